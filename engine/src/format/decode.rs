@@ -1,0 +1,397 @@
+//! From a [`Value`] to any `Deserialize` type, with errors that keep their place.
+
+use std::fmt::{self, Display};
+
+use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
+
+use super::exact::DECIMAL;
+use super::{ID, Value, binary, decimal, id_text, parse_id};
+use crate::Error;
+
+/// The newtype name under which a [`Value`] asks to be handed over unchanged.
+const VALUE: &str = "farwater.Value";
+
+/// Finds the id that a name stands for.
+pub(crate) type Resolve<'a> = &'a dyn Fn(&str) -> Result<u128, Error>;
+
+impl Value {
+    /// Reads the value as a `T`. A field that `T` does not have is an error.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        let resolve = |text: &str| {
+            parse_id(text).ok_or_else(|| Error::input("an entity cannot be named here"))
+        };
+        T::deserialize(Decoder::new(self, &resolve))
+    }
+}
+
+/// Checks that each part of `pattern` could be that part of a `T`. Null stands for any number.
+pub(crate) fn check_pattern<T: DeserializeOwned>(
+    pattern: &Value,
+    resolve: Resolve<'_>,
+) -> Result<(), Error> {
+    // A type stops reading at its first missing field, so each leaf is offered on its own.
+    for leaf in leaves(pattern) {
+        match T::deserialize(Decoder::new(&leaf, resolve)) {
+            Err(error) if !error.is_incomplete() => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn leaves(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Table(fields) if !fields.is_empty() => fields
+            .iter()
+            .flat_map(|(key, field)| leaves(field).into_iter().map(move |v| Value::table([(key, v)])))
+            .collect(),
+        leaf => vec![leaf.clone()],
+    }
+}
+
+impl de::Error for Error {
+    fn custom<T: Display>(message: T) -> Self {
+        Error::input(message)
+    }
+
+    fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {
+        Error::unknown("value", variant, expected.iter().copied())
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Error::incomplete(format_args!("`{field}` is missing"))
+    }
+
+    fn invalid_type(found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Self {
+        let found = match found {
+            de::Unexpected::Seq => "a list".to_owned(),
+            de::Unexpected::Map => "a table".to_owned(),
+            other => crate::error::shorten(&other.to_string()),
+        };
+        Error::input(format_args!("expected {expected}, found {found}"))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Decoder<'a> {
+    value: &'a Value,
+    /// Supplies the struct fields that `value` leaves out.
+    base: Option<&'a Value>,
+    resolve: Resolve<'a>,
+}
+
+impl<'a> Decoder<'a> {
+    pub(crate) fn new(value: &'a Value, resolve: Resolve<'a>) -> Self {
+        Self { value, base: None, resolve }
+    }
+
+    pub(crate) fn over(self, base: Option<&'a Value>) -> Self {
+        Self { base, ..self }
+    }
+
+    fn child(&self, value: &'a Value) -> Self {
+        Self::new(value, self.resolve)
+    }
+
+    fn mismatch(&self, expected: &str) -> Error {
+        match self.value {
+            Value::Null => Error::incomplete(format_args!("expected {expected}, found nothing")),
+            value => value.mismatch(expected),
+        }
+    }
+
+    fn whole_number<T: TryFrom<ethnum::I256>>(&self, min: i128, max: u128) -> Result<T, Error> {
+        let number = match self.value {
+            Value::Int(number) => Some(ethnum::I256::new(*number)),
+            // `1e6` and `"12"` are whole numbers too; a table's keys are always text.
+            Value::Decimal(text) | Value::Text(text) => decimal::parse(text, 64)
+                .ok()
+                .filter(|bits| bits.trailing_zeros() >= 64)
+                .map(|bits| bits >> 64),
+            _ => None,
+        };
+        number
+            .and_then(|number| T::try_from(number).ok())
+            .ok_or_else(|| self.mismatch(&format!("a whole number from {min} to {max}")))
+    }
+
+    fn float<T: std::str::FromStr>(&self) -> Result<T, Error> {
+        let parsed = match self.value {
+            Value::Decimal(text) | Value::Text(text) => text.parse().ok(),
+            Value::Int(_) | Value::F32(_) | Value::F64(_) => self.value.to_string().parse().ok(),
+            _ => None,
+        };
+        parsed.ok_or_else(|| self.mismatch("a number"))
+    }
+
+    fn visit_list<'de, V: Visitor<'de>>(self, items: &'a [Value], visitor: V) -> Result<V::Value, Error> {
+        let mut access = Items { decoder: self, items, next: 0 };
+        let result = visitor.visit_seq(&mut access)?;
+        if access.next < items.len() {
+            return Err(self.mismatch(&format!("a list of {}", access.next)));
+        }
+        Ok(result)
+    }
+
+    fn visit_entries<'de, V: Visitor<'de>>(
+        self,
+        entries: impl Iterator<Item = (Value, Decoder<'a>)>,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        visitor.visit_map(Entries { entries, current: None })
+    }
+}
+
+macro_rules! whole_numbers {
+    ($($method:ident($type:ty) => $visit:ident,)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            visitor.$visit(self.whole_number(<$type>::MIN as i128, <$type>::MAX as u128)?)
+        }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for Decoder<'_> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.value {
+            Value::Null => visitor.visit_none().map_err(|e: Error| Error::incomplete(e.message())),
+            Value::Bool(flag) => visitor.visit_bool(*flag),
+            Value::Int(number) => match (i64::try_from(*number), u64::try_from(*number)) {
+                (_, Ok(number)) => visitor.visit_u64(number),
+                (Ok(number), _) => visitor.visit_i64(number),
+                _ => visitor.visit_i128(*number),
+            },
+            // The type is unknown here, so offer a float only where that loses nothing.
+            Value::Decimal(text) => match text.parse::<f64>() {
+                Ok(float) if same_number(text, &float.to_string()) => visitor.visit_f64(float),
+                _ => visitor.visit_str(text),
+            },
+            Value::F32(number) => visitor.visit_f32(*number),
+            Value::F64(number) => visitor.visit_f64(*number),
+            Value::Text(text) => visitor.visit_str(text),
+            Value::Bytes(bytes) => visitor.visit_bytes(bytes),
+            Value::Id(id) => visitor.visit_str(&id_text(*id)),
+            Value::Position(items) | Value::List(items) => self.visit_list(items, visitor),
+            Value::Table(fields) => {
+                let entries = fields.iter().map(|(k, v)| (k.as_str().into(), self.child(v)));
+                self.visit_entries(entries, visitor)
+            }
+            Value::Map(entries) => {
+                self.visit_entries(entries.iter().map(|(k, v)| (k.clone(), self.child(v))), visitor)
+            }
+        }
+    }
+
+    whole_numbers! {
+        deserialize_i8(i8) => visit_i8,
+        deserialize_i16(i16) => visit_i16,
+        deserialize_i32(i32) => visit_i32,
+        deserialize_i64(i64) => visit_i64,
+        deserialize_i128(i128) => visit_i128,
+        deserialize_u8(u8) => visit_u8,
+        deserialize_u16(u16) => visit_u16,
+        deserialize_u32(u32) => visit_u32,
+        deserialize_u64(u64) => visit_u64,
+        deserialize_u128(u128) => visit_u128,
+    }
+
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_f32(self.float()?)
+    }
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_f64(self.float()?)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.value {
+            Value::Null => visitor.visit_none(),
+            _ => visitor.visit_some(self),
+        }
+    }
+
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.value {
+            Value::Table(fields) if fields.is_empty() => visitor.visit_unit(),
+            Value::Bool(true) => visitor.visit_unit(),
+            _ => Err(self.mismatch("{} or true")),
+        }
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_unit(visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        match (name, self.value) {
+            (VALUE, value) => visitor.visit_byte_buf(binary::to_bytes(value)),
+            (DECIMAL, Value::Decimal(text)) => visitor.visit_str(text),
+            (DECIMAL, _) => self.deserialize_any(visitor),
+            (ID, Value::Id(id)) => visitor.visit_u128(*id),
+            (ID, Value::Text(name)) => visitor.visit_u128((self.resolve)(name)?),
+            (ID, _) => Err(self.mismatch("an entity's name, in quotes")),
+            _ => visitor.visit_newtype_struct(self),
+        }
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        known: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        let Value::Table(given) = self.value else {
+            return Err(self.mismatch("a table"));
+        };
+        if let Some((key, _)) = given.iter().find(|(key, _)| !known.contains(&key.as_str())) {
+            return Err(Error::unknown("key", key, known.iter().copied()).under(key));
+        }
+        let base = self.base.and_then(|base| base.fields().ok()).unwrap_or_default();
+        let kept = base
+            .iter()
+            .filter(|(key, _)| known.contains(&key.as_str()) && self.value.get(key).is_none());
+        let entries = given.iter().chain(kept).map(|(key, value)| {
+            (key.as_str().into(), self.child(value).over(self.base.and_then(|base| base.get(key))))
+        });
+        self.visit_entries(entries, visitor)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        known: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        match self.value {
+            Value::Text(name) => visitor.visit_enum(name.as_str().into_deserializer()),
+            Value::Table(fields) if fields.len() == 1 => {
+                visitor.visit_enum(Variant { name: &fields[0].0, data: self.child(&fields[0].1) })
+            }
+            _ => Err(self.mismatch(&format!("one of {}", known.join(", ")))),
+        }
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool char str string bytes byte_buf seq tuple tuple_struct map identifier ignored_any
+    }
+}
+
+fn same_number(a: &str, b: &str) -> bool {
+    matches!((decimal::parse(a, 64), decimal::parse(b, 64)), (Ok(a), Ok(b)) if a == b)
+}
+
+struct Items<'a> {
+    decoder: Decoder<'a>,
+    items: &'a [Value],
+    next: usize,
+}
+
+impl<'de> de::SeqAccess<'de> for Items<'_> {
+    type Error = Error;
+
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+        let index = self.next;
+        let Some(item) = self.items.get(index) else {
+            return Ok(None);
+        };
+        self.next += 1;
+        seed.deserialize(self.decoder.child(item)).map(Some).map_err(|error| error.at_index(index))
+    }
+}
+
+struct Entries<'a, I> {
+    entries: I,
+    current: Option<(Value, Decoder<'a>)>,
+}
+
+fn under_key(error: Error, key: &Value) -> Error {
+    match key {
+        Value::Text(text) => error.under(text),
+        other => error.under(&other.to_string()),
+    }
+}
+
+impl<'de, 'a, I: Iterator<Item = (Value, Decoder<'a>)>> de::MapAccess<'de> for Entries<'a, I> {
+    type Error = Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+        self.current = self.entries.next();
+        let Some((key, decoder)) = &self.current else {
+            return Ok(None);
+        };
+        let decoded = seed.deserialize(Decoder::new(key, decoder.resolve));
+        decoded.map(Some).map_err(|error| under_key(error, key))
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
+        let (key, decoder) = self.current.take().ok_or_else(|| Error::input("a value has no key"))?;
+        seed.deserialize(decoder).map_err(|error| under_key(error, &key))
+    }
+}
+
+struct Variant<'a> {
+    name: &'a str,
+    data: Decoder<'a>,
+}
+
+impl<'de> de::EnumAccess<'de> for Variant<'_> {
+    type Error = Error;
+    type Variant = Self;
+
+    fn variant_seed<V: DeserializeSeed<'de>>(self, seed: V) -> Result<(V::Value, Self), Error> {
+        let name: de::value::StrDeserializer<'_, Error> = self.name.into_deserializer();
+        Ok((seed.deserialize(name)?, self))
+    }
+}
+
+impl<'de> de::VariantAccess<'de> for Variant<'_> {
+    type Error = Error;
+
+    fn unit_variant(self) -> Result<(), Error> {
+        <()>::deserialize(self.data).map_err(|error| error.under(self.name))
+    }
+
+    fn newtype_variant_seed<T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value, Error> {
+        seed.deserialize(self.data).map_err(|error| error.under(self.name))
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
+        de::Deserializer::deserialize_any(self.data, visitor).map_err(|error| error.under(self.name))
+    }
+
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        known: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        de::Deserializer::deserialize_struct(self.data, "", known, visitor)
+            .map_err(|error| error.under(self.name))
+    }
+}
+
+/// A field of this type keeps part of a document for later. Only [`Value::decode`] and the
+/// engine's own readers can fill it.
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Encoded;
+
+        impl Visitor<'_> for Encoded {
+            type Value = Value;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a value read by Farwater")
+            }
+
+            fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Value, E> {
+                binary::Reader::new(bytes).value().map_err(E::custom)
+            }
+        }
+
+        deserializer.deserialize_newtype_struct(VALUE, Encoded)
+    }
+}

@@ -1,0 +1,431 @@
+//! The maths types as text, and through serde.
+//!
+//! Readable formats get decimal text that reads back as the same bits. Others get the bits.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::str::FromStr;
+
+use ethnum::I256;
+use serde::de::{self, Deserializer, IgnoredAny, SeqAccess, Visitor};
+use serde::ser::{SerializeStruct, SerializeTuple, Serializer};
+use serde::{Deserialize, Serialize};
+
+use super::decimal::{self, Decimal, NumberError};
+use crate::math::{Angle, Distance, Fixed, Position, Rotation, Shift, Vector, Velocity};
+
+/// The newtype name that marks an exact number, so that a format can keep its text.
+pub(crate) const DECIMAL: &str = "farwater.Decimal";
+/// The newtype name that marks a position, so that tools can find one in any component.
+pub(crate) const POSITION: &str = "farwater.Position";
+
+/// An axis of a velocity.
+struct Speed(i128);
+/// An axis of a shift.
+struct Span(I256);
+/// A part of a quaternion.
+struct Part(i64);
+/// A part of a rotation's axis, with 64 fraction bits.
+struct Direction(I256);
+
+/// Reads a number and narrows it. `beyond` is the cause given when either step finds it too large.
+fn read<T>(text: &str, fraction_bits: u32, beyond: &'static str, narrow: impl FnOnce(I256) -> Option<T>) -> Result<T, NumberError> {
+    let bits = Decimal::new(text)?.to_bits(fraction_bits, 1);
+    bits.ok().and_then(narrow).ok_or_else(|| NumberError::new(text, beyond))
+}
+
+impl FromStr for Fixed {
+    type Err = NumberError;
+
+    fn from_str(text: &str) -> Result<Self, NumberError> {
+        read(text, 32, "is out of range: the limit is ±3.9e28", |bits| Self::from_bits(bits.try_into().ok()?))
+    }
+}
+
+impl FromStr for Distance {
+    type Err = NumberError;
+
+    fn from_str(text: &str) -> Result<Self, NumberError> {
+        read(text, 32, "is out of range: a distance is from 0 to 1.5e29", |bits| Self::from_bits(bits.try_into().ok()?))
+    }
+}
+
+/// Reads degrees.
+impl FromStr for Angle {
+    type Err = NumberError;
+
+    fn from_str(text: &str) -> Result<Self, NumberError> {
+        Ok(Self::from_bits(Decimal::new(text)?.to_bits(64, 360)?.as_u64()))
+    }
+}
+
+impl FromStr for Speed {
+    type Err = NumberError;
+
+    fn from_str(text: &str) -> Result<Self, NumberError> {
+        read(text, 64, "is out of range: the limit of a velocity is ±9.2e18", |bits| Self::from_bits(bits.try_into().ok()?))
+    }
+}
+
+impl Speed {
+    fn from_bits(bits: i128) -> Option<Self> {
+        (bits != i128::MIN).then_some(Self(bits))
+    }
+}
+
+impl FromStr for Span {
+    type Err = NumberError;
+
+    fn from_str(text: &str) -> Result<Self, NumberError> {
+        decimal::parse(text, 32).map(Self)
+    }
+}
+
+impl FromStr for Part {
+    type Err = NumberError;
+
+    fn from_str(text: &str) -> Result<Self, NumberError> {
+        read(text, 62, "is out of range: the parts of a quaternion are from -1 to 1", |bits| bits.try_into().ok().map(Self))
+    }
+}
+
+impl FromStr for Direction {
+    type Err = NumberError;
+
+    fn from_str(text: &str) -> Result<Self, NumberError> {
+        decimal::parse(text, 64).map(Self)
+    }
+}
+
+/// Takes a number in whatever form a readable format holds it.
+struct NumberVisitor<T>(PhantomData<T>);
+
+impl<T: FromStr<Err = NumberError>> NumberVisitor<T> {
+    fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+        deserializer.deserialize_newtype_struct(DECIMAL, Self(PhantomData))
+    }
+}
+
+macro_rules! visit_integers {
+    ($($method:ident $integer:ty),*) => {$(
+        fn $method<E: de::Error>(self, number: $integer) -> Result<T, E> {
+            self.visit_str(&number.to_string())
+        }
+    )*};
+}
+
+impl<'de, T: FromStr<Err = NumberError>> Visitor<'de> for NumberVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a number")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    visit_integers!(visit_i64 i64, visit_u64 u64, visit_i128 i128, visit_u128 u128);
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
+        // The shortest text of a float is the best guess at what was typed.
+        self.visit_str(&format!("{number:?}"))
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<T, D::Error> {
+        inner.deserialize_any(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Direction {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        NumberVisitor::read(deserializer)
+    }
+}
+
+/// Implements `Display`, `Debug` and serde for a scalar, given its text and its raw form.
+macro_rules! scalar {
+    ($type:ty, |$value:ident| $text:expr, $raw:expr, $from_raw:expr) => {
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let $value = self;
+                pad(f, &$text)
+            }
+        }
+
+        impl fmt::Debug for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+
+        impl Serialize for $type {
+            #[inline(always)]
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let $value = self;
+                if serializer.is_human_readable() {
+                    serializer.serialize_newtype_struct(DECIMAL, $text.as_str())
+                } else {
+                    $raw.serialize(serializer)
+                }
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $type {
+            #[inline]
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                if deserializer.is_human_readable() {
+                    return NumberVisitor::read(deserializer);
+                }
+                $from_raw(Deserialize::deserialize(deserializer)?)
+                    .ok_or_else(|| de::Error::custom("the bits of a number are out of range"))
+            }
+        }
+    };
+}
+
+scalar!(Fixed, |n| decimal::format(n.to_bits().into(), 32), n.to_bits(), Fixed::from_bits);
+scalar!(Speed, |n| decimal::format(n.0.into(), 64), n.0, Speed::from_bits);
+scalar!(Part, |n| decimal::format(n.0.into(), 62), n.0, |bits| Some(Part(bits)));
+scalar!(
+    Angle,
+    |n| decimal::format_scaled(n.to_bits().into(), 64, 360),
+    n.to_bits(),
+    |bits| Some(Angle::from_bits(bits))
+);
+scalar!(
+    Span,
+    |n| decimal::format(n.0, 32),
+    n.0.into_words(),
+    |(high, low)| Some(Span(I256::from_words(high, low)))
+);
+scalar!(
+    Distance,
+    |n| decimal::format(n.to_bits().as_i256(), 32),
+    n.to_bits().into_words(),
+    |(high, low)| Distance::from_bits(ethnum::U256::from_words(high, low))
+);
+
+/// Writes a number with the formatter's width and sign. A precision, as in `{:.2}`, rounds the text.
+fn pad(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    let (positive, size) = (!text.starts_with('-'), text.trim_start_matches('-'));
+    let Some(places) = f.precision() else {
+        return f.pad_integral(positive, "", size);
+    };
+    // No text has more places than this, so the rest are zeros.
+    let kept = places.min(size.split_once('.').map_or(0, |(_, fraction)| fraction.len()));
+    let rounded = Decimal::new(size).and_then(|number| number.scaled(kept as i32).to_bits(0, 1));
+    let digits = format!("{:0>width$}", rounded.map_err(|_| fmt::Error)?.to_string(), width = kept + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - kept);
+    let point = if places == 0 { "" } else { "." };
+    f.pad_integral(positive, "", &format!("{whole}{point}{fraction:0<places$}"))
+}
+
+/// Three numbers, of which readable formats may leave out the last.
+struct Triple<T>([T; 3]);
+
+impl<T: Serialize> Serialize for Triple<T> {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut tuple = serializer.serialize_tuple(3)?;
+        tuple.serialize_element(&self.0[0])?;
+        tuple.serialize_element(&self.0[1])?;
+        tuple.serialize_element(&self.0[2])?;
+        tuple.end()
+    }
+}
+
+impl<'de, T: Deserialize<'de> + FromStr<Err = NumberError>> Deserialize<'de> for Triple<T> {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            deserializer.deserialize_seq(TripleVisitor(PhantomData))
+        } else {
+            Deserialize::deserialize(deserializer).map(Self)
+        }
+    }
+}
+
+struct TripleVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de> + FromStr<Err = NumberError>> Visitor<'de> for TripleVisitor<T> {
+    type Value = Triple<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("2 or 3 numbers, as in [x, y] or [x, y, z]")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Triple<T>, A::Error> {
+        let wrong = |count: usize| {
+            de::Error::custom(format_args!("expected {}, but found {count}", &self as &dyn de::Expected))
+        };
+        let x = seq.next_element()?.ok_or_else(|| wrong(0))?;
+        let y = seq.next_element()?.ok_or_else(|| wrong(1))?;
+        let Some(z) = seq.next_element()? else {
+            return Ok(Triple([x, y, "0".parse().map_err(de::Error::custom)?]));
+        };
+        let mut count = 3;
+        while seq.next_element::<IgnoredAny>()?.is_some() {
+            count += 1;
+        }
+        if count == 3 { Ok(Triple([x, y, z])) } else { Err(wrong(count)) }
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Triple<T>, D::Error> {
+        Triple::deserialize(inner)
+    }
+}
+
+fn write_list(f: &mut fmt::Formatter<'_>, numbers: &[impl fmt::Display]) -> fmt::Result {
+    for (i, number) in numbers.iter().enumerate() {
+        f.write_str(if i == 0 { "[" } else { ", " })?;
+        number.fmt(f)?;
+    }
+    f.write_str("]")
+}
+
+/// Implements `Display` and `Debug` as `[1, 2.25, 0]`.
+macro_rules! list {
+    ($type:ty, |$value:ident| $numbers:expr) => {
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let $value = self;
+                write_list(f, &$numbers)
+            }
+        }
+
+        impl fmt::Debug for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+list!(Vector, |v| [v.x, v.y, v.z]);
+list!(Position, |p| [p.x, p.y, p.z]);
+list!(Velocity, |v| v.to_bits().map(Speed));
+list!(Shift, |s| s.to_bits().map(Span));
+list!(Rotation, |r| r.to_bits().map(Part));
+
+impl Serialize for Vector {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Triple([self.x, self.y, self.z]).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Vector {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Triple([x, y, z]) = Triple::deserialize(deserializer)?;
+        Ok(Self { x, y, z })
+    }
+}
+
+impl Serialize for Position {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_newtype_struct(POSITION, &Triple([self.x, self.y, self.z]))
+    }
+}
+
+impl<'de> Deserialize<'de> for Position {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Triple([x, y, z]) = deserializer.deserialize_newtype_struct(POSITION, TripleVisitor(PhantomData))?;
+        Ok(Self { x, y, z })
+    }
+}
+
+impl Serialize for Velocity {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let [x, y, z] = self.to_bits();
+        Triple([Speed(x), Speed(y), Speed(z)]).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Velocity {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Triple([Speed(x), Speed(y), Speed(z)]) = Triple::deserialize(deserializer)?;
+        Ok(Self::from_bits_unchecked([x, y, z]))
+    }
+}
+
+impl Serialize for Shift {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Triple(self.to_bits().map(Span)).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Shift {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Triple([Span(x), Span(y), Span(z)]) = Triple::deserialize(deserializer)?;
+        Self::from_bits([x, y, z]).ok_or_else(|| de::Error::custom("a shift is out of range: the limit is ±7.9e28"))
+    }
+}
+
+impl Serialize for Rotation {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if !serializer.is_human_readable() {
+            let [x, y, z, w] = self.to_bits();
+            return (x, y, z, w).serialize(serializer);
+        }
+        let mut fields = serializer.serialize_struct("Rotation", 1)?;
+        fields.serialize_field("quaternion", &self.to_bits().map(Part))?;
+        fields.end()
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(
+    rename = "Rotation",
+    deny_unknown_fields,
+    expecting = "a rotation, as in { axis = [0, 0, 1], degrees = 90 }"
+)]
+struct RotationFields {
+    axis: Option<Triple<Direction>>,
+    degrees: Option<Angle>,
+    quaternion: Option<Vec<Part>>,
+}
+
+const NOT_UNIT: &str = "a quaternion must have length 1, to six decimal places";
+
+impl RotationFields {
+    fn into_rotation(self) -> Result<Rotation, &'static str> {
+        match (self.axis, self.degrees, self.quaternion.as_deref()) {
+            (Some(axis), Some(angle), None) => Rotation::from_axis_angle(axis.into_vector(), angle).ok_or("a rotation's axis must not be zero"),
+            (None, None, Some([x, y, z, w])) => Rotation::from_bits([x.0, y.0, z.0, w.0]).ok_or(NOT_UNIT),
+            (None, None, Some(_)) => Err("a quaternion has 4 numbers: [x, y, z, w]"),
+            _ => Err("a rotation needs both `axis` and `degrees`, or else only `quaternion`"),
+        }
+    }
+}
+
+impl Triple<Direction> {
+    /// Only the direction matters, so the bits are kept as they are unless they do not fit.
+    fn into_vector(self) -> Vector {
+        let longest = self.0.iter().map(|part| part.0.unsigned_abs()).max().unwrap_or_default();
+        let divisor = I256::ONE << 129u32.saturating_sub(longest.leading_zeros());
+        let [x, y, z] = self.0.map(|part| Fixed::from_bits_unchecked((part.0 / divisor).as_i128()));
+        Vector { x, y, z }
+    }
+}
+
+impl<'de> Deserialize<'de> for Rotation {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            RotationFields::deserialize(deserializer)?.into_rotation()
+        } else {
+            Self::from_bits(Deserialize::deserialize(deserializer)?).ok_or(NOT_UNIT)
+        }
+        .map_err(de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,18 @@
+//! Exact numbers as text, and self-describing values: what scenarios, saves and recordings hold.
+
+pub(crate) mod binary;
+mod compare;
+pub(crate) mod decimal;
+pub(crate) mod decode;
+mod encode;
+pub(crate) mod exact;
+mod period;
+pub(crate) mod toml_text;
+mod value;
+
+pub use decimal::NumberError;
+pub(crate) use value::{ID, MAX_DEPTH, id_text, parse_id};
+pub use value::Value;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,1 @@
+//! Tests of values in every format.

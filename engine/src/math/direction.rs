@@ -1,0 +1,78 @@
+//! Scales a vector or a quaternion to a given length, with each part exactly rounded.
+
+use ethnum::U256;
+
+use super::round;
+
+/// Scales up to four parts, none `i128::MIN`, to `length`. `None` if they are all zero.
+#[inline]
+pub(super) fn scale_to<const N: usize>(parts: [i128; N], length: i128) -> Option<[i128; N]> {
+    if parts == [0; N] {
+        return None;
+    }
+    let sizes = parts.map(i128::unsigned_abs);
+    let target = length.unsigned_abs();
+    let scaled = estimate(sizes, target).unwrap_or_else(|| exact(sizes, target));
+    // No part is longer than the whole, so each fits.
+    Some(std::array::from_fn(|i| {
+        if (parts[i] ^ length) < 0 { -(scaled[i] as i128) } else { scaled[i] as i128 }
+    }))
+}
+
+/// The answer from floats, if no part is so near a half that their error could matter.
+#[inline]
+fn estimate<const N: usize>(sizes: [u128; N], target: u128) -> Option<[u128; N]> {
+    if target >> 46 != 0 || sizes.iter().any(|size| size >> 63 != 0) {
+        return None;
+    }
+    let sizes = sizes.map(|size| size as i64 as f64);
+    let norm = sizes.iter().map(|size| size * size).sum::<f64>().sqrt();
+    let factor = target as i64 as f64 / norm;
+    let mut scaled = [0; N];
+    for (scaled, size) in scaled.iter_mut().zip(sizes) {
+        let guess = size * factor;
+        let nearest = (guess + 0.5) as i64;
+        // The roundings above come to less than 4 epsilons.
+        if (guess - nearest as f64).abs() + guess * (8.0 * f64::EPSILON) >= 0.5 {
+            return None;
+        }
+        *scaled = nearest as u128;
+    }
+    Some(scaled)
+}
+
+#[cold]
+fn exact<const N: usize>(sizes: [u128; N], target: u128) -> [u128; N] {
+    // Scaled up to 127 bits, the norm is precise enough to put each guess within a step or two.
+    let spare = sizes.iter().fold(0, |all, size| all | size).leading_zeros() - 1;
+    let sizes = sizes.map(|size| U256::new(size << spare));
+    let norm_squared: U256 = sizes.iter().map(|size| size * size).sum();
+    let norm = round::sqrt_wide(0, norm_squared);
+    sizes.map(|size| {
+        let product = size * target;
+        let goal = widening_mul(product << 1u32, product << 1u32);
+        // Whether `part + ½ ≤ product / √norm_squared`, with both sides doubled and squared.
+        let too_low = |part: u128| {
+            let odd = U256::new(2 * part + 1);
+            widening_mul(odd * odd, norm_squared) <= goal
+        };
+        let mut part = round::divide_wide(product, norm).as_u128().min(target);
+        while too_low(part) {
+            part += 1;
+        }
+        while part > 0 && !too_low(part - 1) {
+            part -= 1;
+        }
+        part
+    })
+}
+
+/// The high and low halves of a 512-bit product.
+fn widening_mul(a: U256, b: U256) -> (U256, U256) {
+    let ((a_high, a_low), (b_high, b_low)) = (a.into_words(), b.into_words());
+    let low = U256::new(a_low) * b_low;
+    let first = U256::new(a_high) * b_low + *low.high();
+    let second = U256::new(a_low) * b_high + *first.low();
+    let high = U256::new(a_high) * b_high + *first.high() + *second.high();
+    (high, U256::from_words(*second.low(), *low.low()))
+}

@@ -1,0 +1,33 @@
+//! Exact coordinates, angles, rotations and random streams.
+//!
+//! Every result is the same on every machine. Rounding is to the nearest step, with halves away
+//! from zero, so mirror-image inputs give mirror-image results. Operators panic on overflow, in
+//! release builds too; methods that can overflow return `None`.
+
+mod angle;
+mod direction;
+mod distance;
+mod fixed;
+mod period;
+mod position;
+mod rng;
+mod rotation;
+mod round;
+mod shift;
+mod vector;
+mod velocity;
+
+#[cfg(test)]
+pub(crate) mod tests;
+
+pub use self::fixed::Fixed;
+pub use angle::Angle;
+pub use distance::Distance;
+pub(crate) use distance::Square;
+pub use period::Period;
+pub use position::Position;
+pub use rng::Rng;
+pub use rotation::Rotation;
+pub use shift::Shift;
+pub use vector::Vector;
+pub use velocity::Velocity;

@@ -1,0 +1,136 @@
+//! Orientations.
+
+use std::ops::Mul;
+
+use super::{Angle, Vector, direction, round};
+
+/// A unit quaternion with 62 fraction bits. It stays a unit however many are multiplied.
+///
+/// Equality compares bits, so a quaternion and its negative differ although they turn alike.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Rotation([i64; 4]);
+
+const ONE: i64 = 1 << 62;
+/// The squared length of a unit, with 124 fraction bits.
+const UNIT: i128 = 1 << 124;
+/// How far rounding may move the squared length before it is put back: about 2e-18.
+const DRIFT: u128 = 8 << 62;
+/// How far the squared length of a typed quaternion may be off: about 4e-6.
+const SLOPPY: u128 = 1 << 106;
+
+#[inline]
+fn product(a: i64, b: i64) -> i128 {
+    i128::from(a) * i128::from(b)
+}
+
+/// The squared length less one, for parts that are about 1 at most.
+#[inline]
+fn excess(parts: [i64; 4]) -> i128 {
+    parts.iter().map(|&part| product(part, part)).sum::<i128>() - UNIT
+}
+
+impl Rotation {
+    /// No rotation.
+    pub const IDENTITY: Self = Self([0, 0, 0, ONE]);
+
+    /// A turn about `axis`, anticlockwise seen from its tip. `None` for a zero axis.
+    pub fn from_axis_angle(axis: Vector, angle: Angle) -> Option<Self> {
+        let (sin, cos) = half_sin_cos(angle);
+        let [x, y, z] = direction::scale_to(axis.to_bits(), sin.into())?;
+        Some(Self([x as i64, y as i64, z as i64, cos]))
+    }
+
+    /// A turn about the vertical, anticlockwise seen from above.
+    pub fn about_z(angle: Angle) -> Self {
+        let (sin, cos) = half_sin_cos(angle);
+        Self([0, 0, sin, cos])
+    }
+
+    /// From x, y, z and w. The bits of a rotation are kept as they are, those of a near unit are
+    /// normalised, and any others give `None`.
+    pub(crate) fn from_bits(parts: [i64; 4]) -> Option<Self> {
+        let bounded = parts.iter().all(|part| part.unsigned_abs() < 5 << 60);
+        (bounded && excess(parts).unsigned_abs() <= SLOPPY).then(|| Self::from_near_unit(parts))
+    }
+
+    #[inline]
+    pub(crate) const fn to_bits(self) -> [i64; 4] {
+        self.0
+    }
+
+    #[inline]
+    fn from_near_unit(parts: [i64; 4]) -> Self {
+        if excess(parts).unsigned_abs() <= DRIFT {
+            return Self(parts);
+        }
+        let unit = direction::scale_to(parts.map(i128::from), ONE.into());
+        Self(unit.expect("a near unit is not zero").map(|part| part as i64))
+    }
+
+    /// The rotation that undoes this one.
+    #[inline]
+    pub const fn inverse(self) -> Self {
+        let [x, y, z, w] = self.0;
+        Self([-x, -y, -z, w])
+    }
+
+    /// The vector turned, or `None` on overflow. The error is half a step plus about 1e-18 of its
+    /// length, and a quarter turn about x, y or z is exact.
+    pub fn rotate(self, vector: Vector) -> Option<Vector> {
+        let [x, y, z, w] = self.0;
+        let (xx, yy, zz, ww) = (product(x, x), product(y, y), product(z, z), product(w, w));
+        let (xy, xz, yz) = (product(x, y), product(x, z), product(y, z));
+        let (wx, wy, wz) = (product(w, x), product(w, y), product(w, z));
+        // Each entry is too large by the squared length. That is so near one that subtracting the
+        // excess divides by it.
+        let excess = excess(self.0);
+        let entry = |scaled: i128| {
+            let correction = round::shift_right(round::shift_right(scaled, 64) * excess, 60);
+            round::shift_right(scaled - correction, 62)
+        };
+        let row = |a, b, c| round::dot([entry(a), entry(b), entry(c)], vector.to_bits(), 62);
+        Some(Vector::from_bits([
+            row(ww + xx - yy - zz, 2 * (xy - wz), 2 * (xz + wy))?,
+            row(2 * (xy + wz), ww - xx + yy - zz, 2 * (yz - wx))?,
+            row(2 * (xz - wy), 2 * (yz + wx), ww - xx - yy + zz)?,
+        ]))
+    }
+
+    /// The nearest `f32` quaternion.
+    #[inline]
+    pub fn to_quat(self) -> glam::Quat {
+        let [x, y, z, w] = self.0;
+        let part = |bits: i64| bits as f32 / ONE as f32;
+        glam::Quat::from_xyzw(part(x), part(y), part(z), part(w))
+    }
+}
+
+/// Halves the angle the short way round, so that opposite angles give inverse rotations.
+fn half_sin_cos(angle: Angle) -> (i64, i64) {
+    let half = |angle: Angle| Angle::from_bits(angle.to_bits().div_ceil(2));
+    let clockwise = angle.to_bits() > Angle::HALF.to_bits();
+    if clockwise { -half(-angle) } else { half(angle) }.sin_cos_q62()
+}
+
+impl Default for Rotation {
+    fn default() -> Self {
+        Self::IDENTITY
+    }
+}
+
+/// `a * b` turns by `b`, then by `a`.
+impl Mul for Rotation {
+    type Output = Self;
+
+    #[inline]
+    fn mul(self, first: Self) -> Self {
+        let ([ax, ay, az, aw], [bx, by, bz, bw]) = (self.0, first.0);
+        let parts = [
+            product(aw, bx) + product(ax, bw) + product(ay, bz) - product(az, by),
+            product(aw, by) - product(ax, bz) + product(ay, bw) + product(az, bx),
+            product(aw, bz) + product(ax, by) - product(ay, bx) + product(az, bw),
+            product(aw, bw) - product(ax, bx) - product(ay, by) - product(az, bz),
+        ];
+        Self::from_near_unit(parts.map(|part| round::shift_right(part, 62) as i64))
+    }
+}

@@ -1,0 +1,80 @@
+//! Notices when entities come, go or change tables, which Bevy's change ticks do not show.
+
+use bevy_ecs::archetype::Archetype;
+use bevy_ecs::prelude::*;
+use bevy_ecs::storage::TableId;
+
+use super::Id;
+use super::registry::Registry;
+
+#[derive(Resource, Default)]
+pub(crate) struct Layout {
+    /// Goes up with every change to any table's rows.
+    version: u64,
+    /// For each table, the version of its last change.
+    tables: Vec<u64>,
+    /// Entities that were last seen without an id.
+    unidentified: Vec<Entity>,
+    fault: Option<String>,
+}
+
+impl Layout {
+    pub(super) fn install(world: &mut World) {
+        world.init_resource::<Self>();
+        let id = world.register_component::<Id>();
+        let note = move |layout: &mut Self, entity, old: Option<&Archetype>, new: Option<&Archetype>| {
+            for archetype in old.into_iter().chain(new) {
+                layout.touch(archetype.table_id());
+            }
+            if new.is_some_and(|archetype| !archetype.contains(id)) {
+                layout.unidentified.push(entity);
+            }
+        };
+        world.add_observer(move |on: On<Add<()>>, mut layout: ResMut<Self>| {
+            note(&mut layout, on.entity, on.trigger().old_archetype, on.trigger().new_archetype);
+        });
+        world.add_observer(move |on: On<Remove<()>>, mut layout: ResMut<Self>| {
+            note(&mut layout, on.entity, on.trigger().old_archetype, on.trigger().new_archetype);
+        });
+    }
+
+    pub(crate) fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub(super) fn table_version(&self, table: TableId) -> u64 {
+        self.tables.get(table.as_usize()).copied().unwrap_or(0)
+    }
+
+    pub(super) fn touch(&mut self, table: TableId) {
+        self.version += 1;
+        if self.tables.len() <= table.as_usize() {
+            self.tables.resize(table.as_usize() + 1, 0);
+        }
+        self.tables[table.as_usize()] = self.version;
+    }
+
+    /// Fails the tick once the running system ends. For hooks, which cannot return an error.
+    pub(super) fn fail(&mut self, cause: String) {
+        self.fault.get_or_insert(cause);
+    }
+
+    /// Reports what has gone wrong with the world's entities since the last call.
+    pub(super) fn audit(world: &mut World, registry: &Registry) -> Result<(), String> {
+        let mut layout = world.resource_mut::<Self>();
+        let suspects = std::mem::take(&mut layout.unidentified);
+        if let Some(cause) = layout.fault.take() {
+            return Err(cause);
+        }
+        let suspects = suspects.into_iter().filter_map(|entity| world.get_entity(entity).ok());
+        for entity in suspects.filter(|entity| !entity.contains::<Id>()) {
+            if let Some(column) = registry.columns.iter().find(|c| entity.contains_id(c.component)) {
+                return Err(format!(
+                    "an entity has the component `{}` but no Id; spawn it through `Spawner`",
+                    column.name
+                ));
+            }
+        }
+        Ok(())
+    }
+}

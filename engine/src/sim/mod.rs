@@ -1,0 +1,53 @@
+//! The simulation: the tick, ids, registered state, commands, events, the hash and saves.
+//!
+//! A [`Game`] says what exists and what happens; a [`Simulation`] runs it.
+
+mod archive;
+mod builder;
+mod checkpoint;
+mod clock;
+mod column;
+mod command;
+mod content;
+mod edit;
+mod event;
+mod game;
+mod hash;
+mod id;
+mod layout;
+mod reflect;
+mod registry;
+mod report;
+mod save;
+mod select;
+mod setup;
+mod simulation;
+mod spawn;
+mod summed_map;
+mod workers;
+
+pub use archive::Archive;
+pub use builder::Builder;
+pub use checkpoint::Checkpoint;
+pub use clock::{Clock, Seed};
+pub use command::{Order, Orders, Refusal, Refused, Sender, Sent};
+#[cfg(feature = "folder")]
+pub use content::Folder;
+pub use content::{Content, Files, Memory};
+pub use edit::{Despawn, Edit};
+pub use event::Events;
+pub use game::{Game, Payload, Phase, State};
+pub use hash::StateHash;
+pub use id::{Id, Ids, Name};
+pub use registry::{Kind, Trace};
+pub use report::{Notice, Report};
+pub use select::ById;
+pub use setup::Setup;
+pub use simulation::{Listener, Simulation};
+pub use spawn::Spawner;
+
+#[cfg(feature = "recording")]
+pub(crate) use content::FileRead;
+pub(crate) use layout::Layout;
+pub(crate) use summed_map::SummedMap;
+pub(crate) use workers::{Job, Workers};

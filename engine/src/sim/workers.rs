@@ -1,0 +1,99 @@
+//! The thread pool. Nothing that it does may show in a result.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bevy_ecs::prelude::*;
+use rayon::prelude::*;
+
+use crate::Error;
+
+pub(super) const MAX_THREADS: usize = 256;
+
+#[derive(Resource, Clone)]
+pub(crate) struct Workers {
+    /// With one thread there is no pool, and all work is done by the caller.
+    pool: Option<Arc<rayon::ThreadPool>>,
+}
+
+impl Workers {
+    pub(super) fn new(threads: usize) -> Result<Self, Error> {
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(Error::input(format_args!("threads must be 1 to {MAX_THREADS}, not {threads}")));
+        }
+        let pool = (threads > 1).then(|| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+            pool.thread_name(|index| format!("farwater worker {index}")).build().map(Arc::new)
+        });
+        let cannot_start = |error| Error::input(format_args!("cannot start {threads} threads: {error}"));
+        Ok(Self { pool: pool.transpose().map_err(cannot_start)? })
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.pool.as_ref().map_or(1, |pool| pool.current_num_threads())
+    }
+
+    /// Does `work` on every piece, in any order. The pieces cover `rows` rows between them.
+    pub(crate) fn for_each<T: Send>(
+        &self,
+        rows: usize,
+        pieces: impl Iterator<Item = T>,
+        work: impl Fn(T) + Send + Sync,
+    ) {
+        /// Below this, waking the pool costs more than it saves.
+        const LEAST_ROWS: usize = 32_768;
+        match &self.pool {
+            Some(pool) if rows >= LEAST_ROWS => {
+                let pieces: Vec<T> = pieces.collect();
+                pool.install(|| pieces.into_par_iter().for_each(work));
+            }
+            _ => pieces.for_each(work),
+        }
+    }
+
+    /// Starts `work` in the background.
+    pub(crate) fn start<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Job<T> {
+        let slot = Arc::new(Mutex::new(Slot { work: Some(Box::new(work)), result: None }));
+        if let Some(pool) = &self.pool {
+            // A job that has been dropped is not worth doing.
+            let slot = Arc::downgrade(&slot);
+            pool.spawn(move || {
+                if let Some(slot) = slot.upgrade()
+                    && let Ok(mut slot) = slot.try_lock()
+                    && let Some(work) = slot.work.take()
+                {
+                    slot.result = Some(catch_unwind(AssertUnwindSafe(work)));
+                }
+            });
+        }
+        Job { slot, has_worker: self.pool.is_some() }
+    }
+}
+
+struct Slot<T> {
+    work: Option<Box<dyn FnOnce() -> T + Send>>,
+    result: Option<std::thread::Result<T>>,
+}
+
+/// Work in a worker's hands. The worker holds the lock for as long as it works.
+pub(crate) struct Job<T> {
+    slot: Arc<Mutex<Slot<T>>>,
+    has_worker: bool,
+}
+
+impl<T> Job<T> {
+    /// Whether `finish` would have to wait for, or stand in for, a worker.
+    pub(crate) fn is_late(&self) -> bool {
+        self.has_worker && !self.slot.try_lock().is_ok_and(|slot| slot.result.is_some())
+    }
+
+    /// The result. Work that no worker has begun is done here, and a worker's panic goes on here.
+    pub(crate) fn finish(self) -> T {
+        let mut slot = self.slot.lock().unwrap_or_else(PoisonError::into_inner);
+        match (slot.work.take(), slot.result.take()) {
+            (Some(work), _) => work(),
+            (None, Some(result)) => result.unwrap_or_else(|panic| resume_unwind(panic)),
+            (None, None) => unreachable!("a worker leaves a result before it lets go of the lock"),
+        }
+    }
+}
