@@ -64,7 +64,9 @@ impl Writer {
         match value {
             Value::Null => self.raw(&[NULL]),
             Value::Bool(flag) => self.raw(&[if *flag { TRUE } else { FALSE }]),
-            Value::Int(number) => self.raw(&[INT]).number(((number << 1) ^ (number >> 127)) as u128),
+            Value::Int(number) => {
+                self.raw(&[INT]).number(((number << 1) ^ (number >> 127)) as u128)
+            }
             Value::Decimal(text) => self.raw(&[DECIMAL]).text(text),
             Value::F32(number) => self.raw(&[F32]).raw(&number.to_le_bytes()),
             Value::F64(number) => self.raw(&[F64]).raw(&number.to_le_bytes()),

@@ -64,8 +64,12 @@ impl<'a> Decimal<'a> {
         }
         Self::split(text).ok_or_else(|| {
             let word = split_sign(text).1;
-            let special = ["nan", "inf", "infinity"].iter().any(|name| word.eq_ignore_ascii_case(name));
-            NumberError::new(text, if special { "is not a finite number" } else { "is not a number" })
+            let special =
+                ["nan", "inf", "infinity"].iter().any(|name| word.eq_ignore_ascii_case(name));
+            NumberError::new(
+                text,
+                if special { "is not a finite number" } else { "is not a number" },
+            )
         })
     }
 
@@ -81,10 +85,18 @@ impl<'a> Decimal<'a> {
                 return None;
             }
             // Any exponent past the cap gives the same answer: zero, or out of range.
-            let size = digits.bytes().fold(0, |size, digit| (size * 10 + i32::from(digit - b'0')).min(1000));
+            let size = digits
+                .bytes()
+                .fold(0, |size, digit| (size * 10 + i32::from(digit - b'0')).min(1000));
             exponent = if down { -size } else { size };
         }
-        (whole.len() + fraction.len() > 0).then_some(Self { text, negative, whole, fraction, exponent })
+        (whole.len() + fraction.len() > 0).then_some(Self {
+            text,
+            negative,
+            whole,
+            fraction,
+            exponent,
+        })
     }
 
     /// The number times `10^power`.
@@ -140,7 +152,8 @@ impl<'a> Decimal<'a> {
         let padding = self.digits().rev().take_while(|&digit| digit == 0).count();
         let count = self.whole.len() + self.fraction.len() - padding;
         let mut digits = self.digits().take(count);
-        let mantissa = digits.try_fold(0u128, |sum, digit| sum.checked_mul(10)?.checked_add(digit.into()))?;
+        let mantissa =
+            digits.try_fold(0u128, |sum, digit| sum.checked_mul(10)?.checked_add(digit.into()))?;
         let power = self.exponent + padding as i32 - self.fraction.len() as i32;
         let scale = 10u128.checked_pow(power.unsigned_abs())?;
         match (self.negative, power < 0) {

@@ -43,7 +43,9 @@ fn leaves(value: &Value) -> Vec<Value> {
     match value {
         Value::Table(fields) if !fields.is_empty() => fields
             .iter()
-            .flat_map(|(key, field)| leaves(field).into_iter().map(move |v| Value::table([(key, v)])))
+            .flat_map(|(key, field)| {
+                leaves(field).into_iter().map(move |v| Value::table([(key, v)]))
+            })
             .collect(),
         leaf => vec![leaf.clone()],
     }
@@ -124,7 +126,11 @@ impl<'a> Decoder<'a> {
         parsed.ok_or_else(|| self.mismatch("a number"))
     }
 
-    fn visit_list<'de, V: Visitor<'de>>(self, items: &'a [Value], visitor: V) -> Result<V::Value, Error> {
+    fn visit_list<'de, V: Visitor<'de>>(
+        self,
+        items: &'a [Value],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         let mut access = Items { decoder: self, items, next: 0 };
         let result = visitor.visit_seq(&mut access)?;
         if access.next < items.len() {
@@ -219,7 +225,11 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         }
     }
 
-    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_unit_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         self.deserialize_unit(visitor)
     }
 
@@ -294,7 +304,10 @@ struct Items<'a> {
 impl<'de> de::SeqAccess<'de> for Items<'_> {
     type Error = Error;
 
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+    fn next_element_seed<T: DeserializeSeed<'de>>(
+        &mut self,
+        seed: T,
+    ) -> Result<Option<T::Value>, Error> {
         let index = self.next;
         let Some(item) = self.items.get(index) else {
             return Ok(None);
@@ -319,7 +332,10 @@ fn under_key(error: Error, key: &Value) -> Error {
 impl<'de, 'a, I: Iterator<Item = (Value, Decoder<'a>)>> de::MapAccess<'de> for Entries<'a, I> {
     type Error = Error;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, Error> {
         self.current = self.entries.next();
         let Some((key, decoder)) = &self.current else {
             return Ok(None);
@@ -329,7 +345,8 @@ impl<'de, 'a, I: Iterator<Item = (Value, Decoder<'a>)>> de::MapAccess<'de> for E
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        let (key, decoder) = self.current.take().ok_or_else(|| Error::input("a value has no key"))?;
+        let (key, decoder) =
+            self.current.take().ok_or_else(|| Error::input("a value has no key"))?;
         seed.deserialize(decoder).map_err(|error| under_key(error, &key))
     }
 }
@@ -361,7 +378,8 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
-        de::Deserializer::deserialize_any(self.data, visitor).map_err(|error| error.under(self.name))
+        de::Deserializer::deserialize_any(self.data, visitor)
+            .map_err(|error| error.under(self.name))
     }
 
     fn struct_variant<V: Visitor<'de>>(

@@ -40,7 +40,12 @@ impl Encoder {
 
     fn open<T>(self, variant: Option<&'static str>) -> Result<Collector<T>, Error> {
         let outer = if variant.is_some() { self.deeper()? } else { self };
-        Ok(Collector { inner: outer.deeper()?, is_table: self.is_table, variant, items: Vec::new() })
+        Ok(Collector {
+            inner: outer.deeper()?,
+            is_table: self.is_table,
+            variant,
+            items: Vec::new(),
+        })
     }
 }
 
@@ -98,7 +103,9 @@ impl ser::Serializer for Encoder {
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<Value, Error> {
         match value.serialize(self)? {
-            Value::Null => Err(Error::input("`Some(None)` cannot be told from `None`; use an enum")),
+            Value::Null => {
+                Err(Error::input("`Some(None)` cannot be told from `None`; use an enum"))
+            }
             value => Ok(value),
         }
     }

@@ -29,7 +29,12 @@ struct Part(i64);
 struct Direction(I256);
 
 /// Reads a number and narrows it. `beyond` is the cause given when either step finds it too large.
-fn read<T>(text: &str, fraction_bits: u32, beyond: &'static str, narrow: impl FnOnce(I256) -> Option<T>) -> Result<T, NumberError> {
+fn read<T>(
+    text: &str,
+    fraction_bits: u32,
+    beyond: &'static str,
+    narrow: impl FnOnce(I256) -> Option<T>,
+) -> Result<T, NumberError> {
     let bits = Decimal::new(text)?.to_bits(fraction_bits, 1);
     bits.ok().and_then(narrow).ok_or_else(|| NumberError::new(text, beyond))
 }
@@ -38,7 +43,9 @@ impl FromStr for Fixed {
     type Err = NumberError;
 
     fn from_str(text: &str) -> Result<Self, NumberError> {
-        read(text, 32, "is out of range: the limit is ±3.9e28", |bits| Self::from_bits(bits.try_into().ok()?))
+        read(text, 32, "is out of range: the limit is ±3.9e28", |bits| {
+            Self::from_bits(bits.try_into().ok()?)
+        })
     }
 }
 
@@ -46,7 +53,9 @@ impl FromStr for Distance {
     type Err = NumberError;
 
     fn from_str(text: &str) -> Result<Self, NumberError> {
-        read(text, 32, "is out of range: a distance is from 0 to 1.5e29", |bits| Self::from_bits(bits.try_into().ok()?))
+        read(text, 32, "is out of range: a distance is from 0 to 1.5e29", |bits| {
+            Self::from_bits(bits.try_into().ok()?)
+        })
     }
 }
 
@@ -63,7 +72,9 @@ impl FromStr for Speed {
     type Err = NumberError;
 
     fn from_str(text: &str) -> Result<Self, NumberError> {
-        read(text, 64, "is out of range: the limit of a velocity is ±9.2e18", |bits| Self::from_bits(bits.try_into().ok()?))
+        read(text, 64, "is out of range: the limit of a velocity is ±9.2e18", |bits| {
+            Self::from_bits(bits.try_into().ok()?)
+        })
     }
 }
 
@@ -85,7 +96,9 @@ impl FromStr for Part {
     type Err = NumberError;
 
     fn from_str(text: &str) -> Result<Self, NumberError> {
-        read(text, 62, "is out of range: the parts of a quaternion are from -1 to 1", |bits| bits.try_into().ok().map(Self))
+        read(text, 62, "is out of range: the parts of a quaternion are from -1 to 1", |bits| {
+            bits.try_into().ok().map(Self)
+        })
     }
 }
 
@@ -187,24 +200,18 @@ macro_rules! scalar {
 scalar!(Fixed, |n| decimal::format(n.to_bits().into(), 32), n.to_bits(), Fixed::from_bits);
 scalar!(Speed, |n| decimal::format(n.0.into(), 64), n.0, Speed::from_bits);
 scalar!(Part, |n| decimal::format(n.0.into(), 62), n.0, |bits| Some(Part(bits)));
-scalar!(
-    Angle,
-    |n| decimal::format_scaled(n.to_bits().into(), 64, 360),
-    n.to_bits(),
-    |bits| Some(Angle::from_bits(bits))
-);
-scalar!(
-    Span,
-    |n| decimal::format(n.0, 32),
-    n.0.into_words(),
-    |(high, low)| Some(Span(I256::from_words(high, low)))
-);
-scalar!(
-    Distance,
-    |n| decimal::format(n.to_bits().as_i256(), 32),
-    n.to_bits().into_words(),
-    |(high, low)| Distance::from_bits(ethnum::U256::from_words(high, low))
-);
+scalar!(Angle, |n| decimal::format_scaled(n.to_bits().into(), 64, 360), n.to_bits(), |bits| Some(
+    Angle::from_bits(bits)
+));
+scalar!(Span, |n| decimal::format(n.0, 32), n.0.into_words(), |(high, low)| Some(Span(
+    I256::from_words(high, low)
+)));
+scalar!(Distance, |n| decimal::format(n.to_bits().as_i256(), 32), n.to_bits().into_words(), |(
+    high,
+    low,
+)| {
+    Distance::from_bits(ethnum::U256::from_words(high, low))
+});
 
 /// Writes a number with the formatter's width and sign. A precision, as in `{:.2}`, rounds the text.
 fn pad(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
@@ -215,7 +222,8 @@ fn pad(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
     // No text has more places than this, so the rest are zeros.
     let kept = places.min(size.split_once('.').map_or(0, |(_, fraction)| fraction.len()));
     let rounded = Decimal::new(size).and_then(|number| number.scaled(kept as i32).to_bits(0, 1));
-    let digits = format!("{:0>width$}", rounded.map_err(|_| fmt::Error)?.to_string(), width = kept + 1);
+    let digits =
+        format!("{:0>width$}", rounded.map_err(|_| fmt::Error)?.to_string(), width = kept + 1);
     let (whole, fraction) = digits.split_at(digits.len() - kept);
     let point = if places == 0 { "" } else { "." };
     f.pad_integral(positive, "", &format!("{whole}{point}{fraction:0<places$}"))
@@ -257,7 +265,10 @@ impl<'de, T: Deserialize<'de> + FromStr<Err = NumberError>> Visitor<'de> for Tri
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Triple<T>, A::Error> {
         let wrong = |count: usize| {
-            de::Error::custom(format_args!("expected {}, but found {count}", &self as &dyn de::Expected))
+            de::Error::custom(format_args!(
+                "expected {}, but found {count}",
+                &self as &dyn de::Expected
+            ))
         };
         let x = seq.next_element()?.ok_or_else(|| wrong(0))?;
         let y = seq.next_element()?.ok_or_else(|| wrong(1))?;
@@ -333,7 +344,8 @@ impl Serialize for Position {
 impl<'de> Deserialize<'de> for Position {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Triple([x, y, z]) = deserializer.deserialize_newtype_struct(POSITION, TripleVisitor(PhantomData))?;
+        let Triple([x, y, z]) =
+            deserializer.deserialize_newtype_struct(POSITION, TripleVisitor(PhantomData))?;
         Ok(Self { x, y, z })
     }
 }
@@ -364,7 +376,8 @@ impl Serialize for Shift {
 impl<'de> Deserialize<'de> for Shift {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Triple([Span(x), Span(y), Span(z)]) = Triple::deserialize(deserializer)?;
-        Self::from_bits([x, y, z]).ok_or_else(|| de::Error::custom("a shift is out of range: the limit is ±7.9e28"))
+        Self::from_bits([x, y, z])
+            .ok_or_else(|| de::Error::custom("a shift is out of range: the limit is ±7.9e28"))
     }
 }
 
@@ -398,8 +411,11 @@ const NOT_UNIT: &str = "a quaternion must have length 1, to six decimal places";
 impl RotationFields {
     fn into_rotation(self) -> Result<Rotation, &'static str> {
         match (self.axis, self.degrees, self.quaternion.as_deref()) {
-            (Some(axis), Some(angle), None) => Rotation::from_axis_angle(axis.into_vector(), angle).ok_or("a rotation's axis must not be zero"),
-            (None, None, Some([x, y, z, w])) => Rotation::from_bits([x.0, y.0, z.0, w.0]).ok_or(NOT_UNIT),
+            (Some(axis), Some(angle), None) => Rotation::from_axis_angle(axis.into_vector(), angle)
+                .ok_or("a rotation's axis must not be zero"),
+            (None, None, Some([x, y, z, w])) => {
+                Rotation::from_bits([x.0, y.0, z.0, w.0]).ok_or(NOT_UNIT)
+            }
             (None, None, Some(_)) => Err("a quaternion has 4 numbers: [x, y, z, w]"),
             _ => Err("a rotation needs both `axis` and `degrees`, or else only `quaternion`"),
         }

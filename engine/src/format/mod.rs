@@ -11,8 +11,8 @@ pub(crate) mod toml_text;
 mod value;
 
 pub use decimal::NumberError;
-pub(crate) use value::{ID, MAX_DEPTH, id_text, parse_id};
 pub use value::Value;
+pub(crate) use value::{ID, MAX_DEPTH, id_text, parse_id};
 
 #[cfg(test)]
 mod tests;

@@ -21,8 +21,7 @@ const UNITS: [(&str, u128, u128); 7] = [
 ];
 
 const NO_UNIT: &str = "has no unit: add one, as in \"600ms\", \"2s\", \"1m\" or \"60Hz\"";
-const MALFORMED: &str =
-    "is not a length of time: write a number and one of ns, us, ms, s, m, h, d or Hz, as in \"600ms\"";
+const MALFORMED: &str = "is not a length of time: write a number and one of ns, us, ms, s, m, h, d or Hz, as in \"600ms\"";
 const NOT_POSITIVE: &str = "is not a length of time: it must be more than zero";
 const OUT_OF_RANGE: &str = "is too long, too short or too precise for a length of time";
 
@@ -43,7 +42,9 @@ fn parse(text: &str) -> Result<Period, &'static str> {
             None => Err(OUT_OF_RANGE),
         }
     };
-    let times = |(a, b): (u128, u128), (c, d): (u128, u128)| a.checked_mul(c).zip(b.checked_mul(d)).ok_or(OUT_OF_RANGE);
+    let times = |(a, b): (u128, u128), (c, d): (u128, u128)| {
+        a.checked_mul(c).zip(b.checked_mul(d)).ok_or(OUT_OF_RANGE)
+    };
     let (top, bottom) = (ratio(top)?, ratio(bottom)?);
     let count = times(top, (bottom.1, bottom.0))?;
     let (numerator, denominator) = match UNITS.iter().find(|(name, ..)| *name == unit) {
@@ -113,7 +114,8 @@ impl<'de> Deserialize<'de> for Period {
             return deserializer.deserialize_any(PeriodVisitor);
         }
         let (numerator, denominator) = Deserialize::deserialize(deserializer)?;
-        Self::from_ratio(numerator, denominator).ok_or_else(|| de::Error::custom("a length of time must be more than zero"))
+        Self::from_ratio(numerator, denominator)
+            .ok_or_else(|| de::Error::custom("a length of time must be more than zero"))
     }
 }
 

@@ -73,7 +73,11 @@ impl Position {
             "cannot interpolate by {numerator}/{denominator}"
         );
         let (n, d) = (numerator as u128, denominator as u128);
-        Self::new(between(self.x, to.x, n, d), between(self.y, to.y, n, d), between(self.z, to.z, n, d))
+        Self::new(
+            between(self.x, to.x, n, d),
+            between(self.y, to.y, n, d),
+            between(self.z, to.z, n, d),
+        )
     }
 }
 

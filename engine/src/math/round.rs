@@ -51,7 +51,8 @@ pub(super) fn divide(dividend: u128, divisor: u128) -> u128 {
         if guess < (1u64 << 50) as f64 {
             let quotient = guess as i64;
             let rest = dividend as i128 - i128::from(quotient) * i128::from(divisor);
-            return (quotient + i64::from(rest >= i128::from(divisor)) - i64::from(rest < 0)) as u128;
+            return (quotient + i64::from(rest >= i128::from(divisor)) - i64::from(rest < 0))
+                as u128;
         }
     }
     let quotient = dividend / divisor;

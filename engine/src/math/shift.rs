@@ -62,14 +62,19 @@ impl Shift {
 
     #[inline]
     pub(super) fn between(from: Position, to: Position) -> Self {
-        Self([Axis::between(from.x, to.x), Axis::between(from.y, to.y), Axis::between(from.z, to.z)])
+        Self([
+            Axis::between(from.x, to.x),
+            Axis::between(from.y, to.y),
+            Axis::between(from.z, to.z),
+        ])
     }
 
     /// From steps on each axis. `None` if no two positions are that far apart.
     pub(crate) fn from_bits(bits: [I256; 3]) -> Option<Self> {
         let axis = |bits: I256| {
             let wrapped = bits.as_i128();
-            (bits.unsigned_abs() < u128::MAX).then_some(Axis { wrapped, overflowed: bits != wrapped })
+            (bits.unsigned_abs() < u128::MAX)
+                .then_some(Axis { wrapped, overflowed: bits != wrapped })
         };
         Some(Self([axis(bits[0])?, axis(bits[1])?, axis(bits[2])?]))
     }

@@ -58,7 +58,8 @@ impl Velocity {
     /// The offset covered in `period`, rounded once, or `None` on overflow.
     #[inline]
     pub fn over(self, period: Period) -> Option<Vector> {
-        let (numerator, divisor) = (period.numerator().into(), i128::from(period.denominator()) << 32);
+        let (numerator, divisor) =
+            (period.numerator().into(), i128::from(period.denominator()) << 32);
         let [x, y, z] = self.0;
         Some(Vector::from_bits([
             round::mul_div(x, numerator, divisor)?,
@@ -69,13 +70,18 @@ impl Velocity {
 
     /// The velocity that covers `shift` in a fraction of seconds. `None` if either part of the
     /// fraction is zero, or on overflow.
-    pub(crate) fn covering(shift: Shift, seconds_numerator: u128, seconds_denominator: u128) -> Option<Self> {
+    pub(crate) fn covering(
+        shift: Shift,
+        seconds_numerator: u128,
+        seconds_denominator: u128,
+    ) -> Option<Self> {
         if seconds_numerator == 0 || seconds_denominator == 0 {
             return None;
         }
         let axis = |bits: I256| {
             // If this overflows, no 128-bit divisor brings it back in range.
-            let scaled = (bits.unsigned_abs() * seconds_denominator).checked_mul(U256::new(1 << 32))?;
+            let scaled =
+                (bits.unsigned_abs() * seconds_denominator).checked_mul(U256::new(1 << 32))?;
             let speed = round::divide_wide(scaled, seconds_numerator.into());
             round::signed(bits < 0, speed.try_into().ok()?)
         };

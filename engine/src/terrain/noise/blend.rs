@@ -25,17 +25,11 @@ impl<T: Arithmetic> Weights<T> {
         const SIXTEENTH: i16 = 1 << 11;
         let u = t.add(t).sub(T::splat(i16::MAX));
         let square = u.mul(u);
-        let inner = square
-            .mul(T::splat(3 * SIXTEENTH))
-            .sub(T::splat(10 * SIXTEENTH));
+        let inner = square.mul(T::splat(3 * SIXTEENTH)).sub(T::splat(10 * SIXTEENTH));
         let outer = square.mul(inner).add(T::splat(15 * SIXTEENTH));
         let fade = u.mul(outer).add(T::splat(i16::MAX / 2));
         let product = t.mul(fade);
-        Self {
-            fade,
-            near: t.sub(product),
-            far: product.sub(fade),
-        }
+        Self { fade, near: t.sub(product), far: product.sub(fade) }
     }
 }
 
@@ -97,20 +91,12 @@ pub(super) struct Span<T> {
 impl<T: Arithmetic> Span<T> {
     #[inline(always)]
     pub(super) fn between(near: Edge<T, 2>, far: Edge<T, 2>) -> Self {
-        Self {
-            start: near[0],
-            rise: far[0].sub(near[0]),
-            near_slope: near[1],
-            far_slope: far[1],
-        }
+        Self { start: near[0], rise: far[0].sub(near[0]), near_slope: near[1], far_slope: far[1] }
     }
 
     #[inline(always)]
     pub(super) fn at(&self, weights: Weights<T>) -> T {
-        let slopes = self
-            .near_slope
-            .mul(weights.near)
-            .add(self.far_slope.mul(weights.far));
+        let slopes = self.near_slope.mul(weights.near).add(self.far_slope.mul(weights.far));
         self.start.add(self.rise.mul(weights.fade)).add(slopes)
     }
 }

@@ -35,10 +35,7 @@ impl fmt::Display for NoiseError {
                 "the number of octaves must be from 1 to {}, not {octaves}",
                 Noise::MAX_OCTAVES
             ),
-            Self::TooFine {
-                wavelength,
-                octaves,
-            } => write!(
+            Self::TooFine { wavelength, octaves } => write!(
                 f,
                 "{octaves} octaves are too fine to sample at a wavelength of {wavelength}: \
                  use at most {}, or a wavelength of at least {}",

@@ -23,15 +23,8 @@ impl<const D: usize> Grid<'_, D> {
             return self.fill_strips::<V>(out);
         }
         let mut padded = vec![0; out.len() / self.width * LANES];
-        Self {
-            width: LANES,
-            ..self
-        }
-        .fill_strip::<V, 1>(0, &mut padded);
-        for (row, padded) in out
-            .chunks_exact_mut(self.width)
-            .zip(padded.chunks_exact(LANES))
-        {
+        Self { width: LANES, ..self }.fill_strip::<V, 1>(0, &mut padded);
+        for (row, padded) in out.chunks_exact_mut(self.width).zip(padded.chunks_exact(LANES)) {
             row.copy_from_slice(&padded[..self.width]);
         }
     }

@@ -103,9 +103,6 @@ impl Vector for Portable {
 
     #[inline(always)]
     fn select(self, table: &[i8; LANES]) -> Self {
-        Self(
-            self.0
-                .map(|lane| i16::from(table[(lane >> 8) as usize % LANES]) << 8),
-        )
+        Self(self.0.map(|lane| i16::from(table[(lane >> 8) as usize % LANES]) << 8))
     }
 }

@@ -25,11 +25,7 @@ impl Axis {
     /// The axis numbered `ordinal` among all those of one noise.
     pub(super) fn new(seed: u64, ordinal: u8, step: u32) -> Self {
         let seed = mix(mix(seed).wrapping_add(GOLDEN.wrapping_mul(u64::from(ordinal) + 1)));
-        Self {
-            seed,
-            step,
-            offset: mix(seed) as u32,
-        }
+        Self { seed, step, offset: mix(seed) as u32 }
     }
 
     /// The place of sample `start + skip`, a sum that need not fit an `i128`.
@@ -75,10 +71,7 @@ impl Place {
     /// How far into its cell the sample `samples` on lies, in 2⁻¹⁵ of it.
     #[inline(always)]
     pub(super) fn fraction(&self, samples: usize) -> i16 {
-        (self
-            .phase
-            .wrapping_add(self.step.wrapping_mul(samples as u32))
-            >> 17) as i16
+        (self.phase.wrapping_add(self.step.wrapping_mul(samples as u32)) >> 17) as i16
     }
 
     /// Moves to the next sample, and tells whether it is in a new cell.
@@ -114,11 +107,7 @@ const fn directions<const D: usize>() -> [[i8; D]; 256] {
     let (mut x, mut y) = (UNIT, 0);
     let mut pair = 0;
     while pair < 128 {
-        let z = if D == 2 {
-            0
-        } else {
-            (2 * pair as i64 + 1) * UNIT / 256
-        };
+        let z = if D == 2 { 0 } else { (2 * pair as i64 + 1) * UNIT / 256 };
         let radius = (UNIT * UNIT - z * z).isqrt();
         let direction = [x * radius / UNIT, y * radius / UNIT, z];
         let mut axis = 0;

@@ -61,10 +61,7 @@ impl Noise {
             return Err(NoiseError::Octaves(octaves));
         }
         if u32::from(octaves) > wavelength.ilog2() {
-            return Err(NoiseError::TooFine {
-                wavelength,
-                octaves,
-            });
+            return Err(NoiseError::TooFine { wavelength, octaves });
         }
         Ok(Self {
             octaves: Octave::series(seed, wavelength, octaves),
@@ -74,10 +71,7 @@ impl Noise {
 
     /// The same noise, with grids filled by other instructions. `None` if this CPU lacks them.
     pub fn with_instruction_set(self, instruction_set: InstructionSet) -> Option<Self> {
-        instruction_set.is_available().then_some(Self {
-            instruction_set,
-            ..self
-        })
+        instruction_set.is_available().then_some(Self { instruction_set, ..self })
     }
 
     /// The value at a point of the plane.
@@ -123,12 +117,7 @@ impl Noise {
 
     fn fill<const D: usize>(&self, corner: [i128; D], width: usize, depth: usize, out: &mut [i16]) {
         if !out.is_empty() {
-            let grid = Grid {
-                octaves: &self.octaves,
-                corner,
-                width,
-                depth,
-            };
+            let grid = Grid { octaves: &self.octaves, corner, width, depth };
             self.instruction_set.fill(grid, out);
         }
     }

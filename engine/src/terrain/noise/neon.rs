@@ -49,12 +49,7 @@ impl Arithmetic for Neon {
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
         // SAFETY: the CPU has NEON; see the type.
-        unsafe {
-            Self(
-                vqrdmulhq_s16(self.0, other.0),
-                vqrdmulhq_s16(self.1, other.1),
-            )
-        }
+        unsafe { Self(vqrdmulhq_s16(self.0, other.0), vqrdmulhq_s16(self.1, other.1)) }
     }
 }
 

@@ -95,13 +95,7 @@ impl<V: Vector, const N: usize, const D: usize> Strip<V, N, D> {
 impl<V: Vector, const N: usize> Strip<V, N, 2> {
     #[inline(always)]
     pub(super) fn fill(&mut self, rows: Rows, out: &mut [i16]) {
-        rows.sweep(
-            &mut Plane {
-                strip: self,
-                y: rows.y,
-            },
-            out,
-        );
+        rows.sweep(&mut Plane { strip: self, y: rows.y }, out);
     }
 }
 
@@ -116,13 +110,7 @@ impl<V: Vector, const N: usize> Strip<V, N, 3> {
                 self.climb(&mut lines, &rows.y, z.key(1));
             }
             let weights = Weights::at(V::splat(z.fraction(0)));
-            rows.sweep(
-                &mut Layer {
-                    lines: &lines,
-                    z: weights,
-                },
-                out,
-            );
+            rows.sweep(&mut Layer { lines: &lines, z: weights }, out);
             new_cell = z.advance();
         }
     }
