@@ -6,6 +6,7 @@ mod error;
 pub mod format;
 pub mod math;
 mod profile;
+pub mod sim;
 pub mod terrain;
 
 pub use error::{Error, ErrorKind};

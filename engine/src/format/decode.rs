@@ -251,7 +251,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
 
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _: &str,
+        name: &str,
         known: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
@@ -261,7 +261,9 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         if let Some((key, _)) = given.iter().find(|(key, _)| !known.contains(&key.as_str())) {
             return Err(Error::unknown("key", key, known.iter().copied()).under(key));
         }
-        let base = self.base.and_then(|base| base.fields().ok()).unwrap_or_default();
+        // A rotation's keys are alternatives, so the old one's must not join the new one's.
+        let base = self.base.filter(|_| name != "Rotation");
+        let base = base.and_then(|base| base.fields().ok()).unwrap_or_default();
         let kept = base
             .iter()
             .filter(|(key, _)| known.contains(&key.as_str()) && self.value.get(key).is_none());

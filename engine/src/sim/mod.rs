@@ -3,6 +3,7 @@
 //! A [`Game`] says what exists and what happens; a [`Simulation`] runs it.
 
 mod archive;
+mod blueprint;
 mod builder;
 mod checkpoint;
 mod clock;
@@ -19,6 +20,7 @@ mod reflect;
 mod registry;
 mod report;
 mod save;
+mod schedule;
 mod select;
 mod setup;
 mod simulation;
@@ -30,24 +32,27 @@ pub use archive::Archive;
 pub use builder::Builder;
 pub use checkpoint::Checkpoint;
 pub use clock::{Clock, Seed};
-pub use command::{Order, Orders, Refusal, Refused, Sender, Sent};
+pub use command::{Order, Orders, Refusal, Refused, Sent};
 #[cfg(feature = "folder")]
 pub use content::Folder;
 pub use content::{Content, Files, Memory};
 pub use edit::{Despawn, Edit};
 pub use event::Events;
-pub use game::{Game, Payload, Phase, State};
+pub use game::{Game, Payload, State};
+pub use schedule::Phase;
 pub use hash::StateHash;
 pub use id::{Id, Ids, Name};
 pub use registry::{Kind, Trace};
 pub use report::{Notice, Report};
 pub use select::ById;
 pub use setup::Setup;
-pub use simulation::{Listener, Simulation};
+pub use simulation::Simulation;
 pub use spawn::Spawner;
 
 #[cfg(feature = "recording")]
 pub(crate) use content::FileRead;
+pub(crate) use hash::total as total_hash;
+pub(crate) use blueprint::spawned_names;
 pub(crate) use layout::Layout;
 pub(crate) use summed_map::SummedMap;
 pub(crate) use workers::{Job, Workers};

@@ -1,0 +1,89 @@
+//! Entities described by a table of components: `[[spawn]]` and the `spawn` command.
+
+use bevy_ecs::prelude::*;
+
+use super::registry::{EntityEdit, Kind, Registry};
+use super::{Edit, Ids, Name};
+use crate::Error;
+use crate::format::Value;
+use crate::format::decode::Resolve;
+
+/// The most entities of one crowd that can have names.
+const MAX_NAMED: usize = 1_000_000;
+const MAX_ENTITIES: usize = Ids::MAX_ENTITIES;
+
+/// The names of the entities that `spawn` makes, one for each. A crowd's are numbered from 1.
+pub(crate) fn spawned_names(
+    spawn: &Value,
+) -> Result<impl ExactSizeIterator<Item = Option<String>> + use<>, Error> {
+    spawn.fields()?;
+    let name = spawn.get("name").map(Value::decode::<String>).transpose();
+    let name = name.map_err(|error| error.under("name"))?;
+    let count = spawn.get("count").map(Value::decode::<u64>).transpose();
+    let count = count.map_err(|error| error.under("count"))?;
+    let (limit, of) =
+        if name.is_some() { (MAX_NAMED, "with a name") } else { (MAX_ENTITIES, "in all") };
+    let total = count.unwrap_or(1);
+    if total > limit as u64 {
+        let cause = format!("{total} entities are too many; the limit is {limit} {of}");
+        return Err(Error::input(cause).under("count"));
+    }
+    Ok((0..total as usize).map(move |index| match (&name, count) {
+        (Some(name), Some(_)) => Some(format!("{name}-{}", index + 1)),
+        _ => name.clone(),
+    }))
+}
+
+/// Checks that `more` entities fit beside the `living`.
+pub(super) fn check_room(living: usize, more: usize) -> Result<(), Error> {
+    if living + more > MAX_ENTITIES {
+        return Err(Error::input(format_args!("a world holds at most {MAX_ENTITIES} entities")));
+    }
+    Ok(())
+}
+
+pub(super) fn checked_name(name: &str, world: &World) -> Result<Name, Error> {
+    let name = Name::new(name);
+    name.check(world).map_err(|error| error.under("name"))?;
+    Ok(name)
+}
+
+/// The components of a spawn, read and checked, ready for any number of entities.
+pub(super) struct Blueprint {
+    edits: Vec<EntityEdit>,
+}
+
+impl Blueprint {
+    pub(super) fn read(spawn: &Value, world: &World, resolve: Resolve<'_>) -> Result<Self, Error> {
+        let registry = Registry::of(world);
+        let (mut components, mut finishes) = (Vec::new(), Vec::new());
+        for (key, value) in spawn.fields()? {
+            let under = |error: Error| error.under(key);
+            if matches!(key.as_str(), "name" | "count") {
+                continue;
+            }
+            if let Some(column) = registry.component(key) {
+                registry.writable(&column.part).map_err(under)?;
+                let edit = (column.stage)(value, None, world, resolve).map_err(under)?;
+                components.push((column.component, edit));
+            } else if let Some((_, prepare)) = registry.spawn_keys.iter().find(|k| k.0 == key) {
+                finishes.push(prepare(value, world, resolve).map_err(under)?);
+            } else {
+                let known = registry.names(&[Kind::Component, Kind::SpawnKey]).chain(["count"]);
+                return Err(under(Error::unknown("component", key, known.map(|n| -> &str { n }))));
+            }
+        }
+        registry.guard(&Edit::Spawn { components: spawn }, world).map_err(Error::input)?;
+        // Hooks then fire in one order however the table was written.
+        components.sort_by_key(|(id, _)| registry.columns.iter().position(|c| c.component == *id));
+        let defaults = registry.spawn_defaults.iter().map(|&add| Box::new(add) as EntityEdit);
+        let components = components.into_iter().map(|(_, edit)| edit);
+        Ok(Self { edits: defaults.chain(components).chain(finishes).collect() })
+    }
+
+    pub(super) fn fill(&self, entity: &mut EntityWorldMut) {
+        for edit in &self.edits {
+            edit(entity);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! From a game and its settings to a simulation at tick 0.
+
+use std::sync::Arc;
+
+use super::content::FileRead;
+use super::edit::stage_resources;
+use super::registry::{DataFile, Kind, Registry, Shared};
+use super::schedule::contain;
+use super::setup::resolve_now;
+use super::{Clock, Content, Files, Game, Layout, Memory, Seed, Setup, Simulation, Workers};
+use crate::Error;
+use crate::format::{Value, toml_text};
+use crate::math::Period;
+
+type Populate = Box<dyn FnOnce(&mut Setup) -> Result<(), Error>>;
+
+/// The settings of a simulation that is yet to start. Made by [`Simulation::builder`].
+#[must_use]
+pub struct Builder {
+    game: Game,
+    clock: Clock,
+    threads: usize,
+    content: Box<dyn Content>,
+    earlier_reads: Vec<FileRead>,
+    sections: Vec<(String, Value)>,
+    populate: Vec<Populate>,
+}
+
+impl Builder {
+    pub(super) fn new(game: impl FnOnce(&mut Game)) -> Self {
+        let mut registered = Game::new();
+        game(&mut registered);
+        Self {
+            game: registered,
+            clock: Clock::default(),
+            threads: 1,
+            content: Box::new(Memory::default()),
+            earlier_reads: Vec::new(),
+            sections: Vec::new(),
+            populate: Vec::new(),
+        }
+    }
+
+    /// The seed of all randomness and terrain: a number or text. The default is 0.
+    pub fn seed(mut self, seed: impl Into<Seed>) -> Self {
+        self.clock.seed = seed.into();
+        self
+    }
+
+    /// The simulated time of one tick. The default is 600 ms.
+    pub fn tick_length(mut self, tick_length: Period) -> Self {
+        self.clock.tick_length = tick_length;
+        self
+    }
+
+    /// How many threads do the work, from 1 to 256. With 1, the default, none is started.
+    /// No result depends on it.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    /// Where files come from. The default has none.
+    pub fn content(mut self, content: impl Content) -> Self {
+        self.content = Box::new(content);
+        self
+    }
+
+    /// Answers these reads without asking the content.
+    #[cfg(feature = "recording")]
+    pub(crate) fn earlier_reads(mut self, reads: Vec<FileRead>) -> Self {
+        self.earlier_reads = reads;
+        self
+    }
+
+    /// Sets a top-level table of a scenario: `spawn`, `resources`, `data`, or a
+    /// [section](Game::section) such as `chunks`.
+    pub fn section(mut self, name: &str, value: Value) -> Self {
+        self.sections.retain(|(earlier, _)| earlier != name);
+        self.sections.push((name.to_owned(), value));
+        self
+    }
+
+    /// Spawns entities and sets resources in code, after the sections.
+    pub fn populate(mut self, fill: impl FnOnce(&mut Setup) -> Result<(), Error> + 'static) -> Self {
+        self.populate.push(Box::new(fill));
+        self
+    }
+
+    /// The top-level keys that the game accepts.
+    pub(crate) fn section_names(&self) -> impl Iterator<Item = &'static str> {
+        self.game.registry.names(&[Kind::Section]).chain(["spawn", "resources", "data"])
+    }
+
+    /// Builds the world of tick 0.
+    pub fn build(self) -> Result<Simulation, Error> {
+        for (name, _) in &self.sections {
+            if !self.section_names().any(|known| known == name) {
+                let known = self.section_names().map(|known| -> &str { known });
+                return Err(Error::unknown("section", name, known).under(name));
+            }
+        }
+        let Game { mut world, registry, mut schedule, mistake, .. } = self.game;
+        if let Some(mistake) = mistake {
+            return Err(Error::failure(format_args!("the game is wrongly registered: {mistake}")));
+        }
+        let registry = Arc::new(registry);
+        world.insert_resource(Shared(registry.clone()));
+        world.insert_resource(self.clock);
+        world.insert_resource(Workers::new(self.threads)?);
+        world.insert_resource(Files::new(self.content, self.earlier_reads));
+        schedule.initialize(&mut world).map_err(Error::failure)?;
+
+        let mut setup = Setup::new(&mut world);
+        contain(|| {
+            load_sections(&Value::Table(self.sections), &registry, &mut setup)?;
+            self.populate.into_iter().try_for_each(|fill| fill(&mut setup))
+        })
+        .map_err(|cause| Error::failure(format_args!("tick 0: the setup {cause}")))??;
+        let natural_length = setup.natural_length;
+        world.flush();
+        Layout::audit(&mut world, &registry).map_err(Error::input)?;
+        Simulation::start(world, registry, schedule, natural_length)
+    }
+}
+
+/// Names come first, so that anything may refer to any entity of `[[spawn]]`.
+fn load_sections(sections: &Value, registry: &Registry, setup: &mut Setup) -> Result<(), Error> {
+    let spawns = sections.get("spawn").map_or(Ok(&[][..]), Value::items);
+    let spawns = spawns.map_err(|error| error.under("spawn"))?;
+    let in_spawn = |index| move |error: Error| error.at_index(index).under("spawn");
+    let mut total = 0;
+    for (index, spawn) in spawns.iter().enumerate() {
+        let count = super::spawned_names(spawn).map_err(in_spawn(index))?.len();
+        super::blueprint::check_room(total, count).map_err(in_spawn(index))?;
+        total += count;
+    }
+    let reserved = spawns.iter().enumerate().map(|(i, s)| setup.reserve(s).map_err(in_spawn(i)));
+    let reserved = reserved.collect::<Result<Vec<_>, _>>()?;
+
+    load_data(sections.get("data"), registry, setup).map_err(|error| error.under("data"))?;
+    for (name, load) in &registry.sections {
+        if let Some(value) = sections.get(name) {
+            load(value, setup).map_err(|error| error.under(name))?;
+        }
+    }
+    if let Some(resources) = sections.get("resources") {
+        let world = setup.world();
+        let edits = stage_resources(resources, world, &|name| resolve_now(world, name));
+        for edit in edits.map_err(|error| error.under("resources"))? {
+            edit(setup.world_mut());
+        }
+    }
+    for (index, (spawn, ids)) in spawns.iter().zip(&reserved).enumerate() {
+        setup.fill(spawn, ids).map_err(in_spawn(index))?;
+    }
+    Ok(())
+}
+
+fn load_data(paths: Option<&Value>, registry: &Registry, setup: &mut Setup) -> Result<(), Error> {
+    for (name, _) in paths.map_or(Ok(&[][..]), Value::fields)? {
+        if !registry.data.iter().any(|data| data.name == name) {
+            return Err(registry.unknown("data file", name, &[Kind::Data]).under(name));
+        }
+    }
+    for data in &registry.data {
+        let path = paths.and_then(|paths| paths.get(data.name));
+        load_data_file(data, path, setup).map_err(|error| error.under(data.name))?;
+    }
+    Ok(())
+}
+
+fn load_data_file(data: &DataFile, path: Option<&Value>, setup: &mut Setup) -> Result<(), Error> {
+    let path = path.map_or_else(|| Ok(data.default_path.clone()), Value::decode::<String>)?;
+    let bytes = setup.read_file(&path, toml_text::MAX_BYTES as u64)?;
+    let text = toml_text::text(&bytes).map_err(|error| error.in_file(&path))?;
+    toml_text::parse(text)
+        .and_then(|value| (data.load)(&value, setup))
+        .map_err(|error| toml_text::locate(error, &path, text))
+}

@@ -1,0 +1,120 @@
+//! Commands: the only way in which anything outside a simulation changes it.
+
+use std::any::type_name;
+use std::fmt;
+use std::ops::Deref;
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::registry::Boxed;
+use super::{Id, Payload};
+use crate::Error;
+use crate::format::Value;
+
+/// A command by name, as a scenario or a recording holds it.
+///
+/// Entities in it may be given by name. Names are looked up on the tick that applies it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Order {
+    /// The name under which the command is registered.
+    pub name: String,
+    /// The command's fields.
+    pub value: Value,
+    /// The id or name of the entity that sent it, or [`Value::Null`] for the host.
+    pub sender: Value,
+}
+
+impl Order {
+    /// A command from the host.
+    pub fn new(name: impl Into<String>, value: Value) -> Self {
+        Self { name: name.into(), value, sender: Value::Null }
+    }
+
+    /// The same command, from the entity with this id or name.
+    pub fn sent_by(self, sender: Value) -> Self {
+        Self { sender, ..self }
+    }
+}
+
+/// What a command's handler receives. It dereferences to the command.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Sent<C> {
+    /// The command.
+    pub command: C,
+    /// The entity that sent it, or `None` for the host.
+    pub sender: Option<Id>,
+}
+
+impl<C> Deref for Sent<C> {
+    type Target = C;
+
+    fn deref(&self) -> &C {
+        &self.command
+    }
+}
+
+/// Why a command cannot be carried out. A handler that refuses must have changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal(String);
+
+impl From<String> for Refusal {
+    fn from(reason: String) -> Self {
+        Self(reason)
+    }
+}
+
+impl From<&str> for Refusal {
+    fn from(reason: &str) -> Self {
+        Self(reason.to_owned())
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// The event `refused`: a command could not be carried out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Refused {
+    /// The command's name.
+    pub command: String,
+    /// Why.
+    pub reason: String,
+}
+
+/// Lets a system give commands, as an autopilot steers.
+///
+/// They are applied when the system ends, in the order of their senders' ids, so the order in
+/// which a query finds the senders does not matter. They are not recorded: a replay runs the
+/// system again.
+#[derive(Resource, Default)]
+pub struct Orders {
+    pub(super) given: Vec<Given>,
+}
+
+pub(super) struct Given {
+    pub(super) sender: Id,
+    pub(super) command: Boxed,
+    pub(super) type_name: &'static str,
+}
+
+impl Orders {
+    /// Gives `command` on behalf of `sender`.
+    pub fn give<C: Payload>(&mut self, sender: Id, command: C) {
+        self.given.push(Given { sender, command: Box::new(command), type_name: type_name::<C>() });
+    }
+}

@@ -1,0 +1,215 @@
+//! The commands that every game has: `spawn`, `despawn`, `set` and `remove`.
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::blueprint::{Blueprint, check_room, checked_name, spawned_names};
+use super::column::{Column, WorldEdit};
+use super::registry::{EntityEdit, Kind, Registry};
+use super::spawn::Ordinals;
+use super::{Clock, Game, Id, Ids, Name, Refusal, Sent};
+use crate::Error;
+use crate::format::Value;
+use crate::format::decode::{Decoder, Resolve};
+
+/// A change by name that a [guard](Game::guard) may refuse.
+#[non_exhaustive]
+pub enum Edit<'a> {
+    /// A `[[spawn]]` table or a `spawn` command.
+    #[non_exhaustive]
+    Spawn {
+        /// The table as written.
+        components: &'a Value,
+    },
+    /// A `set` command.
+    #[non_exhaustive]
+    Set {
+        /// The entity as it is before the command.
+        entity: EntityRef<'a>,
+        /// The table as written.
+        components: &'a Value,
+    },
+    /// A `remove` command.
+    #[non_exhaustive]
+    Remove {
+        /// The entity as it is before the command.
+        entity: EntityRef<'a>,
+        /// The component's name.
+        component: &'a str,
+    },
+}
+
+/// The command `despawn`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Despawn {
+    /// Who goes.
+    pub entity: Id,
+}
+
+impl Despawn {
+    /// Removes `entity` from the world.
+    pub fn new(entity: Id) -> Self {
+        Self { entity }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+struct Spawn(Value);
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+struct Set(Value);
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Remove {
+    entity: Id,
+    component: String,
+}
+
+pub(super) fn commands(game: &mut Game) {
+    game.command("despawn", despawn);
+    game.command("spawn", spawn).check_last_command_ahead(|spawn, world| {
+        if let Some(name) = spawned_names(spawn)?.last().flatten() {
+            checked_name(&name, world)?;
+        }
+        Blueprint::read(spawn, world, &|name| world.resource::<Ids>().resolve_ahead(name)).map(drop)
+    });
+    game.command("set", set).check_last_command_ahead(check_set);
+    game.command("remove", remove).check_last_command_ahead(|remove, world| {
+        let name: String = remove.get("component").unwrap_or(&Value::Null).decode()?;
+        writable_column(&Registry::of(world), &name).map(drop).map_err(|e| e.under("component"))
+    });
+}
+
+fn despawn(In(sent): In<Sent<Despawn>>, world: &mut World) -> Result<(), Refusal> {
+    world.despawn(world.resource::<Ids>().living(sent.entity)?);
+    Ok(())
+}
+
+fn spawn(In(sent): In<Sent<Spawn>>, world: &mut World) -> Result<(), Refusal> {
+    let (spawn, ids) = (&sent.command.0, world.resource::<Ids>());
+    let blueprint = Blueprint::read(spawn, world, &|name| ids.resolve(name))?;
+    check_room(ids.count(), spawned_names(spawn)?.len())?;
+    for name in spawned_names(spawn)?.map_while(|name| name) {
+        checked_name(&name, world)?;
+        if ids.named(&name).is_some() {
+            return Err(format!("an entity is already named `{name}`").into());
+        }
+    }
+    let (spawner, tick) = (sent.sender.unwrap_or_default(), world.resource::<Clock>().tick());
+    for name in spawned_names(spawn)? {
+        let id = world.resource_mut::<Ordinals>().next_id(spawner, tick);
+        let mut entity = world.spawn(id);
+        if let Some(name) = name {
+            entity.insert(Name::new(name));
+        }
+        blueprint.fill(&mut entity);
+    }
+    Ok(())
+}
+
+fn writable_column<'a>(registry: &'a Registry, name: &str) -> Result<&'a Column, Error> {
+    let column = registry.component(name);
+    let column = column.ok_or_else(|| registry.unknown("component", name, &[Kind::Component]))?;
+    registry.writable(&column.part)?;
+    Ok(column)
+}
+
+fn target(set: &Value, resolve: Resolve<'_>) -> Result<Option<Id>, Error> {
+    let target = set.get("entity").map(|name| Id::deserialize(Decoder::new(name, resolve)));
+    target.transpose().map_err(|error| error.under("entity"))
+}
+
+fn stage_components(
+    set: &Value,
+    entity: Option<EntityRef>,
+    world: &World,
+    resolve: Resolve<'_>,
+) -> Result<Vec<EntityEdit>, Error> {
+    let registry = Registry::of(world);
+    let stage = |name: &str, value: &Value| {
+        let column = writable_column(&registry, name)?;
+        let current = entity.and_then(column.read).transpose()?;
+        (column.stage)(value, current, world, resolve)
+    };
+    let components = set.fields()?.iter().filter(|(key, _)| key != "entity");
+    components.map(|(name, value)| stage(name, value).map_err(|e| e.under(name))).collect()
+}
+
+/// Reads a table of resources, each over its current value.
+pub(super) fn stage_resources(
+    resources: &Value,
+    world: &World,
+    resolve: Resolve<'_>,
+) -> Result<Vec<WorldEdit>, Error> {
+    let registry = Registry::of(world);
+    let stage = |name: &str, value: &Value| {
+        if registry.component(name).is_some() {
+            return Err(Error::input("this is a component, so it needs an `entity`"));
+        }
+        let resource = registry.resource(name);
+        let resource =
+            resource.ok_or_else(|| registry.unknown("resource", name, &[Kind::Resource]))?;
+        registry.writable(&resource.part)?;
+        (resource.stage)(value, Some((resource.read)(world)?), world, resolve)
+    };
+    let resources = resources.fields()?.iter();
+    resources.map(|(name, value)| stage(name, value).map_err(|e| e.under(name))).collect()
+}
+
+fn check_set(set: &Value, world: &World) -> Result<(), Error> {
+    let ids = world.resource::<Ids>();
+    let resolve = |name: &str| ids.resolve_ahead(name);
+    if set.fields()?.iter().all(|(key, _)| key == "entity") {
+        return Err(Error::input("nothing to set: name a component or a resource"));
+    }
+    match target(set, &resolve)? {
+        Some(id) => {
+            let entity = ids.entity(id).map(|entity| world.entity(entity));
+            stage_components(set, entity, world, &resolve).map(drop)
+        }
+        None => stage_resources(set, world, &resolve).map(drop),
+    }
+}
+
+fn set(In(sent): In<Sent<Set>>, world: &mut World) -> Result<(), Refusal> {
+    let (set, ids) = (&sent.command.0, world.resource::<Ids>());
+    let resolve = |name: &str| ids.resolve(name);
+    let Some(id) = target(set, &resolve)? else {
+        stage_resources(set, world, &resolve)?.into_iter().for_each(|edit| edit(world));
+        return Ok(());
+    };
+    let entity = world.entity(ids.living(id)?);
+    let edits = stage_components(set, Some(entity), world, &resolve)?;
+    Registry::of(world).guard(&Edit::Set { entity, components: set }, world)?;
+    if let Some(Value::Text(name)) = set.get("name")
+        && ids.named(name).is_some_and(|holder| holder != id)
+    {
+        return Err(format!("an entity is already named `{name}`").into());
+    }
+    let mut entity = world.entity_mut(entity.id());
+    edits.iter().for_each(|edit| edit(&mut entity));
+    Ok(())
+}
+
+fn remove(In(sent): In<Sent<Remove>>, world: &mut World) -> Result<(), Refusal> {
+    let (registry, ids) = (Registry::of(world), world.resource::<Ids>());
+    let (column, label) = (writable_column(&registry, &sent.component)?, ids.label(sent.entity));
+    let entity = world.entity(ids.living(sent.entity)?);
+    if !entity.contains_id(column.component) {
+        return Err(format!("{label} has no `{}`", column.name).into());
+    }
+    registry.guard(&Edit::Remove { entity, component: column.name }, world)?;
+    let needs_it = |other: &&Column| {
+        let required = world.get_required_components_by_id(other.component);
+        entity.contains_id(other.component)
+            && required.is_some_and(|required| required.iter_ids().any(|id| id == column.component))
+    };
+    if let Some(other) = registry.components().iter().find(needs_it) {
+        return Err(format!("the `{}` of {label} needs its `{}`", other.name, column.name).into());
+    }
+    world.entity_mut(entity.id()).remove_by_id(column.component);
+    Ok(())
+}

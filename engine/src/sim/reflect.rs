@@ -1,0 +1,144 @@
+//! Reading a simulation by name, as tools do. Ids in the values appear as names where they can.
+
+use std::any::Any;
+
+use serde::Deserialize;
+
+use super::registry::{CheckPattern, Kind, Question, Trace};
+use super::{Id, Order, Simulation};
+use crate::Error;
+use crate::format::Value;
+use crate::format::decode::Decoder;
+
+fn find<'a, F: ?Sized>(questions: &'a [Question<F>], name: &str) -> Option<&'a Question<F>> {
+    questions.iter().find(|question| question.name == name)
+}
+
+impl Simulation {
+    /// What is registered of one kind, in the order of registration.
+    pub fn names(&self, kind: Kind) -> Vec<&'static str> {
+        self.registry.names(&[kind]).collect()
+    }
+
+    /// `value` with the names of entities in place of their ids.
+    pub fn with_names(&self, mut value: Value) -> Value {
+        let ids = self.ids();
+        value.name_ids(&|bits| ids.name(Id::from_bits(bits)));
+        value
+    }
+
+    /// The living entity with this name, or with this id written as `#7`.
+    pub fn find(&self, name: &str) -> Option<Id> {
+        let id = Id::from_bits(self.ids().resolve(name).ok()?);
+        self.ids().entity(id).map(|_| id)
+    }
+
+    /// A component or a reading of an entity, if the entity exists and has it.
+    pub fn read(&self, id: Id, name: &str) -> Result<Option<Value>, Error> {
+        let entity = self.ids().entity(id).map(|entity| self.world.entity(entity));
+        let value = if let Some(column) = self.registry.component(name) {
+            entity.and_then(column.read)
+        } else if let Some(reading) = find(&self.registry.readings, name) {
+            entity.and_then(|entity| (reading.answer)(entity, &self.world))
+        } else {
+            return Err(self.unknown_of_entity(name));
+        };
+        Ok(value.transpose().map_err(|e| e.under(name))?.map(|value| self.with_names(value)))
+    }
+
+    /// A resource or a reading of the world.
+    pub fn read_world(&self, name: &str) -> Result<Value, Error> {
+        let value = if let Some(resource) = self.registry.resource(name) {
+            (resource.read)(&self.world)
+        } else if let Some(reading) = find(&self.registry.world_readings, name) {
+            (reading.answer)(&self.world)
+        } else {
+            return Err(self.unknown_of_world(name));
+        };
+        Ok(self.with_names(value.map_err(|error| error.under(name))?))
+    }
+
+    /// The answer of a [probe](super::Game::probe).
+    pub fn probe(&self, name: &str, argument: &Value) -> Result<Value, Error> {
+        let probe = find(&self.registry.probes, name);
+        let probe = probe.ok_or_else(|| self.registry.unknown("probe", name, &[Kind::Probe]))?;
+        Ok(self.with_names((probe.answer)(argument, &self.world)?))
+    }
+
+    /// The latest tick's events of the type with this name.
+    pub fn read_events(&self, name: &str) -> Result<Vec<Value>, Error> {
+        let event = self.registry.events.iter().find(|event| event.name == name);
+        let event = event.ok_or_else(|| self.registry.unknown("event", name, &[Kind::Event]))?;
+        let values = (event.values)(&self.world).map_err(|error| error.under(name))?;
+        Ok(values.into_iter().map(|value| self.with_names(value)).collect())
+    }
+
+    /// When snapshots show `name`, or its `field`.
+    pub fn trace(&self, name: &str, field: Option<&str>) -> Trace {
+        let said = |field: Option<&str>| {
+            let mut traces = self.registry.traces.iter().rev();
+            traces.find_map(|&(path, trace)| {
+                let path = path.split_once('.').map_or((path, None), |(a, b)| (a, Some(b)));
+                (path == (name, field)).then_some(trace)
+            })
+        };
+        said(field).or_else(|| said(None)).unwrap_or_default()
+    }
+
+    /// Checks that `pattern` names only fields that the thing called `name` has, with values
+    /// of their types. [`Value::Null`] stands for any number.
+    ///
+    /// [`Kind::Component`] covers readings, and [`Kind::Resource`] covers world readings.
+    pub fn check_pattern(&self, kind: Kind, name: &str, pattern: &Value) -> Result<(), Error> {
+        let registry = &self.registry;
+        let check: CheckPattern = match kind {
+            Kind::Component | Kind::Reading => (registry.component(name))
+                .map(|column| column.part.check_pattern)
+                .or_else(|| find(&registry.readings, name).map(|r| r.check_pattern))
+                .ok_or_else(|| self.unknown_of_entity(name))?,
+            Kind::Resource | Kind::WorldReading => (registry.resource(name))
+                .map(|resource| resource.part.check_pattern)
+                .or_else(|| find(&registry.world_readings, name).map(|r| r.check_pattern))
+                .ok_or_else(|| self.unknown_of_world(name))?,
+            Kind::Event => (registry.events.iter().find(|event| event.name == name))
+                .map(|event| event.check_pattern)
+                .ok_or_else(|| registry.unknown("event", name, &[Kind::Event]))?,
+            Kind::Probe => find(&registry.probes, name)
+                .map(|probe| probe.check_pattern)
+                .ok_or_else(|| registry.unknown("probe", name, &[Kind::Probe]))?,
+            _ => return Err(Error::input(format_args!("a {kind:?} has no value to match"))),
+        };
+        check(pattern, &|name| self.ids().resolve_ahead(name))
+    }
+
+    /// Checks that an entity has this name, or is due to be spawned with it.
+    pub fn check_name(&self, name: &str) -> Result<(), Error> {
+        self.ids().resolve_ahead(name).map(drop)
+    }
+
+    /// Checks what can be told of a command before its tick: names, types and ranges.
+    pub fn check_order(&self, order: &Order) -> Result<(), Error> {
+        let resolve = |name: &str| self.ids().resolve_ahead(name);
+        if order.sender != Value::Null {
+            Id::deserialize(Decoder::new(&order.sender, &resolve)).map_err(|e| e.under("from"))?;
+        }
+        let check = || {
+            let command = &self.registry.commands[self.registry.command(&order.name)?];
+            let decoded = (command.decode)(&order.value, &resolve)?;
+            self.registry.validate(&*decoded as &dyn Any, &self.world)?;
+            (command.check_ahead)(&order.value, &self.world)
+        };
+        check().map_err(|error| error.under(&order.name))
+    }
+
+    fn unknown_of_entity(&self, name: &str) -> Error {
+        self.registry.unknown("component", name, &[Kind::Component, Kind::Reading])
+    }
+
+    fn unknown_of_world(&self, name: &str) -> Error {
+        if self.registry.component(name).is_some() {
+            return Error::input(format_args!("`{name}` is a component, so it needs an `entity`"));
+        }
+        self.registry.unknown("key", name, &[Kind::Resource, Kind::WorldReading, Kind::Probe])
+    }
+}

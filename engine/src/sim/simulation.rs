@@ -1,0 +1,254 @@
+//! A running game.
+
+use std::any::{TypeId, type_name};
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+
+use super::hash::{Hasher, total};
+use super::registry::Registry;
+use super::schedule::{Schedule, contain};
+use super::spawn::Ordinals;
+use super::{
+    Builder, Clock, Events, Game, Id, Ids, Notice, Order, Orders, Payload, Report, StateHash,
+};
+use crate::format::Value;
+use crate::{Error, profile};
+
+/// The most commands from outside on one tick.
+const MAX_PENDING: usize = 1_000_000;
+
+type Listener = Box<dyn FnMut(&World) + Send>;
+
+/// A world that advances one tick at a time.
+///
+/// It reads no clock and, unless asked to, starts no thread. Nothing outside can change it but
+/// through commands, which is why a recording of the commands replays it.
+pub struct Simulation {
+    pub(super) world: World,
+    pub(super) registry: Arc<Registry>,
+    schedule: Schedule,
+    hasher: Hasher,
+    pending: Vec<Order>,
+    applied: Vec<Order>,
+    listeners: Vec<Listener>,
+    failure: Option<Error>,
+    natural_length: Option<u64>,
+}
+
+impl Simulation {
+    /// Starts to build a simulation of `game`, a function that registers it.
+    pub fn builder(game: impl FnOnce(&mut Game)) -> Builder {
+        Builder::new(game)
+    }
+
+    pub(super) fn start(
+        mut world: World,
+        registry: Arc<Registry>,
+        mut schedule: Schedule,
+        natural_length: Option<u64>,
+    ) -> Result<Self, Error> {
+        for system in &mut schedule.on_start {
+            let run = schedule.handlers.run_system(system, &mut world, &registry);
+            run.map_err(|cause| Error::failure(format_args!("tick 0: {cause}")))?;
+        }
+        Ok(Self {
+            hasher: Hasher::new(&mut world, &registry),
+            world,
+            registry,
+            schedule,
+            pending: Vec::new(),
+            applied: Vec::new(),
+            listeners: Vec::new(),
+            failure: None,
+            natural_length,
+        })
+    }
+
+    /// The world, to read.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The tick, its length and the seed.
+    pub fn clock(&self) -> &Clock {
+        self.world.resource()
+    }
+
+    /// The number of ticks that have run.
+    pub fn tick(&self) -> u64 {
+        self.clock().tick()
+    }
+
+    /// The entities by id and name.
+    pub fn ids(&self) -> &Ids {
+        self.world.resource()
+    }
+
+    /// One component of one entity.
+    pub fn get<T: Component>(&self, id: Id) -> Option<&T> {
+        self.world.get(self.ids().entity(id)?)
+    }
+
+    /// The events of one type from the latest tick.
+    pub fn events<E: Payload>(&self) -> &[E] {
+        Events::of(&self.world)
+    }
+
+    /// Queues a command from the host for the next tick.
+    pub fn send<C: Payload>(&mut self, command: &C) -> Result<(), Error> {
+        self.send_order(self.order(command)?)
+    }
+
+    /// Queues a command from `sender` for the next tick.
+    pub fn send_from<C: Payload>(&mut self, sender: Id, command: &C) -> Result<(), Error> {
+        self.send_order(self.order(command)?.sent_by(Value::Id(sender.to_bits())))
+    }
+
+    fn order<C: Payload>(&self, command: &C) -> Result<Order, Error> {
+        let known = self.registry.commands.iter().find(|c| c.type_id == TypeId::of::<C>());
+        let known = known.ok_or_else(|| {
+            Error::input(format_args!("`{}` is not registered as a command", type_name::<C>()))
+        })?;
+        Ok(Order::new(known.name, Value::of(command)?))
+    }
+
+    /// Queues a command by name for the next tick, which takes up to a million. Anything wrong
+    /// but its name shows on that tick, as a [`Refused`](super::Refused) event.
+    pub fn send_order(&mut self, order: Order) -> Result<(), Error> {
+        self.registry.command(&order.name)?;
+        if self.pending.len() == MAX_PENDING {
+            return Err(Error::input(format_args!("a tick takes at most {MAX_PENDING} commands")));
+        }
+        self.pending.push(order);
+        Ok(())
+    }
+
+    /// The commands that the next tick will apply.
+    pub fn pending_orders(&self) -> &[Order] {
+        &self.pending
+    }
+
+    /// The commands from outside that the latest tick applied.
+    pub fn applied_orders(&self) -> &[Order] {
+        &self.applied
+    }
+
+    /// Runs one tick: the queued commands in order, then each [`Phase`](super::Phase).
+    ///
+    /// If a system fails or panics, the error names the tick and the system. The state is then
+    /// half-way through a tick, so every later call fails too, until a restore.
+    pub fn step(&mut self) -> Result<(), Error> {
+        self.check_whole()?;
+        let tick = self.tick().saturating_add(1);
+        if let Err(cause) = self.run_tick(tick) {
+            self.failure = Some(Error::failure(format_args!("tick {tick}: {cause}")));
+            return self.check_whole();
+        }
+        self.tell_listeners();
+        profile::end_frame();
+        Ok(())
+    }
+
+    /// Fails if the state is half-way through a tick.
+    pub(super) fn check_whole(&self) -> Result<(), Error> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn run_tick(&mut self, tick: u64) -> Result<(), String> {
+        let _zone = profile::zone("tick");
+        self.forget_tick();
+        let Self { world, registry, schedule, pending, applied, .. } = self;
+        world.resource_mut::<Clock>().tick = tick;
+        std::mem::swap(pending, applied);
+        for order in applied {
+            schedule.handlers.apply(order, world, registry)?;
+        }
+        for (_, system) in &mut schedule.each_tick {
+            schedule.handlers.run_system(system, world, registry)?;
+        }
+        world.clear_trackers();
+        if let Some(check) = world.check_change_ticks() {
+            schedule.check_change_ticks(check);
+            self.hasher.forget();
+        }
+        Ok(())
+    }
+
+    /// Drops what belongs to the latest tick alone.
+    fn forget_tick(&mut self) {
+        self.applied.clear();
+        self.registry.events.iter().for_each(|event| (event.clear)(&mut self.world));
+        self.world.resource_mut::<Ids>().forget_departed();
+        self.world.resource_mut::<Ordinals>().clear();
+    }
+
+    /// Carries on from a state that has just been written into the world.
+    pub(super) fn resume(&mut self) -> Result<(), Error> {
+        self.forget_tick();
+        self.pending.clear();
+        self.world.resource_mut::<Orders>().given.clear();
+        self.hasher.forget();
+        let Self { world, registry, schedule, .. } = self;
+        let mut systems = schedule.on_restore.iter_mut();
+        let run = systems.try_for_each(|s| schedule.handlers.run_system(s, world, registry));
+        self.failure = run.err().map(|cause| Error::failure(format_args!("restoring: {cause}")));
+        self.check_whole()?;
+        self.tell_listeners();
+        Ok(())
+    }
+
+    /// Calls `listener` now, and after every tick and every restore.
+    pub fn listen(&mut self, mut listener: impl FnMut(&World) + Send + 'static) {
+        listener(&self.world);
+        self.listeners.push(Box::new(listener));
+    }
+
+    fn tell_listeners(&mut self) {
+        self.listeners.iter_mut().for_each(|listener| listener(&self.world));
+    }
+
+    /// The hash of all registered state. Only what has changed since the last call is read.
+    pub fn hash(&mut self) -> StateHash {
+        total(self.part_hashes())
+    }
+
+    /// The hash of each component and resource by name, and of the ids as `entities`.
+    pub fn part_hashes(&mut self) -> &[(&'static str, StateHash)] {
+        self.hasher.update(&mut self.world)
+    }
+
+    /// Checks the game's [invariants](Game::invariant).
+    pub fn check_invariants(&self) -> Result<(), Error> {
+        self.registry.invariants.iter().try_for_each(|(name, holds)| {
+            contain(|| holds(&self.world)).flatten().map_err(|cause| {
+                let tick = self.tick();
+                Error::failure(format_args!("tick {tick}: the invariant `{name}` broke: {cause}"))
+            })
+        })
+    }
+
+    /// Counts about the run, such as rebases and loads. They are not state.
+    pub fn report(&self) -> &Report {
+        self.world.resource()
+    }
+
+    /// The notes and warnings since the last call.
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        self.world.resource_mut::<Report>().take_notices()
+    }
+
+    /// How long the sections ask to run, as tracks do.
+    pub(crate) fn natural_length(&self) -> Option<u64> {
+        self.natural_length
+    }
+
+    pub(crate) fn promise_name(&mut self, name: String) {
+        self.world.resource_mut::<Ids>().promise(name);
+    }
+
+    #[cfg(feature = "recording")]
+    pub(crate) fn settle_file(&mut self, read: super::FileRead) {
+        self.world.resource_mut::<super::Files>().settle(read);
+    }
+}

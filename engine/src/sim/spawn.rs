@@ -1,0 +1,44 @@
+//! Spawning during a tick.
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::SystemParam;
+use foldhash::HashMap;
+
+use super::{Clock, Id};
+
+/// How many entities each spawner has made this tick.
+#[derive(Resource, Default)]
+pub(super) struct Ordinals(HashMap<Id, u64>);
+
+impl Ordinals {
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub(super) fn next_id(&mut self, spawner: Id, tick: u64) -> Id {
+        let made = self.0.entry(spawner).or_default();
+        *made += 1;
+        Id::spawned_by(spawner, tick, *made - 1)
+    }
+}
+
+/// A system parameter that spawns entities with ids.
+///
+/// A new id depends on the spawner, the tick and how many that spawner has made this tick, so
+/// it is the same in whatever order a query finds the spawners.
+#[derive(SystemParam)]
+pub struct Spawner<'w, 's> {
+    commands: Commands<'w, 's>,
+    ordinals: ResMut<'w, Ordinals>,
+    clock: Res<'w, Clock>,
+}
+
+impl Spawner<'_, '_> {
+    /// Spawns `bundle` when the system ends. `by` is the entity that causes it, or any fixed
+    /// id such as `Id::of("weather")`.
+    pub fn spawn(&mut self, by: Id, bundle: impl Bundle) -> Id {
+        let id = self.ordinals.next_id(by, self.clock.tick());
+        self.commands.spawn((id, bundle));
+        id
+    }
+}
