@@ -6,7 +6,10 @@ mod error;
 pub mod format;
 pub mod math;
 mod profile;
+pub mod sailing;
 pub mod sim;
+pub mod space;
+pub mod stream;
 pub mod terrain;
 
 pub use error::{Error, ErrorKind};

@@ -55,9 +55,10 @@ impl Simulation {
         }
         let world = &mut self.world;
         match_entities(world, &checkpoint.ids);
-        // Resources go last, to undo what hooks did to them.
+        // Hooks write to what was registered before their component, and to resources. Those go
+        // last, which undoes it.
         let (components, resources) = checkpoint.parts.split_at(self.registry.components().len());
-        components.iter().for_each(|(_, _, part)| part.write(world));
+        components.iter().rev().for_each(|(_, _, part)| part.write(world));
         world.flush();
         components.iter().for_each(|(_, _, part)| part.prune(world));
         resources.iter().for_each(|(_, _, part)| part.write(world));

@@ -1,0 +1,105 @@
+//! The units of the helm.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::math::{Angle, Fixed, Rotation};
+
+const TURN: u16 = 2048;
+
+/// A compass direction in 2048ths of a turn, clockwise from south.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "i64", into = "i64")]
+pub struct Heading(u16);
+
+impl Heading {
+    /// 0.
+    pub const SOUTH: Self = Self(0);
+    /// 512.
+    pub const WEST: Self = Self(512);
+    /// 1024.
+    pub const NORTH: Self = Self(1024);
+    /// 1536.
+    pub const EAST: Self = Self(1536);
+
+    /// The heading `units` from south, whole turns dropped.
+    pub const fn wrapping(units: i64) -> Self {
+        Self(units.rem_euclid(TURN as i64) as u16)
+    }
+
+    /// From 0 to 2047.
+    pub const fn units(self) -> u16 {
+        self.0
+    }
+
+    /// At most `rate` of the shorter way to `goal`. From dead astern the angle increases.
+    pub(super) fn towards(self, goal: Self, rate: u16) -> Self {
+        let clockwise = (goal.0 + TURN - self.0) % TURN;
+        let turn =
+            if clockwise <= TURN / 2 { clockwise.min(rate) } else { clockwise.max(TURN - rate) };
+        Self((self.0 + turn) % TURN)
+    }
+
+    pub(super) fn angle(self) -> Angle {
+        Angle::from_turns(self.0.into(), TURN.into()).unwrap_or_default()
+    }
+
+    /// The rotation of a hull whose bow points south when unturned.
+    pub(super) fn rotation(self) -> Rotation {
+        Rotation::about_z(-self.angle())
+    }
+}
+
+impl TryFrom<i64> for Heading {
+    type Error = Error;
+
+    fn try_from(units: i64) -> Result<Self, Error> {
+        let heading = u16::try_from(units).ok().filter(|units| *units < TURN).map(Self);
+        heading.ok_or_else(|| Error::input(format_args!("an angle is from 0 to 2047, not {units}")))
+    }
+}
+
+impl From<Heading> for i64 {
+    fn from(heading: Heading) -> Self {
+        heading.0.into()
+    }
+}
+
+/// Tiles per cycle of the helm: from 0 to 4 in steps of 0.5.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize)]
+#[serde(try_from = "Fixed", into = "Fixed")]
+pub struct Speed(pub(super) u8);
+
+impl Speed {
+    /// 0.
+    pub const STOP: Self = Self(0);
+    /// 4.
+    pub const FULL: Self = Self(8);
+
+    /// `halves` × 0.5, if that is at most 4.
+    pub const fn from_halves(halves: u8) -> Option<Self> {
+        if halves <= Self::FULL.0 { Some(Self(halves)) } else { None }
+    }
+
+    /// Twice the speed.
+    pub const fn halves(self) -> u8 {
+        self.0
+    }
+}
+
+impl TryFrom<Fixed> for Speed {
+    type Error = Error;
+
+    fn try_from(speed: Fixed) -> Result<Self, Error> {
+        (0..=Self::FULL.0).map(Self).find(|&step| Fixed::from(step) == speed).ok_or_else(|| {
+            Error::input(format_args!("a speed is from 0 to 4 in steps of 0.5, not {speed}"))
+        })
+    }
+}
+
+impl From<Speed> for Fixed {
+    fn from(speed: Speed) -> Self {
+        Self::from_bits_unchecked(i128::from(speed.0) * Self::HALF.to_bits())
+    }
+}

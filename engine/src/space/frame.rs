@@ -1,0 +1,108 @@
+//! Between exact positions and f32 values near a point.
+
+use glam::{Quat, Vec3};
+
+use crate::Error;
+use crate::math::{Fixed, Position, Rotation, Vector};
+
+/// Which local axis points up. Both choices are right-handed and keep x east.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Up {
+    /// As in the world: y north, z up.
+    #[default]
+    Z,
+    /// As in Bevy, Godot and glTF: y up, z south.
+    Y,
+}
+
+/// A place and a facing in a [`LocalFrame`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LocalTransform {
+    /// From the frame's origin.
+    pub translation: Vec3,
+    /// In the frame's axes.
+    pub rotation: Quat,
+}
+
+/// Measures positions from a point, in f32.
+///
+/// The subtraction is exact and its result is rounded once, so a scene gives the same f32 bits
+/// at any distance from zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LocalFrame {
+    origin: Position,
+    up: Up,
+}
+
+impl LocalFrame {
+    /// A frame at `origin` with the world's axes.
+    pub fn new(origin: Position) -> Self {
+        Self { origin, up: Up::Z }
+    }
+
+    /// The same frame with another axis up.
+    #[must_use]
+    pub fn with_up(self, up: Up) -> Self {
+        Self { up, ..self }
+    }
+
+    /// The point that it measures from.
+    pub fn origin(&self) -> Position {
+        self.origin
+    }
+
+    /// Its upward axis.
+    pub fn up(&self) -> Up {
+        self.up
+    }
+
+    /// `position` as seen from the origin.
+    #[inline]
+    pub fn to_local(&self, position: Position) -> Vec3 {
+        self.turn((position - self.origin).to_f32())
+    }
+
+    #[inline]
+    pub(super) fn turn(&self, world: Vec3) -> Vec3 {
+        match self.up {
+            Up::Z => world,
+            // Subtracting from zero keeps a zero positive.
+            Up::Y => Vec3::new(world.x, world.z, 0.0 - world.y),
+        }
+    }
+
+    /// The position at `local`. It fails on a NaN, an infinity or a result out of range.
+    pub fn to_absolute(&self, local: Vec3) -> Result<Position, Error> {
+        let world = match self.up {
+            Up::Z => local,
+            Up::Y => Vec3::new(local.x, -local.z, local.y),
+        };
+        let axis = |value: f32| Fixed::from_f64(value.into());
+        let position = || {
+            let offset = Vector { x: axis(world.x)?, y: axis(world.y)?, z: axis(world.z)? };
+            self.origin.checked_add(offset)
+        };
+        position().ok_or_else(|| {
+            let cause = if local.is_finite() { "out of range" } else { "not finite" };
+            Error::input(format_args!("the local position {local} is {cause}"))
+        })
+    }
+
+    /// `rotation` in the frame's axes.
+    #[inline]
+    pub fn to_local_rotation(&self, rotation: Rotation) -> Quat {
+        let world = rotation.to_quat();
+        let axis = self.turn(Vec3::new(world.x, world.y, world.z));
+        Quat::from_xyzw(axis.x, axis.y, axis.z, world.w)
+    }
+
+    /// One entity's transform. [`Transforms`](super::Transforms) does all of them at once.
+    pub fn transform(&self, position: Position, rotation: Rotation) -> LocalTransform {
+        LocalTransform {
+            translation: self.to_local(position),
+            rotation: self.to_local_rotation(rotation),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! One tick of streaming: finish, decide, start.
+
+use std::cmp::Reverse;
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::SystemParam;
+use serde::{Deserialize, Serialize};
+
+use super::lifecycle::Lifecycle;
+use super::watchers::Watchers;
+use super::{ChunkCoord, ChunkSettings, ChunkState, Observer};
+use crate::math::Position;
+use crate::sim::{Clock, Events, Notice, Report};
+
+/// The resource `chunks`: the state of every chunk.
+#[derive(Resource, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Chunks(Lifecycle<ChunkCoord>);
+
+impl Chunks {
+    /// The state of one chunk.
+    pub fn state(&self, at: ChunkCoord) -> ChunkState {
+        self.0.state(at)
+    }
+
+    /// Every chunk that is not unloaded, by `y` and then `x`.
+    pub fn iter(&self) -> impl Iterator<Item = (ChunkCoord, ChunkState)> {
+        self.0.iter()
+    }
+
+    /// How many are active.
+    pub fn active(&self) -> u64 {
+        self.0.active()
+    }
+
+    /// How many are loading, active or unloading.
+    pub fn loaded(&self) -> u64 {
+        self.0.loaded()
+    }
+}
+
+/// The event `chunk`: a chunk changed state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChunkChanged {
+    /// Which chunk.
+    pub at: ChunkCoord,
+    /// Its new state.
+    pub state: ChunkState,
+}
+
+/// The wanted chunks that have not begun to load. It follows from the state.
+#[derive(Resource, Default)]
+pub(super) struct Backlog {
+    /// The most urgent is last.
+    queue: Vec<(u32, ChunkCoord)>,
+    has_run: bool,
+    has_warned: bool,
+}
+
+pub(super) fn start_over(mut watchers: ResMut<Watchers>, mut backlog: ResMut<Backlog>) {
+    *watchers = Watchers::default();
+    *backlog = Backlog { has_warned: backlog.has_warned, ..Backlog::default() };
+}
+
+#[derive(SystemParam)]
+pub(super) struct Streaming<'w> {
+    clock: Res<'w, Clock>,
+    chunks: ResMut<'w, Chunks>,
+    watchers: ResMut<'w, Watchers>,
+    backlog: ResMut<'w, Backlog>,
+    events: ResMut<'w, Events<ChunkChanged>>,
+    report: ResMut<'w, Report>,
+}
+
+pub(super) fn stream_chunks(
+    settings: Option<Res<ChunkSettings>>,
+    observers: Query<(&Position, &Observer)>,
+    mut streaming: Streaming,
+) -> Result {
+    let Some(settings) = settings else { return Ok(()) };
+    // Chunks that may have to load, and chunks that may have to unload.
+    let (mut gained, mut lost) = (Vec::new(), Vec::new());
+    streaming.finish(&mut gained, &mut lost);
+    let moved = streaming.watchers.update(observers.iter(), &settings, &mut gained, &mut lost)?;
+    if !std::mem::replace(&mut streaming.backlog.has_run, true) {
+        lost.extend(streaming.chunks.iter().map(|(at, _)| at));
+    }
+    streaming.unload(lost);
+    streaming.enqueue(gained, moved);
+    streaming.start(&settings);
+    Ok(())
+}
+
+impl Streaming<'_> {
+    fn finish(&mut self, gained: &mut Vec<ChunkCoord>, lost: &mut Vec<ChunkCoord>) {
+        // Asking first leaves the resource unchanged, and so unhashed, on a quiet tick.
+        if self.chunks.0.is_due(self.clock.tick()) {
+            self.chunks.0.finish(self.clock.tick(), |at, state| {
+                self.events.emit(ChunkChanged { at, state });
+                if state == ChunkState::Active { lost.push(at) } else { gained.push(at) }
+            });
+        }
+    }
+
+    fn unload(&mut self, mut candidates: Vec<ChunkCoord>) {
+        candidates.retain(|&at| {
+            self.chunks.state(at) == ChunkState::Active && !self.watchers.keeps(at)
+        });
+        candidates.sort_unstable();
+        candidates.dedup();
+        for at in candidates {
+            self.chunks.0.start_unloading(at);
+            self.events.emit(ChunkChanged { at, state: ChunkState::Unloading });
+        }
+    }
+
+    fn enqueue(&mut self, mut candidates: Vec<ChunkCoord>, observers_moved: bool) {
+        let queue = &mut self.backlog.queue;
+        candidates.retain(|&at| self.chunks.state(at) == ChunkState::Unloaded);
+        if observers_moved {
+            candidates.extend(queue.drain(..).map(|(_, at)| at));
+        }
+        if candidates.is_empty() {
+            return;
+        }
+        candidates.sort_unstable();
+        candidates.dedup();
+        queue.extend(candidates.into_iter().filter_map(|at| Some((self.watchers.urgency(at)?, at))));
+        queue.sort_by_key(|&entry| Reverse(entry));
+    }
+
+    fn start(&mut self, settings: &ChunkSettings) {
+        let due = self.clock.tick().saturating_add(settings.load_ticks);
+        let mut started = 0;
+        while self.chunks.0.in_flight() < settings.max_concurrent_loads
+            && self.chunks.loaded() < settings.max_loaded
+            && let Some((_, at)) = self.backlog.queue.pop()
+        {
+            self.chunks.0.start_loading(at, due);
+            self.events.emit(ChunkChanged { at, state: ChunkState::Loading });
+            started += 1;
+        }
+        if started > 0 {
+            self.report.add("loads", started);
+            self.report.peak("peak loaded", self.chunks.loaded());
+        }
+        let is_full = self.chunks.loaded() >= settings.max_loaded && !self.backlog.queue.is_empty();
+        if is_full && !std::mem::replace(&mut self.backlog.has_warned, true) {
+            self.report.notice(Notice::Warning(format!(
+                "tick {}: the limit of {} loaded chunks is reached; the nearest load first",
+                self.clock.tick(),
+                settings.max_loaded
+            )));
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The section `chunks`, and observers.
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::area::{Area, ChunkCoord};
+use crate::Error;
+use crate::math::{Fixed, Position};
+use crate::sim::Setup;
+
+const MAX_TILES_PER_SIDE: i128 = 2048;
+const MAX_TILES_LOADED: u64 = 1 << 30;
+const MAX_LOADED: u64 = 8_000_000;
+const MAX_RADIUS: u32 = 1400;
+
+/// The section `chunks`, as written.
+#[derive(Deserialize)]
+pub(super) struct Written {
+    size: Option<Fixed>,
+    tile: Option<Fixed>,
+    load_radius: Option<u32>,
+    unload_radius: Option<u32>,
+    load_ticks: Option<u32>,
+    cache: Option<u32>,
+    max_loaded: Option<u64>,
+    max_concurrent_loads: Option<u64>,
+}
+
+/// How the world is cut into chunks. The resource exists if the section `chunks` was given.
+#[derive(Resource, Clone, Debug)]
+pub struct ChunkSettings {
+    size: Fixed,
+    tile: Fixed,
+    pub(super) radii: Radii,
+    pub(super) load_ticks: u64,
+    pub(super) cache: usize,
+    pub(super) max_loaded: u64,
+    pub(super) max_concurrent_loads: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Radii {
+    pub(super) load: u32,
+    pub(super) unload: u32,
+}
+
+fn require(holds: bool, key: &str, cause: impl FnOnce() -> String) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::input(cause()).under(key)) }
+}
+
+impl Radii {
+    fn check(self, max_loaded: u64, [load_key, unload_key]: [&str; 2]) -> Result<(), Error> {
+        let (Self { load, unload }, wanted) = (self, Area::count(self.load));
+        require(wanted <= u128::from(max_loaded), load_key, || {
+            format!("a radius of {load} wants {wanted} chunks, and at most {max_loaded} can load")
+        })?;
+        require(unload >= load, unload_key, || {
+            format!("this must be at least the load radius, {load}")
+        })?;
+        require(unload <= MAX_RADIUS + 1, unload_key, || {
+            format!("this must be at most {}", MAX_RADIUS + 1)
+        })
+    }
+}
+
+pub(super) fn load(written: Written, setup: &mut Setup) -> Result<(), Error> {
+    let size = written.size.unwrap_or(Fixed::from_int(512));
+    require(size >= Fixed::ONE, "size", || "this must be at least 1".into())?;
+    let tile = written.tile.unwrap_or_else(|| {
+        let fits = size <= Fixed::from_int(16 * MAX_TILES_PER_SIDE as i64);
+        if fits { Fixed::from_int(16) } else { Fixed::from_bits_unchecked(size.to_bits() / 32) }
+    });
+    require(tile > Fixed::ZERO, "tile", || "this must be above zero".into())?;
+    let per_side = (size.to_bits() - 1) / tile.to_bits() + 1;
+    require(per_side <= MAX_TILES_PER_SIDE, "tile", || {
+        format!("a chunk would be {per_side} tiles across; the limit is {MAX_TILES_PER_SIDE}")
+    })?;
+    let fitting = MAX_TILES_LOADED / per_side.pow(2) as u64;
+
+    let load_ticks = written.load_ticks.unwrap_or(1);
+    require(load_ticks >= 1, "load_ticks", || "this must be at least 1".into())?;
+    let max_concurrent_loads = written.max_concurrent_loads.unwrap_or(u64::MAX);
+    require(max_concurrent_loads >= 1, "max_concurrent_loads", || "this must be at least 1".into())?;
+    let max_loaded = written.max_loaded.unwrap_or(1_000_000);
+    require((1..=MAX_LOADED).contains(&max_loaded), "max_loaded", || {
+        format!("this must be from 1 to {MAX_LOADED}")
+    })?;
+    let cache = written.cache.unwrap_or(100);
+    let max_cache = MAX_LOADED.min(fitting);
+    require(u64::from(cache) <= max_cache, "cache", || format!("this must be at most {max_cache}"))?;
+
+    let load = written.load_radius.unwrap_or(2);
+    let radii = Radii { load, unload: written.unload_radius.unwrap_or(load.saturating_add(1)) };
+    let max_loaded = max_loaded.min(fitting);
+    radii.check(max_loaded, ["load_radius", "unload_radius"])?;
+    setup.insert_resource(ChunkSettings {
+        size,
+        tile,
+        radii,
+        load_ticks: load_ticks.into(),
+        cache: cache as usize,
+        max_loaded,
+        max_concurrent_loads,
+    });
+    Ok(())
+}
+
+impl ChunkSettings {
+    /// The edge of a chunk.
+    pub fn size(&self) -> Fixed {
+        self.size
+    }
+
+    /// The edge of a tile.
+    pub fn tile(&self) -> Fixed {
+        self.tile
+    }
+
+    /// The chunk that holds `position`. A chunk owns its west and south edges.
+    pub fn chunk_at(&self, position: Position) -> ChunkCoord {
+        let axis = |at: Fixed| at.to_bits().div_euclid(self.size.to_bits());
+        ChunkCoord::new(axis(position.x), axis(position.y))
+    }
+
+    pub(super) fn radii_of(&self, observer: &Observer) -> Radii {
+        let load = observer.chunk_load_radius.unwrap_or(self.radii.load);
+        let margin = self.radii.unload - self.radii.load;
+        let unload = observer.chunk_unload_radius.unwrap_or(load.saturating_add(margin));
+        Radii { load, unload }
+    }
+
+    pub(super) fn check_radii(&self, radii: Radii) -> Result<(), Error> {
+        radii.check(self.max_loaded, ["chunk_load_radius", "chunk_unload_radius"])
+    }
+}
+
+/// The component `observer`: the world loads around this entity.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(summary_tick)]
+#[require(Position)]
+#[non_exhaustive]
+pub struct Observer {
+    /// Its own load radius, in place of the section's.
+    pub chunk_load_radius: Option<u32>,
+    /// Its own unload radius. Without one it keeps the section's margin over its load radius.
+    pub chunk_unload_radius: Option<u32>,
+}
+
+impl Observer {
+    pub(super) fn check(&self, world: &World) -> Result<(), Error> {
+        let settings = world.get_resource::<ChunkSettings>();
+        settings.map_or(Ok(()), |settings| settings.check_radii(settings.radii_of(self)))
+    }
+}

@@ -1,0 +1,204 @@
+//! Which chunks the observers want and keep.
+//!
+//! An observer that stays in its chunk costs four comparisons, and one that crosses an edge
+//! costs the strips of chunks that it gains and loses.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use bevy_ecs::prelude::*;
+
+use super::area::{Area, ChunkCoord};
+use super::settings::{ChunkSettings, Observer, Radii};
+use crate::Error;
+use crate::math::Position;
+
+/// The most chunks that observers in different chunks may want in all, overlaps counted again.
+const MAX_WANTED: u128 = 32_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Watch {
+    centre: ChunkCoord,
+    radii: Radii,
+}
+
+impl Watch {
+    fn wanted(self) -> Area {
+        Area { centre: self.centre, radius: self.radii.load }
+    }
+
+    fn kept(self) -> Area {
+        Area { centre: self.centre, radius: self.radii.unload }
+    }
+}
+
+/// A watch, and the raw coordinates between which its observer keeps it.
+struct Seen {
+    watch: Watch,
+    observer: Observer,
+    x: [i128; 2],
+    y: [i128; 2],
+}
+
+impl Seen {
+    fn new(position: Position, observer: Observer, settings: &ChunkSettings) -> Result<Self, Error> {
+        let radii = settings.radii_of(&observer);
+        settings.check_radii(radii)?;
+        let size = settings.size().to_bits();
+        let bounds = |at: i128| {
+            let within = at.rem_euclid(size);
+            [at.saturating_sub(within), at.saturating_add(size - 1 - within)]
+        };
+        let watch = Watch { centre: settings.chunk_at(position), radii };
+        Ok(Self { watch, observer, x: bounds(position.x.to_bits()), y: bounds(position.y.to_bits()) })
+    }
+
+    fn holds(&self, position: &Position, observer: &Observer) -> bool {
+        (self.x[0]..=self.x[1]).contains(&position.x.to_bits())
+            && (self.y[0]..=self.y[1]).contains(&position.y.to_bits())
+            && self.observer == *observer
+    }
+}
+
+#[derive(Resource, Default)]
+pub(super) struct Watchers {
+    /// In query order. Only the multiset matters, so a change of order is merely a few moves.
+    seen: Vec<Seen>,
+    counts: BTreeMap<Watch, usize>,
+    radii: BTreeMap<u32, usize>,
+    wanted_in_all: u128,
+    moves: Vec<(Option<Watch>, Option<Watch>)>,
+}
+
+impl Watchers {
+    /// Catches up with the observers. Returns whether any watch changed, and adds the chunks
+    /// that may have become wanted to `gained` and those that may be kept no more to `lost`.
+    pub(super) fn update<'a>(
+        &mut self,
+        observers: impl Iterator<Item = (&'a Position, &'a Observer)>,
+        settings: &ChunkSettings,
+        gained: &mut Vec<ChunkCoord>,
+        lost: &mut Vec<ChunkCoord>,
+    ) -> Result<bool, Error> {
+        let mut count = 0;
+        for (position, observer) in observers {
+            match self.seen.get_mut(count) {
+                Some(seen) if seen.holds(position, observer) => {}
+                Some(seen) => {
+                    let old = std::mem::replace(seen, Seen::new(*position, *observer, settings)?);
+                    self.moves.push((Some(old.watch), Some(seen.watch)));
+                }
+                None => {
+                    self.seen.push(Seen::new(*position, *observer, settings)?);
+                    self.moves.push((None, Some(self.seen[count].watch)));
+                }
+            }
+            count += 1;
+        }
+        self.moves.extend(self.seen.drain(count..).map(|gone| (Some(gone.watch), None)));
+        if self.moves.is_empty() {
+            return Ok(false);
+        }
+
+        let moves = std::mem::take(&mut self.moves);
+        // Additions go first, so a watch that only changes hands never counts as new or gone.
+        let new: Vec<_> = (moves.iter())
+            .filter_map(|&(old, new)| Some((new.filter(|&new| self.add(new))?, old)))
+            .collect();
+        let gone: Vec<_> = (moves.iter())
+            .filter_map(|&(old, new)| Some((old.filter(|&old| self.remove(old))?, new)))
+            .collect();
+        if self.wanted_in_all > MAX_WANTED {
+            return Err(Error::input(format_args!(
+                "the observers want {} chunks between them; the limit is {MAX_WANTED}",
+                self.wanted_in_all
+            )));
+        }
+        for (watch, old) in new {
+            watch.wanted().each_outside(old.map(Watch::wanted), |at| gained.push(at));
+        }
+        for (watch, new) in gone {
+            watch.kept().each_outside(new.map(Watch::kept), |at| lost.push(at));
+        }
+        Ok(true)
+    }
+
+    /// Whether it is the first of its kind.
+    fn add(&mut self, watch: Watch) -> bool {
+        let is_new = count_in(&mut self.counts, watch);
+        if is_new {
+            count_in(&mut self.radii, watch.radii.unload);
+            self.wanted_in_all += Area::count(watch.radii.load);
+        }
+        is_new
+    }
+
+    /// Whether it was the last of its kind.
+    fn remove(&mut self, watch: Watch) -> bool {
+        let is_gone = count_out(&mut self.counts, watch);
+        if is_gone {
+            count_out(&mut self.radii, watch.radii.unload);
+            self.wanted_in_all -= Area::count(watch.radii.load);
+        }
+        is_gone
+    }
+
+    /// Visits every watch that could reach `at`, skipping to the right columns of each row.
+    fn near(
+        &self,
+        at: ChunkCoord,
+        mut visit: impl FnMut(Watch) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let radius = self.radii.last_key_value().map_or(0, |(radius, _)| *radius);
+        let reach = Area { centre: at, radius };
+        let ((west, east), (south, north)) =
+            (reach.columns().into_inner(), reach.rows().into_inner());
+        let from = |y| {
+            let first = Watch { centre: ChunkCoord { y, x: west }, radii: Radii::default() };
+            self.counts.range(first..)
+        };
+        let mut watches = from(south);
+        while let Some((&watch, _)) = watches.next().filter(|(watch, _)| watch.centre.y <= north) {
+            let ChunkCoord { y, x } = watch.centre;
+            if x < west {
+                watches = from(y);
+            } else if x > east {
+                watches = from(y + 1);
+            } else {
+                visit(watch)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    pub(super) fn keeps(&self, at: ChunkCoord) -> bool {
+        let stop_if = |found| if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        self.near(at, |watch| stop_if(watch.kept().contains(at))).is_break()
+    }
+
+    /// The squared distance in chunks to the nearest observer that wants `at`, if one does.
+    pub(super) fn urgency(&self, at: ChunkCoord) -> Option<u32> {
+        let mut nearest = None;
+        let _ = self.near(at, |watch| {
+            if watch.wanted().contains(at) {
+                let (x, y) = ((at.x - watch.centre.x) as i32, (at.y - watch.centre.y) as i32);
+                let distance = (x * x + y * y).unsigned_abs();
+                nearest = Some(nearest.map_or(distance, |nearest: u32| nearest.min(distance)));
+            }
+            ControlFlow::Continue(())
+        });
+        nearest
+    }
+}
+
+fn count_in<K: Ord>(counts: &mut BTreeMap<K, usize>, key: K) -> bool {
+    let count = counts.entry(key).or_default();
+    *count += 1;
+    *count == 1
+}
+
+fn count_out<K: Ord + Copy>(counts: &mut BTreeMap<K, usize>, key: K) -> bool {
+    let count = counts.entry(key).or_insert(1);
+    *count -= 1;
+    *count == 0 && counts.remove(&key).is_some()
+}
