@@ -1,11 +1,35 @@
 //! A deterministic headless engine for very large worlds.
-
-#![allow(dead_code, unused_imports)]
+//!
+//! The same input gives the same bits on any CPU, at any thread count and at any distance from
+//! zero. A game is a function that registers components, commands and systems with a
+//! [`Game`](sim::Game); a [`Simulation`](sim::Simulation) runs it one tick at a time.
+//!
+//! ```
+//! use farwater::prelude::*;
+//!
+//! let mut simulation = Simulation::builder(farwater::standard)
+//!     .tick_length("1s".parse()?)
+//!     .populate(|setup| {
+//!         let far_away = Position::new(1_000_000_000_000_000_i64, 0, 0);
+//!         setup.spawn((Name::new("probe"), far_away, Velocity::new(3, 0, 0)));
+//!         Ok(())
+//!     })
+//!     .build()?;
+//! simulation.step()?;
+//!
+//! let probe = simulation.find("probe").unwrap();
+//! assert_eq!(simulation.get(probe), Some(&Position::new(1_000_000_000_000_003_i64, 0, 0)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Each module uses only those before it: [`math`], [`format`](mod@format), [`sim`], [`space`],
+//! [`stream`], [`terrain`], [`sailing`], [`replay`].
 
 mod error;
 pub mod format;
 pub mod math;
 mod profile;
+pub mod replay;
 pub mod sailing;
 pub mod sim;
 pub mod space;
@@ -13,4 +37,28 @@ pub mod stream;
 pub mod terrain;
 
 pub use error::{Error, ErrorKind};
+pub use profile::profiler_attached;
 pub use {bevy_ecs, glam};
+
+/// Every feature of the engine: space, streaming, terrain, sailing and tracks.
+pub fn standard(game: &mut sim::Game) {
+    game.add(space::feature).add(stream::feature).add(terrain::feature);
+    game.add(sailing::feature).add(replay::tracks::feature);
+}
+
+/// What most games use. It also puts `bevy_ecs` in scope, where its derive macros look for it.
+pub mod prelude {
+    pub use bevy_ecs;
+    pub use bevy_ecs::prelude::{
+        Added, Bundle, Changed, Commands, Component, Entity, Has, In, Or, Query, Res, ResMut,
+        Resource, With, Without, World,
+    };
+
+    pub use crate::math::{Angle, Fixed, Period, Position, Rotation, Vector, Velocity};
+    pub use crate::sailing::{Heading, Speed, Steer, Vessel};
+    pub use crate::sim::{
+        ById, Clock, Events, Game, Id, Ids, Name, Orders, Phase, Refusal, Sent, Simulation, Spawner,
+    };
+    pub use crate::space::{LocalFrame, Origin};
+    pub use crate::stream::Observer;
+}

@@ -130,8 +130,12 @@ impl Name {
         &self.0
     }
 
+    pub(crate) fn is_valid(name: &str) -> bool {
+        (1..=Self::MAX_BYTES).contains(&name.len()) && !name.contains(char::is_control)
+    }
+
     pub(super) fn check(&self, _: &World) -> Result<(), Error> {
-        if self.0.is_empty() || self.0.len() > Self::MAX_BYTES || self.0.contains(char::is_control) {
+        if !Self::is_valid(&self.0) {
             return Err(Error::input(format_args!(
                 "a name has 1 to {} bytes and no control characters",
                 Self::MAX_BYTES

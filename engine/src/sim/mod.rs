@@ -51,6 +51,7 @@ pub use spawn::Spawner;
 
 #[cfg(feature = "recording")]
 pub(crate) use content::FileRead;
+#[cfg(feature = "recording")]
 pub(crate) use hash::total as total_hash;
 pub(crate) use blueprint::spawned_names;
 pub(crate) use layout::Layout;

@@ -29,10 +29,6 @@ impl Workers {
         Ok(Self { pool: pool.transpose().map_err(cannot_start)? })
     }
 
-    pub(crate) fn threads(&self) -> usize {
-        self.pool.as_ref().map_or(1, |pool| pool.current_num_threads())
-    }
-
     /// Does `work` on every piece, in any order. The pieces cover `rows` rows between them.
     pub(crate) fn for_each<T: Send>(
         &self,

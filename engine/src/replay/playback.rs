@@ -1,0 +1,97 @@
+//! A scenario under way.
+
+use super::Scenario;
+use crate::Error;
+use crate::format::Value;
+use crate::sim::{Order, Simulation, spawned_names};
+
+/// A simulation with a scenario's commands still to come.
+pub struct Playback {
+    simulation: Simulation,
+    /// The next to be sent is last.
+    commands: Vec<(u64, Order)>,
+    ticks: u64,
+}
+
+impl Playback {
+    pub(super) fn new(scenario: &Scenario, mut simulation: Simulation) -> Result<Self, Error> {
+        let ticks = scenario.ticks()?.or(simulation.natural_length()).ok_or_else(|| {
+            Error::input("the scenario does not say how long it is; add `ticks = N` at the top")
+        })?;
+        let entries = scenario.get("at").map_or(Ok(&[][..]), Value::items);
+        let entries = entries.map_err(|error| error.under("at"))?;
+        let in_entry = |index| move |error: Error| error.at_index(index).under("at");
+        let mut commands = Vec::new();
+        for (index, entry) in entries.iter().enumerate() {
+            let (tick, order) = read_entry(entry, ticks).map_err(in_entry(index))?;
+            promise_names(&order, &mut simulation).map_err(in_entry(index))?;
+            commands.push((tick, order));
+        }
+        for (index, (_, order)) in commands.iter().enumerate() {
+            simulation.check_order(order).map_err(in_entry(index))?;
+        }
+        commands.sort_by_key(|(tick, _)| *tick);
+        commands.reverse();
+        Ok(Self { simulation, commands, ticks })
+    }
+
+    /// How long the scenario is.
+    pub fn ticks(&self) -> u64 {
+        self.ticks
+    }
+
+    /// The simulation.
+    pub fn simulation(&self) -> &Simulation {
+        &self.simulation
+    }
+
+    /// The simulation, to hash, save or send more commands to.
+    pub fn simulation_mut(&mut self) -> &mut Simulation {
+        &mut self.simulation
+    }
+
+    /// Queues the next tick's commands, for a caller that steps the simulation itself.
+    pub fn send_next(&mut self) -> Result<(), Error> {
+        let next = self.simulation.tick().saturating_add(1);
+        while let Some((tick, order)) = self.commands.pop_if(|(tick, _)| *tick <= next) {
+            // Earlier ones were passed by loading a save.
+            if tick == next {
+                self.simulation.send_order(order)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the next tick with its commands.
+    pub fn step(&mut self) -> Result<(), Error> {
+        self.send_next()?;
+        self.simulation.step()
+    }
+}
+
+fn read_entry(entry: &Value, ticks: u64) -> Result<(u64, Order), Error> {
+    let mut commands = entry.fields()?.iter().filter(|(key, _)| key != "tick" && key != "from");
+    let tick = entry.get("tick").ok_or_else(|| Error::input("`tick` is missing"))?;
+    let tick: u64 = tick.decode().map_err(|error| error.under("tick"))?;
+    if !(1..=ticks).contains(&tick) {
+        let cause = format!("commands run on ticks 1 to {ticks}, so tick {tick} never comes");
+        return Err(Error::input(cause).under("tick"));
+    }
+    let (name, value) = commands.next().ok_or_else(|| Error::input("the command is missing"))?;
+    if let Some((second, _)) = commands.next() {
+        let cause = format!("an [[at]] holds one command, and this one already has `{name}`");
+        return Err(Error::input(cause).under(second));
+    }
+    let sender = entry.get("from").cloned().unwrap_or_default();
+    Ok((tick, Order::new(name, value.clone()).sent_by(sender)))
+}
+
+fn promise_names(order: &Order, simulation: &mut Simulation) -> Result<(), Error> {
+    if order.name == "spawn" {
+        let names = spawned_names(&order.value).map_err(|error| error.under("spawn"))?;
+        names.map_while(|name| name).for_each(|name| simulation.promise_name(name));
+    } else if let ("set", Some(Value::Text(name))) = (&*order.name, order.value.get("name")) {
+        simulation.promise_name(name.clone());
+    }
+    Ok(())
+}

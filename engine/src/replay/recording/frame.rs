@@ -1,0 +1,116 @@
+//! What the blocks hold.
+
+use crate::Error;
+use crate::format::binary::{Reader, Writer};
+use crate::sim::{FileRead, Order, StateHash};
+
+/// How a recorded run ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// It ran its course.
+    Finished,
+    /// The user stopped it.
+    Interrupted,
+    /// It failed with this message.
+    Failed(String),
+    /// The file just stops, as after a kill.
+    CutShort,
+}
+
+pub(super) struct Header {
+    pub(super) build: String,
+    pub(super) file: String,
+    pub(super) text: String,
+    pub(super) overrides: Vec<String>,
+    pub(super) parts: Vec<String>,
+    pub(super) planned_ticks: Option<u64>,
+}
+
+/// Enough of a tick's hashes to notice a difference and to say which part it is in.
+#[derive(Default)]
+pub(super) struct Fingerprint {
+    pub(super) total: u64,
+    /// The parts whose mark differs from the tick before, by their number in the header.
+    pub(super) changed: Vec<(usize, u16)>,
+}
+
+pub(super) fn total_mark(hash: StateHash) -> u64 {
+    (hash.to_bits() >> 64) as u64
+}
+
+pub(super) fn part_mark(hash: StateHash) -> u16 {
+    (hash.to_bits() >> 112) as u16
+}
+
+pub(super) enum Frame {
+    Header(Header),
+    File(FileRead),
+    Order(Order),
+    Tick(Fingerprint),
+    End(Ending),
+}
+
+impl Header {
+    pub(super) fn write(&self, out: &mut Writer) {
+        out.number(0_u8).text(&self.build).text(&self.file).text(&self.text);
+        out.list(&self.overrides, |out, text| out.text(text));
+        out.list(&self.parts, |out, name| out.text(name));
+        out.list(self.planned_ticks.as_slice(), |out, ticks| out.number(*ticks));
+    }
+}
+
+pub(super) fn write_file(out: &mut Writer, FileRead { path, outcome }: &FileRead) {
+    match outcome {
+        Ok(bytes) => out.number(1_u8).text(path).sized(bytes),
+        Err(reason) => out.number(2_u8).text(path).text(reason),
+    };
+}
+
+pub(super) fn write_order(out: &mut Writer, order: &Order) {
+    out.number(3_u8).text(&order.name).value(&order.value).value(&order.sender);
+}
+
+impl Fingerprint {
+    pub(super) fn write(&self, out: &mut Writer) {
+        out.number(4_u8).raw(&self.total.to_le_bytes());
+        out.list(&self.changed, |out, (part, mark)| out.count(*part).raw(&mark.to_le_bytes()));
+    }
+}
+
+impl Ending {
+    pub(super) fn write(&self, out: &mut Writer) {
+        match self {
+            Self::Finished => out.number(5_u8),
+            Self::Interrupted => out.number(6_u8),
+            Self::Failed(message) => out.number(7_u8).text(message),
+            Self::CutShort => out,
+        };
+    }
+}
+
+impl Frame {
+    pub(super) fn read(from: &mut Reader) -> Result<Self, Error> {
+        Ok(match from.number::<u8>()? {
+            0 => Self::Header(Header {
+                build: from.text()?,
+                file: from.text()?,
+                text: from.text()?,
+                overrides: from.list(Reader::text)?,
+                parts: from.list(Reader::text)?,
+                planned_ticks: from.list(Reader::number)?.pop(),
+            }),
+            1 => Self::File(FileRead { path: from.text()?, outcome: Ok(from.sized()?.into()) }),
+            2 => Self::File(FileRead { path: from.text()?, outcome: Err(from.text()?) }),
+            3 => Self::Order(Order::new(from.text()?, from.value()?).sent_by(from.value()?)),
+            4 => Self::Tick(Fingerprint {
+                total: u64::from_le_bytes(from.raw()?),
+                changed: from.list(|from| Ok((from.number()?, u16::from_le_bytes(from.raw()?))))?,
+            }),
+            5 => Self::End(Ending::Finished),
+            6 => Self::End(Ending::Interrupted),
+            7 => Self::End(Ending::Failed(from.text()?)),
+            kind => return Err(Error::input(format_args!("unknown frame {kind}"))),
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! Recordings: a scenario, the files and commands that it got, and a hash of every tick.
+//!
+//! The layout is in `docs/formats.md`.
+
+mod blocks;
+mod frame;
+mod recorder;
+mod replay;
+
+pub use frame::Ending;
+pub use recorder::Recorder;
+pub use replay::Replay;

@@ -1,0 +1,161 @@
+//! Scenario files. Their keys are in `docs/scenarios.md`.
+
+use serde::Deserialize;
+
+use super::{Playback, overrides};
+use crate::Error;
+use crate::error::PathStep;
+use crate::format::binary::check_version;
+use crate::format::{Value, toml_text};
+use crate::math::Period;
+use crate::sim::{Builder, Seed};
+
+const VERSION: u64 = 1;
+/// Keys that are read here or by the harness. The game reads all others.
+const OWN_KEYS: [&str; 6] = ["format", "ticks", "world", "at", "expect", "snapshot"];
+
+/// A world, the commands that it gets and what should come of them, as TOML.
+///
+/// The default is an empty scenario, for recording a simulation that is set up in code.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    file: String,
+    text: String,
+    overrides: Vec<(String, Vec<PathStep>)>,
+    root: Value,
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        let root = Value::Table(Vec::new());
+        Self { file: "scenario".to_owned(), text: String::new(), overrides: Vec::new(), root }
+    }
+}
+
+#[derive(Deserialize)]
+struct WorldSection {
+    seed: Option<Value>,
+    tick: Option<Period>,
+}
+
+impl Scenario {
+    /// The largest scenario file.
+    pub const MAX_BYTES: u64 = toml_text::MAX_BYTES as u64;
+    /// The longest run.
+    pub const MAX_TICKS: u64 = 1_000_000_000;
+
+    /// Reads a scenario. `file` is what messages call it.
+    pub fn parse(file: &str, bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
+        let text = toml_text::text(bytes.as_ref()).map_err(|error| error.in_file(file))?;
+        let root = toml_text::parse(text).map_err(|error| error.in_file(file))?;
+        let scenario =
+            Self { file: file.to_owned(), text: text.to_owned(), overrides: Vec::new(), root };
+        // A newer format is the cause of whatever else looks wrong, so it is reported first.
+        if let Some(format) = scenario.get("format") {
+            let version = format.decode().and_then(|v| check_version("scenario", v, VERSION));
+            version.map_err(|error| scenario.locate(error.under("format")))?;
+        }
+        Ok(scenario)
+    }
+
+    /// The scenario that plays the CSV or GPX file at `path`, with an observer and an origin on
+    /// each track and the default chunks.
+    pub fn for_tracks(path: &str) -> Result<Self, Error> {
+        let file = Value::from(path);
+        let each = "each = { observer = {}, origin = {} }";
+        Self::parse(
+            &format!("the scenario for {path}"),
+            format!("[chunks]\n\n[[tracks]]\nfile = {file}\n{each}\n"),
+        )
+    }
+
+    /// Changes one value, given as `KEY=VALUE`: `chunks.size=256`, `spawn.boat.position=[0,9]`.
+    /// An item of a list is picked by its `name` or by its number from 0.
+    pub fn set(&mut self, assignment: &str) -> Result<(), Error> {
+        let mut root = self.root.clone();
+        let path = overrides::apply(&mut root, assignment);
+        let path = path.map_err(|error| error.at(None, None).in_file(source(assignment)))?;
+        self.root = root;
+        self.overrides.push((assignment.to_owned(), path));
+        Ok(())
+    }
+
+    /// What messages call it.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The text as it was read.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// What has been [`set`](Self::set), in order.
+    pub fn overrides(&self) -> impl Iterator<Item = &str> {
+        self.overrides.iter().map(|(assignment, _)| assignment.as_str())
+    }
+
+    /// A top-level value.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.root.get(key)
+    }
+
+    /// Gives an error about a value the file and line, or the override, that wrote it.
+    pub fn locate(&self, error: Error) -> Error {
+        let mut overrides = self.overrides.iter().rev();
+        match overrides.find(|(_, path)| error.path().starts_with(path)) {
+            Some((assignment, _)) => error.in_file(source(assignment)),
+            None => toml_text::locate(error, &self.file, &self.text),
+        }
+    }
+
+    /// Builds the world and checks the commands. `builder` brings the game, the threads and the
+    /// files.
+    pub fn start(&self, builder: Builder) -> Result<Playback, Error> {
+        let start = || Playback::new(self, self.configure(builder)?.build()?);
+        start().map_err(|error| self.locate(error))
+    }
+
+    /// The length that the file states.
+    pub(super) fn ticks(&self) -> Result<Option<u64>, Error> {
+        let ticks = self.get("ticks").map(Value::decode::<u64>).transpose();
+        match ticks.map_err(|error| error.under("ticks"))? {
+            Some(ticks) if ticks > Self::MAX_TICKS => {
+                let cause = format!("a run has at most {} ticks", Self::MAX_TICKS);
+                Err(Error::input(cause).under("ticks"))
+            }
+            ticks => Ok(ticks),
+        }
+    }
+
+    pub(super) fn configure(&self, mut builder: Builder) -> Result<Builder, Error> {
+        self.ticks()?;
+        for (key, value) in self.root.fields()? {
+            if builder.section_names().any(|name| name == key) {
+                builder = builder.section(key, value.clone());
+            } else if !OWN_KEYS.contains(&key.as_str()) {
+                let known = builder.section_names().chain(OWN_KEYS).map(|name| -> &str { name });
+                return Err(Error::unknown("key", key, known).under(key));
+            }
+        }
+        let Some(world) = self.get("world") else { return Ok(builder) };
+        let WorldSection { seed, tick } = world.decode().map_err(|error| error.under("world"))?;
+        if let Some(seed) = seed {
+            builder = builder.seed(read_seed(&seed).map_err(|e| e.under("seed").under("world"))?);
+        }
+        Ok(tick.into_iter().fold(builder, Builder::tick_length))
+    }
+}
+
+fn source(assignment: &str) -> String {
+    format!("--set {assignment}")
+}
+
+fn read_seed(seed: &Value) -> Result<Seed, Error> {
+    match seed {
+        Value::Text(text) => Ok(text.as_str().into()),
+        Value::Int(number) if *number < 0 => Ok(seed.decode::<i64>()?.cast_unsigned().into()),
+        Value::Int(_) => Ok(seed.decode::<u64>()?.into()),
+        _ => Err(seed.mismatch("text or a whole number")),
+    }
+}

@@ -1,0 +1,114 @@
+//! Entities that follow recorded movement, from CSV or GPX files.
+
+mod columns;
+mod course;
+mod csv_file;
+mod globe;
+mod gpx_file;
+mod log;
+mod time;
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use self::course::Course;
+use crate::Error;
+use crate::format::Value;
+use crate::math::{Fixed, Position, Velocity};
+use crate::sim::{Clock, Files, Game, Notice, Phase, Setup, Trace};
+use crate::space::Driven;
+
+/// The component `track`: the entity's position comes from a track file.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(summary_tick)]
+#[require(Position, Velocity, Driven)]
+pub struct Track {
+    index: usize,
+}
+
+/// One `[[tracks]]` table.
+#[derive(Deserialize)]
+struct Source {
+    file: String,
+    each: Option<Value>,
+    #[serde(default)]
+    prefix: String,
+    #[serde(default)]
+    columns: columns::Chosen,
+    date_order: Option<time::DateOrder>,
+    speed: Option<Fixed>,
+}
+
+#[derive(Resource, Default)]
+struct Courses(Vec<Course>);
+
+/// The feature that adds the section `tracks`.
+pub fn feature(game: &mut Game) {
+    game.add(crate::space::feature);
+    game.component::<Track>("track").read_only::<Track>().trace("track", Trace::Never);
+    game.cache::<Courses>().section("tracks", load).system(Phase::Motion, follow_tracks);
+}
+
+fn load(sources: Vec<Source>, setup: &mut Setup) -> Result<(), Error> {
+    let mut courses = Vec::new();
+    for (index, source) in sources.iter().enumerate() {
+        load_source(source, &mut courses, setup).map_err(|error| error.at_index(index))?;
+    }
+    setup.insert_resource(Courses(courses));
+    Ok(())
+}
+
+fn load_source(source: &Source, courses: &mut Vec<Course>, setup: &mut Setup) -> Result<(), Error> {
+    let each = source.each.as_ref().map_or(Ok(&[][..]), Value::fields);
+    let each = each.map_err(|error| error.under("each"))?;
+    let taken = ["name", "count", "position", "velocity", "scatter", "vessel"];
+    if let Some((key, _)) = each.iter().find(|(key, _)| taken.contains(&key.as_str())) {
+        let cause = "the track names and moves its entity, so this cannot be given";
+        return Err(Error::input(cause).under(key).under("each"));
+    }
+    if source.speed.is_some_and(|speed| speed <= Fixed::ZERO) {
+        return Err(Error::input("this must be above zero").under("speed"));
+    }
+
+    let bytes = setup.read_file(&source.file, Files::MAX_BYTES).map_err(|e| e.under("file"))?;
+    let read = if gpx_file::is_xml(&bytes) { gpx_file::read } else { csv_file::read };
+    let tick_length = setup.clock().tick_length();
+    let plotted = read(&bytes, source).and_then(|log| course::plot(log, source.speed, tick_length));
+    let plotted = plotted.map_err(|error| error.in_file(&source.file))?;
+
+    for notice in plotted.notices {
+        setup.notice(match notice {
+            Notice::Note(text) => Notice::Note(format!("{}: {text}", source.file)),
+            Notice::Warning(text) => Notice::Warning(format!("{}: {text}", source.file)),
+        });
+    }
+    setup.last_at_least(plotted.ticks);
+    for (name, mut course) in plotted.courses {
+        let name = format!("{}{name}", source.prefix);
+        if setup.world().resource::<crate::sim::Ids>().named(&name).is_some() {
+            let cause = format!("an entity is already named `{name}`; give these tracks a `prefix`");
+            return Err(Error::input(cause).under("file"));
+        }
+        let spawn = each.iter().cloned().chain([("name".to_owned(), name.as_str().into())]);
+        for id in setup.spawn_table(&Value::table(spawn)).map_err(|error| error.under("each"))? {
+            let (position, velocity) = course.at(0);
+            setup.insert(id, (Track { index: courses.len() }, position, velocity))?;
+        }
+        courses.push(course);
+    }
+    Ok(())
+}
+
+fn follow_tracks(
+    mut followers: Query<(&Track, &mut Position, &mut Velocity)>,
+    mut courses: ResMut<Courses>,
+    clock: Res<Clock>,
+) {
+    for (track, mut position, mut velocity) in &mut followers {
+        if let Some(course) = courses.0.get_mut(track.index) {
+            let now = course.at(clock.tick());
+            position.set_if_neq(now.0);
+            velocity.set_if_neq(now.1);
+        }
+    }
+}
