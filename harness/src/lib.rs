@@ -1,1 +1,66 @@
-//! x
+//! Runs, records, replays, inspects and snapshot-tests the scenarios of a Farwater game.
+//!
+//! One line gives a game the whole command line:
+//!
+//! ```no_run
+//! fn game(game: &mut farwater::sim::Game) {
+//!     game.add(farwater::standard);
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     farwater_harness::main(game)
+//! }
+//! ```
+//!
+//! and [`scenario_tests!`] makes its scenarios part of `cargo test`.
+
+mod atomic_file;
+mod cli;
+mod commands;
+mod console;
+mod expect;
+mod input;
+mod pace;
+mod run;
+mod snapshot;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A function that registers a game.
+pub type GameFn = fn(&mut farwater::sim::Game);
+
+/// Runs the command line for `game`.
+///
+/// The exit code is 0 for success, 1 for a failed check, 2 for bad input and 130 for Ctrl-C.
+pub fn main(game: GameFn) -> ExitCode {
+    commands::execute(game, cli::Cli::parse())
+}
+
+/// Defines a test that runs every scenario and recording in the crate's `scenarios` folder and
+/// compares each scenario with its [insta](https://insta.rs) snapshot in `snapshots`.
+///
+/// A second argument names another folder that holds those two, relative to the crate.
+#[macro_export]
+macro_rules! scenario_tests {
+    ($game:expr) => {
+        $crate::scenario_tests!($game, ".");
+    };
+    ($game:expr, $folder:expr) => {
+        #[test]
+        fn scenarios() {
+            let folder = ::std::path::Path::new(::std::env!("CARGO_MANIFEST_DIR")).join($folder);
+            $crate::__macro::test_folder($game, &folder, |name, text| {
+                $crate::__macro::insta::assert_snapshot!(name, text)
+            });
+        }
+    };
+}
+
+#[doc(hidden)]
+pub mod __macro {
+    pub use insta;
+
+    pub use crate::snapshot::test_folder;
+}

@@ -1,2 +1,5 @@
-//! x
-fn main() {}
+//! The `farwater` command: the harness with the engine's own features as the game.
+
+fn main() -> std::process::ExitCode {
+    farwater_harness::main(farwater::standard)
+}

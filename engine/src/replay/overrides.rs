@@ -26,11 +26,12 @@ pub(super) fn apply(root: &mut Value, assignment: &str) -> Result<Vec<PathStep>,
         let step;
         (step, place) = match place {
             Value::Table(fields) => {
-                let index = fields.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
-                    is_new = true;
-                    fields.push((key.to_owned(), Value::Table(Vec::new())));
-                    fields.len() - 1
-                });
+                let index =
+                    fields.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
+                        is_new = true;
+                        fields.push((key.to_owned(), Value::Table(Vec::new())));
+                        fields.len() - 1
+                    });
                 (PathStep::Key(key.to_owned()), &mut fields[index].1)
             }
             Value::List(items) => {
@@ -54,5 +55,7 @@ fn find_item(items: &[Value], key: &str) -> Result<usize, Error> {
     }
     let named = items.iter().position(|item| name(item) == Some(key));
     let numbered = || key.parse().ok().filter(|index| *index < items.len());
-    named.or_else(numbered).ok_or_else(|| Error::unknown("item", key, items.iter().filter_map(name)))
+    named
+        .or_else(numbered)
+        .ok_or_else(|| Error::unknown("item", key, items.iter().filter_map(name)))
 }

@@ -66,8 +66,9 @@ impl From<Heading> for i64 {
 }
 
 /// Tiles per cycle of the helm: from 0 to 4 in steps of 0.5.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[derive(Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(try_from = "Fixed", into = "Fixed")]
 pub struct Speed(pub(super) u8);
 

@@ -82,7 +82,10 @@ impl Builder {
     }
 
     /// Spawns entities and sets resources in code, after the sections.
-    pub fn populate(mut self, fill: impl FnOnce(&mut Setup) -> Result<(), Error> + 'static) -> Self {
+    pub fn populate(
+        mut self,
+        fill: impl FnOnce(&mut Setup) -> Result<(), Error> + 'static,
+    ) -> Self {
         self.populate.push(Box::new(fill));
         self
     }

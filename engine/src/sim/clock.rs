@@ -67,7 +67,8 @@ impl Clock {
     /// twice gives the same numbers twice.
     pub fn random(&self, stream: &str, id: Id) -> Rng {
         let mut key = [0; 40];
-        key[..16].copy_from_slice(&xxh3_128_with_seed(stream.as_bytes(), self.seed.0).to_le_bytes());
+        key[..16]
+            .copy_from_slice(&xxh3_128_with_seed(stream.as_bytes(), self.seed.0).to_le_bytes());
         key[16..32].copy_from_slice(&id.to_bits().to_le_bytes());
         key[32..].copy_from_slice(&self.tick.to_le_bytes());
         Rng::from_key(xxh3_128(&key))

@@ -123,6 +123,11 @@ impl Files {
         Err(Error::input(format_args!("cannot read {path:?}: {reason}")))
     }
 
+    /// The paths that have been asked for, in order.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.reads.iter().map(|read| read.path.as_str())
+    }
+
     pub(crate) fn settle(&mut self, read: FileRead) {
         self.by_path.insert(read.path.clone(), self.reads.len());
         self.reads.push(read);

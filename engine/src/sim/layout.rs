@@ -22,14 +22,15 @@ impl Layout {
     pub(super) fn install(world: &mut World) {
         world.init_resource::<Self>();
         let id = world.register_component::<Id>();
-        let note = move |layout: &mut Self, entity, old: Option<&Archetype>, new: Option<&Archetype>| {
-            for archetype in old.into_iter().chain(new) {
-                layout.touch(archetype.table_id());
-            }
-            if new.is_some_and(|archetype| !archetype.contains(id)) {
-                layout.unidentified.push(entity);
-            }
-        };
+        let note =
+            move |layout: &mut Self, entity, old: Option<&Archetype>, new: Option<&Archetype>| {
+                for archetype in old.into_iter().chain(new) {
+                    layout.touch(archetype.table_id());
+                }
+                if new.is_some_and(|archetype| !archetype.contains(id)) {
+                    layout.unidentified.push(entity);
+                }
+            };
         world.add_observer(move |on: On<Add<()>>, mut layout: ResMut<Self>| {
             note(&mut layout, on.entity, on.trigger().old_archetype, on.trigger().new_archetype);
         });
@@ -68,7 +69,8 @@ impl Layout {
         }
         let suspects = suspects.into_iter().filter_map(|entity| world.get_entity(entity).ok());
         for entity in suspects.filter(|entity| !entity.contains::<Id>()) {
-            if let Some(column) = registry.columns.iter().find(|c| entity.contains_id(c.component)) {
+            if let Some(column) = registry.columns.iter().find(|c| entity.contains_id(c.component))
+            {
                 return Err(format!(
                     "an entity has the component `{}` but no Id; spawn it through `Spawner`",
                     column.name

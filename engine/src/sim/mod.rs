@@ -39,21 +39,21 @@ pub use content::{Content, Files, Memory};
 pub use edit::{Despawn, Edit};
 pub use event::Events;
 pub use game::{Game, Payload, State};
-pub use schedule::Phase;
 pub use hash::StateHash;
 pub use id::{Id, Ids, Name};
 pub use registry::{Kind, Trace};
 pub use report::{Notice, Report};
+pub use schedule::Phase;
 pub use select::ById;
 pub use setup::Setup;
 pub use simulation::Simulation;
 pub use spawn::Spawner;
 
+pub(crate) use blueprint::spawned_names;
 #[cfg(feature = "recording")]
 pub(crate) use content::FileRead;
 #[cfg(feature = "recording")]
 pub(crate) use hash::total as total_hash;
-pub(crate) use blueprint::spawned_names;
 pub(crate) use layout::Layout;
 pub(crate) use summed_map::SummedMap;
 pub(crate) use workers::{Job, Workers};

@@ -24,10 +24,11 @@ pub struct Report {
 
 impl Report {
     fn figure(&mut self, name: &'static str) -> &mut u64 {
-        let index = self.figures.iter().position(|(known, _)| *known == name).unwrap_or_else(|| {
-            self.figures.push((name, 0));
-            self.figures.len() - 1
-        });
+        let index =
+            self.figures.iter().position(|(known, _)| *known == name).unwrap_or_else(|| {
+                self.figures.push((name, 0));
+                self.figures.len() - 1
+            });
         &mut self.figures[index].1
     }
 

@@ -18,9 +18,10 @@ impl Simulation {
     /// The state as bytes, which are the same for the same state on any machine.
     pub fn save(&self) -> Result<Vec<u8>, Error> {
         let checkpoint = self.checkpoint()?;
-        let parts = checkpoint.parts.iter().map(|(name, _, part)| {
-            Ok((*name, part.rows().map_err(|error| error.under(name))?))
-        });
+        let parts = checkpoint
+            .parts
+            .iter()
+            .map(|(name, _, part)| Ok((*name, part.rows().map_err(|error| error.under(name))?)));
         let mut parts = parts.collect::<Result<Vec<_>, Error>>()?;
         parts.retain(|(_, rows)| !rows.is_empty());
         parts.sort_by_key(|(name, _)| *name);

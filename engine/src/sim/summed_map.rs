@@ -42,7 +42,10 @@ impl<K: Ord + Clone + Serialize, V: Clone + Serialize> SummedMap<K, V> {
         Some(old)
     }
 
-    pub(crate) fn range<'a>(&'a self, keys: impl RangeBounds<K> + 'a) -> impl Iterator<Item = (&'a K, &'a V)> {
+    pub(crate) fn range<'a>(
+        &'a self,
+        keys: impl RangeBounds<K> + 'a,
+    ) -> impl Iterator<Item = (&'a K, &'a V)> {
         self.entries.range(keys)
     }
 }

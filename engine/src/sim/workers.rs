@@ -19,13 +19,16 @@ pub(crate) struct Workers {
 impl Workers {
     pub(super) fn new(threads: usize) -> Result<Self, Error> {
         if !(1..=MAX_THREADS).contains(&threads) {
-            return Err(Error::input(format_args!("threads must be 1 to {MAX_THREADS}, not {threads}")));
+            return Err(Error::input(format_args!(
+                "threads must be 1 to {MAX_THREADS}, not {threads}"
+            )));
         }
         let pool = (threads > 1).then(|| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
             pool.thread_name(|index| format!("farwater worker {index}")).build().map(Arc::new)
         });
-        let cannot_start = |error| Error::input(format_args!("cannot start {threads} threads: {error}"));
+        let cannot_start =
+            |error| Error::input(format_args!("cannot start {threads} threads: {error}"));
         Ok(Self { pool: pool.transpose().map_err(cannot_start)? })
     }
 
@@ -48,7 +51,10 @@ impl Workers {
     }
 
     /// Starts `work` in the background.
-    pub(crate) fn start<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Job<T> {
+    pub(crate) fn start<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Job<T> {
         let slot = Arc::new(Mutex::new(Slot { work: Some(Box::new(work)), result: None }));
         if let Some(pool) = &self.pool {
             // A job that has been dropped is not worth doing.

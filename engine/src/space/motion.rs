@@ -79,12 +79,12 @@ fn update_steps(
     ids: Res<Ids>,
 ) -> Result {
     let mut too_fast: Option<Id> = None;
-    let mut update = |id: Id, velocity: Velocity, step: &mut Step| {
-        match Step::of(velocity, clock.tick_length()) {
+    let mut update =
+        |id: Id, velocity: Velocity, step: &mut Step| match Step::of(velocity, clock.tick_length())
+        {
             Some(new) => *step = new,
             None => too_fast = Some(too_fast.map_or(id, |least| least.min(id))),
-        }
-    };
+        };
     // The step of a driven entity is stale, although its velocity may not have changed since.
     releases.extend(released.read());
     for entity in releases.drain(..) {

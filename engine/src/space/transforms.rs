@@ -64,10 +64,14 @@ impl Transforms {
             let rows = start..start + positions.len();
             start = rows.end;
             let pieces = self.translations[rows.clone()].chunks_mut(PIECE);
-            workers.for_each(rows.len(), pieces.zip(positions.chunks(PIECE)), |(out, positions)| {
-                let _zone = profile::zone("transforms job");
-                translate(out, positions, frame);
-            });
+            workers.for_each(
+                rows.len(),
+                pieces.zip(positions.chunks(PIECE)),
+                |(out, positions)| {
+                    let _zone = profile::zone("transforms job");
+                    translate(out, positions, frame);
+                },
+            );
             let Some(rotations) = rotations else { continue };
             let changed = rotations.changed_ticks_slice();
             for ((out, rotation), changed) in

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 /// Which chunk, counted from the one whose low corner is zero. Written `[x, y]`.
 ///
 /// Coordinates sort by `y`, then `x`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[derive(Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(from = "[i128; 2]", into = "[i128; 2]")]
 pub struct ChunkCoord {
     /// Northwards.

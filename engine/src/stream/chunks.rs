@@ -104,9 +104,8 @@ impl Streaming<'_> {
     }
 
     fn unload(&mut self, mut candidates: Vec<ChunkCoord>) {
-        candidates.retain(|&at| {
-            self.chunks.state(at) == ChunkState::Active && !self.watchers.keeps(at)
-        });
+        candidates
+            .retain(|&at| self.chunks.state(at) == ChunkState::Active && !self.watchers.keeps(at));
         candidates.sort_unstable();
         candidates.dedup();
         for at in candidates {
@@ -126,7 +125,8 @@ impl Streaming<'_> {
         }
         candidates.sort_unstable();
         candidates.dedup();
-        queue.extend(candidates.into_iter().filter_map(|at| Some((self.watchers.urgency(at)?, at))));
+        queue
+            .extend(candidates.into_iter().filter_map(|at| Some((self.watchers.urgency(at)?, at))));
         queue.sort_by_key(|&entry| Reverse(entry));
     }
 

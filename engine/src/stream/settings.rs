@@ -80,14 +80,18 @@ pub(super) fn load(written: Written, setup: &mut Setup) -> Result<(), Error> {
     let load_ticks = written.load_ticks.unwrap_or(1);
     require(load_ticks >= 1, "load_ticks", || "this must be at least 1".into())?;
     let max_concurrent_loads = written.max_concurrent_loads.unwrap_or(u64::MAX);
-    require(max_concurrent_loads >= 1, "max_concurrent_loads", || "this must be at least 1".into())?;
+    require(max_concurrent_loads >= 1, "max_concurrent_loads", || {
+        "this must be at least 1".into()
+    })?;
     let max_loaded = written.max_loaded.unwrap_or(1_000_000);
     require((1..=MAX_LOADED).contains(&max_loaded), "max_loaded", || {
         format!("this must be from 1 to {MAX_LOADED}")
     })?;
     let cache = written.cache.unwrap_or(100);
     let max_cache = MAX_LOADED.min(fitting);
-    require(u64::from(cache) <= max_cache, "cache", || format!("this must be at most {max_cache}"))?;
+    require(u64::from(cache) <= max_cache, "cache", || {
+        format!("this must be at most {max_cache}")
+    })?;
 
     let load = written.load_radius.unwrap_or(2);
     let radii = Radii { load, unload: written.unload_radius.unwrap_or(load.saturating_add(1)) };

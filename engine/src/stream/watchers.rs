@@ -41,7 +41,11 @@ struct Seen {
 }
 
 impl Seen {
-    fn new(position: Position, observer: Observer, settings: &ChunkSettings) -> Result<Self, Error> {
+    fn new(
+        position: Position,
+        observer: Observer,
+        settings: &ChunkSettings,
+    ) -> Result<Self, Error> {
         let radii = settings.radii_of(&observer);
         settings.check_radii(radii)?;
         let size = settings.size().to_bits();
@@ -50,7 +54,12 @@ impl Seen {
             [at.saturating_sub(within), at.saturating_add(size - 1 - within)]
         };
         let watch = Watch { centre: settings.chunk_at(position), radii };
-        Ok(Self { watch, observer, x: bounds(position.x.to_bits()), y: bounds(position.y.to_bits()) })
+        Ok(Self {
+            watch,
+            observer,
+            x: bounds(position.x.to_bits()),
+            y: bounds(position.y.to_bits()),
+        })
     }
 
     fn holds(&self, position: &Position, observer: &Observer) -> bool {
@@ -172,7 +181,8 @@ impl Watchers {
     }
 
     pub(super) fn keeps(&self, at: ChunkCoord) -> bool {
-        let stop_if = |found| if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        let stop_if =
+            |found| if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         self.near(at, |watch| stop_if(watch.kept().contains(at))).is_break()
     }
 

@@ -170,8 +170,13 @@ impl<R: Read> Replay<R> {
         now.for_each(|(name, mark)| both.entry(name).or_default()[1] = mark);
         let differing = both.into_iter().filter(|(_, [then, now])| then != now);
         let differing: Vec<_> = differing.map(|(name, _)| format!("`{name}`")).collect();
-        let place =
-            if differing.is_empty() { String::new() } else { format!(" in {}", differing.join(", ")) };
-        Err(Error::failure(format_args!("tick {tick}: the state differs from the recording{place}")))
+        let place = if differing.is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", differing.join(", "))
+        };
+        Err(Error::failure(format_args!(
+            "tick {tick}: the state differs from the recording{place}"
+        )))
     }
 }

@@ -104,7 +104,8 @@ impl Columns {
         let is_globe = latitude.is_some() || longitude.is_some();
         let (across, up) = if is_globe {
             let latitude = latitude.ok_or_else(|| finder.missing("the latitude", "latitude"))?;
-            let longitude = longitude.ok_or_else(|| finder.missing("the longitude", "longitude"))?;
+            let longitude =
+                longitude.ok_or_else(|| finder.missing("the longitude", "longitude"))?;
             let usual = ["elevation", "ele", "altitude", "alt"];
             ([latitude, longitude], finder.find(&chosen.elevation, &usual)?)
         } else {
@@ -129,7 +130,8 @@ impl Columns {
         let [a, b, up] =
             if self.is_globe { ["latitude", "longitude", "elevation"] } else { ["x", "y", "z"] };
         let [first, second] = self.across.map(Some);
-        let roles = [("id", self.id), (time, Some(self.time)), (a, first), (b, second), (up, self.up)];
+        let roles =
+            [("id", self.id), (time, Some(self.time)), (a, first), (b, second), (up, self.up)];
         let roles = roles.map(|(role, column)| Some(format!("{role} = {:?}", headers[column?])));
         format!("columns = {{ {} }}", roles.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }

@@ -15,7 +15,11 @@ const MAX_TRACKS: usize = 1_000_000;
 pub(super) enum Place {
     Flat(Position),
     /// Degrees with 64 fraction bits, and metres.
-    Globe { latitude: i128, longitude: i128, elevation: Fixed },
+    Globe {
+        latitude: i128,
+        longitude: i128,
+        elevation: Fixed,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +61,13 @@ impl Log {
         self.by_name.contains_key(name)
     }
 
-    pub(super) fn add(&mut self, name: &str, time: i128, place: Place, line: u32) -> Result<(), Error> {
+    pub(super) fn add(
+        &mut self,
+        name: &str,
+        time: i128,
+        place: Place,
+        line: u32,
+    ) -> Result<(), Error> {
         let too_many = |limit, what| {
             let cause = format!("a file holds at most {limit} {what}");
             Err(Error::input(cause).at(Some(line.into()), None))

@@ -86,7 +86,8 @@ fn load_source(source: &Source, courses: &mut Vec<Course>, setup: &mut Setup) ->
     for (name, mut course) in plotted.courses {
         let name = format!("{}{name}", source.prefix);
         if setup.world().resource::<crate::sim::Ids>().named(&name).is_some() {
-            let cause = format!("an entity is already named `{name}`; give these tracks a `prefix`");
+            let cause =
+                format!("an entity is already named `{name}`; give these tracks a `prefix`");
             return Err(Error::input(cause).under("file"));
         }
         let spawn = each.iter().cloned().chain([("name".to_owned(), name.as_str().into())]);

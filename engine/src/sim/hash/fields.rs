@@ -209,7 +209,13 @@ impl ser::Serializer for Fields {
     }
 
     #[inline(always)]
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, variant: &str, value: &T) -> Sum {
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        value: &T,
+    ) -> Sum {
         let mut compound = self.open_variant(variant)?;
         compound.add(0, value)?;
         compound.close()
@@ -231,7 +237,13 @@ impl ser::Serializer for Fields {
     }
 
     #[inline(always)]
-    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &str, _: usize) -> Result<Compound, Unhashable> {
+    fn serialize_tuple_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        _: usize,
+    ) -> Result<Compound, Unhashable> {
         self.open_variant(variant)
     }
 
@@ -246,7 +258,13 @@ impl ser::Serializer for Fields {
     }
 
     #[inline(always)]
-    fn serialize_struct_variant(self, _: &str, _: u32, variant: &str, _: usize) -> Result<Compound, Unhashable> {
+    fn serialize_struct_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        _: usize,
+    ) -> Result<Compound, Unhashable> {
         self.open_variant(variant)
     }
 }

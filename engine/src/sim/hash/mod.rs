@@ -12,8 +12,8 @@ use bevy_ecs::prelude::*;
 
 pub(super) use fields::entry_hash;
 use fields::{child, mix, name_tag};
-use sums::{Rows, Window};
 pub(super) use sums::{ColumnSum, PartSum, ResourceSum};
+use sums::{Rows, Window};
 
 use super::registry::Registry;
 use crate::profile;

@@ -140,7 +140,9 @@ impl<T: Component + State> PartSum for ColumnSum<T> {
                 world.resource::<Workers>().for_each(ids.len(), pieces, |(piece, blocks)| {
                     for (block, block_sum) in (piece * PIECE_BLOCKS..).zip(blocks) {
                         let span = block * BLOCK_ROWS..ids.len().min((block + 1) * BLOCK_ROWS);
-                        if rows.block_versions[block] > seen_version || window.holds_any(&ticks[span.clone()]) {
+                        if rows.block_versions[block] > seen_version
+                            || window.holds_any(&ticks[span.clone()])
+                        {
                             *block_sum = block_hash(&ids[span.clone()], &values[span], baseline);
                         }
                     }

@@ -1,0 +1,104 @@
+//! `run`.
+
+use std::fs::File;
+use std::path::Path;
+
+use farwater::Error;
+use farwater::replay::{Ending, Recorder, Scenario};
+use farwater::sim::{Files, Simulation};
+
+use super::replay::build_id;
+use super::report::Reporter;
+use super::{Context, Exit};
+use crate::atomic_file::Draft;
+use crate::console::Console;
+use crate::input::Input;
+use crate::run::Run;
+use crate::{cli, pace};
+
+pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error> {
+    let Input::Scenario(mut scenario, folder) = Input::open(&args.file, &args.set)? else {
+        return Err(Error::input("this is a recording; use `replay`").in_file(args.file.display()));
+    };
+    if let Some(ticks) =
+        args.ticks.filter(|_| scenario.get("ticks").or(scenario.get("tracks")).is_none())
+    {
+        scenario.set(&format!("ticks={ticks}"))?;
+    }
+    let scenario = &*context.scenario.insert(scenario);
+    let mut run = Run::start(context.engine, scenario, &folder)?;
+    let ticks = args.ticks.unwrap_or(run.ticks());
+    let mut recorder = None;
+    if let Some(path) = &args.record {
+        check_is_no_input(path, &args.file, &folder, run.simulation())?;
+        recorder = Some(start_recording(path, scenario, run.simulation(), ticks)?);
+    }
+
+    let console = &mut context.console;
+    let mut reporter = Reporter::new(Some(ticks)).with_events(run.simulation(), console);
+    let outcome = advance(&mut run, ticks, recorder.as_mut(), &mut reporter, console);
+    let ending = match &outcome {
+        Ok(()) if run.simulation().tick() < ticks => Ending::Interrupted,
+        Ok(()) => Ending::Finished,
+        Err(error) => Ending::Failed(error.to_string()),
+    };
+    let recorded = recorder.map(|recorder| recorder.finish(&ending)).transpose();
+    let verdict = run.verdict();
+    verdict.failures.iter().for_each(|failure| console.error(failure, Some(scenario)));
+    outcome.and(recorded)?;
+    if ending == Ending::Interrupted {
+        console.warn(format_args!("interrupted after tick {} of {ticks}", run.simulation().tick()));
+    }
+    reporter.finish(run.simulation(), Some(&verdict), console);
+    Ok(if verdict.failures.is_empty() { Exit::Success } else { Exit::CheckFailed })
+}
+
+/// A reader that leaves does not stop the run, so the exit code and the recording stay whole.
+fn advance(
+    run: &mut Run,
+    ticks: u64,
+    mut recorder: Option<&mut Recorder<File>>,
+    reporter: &mut Reporter,
+    console: &mut Console,
+) -> Result<(), Error> {
+    reporter.tick(run.simulation(), console)?;
+    while run.simulation().tick() < ticks && !pace::is_interrupted() {
+        run.step(recorder.as_deref_mut())?;
+        if reporter.tick(run.simulation(), console)?
+            && let Some(recorder) = &mut recorder
+        {
+            recorder.flush()?;
+        }
+    }
+    Ok(())
+}
+
+fn check_is_no_input(
+    output: &Path,
+    file: &Path,
+    folder: &Path,
+    simulation: &Simulation,
+) -> Result<(), Error> {
+    let Ok(existing) = output.canonicalize() else { return Ok(()) };
+    let files = simulation.world().resource::<Files>().paths().map(|path| folder.join(path));
+    if files.chain([file.to_owned()]).any(|input| input.canonicalize().is_ok_and(|i| i == existing))
+    {
+        let cause = "the recording would overwrite an input of the run";
+        return Err(Error::input(cause).in_file(output.display()));
+    }
+    Ok(())
+}
+
+/// An older file is replaced only when the new one already replays to tick 0.
+fn start_recording(
+    path: &Path,
+    scenario: &Scenario,
+    simulation: &mut Simulation,
+    ticks: u64,
+) -> Result<Recorder<File>, Error> {
+    let (file, draft) = Draft::create(path)?;
+    let recorder = Recorder::new(file, scenario, simulation, &build_id(), Some(ticks));
+    let recorder = recorder.map_err(|error| error.in_file(path.display()))?;
+    draft.publish()?;
+    Ok(recorder)
+}

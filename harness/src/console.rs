@@ -1,0 +1,141 @@
+//! Results on stdout, as text or JSON Lines; everything else on stderr.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+
+use farwater::Error;
+use farwater::replay::Scenario;
+use farwater::sim::Notice;
+use serde_json::json;
+
+/// The longest source line that is worth quoting.
+const MAX_QUOTED: usize = 160;
+
+pub(crate) struct Console {
+    json: bool,
+    out: BufWriter<Stdout>,
+    write_error: Option<io::Error>,
+    shows_progress: bool,
+}
+
+/// Keeps users' text from driving the terminal.
+pub(crate) fn printable(text: impl Display) -> String {
+    let (text, mut safe) = (text.to_string(), String::new());
+    for character in text.chars() {
+        if character.is_control() && !matches!(character, '\n' | '\t') {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+/// The error, and under it the line of `scenario` that it points at.
+pub(crate) fn quoted(error: &Error, scenario: Option<&Scenario>) -> String {
+    let source = || {
+        let scenario = scenario.filter(|scenario| error.file() == Some(scenario.file()))?;
+        let number = error.line()?;
+        let line = scenario.text().lines().nth((number as usize).checked_sub(1)?)?;
+        (line.len() <= MAX_QUOTED).then(|| format!("\n{number:>5} | {line}"))
+    };
+    format!("{error}{}", source().unwrap_or_default())
+}
+
+impl Console {
+    pub(crate) fn new(json: bool) -> Self {
+        Self { json, out: BufWriter::new(io::stdout()), write_error: None, shows_progress: false }
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.json
+    }
+
+    /// Whether stdout has stopped taking output.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.write_error.is_some()
+    }
+
+    fn line(&mut self, line: impl Display) {
+        self.clear_progress();
+        if self.write_error.is_none() {
+            self.write_error = writeln!(self.out, "{line}").err();
+        }
+    }
+
+    /// Prints a result in whichever form was asked for.
+    pub(crate) fn result(&mut self, text: impl Display, json: serde_json::Value) {
+        if self.json { self.line(json) } else { self.line(printable(text)) }
+    }
+
+    pub(crate) fn flush(&mut self) {
+        if self.write_error.is_none() {
+            self.write_error = self.out.flush().err();
+        }
+    }
+
+    /// Fails if results were lost, unless their reader chose to leave, as `head` does.
+    pub(crate) fn close(&mut self) -> Result<(), Error> {
+        self.clear_progress();
+        self.flush();
+        match &self.write_error {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::input(format_args!("cannot write the output: {error}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn aside(&mut self, label: &str, text: impl Display) {
+        self.clear_progress();
+        self.flush();
+        // There is nowhere left to report a failure of stderr.
+        _ = writeln!(io::stderr(), "{label}: {}", printable(text));
+    }
+
+    pub(crate) fn note(&mut self, text: impl Display) {
+        self.aside("note", text);
+    }
+
+    pub(crate) fn warn(&mut self, text: impl Display) {
+        self.aside("warning", text);
+    }
+
+    pub(crate) fn notice(&mut self, notice: &Notice) {
+        match notice {
+            Notice::Warning(text) => self.warn(text),
+            Notice::Note(text) => self.note(text),
+            other => self.note(format_args!("{other:?}")),
+        }
+    }
+
+    pub(crate) fn error(&mut self, error: &Error, scenario: Option<&Scenario>) {
+        if self.json {
+            self.line(json!({
+                "type": "error",
+                "message": error.to_string(),
+                "file": error.file(),
+                "line": error.line(),
+                "column": error.column(),
+            }));
+        }
+        self.aside("error", quoted(error, scenario));
+    }
+
+    /// On a terminal each report replaces the one before.
+    pub(crate) fn progress(&mut self, text: impl Display) {
+        self.flush();
+        self.shows_progress = io::stderr().is_terminal();
+        _ = if self.shows_progress {
+            write!(io::stderr(), "\r\x1b[K{text}")
+        } else {
+            writeln!(io::stderr(), "{text}")
+        };
+    }
+
+    fn clear_progress(&mut self) {
+        if std::mem::take(&mut self.shows_progress) {
+            _ = write!(io::stderr(), "\r\x1b[K");
+        }
+    }
+}

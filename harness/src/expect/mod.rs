@@ -1,0 +1,124 @@
+//! A scenario's `[[expect]]` tables.
+
+mod events;
+mod pattern;
+mod state;
+
+use std::collections::BTreeMap;
+
+use farwater::Error;
+use farwater::format::Value;
+use farwater::sim::Simulation;
+
+use self::events::EventCheck;
+use self::state::StateCheck;
+
+#[derive(Default)]
+pub(crate) struct Expectations {
+    /// Each with its place in the file.
+    by_tick: BTreeMap<u64, Vec<(usize, StateCheck)>>,
+    always: Vec<(usize, StateCheck)>,
+    events: Vec<(usize, EventCheck)>,
+    failures: Vec<(usize, Error)>,
+    count: usize,
+    last_tick: u64,
+}
+
+pub(crate) struct Verdict {
+    pub(crate) passed: usize,
+    pub(crate) failures: Vec<Error>,
+    /// Those that the run stopped too early to decide.
+    pub(crate) skipped: usize,
+}
+
+/// The value of `key`, with errors placed under it.
+fn optional<T>(
+    table: &Value,
+    key: &str,
+    read: impl FnOnce(&Value) -> Result<T, Error>,
+) -> Result<Option<T>, Error> {
+    table.get(key).map(read).transpose().map_err(|error| error.under(key))
+}
+
+fn read_tick(tick: &Value, last_tick: u64) -> Result<u64, Error> {
+    match tick.decode()? {
+        tick if tick <= last_tick => Ok(tick),
+        tick => Err(Error::input(format_args!(
+            "the scenario ends on tick {last_tick}, so tick {tick} never comes"
+        ))),
+    }
+}
+
+impl Expectations {
+    pub(crate) fn read(
+        tables: Option<&Value>,
+        simulation: &Simulation,
+        last_tick: u64,
+    ) -> Result<Self, Error> {
+        let tables = tables.map_or(Ok(&[][..]), Value::items)?;
+        let mut expectations = Self { count: tables.len(), last_tick, ..Self::default() };
+        for (index, table) in tables.iter().enumerate() {
+            expectations.add(index, table, simulation).map_err(|error| error.at_index(index))?;
+        }
+        Ok(expectations)
+    }
+
+    fn add(&mut self, index: usize, table: &Value, simulation: &Simulation) -> Result<(), Error> {
+        table.fields()?;
+        if table.get("event").is_some() {
+            self.events.push((index, EventCheck::read(table, simulation, self.last_tick)?));
+            return Ok(());
+        }
+        let check = (index, StateCheck::read(table, simulation)?);
+        let tick = optional(table, "tick", |tick| read_tick(tick, self.last_tick))?;
+        match (tick, optional(table, "always", Value::decode::<bool>)?) {
+            (Some(_), Some(true)) => {
+                return Err(Error::input("give `tick` or `always`, not both").under("always"));
+            }
+            (None, Some(true)) if self.last_tick > 0 => self.always.push(check),
+            (tick, _) => {
+                self.by_tick.entry(tick.unwrap_or(self.last_tick)).or_default().push(check)
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks at the tick that has just run.
+    pub(crate) fn observe(&mut self, simulation: &Simulation) {
+        let tick = simulation.tick();
+        if tick > self.last_tick {
+            return;
+        }
+        let mut holds = |(index, check): &(usize, StateCheck)| {
+            check.check(simulation).map_err(|error| self.failures.push((*index, error))).is_ok()
+        };
+        for check in self.by_tick.remove(&tick).unwrap_or_default() {
+            holds(&check);
+        }
+        if tick > 0 {
+            self.always.retain(holds);
+        }
+        events::observe(self.events.iter_mut().map(|(_, check)| check), simulation);
+    }
+
+    /// The outcome of a run that has reached `tick`.
+    pub(crate) fn verdict(&self, tick: u64) -> Verdict {
+        let mut failures = self.failures.clone();
+        let mut skipped = self.by_tick.values().map(Vec::len).sum();
+        if tick < self.last_tick {
+            skipped += self.always.len();
+        }
+        for (index, check) in &self.events {
+            match check.verdict(tick) {
+                Some(outcome) => failures.extend(outcome.err().map(|error| (*index, error))),
+                None => skipped += 1,
+            }
+        }
+        failures.sort_by_key(|(index, _)| *index);
+        Verdict {
+            passed: self.count - skipped - failures.len(),
+            failures: failures.into_iter().map(|(index, error)| error.at_index(index)).collect(),
+            skipped,
+        }
+    }
+}

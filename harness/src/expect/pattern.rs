@@ -1,0 +1,129 @@
+//! Expected values: only the fields written, numbers exactly or within a margin, and bounds.
+
+use std::cmp::Ordering;
+
+use farwater::Error;
+use farwater::format::Value;
+use farwater::math::Rotation;
+
+const EXACT: &Value = &Value::Int(0);
+const BOUNDS: [(&str, Ordering); 2] =
+    [("at_least", Ordering::Less), ("at_most", Ordering::Greater)];
+
+fn is_bound(pattern: &Value) -> bool {
+    BOUNDS.iter().any(|(key, _)| pattern.get(key).is_some())
+}
+
+fn is_number(value: &Value) -> bool {
+    Value::Int(0).compare_number(value, EXACT).is_some()
+}
+
+pub(super) fn read_margin(within: &Value) -> Result<Value, Error> {
+    match Value::Decimal("0".to_owned()).compare_number(within, EXACT) {
+        Some(Ordering::Less | Ordering::Equal) => Ok(within.clone()),
+        _ => Err(Error::input(format_args!("expected a number from 0, found {within}"))),
+    }
+}
+
+/// The pattern with [`Value::Null`] for its bounds, to check against a type.
+pub(super) fn shape(pattern: &Value) -> Result<Value, Error> {
+    match pattern {
+        Value::Table(bounds) if is_bound(pattern) => {
+            for (key, bound) in bounds {
+                if !BOUNDS.iter().any(|(known, _)| known == key) {
+                    return Err(Error::unknown("key", key, BOUNDS.map(|(key, _)| key)).under(key));
+                } else if !is_number(bound) {
+                    let cause = format!("expected a number, found {bound}");
+                    return Err(Error::input(cause).under(key));
+                }
+            }
+            Ok(Value::Null)
+        }
+        Value::Table(fields) => (fields.iter())
+            .map(|(key, field)| Ok((key.clone(), shape(field).map_err(|e| e.under(key))?)))
+            .collect::<Result<_, _>>()
+            .map(Value::Table),
+        Value::List(items) => (items.iter().enumerate())
+            .map(|(index, item)| shape(item).map_err(|error| error.at_index(index)))
+            .collect::<Result<_, _>>()
+            .map(Value::List),
+        other => Ok(other.clone()),
+    }
+}
+
+/// Where a value departs from a pattern.
+pub(super) struct Miss<'a> {
+    /// From the inside out.
+    keys: Vec<&'a str>,
+    expected: &'a Value,
+    found: Option<&'a Value>,
+}
+
+impl Miss<'_> {
+    pub(super) fn into_error(self, context: &str, within: Option<&Value>) -> Error {
+        let margin = within.map(|within| format!(" within {within}")).unwrap_or_default();
+        let found = self.found.filter(|found| **found != Value::Null);
+        let found = found.map_or("nothing".to_owned(), Value::to_string);
+        let cause = format!("{context}: expected {}{margin}, found {found}", self.expected);
+        self.keys.into_iter().fold(Error::failure(cause), Error::under)
+    }
+}
+
+pub(super) fn compare<'a>(
+    expected: &'a Value,
+    found: &'a Value,
+    within: Option<&Value>,
+) -> Result<(), Miss<'a>> {
+    let margin = within.unwrap_or(EXACT);
+    let all_match = |expected: &[Value], found: &[Value]| {
+        expected.iter().zip(found).all(|(expected, found)| compare(expected, found, within).is_ok())
+    };
+    let matches = match (expected, found) {
+        (Value::Table(_), _) if is_bound(expected) => BOUNDS.iter().all(|(key, beyond)| {
+            expected.get(key).is_none_or(|bound| {
+                found.compare_number(bound, margin).is_some_and(|order| order != *beyond)
+            })
+        }),
+        (Value::Table(_), _) if found.get("quaternion").is_some() && is_turn(expected) => {
+            let turn = expected.decode::<Rotation>().and_then(|turn| Value::of(&turn));
+            turn.is_ok_and(|turn| compare(&turn, found, within).is_ok())
+        }
+        (Value::Table(fields), Value::Table(_) | Value::Map(_)) => {
+            return fields.iter().try_for_each(|(key, expected)| {
+                let outcome = match field(found, key) {
+                    Some(found) => compare(expected, found, within),
+                    None => Err(Miss { keys: Vec::new(), expected, found: None }),
+                };
+                outcome.map_err(|mut miss| {
+                    miss.keys.push(key);
+                    miss
+                })
+            });
+        }
+        // A component without fields is there.
+        (Value::Bool(true), Value::Table(fields)) => fields.is_empty(),
+        (Value::List(expected), Value::Position(found)) if expected.len() == 2 => {
+            all_match(expected, found) && all_match(&[Value::Int(0)], &found[2..])
+        }
+        (
+            Value::List(expected) | Value::Position(expected),
+            Value::List(found) | Value::Position(found),
+        ) => expected.len() == found.len() && all_match(expected, found),
+        (Value::Text(id), Value::Id(_)) => found.to_string().trim_matches('"') == id,
+        _ => found.compare_number(expected, margin).map_or(expected == found, Ordering::is_eq),
+    };
+    if matches { Ok(()) } else { Err(Miss { keys: Vec::new(), expected, found: Some(found) }) }
+}
+
+fn is_turn(pattern: &Value) -> bool {
+    pattern.get("degrees").is_some() || pattern.get("axis").is_some()
+}
+
+fn field<'a>(table: &'a Value, key: &str) -> Option<&'a Value> {
+    let Value::Map(entries) = table else { return table.get(key) };
+    let is_key = |found: &Value| match found {
+        Value::Text(text) => text == key,
+        other => other.to_string().trim_matches('"') == key,
+    };
+    entries.iter().find(|(found, _)| is_key(found)).map(|(_, value)| value)
+}

@@ -1,0 +1,118 @@
+//! Expectations of an entity, of the world or of a probe's answer.
+
+use farwater::Error;
+use farwater::format::Value;
+use farwater::sim::{Kind, Simulation};
+
+use super::{optional, pattern};
+
+const OWN_KEYS: [&str; 5] = ["tick", "always", "entity", "within", "exists"];
+const EVENT_KEYS: [&str; 3] = ["where", "ticks", "count"];
+
+enum Subject {
+    Entity { name: String, exists: bool },
+    World,
+    Probe { name: String, argument: Value },
+}
+
+pub(super) struct StateCheck {
+    subject: Subject,
+    fields: Vec<(String, Value)>,
+    within: Option<Value>,
+}
+
+impl StateCheck {
+    pub(super) fn read(table: &Value, simulation: &Simulation) -> Result<Self, Error> {
+        let mut fields = table.fields()?.to_vec();
+        fields.retain(|(key, _)| !OWN_KEYS.contains(&key.as_str()));
+        let entity = optional(table, "entity", |name| {
+            let name: String = name.decode()?;
+            simulation.check_name(&name).map(|()| name)
+        })?;
+        let exists = optional(table, "exists", Value::decode::<bool>)?;
+        let probes = simulation.names(Kind::Probe);
+        let probe = fields.iter().position(|(key, _)| probes.contains(&key.as_str()));
+        let subject = match (entity, probe) {
+            (Some(name), _) => Subject::Entity { name, exists: exists.unwrap_or(true) },
+            (None, Some(index)) => {
+                let (name, argument) = fields.remove(index);
+                simulation.probe(&name, &argument).map_err(|error| error.under(&name))?;
+                Subject::Probe { name, argument }
+            }
+            (None, None) => Subject::World,
+        };
+        for (key, value) in &fields {
+            check_field(&subject, key, value, simulation)?;
+        }
+        match (exists, &subject) {
+            (Some(_), Subject::World | Subject::Probe { .. }) => {
+                Err(Error::input("this needs an `entity`").under("exists"))
+            }
+            (Some(false), _) if !fields.is_empty() => {
+                Err(Error::input("an entity that does not exist has no values").under("exists"))
+            }
+            (None, _) if fields.is_empty() => Err(Error::input("this expects nothing")),
+            _ => Ok(Self {
+                subject,
+                fields,
+                within: optional(table, "within", pattern::read_margin)?,
+            }),
+        }
+    }
+
+    pub(super) fn check(&self, simulation: &Simulation) -> Result<(), Error> {
+        let (tick, within) = (simulation.tick(), self.within.as_ref());
+        let compare = |label: &dyn std::fmt::Display,
+                       read: &dyn Fn(&str) -> Result<Value, Error>| {
+            self.fields.iter().try_for_each(|(key, expected)| {
+                pattern::compare(expected, &read(key)?, within).map_err(|miss| {
+                    miss.into_error(&format!("tick {tick}{label}"), within).under(key)
+                })
+            })
+        };
+        match &self.subject {
+            Subject::World => compare(&"", &|key| simulation.read_world(key)),
+            Subject::Probe { name, argument } => {
+                let answer = simulation.probe(name, argument)?;
+                let read = |key: &str| Ok(answer.get(key).cloned().unwrap_or_default());
+                compare(&format_args!(", {name} {argument}"), &read)
+            }
+            Subject::Entity { name, exists } => match (simulation.find(name), exists) {
+                (Some(id), true) => compare(&format_args!(", {name}"), &|key| {
+                    Ok(simulation.read(id, key)?.unwrap_or_default())
+                }),
+                (None, false) => Ok(()),
+                (found, _) => {
+                    let state = if found.is_some() { "exists" } else { "does not exist" };
+                    Err(Error::failure(format_args!("tick {tick}: {name} {state}")).under("entity"))
+                }
+            },
+        }
+    }
+}
+
+fn check_field(
+    subject: &Subject,
+    key: &str,
+    value: &Value,
+    simulation: &Simulation,
+) -> Result<(), Error> {
+    if EVENT_KEYS.contains(&key) {
+        return Err(Error::input("this needs an `event`").under(key));
+    }
+    let shape = pattern::shape(value).map_err(|error| error.under(key))?;
+    let kind = match subject {
+        Subject::Entity { .. } => Kind::Component,
+        Subject::World => Kind::Resource,
+        Subject::Probe { name, .. } => {
+            return simulation.check_pattern(Kind::Probe, name, &Value::table([(key, shape)]));
+        }
+    };
+    let kinds = [Kind::Component, Kind::Reading, Kind::Resource, Kind::WorldReading, Kind::Probe];
+    let names = kinds.map(|kind| simulation.names(kind)).concat();
+    if !names.contains(&key) {
+        let known = names.into_iter().chain(OWN_KEYS).chain(["event"]);
+        return Err(Error::unknown("key", key, known.map(|name| -> &str { name })).under(key));
+    }
+    simulation.check_pattern(kind, key, &shape).map_err(|error| error.under(key))
+}

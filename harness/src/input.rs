@@ -1,0 +1,53 @@
+//! Opening the file that a command is given.
+
+use std::fs::File;
+use std::io::{self, BufReader, Chain, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use farwater::Error;
+use farwater::replay::{Replay, Scenario};
+
+pub(crate) type Recording = Replay<BufReader<Chain<Cursor<Vec<u8>>, File>>>;
+
+pub(crate) enum Input {
+    /// With the folder that its paths start from.
+    Scenario(Scenario, PathBuf),
+    Recording(Box<Recording>),
+}
+
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+impl Input {
+    /// Opens a scenario, a track file or a recording, and applies `overrides`.
+    pub(crate) fn open(path: &Path, overrides: &[String]) -> Result<Self, Error> {
+        let mut input = Self::read(path).map_err(|error| error.in_file(path.display()))?;
+        for assignment in overrides {
+            let Self::Scenario(scenario, _) = &mut input else {
+                return Err(Error::input("a recording cannot be changed with `--set`"));
+            };
+            scenario.set(assignment)?;
+        }
+        Ok(input)
+    }
+
+    fn read(path: &Path) -> Result<Self, Error> {
+        let cannot_read = |e: io::Error| Error::input(format_args!("cannot read it: {}", e.kind()));
+        let (mut file, mut bytes) = (File::open(path).map_err(cannot_read)?, Vec::new());
+        file.by_ref().take(8).read_to_end(&mut bytes).map_err(cannot_read)?;
+        if Replay::recognises(&bytes) || has_extension(path, &["rec"]) {
+            let replay = Replay::open(BufReader::new(Cursor::new(bytes).chain(file)))?;
+            return Ok(Self::Recording(Box::new(replay)));
+        }
+        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        if has_extension(path, &["csv", "tsv", "gpx"]) {
+            let name = path.file_name().and_then(|name| name.to_str());
+            let name = name.ok_or_else(|| Error::input("the file's name is not UTF-8"))?;
+            return Ok(Self::Scenario(Scenario::for_tracks(name)?, folder));
+        }
+        file.take(Scenario::MAX_BYTES).read_to_end(&mut bytes).map_err(cannot_read)?;
+        Ok(Self::Scenario(Scenario::parse(&path.display().to_string(), bytes)?, folder))
+    }
+}

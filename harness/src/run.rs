@@ -1,0 +1,81 @@
+//! A scenario under way, with its expectations.
+
+use std::fs::File;
+use std::path::Path;
+
+use farwater::Error;
+use farwater::replay::{Playback, Recorder, Scenario};
+use farwater::sim::{Builder, Folder, Simulation};
+
+use crate::GameFn;
+use crate::expect::{Expectations, Verdict};
+use crate::snapshot::Selection;
+
+/// The game, and how many threads it gets.
+#[derive(Clone, Copy)]
+pub(crate) struct Engine {
+    pub(crate) game: GameFn,
+    pub(crate) threads: usize,
+}
+
+impl Engine {
+    pub(crate) fn builder(self) -> Builder {
+        Simulation::builder(self.game).threads(self.threads)
+    }
+}
+
+pub(crate) struct Run<'a> {
+    scenario: &'a Scenario,
+    playback: Playback,
+    expectations: Expectations,
+    pub(crate) selection: Selection,
+}
+
+impl<'a> Run<'a> {
+    /// Checks the whole scenario, and stands at tick 0.
+    pub(crate) fn start(
+        engine: Engine,
+        scenario: &'a Scenario,
+        folder: &Path,
+    ) -> Result<Self, Error> {
+        let playback = scenario.start(engine.builder().content(Folder::new(folder)))?;
+        let simulation = playback.simulation();
+        let locate = |key| move |error: Error| scenario.locate(error.under(key));
+        let expectations = Expectations::read(scenario.get("expect"), simulation, playback.ticks());
+        let mut expectations = expectations.map_err(locate("expect"))?;
+        let selection = Selection::read(scenario.get("snapshot"), simulation);
+        let selection = selection.map_err(locate("snapshot"))?;
+        expectations.observe(simulation);
+        Ok(Self { scenario, playback, expectations, selection })
+    }
+
+    pub(crate) fn ticks(&self) -> u64 {
+        self.playback.ticks()
+    }
+
+    pub(crate) fn simulation(&mut self) -> &mut Simulation {
+        self.playback.simulation_mut()
+    }
+
+    pub(crate) fn step(&mut self, recorder: Option<&mut Recorder<File>>) -> Result<(), Error> {
+        self.playback.send_next()?;
+        let simulation = self.playback.simulation_mut();
+        match recorder {
+            Some(recorder) => recorder.step(simulation)?,
+            None => simulation.step()?,
+        }
+        self.expectations.observe(simulation);
+        simulation.check_invariants()
+    }
+
+    /// What has come of the expectations so far.
+    pub(crate) fn verdict(&self) -> Verdict {
+        let mut verdict = self.expectations.verdict(self.playback.simulation().tick());
+        let locate = |error: Error| self.scenario.locate(error.under("expect"));
+        // Locating parses the scenario again, so only those that will be read get a line.
+        let mut failures = std::mem::take(&mut verdict.failures).into_iter();
+        verdict.failures.extend(failures.by_ref().take(20).map(locate));
+        verdict.failures.extend(failures.map(|e| e.under("expect").in_file(self.scenario.file())));
+        verdict
+    }
+}

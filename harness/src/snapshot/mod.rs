@@ -1,0 +1,38 @@
+//! Snapshot tests of a folder of scenarios and recordings.
+
+mod events;
+mod selection;
+mod store;
+mod story;
+mod suite;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+pub(crate) use selection::Selection;
+pub(crate) use store::{Compared, compare_with_file};
+pub(crate) use suite::{Failure, Suite, Test};
+
+use crate::GameFn;
+use crate::run::Engine;
+
+/// The body of [`scenario_tests!`](crate::scenario_tests). `assert_snapshot` comes from the
+/// macro, so that insta sees the user's crate.
+pub fn test_folder(game: GameFn, folder: &Path, assert_snapshot: impl Fn(&str, &str)) {
+    let suite = Suite::find(folder).unwrap_or_else(|error| panic!("{error}"));
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(&suite.snapshots);
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    let _bound = settings.bind_to_scope();
+
+    let check = |test: &Test| {
+        let Some(story) = test.run(Engine { game, threads: 2 })? else { return Ok(()) };
+        // Insta prints the diff and panics. The other scenarios should still run.
+        catch_unwind(AssertUnwindSafe(|| assert_snapshot(&test.name, &story)))
+            .map_err(|_| "the snapshot is new or differs; see `cargo insta review`".to_owned())
+    };
+    let failure = |test: &Test| check(test).err().map(|cause| format!("{}: {cause}", test.name));
+    let failures: Vec<String> = suite.tests.iter().filter_map(failure).collect();
+    assert!(failures.is_empty(), "\n{}\n", failures.join("\n"));
+}

@@ -1,0 +1,42 @@
+//! The table `[snapshot]`: what a scenario's snapshot shows.
+
+use farwater::Error;
+use farwater::format::Value;
+use farwater::sim::{Kind, Simulation};
+use serde::Deserialize;
+
+#[derive(Clone, Default, Deserialize)]
+pub(crate) struct Selection {
+    /// Components and resources.
+    parts: Option<Vec<String>>,
+    events: Option<Vec<String>>,
+}
+
+fn check(key: &str, names: Option<&[String]>, known: &[&str]) -> Result<(), Error> {
+    let mut names = names.unwrap_or_default().iter().enumerate();
+    names.find(|(_, name)| !known.contains(&name.as_str())).map_or(Ok(()), |(index, name)| {
+        Err(Error::unknown("name", name, known.iter().copied()).at_index(index).under(key))
+    })
+}
+
+fn includes(names: Option<&[String]>, name: &str) -> bool {
+    names.is_none_or(|names| names.iter().any(|listed| listed == name))
+}
+
+impl Selection {
+    pub(crate) fn read(table: Option<&Value>, simulation: &Simulation) -> Result<Self, Error> {
+        let selection: Self = table.map(Value::decode).transpose()?.unwrap_or_default();
+        let parts = [Kind::Component, Kind::Resource].map(|kind| simulation.names(kind)).concat();
+        check("parts", selection.parts.as_deref(), &parts)?;
+        check("events", selection.events.as_deref(), &simulation.names(Kind::Event))?;
+        Ok(selection)
+    }
+
+    pub(super) fn shows_part(&self, name: &str) -> bool {
+        includes(self.parts.as_deref(), name)
+    }
+
+    pub(super) fn shows_event(&self, name: &str) -> bool {
+        includes(self.events.as_deref(), name)
+    }
+}

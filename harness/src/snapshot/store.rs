@@ -1,0 +1,46 @@
+//! Snapshot files, in insta's format: a header between `---` lines, then the text.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use farwater::Error;
+use similar::TextDiff;
+
+use crate::atomic_file;
+
+const NEW_HEADER: &str = "---\nsource: farwater test\n---\n";
+
+pub(crate) enum Compared {
+    Same,
+    Written,
+    /// With what to tell the user.
+    Differs(String),
+}
+
+pub(crate) fn compare_with_file(story: &str, path: &Path, accept: bool) -> Result<Compared, Error> {
+    let in_file = |cause: std::io::Error| Error::input(cause).in_file(path.display());
+    let stored = match std::fs::read(path) {
+        Ok(bytes) => Some(String::from_utf8_lossy(&bytes).replace("\r\n", "\n")),
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(in_file(error)),
+    };
+    let (header, old) = split(stored.as_deref().unwrap_or_default());
+    if stored.is_some() && old.trim() == story.trim() {
+        return Ok(Compared::Same);
+    }
+    if accept {
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(in_file)?;
+        atomic_file::write(path, format!("{header}{story}").as_bytes())?;
+        return Ok(Compared::Written);
+    }
+    let (path, diff) = (path.display().to_string(), TextDiff::from_lines(old, story));
+    let diff = diff.unified_diff().context_radius(2).header(&path, "this run").to_string();
+    let what = if stored.is_some() { "the snapshot differs" } else { "there is no snapshot yet" };
+    Ok(Compared::Differs(format!("{what}; if this is right, run again with `--accept`\n{diff}")))
+}
+
+fn split(file: &str) -> (&str, &str) {
+    let file = file.trim_start_matches('\u{feff}');
+    let end = file.find("\n---\n").filter(|_| file.starts_with("---\n"));
+    end.map_or((NEW_HEADER, file), |end| file.split_at(end + "\n---\n".len()))
+}

@@ -1,0 +1,163 @@
+//! Finding the tests of a folder, and running one.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use farwater::Error;
+use farwater::replay::{Ending, Scenario};
+
+use super::story::Story;
+use crate::console::quoted;
+use crate::input::{Input, Recording, has_extension};
+use crate::pace::is_interrupted;
+use crate::run::{Engine, Run};
+
+const MAX_DEPTH: usize = 16;
+
+pub(crate) struct Suite {
+    /// By name.
+    pub(crate) tests: Vec<Test>,
+    pub(crate) snapshots: PathBuf,
+}
+
+/// A scenario, a recording, or a snapshot that has lost its scenario.
+pub(crate) struct Test {
+    /// The path in the folder, with `__` between its parts. A scenario's has no extension.
+    pub(crate) name: String,
+    pub(crate) path: PathBuf,
+}
+
+fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let entries = folder.read_dir().and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
+    entries.map_err(|error| {
+        Error::input(format_args!("cannot list it: {}", error.kind())).in_file(folder.display())
+    })
+}
+
+fn collect(folder: &Path, prefix: &str, depth: usize, tests: &mut Vec<Test>) -> Result<(), Error> {
+    if depth > MAX_DEPTH {
+        let cause = format!("folders nest more than {MAX_DEPTH} deep");
+        return Err(Error::input(cause).in_file(folder.display()));
+    }
+    for path in list(folder)? {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if name.starts_with('.') || ["data", "snapshots", "target", "Cargo.toml"].contains(&&*name)
+        {
+            continue;
+        } else if path.is_dir() {
+            collect(&path, &format!("{prefix}{name}__"), depth + 1, tests)?;
+        } else if has_extension(&path, &["toml"]) {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            tests.push(Test { name: format!("{prefix}{stem}"), path });
+        } else if has_extension(&path, &["rec"]) {
+            tests.push(Test { name: format!("{prefix}{name}"), path });
+        }
+    }
+    Ok(())
+}
+
+impl Suite {
+    /// `folder` holds the scenarios or a folder `scenarios`. Snapshots are in `snapshots`: beside
+    /// a folder of that name, and inside any other.
+    pub(crate) fn find(folder: &Path) -> Result<Self, Error> {
+        let inner = folder.join("scenarios");
+        let scenarios = if inner.is_dir() { &inner } else { folder };
+        let snapshots = match scenarios.canonicalize() {
+            _ if scenarios.ends_with("scenarios") => scenarios.with_file_name("snapshots"),
+            Ok(full) if full.ends_with("scenarios") => full.with_file_name("snapshots"),
+            _ => scenarios.join("snapshots"),
+        };
+        let mut tests = Vec::new();
+        collect(scenarios, "", 0, &mut tests)?;
+        if tests.is_empty() {
+            let cause = "there are no scenarios (.toml) or recordings (.rec) here";
+            return Err(Error::failure(cause).in_file(scenarios.display()));
+        }
+        let mut names = BTreeSet::new();
+        if let Some(second) = tests.iter().find(|test| !names.insert(test.name.clone())) {
+            let cause = format!("another test is also named `{}`", second.name);
+            return Err(Error::input(cause).in_file(second.path.display()));
+        }
+        for path in if snapshots.is_dir() { list(&snapshots)? } else { Vec::new() } {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            if has_extension(&path, &["snap"]) && !names.contains(&stem) {
+                tests.push(Test { name: format!("{stem}.snap"), path });
+            }
+        }
+        tests.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(Self { tests, snapshots })
+    }
+}
+
+/// Why a test failed, ready to print.
+pub(crate) struct Failure {
+    pub(crate) text: String,
+    pub(crate) is_bad_input: bool,
+}
+
+impl Failure {
+    pub(crate) fn of(error: &Error, scenario: Option<&Scenario>) -> Self {
+        let is_bad_input = error.kind() == farwater::ErrorKind::Input;
+        Self { text: quoted(error, scenario), is_bad_input }
+    }
+}
+
+impl From<Failure> for String {
+    fn from(failure: Failure) -> Self {
+        failure.text
+    }
+}
+
+impl Test {
+    /// Runs it. A scenario whose expectations hold gives the text of its snapshot.
+    pub(crate) fn run(&self, engine: Engine) -> Result<Option<String>, Failure> {
+        let in_file = |error: Error| Failure::of(&error.in_file(self.path.display()), None);
+        if has_extension(&self.path, &["snap"]) {
+            return Err(in_file(Error::failure("no scenario has this snapshot's name; delete it")));
+        }
+        match Input::open(&self.path, &[]).map_err(in_file)? {
+            Input::Recording(mut recording) => {
+                replay(&mut recording, engine).map(|()| None).map_err(in_file)
+            }
+            Input::Scenario(scenario, folder) => {
+                let (story, failures) = tell(&scenario, &folder, engine)
+                    .map_err(|error| Failure::of(&error, Some(&scenario)))?;
+                if failures.is_empty() {
+                    return Ok(Some(story));
+                }
+                let failures = failures.iter().map(|failure| quoted(failure, Some(&scenario)));
+                Err(Failure { text: failures.collect::<Vec<_>>().join("\n"), is_bad_input: false })
+            }
+        }
+    }
+}
+
+fn check_running() -> Result<(), Error> {
+    if is_interrupted() { Err(Error::failure("interrupted")) } else { Ok(()) }
+}
+
+fn tell(scenario: &Scenario, folder: &Path, engine: Engine) -> Result<(String, Vec<Error>), Error> {
+    let mut run = Run::start(engine, scenario, folder)?;
+    let mut story = Story::new(run.selection.clone());
+    story.observe(run.simulation())?;
+    for _ in 0..run.ticks() {
+        check_running()?;
+        run.step(None)?;
+        story.observe(run.simulation())?;
+    }
+    Ok((story.finish(run.simulation()), run.verdict().failures))
+}
+
+fn replay(recording: &mut Recording, engine: Engine) -> Result<(), Error> {
+    let mut simulation = recording.start(engine.builder())?;
+    while recording.step(&mut simulation)? {
+        check_running()?;
+        simulation.check_invariants()?;
+    }
+    // The recording of a crash is a test that passes once the crash is mended.
+    if let Some(Ending::Failed(_)) = recording.ending() {
+        recording.step_unfinished(&mut simulation)?;
+        simulation.check_invariants()?;
+    }
+    Ok(())
+}
