@@ -1,2 +1,58 @@
-//! x
-fn main() {}
+//! Times Farwater and a peer in turns on the same work, and prints `NAME RATIO DETAILS`.
+//!
+//! A ratio above 1 means that Farwater is ahead. The method is in `docs/performance.md`.
+
+mod motion;
+mod noise;
+mod timing;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use timing::{Timing, in_turns};
+
+struct Comparison {
+    ratio: f64,
+    detail: String,
+}
+
+/// Fails if either side did not do the work.
+type Compare = fn() -> Result<Comparison, String>;
+
+/// Each with the least ratio that it aims for.
+const COMPARISONS: [(&str, f64, Compare); 3] = [
+    ("move", 4.0, motion::compare_moving),
+    ("hash", 0.67, motion::compare_hashing),
+    ("noise", 1.0, noise::compare),
+];
+
+fn main() -> ExitCode {
+    let (asked, known) = (Vec::from_iter(std::env::args().skip(1)), COMPARISONS.map(|c| c.0));
+    if let Some(name) = asked.iter().find(|name| !known.contains(&name.as_str())) {
+        eprintln!("error: {}", farwater::Error::unknown("comparison", name, known));
+        return ExitCode::from(2);
+    }
+    if cfg!(debug_assertions) {
+        eprintln!("warning: this is a debug build; pass `--release` for real figures");
+    }
+    let mut exit = ExitCode::SUCCESS;
+    for (name, target, compare) in COMPARISONS {
+        if !asked.is_empty() && !asked.iter().any(|asked| asked == name) {
+            continue;
+        }
+        match compare() {
+            Ok(Comparison { ratio, detail }) => {
+                let verdict = if ratio >= target { "met" } else { "MISSED" };
+                let line = format!("{name} {ratio:.2} (target {target} {verdict}) {detail}");
+                if writeln!(std::io::stdout(), "{line}").is_err() {
+                    break;
+                }
+            }
+            Err(cause) => {
+                eprintln!("error: {name}: {cause}");
+                exit = ExitCode::FAILURE;
+            }
+        }
+    }
+    exit
+}

@@ -43,10 +43,7 @@ pub(crate) fn compare() -> Result<Comparison, String> {
     if !(0..SAMPLES).map(sample).eq(ours.0) {
         return Err("Farwater's grid differs from its point samples".into());
     }
-    check(
-        "Farwater",
-        &ours.0.map(|value| f32::from(value) / f32::from(Noise::ONE)),
-    )?;
+    check("Farwater", &ours.0.map(|value| f32::from(value) / f32::from(Noise::ONE)))?;
     check("quick-noise", &peers.0)?;
     check("quick-noise with its own dispatch", &dispatched.0)?;
 
@@ -118,8 +115,6 @@ fn check(name: &str, grid: &[f32]) -> Result<(), String> {
     if written && (2.0..4.5).contains(&change) {
         Ok(())
     } else {
-        Err(format!(
-            "{name} did not fill its grid with noise of wavelength {WAVELENGTH}"
-        ))
+        Err(format!("{name} did not fill its grid with noise of wavelength {WAVELENGTH}"))
     }
 }

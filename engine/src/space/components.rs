@@ -2,6 +2,7 @@
 
 use bevy_ecs::component::{ComponentId, Mutable, RequiredComponentsRegistrator, StorageType};
 use bevy_ecs::prelude::*;
+use bevy_ecs::query::QueryData;
 use serde::{Deserialize, Serialize};
 
 use super::motion::Step;
@@ -35,3 +36,15 @@ impl Component for Rotation {
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[component(summary_tick)]
 pub struct Driven;
+
+/// Query data for where an entity is in the world. Origins and observers read through it.
+#[derive(QueryData)]
+pub(crate) struct RootPosition {
+    position: &'static Position,
+}
+
+impl RootPositionItem<'_, '_> {
+    pub(crate) fn get(&self) -> Position {
+        *self.position
+    }
+}

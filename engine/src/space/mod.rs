@@ -18,6 +18,8 @@ pub use motion::{ReachedEdge, Teleport};
 pub use origin::{Origin, Rebase, Rebased, ResetOrigin, on_rebase};
 pub use transforms::Transforms;
 
+pub(crate) use components::RootPosition;
+
 use crate::math::{Position, Rotation, Velocity};
 use crate::sim::{Game, Trace};
 

@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::LocalFrame;
+use super::{LocalFrame, RootPosition};
 use crate::Error;
 use crate::math::{Distance, Fixed, Position, Shift, Square};
 use crate::sim::{ById, Events, Game, Id, Ids, Phase, Refusal, Report, Sent, Trace};
@@ -140,12 +140,12 @@ pub(super) fn feature(game: &mut Game) {
 
 fn rebase(
     In(sent): In<Sent<Rebase>>,
-    mut origins: ById<(&Position, &mut Origin)>,
+    mut origins: ById<(RootPosition, &mut Origin)>,
     mut events: ResMut<Events<Rebased>>,
     mut report: ResMut<Report>,
 ) -> Result<(), Refusal> {
     let (position, mut origin) = origins.get_mut(sent.entity)?;
-    events.emit(origin.jump(sent.entity, *position));
+    events.emit(origin.jump(sent.entity, position.get()));
     report.add("rebases", 1);
     Ok(())
 }
@@ -162,12 +162,13 @@ fn reset_origin(
 type Moved = Or<(Changed<Position>, Changed<Origin>)>;
 
 fn follow_entities(
-    mut origins: Query<(&Id, &Position, &mut Origin), Moved>,
+    mut origins: Query<(&Id, RootPosition, &mut Origin), Moved>,
     mut events: ResMut<Events<Rebased>>,
     mut report: ResMut<Report>,
     mut jumps: Local<Vec<Rebased>>,
 ) {
-    for (&id, &position, mut origin) in &mut origins {
+    for (&id, position, mut origin) in &mut origins {
+        let position = position.get();
         let away = (position - origin.offset).length_squared();
         if origin.enabled && away > Square::of(origin.threshold) {
             jumps.push(origin.jump(id, position));

@@ -7,7 +7,7 @@ use glam::{Quat, Vec3};
 
 use super::motion::PIECE;
 use super::{LocalFrame, LocalTransform, Up};
-use crate::math::{Position, Rotation};
+use crate::math::{Fixed, Position, Rotation};
 use crate::profile;
 use crate::sim::{Id, Layout, Workers};
 
@@ -74,6 +74,13 @@ impl Transforms {
             );
             let Some(rotations) = rotations else { continue };
             let changed = rotations.changed_ticks_slice();
+            let age = |tick: &Tick| now.get().wrapping_sub(tick.get());
+            // This scan vectorises, which the loop below cannot.
+            if filled
+                .is_some_and(|filled| changed.iter().map(age).min() >= Some(age(&filled.before)))
+            {
+                continue;
+            }
             for ((out, rotation), changed) in
                 self.rotations[rows].iter_mut().zip(rotations.iter()).zip(changed)
             {
@@ -107,7 +114,20 @@ impl Transforms {
 }
 
 fn translate(out: &mut [Vec3], positions: &[Position], frame: LocalFrame) {
-    for (out, position) in out.iter_mut().zip(positions) {
-        *out = frame.to_local(*position);
+    let origin = frame.origin();
+    // The loop takes every difference to fit 64 bits, and notes without a branch if one does not.
+    let mut misfits = 0;
+    let mut axis = |at: Fixed, origin: Fixed| {
+        let (difference, wrapped) = at.to_bits().overflowing_sub(origin.to_bits());
+        let narrow = difference as i64;
+        misfits |= ((difference >> 64) as i64 ^ (narrow >> 63)) | i64::from(wrapped);
+        narrow as f32 / Fixed::ONE.to_bits() as f32
+    };
+    for (out, at) in out.iter_mut().zip(positions) {
+        let world = Vec3::new(axis(at.x, origin.x), axis(at.y, origin.y), axis(at.z, origin.z));
+        *out = frame.turn(world);
+    }
+    if misfits != 0 {
+        out.iter_mut().zip(positions).for_each(|(out, at)| *out = frame.to_local(*at));
     }
 }

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::lifecycle::Lifecycle;
 use super::watchers::Watchers;
 use super::{ChunkCoord, ChunkSettings, ChunkState, Observer};
-use crate::math::Position;
 use crate::sim::{Clock, Events, Notice, Report};
+use crate::space::RootPosition;
 
 /// The resource `chunks`: the state of every chunk.
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
@@ -75,14 +75,15 @@ pub(super) struct Streaming<'w> {
 
 pub(super) fn stream_chunks(
     settings: Option<Res<ChunkSettings>>,
-    observers: Query<(&Position, &Observer)>,
+    observers: Query<(RootPosition, &Observer)>,
     mut streaming: Streaming,
 ) -> Result {
     let Some(settings) = settings else { return Ok(()) };
     // Chunks that may have to load, and chunks that may have to unload.
     let (mut gained, mut lost) = (Vec::new(), Vec::new());
     streaming.finish(&mut gained, &mut lost);
-    let moved = streaming.watchers.update(observers.iter(), &settings, &mut gained, &mut lost)?;
+    let observers = observers.iter().map(|(position, observer)| (position.get(), observer));
+    let moved = streaming.watchers.update(observers, &settings, &mut gained, &mut lost)?;
     if !std::mem::replace(&mut streaming.backlog.has_run, true) {
         lost.extend(streaming.chunks.iter().map(|(at, _)| at));
     }

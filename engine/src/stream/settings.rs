@@ -5,9 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::area::{Area, ChunkCoord};
 use crate::Error;
+use crate::format::binary::check_version;
 use crate::math::{Fixed, Position};
 use crate::sim::Setup;
 
+/// A generator that gives other tiles gets the next number, and scenarios must ask for it.
+const TILE_VERSION: u64 = 1;
 const MAX_TILES_PER_SIDE: i128 = 2048;
 const MAX_TILES_LOADED: u64 = 1 << 30;
 const MAX_LOADED: u64 = 8_000_000;
@@ -18,6 +21,7 @@ const MAX_RADIUS: u32 = 1400;
 pub(super) struct Written {
     size: Option<Fixed>,
     tile: Option<Fixed>,
+    tile_version: Option<u64>,
     load_radius: Option<u32>,
     unload_radius: Option<u32>,
     load_ticks: Option<u32>,
@@ -64,6 +68,8 @@ impl Radii {
 }
 
 pub(super) fn load(written: Written, setup: &mut Setup) -> Result<(), Error> {
+    check_version("tile generator", written.tile_version.unwrap_or(1), TILE_VERSION)
+        .map_err(|error| error.under("tile_version"))?;
     let size = written.size.unwrap_or(Fixed::from_int(512));
     require(size >= Fixed::ONE, "size", || "this must be at least 1".into())?;
     let tile = written.tile.unwrap_or_else(|| {

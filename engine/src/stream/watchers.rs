@@ -62,7 +62,7 @@ impl Seen {
         })
     }
 
-    fn holds(&self, position: &Position, observer: &Observer) -> bool {
+    fn holds(&self, position: Position, observer: &Observer) -> bool {
         (self.x[0]..=self.x[1]).contains(&position.x.to_bits())
             && (self.y[0]..=self.y[1]).contains(&position.y.to_bits())
             && self.observer == *observer
@@ -84,7 +84,7 @@ impl Watchers {
     /// that may have become wanted to `gained` and those that may be kept no more to `lost`.
     pub(super) fn update<'a>(
         &mut self,
-        observers: impl Iterator<Item = (&'a Position, &'a Observer)>,
+        observers: impl Iterator<Item = (Position, &'a Observer)>,
         settings: &ChunkSettings,
         gained: &mut Vec<ChunkCoord>,
         lost: &mut Vec<ChunkCoord>,
@@ -94,11 +94,11 @@ impl Watchers {
             match self.seen.get_mut(count) {
                 Some(seen) if seen.holds(position, observer) => {}
                 Some(seen) => {
-                    let old = std::mem::replace(seen, Seen::new(*position, *observer, settings)?);
+                    let old = std::mem::replace(seen, Seen::new(position, *observer, settings)?);
                     self.moves.push((Some(old.watch), Some(seen.watch)));
                 }
                 None => {
-                    self.seen.push(Seen::new(*position, *observer, settings)?);
+                    self.seen.push(Seen::new(position, *observer, settings)?);
                     self.moves.push((None, Some(self.seen[count].watch)));
                 }
             }

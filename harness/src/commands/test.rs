@@ -8,8 +8,7 @@ use serde_json::json;
 
 use super::junit::{self, Case};
 use super::{Context, Exit};
-use crate::run::Engine;
-use crate::snapshot::{Compared, Failure, Suite, Test, compare_with_file};
+use crate::snapshot::{Compared, Outcome, Suite, Test, compare_with_file};
 use crate::{atomic_file, cli, pace};
 
 pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Error> {
@@ -24,16 +23,19 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
     let (mut cases, mut exit) = (Vec::new(), Exit::Success);
     for test in &tests {
         let (name, began) = (&test.name, Instant::now());
-        let outcome = check(test, &snapshots, args.accept, context.engine);
+        let mut outcome = test.run(context.engine);
         if pace::is_interrupted() {
             break;
         }
-        let (status, failure) = match outcome {
-            Ok(status) => (status, None),
-            Err(Failure { text, is_bad_input }) => {
-                exit = exit.max(if is_bad_input { Exit::BadInput } else { Exit::CheckFailed });
-                ("FAILED", Some(text))
-            }
+        let was_written = check_snapshot(test, &mut outcome, &snapshots, args.accept);
+        let failure = (!outcome.failures.is_empty()).then(|| outcome.failures.join("\n"));
+        let status = if failure.is_some() {
+            exit = exit.max(if outcome.is_bad_input { Exit::BadInput } else { Exit::CheckFailed });
+            "FAILED"
+        } else if was_written {
+            "accepted"
+        } else {
+            "ok"
         };
         let lines = failure.iter().flat_map(|text| text.lines());
         let details: String = lines.map(|line| format!("\n    {line}")).collect();
@@ -57,18 +59,15 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
     Ok(exit)
 }
 
-fn check(
-    test: &Test,
-    snapshots: &Path,
-    accept: bool,
-    engine: Engine,
-) -> Result<&'static str, Failure> {
-    let Some(story) = test.run(engine)? else { return Ok("ok") };
-    let compared =
-        compare_with_file(&story, &snapshots.join(format!("{}.snap", test.name)), accept);
-    match compared.map_err(|error| Failure::of(&error, None))? {
-        Compared::Same => Ok("ok"),
-        Compared::Written => Ok("accepted"),
-        Compared::Differs(text) => Err(Failure { text, is_bad_input: false }),
+/// Returns whether the snapshot was written.
+fn check_snapshot(test: &Test, outcome: &mut Outcome, snapshots: &Path, accept: bool) -> bool {
+    let Some(story) = &outcome.story else { return false };
+    let path = snapshots.join(format!("{}.snap", test.name));
+    match compare_with_file(story, &path, accept && outcome.failures.is_empty()) {
+        Ok(Compared::Written) => return true,
+        Ok(Compared::Same) => {}
+        Ok(Compared::Differs(text)) => outcome.failures.push(text),
+        Err(error) => outcome.fail(&error, None),
     }
+    false
 }

@@ -102,7 +102,10 @@ pub(super) fn compare<'a>(
         }
         // A component without fields is there.
         (Value::Bool(true), Value::Table(fields)) => fields.is_empty(),
-        (Value::List(expected), Value::Position(found)) if expected.len() == 2 => {
+        // An exact vector may leave out its z.
+        (Value::List(expected), Value::List(found) | Value::Position(found))
+            if expected.len() == 2 && matches!(found[..], [_, _, Value::Decimal(_)]) =>
+        {
             all_match(expected, found) && all_match(&[Value::Int(0)], &found[2..])
         }
         (

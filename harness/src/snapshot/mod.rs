@@ -11,7 +11,7 @@ use std::path::Path;
 
 pub(crate) use selection::Selection;
 pub(crate) use store::{Compared, compare_with_file};
-pub(crate) use suite::{Failure, Suite, Test};
+pub(crate) use suite::{Outcome, Suite, Test};
 
 use crate::GameFn;
 use crate::run::Engine;
@@ -26,13 +26,16 @@ pub fn test_folder(game: GameFn, folder: &Path, assert_snapshot: impl Fn(&str, &
     settings.set_omit_expression(true);
     let _bound = settings.bind_to_scope();
 
-    let check = |test: &Test| {
-        let Some(story) = test.run(Engine { game, threads: 2 })? else { return Ok(()) };
+    let mut failures = Vec::new();
+    for test in &suite.tests {
+        let mut outcome = test.run(Engine { game, threads: 2 });
         // Insta prints the diff and panics. The other scenarios should still run.
-        catch_unwind(AssertUnwindSafe(|| assert_snapshot(&test.name, &story)))
-            .map_err(|_| "the snapshot is new or differs; see `cargo insta review`".to_owned())
-    };
-    let failure = |test: &Test| check(test).err().map(|cause| format!("{}: {cause}", test.name));
-    let failures: Vec<String> = suite.tests.iter().filter_map(failure).collect();
+        if let Some(story) = &outcome.story
+            && catch_unwind(AssertUnwindSafe(|| assert_snapshot(&test.name, story))).is_err()
+        {
+            outcome.failures.push("the snapshot is new or differs; see the diff above".to_owned());
+        }
+        failures.extend(outcome.failures.iter().map(|cause| format!("{}: {cause}", test.name)));
+    }
     assert!(failures.is_empty(), "\n{}\n", failures.join("\n"));
 }

@@ -15,8 +15,16 @@ const MOST_LINES: usize = 300;
 /// How many named entities are followed.
 const MOST_ENTITIES: usize = 50;
 
-/// The values of an entity or of the world by path, each with when to show it.
-type Fields = Vec<(String, String, Trace)>;
+/// A field of a component or a resource, or the whole of one that has none.
+#[derive(PartialEq)]
+struct Field {
+    part: &'static str,
+    key: Option<String>,
+    value: String,
+    trace: Trace,
+}
+
+type Fields = Vec<Field>;
 
 pub(super) struct Story {
     selection: Selection,
@@ -109,18 +117,20 @@ impl Story {
                 Some(id) => simulation.read(id, name)?,
                 None => Some(simulation.read_world(name)?),
             };
+            let mut add = |key: Option<&str>, value: &Value| {
+                let (trace, key) = (simulation.trace(name, key), key.map(str::to_owned));
+                fields.push(Field { part: name, key, value: value.to_string(), trace });
+            };
             match value {
                 Some(Value::Table(inner)) if inner.iter().any(|(_, v)| *v != Value::Null) => {
-                    for (key, value) in inner.iter().filter(|(_, value)| *value != Value::Null) {
-                        let trace = simulation.trace(name, Some(key));
-                        fields.push((format!("{name}.{key}"), value.to_string(), trace));
-                    }
+                    let set = inner.iter().filter(|(_, value)| *value != Value::Null);
+                    set.for_each(|(key, value)| add(Some(key), value));
                 }
-                Some(value) => fields.push((name.to_owned(), value.to_string(), trace)),
+                Some(value) => add(None, &value),
                 None => {}
             }
         }
-        fields.retain(|(_, _, trace)| *trace != Trace::Never);
+        fields.retain(|field| field.trace != Trace::Never);
         Ok(fields)
     }
 
@@ -148,17 +158,30 @@ impl Story {
     }
 }
 
-/// One line of what differs from `before`, if any of it is worth a line.
-fn describe(label: &str, before: Option<&Fields>, now: &Fields) -> Option<String> {
+/// A line for each part that differs from `before`, if any of the differences is news.
+fn describe(label: &str, before: Option<&Fields>, now: &Fields) -> Vec<String> {
     let was = before.map_or(&[][..], Vec::as_slice);
-    let changed = now.iter().filter(|field| !was.contains(field));
-    let gone = was.iter().filter(|(path, ..)| now.iter().all(|(kept, ..)| kept != path));
-    let is_news =
-        |(_, _, trace): &(String, String, Trace)| before.is_none() || *trace == Trace::Changes;
-    if !changed.clone().chain(gone.clone()).any(is_news) {
-        return None;
+    let is_gone = |old: &&Field| now.iter().all(|new| (new.part, &new.key) != (old.part, &old.key));
+    let changed: Vec<&Field> = now.iter().filter(|field| !was.contains(field)).collect();
+    let gone: Vec<&Field> = was.iter().filter(is_gone).collect();
+    if before.is_some() && changed.iter().chain(&gone).all(|field| field.trace != Trace::Changes) {
+        return Vec::new();
     }
-    let changed = changed.map(|(path, value, _)| format!("{path} = {value}"));
-    let all: Vec<String> = changed.chain(gone.map(|(path, ..)| format!("no {path}"))).collect();
-    Some(format!("{label}: {}", all.join(", ")))
+    let assign = |field: &&Field| match &field.key {
+        Some(key) => format!("{key} = {}", field.value),
+        None => field.value.clone(),
+    };
+    let changed = changed.chunk_by(|a, b| a.part == b.part).map(|fields| {
+        let values = fields.iter().map(assign).collect::<Vec<_>>().join(", ");
+        format!("{label} {}: {values}", fields[0].part)
+    });
+    let gone = gone.chunk_by(|a, b| a.part == b.part).filter_map(|fields| {
+        let part = fields[0].part;
+        if now.iter().all(|field| field.part != part) {
+            return Some(format!("{label} {part} is removed"));
+        }
+        let keys: Vec<&str> = fields.iter().filter_map(|field| field.key.as_deref()).collect();
+        (!keys.is_empty()).then(|| format!("{label} {part}: no {}", keys.join(", no ")))
+    });
+    changed.chain(gone).collect()
 }

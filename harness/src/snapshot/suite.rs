@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use farwater::Error;
 use farwater::replay::{Ending, Scenario};
+use farwater::{Error, ErrorKind};
 
 use super::story::Story;
 use crate::console::quoted;
@@ -89,46 +89,47 @@ impl Suite {
     }
 }
 
-/// Why a test failed, ready to print.
-pub(crate) struct Failure {
-    pub(crate) text: String,
+/// What came of running a test.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// The text of the snapshot, from a scenario that ran to its end.
+    pub(crate) story: Option<String>,
+    /// Ready to print.
+    pub(crate) failures: Vec<String>,
     pub(crate) is_bad_input: bool,
 }
 
-impl Failure {
-    pub(crate) fn of(error: &Error, scenario: Option<&Scenario>) -> Self {
-        let is_bad_input = error.kind() == farwater::ErrorKind::Input;
-        Self { text: quoted(error, scenario), is_bad_input }
-    }
-}
-
-impl From<Failure> for String {
-    fn from(failure: Failure) -> Self {
-        failure.text
+impl Outcome {
+    pub(crate) fn fail(&mut self, error: &Error, scenario: Option<&Scenario>) {
+        self.is_bad_input |= error.kind() == ErrorKind::Input;
+        self.failures.push(quoted(error, scenario));
     }
 }
 
 impl Test {
-    /// Runs it. A scenario whose expectations hold gives the text of its snapshot.
-    pub(crate) fn run(&self, engine: Engine) -> Result<Option<String>, Failure> {
-        let in_file = |error: Error| Failure::of(&error.in_file(self.path.display()), None);
+    pub(crate) fn run(&self, engine: Engine) -> Outcome {
+        let mut outcome = Outcome::default();
+        if let Err(error) = self.run_into(&mut outcome, engine) {
+            outcome.fail(&error.in_file(self.path.display()), None);
+        }
+        outcome
+    }
+
+    fn run_into(&self, outcome: &mut Outcome, engine: Engine) -> Result<(), Error> {
         if has_extension(&self.path, &["snap"]) {
-            return Err(in_file(Error::failure("no scenario has this snapshot's name; delete it")));
+            return Err(Error::failure("no scenario has this snapshot's name; delete it"));
         }
-        match Input::open(&self.path, &[]).map_err(in_file)? {
-            Input::Recording(mut recording) => {
-                replay(&mut recording, engine).map(|()| None).map_err(in_file)
-            }
-            Input::Scenario(scenario, folder) => {
-                let (story, failures) = tell(&scenario, &folder, engine)
-                    .map_err(|error| Failure::of(&error, Some(&scenario)))?;
-                if failures.is_empty() {
-                    return Ok(Some(story));
-                }
-                let failures = failures.iter().map(|failure| quoted(failure, Some(&scenario)));
-                Err(Failure { text: failures.collect::<Vec<_>>().join("\n"), is_bad_input: false })
-            }
-        }
+        let (scenario, folder) = match Input::open(&self.path, &[])? {
+            Input::Recording(mut recording) => return replay(&mut recording, engine),
+            Input::Scenario(scenario, folder) => (scenario, folder),
+        };
+        let failures;
+        (outcome.story, failures) = match tell(&scenario, &folder, engine) {
+            Ok((story, failures)) => (Some(story), failures),
+            Err(error) => (None, vec![error]),
+        };
+        failures.iter().for_each(|failure| outcome.fail(failure, Some(&scenario)));
+        Ok(())
     }
 }
 

@@ -1,9 +1,9 @@
 //! Hashes a value's fields where they lie, without encoding them.
 //!
-//! A value's *field sum* is Σ key × word mod 2¹²⁸ over its 64-bit words, where each odd key follows
-//! from the names and indices that lead to the word. So a zero adds nothing, the order of fields
-//! does not matter, and subtracting the sum of the type's default cancels every field that is at
-//! its default. Once inlined, the keys of a struct are constants.
+//! A value's *field sum* adds up, mod 2¹²⁸, a keyed product for each of its numbers, where each
+//! key follows from the names and indices that lead to the number. So a zero adds nothing, the
+//! order of fields does not matter, and subtracting the sum of the type's default cancels every
+//! field that is at its default. Once inlined, the keys of a struct are constants.
 
 use std::fmt;
 
@@ -90,9 +90,15 @@ impl Fields {
         self.0.wrapping_mul(word.into())
     }
 
+    /// The NH step of UMAC: one multiplication for two words, less what zero would give.
     #[inline(always)]
     fn wide(self, wide: u128) -> u128 {
-        self.word(wide as u64).wrapping_add(self.at(u64::MAX).word((wide >> 64) as u64))
+        let product = |wide: u128| {
+            let low = (wide as u64).wrapping_add(self.0 as u64);
+            let high = ((wide >> 64) as u64).wrapping_add((self.0 >> 64) as u64);
+            u128::from(low) * u128::from(high)
+        };
+        product(wide).wrapping_sub(product(0))
     }
 
     #[inline(always)]

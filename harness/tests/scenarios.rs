@@ -1,0 +1,3 @@
+//! The bundled scenarios against their snapshots.
+
+farwater_harness::scenario_tests!(farwater::standard, "..");
