@@ -45,7 +45,7 @@ pub(crate) enum Command {
 }
 
 fn tick_count() -> clap::builder::RangedU64ValueParser {
-    value_parser!(u64).range(..=Scenario::MAX_TICKS)
+    value_parser!(u64).range(1..=Scenario::MAX_TICKS)
 }
 
 #[derive(Args)]

@@ -58,6 +58,12 @@ macro_rules! scenario_tests {
     };
 }
 
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/games.md")]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;
+
 #[doc(hidden)]
 pub mod __macro {
     pub use insta;

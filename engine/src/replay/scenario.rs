@@ -120,8 +120,8 @@ impl Scenario {
     pub(super) fn ticks(&self) -> Result<Option<u64>, Error> {
         let ticks = self.get("ticks").map(Value::decode::<u64>).transpose();
         match ticks.map_err(|error| error.under("ticks"))? {
-            Some(ticks) if ticks > Self::MAX_TICKS => {
-                let cause = format!("a run has at most {} ticks", Self::MAX_TICKS);
+            Some(ticks) if !(1..=Self::MAX_TICKS).contains(&ticks) => {
+                let cause = format!("a run has from 1 to {} ticks", Self::MAX_TICKS);
                 Err(Error::input(cause).under("ticks"))
             }
             ticks => Ok(ticks),

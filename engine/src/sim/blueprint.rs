@@ -24,7 +24,9 @@ pub(crate) fn spawned_names(
     let (limit, of) =
         if name.is_some() { (MAX_NAMED, "with a name") } else { (MAX_ENTITIES, "in all") };
     let total = count.unwrap_or(1);
-    if total > limit as u64 {
+    if total == 0 {
+        return Err(Error::input("this must be at least 1").under("count"));
+    } else if total > limit as u64 {
         let cause = format!("{total} entities are too many; the limit is {limit} {of}");
         return Err(Error::input(cause).under("count"));
     }

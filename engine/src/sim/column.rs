@@ -8,7 +8,7 @@ use bevy_ecs::prelude::*;
 
 use super::hash::{ColumnSum, PartSum, ResourceSum};
 use super::registry::{CheckPattern, EntityEdit, Registry};
-use super::{Id, Ids, State};
+use super::{Id, Ids, Layout, State};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::{Decoder, Resolve, check_pattern};
@@ -52,6 +52,7 @@ pub(super) struct Column {
 
 impl Column {
     pub(super) fn new<T: Component + State>(name: &'static str, world: &mut World) -> Self {
+        Layout::watch::<T>(world);
         Self {
             name,
             component: world.register_component::<T>(),

@@ -39,6 +39,15 @@ impl Layout {
         });
     }
 
+    /// Makes the observers above fire for entities that have a `T`.
+    ///
+    /// Bevy triggers them only in archetypes where some component has an observer of its own.
+    /// These watch an entity that never changes, so they set that flag and never run.
+    pub(super) fn watch<T: Component>(world: &mut World) {
+        let nobody = world.spawn_empty().id();
+        world.entity_mut(nobody).observe(|_: On<Add<T>>| {}).observe(|_: On<Remove<T>>| {});
+    }
+
     pub(crate) fn version(&self) -> u64 {
         self.version
     }

@@ -66,7 +66,7 @@ fn advance(
     while to.is_none_or(|to| simulation.tick() < to) && recording.step(simulation)? {
         reporter.tick(simulation, console)?;
         simulation.check_invariants()?;
-        if pace::is_interrupted() {
+        if pace::is_interrupted() || console.is_closed() {
             console.warn(format_args!("interrupted after tick {}", simulation.tick()));
             return Ok(());
         }

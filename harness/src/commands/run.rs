@@ -53,7 +53,7 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     Ok(if verdict.failures.is_empty() { Exit::Success } else { Exit::CheckFailed })
 }
 
-/// A reader that leaves does not stop the run, so the exit code and the recording stay whole.
+/// A reader that leaves stops the run, unless there is a recording to finish.
 fn advance(
     run: &mut Run,
     ticks: u64,
@@ -63,6 +63,9 @@ fn advance(
 ) -> Result<(), Error> {
     reporter.tick(run.simulation(), console)?;
     while run.simulation().tick() < ticks && !pace::is_interrupted() {
+        if console.is_closed() && recorder.is_none() {
+            break;
+        }
         run.step(recorder.as_deref_mut())?;
         if reporter.tick(run.simulation(), console)?
             && let Some(recorder) = &mut recorder

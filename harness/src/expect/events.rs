@@ -20,7 +20,7 @@ pub(super) struct EventCheck {
     last_tick: u64,
     ticks: Option<Vec<u64>>,
     count: Option<Value>,
-    /// The first of the ticks that had a match, enough to decide and to report.
+    /// The ticks of the first matches, enough to decide and to report.
     seen_ticks: Vec<u64>,
     seen: u64,
     trouble: Option<Error>,
@@ -82,13 +82,9 @@ impl EventCheck {
         };
         let matches = events.iter().filter(matches).count();
         self.seen += matches as u64;
-        if matches > 0 {
-            // A tick that is listed twice asks for one entry per event.
-            let listed = self.ticks.as_deref().unwrap_or_default();
-            let entries = if listed.is_sorted_by(|a, b| a < b) { 1 } else { matches };
-            let room = listed.len() + MOST_LISTED + 1 - self.seen_ticks.len();
-            self.seen_ticks.extend(std::iter::repeat_n(tick, entries.min(room)));
-        }
+        let room =
+            self.ticks.as_ref().map_or(0, Vec::len) + MOST_LISTED + 1 - self.seen_ticks.len();
+        self.seen_ticks.extend(std::iter::repeat_n(tick, matches.min(room)));
     }
 
     /// `None` if a run that has reached `tick` is too short to tell.

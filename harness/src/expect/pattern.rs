@@ -39,6 +39,8 @@ pub(super) fn shape(pattern: &Value) -> Result<Value, Error> {
             }
             Ok(Value::Null)
         }
+        // Its keys are checked one at a time, and a rotation's make sense only together.
+        Value::Table(_) if as_quaternion(pattern).is_some() => Ok(Value::Table(Vec::new())),
         Value::Table(fields) => (fields.iter())
             .map(|(key, field)| Ok((key.clone(), shape(field).map_err(|e| e.under(key))?)))
             .collect::<Result<_, _>>()
@@ -84,9 +86,11 @@ pub(super) fn compare<'a>(
                 found.compare_number(bound, margin).is_some_and(|order| order != *beyond)
             })
         }),
-        (Value::Table(_), _) if found.get("quaternion").is_some() && is_turn(expected) => {
-            let turn = expected.decode::<Rotation>().and_then(|turn| Value::of(&turn));
-            turn.is_ok_and(|turn| compare(&turn, found, within).is_ok())
+        (Value::Table(_), _)
+            if found.get("quaternion").is_some()
+                && let Some(turn) = as_quaternion(expected) =>
+        {
+            compare(&turn, found, within).is_ok()
         }
         (Value::Table(fields), Value::Table(_) | Value::Map(_)) => {
             return fields.iter().try_for_each(|(key, expected)| {
@@ -118,8 +122,10 @@ pub(super) fn compare<'a>(
     if matches { Ok(()) } else { Err(Miss { keys: Vec::new(), expected, found: Some(found) }) }
 }
 
-fn is_turn(pattern: &Value) -> bool {
-    pattern.get("degrees").is_some() || pattern.get("axis").is_some()
+/// A rotation that is written as an axis and degrees, in the form in which it is kept.
+fn as_quaternion(pattern: &Value) -> Option<Value> {
+    pattern.get("degrees")?;
+    Value::of(&pattern.decode::<Rotation>().ok()?).ok()
 }
 
 fn field<'a>(table: &'a Value, key: &str) -> Option<&'a Value> {

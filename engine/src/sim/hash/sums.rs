@@ -86,6 +86,12 @@ impl Rows {
             }
             ids.clone_into(&mut rows.ids);
         }
+        // The query skips empty tables, and a row that comes back to one may have changed.
+        for (rows, table) in self.tables.iter_mut().zip(world.storages().tables.iter()) {
+            if table.is_empty() {
+                *rows = TableRows::default();
+            }
+        }
     }
 }
 

@@ -1,0 +1,60 @@
+//! Files of each format version, which every later release must open. They are never rewritten.
+
+use farwater::prelude::*;
+use farwater::replay::{Ending, Playback, Replay};
+use farwater::sim::Memory;
+use farwater::terrain::TileMap;
+
+use crate::{get, run, start_with};
+
+/// Of the last tick of `scenario-1.toml`.
+const HASH: &str = include_str!("../golden/hash-1.txt");
+
+fn scenario() -> Playback {
+    let files = Memory::default().with("ferry.csv", include_bytes!("../golden/ferry.csv"));
+    let builder = Simulation::builder(farwater::standard).content(files);
+    start_with(builder, include_str!("../golden/scenario-1.toml")).unwrap()
+}
+
+#[test]
+fn scenario_1_runs_to_the_same_hash() {
+    let mut world = scenario();
+    let simulation = run(&mut world);
+    assert_eq!(get::<Position>(simulation, "ferry"), Position::new(9, 9, 0));
+    assert_eq!(simulation.hash().to_string(), HASH.trim());
+}
+
+#[test]
+fn recording_1_replays() {
+    let mut replay = Replay::open(&include_bytes!("../golden/recording-1.rec")[..]).unwrap();
+    let mut simulation = replay.start(Simulation::builder(farwater::standard)).unwrap();
+    while replay.step(&mut simulation).unwrap() {}
+    assert_eq!(replay.ending(), Some(&Ending::Finished));
+    assert_eq!(simulation.hash().to_string(), HASH.trim());
+}
+
+#[test]
+fn save_1_loads_and_runs_on() {
+    let mut world = scenario();
+    world.simulation_mut().load(include_bytes!("../golden/save-1.bin")).unwrap();
+    assert_eq!(world.simulation().tick(), 6);
+    assert_eq!(run(&mut world).hash().to_string(), HASH.trim());
+}
+
+fn tile_map() -> String {
+    let world = scenario();
+    let map = world.simulation().world().resource::<TileMap>();
+    let row = |y: i32| {
+        let tiles =
+            (-40..40).map(|x| b"~.:#"[map.tile_at(Position::new(x * 8, y * 16, 0)) as usize]);
+        let start = Position::new(0, y * 16, 0);
+        let tiles = String::from_utf8(tiles.collect()).unwrap();
+        format!("{tiles} {:?} {}\n", map.biome_at(start), map.elevation_at(start))
+    };
+    (-12..12).map(row).collect()
+}
+
+#[test]
+fn tiles_1_are_unchanged() {
+    assert_eq!(tile_map(), include_str!("../golden/tiles-1.txt"));
+}

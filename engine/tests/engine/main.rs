@@ -1,0 +1,48 @@
+//! The engine through its public interface.
+
+mod commands;
+mod golden;
+mod helm;
+mod recording;
+mod scenario;
+mod space;
+mod state;
+mod streaming;
+mod systems;
+mod terrain;
+mod tracks;
+
+use farwater::Error;
+use farwater::prelude::*;
+use farwater::replay::{Playback, Scenario};
+use farwater::sim::{Builder, Order, Refused};
+
+fn start_with(builder: Builder, scenario: &str) -> Result<Playback, Error> {
+    Scenario::parse("test.toml", scenario)?.start(builder)
+}
+
+fn start(scenario: &str) -> Playback {
+    start_with(Simulation::builder(farwater::standard), scenario).unwrap()
+}
+
+fn run(playback: &mut Playback) -> &mut Simulation {
+    while playback.simulation().tick() < playback.ticks() {
+        playback.step().unwrap();
+    }
+    playback.simulation_mut()
+}
+
+/// Applies one command and returns why it was refused.
+fn order(simulation: &mut Simulation, name: &str, value: &str) -> Option<String> {
+    simulation.send_order(Order::new(name, value.parse().unwrap())).unwrap();
+    simulation.step().unwrap();
+    simulation.events::<Refused>().first().map(|refused| refused.reason.clone())
+}
+
+fn get<T: Component + Clone>(simulation: &Simulation, name: &str) -> T {
+    simulation.get::<T>(simulation.find(name).unwrap()).unwrap().clone()
+}
+
+fn raw(bits: i128) -> Fixed {
+    Fixed::from_bits(bits.max(-i128::MAX)).unwrap()
+}

@@ -1,0 +1,248 @@
+//! The `farwater` command, run as a user runs it.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+const BOAT: &str = r#"ticks = 4
+[[spawn]]
+name = "boat"
+vessel = { angle = 1024 }
+origin = { threshold = 5 }
+[[at]]
+tick = 1
+steer = { vessel = "boat", speed = 2 }
+"#;
+
+struct Ran {
+    code: i32,
+    out: String,
+    err: String,
+}
+
+impl Ran {
+    #[track_caller]
+    fn expect(self, code: i32, text: &str) -> Self {
+        let all = format!("{}{}", self.out, self.err);
+        assert!(self.code == code && all.contains(text), "exit {}:\n{all}", self.code);
+        self
+    }
+
+    fn hash(&self) -> String {
+        let hash = self.out.lines().last().unwrap().strip_prefix("hash ").unwrap();
+        assert!(hash.len() == 32 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        hash.to_owned()
+    }
+
+    fn json(&self) -> Vec<serde_json::Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+fn folder(files: &[(&str, &str)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    folder
+}
+
+fn command(folder: &TempDir, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_farwater"));
+    command.current_dir(folder).args(arguments.split(' '));
+    command
+}
+
+fn farwater(folder: &TempDir, arguments: &str) -> Ran {
+    let output = command(folder, arguments).output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Ran { code: output.status.code().unwrap(), out, err }
+}
+
+fn expecting(expectation: &str) -> Ran {
+    farwater(&folder(&[("a.toml", &format!("{BOAT}[[expect]]\n{expectation}"))]), "run a.toml")
+}
+
+#[test]
+fn a_recording_replays_without_its_files_on_any_thread_count() {
+    let here = folder(&[("log.csv", "id,time,x,y\na,0,0,0\na,600,90000,0\n")]);
+    let ran = farwater(&here, "run log.csv --record a.rec --set chunks.size=256");
+    let ran = ran.expect(0, "ticks 1000\n").expect(0, "rebases 17\n");
+    fs::remove_file(here.path().join("log.csv")).unwrap();
+    for threads in [1, 2] {
+        let replayed = farwater(&here, &format!("replay a.rec --threads {threads}"));
+        assert_eq!(replayed.expect(0, "").hash(), ran.hash());
+    }
+    farwater(&here, "replay a.rec --to 7").expect(0, "ticks 7\n");
+    farwater(&here, "replay a.rec --to 1001").expect(2, "ends on tick 1000");
+    farwater(&here, "inspect a.rec --tick 10 --entity a").expect(0, "position = [900, 0, 0]");
+    farwater(&here, "inspect a.rec --entity b").expect(2, "unknown entity");
+}
+
+#[test]
+fn expectations_that_hold_pass() {
+    for expectation in [
+        "entity = 'boat'\nposition = [0, 8]",
+        "tick = 0\nentity = 'boat'\nrotation = { axis = [0, 0, 1], degrees = 180 }",
+        "tick = 1\nentity = 'boat'\nposition = [0.1, 2.1, 0]\nwithin = 0.1",
+        "always = true\nentity = 'boat'\nposition = [0, { at_least = 2, at_most = 8 }]",
+        "event = 'rebased'\nwhere = { entity = 'boat' }\nticks = [3]",
+        "event = 'refused'\ncount = 0",
+        "event = 'refused'\nticks = []",
+        "chunk = [0, 0]\nstate = 'unloaded'",
+    ] {
+        expecting(expectation).expect(0, "expectations 1 passed, 0 failed");
+    }
+}
+
+#[test]
+fn a_failed_expectation_says_where_and_what_was_found() {
+    for (expectation, message) in [
+        (
+            "tick = 1\nentity = 'boat'\nvessel = { speed = 3 }",
+            "a.toml:12:20: expect.vessel.speed: tick 1, boat: expected 3, found 2",
+        ),
+        ("entity = 'boat'\nposition = [0, 8.2]\nwithin = 0.1", "found [0, 8, 0]"),
+        ("entity = 'boat'\nposition = [0, 8, 0.000000001]", "found [0, 8, 0]"),
+        ("always = true\nentity = 'boat'\nposition = [0, { at_most = 5 }]", "tick 3, boat"),
+        ("entity = 'boat'\nobserver = {}", "found nothing"),
+        ("entity = 'boat'\nexists = false", "boat exists"),
+        ("chunks_active = { at_least = 1 }", "found 0"),
+        ("event = 'rebased'\nticks = [2]", "expected on ticks [2], found on [3]"),
+        ("event = 'rebased'\ncount = 2", "expected 2, found 1"),
+        ("event = 'rebased'\ntick = 2", "found 0"),
+    ] {
+        expecting(expectation).expect(1, message).expect(1, "0 passed, 1 failed");
+    }
+}
+
+#[test]
+fn an_expectation_that_cannot_be_meant_is_bad_input() {
+    for (expectation, message) in [
+        ("tick = 5\nchunks_active = 0", "never comes"),
+        ("tick = 1", "expects nothing"),
+        ("entity = 'bot'\nexists = true", "did you mean \"boat\""),
+        ("entity = 'boat'\nvessel = { sped = 1 }", "did you mean \"speed\""),
+        ("entity = 'boat'\nvessel = { speed = { at_least = 'x' } }", "expected a number"),
+        ("entity = 'boat'\nposition = [0, 0]\nwithin = -1", "from 0"),
+        ("position = [0, 0]", "needs an `entity`"),
+        ("tik = 1\nchunks_active = 0", "did you mean \"tick\""),
+        ("event = 'rebase'", "did you mean \"rebased\""),
+        ("event = 'chunk'\nwhere = { state = 'activ' }\ncount = 0", "did you mean \"active\""),
+    ] {
+        let ran = expecting(expectation).expect(2, message);
+        assert!(ran.err.starts_with("error: a.toml:") && ran.out.is_empty(), "{}", ran.err);
+    }
+}
+
+#[test]
+fn a_shorter_run_counts_what_it_did_not_reach() {
+    let here = folder(&[("a.toml", &format!("{BOAT}[[expect]]\nchunks_active = 9"))]);
+    farwater(&here, "run a.toml --ticks 2").expect(0, "0 passed, 0 failed, 1 not reached");
+}
+
+#[test]
+fn json_output_is_one_object_per_line() {
+    let here = folder(&[("a.toml", BOAT), ("bad.toml", "\nticks = -1")]);
+    let lines = farwater(&here, "run a.toml --json").json();
+    assert_eq!((&lines[0]["event"], &lines[0]["tick"]), (&"rebased".into(), &3.into()));
+    assert_eq!(lines[1]["hash"], farwater(&here, "run a.toml").hash());
+    let lines = farwater(&here, "inspect a.toml --entity boat --json").json();
+    assert_eq!(lines[1]["values"]["vessel"]["angle"], 1024);
+    assert_eq!(farwater(&here, "run bad.toml --json").json()[0]["line"], 2);
+}
+
+#[test]
+fn the_wrong_file_is_named() {
+    let here = folder(&[("a.toml", BOAT), ("a.rec", "junk"), ("a.csv", "a,b\n1,2")]);
+    farwater(&here, "run b.toml").expect(2, "b.toml: cannot read it");
+    farwater(&here, "replay a.toml").expect(2, "a.toml: this is not a recording");
+    farwater(&here, "replay a.rec").expect(2, "a.rec: this is not a recording");
+    farwater(&here, "run a.csv").expect(2, "a.csv:1: no column holds");
+    farwater(&here, "run a.toml --record no/a.rec").expect(2, "no/a.rec: cannot write it");
+}
+
+#[test]
+fn a_run_that_cannot_start_overwrites_nothing() {
+    let here = folder(&[("a.toml", BOAT), ("a.rec", "precious")]);
+    farwater(&here, "run a.toml --record a.rec --set ticks=0").expect(2, "from 1 to");
+    farwater(&here, "run a.toml --record ./a.toml").expect(2, "overwrite an input");
+    let read = |name| fs::read_to_string(here.path().join(name)).unwrap();
+    assert_eq!([read("a.rec"), read("a.toml")], ["precious", BOAT]);
+}
+
+#[test]
+fn snapshots_are_missing_then_accepted_then_compared() {
+    let here = folder(&[("scenarios/sea/a.toml", BOAT), ("scenarios/data/b.toml", "not one")]);
+    farwater(&here, "test").expect(1, "no snapshot yet");
+    farwater(&here, "test --accept").expect(0, "accepted sea__a");
+    let snapshot = here.path().join("snapshots/sea__a.snap");
+    fs::write(&snapshot, fs::read_to_string(&snapshot).unwrap().replace('\n', "\r\n")).unwrap();
+    farwater(&here, "run scenarios/sea/a.toml --record scenarios/a.rec").expect(0, "");
+    farwater(&here, "test scenarios").expect(0, "2 passed, 0 failed");
+    farwater(&here, "test --filter sea/a").expect(0, "1 passed, 0 failed");
+    farwater(&here, "test --filter land").expect(1, "no test's name contains");
+
+    let scenario = here.path().join("scenarios/sea/a.toml");
+    fs::write(&scenario, BOAT.replace("threshold = 5", "threshold = 7")).unwrap();
+    farwater(&here, "test --junit r.xml").expect(1, "-tick 3").expect(1, "+tick 4");
+    let report = fs::read_to_string(here.path().join("r.xml")).unwrap();
+    assert!(report.contains(r#"tests="2" failures="1""#) && report.contains("&quot;boat&quot;"));
+
+    fs::remove_file(scenario).unwrap();
+    farwater(&here, "test").expect(1, "no scenario has this snapshot's name");
+    farwater(&folder(&[]), "test").expect(1, "no scenarios");
+}
+
+#[test]
+fn a_failed_expectation_is_never_accepted() {
+    let here = folder(&[("a.toml", &format!("{BOAT}[[expect]]\nchunks_active = 9"))]);
+    farwater(&here, "test --accept").expect(1, "expected 9");
+    assert!(!here.path().join("snapshots").exists());
+}
+
+#[test]
+fn the_scenarios_in_the_manual_pass() {
+    let pages = [include_str!("../../README.md"), include_str!("../../docs/scenarios.md")];
+    for page in pages {
+        let (scenario, _) = page.split("```toml").nth(1).unwrap().split_once("```").unwrap();
+        farwater(&folder(&[("a.toml", scenario)]), "run a.toml").expect(0, "passed, 0 failed");
+    }
+}
+
+#[test]
+fn a_reader_that_leaves_is_no_error() {
+    let here = folder(&[("a.toml", BOAT)]);
+    let mut child = command(&here, "run a.toml --json --ticks 20000");
+    let mut child = child.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("error"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_recording_replays_after_ctrl_c_or_a_kill() {
+    for (signal, code, warning) in [("INT", Some(130), "interrupted"), ("KILL", None, "cut short")]
+    {
+        let here = folder(&[("a.toml", BOAT)]);
+        let mut child = command(&here, "run a.toml --ticks 1000000000 --record a.rec");
+        let mut child = child.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let size = || fs::metadata(here.path().join("a.rec")).map_or(0, |file| file.len());
+        while size() < 20_000 && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        let kill = format!("kill -{signal} {}", child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert_eq!(child.wait().unwrap().code(), code);
+        let replayed = farwater(&here, "replay a.rec --json").expect(0, warning).json();
+        let ticks = replayed.last().unwrap()["ticks"].as_u64().unwrap();
+        let again = farwater(&here, &format!("run a.toml --ticks {ticks}"));
+        assert!(ticks > 100 && replayed.last().unwrap()["hash"] == again.hash());
+    }
+}

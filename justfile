@@ -1,0 +1,28 @@
+set positional-arguments
+
+# Run a scenario or a track file
+run file="scenarios/voyage.toml" *flags:
+    cargo run --release -- run "$@"
+
+# Run every test
+test:
+    cargo test
+
+# Check formatting, lints and documentation links
+lint:
+    cargo fmt --all --check
+    cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+    cargo clippy --locked -p farwater --no-default-features -- -D warnings
+    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
+
+# Compare with the peers, or only in the comparisons named
+bench *names:
+    cargo run --release -p farwater-benches -- "$@"
+
+# Step through changed snapshots (needs cargo-insta)
+review:
+    cargo insta test --review
+
+# Replay a recording once Tracy has connected
+profile recording *flags:
+    cargo run --release --features tracy -- replay --tracy "$@"
