@@ -40,7 +40,7 @@ pub(super) fn shape(pattern: &Value) -> Result<Value, Error> {
             Ok(Value::Null)
         }
         // Its keys are checked one at a time, and a rotation's make sense only together.
-        Value::Table(_) if as_quaternion(pattern).is_some() => Ok(Value::Table(Vec::new())),
+        Value::Table(_) if let Some(turn) = as_quaternion(pattern) => Ok(turn),
         Value::Table(fields) => (fields.iter())
             .map(|(key, field)| Ok((key.clone(), shape(field).map_err(|e| e.under(key))?)))
             .collect::<Result<_, _>>()
