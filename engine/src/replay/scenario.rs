@@ -40,7 +40,7 @@ struct WorldSection {
 
 impl Scenario {
     /// The largest scenario file.
-    pub const MAX_BYTES: u64 = toml_text::MAX_BYTES as u64;
+    pub const MAX_BYTES: u64 = toml_text::MAX_BYTES;
     /// The longest run.
     pub const MAX_TICKS: u64 = 1_000_000_000;
 

@@ -175,7 +175,7 @@ fn load_data(paths: Option<&Value>, registry: &Registry, setup: &mut Setup) -> R
 
 fn load_data_file(data: &DataFile, path: Option<&Value>, setup: &mut Setup) -> Result<(), Error> {
     let path = path.map_or_else(|| Ok(data.default_path.clone()), Value::decode::<String>)?;
-    let bytes = setup.read_file(&path, toml_text::MAX_BYTES as u64)?;
+    let bytes = setup.read_file(&path, toml_text::MAX_BYTES)?;
     let text = toml_text::text(&bytes).map_err(|error| error.in_file(&path))?;
     toml_text::parse(text)
         .and_then(|value| (data.load)(&value, setup))

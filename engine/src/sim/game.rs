@@ -104,7 +104,6 @@ impl Game {
     }
 
     /// Adds a feature, unless it has been added before.
-    #[expect(clippy::should_implement_trait, reason = "nothing is summed")]
     pub fn add<F: FnOnce(&mut Game) + 'static>(&mut self, feature: F) -> &mut Self {
         // Only a function item or a closure without captures is identified by its type.
         let is_known_by_type = size_of::<F>() == 0;
