@@ -27,15 +27,13 @@ mod snapshot;
 use std::process::ExitCode;
 
 use clap::Parser;
+use farwater::sim::Game;
 
-/// A function that registers a game.
-pub type GameFn = fn(&mut farwater::sim::Game);
-
-/// Runs the command line for `game`.
+/// Runs the command line for `game`, a function that registers it.
 ///
 /// The exit code is 0 for success, 1 for a failed check, 2 for bad input and 130 for Ctrl-C.
-pub fn main(game: GameFn) -> ExitCode {
-    commands::execute(game, cli::Cli::parse())
+pub fn main(game: impl Fn(&mut Game)) -> ExitCode {
+    commands::execute(&game, cli::Cli::parse())
 }
 
 /// Defines a test that runs every scenario and recording in the crate's `scenarios` folder and

@@ -5,20 +5,19 @@ use std::path::Path;
 
 use farwater::Error;
 use farwater::replay::{Playback, Recorder, Scenario};
-use farwater::sim::{Builder, Folder, Simulation};
+use farwater::sim::{Builder, Folder, Game, Simulation};
 
-use crate::GameFn;
 use crate::expect::{Expectations, Verdict};
 use crate::snapshot::Selection;
 
 /// The game, and how many threads it gets.
 #[derive(Clone, Copy)]
-pub(crate) struct Engine {
-    pub(crate) game: GameFn,
+pub(crate) struct Engine<'a> {
+    pub(crate) game: &'a dyn Fn(&mut Game),
     pub(crate) threads: usize,
 }
 
-impl Engine {
+impl Engine<'_> {
     pub(crate) fn builder(self) -> Builder {
         Simulation::builder(self.game).threads(self.threads)
     }
@@ -51,6 +50,10 @@ impl<'a> Run<'a> {
 
     pub(crate) fn ticks(&self) -> u64 {
         self.playback.ticks()
+    }
+
+    pub(crate) fn has_expectations(&self) -> bool {
+        self.scenario.get("expect").is_some()
     }
 
     pub(crate) fn simulation(&mut self) -> &mut Simulation {

@@ -5,33 +5,38 @@ use crate::Error;
 use crate::format::Value;
 use crate::sim::{Order, Simulation, spawned_names};
 
-/// A simulation with a scenario's commands still to come.
+/// The most names that a scenario's commands may give.
+const MAX_PROMISED: usize = 1_000_000;
+
+/// A simulation with a scenario's commands. They come again after a restore.
 pub struct Playback {
     simulation: Simulation,
-    /// The next to be sent is last.
+    /// By tick.
     commands: Vec<(u64, Order)>,
     ticks: u64,
 }
 
 impl Playback {
     pub(super) fn new(scenario: &Scenario, mut simulation: Simulation) -> Result<Self, Error> {
-        let ticks = scenario.ticks()?.or(simulation.natural_length()).ok_or_else(|| {
+        let ticks = scenario
+            .ticks()?
+            .map_or_else(|| simulation.natural_length(), |ticks| Ok(Some(ticks)))?;
+        let ticks = ticks.ok_or_else(|| {
             Error::input("the scenario does not say how long it is; add `ticks = N` at the top")
         })?;
         let entries = scenario.get("at").map_or(Ok(&[][..]), Value::items);
         let entries = entries.map_err(|error| error.under("at"))?;
         let in_entry = |index| move |error: Error| error.at_index(index).under("at");
-        let mut commands = Vec::new();
+        let (mut commands, mut promised) = (Vec::new(), 0);
         for (index, entry) in entries.iter().enumerate() {
             let (tick, order) = read_entry(entry, ticks).map_err(in_entry(index))?;
-            promise_names(&order, &mut simulation).map_err(in_entry(index))?;
+            promise_names(&order, &mut promised, &mut simulation).map_err(in_entry(index))?;
             commands.push((tick, order));
         }
         for (index, (_, order)) in commands.iter().enumerate() {
             simulation.check_order(order).map_err(in_entry(index))?;
         }
         commands.sort_by_key(|(tick, _)| *tick);
-        commands.reverse();
         Ok(Self { simulation, commands, ticks })
     }
 
@@ -53,13 +58,9 @@ impl Playback {
     /// Queues the next tick's commands, for a caller that steps the simulation itself.
     pub fn send_next(&mut self) -> Result<(), Error> {
         let next = self.simulation.tick().saturating_add(1);
-        while let Some((tick, order)) = self.commands.pop_if(|(tick, _)| *tick <= next) {
-            // Earlier ones were passed by loading a save.
-            if tick == next {
-                self.simulation.send_order(order)?;
-            }
-        }
-        Ok(())
+        let first = self.commands.partition_point(|(tick, _)| *tick < next);
+        let mut due = self.commands[first..].iter().take_while(|(tick, _)| *tick == next);
+        due.try_for_each(|(_, order)| self.simulation.send_order(order.clone()))
     }
 
     /// Runs the next tick with its commands.
@@ -86,9 +87,18 @@ fn read_entry(entry: &Value, ticks: u64) -> Result<(u64, Order), Error> {
     Ok((tick, Order::new(name, value.clone()).sent_by(sender)))
 }
 
-fn promise_names(order: &Order, simulation: &mut Simulation) -> Result<(), Error> {
+fn promise_names(
+    order: &Order,
+    promised: &mut usize,
+    simulation: &mut Simulation,
+) -> Result<(), Error> {
     if order.name == "spawn" {
         let names = spawned_names(&order.value).map_err(|error| error.under("spawn"))?;
+        *promised += order.value.get("name").map_or(0, |_| names.len());
+        if *promised > MAX_PROMISED {
+            let cause = format!("a scenario's commands name at most {MAX_PROMISED} entities");
+            return Err(Error::input(cause).under("spawn"));
+        }
         names.map_while(|name| name).for_each(|name| simulation.promise_name(name));
     } else if let ("set", Some(Value::Text(name))) = (&*order.name, order.value.get("name")) {
         simulation.promise_name(name.clone());

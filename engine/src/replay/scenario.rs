@@ -46,6 +46,10 @@ impl Scenario {
 
     /// Reads a scenario. `file` is what messages call it.
     pub fn parse(file: &str, bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
+        if bytes.as_ref().len() as u64 > Self::MAX_BYTES {
+            let cause = format!("a scenario is at most {} MiB", Self::MAX_BYTES >> 20);
+            return Err(Error::input(cause).in_file(file));
+        }
         let text = toml_text::text(bytes.as_ref()).map_err(|error| error.in_file(file))?;
         let root = toml_text::parse(text).map_err(|error| error.in_file(file))?;
         let scenario =

@@ -67,10 +67,10 @@ pub(super) fn steer(
     mut vessels: ById<&mut Vessel>,
 ) -> Result<(), Refusal> {
     let mut vessel = vessels.get_mut(order.vessel)?;
-    vessel.heading = order.command.heading.or(vessel.heading);
-    if order.command.astern || order.command.speed.is_some() {
-        vessel.astern = order.command.astern;
-        vessel.ordered_speed = order.command.speed.or(vessel.ordered_speed);
+    vessel.heading = order.heading.or(vessel.heading);
+    if order.astern || order.speed.is_some() {
+        vessel.astern = order.astern;
+        vessel.ordered_speed = order.speed.or(vessel.ordered_speed);
     }
     Ok(())
 }

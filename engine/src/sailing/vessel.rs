@@ -21,14 +21,14 @@ const MAX_TURN_RATE: u16 = 128;
 /// Its angle and speed change only through [`Steer`](super::Steer). The helm keeps its
 /// [`Position`], [`Velocity`] and [`Rotation`].
 #[derive(Component, Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[component(summary_tick, on_insert = come_aboard)]
+#[component(summary_tick, on_insert = face_forward)]
 #[require(Position, Velocity, Rotation, Driven)]
 pub struct Vessel {
     pub(super) angle: Heading,
     pub(super) speed: Speed,
     /// Whether `speed` is backwards.
     pub(super) backing: bool,
-    /// The orders, which start as the angle and the speed.
+    /// The orders. Without one, it holds its angle or its speed.
     pub(super) heading: Option<Heading>,
     pub(super) ordered_speed: Option<Speed>,
     pub(super) astern: bool,
@@ -136,10 +136,8 @@ impl Vessel {
     }
 }
 
-fn come_aboard(mut world: DeferredWorld, context: HookContext) {
-    let Some(mut vessel) = world.get_mut::<Vessel>(context.entity) else { return };
-    vessel.heading = Some(vessel.heading());
-    vessel.ordered_speed = vessel.ordered_speed.or(Some(vessel.speed));
+fn face_forward(mut world: DeferredWorld, context: HookContext) {
+    let Some(vessel) = world.get::<Vessel>(context.entity) else { return };
     let facing = vessel.angle.rotation();
     if let Some(mut rotation) = world.get_mut::<Rotation>(context.entity) {
         *rotation = facing;

@@ -53,6 +53,7 @@ impl Simulation {
             let (ours, theirs) = (ours.tick_length(), theirs.tick_length());
             return Err(Error::input(format_args!("the state has ticks of {theirs}, not {ours}")));
         }
+        self.abandon_tick();
         let world = &mut self.world;
         match_entities(world, &checkpoint.ids);
         // Hooks write to what was registered before their component, and to resources. Those go

@@ -19,7 +19,7 @@ pub(super) struct Part {
     pub(super) check_pattern: CheckPattern,
     new_sum: fn(&mut World) -> Box<dyn PartSum>,
     pub(super) capture: fn(&World) -> Box<dyn Captured>,
-    pub(super) load: fn(Vec<(Id, Value)>, &World) -> Result<Box<dyn Captured>, Error>,
+    pub(super) load: fn(Vec<(Id, Value)>) -> Result<Box<dyn Captured>, Error>,
 }
 
 impl Part {
@@ -61,7 +61,7 @@ impl Column {
                 check_pattern: check_pattern::<T>,
                 new_sum: |world| Box::new(ColumnSum::<T>::new(world)),
                 capture: |world| Box::new(Rows::<T>::of(world)),
-                load: |rows, world| Ok(Box::new(Rows::<T>::load(rows, world)?)),
+                load: |rows| Ok(Box::new(Rows::<T>::load(rows)?)),
             },
             read: |entity| entity.get::<T>().map(Value::of),
             stage: |written, current, world, resolve| {
@@ -88,8 +88,8 @@ impl Singleton {
                 check_pattern: check_pattern::<T>,
                 new_sum: |_| Box::new(ResourceSum::<T>::new()),
                 capture: |world| Box::new(Single(world.get_resource::<T>().cloned())),
-                load: |rows, world| {
-                    let value = Rows::<T>::load(rows, world)?.0.pop().map(|(_, value)| value);
+                load: |rows| {
+                    let value = Rows::<T>::load(rows)?.0.pop().map(|(_, value)| value);
                     Ok(Box::new(Single(value)))
                 },
             },
@@ -128,13 +128,11 @@ impl<T: State> Rows<T> {
     }
 
     /// A field that the type has gained since the rows were written takes its default.
-    fn load(rows: Vec<(Id, Value)>, world: &World) -> Result<Self, Error> {
-        let (base, registry) = (Value::of(&T::default())?, Registry::of(world));
+    fn load(rows: Vec<(Id, Value)>) -> Result<Self, Error> {
+        let base = Value::of(&T::default())?;
         let no_names = |_: &str| Err(Error::input("expected an id"));
         let decode = |(id, value): (Id, Value)| {
-            let state = T::deserialize(Decoder::new(&value, &no_names).over(Some(&base)))?;
-            registry.validate(&state as &dyn Any, world)?;
-            Ok((id, state))
+            Ok((id, T::deserialize(Decoder::new(&value, &no_names).over(Some(&base)))?))
         };
         rows.into_iter().map(decode).collect::<Result<_, _>>().map(Self)
     }

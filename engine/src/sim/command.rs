@@ -40,12 +40,21 @@ impl Order {
 
 /// What a command's handler receives. It dereferences to the command.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Sent<C> {
-    /// The command.
-    pub command: C,
+    pub(super) command: C,
+    pub(super) sender: Option<Id>,
+}
+
+impl<C> Sent<C> {
     /// The entity that sent it, or `None` for the host.
-    pub sender: Option<Id>,
+    pub fn sender(&self) -> Option<Id> {
+        self.sender
+    }
+
+    /// The command itself.
+    pub fn into_inner(self) -> C {
+        self.command
+    }
 }
 
 impl<C> Deref for Sent<C> {
@@ -103,18 +112,23 @@ pub struct Refused {
 /// system again.
 #[derive(Resource, Default)]
 pub struct Orders {
-    pub(super) given: Vec<Given>,
+    pub(super) given: Vec<(Id, Given)>,
 }
 
-pub(super) struct Given {
-    pub(super) sender: Id,
-    pub(super) command: Boxed,
-    pub(super) type_name: &'static str,
+pub(super) enum Given {
+    /// With the name of its type.
+    Typed(Boxed, &'static str),
+    Named(Order),
 }
 
 impl Orders {
     /// Gives `command` on behalf of `sender`.
     pub fn give<C: Payload>(&mut self, sender: Id, command: C) {
-        self.given.push(Given { sender, command: Box::new(command), type_name: type_name::<C>() });
+        self.given.push((sender, Given::Typed(Box::new(command), type_name::<C>())));
+    }
+
+    /// Gives a command by name, such as `set` or `spawn`, on behalf of `sender`.
+    pub fn give_order(&mut self, sender: Id, order: Order) {
+        self.given.push((sender, Given::Named(order.sent_by(Value::Id(sender.to_bits())))));
     }
 }

@@ -112,7 +112,8 @@ impl Files {
     pub fn read(&mut self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, Error> {
         let limit_bytes = limit_bytes.min(Self::MAX_BYTES);
         if !self.by_path.contains_key(path) {
-            let outcome = self.content.read(path, limit_bytes);
+            // One limit for all, so that no answer depends on who asked first.
+            let outcome = self.content.read(path, Self::MAX_BYTES);
             self.settle(FileRead { path: path.to_owned(), outcome });
         }
         let reason = match &self.reads[self.by_path[path]].outcome {

@@ -29,6 +29,12 @@ pub enum Edit<'a> {
         /// The table as written.
         components: &'a Value,
     },
+    /// A `teleport` command.
+    #[non_exhaustive]
+    Teleport {
+        /// The entity as it is before the command.
+        entity: EntityRef<'a>,
+    },
     /// A `remove` command.
     #[non_exhaustive]
     Remove {
@@ -37,6 +43,13 @@ pub enum Edit<'a> {
         /// The component's name.
         component: &'a str,
     },
+}
+
+impl Edit<'_> {
+    /// Asks the game's guards.
+    pub(crate) fn permit(&self, world: &World) -> Result<(), Refusal> {
+        Registry::of(world).guard(self, world)
+    }
 }
 
 /// The command `despawn`.
@@ -183,7 +196,7 @@ fn set(In(sent): In<Sent<Set>>, world: &mut World) -> Result<(), Refusal> {
     };
     let entity = world.entity(ids.living(id)?);
     let edits = stage_components(set, Some(entity), world, &resolve)?;
-    Registry::of(world).guard(&Edit::Set { entity, components: set }, world)?;
+    Edit::Set { entity, components: set }.permit(world)?;
     if let Some(Value::Text(name)) = set.get("name")
         && ids.named(name).is_some_and(|holder| holder != id)
     {

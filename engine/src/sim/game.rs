@@ -326,7 +326,7 @@ impl Game {
         self
     }
 
-    /// Lets `guard` refuse a `spawn`, `set` or `remove`.
+    /// Lets `guard` refuse a `spawn`, `set`, `teleport` or `remove`.
     pub fn guard(
         &mut self,
         guard: impl Fn(&Edit, &World) -> Result<(), Refusal> + Send + Sync + 'static,

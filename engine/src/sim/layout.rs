@@ -1,6 +1,7 @@
 //! Notices when entities come, go or change tables, which Bevy's change ticks do not show.
 
 use bevy_ecs::archetype::Archetype;
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::storage::TableId;
 
@@ -22,6 +23,7 @@ impl Layout {
     pub(super) fn install(world: &mut World) {
         world.init_resource::<Self>();
         let id = world.register_component::<Id>();
+        let disabled = world.register_component::<Disabled>();
         let note =
             move |layout: &mut Self, entity, old: Option<&Archetype>, new: Option<&Archetype>| {
                 for archetype in old.into_iter().chain(new) {
@@ -29,6 +31,10 @@ impl Layout {
                 }
                 if new.is_some_and(|archetype| !archetype.contains(id)) {
                     layout.unidentified.push(entity);
+                } else if new.is_some_and(|archetype| archetype.contains(disabled)) {
+                    layout.fail(
+                        "`Disabled` would hide an entity from the hash; use a marker".to_owned(),
+                    );
                 }
             };
         world.add_observer(move |on: On<Add<()>>, mut layout: ResMut<Self>| {

@@ -5,6 +5,7 @@ use std::any::Any;
 use serde::Deserialize;
 
 use super::registry::{CheckPattern, Kind, Question, Trace};
+use super::schedule::contain;
 use super::{Id, Order, Simulation};
 use crate::Error;
 use crate::format::Value;
@@ -12,6 +13,10 @@ use crate::format::decode::Decoder;
 
 fn find<'a, F: ?Sized>(questions: &'a [Question<F>], name: &str) -> Option<&'a Question<F>> {
     questions.iter().find(|question| question.name == name)
+}
+
+fn ask<T>(name: &str, answer: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    contain(answer).map_err(|cause| Error::failure(format_args!("reading `{name}` {cause}")))?
 }
 
 impl Simulation {
@@ -39,7 +44,7 @@ impl Simulation {
         let value = if let Some(column) = self.registry.component(name) {
             entity.and_then(column.read)
         } else if let Some(reading) = find(&self.registry.readings, name) {
-            entity.and_then(|entity| (reading.answer)(entity, &self.world))
+            ask(name, || Ok(entity.and_then(|entity| (reading.answer)(entity, &self.world))))?
         } else {
             return Err(self.unknown_of_entity(name));
         };
@@ -51,7 +56,7 @@ impl Simulation {
         let value = if let Some(resource) = self.registry.resource(name) {
             (resource.read)(&self.world)
         } else if let Some(reading) = find(&self.registry.world_readings, name) {
-            (reading.answer)(&self.world)
+            ask(name, || (reading.answer)(&self.world))
         } else {
             return Err(self.unknown_of_world(name));
         };
@@ -62,7 +67,7 @@ impl Simulation {
     pub fn probe(&self, name: &str, argument: &Value) -> Result<Value, Error> {
         let probe = find(&self.registry.probes, name);
         let probe = probe.ok_or_else(|| self.registry.unknown("probe", name, &[Kind::Probe]))?;
-        Ok(self.with_names((probe.answer)(argument, &self.world)?))
+        Ok(self.with_names(ask(name, || (probe.answer)(argument, &self.world))?))
     }
 
     /// The latest tick's events of the type with this name.

@@ -60,7 +60,7 @@ impl Simulation {
             if name == "clock" {
                 clock = rows.last().map(|(_, clock)| clock.decode::<Clock>()).transpose()?;
             }
-            let captured = (part.load)(rows, &self.world).map_err(|error| error.under(name))?;
+            let captured = (part.load)(rows).map_err(|error| error.under(name))?;
             parts.push((name, part.type_id, captured));
         }
         let clock = clock.ok_or_else(|| Error::input("the save has no clock"))?;

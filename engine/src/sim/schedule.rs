@@ -8,6 +8,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::{BoxedSystem, RunSystemError};
 use serde::Deserialize;
 
+use super::command::Given;
 use super::registry::{Boxed, Registry};
 use super::{Events, Id, Ids, Layout, Order, Orders, Payload, Refusal, Refused, Sent};
 use crate::format::Value;
@@ -75,6 +76,7 @@ impl NamedSystem {
 pub(super) trait Handler: Send {
     fn initialize(&mut self, world: &mut World);
     fn check_change_tick(&mut self, check: CheckChangeTicks);
+    fn apply_deferred(&mut self, world: &mut World);
     fn handle(
         &mut self,
         command: Boxed,
@@ -90,6 +92,10 @@ impl<C: Payload> Handler for BoxedSystem<In<Sent<C>>, Result<(), Refusal>> {
 
     fn check_change_tick(&mut self, check: CheckChangeTicks) {
         self.as_mut().check_change_tick(check);
+    }
+
+    fn apply_deferred(&mut self, world: &mut World) {
+        self.as_mut().apply_deferred(world);
     }
 
     fn handle(
@@ -130,8 +136,18 @@ impl Handlers {
         Layout::audit(world, registry).map_err(|cause| format!("the command `{name}`: {cause}"))
     }
 
-    /// Applies a command from outside.
+    /// Applies a command from outside, then those that it gave.
     pub(super) fn apply(
+        &mut self,
+        order: &Order,
+        world: &mut World,
+        registry: &Registry,
+    ) -> Result<(), String> {
+        self.handle_by_name(order, world, registry)?;
+        self.apply_given(world, registry)
+    }
+
+    fn handle_by_name(
         &mut self,
         order: &Order,
         world: &mut World,
@@ -147,11 +163,15 @@ impl Handlers {
             };
             Ok((index, (registry.commands[index].decode)(&order.value, &resolve)?, sender))
         };
-        match read() {
-            Ok((index, command, sender)) => self.handle(index, command, sender, world, registry)?,
+        match contain(read)
+            .map_err(|cause| format!("reading the command `{}` {cause}", order.name))?
+        {
+            Ok((index, command, sender)) => {
+                return self.handle(index, command, sender, world, registry);
+            }
             Err(error) => refuse(world, &order.name, &error.message().into()),
         }
-        self.apply_given(world, registry)
+        Ok(())
     }
 
     /// Applies the commands in [`Orders`].
@@ -161,14 +181,18 @@ impl Handlers {
                 return Ok(());
             }
             let mut given = std::mem::take(&mut world.resource_mut::<Orders>().given);
-            given.sort_by_key(|given| given.sender);
-            for given in given {
-                let type_id = (*given.command).type_id();
-                let index = registry.commands.iter().position(|known| known.type_id == type_id);
-                let index = index.ok_or_else(|| {
-                    format!("`{}` is not registered as a command", given.type_name)
-                })?;
-                self.handle(index, given.command, Some(given.sender), world, registry)?;
+            given.sort_by_key(|(sender, _)| *sender);
+            for (sender, given) in given {
+                match given {
+                    Given::Named(order) => self.handle_by_name(&order, world, registry)?,
+                    Given::Typed(command, name) => {
+                        let mut known = registry.commands.iter();
+                        let index = known.position(|known| known.type_id == (*command).type_id());
+                        let index = index
+                            .ok_or_else(|| format!("`{name}` is not registered as a command"))?;
+                        self.handle(index, command, Some(sender), world, registry)?;
+                    }
+                }
             }
         }
         Err(format!("commands were still giving commands after {MAX_ROUNDS} rounds"))
@@ -218,6 +242,17 @@ impl Schedule {
         }
         contain(|| self.handlers.0.iter_mut().for_each(|handler| handler.initialize(world)))
             .map_err(|cause| format!("a command's handler {cause}"))
+    }
+
+    /// Empties the queues of a system that failed. Bevy can only do that by applying them.
+    pub(super) fn drain_deferred(&mut self, world: &mut World) {
+        for named in self.systems() {
+            _ = contain(|| named.system.apply_deferred(world));
+        }
+        for handler in &mut self.handlers.0 {
+            _ = contain(|| handler.apply_deferred(world));
+        }
+        _ = contain(|| world.flush());
     }
 
     pub(super) fn check_change_ticks(&mut self, check: CheckChangeTicks) {

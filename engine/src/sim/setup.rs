@@ -13,16 +13,19 @@ use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Decoder;
 
+/// How long a scenario without `ticks` runs, or why it must say.
+pub(super) type NaturalLength = Result<Option<u64>, Error>;
+
 /// Fills a world before its first tick. Ids count up from 1 in the order of spawning.
 pub struct Setup<'w> {
     world: &'w mut World,
     spawned: u64,
-    pub(super) natural_length: Option<u64>,
+    pub(super) natural_length: NaturalLength,
 }
 
 impl<'w> Setup<'w> {
     pub(super) fn new(world: &'w mut World) -> Self {
-        Self { world, spawned: 0, natural_length: None }
+        Self { world, spawned: 0, natural_length: Ok(None) }
     }
 
     /// The world so far.
@@ -109,8 +112,10 @@ impl<'w> Setup<'w> {
     }
 
     /// Makes a scenario without `ticks` run at least this long.
-    pub(crate) fn last_at_least(&mut self, ticks: u64) {
-        self.natural_length = self.natural_length.max(Some(ticks));
+    pub(crate) fn last_at_least(&mut self, ticks: Result<u64, Error>) {
+        if let Ok(longest) = self.natural_length {
+            self.natural_length = ticks.map(|ticks| longest.max(Some(ticks)));
+        }
     }
 
     pub(super) fn decode<T: DeserializeOwned + 'static>(&self, value: &Value) -> Result<T, Error> {

@@ -8,6 +8,7 @@ use bevy_ecs::prelude::*;
 use super::hash::{Hasher, total};
 use super::registry::Registry;
 use super::schedule::{Schedule, contain};
+use super::setup::NaturalLength;
 use super::spawn::Ordinals;
 use super::{
     Builder, Clock, Events, Game, Id, Ids, Notice, Order, Orders, Payload, Report, StateHash,
@@ -33,7 +34,7 @@ pub struct Simulation {
     applied: Vec<Order>,
     listeners: Vec<Listener>,
     failure: Option<Error>,
-    natural_length: Option<u64>,
+    natural_length: NaturalLength,
 }
 
 impl Simulation {
@@ -46,7 +47,7 @@ impl Simulation {
         mut world: World,
         registry: Arc<Registry>,
         mut schedule: Schedule,
-        natural_length: Option<u64>,
+        natural_length: NaturalLength,
     ) -> Result<Self, Error> {
         for system in &mut schedule.on_start {
             let run = schedule.handlers.run_system(system, &mut world, &registry);
@@ -183,6 +184,13 @@ impl Simulation {
         self.world.resource_mut::<Ordinals>().clear();
     }
 
+    /// Gets ready for another state to be written into the world.
+    pub(super) fn abandon_tick(&mut self) {
+        if self.failure.is_some() {
+            self.schedule.drain_deferred(&mut self.world);
+        }
+    }
+
     /// Carries on from a state that has just been written into the world.
     pub(super) fn resume(&mut self) -> Result<(), Error> {
         self.forget_tick();
@@ -239,8 +247,8 @@ impl Simulation {
     }
 
     /// How long the sections ask to run, as tracks do.
-    pub(crate) fn natural_length(&self) -> Option<u64> {
-        self.natural_length
+    pub(crate) fn natural_length(&self) -> NaturalLength {
+        self.natural_length.clone()
     }
 
     pub(crate) fn promise_name(&mut self, name: String) {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Driven;
 use crate::math::{Fixed, Period, Position, Velocity};
 use crate::profile;
-use crate::sim::{ById, Clock, Events, Game, Id, Ids, Phase, Refusal, Sent, Workers};
+use crate::sim::{ById, Clock, Edit, Events, Game, Id, Ids, Phase, Refusal, Sent, Workers};
 
 /// Rows in one job: enough to hide the cost of handing it over.
 pub(super) const PIECE: usize = 16_384;
@@ -50,8 +50,10 @@ pub(super) fn feature(game: &mut Game) {
 
 const TOO_FAST: &str = "this velocity goes 2^31 units or more along an axis in one tick";
 
-fn teleport(In(sent): In<Sent<Teleport>>, mut placed: ById<&mut Position>) -> Result<(), Refusal> {
-    *placed.get_mut(sent.entity)? = sent.position;
+fn teleport(In(sent): In<Sent<Teleport>>, world: &mut World) -> Result<(), Refusal> {
+    let entity = world.resource::<Ids>().living(sent.entity)?;
+    Edit::Teleport { entity: world.entity(entity) }.permit(world)?;
+    world.entity_mut(entity).insert(sent.position);
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use bevy_ecs::system::SystemParam;
 use serde::{Deserialize, Serialize};
 
 use super::lifecycle::Lifecycle;
-use super::watchers::Watchers;
+use super::watchers::{Doubts, Watchers};
 use super::{ChunkCoord, ChunkSettings, ChunkState, Observer};
 use crate::sim::{Clock, Events, Notice, Report};
 use crate::space::RootPosition;
@@ -31,11 +31,6 @@ impl Chunks {
     /// How many are active.
     pub fn active(&self) -> u64 {
         self.0.active()
-    }
-
-    /// How many are loading, active or unloading.
-    pub fn loaded(&self) -> u64 {
-        self.0.loaded()
     }
 }
 
@@ -79,22 +74,22 @@ pub(super) fn stream_chunks(
     mut streaming: Streaming,
 ) -> Result {
     let Some(settings) = settings else { return Ok(()) };
-    // Chunks that may have to load, and chunks that may have to unload.
-    let (mut gained, mut lost) = (Vec::new(), Vec::new());
-    streaming.finish(&mut gained, &mut lost);
+    let mut doubts = Doubts::new(streaming.chunks.0.committed());
+    streaming.finish(&mut doubts);
     let observers = observers.iter().map(|(position, observer)| (position.get(), observer));
-    let moved = streaming.watchers.update(observers, &settings, &mut gained, &mut lost)?;
-    if !std::mem::replace(&mut streaming.backlog.has_run, true) {
-        lost.extend(streaming.chunks.iter().map(|(at, _)| at));
+    let moved = streaming.watchers.update(observers, &settings, &mut doubts)?;
+    if !std::mem::replace(&mut streaming.backlog.has_run, true) || doubts.all_lost {
+        doubts.lost = streaming.chunks.iter().map(|(at, _)| at).collect();
     }
-    streaming.unload(lost);
-    streaming.enqueue(gained, moved);
+    streaming.unload(doubts.lost);
+    streaming.report.peak("peak loaded", streaming.chunks.active());
+    streaming.enqueue(doubts.gained, moved);
     streaming.start(&settings);
     Ok(())
 }
 
 impl Streaming<'_> {
-    fn finish(&mut self, gained: &mut Vec<ChunkCoord>, lost: &mut Vec<ChunkCoord>) {
+    fn finish(&mut self, Doubts { gained, lost, .. }: &mut Doubts) {
         // Asking first leaves the resource unchanged, and so unhashed, on a quiet tick.
         if self.chunks.0.is_due(self.clock.tick()) {
             self.chunks.0.finish(self.clock.tick(), |at, state| {
@@ -135,7 +130,7 @@ impl Streaming<'_> {
         let due = self.clock.tick().saturating_add(settings.load_ticks);
         let mut started = 0;
         while self.chunks.0.in_flight() < settings.max_concurrent_loads
-            && self.chunks.loaded() < settings.max_loaded
+            && self.chunks.0.committed() < settings.max_loaded
             && let Some((_, at)) = self.backlog.queue.pop()
         {
             self.chunks.0.start_loading(at, due);
@@ -144,9 +139,9 @@ impl Streaming<'_> {
         }
         if started > 0 {
             self.report.add("loads", started);
-            self.report.peak("peak loaded", self.chunks.loaded());
         }
-        let is_full = self.chunks.loaded() >= settings.max_loaded && !self.backlog.queue.is_empty();
+        let is_full =
+            self.chunks.0.committed() >= settings.max_loaded && !self.backlog.queue.is_empty();
         if is_full && !std::mem::replace(&mut self.backlog.has_warned, true) {
             self.report.notice(Notice::Warning(format!(
                 "tick {}: the limit of {} loaded chunks is reached; the nearest load first",

@@ -57,8 +57,9 @@ impl<K: Ord + Copy + Serialize> Lifecycle<K> {
         self.loading.len() as u64
     }
 
-    pub(super) fn loaded(&self) -> u64 {
-        self.active.saturating_add(self.in_flight() + self.unloading.len() as u64)
+    /// Those that count against the limit.
+    pub(super) fn committed(&self) -> u64 {
+        self.active.saturating_add(self.in_flight())
     }
 
     pub(super) fn is_due(&self, tick: u64) -> bool {

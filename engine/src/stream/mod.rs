@@ -30,7 +30,6 @@ pub fn feature(game: &mut Game) {
     game.cache::<watchers::Watchers>().cache::<chunks::Backlog>();
     game.system(Phase::Streaming, chunks::stream_chunks).on_restore(chunks::start_over);
     game.world_reading("chunks_active", |world| world.resource::<Chunks>().active());
-    game.world_reading("chunks_loaded", |world| world.resource::<Chunks>().loaded());
     game.probe("chunk", |at: ChunkCoord, world| {
         Ok(ChunkReading { state: world.resource::<Chunks>().state(at) })
     });

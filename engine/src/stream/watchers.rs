@@ -18,6 +18,9 @@ const MAX_WANTED: u128 = 32_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Watch {
+    /// The bit length of the unload radius. Searching each class apart keeps one far-sighted
+    /// observer from widening the search for all.
+    class: u32,
     centre: ChunkCoord,
     radii: Radii,
 }
@@ -53,7 +56,8 @@ impl Seen {
             let within = at.rem_euclid(size);
             [at.saturating_sub(within), at.saturating_add(size - 1 - within)]
         };
-        let watch = Watch { centre: settings.chunk_at(position), radii };
+        let class = u32::BITS - radii.unload.leading_zeros();
+        let watch = Watch { class, centre: settings.chunk_at(position), radii };
         Ok(Self {
             watch,
             observer,
@@ -69,25 +73,41 @@ impl Seen {
     }
 }
 
+/// The chunks whose state may have to change.
+pub(super) struct Doubts {
+    /// They may have to load.
+    pub(super) gained: Vec<ChunkCoord>,
+    /// They may have to unload.
+    pub(super) lost: Vec<ChunkCoord>,
+    /// So many might that it is quicker to look at those that are loaded.
+    pub(super) all_lost: bool,
+    worth_listing: u128,
+}
+
+impl Doubts {
+    pub(super) fn new(loaded: u64) -> Self {
+        let worth_listing = 4 * u128::from(loaded);
+        Self { gained: Vec::new(), lost: Vec::new(), all_lost: false, worth_listing }
+    }
+}
+
 #[derive(Resource, Default)]
 pub(super) struct Watchers {
     /// In query order. Only the multiset matters, so a change of order is merely a few moves.
     seen: Vec<Seen>,
     counts: BTreeMap<Watch, usize>,
-    radii: BTreeMap<u32, usize>,
+    classes: BTreeMap<u32, usize>,
     wanted_in_all: u128,
     moves: Vec<(Option<Watch>, Option<Watch>)>,
 }
 
 impl Watchers {
-    /// Catches up with the observers. Returns whether any watch changed, and adds the chunks
-    /// that may have become wanted to `gained` and those that may be kept no more to `lost`.
+    /// Catches up with the observers, and returns whether any watch changed.
     pub(super) fn update<'a>(
         &mut self,
         observers: impl Iterator<Item = (Position, &'a Observer)>,
         settings: &ChunkSettings,
-        gained: &mut Vec<ChunkCoord>,
-        lost: &mut Vec<ChunkCoord>,
+        doubts: &mut Doubts,
     ) -> Result<bool, Error> {
         let mut count = 0;
         for (position, observer) in observers {
@@ -124,10 +144,14 @@ impl Watchers {
             )));
         }
         for (watch, old) in new {
-            watch.wanted().each_outside(old.map(Watch::wanted), |at| gained.push(at));
+            watch.wanted().each_outside(old.map(Watch::wanted), |at| doubts.gained.push(at));
         }
         for (watch, new) in gone {
-            watch.kept().each_outside(new.map(Watch::kept), |at| lost.push(at));
+            let listed = Area::count(watch.radii.unload).max(doubts.lost.len() as u128);
+            doubts.all_lost |= listed > doubts.worth_listing;
+            if !doubts.all_lost {
+                watch.kept().each_outside(new.map(Watch::kept), |at| doubts.lost.push(at));
+            }
         }
         Ok(true)
     }
@@ -136,7 +160,7 @@ impl Watchers {
     fn add(&mut self, watch: Watch) -> bool {
         let is_new = count_in(&mut self.counts, watch);
         if is_new {
-            count_in(&mut self.radii, watch.radii.unload);
+            count_in(&mut self.classes, watch.class);
             self.wanted_in_all += Area::count(watch.radii.load);
         }
         is_new
@@ -146,28 +170,39 @@ impl Watchers {
     fn remove(&mut self, watch: Watch) -> bool {
         let is_gone = count_out(&mut self.counts, watch);
         if is_gone {
-            count_out(&mut self.radii, watch.radii.unload);
+            count_out(&mut self.classes, watch.class);
             self.wanted_in_all -= Area::count(watch.radii.load);
         }
         is_gone
     }
 
-    /// Visits every watch that could reach `at`, skipping to the right columns of each row.
+    /// Visits every watch that could reach `at`.
     fn near(
         &self,
         at: ChunkCoord,
         mut visit: impl FnMut(Watch) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let radius = self.radii.last_key_value().map_or(0, |(radius, _)| *radius);
-        let reach = Area { centre: at, radius };
+        self.classes.keys().try_for_each(|&class| self.near_in_class(at, class, &mut visit))
+    }
+
+    /// Skips to the right columns of each row.
+    fn near_in_class(
+        &self,
+        at: ChunkCoord,
+        class: u32,
+        visit: &mut impl FnMut(Watch) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let reach = Area { centre: at, radius: (1 << class) - 1 };
         let ((west, east), (south, north)) =
             (reach.columns().into_inner(), reach.rows().into_inner());
         let from = |y| {
-            let first = Watch { centre: ChunkCoord { y, x: west }, radii: Radii::default() };
+            let first = Watch { class, centre: ChunkCoord { y, x: west }, radii: Radii::default() };
             self.counts.range(first..)
         };
         let mut watches = from(south);
-        while let Some((&watch, _)) = watches.next().filter(|(watch, _)| watch.centre.y <= north) {
+        while let Some((&watch, _)) =
+            watches.next().filter(|(watch, _)| watch.class == class && watch.centre.y <= north)
+        {
             let ChunkCoord { y, x } = watch.centre;
             if x < west {
                 watches = from(y);

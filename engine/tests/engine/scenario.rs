@@ -65,3 +65,17 @@ fn overrides_change_values_and_take_the_blame() {
         assert_eq!(error.file(), Some(&*format!("--set {assignment}")));
     }
 }
+
+#[test]
+fn commands_come_again_after_a_restore() {
+    let mut world = crate::start("ticks = 3\nat = [{ tick = 2, spawn = {} }]");
+    let checkpoint = world.simulation().checkpoint().unwrap();
+    crate::run(&mut world).restore(&checkpoint).unwrap();
+    assert_eq!(crate::run(&mut world).ids().count(), 1);
+}
+
+#[test]
+fn a_scenario_over_the_limit_is_refused_whole() {
+    let error = Scenario::parse("a.toml", vec![b' '; (64 << 20) + 1]).unwrap_err();
+    assert_eq!(error.to_string(), "a.toml: a scenario is at most 64 MiB");
+}

@@ -45,7 +45,10 @@ impl Model {
         for (_, key) in wanted {
             let loading =
                 self.0.values().filter(|(state, _)| *state == ChunkState::Loading).count();
-            if loading < rules.at_once && self.0.len() < rules.max_loaded {
+            if loading < rules.at_once
+                && self.0.values().filter(|(state, _)| *state != ChunkState::Unloading).count()
+                    < rules.max_loaded
+            {
                 self.0.entry(key).or_insert((ChunkState::Loading, tick));
             }
         }
@@ -55,7 +58,7 @@ impl Model {
 proptest! {
     #[test]
     fn chunks_follow_the_rules_and_every_change_is_an_event(
-        radii in prop::collection::vec((0..3_i128, 0..3_i128), 1..5),
+        radii in prop::collection::vec((0..3_i128, prop_oneof![0..3_i128, Just(9)]), 1..5),
         jumps in prop::collection::vec((0..5_usize, -6..6_i128, -6..6_i128), 1..40),
         (load_ticks, at_once, max_loaded) in (1..4_u64, 1..40_usize, 25..120_usize),
         far in prop_oneof![Just(0), Just(-(1_i128 << 90))],
@@ -88,7 +91,8 @@ proptest! {
             let expected: BTreeMap<_, _> = expected.collect();
             let chunks = simulation.world().resource::<Chunks>();
             prop_assert_eq!(&chunks.iter().collect::<BTreeMap<_, _>>(), &expected);
-            prop_assert_eq!(chunks.loaded(), expected.len() as u64);
+            let active = expected.values().filter(|state| **state == ChunkState::Active);
+            prop_assert_eq!(chunks.active(), active.count() as u64);
             for change in simulation.events::<ChunkChanged>() {
                 prop_assert_ne!(heard.insert(change.at, change.state), Some(change.state));
             }
@@ -130,7 +134,7 @@ fn the_chunks_of_a_despawned_observer_unload() {
     assert_eq!(simulation.world().resource::<Chunks>().active(), 25);
     order(simulation, "despawn", "{ entity = 'a' }");
     simulation.step().unwrap();
-    assert_eq!(simulation.world().resource::<Chunks>().loaded(), 0);
+    assert_eq!(simulation.world().resource::<Chunks>().iter().count(), 0);
 }
 
 #[test]

@@ -125,3 +125,38 @@ fn a_broken_invariant_is_named() {
     let error = builder.build().unwrap().check_invariants().unwrap_err();
     assert_eq!(error.to_string(), "tick 0: the invariant `afloat` broke: sunk");
 }
+
+#[test]
+fn what_a_failed_tick_had_queued_does_not_outlive_a_restore() {
+    fn spawn_and_fail(mut spawner: Spawner, mut failed: bevy_ecs::system::Local<bool>) {
+        if !std::mem::replace(&mut *failed, true) {
+            spawner.spawn(Id::nth(1), ());
+            panic!("once");
+        }
+    }
+    let builder = Simulation::builder(|game| _ = game.system(Phase::Logic, spawn_and_fail));
+    let mut simulation = builder.build().unwrap();
+    let checkpoint = simulation.checkpoint().unwrap();
+    simulation.step().unwrap_err();
+    simulation.restore(&checkpoint).and_then(|()| simulation.step()).unwrap();
+    assert_eq!(simulation.ids().count(), 0);
+}
+
+#[test]
+fn a_disabled_entity_is_an_error() {
+    let hide =
+        |mut spawner: Spawner| _ = spawner.spawn(Id::nth(1), bevy_ecs::entity_disabling::Disabled);
+    assert!(first_error(|game| _ = game.system(Phase::Logic, hide)).contains("`Disabled`"));
+}
+
+#[test]
+fn a_system_can_give_a_command_by_name() {
+    let spawn = |mut orders: ResMut<Orders>| {
+        orders.give_order(
+            Id::nth(1),
+            farwater::sim::Order::new("spawn", "{ count = 2 }".parse().unwrap()),
+        );
+    };
+    let builder = Simulation::builder(|game| _ = game.system(Phase::Logic, spawn));
+    assert_eq!(run(&mut start_with(builder, "ticks = 2").unwrap()).ids().count(), 4);
+}

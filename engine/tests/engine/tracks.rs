@@ -88,6 +88,36 @@ fn a_stray_date_is_refused_with_its_line() {
     assert!(error.contains("(line 3)") && error.contains("(line 4)"), "{error}");
 }
 
+#[test]
+fn a_long_file_plays_when_the_scenario_gives_its_ticks() {
+    let files = Memory::default().with("a.csv", "time,x,y\n0,0,0\n1e9,1e9,0\n");
+    let builder = Simulation::builder(farwater::standard).content(files);
+    let mut world = start_with(builder, "ticks = 5\ntracks = [{ file = 'a.csv' }]").unwrap();
+    assert_at(&mut world, 5, "a", [3.0, 0.0, 0.0]);
+}
+
+#[test]
+fn an_id_ends_a_header_and_z_can_name_the_elevation() {
+    let csv = "humidity,VesselID,time,lat,lon,depth\n9,a,0,0,0,-4\n9,b,1,0,0,0\n";
+    assert_at(&mut open(csv, "columns.z = 'depth'").unwrap(), 0, "a", [0.0, 0.0, -4.0]);
+}
+
+#[test]
+fn a_quote_that_swallows_rows_is_reported() {
+    let mut world = open("time,x,y,note\n0,0,0,\n1,0,0,\"5 inch\n2,0,0,\n", "").unwrap();
+    assert!(warnings(&mut world)[0].contains("on line 3 runs over several lines"));
+}
+
+#[test]
+fn nothing_else_moves_a_tracked_entity() {
+    let mut world = open("time,x,y\n0,0,0\n9,1,1\n", "").unwrap();
+    for command in ["teleport", "set"] {
+        let reason =
+            crate::order(world.simulation_mut(), command, "{ entity = 'log', position = [5, 5] }");
+        assert_eq!(reason.as_deref(), Some("its track says where it is"));
+    }
+}
+
 const GPX: &str = r#"<?xml version="1.0"?>
 <gpx><metadata><name>not this</name></metadata><trk><name>Fish &amp; chips</name><trkseg>
 <trkpt lat="0" lon="0"><ele>10</ele><time>2020-01-01T00:00:00Z</time></trkpt>

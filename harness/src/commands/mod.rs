@@ -10,12 +10,13 @@ mod test;
 use std::process::ExitCode;
 
 use farwater::replay::Scenario;
+use farwater::sim::Game;
 use farwater::{Error, ErrorKind};
 
 use crate::cli::{Cli, Command};
 use crate::console::Console;
+use crate::pace;
 use crate::run::Engine;
-use crate::{GameFn, pace};
 
 /// How a command ends, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,14 +26,14 @@ enum Exit {
     BadInput = 2,
 }
 
-struct Context {
-    engine: Engine,
+struct Context<'a> {
+    engine: Engine<'a>,
     console: Console,
     /// The scenario that errors are quoted from.
     scenario: Option<Scenario>,
 }
 
-pub(crate) fn execute(game: GameFn, cli: Cli) -> ExitCode {
+pub(crate) fn execute(game: &dyn Fn(&mut Game), cli: Cli) -> ExitCode {
     pace::catch_interrupts();
     let engine = Engine { game, threads: cli.threads() };
     let mut context = Context { engine, console: Console::new(cli.json), scenario: None };

@@ -38,6 +38,10 @@ pub(super) fn play(
     context: &mut Context,
 ) -> Result<(Simulation, Reporter), Error> {
     let Context { engine, console, .. } = context;
+    let (then, now) = (recording.build(), build_id());
+    if then != now {
+        console.note(format_args!("it was recorded by another build: {then}; this is {now}"));
+    }
     let played = recording.start(engine.builder()).and_then(|mut simulation| {
         let mut reporter = Reporter::new(to.or(recording.planned_ticks()));
         if with_events {
@@ -46,12 +50,11 @@ pub(super) fn play(
         advance(recording, &mut simulation, to, &mut reporter, console)?;
         Ok((simulation, reporter))
     });
-    played.map_err(|error| {
-        if error.kind() == ErrorKind::Failure && recording.build() != build_id() {
-            let (then, now) = (recording.build(), build_id());
-            console.note(format_args!("it was recorded by another build: {then}; this is {now}"));
+    played.map_err(|error| match error.file() {
+        Some(inner) if error.kind() == ErrorKind::Input && Path::new(inner) != file => {
+            Error::input(format_args!("this game cannot run it: {error}")).in_file(file.display())
         }
-        error.in_file(file.display())
+        _ => error.in_file(file.display()),
     })
 }
 

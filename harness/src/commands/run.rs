@@ -53,7 +53,7 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     Ok(if verdict.failures.is_empty() { Exit::Success } else { Exit::CheckFailed })
 }
 
-/// A reader that leaves stops the run, unless there is a recording to finish.
+/// A reader that leaves stops the run, unless a recording or the exit code depends on it.
 fn advance(
     run: &mut Run,
     ticks: u64,
@@ -63,7 +63,7 @@ fn advance(
 ) -> Result<(), Error> {
     reporter.tick(run.simulation(), console)?;
     while run.simulation().tick() < ticks && !pace::is_interrupted() {
-        if console.is_closed() && recorder.is_none() {
+        if console.is_closed() && recorder.is_none() && !run.has_expectations() {
             break;
         }
         run.step(recorder.as_deref_mut())?;

@@ -42,15 +42,20 @@ impl EventCheck {
         let name = name.unwrap_or_default();
         let filter = optional(table, "where", |filter| {
             simulation.check_pattern(Kind::Event, &name, &pattern::shape(filter)?)?;
+            if let ("refused", Some(Value::Text(command))) = (&*name, filter.get("command")) {
+                let known = simulation.names(Kind::Command);
+                if !known.contains(&&**command) {
+                    return Err(Error::unknown("command", command, known).under("command"));
+                }
+            }
             Ok(filter.clone())
         })?;
         let ticks = optional(table, "ticks", |ticks| {
             let ticks = ticks.items()?.iter().enumerate();
             let ticks =
                 ticks.map(|(i, tick)| read_tick(tick, last_tick).map_err(|e| e.at_index(i)));
-            let mut ticks = ticks.collect::<Result<Vec<_>, _>>()?;
-            ticks.sort_unstable();
-            Ok(ticks)
+            let ticks = ticks.collect::<Result<Vec<_>, _>>()?;
+            if ticks.is_sorted() { Ok(ticks) } else { Err(Error::input("list the ticks in order")) }
         })?;
         let count = optional(table, "count", |count| match pattern::shape(count)? {
             Value::Null => Ok(count.clone()),
@@ -75,10 +80,13 @@ impl EventCheck {
         })
     }
 
-    fn see(&mut self, tick: u64, events: &[Value]) {
+    fn see(&mut self, tick: u64, events: &[Value], simulation: &Simulation) {
+        if events.is_empty() {
+            return;
+        }
+        let filter = self.filter.as_ref().map(|filter| pattern::named(filter, simulation));
         let matches = |event: &&Value| {
-            let filter = self.filter.as_ref();
-            filter.is_none_or(|f| pattern::compare(f, event, self.within.as_ref()).is_ok())
+            filter.as_ref().is_none_or(|f| pattern::compare(f, event, self.within.as_ref()).is_ok())
         };
         let matches = events.iter().filter(matches).count();
         self.seen += matches as u64;
@@ -130,7 +138,7 @@ pub(super) fn observe<'a>(
             read.insert(check.name.clone(), simulation.read_events(&check.name));
         }
         match &read[&check.name] {
-            Ok(events) => check.see(tick, events),
+            Ok(events) => check.see(tick, events, simulation),
             Err(error) => check.trouble = Some(error.clone()),
         }
     }

@@ -75,7 +75,7 @@ impl Expectations {
             (Some(_), Some(true)) => {
                 return Err(Error::input("give `tick` or `always`, not both").under("always"));
             }
-            (None, Some(true)) if self.last_tick > 0 => self.always.push(check),
+            (None, Some(true)) => self.always.push(check),
             (tick, _) => {
                 self.by_tick.entry(tick.unwrap_or(self.last_tick)).or_default().push(check)
             }
@@ -95,9 +95,7 @@ impl Expectations {
         for check in self.by_tick.remove(&tick).unwrap_or_default() {
             holds(&check);
         }
-        if tick > 0 {
-            self.always.retain(holds);
-        }
+        self.always.retain(holds);
         events::observe(self.events.iter_mut().map(|(_, check)| check), simulation);
     }
 

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use farwater::Error;
 use farwater::format::Value;
 use farwater::math::Rotation;
+use farwater::sim::{Id, Simulation};
 
 const EXACT: &Value = &Value::Int(0);
 const BOUNDS: [(&str, Ordering); 2] =
@@ -50,6 +51,21 @@ pub(super) fn shape(pattern: &Value) -> Result<Value, Error> {
             .collect::<Result<_, _>>()
             .map(Value::List),
         other => Ok(other.clone()),
+    }
+}
+
+/// The pattern with names for the ids that have them, as values are read.
+pub(super) fn named(pattern: &Value, simulation: &Simulation) -> Value {
+    match pattern {
+        Value::Text(text) if text.starts_with('#') => {
+            let id = pattern.decode::<Id>().ok();
+            id.and_then(|id| simulation.ids().name(id)).unwrap_or(text).into()
+        }
+        Value::List(items) => Value::List(items.iter().map(|v| named(v, simulation)).collect()),
+        Value::Table(fields) => {
+            Value::table(fields.iter().map(|(key, v)| (key.clone(), named(v, simulation))))
+        }
+        other => other.clone(),
     }
 }
 

@@ -65,9 +65,10 @@ impl StateCheck {
         let compare = |label: &dyn std::fmt::Display,
                        read: &dyn Fn(&str) -> Result<Value, Error>| {
             self.fields.iter().try_for_each(|(key, expected)| {
-                pattern::compare(expected, &read(key)?, within).map_err(|miss| {
-                    miss.into_error(&format!("tick {tick}{label}"), within).under(key)
-                })
+                pattern::compare(&pattern::named(expected, simulation), &read(key)?, within)
+                    .map_err(|miss| {
+                        miss.into_error(&format!("tick {tick}{label}"), within).under(key)
+                    })
             })
         };
         match &self.subject {

@@ -9,16 +9,17 @@ mod suite;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use farwater::sim::Game;
+
 pub(crate) use selection::Selection;
 pub(crate) use store::{Compared, compare_with_file};
 pub(crate) use suite::{Outcome, Suite, Test};
 
-use crate::GameFn;
 use crate::run::Engine;
 
 /// The body of [`scenario_tests!`](crate::scenario_tests). `assert_snapshot` comes from the
 /// macro, so that insta sees the user's crate.
-pub fn test_folder(game: GameFn, folder: &Path, assert_snapshot: impl Fn(&str, &str)) {
+pub fn test_folder(game: impl Fn(&mut Game), folder: &Path, assert_snapshot: impl Fn(&str, &str)) {
     let suite = Suite::find(folder).unwrap_or_else(|error| panic!("{error}"));
     let mut settings = insta::Settings::clone_current();
     settings.set_snapshot_path(&suite.snapshots);
@@ -28,7 +29,7 @@ pub fn test_folder(game: GameFn, folder: &Path, assert_snapshot: impl Fn(&str, &
 
     let mut failures = Vec::new();
     for test in &suite.tests {
-        let mut outcome = test.run(Engine { game, threads: 2 });
+        let mut outcome = test.run(Engine { game: &game, threads: 2 });
         // Insta prints the diff and panics. The other scenarios should still run.
         if let Some(story) = &outcome.story
             && catch_unwind(AssertUnwindSafe(|| assert_snapshot(&test.name, story))).is_err()

@@ -59,7 +59,9 @@ impl Finder<'_> {
             header.split(|c: char| !c.is_alphanumeric()).any(|word| usual.contains(&word))
         });
         let inside = matching(&|h| usual.iter().any(|name| name.len() > 3 && h.contains(name)));
-        match exact.chain([as_word, inside]).find(|found| !found.is_empty()).as_deref() {
+        // Short names turn up inside other words, as `id` does in `humidity`.
+        let at_end = matching(&|h| usual.iter().any(|name| name.len() > 1 && h.ends_with(name)));
+        match exact.chain([as_word, inside, at_end]).find(|found| !found.is_empty()).as_deref() {
             None => Ok(None),
             Some(&[only]) => Ok(Some(only)),
             Some(several) => {
@@ -102,17 +104,18 @@ impl Columns {
             longitude = finder.find(&chosen.longitude, &["longitude", "lon", "lng", "long"])?;
         }
         let is_globe = latitude.is_some() || longitude.is_some();
+        let chosen_up = chosen.elevation.clone().or_else(|| chosen.z.clone());
         let (across, up) = if is_globe {
             let latitude = latitude.ok_or_else(|| finder.missing("the latitude", "latitude"))?;
             let longitude =
                 longitude.ok_or_else(|| finder.missing("the longitude", "longitude"))?;
-            let usual = ["elevation", "ele", "altitude", "alt"];
-            ([latitude, longitude], finder.find(&chosen.elevation, &usual)?)
+            let usual = ["elevation", "ele", "altitude", "alt", "z"];
+            ([latitude, longitude], finder.find(&chosen_up, &usual)?)
         } else {
             let x = finder.find(&chosen.x, &["x"])?;
             let x = x.ok_or_else(|| finder.missing("x or the latitude", "x"))?;
             let y = finder.find(&chosen.y, &["y"])?.ok_or_else(|| finder.missing("y", "y"))?;
-            ([x, y], finder.find(&chosen.z, &["z"])?)
+            ([x, y], finder.find(&chosen_up, &["z"])?)
         };
         Ok(Self {
             time: time.or(tick).ok_or_else(|| finder.missing("the time or the tick", "time"))?,

@@ -6,7 +6,7 @@ use crate::Error;
 use crate::math::{Fixed, Period, Position, Velocity};
 use crate::sim::Notice;
 
-const MAX_TICKS: i128 = 10_000_000;
+const MAX_TICKS: u64 = 10_000_000;
 const BILLION: i128 = 1_000_000_000;
 /// A leg faster than this, in units a second, is probably a wrong sample.
 const PLAUSIBLE_SPEED: i64 = 1000;
@@ -65,8 +65,8 @@ impl Course {
 
 pub(super) struct Plotted {
     pub(super) courses: Vec<(String, Course)>,
-    /// The first tick at or after the latest sample.
-    pub(super) ticks: u64,
+    /// The first tick at or after the latest sample, unless that is suspiciously far.
+    pub(super) ticks: Result<u64, Error>,
     pub(super) notices: Vec<Notice>,
 }
 
@@ -83,16 +83,15 @@ pub(super) fn plot(mut log: Log, speed: Option<Fixed>, tick: Period) -> Result<P
         Timing::Ticks => (0, numerator),
         Timing::Seconds | Timing::Untimed => (earliest.time, denominator),
     };
-    let end = (latest.time - zero).checked_mul(scale);
-    let ticks = end.map(|end| (end as u128).div_ceil((numerator * BILLION) as u128) as i128);
-    let ticks = ticks.filter(|ticks| *ticks <= MAX_TICKS).ok_or_else(|| {
-        Error::input(format_args!(
-            "from the earliest sample (line {}) to the latest (line {}) is over {MAX_TICKS} ticks \
-             of {tick}; correct the time that is wrong, or make `world.tick` longer",
-            earliest.line, latest.line
-        ))
-        .at(Some(latest.line.into()), None)
-    })?;
+    let too_long = Error::input(format_args!(
+        "from the earliest sample (line {}) to the latest (line {}) is over {MAX_TICKS} ticks of \
+         {tick}; correct the time that is wrong, make `world.tick` longer, or give `ticks`",
+        earliest.line, latest.line
+    ))
+    .at(Some(latest.line.into()), None);
+    let end = (latest.time - zero).checked_mul(scale).ok_or_else(|| too_long.clone())?;
+    let ticks = (end as u128).div_ceil((numerator * BILLION) as u128);
+    let ticks = u64::try_from(ticks).ok().filter(|ticks| *ticks <= MAX_TICKS).ok_or(too_long);
 
     // Small numbers keep the interpolation off its 256-bit path.
     let times = log.tracks.iter().flat_map(|(_, samples)| samples).map(|s| (s.time - zero) * scale);
@@ -118,7 +117,7 @@ pub(super) fn plot(mut log: Log, speed: Option<Fixed>, tick: Period) -> Result<P
             fast_legs.len()
         )));
     }
-    Ok(Plotted { courses, ticks: ticks as u64, notices: log.notices })
+    Ok(Plotted { courses, ticks, notices: log.notices })
 }
 
 /// The earliest sample, first in the file on a tie, and the latest.

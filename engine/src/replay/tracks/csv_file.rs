@@ -69,9 +69,12 @@ pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Log, Error> {
     let mut log = Log::default();
     log.timing = if columns.counts_ticks { Timing::Ticks } else { Timing::Seconds };
     log.notices.push(Notice::Note(columns.describe(&headers)));
-    let mut is_header = true;
+    let (mut is_header, mut folded) = (true, None);
     each_row(bytes, |row, line| {
         if !std::mem::take(&mut is_header) {
+            if row.as_slice().contains(&b'\n') {
+                folded.get_or_insert(line);
+            }
             let name = columns.id.map_or(stem.into(), |column| field(row, column));
             match sample(row, headers.len(), &columns, order) {
                 Ok((time, place)) => log.add(&name, time, place, line)?,
@@ -80,6 +83,10 @@ pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Log, Error> {
         }
         Ok(true)
     })?;
+    log.notices.extend(folded.map(|line| {
+        let cause = "if its quote was never meant to open, the rows inside it are lost";
+        Notice::Warning(format!("a quoted field on line {line} runs over several lines; {cause}"))
+    }));
     log.close()
 }
 

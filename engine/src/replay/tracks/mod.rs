@@ -15,7 +15,7 @@ use self::course::Course;
 use crate::Error;
 use crate::format::Value;
 use crate::math::{Fixed, Position, Velocity};
-use crate::sim::{Clock, Files, Game, Notice, Phase, Setup, Trace};
+use crate::sim::{Clock, Edit, Files, Game, Notice, Phase, Refusal, Setup, Trace};
 use crate::space::Driven;
 
 /// The component `track`: the entity's position comes from a track file.
@@ -46,7 +46,25 @@ struct Courses(Vec<Course>);
 pub fn feature(game: &mut Game) {
     game.add(crate::space::feature);
     game.component::<Track>("track").read_only::<Track>().trace("track", Trace::Never);
-    game.cache::<Courses>().section("tracks", load).system(Phase::Motion, follow_tracks);
+    game.guard(guard)
+        .cache::<Courses>()
+        .section("tracks", load)
+        .system(Phase::Motion, follow_tracks);
+}
+
+fn guard(edit: &Edit, _: &World) -> Result<(), Refusal> {
+    let moved = match edit {
+        Edit::Teleport { entity } => entity,
+        Edit::Set { entity, components }
+            if ["position", "velocity", "vessel"]
+                .iter()
+                .any(|key| components.get(key).is_some()) =>
+        {
+            entity
+        }
+        _ => return Ok(()),
+    };
+    if moved.contains::<Track>() { Err("its track says where it is".into()) } else { Ok(()) }
 }
 
 fn load(sources: Vec<Source>, setup: &mut Setup) -> Result<(), Error> {
@@ -82,7 +100,7 @@ fn load_source(source: &Source, courses: &mut Vec<Course>, setup: &mut Setup) ->
             Notice::Warning(text) => Notice::Warning(format!("{}: {text}", source.file)),
         });
     }
-    setup.last_at_least(plotted.ticks);
+    setup.last_at_least(plotted.ticks.map_err(|error| error.in_file(&source.file)));
     for (name, mut course) in plotted.courses {
         let name = format!("{}{name}", source.prefix);
         if setup.world().resource::<crate::sim::Ids>().named(&name).is_some() {
