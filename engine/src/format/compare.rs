@@ -36,7 +36,7 @@ impl Value {
 }
 
 fn compare_floats(actual: f64, written: f64, within: &Value) -> Option<Ordering> {
-    let is_close = (actual - written).abs() <= within.decode().ok()?;
+    let is_close = (actual - written).abs() <= within.decode::<f64>().ok()?;
     if is_close || (actual.is_nan() && written.is_nan()) {
         return Some(Ordering::Equal);
     }
