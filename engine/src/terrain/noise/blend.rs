@@ -26,8 +26,9 @@ impl<T: Arithmetic> Weights<T> {
         let u = t.add(t).sub(T::splat(i16::MAX));
         let square = u.mul(u);
         let inner = square.mul(T::splat(3 * SIXTEENTH)).sub(T::splat(10 * SIXTEENTH));
-        let outer = square.mul(inner).add(T::splat(15 * SIXTEENTH));
-        let fade = u.mul(outer).add(T::splat(i16::MAX / 2));
+        // Two less than the true coefficient, or rounding would carry the fade to 1, which wraps.
+        let outer = square.mul(inner).add(T::splat(15 * SIXTEENTH - 2));
+        let fade = u.mul(outer).add(T::splat(8 * SIXTEENTH));
         let product = t.mul(fade);
         Self { fade, near: t.sub(product), far: product.sub(fade) }
     }
