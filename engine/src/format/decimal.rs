@@ -147,14 +147,32 @@ impl<'a> Decimal<'a> {
         Ok(if self.negative { -magnitude } else { magnitude })
     }
 
-    /// The number as a fraction. `None` if it is negative or a part does not fit.
-    pub(super) fn to_ratio(&self) -> Option<(u128, u128)> {
+    /// The digits without their trailing zeros, and the power of ten that the last one counts.
+    fn trimmed(&self) -> (impl Iterator<Item = u8>, i32) {
         let padding = self.digits().rev().take_while(|&digit| digit == 0).count();
         let count = self.whole.len() + self.fraction.len() - padding;
-        let mut digits = self.digits().take(count);
+        let power = self.exponent + padding as i32 - self.fraction.len() as i32;
+        (self.digits().take(count), if count == 0 { 0 } else { power })
+    }
+
+    /// Whether the number has no fraction, however small.
+    pub(super) fn is_whole(&self) -> bool {
+        self.trimmed().1 >= 0
+    }
+
+    /// Whether both have the same sign and exactly the same value.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        let ((ours, our_power), (theirs, their_power)) = (self.trimmed(), other.trimmed());
+        let is_zero = |digit: &u8| *digit == 0;
+        (self.negative, our_power) == (other.negative, their_power)
+            && ours.skip_while(is_zero).eq(theirs.skip_while(is_zero))
+    }
+
+    /// The number as a fraction. `None` if it is negative or a part does not fit.
+    pub(super) fn to_ratio(&self) -> Option<(u128, u128)> {
+        let (mut digits, power) = self.trimmed();
         let mantissa =
             digits.try_fold(0u128, |sum, digit| sum.checked_mul(10)?.checked_add(digit.into()))?;
-        let power = self.exponent + padding as i32 - self.fraction.len() as i32;
         let scale = 10u128.checked_pow(power.unsigned_abs())?;
         match (self.negative, power < 0) {
             (true, _) => None,

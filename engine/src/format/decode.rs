@@ -4,8 +4,9 @@ use std::fmt::{self, Display};
 
 use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
 
+use super::decimal::Decimal;
 use super::exact::DECIMAL;
-use super::{ID, Value, binary, decimal, id_text, parse_id};
+use super::{ID, Value, binary, id_text, parse_id};
 use crate::Error;
 
 /// The newtype name under which a [`Value`] asks to be handed over unchanged.
@@ -106,10 +107,10 @@ impl<'a> Decoder<'a> {
         let number = match self.value {
             Value::Int(number) => Some(ethnum::I256::new(*number)),
             // `1e6` and `"12"` are whole numbers too; a table's keys are always text.
-            Value::Decimal(text) | Value::Text(text) => decimal::parse(text, 64)
+            Value::Decimal(text) | Value::Text(text) => Decimal::new(text)
                 .ok()
-                .filter(|bits| bits.trailing_zeros() >= 64)
-                .map(|bits| bits >> 64),
+                .filter(Decimal::is_whole)
+                .and_then(|number| number.to_bits(0, 1).ok()),
             _ => None,
         };
         number
@@ -170,7 +171,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
             },
             // The type is unknown here, so offer a float only where that loses nothing.
             Value::Decimal(text) => match text.parse::<f64>() {
-                Ok(float) if same_number(text, &float.to_string()) => visitor.visit_f64(float),
+                Ok(float) if stands_for(float, text) => visitor.visit_f64(float),
                 _ => visitor.visit_str(text),
             },
             Value::F32(number) => visitor.visit_f32(*number),
@@ -208,6 +209,18 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_f64(self.float()?)
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.value {
+            // `deserialize_any` would offer its digits as text if no float holds them.
+            Value::Decimal(_) => Err(self.mismatch(&(&visitor as &dyn de::Expected).to_string())),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -289,12 +302,17 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool char str string bytes byte_buf seq tuple tuple_struct map identifier ignored_any
+        bool char bytes byte_buf seq tuple tuple_struct map identifier ignored_any
     }
 }
 
-fn same_number(a: &str, b: &str) -> bool {
-    matches!((decimal::parse(a, 64), decimal::parse(b, 64)), (Ok(a), Ok(b)) if a == b)
+/// Whether the shortest text of `float` is the number `text`, from which it was read.
+fn stands_for(float: f64, text: &str) -> bool {
+    match Decimal::new(text) {
+        Ok(written) => Decimal::new(&format!("{float:e}")).is_ok_and(|n| n.is_same(&written)),
+        // `inf` and `nan` have no digits to lose.
+        Err(_) => !float.is_finite(),
+    }
 }
 
 struct Items<'a> {
