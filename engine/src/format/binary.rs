@@ -117,9 +117,12 @@ impl<'a> Reader<'a> {
         let mut number = 0_u128;
         for shift in (0..128).step_by(7) {
             let [byte] = self.raw()?;
-            number |= u128::from(byte & 0x7f) << shift;
+            let bits = u128::from(byte & 0x7f);
+            number |= bits << shift;
             if byte < 0x80 {
-                return T::try_from(number).map_err(|_| Error::input("a number is out of range"));
+                // The last possible byte has room for only two bits.
+                let number = T::try_from(number).ok().filter(|_| bits.leading_zeros() >= shift);
+                return number.ok_or_else(|| Error::input("a number is out of range"));
             }
         }
         Err(Error::input("a number is too long"))
@@ -186,4 +189,19 @@ pub(crate) fn check_version(what: &str, found: u64, newest: u64) -> Result<(), E
     Err(Error::input(format_args!(
         "this {what} has format version {found}, and this build of Farwater reads up to {newest}"
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reaching the real limit would take 2 GiB.
+    #[test]
+    fn each_value_has_its_own_allowance_of_items() {
+        let reader = |items_left| Reader { rest: &[LIST, 2, NULL, NULL], items_left };
+        assert!(reader(3).nested(0).is_ok());
+        let error = reader(2).nested(0).unwrap_err();
+        assert!(error.message().ends_with("has more than 67108864 items"), "{error}");
+        assert!(reader(0).value().is_ok());
+    }
 }

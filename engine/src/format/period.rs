@@ -145,7 +145,8 @@ impl Visitor<'_> for PeriodVisitor {
     }
 
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<Period, E> {
-        bare_number(number)
+        // `Display` would write all 300 digits of 1e300.
+        bare_number(format_args!("{number:?}"))
     }
 }
 

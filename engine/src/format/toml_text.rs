@@ -25,14 +25,14 @@ pub(crate) fn text(bytes: &[u8]) -> Result<&str, Error> {
 
 pub(crate) fn parse(text: &str) -> Result<Value, Error> {
     let table = DeTable::parse(text).map_err(|error| syntax_error(text, &error))?;
-    convert(&DeValue::Table(table.into_inner()), 0)
+    convert(text, &Spanned::new(table.span(), DeValue::Table(table.into_inner())), 0)
 }
 
 impl FromStr for Value {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        convert(DeValue::parse(text).map_err(|error| syntax_error(text, &error))?.get_ref(), 0)
+        convert(text, &DeValue::parse(text).map_err(|error| syntax_error(text, &error))?, 0)
     }
 }
 
@@ -44,16 +44,29 @@ fn syntax_error(text: &str, error: &toml::de::Error) -> Error {
     }
 }
 
-fn convert(value: &DeValue<'_>, depth: usize) -> Result<Value, Error> {
+fn convert(source: &str, value: &Spanned<DeValue<'_>>, depth: usize) -> Result<Value, Error> {
     if depth > MAX_DEPTH {
         return Err(Error::input(format_args!("values nest more than {MAX_DEPTH} deep")));
     }
-    let inner = |value: &Spanned<DeValue<'_>>| convert(value.get_ref(), depth + 1);
-    Ok(match value {
+    let inner = |value: &Spanned<DeValue<'_>>| convert(source, value, depth + 1);
+    // The parser lets through some digits that are not a number, such as `1_2-3`.
+    let decimal = |text: String| match text.parse::<f64>() {
+        Ok(_) => Ok(Value::Decimal(text)),
+        Err(_) => {
+            let cause = Error::input("this number is malformed or too large");
+            Err(at_offset(cause, source.as_bytes(), value.span().start))
+        }
+    };
+    Ok(match value.get_ref() {
         DeValue::String(text) => text.as_ref().into(),
-        DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
-            .map_or_else(|_| Value::Decimal(number.to_string()), Value::Int),
-        DeValue::Float(number) => Value::Decimal(number.as_str().to_owned()),
+        DeValue::Integer(number) => {
+            let (digits, radix) = (number.as_str(), number.radix());
+            i128::from_str_radix(digits, radix).map(Value::Int).or_else(|_| {
+                let unsigned = u128::from_str_radix(digits, radix);
+                decimal(unsigned.map_or_else(|_| number.to_string(), |n| n.to_string()))
+            })?
+        }
+        DeValue::Float(number) => decimal(number.as_str().to_owned())?,
         DeValue::Boolean(flag) => Value::Bool(*flag),
         DeValue::Datetime(time) => Value::Text(time.to_string()),
         DeValue::Array(items) => Value::List(items.iter().map(inner).collect::<Result<_, _>>()?),

@@ -145,6 +145,9 @@ impl fmt::Display for Value {
             Self::Bool(flag) => write!(f, "{flag}"),
             Self::Int(number) => write!(f, "{number}"),
             Self::Decimal(text) => f.write_str(text),
+            // Rust writes `NaN`, which is not TOML.
+            Self::F32(number) if number.is_nan() => f.write_str("nan"),
+            Self::F64(number) if number.is_nan() => f.write_str("nan"),
             Self::F32(number) => write!(f, "{number:?}"),
             Self::F64(number) => write!(f, "{number:?}"),
             Self::Text(text) => write_quoted(f, text),
