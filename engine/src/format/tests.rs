@@ -1,1 +1,0 @@
-//! Tests of values in every format.
