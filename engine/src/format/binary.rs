@@ -99,6 +99,7 @@ impl<'a> Reader<'a> {
         Self { rest: bytes, items_left: MAX_ITEMS }
     }
 
+    #[cfg(any(test, feature = "recording"))]
     pub(crate) fn remaining(&self) -> usize {
         self.rest.len()
     }
