@@ -1,7 +1,5 @@
 //! Criterion benchmarks of the engine alone: `cargo bench -p farwater-benches`.
 
-#![expect(missing_docs, reason = "criterion's macro defines a public function")]
-
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};

@@ -85,7 +85,7 @@ impl TileMap {
         self.elevation.sample2([position.x, position.y].map(|at| at.to_bits().div_euclid(tile)))
     }
 
-    /// The elevation of the tile under `position`, from −1 to 1.
+    /// The elevation of the tile under `position`: nearly always from −1 to 1.
     pub fn elevation_at(&self, position: Position) -> Fixed {
         to_fixed(self.sample(position))
     }
