@@ -19,6 +19,10 @@ lint:
 bench *names:
     cargo run --release -p farwater-benches -- "$@"
 
+# Compare every scenario's hashes across builds and architectures
+cross *builds:
+    cross/compare "$@"
+
 # Step through changed snapshots (needs cargo-insta)
 review:
     cargo insta test --review

@@ -4,6 +4,8 @@
 
 mod motion;
 mod noise;
+mod rollback;
+mod seek;
 mod timing;
 
 use std::io::Write;
@@ -20,10 +22,12 @@ struct Comparison {
 type Compare = fn() -> Result<Comparison, String>;
 
 /// Each with the least ratio that it aims for.
-const COMPARISONS: [(&str, f64, Compare); 3] = [
+const COMPARISONS: [(&str, f64, Compare); 5] = [
     ("move", 4.0, motion::compare_moving),
     ("hash", 0.67, motion::compare_hashing),
     ("noise", 1.0, noise::compare),
+    ("rollback", 0.5, rollback::compare),
+    ("seek", 50.0, seek::compare),
 ];
 
 fn main() -> ExitCode {

@@ -25,6 +25,8 @@
 //! Each module uses only those before it: [`math`], [`format`](mod@format), [`sim`], [`space`],
 //! [`stream`], [`terrain`], [`sailing`], [`replay`].
 
+#[doc(hidden)]
+pub mod check;
 mod error;
 pub mod format;
 pub mod math;

@@ -47,3 +47,15 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     file.write_all(bytes).map_err(|error| cannot_write(path, error))?;
     draft.publish()
 }
+
+/// Refuses an `output` that is one of `inputs`.
+pub(crate) fn check_is_not(
+    output: &Path,
+    inputs: impl IntoIterator<Item = PathBuf>,
+) -> Result<(), Error> {
+    let Ok(existing) = output.canonicalize() else { return Ok(()) };
+    if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+        return Err(Error::input("writing it would overwrite an input").in_file(output.display()));
+    }
+    Ok(())
+}

@@ -42,6 +42,18 @@ pub(crate) enum Command {
     Test(Test),
     /// Print the state of a scenario or a recording at one tick
     Inspect(Inspect),
+    /// Run again under changes that must not matter, and name the system that differs
+    Check(Check),
+    /// Find where two recordings or saves differ
+    Diff(Diff),
+    /// Write a stretch of a recording as a scenario
+    Extract(Extract),
+    /// Add random commands to a scenario until an invariant breaks or a system fails
+    Explore(Explore),
+    /// Cut a failing scenario or recording down to what makes it fail
+    Shrink(Shrink),
+    #[command(hide = true)]
+    Twin { file: PathBuf },
 }
 
 fn tick_count() -> clap::builder::RangedU64ValueParser {
@@ -55,7 +67,10 @@ pub(crate) struct Run {
     /// Write a recording that replays without any other file
     #[arg(long, value_name = "FILE")]
     pub(crate) record: Option<PathBuf>,
-    /// Run this many ticks; later commands and expectations are left out
+    /// Write the last state as a save
+    #[arg(long, value_name = "FILE")]
+    pub(crate) save: Option<PathBuf>,
+    /// Stop after this tick; later commands and expectations are left out
     #[arg(long, value_name = "N", value_parser = tick_count())]
     pub(crate) ticks: Option<u64>,
     /// Change a value of the scenario, as in chunks.size=256 or spawn.boat.position=[0,9]
@@ -67,7 +82,13 @@ pub(crate) struct Run {
 pub(crate) struct Replay {
     /// A recording
     pub(crate) file: PathBuf,
-    /// Stop after this tick
+    /// Start from the last keyframe at or before this tick, whichever build made it
+    #[arg(long, value_name = "TICK")]
+    pub(crate) from: Option<u64>,
+    /// Report where the state parts from the recording, and go on with the recorded commands
+    #[arg(long)]
+    pub(crate) rerun: bool,
+    /// Stop after this tick; without --from, start from the keyframe before it
     #[arg(long, value_name = "TICK")]
     pub(crate) to: Option<u64>,
 }
@@ -101,4 +122,97 @@ pub(crate) struct Inspect {
     /// Change a value of the scenario
     #[arg(long, value_name = "KEY=VALUE")]
     pub(crate) set: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Check {
+    /// A scenario, a track file, a recording, or a folder as for `test`
+    pub(crate) file: PathBuf,
+    /// Only these checks
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub(crate) only: Vec<crate::check::Check>,
+    /// Not these checks
+    #[arg(long, value_name = "NAME", value_delimiter = ',', hide_possible_values = true)]
+    pub(crate) skip: Vec<crate::check::Check>,
+    /// Picks the shuffles, rewinds and delays
+    #[arg(long, default_value_t = 1)]
+    pub(crate) seed: u64,
+    /// Check every tick, however long the run
+    #[arg(long)]
+    pub(crate) all: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Diff {
+    /// A recording or a save
+    pub(crate) a: PathBuf,
+    /// Another
+    pub(crate) b: PathBuf,
+}
+
+#[derive(Args)]
+pub(crate) struct Extract {
+    /// A recording
+    pub(crate) file: PathBuf,
+    /// The tick whose state the scenario starts from
+    #[arg(long, value_name = "TICK", default_value_t = 0)]
+    pub(crate) from: u64,
+    /// Its last tick [default: the recording's]
+    #[arg(long, value_name = "TICK")]
+    pub(crate) to: Option<u64>,
+    /// The scenario to write; its save and files go in data/ beside it
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: PathBuf,
+}
+
+#[derive(Args)]
+pub(crate) struct Explore {
+    /// A scenario or a recording
+    pub(crate) file: PathBuf,
+    /// How many runs, over all shards
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = tick_count())]
+    pub(crate) runs: u64,
+    /// Picks the commands
+    #[arg(long, default_value_t = 1)]
+    pub(crate) seed: u64,
+    /// Do only the Ith of N shares of the runs, from 1/N to N/N
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = Shard::parse)]
+    pub(crate) shard: Shard,
+    /// The length of each run [default: the scenario's, and at least 100]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000_000))]
+    pub(crate) ticks: Option<u64>,
+    /// Send only these commands
+    #[arg(long, value_name = "COMMAND", value_delimiter = ',')]
+    pub(crate) only: Vec<String>,
+    /// Do not send these commands
+    #[arg(long, value_name = "COMMAND", value_delimiter = ',')]
+    pub(crate) skip: Vec<String>,
+    /// Where to write a failure [default: NAME-found.toml]
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Shard {
+    pub(crate) index: u64,
+    pub(crate) count: u64,
+}
+
+impl Shard {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        let numbers =
+            text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+        let shard = numbers.filter(|(index, count): &(u32, u32)| (1..=*count).contains(index));
+        let (index, count) = shard.ok_or("expected I/N with I from 1 to N, such as 2/8")?;
+        Ok(Self { index: index.into(), count: count.into() })
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Shrink {
+    /// A scenario or a recording that fails
+    pub(crate) file: PathBuf,
+    /// The scenario to write [default: NAME-shrunk.toml]
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
 }

@@ -1,13 +1,13 @@
 //! Opening the file that a command is given.
 
 use std::fs::File;
-use std::io::{self, BufReader, Chain, Cursor, Read};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use farwater::Error;
 use farwater::replay::{Replay, Scenario};
 
-pub(crate) type Recording = Replay<BufReader<Chain<Cursor<Vec<u8>>, File>>>;
+pub(crate) type Recording = Replay<BufReader<File>>;
 
 pub(crate) enum Input {
     /// With the folder that its paths start from.
@@ -33,12 +33,21 @@ impl Input {
         Ok(input)
     }
 
+    pub(crate) fn recording(path: &Path) -> Result<Box<Recording>, Error> {
+        let Self::Recording(recording) = Self::open(path, &[])? else {
+            let cause = "this is not a recording; make one with `run FILE --record OUT`";
+            return Err(Error::input(cause).in_file(path.display()));
+        };
+        Ok(recording)
+    }
+
     fn read(path: &Path) -> Result<Self, Error> {
         let cannot_read = |e: io::Error| Error::input(format_args!("cannot read it: {}", e.kind()));
         let (mut file, mut bytes) = (File::open(path).map_err(cannot_read)?, Vec::new());
         file.by_ref().take(8).read_to_end(&mut bytes).map_err(cannot_read)?;
         if Replay::recognises(&bytes) || has_extension(path, &["rec"]) {
-            let replay = Replay::open(BufReader::new(Cursor::new(bytes).chain(file)))?;
+            file.rewind().map_err(cannot_read)?;
+            let replay = Replay::open(BufReader::new(file))?;
             return Ok(Self::Recording(Box::new(replay)));
         }
         let folder = path.parent().unwrap_or(Path::new("")).to_owned();

@@ -15,14 +15,18 @@
 //! and [`scenario_tests!`] makes its scenarios part of `cargo test`.
 
 mod atomic_file;
+mod check;
 mod cli;
 mod commands;
 mod console;
+mod differences;
 mod expect;
 mod input;
+mod minimise;
 mod pace;
 mod run;
 mod snapshot;
+mod source;
 
 use std::process::ExitCode;
 

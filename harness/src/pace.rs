@@ -30,6 +30,10 @@ pub(crate) fn is_interrupted() -> bool {
     STOP.load(Ordering::Relaxed)
 }
 
+pub(crate) fn check_running() -> Result<(), Error> {
+    if is_interrupted() { Err(Error::failure("interrupted")) } else { Ok(()) }
+}
+
 pub(crate) fn wait_for_tracy(console: &mut Console) -> Result<(), Error> {
     if farwater::profiler_attached().is_none() {
         return Err(Error::input("this build has no Tracy; build it with `--features tracy`"));
@@ -50,11 +54,28 @@ pub(crate) struct Pace {
     last_beat: Instant,
     beats: u64,
     planned: Option<u64>,
+    first: u64,
+    unit: &'static str,
 }
 
 impl Pace {
     pub(crate) fn new(planned: Option<u64>) -> Self {
-        Self { began: Instant::now(), last_beat: Instant::now(), beats: 0, planned }
+        Self {
+            began: Instant::now(),
+            last_beat: Instant::now(),
+            beats: 0,
+            planned,
+            first: 0,
+            unit: "tick",
+        }
+    }
+
+    pub(crate) fn starting_at(self, first: u64) -> Self {
+        Self { first, ..self }
+    }
+
+    pub(crate) fn counting(self, unit: &'static str) -> Self {
+        Self { unit, ..self }
     }
 
     pub(crate) fn elapsed(&self) -> Duration {
@@ -68,17 +89,18 @@ impl Pace {
         }
         self.last_beat = Instant::now();
         self.beats += 1;
+        let unit = self.unit;
         if std::io::stderr().is_terminal() || self.beats.is_multiple_of(BEATS_PER_LOG_LINE) {
-            match self.planned.filter(|planned| (1..=*planned).contains(&tick)) {
+            match self.planned.filter(|planned| (self.first + 1..=*planned).contains(&tick)) {
                 Some(planned) => {
-                    let done = tick as f64 / planned as f64;
+                    let done = (tick - self.first) as f64 / (planned - self.first) as f64;
                     let left = self.elapsed().as_secs_f64() * (1.0 - done) / done;
                     let percent = done * 100.0;
                     console.progress(format_args!(
-                        "tick {tick} of {planned} ({percent:.0}%), {left:.0} s left"
+                        "{unit} {tick} of {planned} ({percent:.0}%), {left:.0} s left"
                     ));
                 }
-                None => console.progress(format_args!("tick {tick}")),
+                None => console.progress(format_args!("{unit} {tick}")),
             }
         }
         true

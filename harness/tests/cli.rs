@@ -219,6 +219,49 @@ fn the_scenarios_in_the_manual_pass() {
 }
 
 #[test]
+fn every_bundled_scenario_passes_every_check() {
+    let here = folder(&[]);
+    let mut check = command(&here, "check");
+    let output = check.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../scenarios")).output().unwrap();
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success() && report.contains("voyage.toml"), "{report}");
+    let skipped = report.lines().filter(|line| line.contains("skipped"));
+    assert!(
+        skipped
+            .into_iter()
+            .all(|line| line.ends_with("the end of the range") || line.contains("too near")),
+        "{report}"
+    );
+}
+
+#[test]
+fn exploring_the_engine_breaks_no_invariant() {
+    let scenario = format!("{BOAT}[[spawn]]\nobserver = {{}}\n[chunks]\nsize = 16\nload_ticks = 3");
+    farwater(&folder(&[("a.toml", &scenario)]), "explore a.toml --runs 40")
+        .expect(0, "no failure in 40 runs");
+}
+
+#[test]
+fn diff_tells_commands_from_state() {
+    let here = folder(&[("a.toml", BOAT)]);
+    for (name, set) in [
+        ("a", "ticks=4"),
+        ("b", "at.0.steer.speed=3"),
+        ("c", "spawn.0.position=[1,0]"),
+        ("d", "ticks=5"),
+    ] {
+        farwater(&here, &format!("run a.toml --record {name}.rec --set {set}")).expect(0, "");
+    }
+    farwater(&here, "diff a.rec a.rec").expect(0, "the same, to tick 4");
+    let commands =
+        farwater(&here, "diff a.rec b.rec").expect(1, "commands differ first, at tick 1");
+    commands.expect(1, "position: [0, 2, 0] in a.rec, [0, 3, 0] in b.rec");
+    farwater(&here, "diff a.rec c.rec").expect(1, "state differs first, at tick 0, in `position`");
+    farwater(&here, "diff a.rec d.rec").expect(1, "only d.rec goes on");
+    farwater(&here, "diff a.rec a.toml").expect(2, "not a recording");
+}
+
+#[test]
 fn a_reader_that_leaves_is_no_error() {
     let here = folder(&[("a.toml", BOAT)]);
     let mut child = command(&here, "run a.toml --json --ticks 20000");

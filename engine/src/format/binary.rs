@@ -99,6 +99,11 @@ impl<'a> Reader<'a> {
         Self { rest: bytes, items_left: MAX_ITEMS }
     }
 
+    /// For bytes that were not compressed, whose length already bounds what they allocate.
+    pub(crate) fn whole(bytes: &'a [u8]) -> Self {
+        Self { rest: bytes, items_left: bytes.len() }
+    }
+
     #[cfg(any(test, feature = "recording"))]
     pub(crate) fn remaining(&self) -> usize {
         self.rest.len()

@@ -5,9 +5,11 @@ mod playback;
 #[cfg(feature = "recording")]
 mod recording;
 mod scenario;
+mod script;
 pub mod tracks;
 
 pub use playback::Playback;
 #[cfg(feature = "recording")]
-pub use recording::{Ending, Recorder, Replay};
+pub use recording::{Ending, Recorder, RecorderSettings, Replay};
 pub use scenario::Scenario;
+pub use script::Script;

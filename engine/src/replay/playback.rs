@@ -1,5 +1,7 @@
 //! A scenario under way.
 
+use std::sync::Arc;
+
 use super::Scenario;
 use crate::Error;
 use crate::format::Value;
@@ -12,7 +14,7 @@ const MAX_PROMISED: usize = 1_000_000;
 pub struct Playback {
     simulation: Simulation,
     /// By tick.
-    commands: Vec<(u64, Order)>,
+    commands: Arc<[(u64, Order)]>,
     ticks: u64,
 }
 
@@ -24,12 +26,17 @@ impl Playback {
         let ticks = ticks.ok_or_else(|| {
             Error::input("the scenario does not say how long it is; add `ticks = N` at the top")
         })?;
+        let first = simulation.tick().saturating_add(1);
+        if ticks < simulation.tick() {
+            let cause = format!("this is the last tick, and the save is of tick {}", first - 1);
+            return Err(Error::input(cause).under("ticks"));
+        }
         let entries = scenario.get("at").map_or(Ok(&[][..]), Value::items);
         let entries = entries.map_err(|error| error.under("at"))?;
         let in_entry = |index| move |error: Error| error.at_index(index).under("at");
         let (mut commands, mut promised) = (Vec::new(), 0);
         for (index, entry) in entries.iter().enumerate() {
-            let (tick, order) = read_entry(entry, ticks).map_err(in_entry(index))?;
+            let (tick, order) = read_entry(entry, first, ticks).map_err(in_entry(index))?;
             promise_names(&order, &mut promised, &mut simulation).map_err(in_entry(index))?;
             commands.push((tick, order));
         }
@@ -37,7 +44,24 @@ impl Playback {
             simulation.check_order(order).map_err(in_entry(index))?;
         }
         commands.sort_by_key(|(tick, _)| *tick);
-        Ok(Self { simulation, commands, ticks })
+        Ok(Self { simulation, commands: commands.into(), ticks })
+    }
+
+    pub(super) fn of_commands(
+        mut simulation: Simulation,
+        commands: Arc<[(u64, Order)]>,
+        ticks: u64,
+    ) -> Self {
+        let mut promised = 0;
+        // A recording may hold commands that were refused, and they will be again.
+        commands
+            .iter()
+            .for_each(|(_, order)| _ = promise_names(order, &mut promised, &mut simulation));
+        Self { simulation, commands, ticks }
+    }
+
+    pub(super) fn commands(&self) -> Arc<[(u64, Order)]> {
+        self.commands.clone()
     }
 
     /// How long the scenario is.
@@ -57,10 +81,15 @@ impl Playback {
 
     /// Queues the next tick's commands, for a caller that steps the simulation itself.
     pub fn send_next(&mut self) -> Result<(), Error> {
+        let due: Vec<Order> = self.next_orders().cloned().collect();
+        due.into_iter().try_for_each(|order| self.simulation.send_order(order))
+    }
+
+    pub(crate) fn next_orders(&self) -> impl Iterator<Item = &Order> {
         let next = self.simulation.tick().saturating_add(1);
         let first = self.commands.partition_point(|(tick, _)| *tick < next);
-        let mut due = self.commands[first..].iter().take_while(|(tick, _)| *tick == next);
-        due.try_for_each(|(_, order)| self.simulation.send_order(order.clone()))
+        let due = self.commands[first..].iter().take_while(move |(tick, _)| *tick == next);
+        due.map(|(_, order)| order)
     }
 
     /// Runs the next tick with its commands.
@@ -70,12 +99,12 @@ impl Playback {
     }
 }
 
-fn read_entry(entry: &Value, ticks: u64) -> Result<(u64, Order), Error> {
+fn read_entry(entry: &Value, first: u64, ticks: u64) -> Result<(u64, Order), Error> {
     let mut commands = entry.fields()?.iter().filter(|(key, _)| key != "tick" && key != "from");
     let tick = entry.get("tick").ok_or_else(|| Error::input("`tick` is missing"))?;
     let tick: u64 = tick.decode().map_err(|error| error.under("tick"))?;
-    if !(1..=ticks).contains(&tick) {
-        let cause = format!("commands run on ticks 1 to {ticks}, so tick {tick} never comes");
+    if !(first..=ticks).contains(&tick) {
+        let cause = format!("commands run on ticks {first} to {ticks}, so tick {tick} never comes");
         return Err(Error::input(cause).under("tick"));
     }
     let (name, value) = commands.next().ok_or_else(|| Error::input("the command is missing"))?;

@@ -1,5 +1,7 @@
 //! Scenario files. Their keys are in `docs/scenarios.md`.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use super::{Playback, overrides};
@@ -8,11 +10,12 @@ use crate::error::PathStep;
 use crate::format::binary::check_version;
 use crate::format::{Value, toml_text};
 use crate::math::Period;
-use crate::sim::{Builder, Seed};
+use crate::sim::{Builder, Files, Seed, Simulation};
 
 const VERSION: u64 = 1;
 /// Keys that are read here or by the harness. The game reads all others.
-const OWN_KEYS: [&str; 6] = ["format", "ticks", "world", "at", "expect", "snapshot"];
+const OWN_KEYS: [&str; 9] =
+    ["format", "ticks", "world", "save", "files", "at", "expect", "snapshot", "check"];
 
 /// A world, the commands that it gets and what should come of them, as TOML.
 ///
@@ -104,6 +107,11 @@ impl Scenario {
         self.root.get(key)
     }
 
+    /// Every top-level key with its value.
+    pub fn entries(&self) -> &[(String, Value)] {
+        self.root.fields().unwrap_or_default()
+    }
+
     /// Gives an error about a value the file and line, or the override, that wrote it.
     pub fn locate(&self, error: Error) -> Error {
         let mut overrides = self.overrides.iter().rev();
@@ -116,7 +124,7 @@ impl Scenario {
     /// Builds the world and checks the commands. `builder` brings the game, the threads and the
     /// files.
     pub fn start(&self, builder: Builder) -> Result<Playback, Error> {
-        let start = || Playback::new(self, self.configure(builder)?.build()?);
+        let start = || Playback::new(self, self.build(builder, false)?);
         start().map_err(|error| self.locate(error))
     }
 
@@ -132,7 +140,28 @@ impl Scenario {
         }
     }
 
-    pub(super) fn configure(&self, mut builder: Builder) -> Result<Builder, Error> {
+    /// The table `[files]`.
+    pub(super) fn aliases(&self) -> Result<BTreeMap<String, String>, Error> {
+        let aliases = self.get("files").map(Value::decode).transpose();
+        Ok(aliases.map_err(|error| error.under("files"))?.unwrap_or_default())
+    }
+
+    /// The world, at tick 0 or at its save. Content that `is_resolved` needs no aliases.
+    pub(super) fn build(&self, builder: Builder, is_resolved: bool) -> Result<Simulation, Error> {
+        let builder = if is_resolved { builder } else { builder.alias(self.aliases()?) };
+        let mut simulation = self.configure(builder)?.build()?;
+        if let Some(path) = self.get("save") {
+            let mut load = || {
+                let mut files = simulation.world_mut().resource_mut::<Files>();
+                let save = files.read(&path.decode::<String>()?, Files::MAX_BYTES)?;
+                simulation.load(&save).map_err(Error::input)
+            };
+            load().map_err(|error| error.under("save"))?;
+        }
+        Ok(simulation)
+    }
+
+    fn configure(&self, mut builder: Builder) -> Result<Builder, Error> {
         self.ticks()?;
         for (key, value) in self.root.fields()? {
             if builder.section_names().any(|name| name == key) {

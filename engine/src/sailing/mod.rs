@@ -1,6 +1,7 @@
 //! Vessels, steered by a helm whose limits no command can beat.
 
 mod helm;
+mod invariant;
 mod units;
 mod vessel;
 
@@ -16,4 +17,5 @@ pub fn feature(game: &mut Game) {
     game.component::<Vessel>("vessel").validate(Vessel::check).guard(vessel::guard);
     game.command("steer", helm::steer).validate(Steer::check);
     game.system(Phase::Helm, helm::run_helms);
+    game.invariant("the helm's limits", invariant::within_limits());
 }

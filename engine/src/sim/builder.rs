@@ -1,8 +1,9 @@
 //! From a game and its settings to a simulation at tick 0.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::content::FileRead;
+use super::content::{Aliased, FileRead};
 use super::edit::stage_resources;
 use super::registry::{DataFile, Kind, Registry, Shared};
 use super::schedule::contain;
@@ -63,6 +64,12 @@ impl Builder {
     /// Where files come from. The default has none.
     pub fn content(mut self, content: impl Content) -> Self {
         self.content = Box::new(content);
+        self
+    }
+
+    /// Reads each of these paths from another.
+    pub(crate) fn alias(mut self, paths: BTreeMap<String, String>) -> Self {
+        self.content = Box::new(Aliased(self.content, paths));
         self
     }
 

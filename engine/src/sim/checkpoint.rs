@@ -1,12 +1,14 @@
 //! Going back in memory.
 
 use std::any::TypeId;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
+use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
+use bevy_ecs::world::WorldId;
 use foldhash::HashSet;
 
-use super::column::Captured;
+use super::captured::Captured;
 use super::{Clock, Id, Ids, Layout, Name, Simulation};
 use crate::Error;
 
@@ -14,9 +16,19 @@ use crate::Error;
 #[derive(Clone)]
 pub struct Checkpoint {
     pub(super) clock: Clock,
-    pub(super) ids: Arc<[Id]>,
+    pub(super) roster: Arc<Roster>,
     /// The components, then the resources.
-    pub(super) parts: Arc<[(&'static str, TypeId, Box<dyn Captured>)]>,
+    pub(super) parts: Arc<[Box<dyn Captured>]>,
+    pub(super) taken: Tick,
+}
+
+/// Which entities there are and what each has. Checkpoints share it for as long as that holds.
+pub(super) struct Roster {
+    /// The world, and the version of its layout, whose storage order this is.
+    pub(super) layout: Option<(WorldId, u64)>,
+    /// In order.
+    pub(super) ids: Vec<Id>,
+    pub(super) holders: Vec<(TypeId, Vec<Id>)>,
 }
 
 impl Checkpoint {
@@ -27,22 +39,40 @@ impl Checkpoint {
 }
 
 impl Simulation {
+    fn layout(&self) -> Option<(WorldId, u64)> {
+        Some((self.world.id(), self.world.resource::<Layout>().version()))
+    }
+
+    pub(super) fn roster(&self) -> Arc<Roster> {
+        let mut cached = self.roster.lock().unwrap_or_else(PoisonError::into_inner);
+        cached.take_if(|roster| roster.layout != self.layout());
+        let roster = cached.get_or_insert_with(|| {
+            let parts = self.registry.parts().skip(1);
+            let holders = parts.map(|(_, part)| (part.type_id, (part.holders)(&self.world)));
+            let (layout, ids) = (self.layout(), self.ids().all());
+            Arc::new(Roster { layout, ids, holders: holders.collect() })
+        });
+        roster.clone()
+    }
+
     /// Copies the state. It fails only after a failed tick.
     pub fn checkpoint(&self) -> Result<Checkpoint, Error> {
         self.check_whole()?;
-        let parts = self.registry.parts().skip(1);
-        let parts = parts.map(|(name, part)| (name, part.type_id, (part.capture)(&self.world)));
-        let ids = self.ids().all().into();
-        Ok(Checkpoint { clock: self.clock().clone(), ids, parts: parts.collect() })
+        let roster = self.roster();
+        let parts = self.registry.parts().skip(1).zip(&roster.holders);
+        let parts = parts.map(|((_, part), (_, ids))| (part.capture)(&self.world, ids.len()));
+        let (parts, taken) = (parts.collect(), self.world.read_change_tick());
+        Ok(Checkpoint { clock: self.clock().clone(), roster, parts, taken })
     }
 
     /// Goes to the state of `checkpoint`, which must come from the same game with the same seed
     /// and tick length. Queued commands are dropped.
     ///
     /// An entity that exists in both states keeps its `Entity` and its unregistered components.
+    /// If no entity or component has come or gone since, this only copies columns.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<(), Error> {
         let ours = self.registry.parts().skip(1).map(|(_, part)| part.type_id);
-        if !ours.eq(checkpoint.parts.iter().map(|(_, type_id, _)| *type_id)) {
+        if !ours.eq(checkpoint.roster.holders.iter().map(|(type_id, _)| *type_id)) {
             return Err(Error::input("the checkpoint comes from another game"));
         }
         let (ours, theirs) = (self.clock(), &checkpoint.clock);
@@ -54,18 +84,30 @@ impl Simulation {
             return Err(Error::input(format_args!("the state has ticks of {theirs}, not {ours}")));
         }
         self.abandon_tick();
+        let is_in_place = checkpoint.roster.layout == self.layout()
+            && checkpoint
+                .parts
+                .iter()
+                .all(|part| part.overwrite(&mut self.world, checkpoint.taken));
+        if !is_in_place {
+            self.rebuild(checkpoint);
+        }
+        // A fault here is left from the failed tick that is being undone.
+        drop(Layout::audit(&mut self.world, &self.registry));
+        self.resume()
+    }
+
+    pub(super) fn rebuild(&mut self, checkpoint: &Checkpoint) {
         let world = &mut self.world;
-        match_entities(world, &checkpoint.ids);
+        match_entities(world, &checkpoint.roster.ids);
+        let parts: Vec<_> = checkpoint.parts.iter().zip(&checkpoint.roster.holders).collect();
+        let (components, resources) = parts.split_at(self.registry.components().len());
         // Hooks write to what was registered before their component, and to resources. Those go
         // last, which undoes it.
-        let (components, resources) = checkpoint.parts.split_at(self.registry.components().len());
-        components.iter().rev().for_each(|(_, _, part)| part.write(world));
+        components.iter().rev().for_each(|(part, (_, ids))| part.write(ids, world));
         world.flush();
-        components.iter().for_each(|(_, _, part)| part.prune(world));
-        resources.iter().for_each(|(_, _, part)| part.write(world));
-        // A fault here is left from the failed tick that is being undone.
-        drop(Layout::audit(world, &self.registry));
-        self.resume()
+        components.iter().for_each(|(part, (_, ids))| part.prune(ids, world));
+        resources.iter().for_each(|(part, (_, ids))| part.write(ids, world));
     }
 }
 

@@ -13,6 +13,21 @@ pub trait Content: Send + Sync + 'static {
     fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String>;
 }
 
+impl Content for Arc<dyn Content> {
+    fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
+        (**self).read(path, limit_bytes)
+    }
+}
+
+/// Content with some files under other paths.
+pub(super) struct Aliased(pub(super) Box<dyn Content>, pub(super) BTreeMap<String, String>);
+
+impl Content for Aliased {
+    fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
+        self.0.read(self.1.get(path).map_or(path, String::as_str), limit_bytes)
+    }
+}
+
 fn too_large(limit_bytes: u64) -> String {
     format!("it is larger than the limit of {limit_bytes} bytes")
 }
@@ -127,6 +142,11 @@ impl Files {
     /// The paths that have been asked for, in order.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.reads.iter().map(|read| read.path.as_str())
+    }
+
+    /// The size of all that has been read.
+    pub fn bytes_read(&self) -> u64 {
+        self.reads.iter().flat_map(|read| &read.outcome).map(|bytes| bytes.len() as u64).sum()
     }
 
     pub(crate) fn settle(&mut self, read: FileRead) {

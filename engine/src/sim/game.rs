@@ -9,11 +9,13 @@ use serde::de::DeserializeOwned;
 
 use super::archive::Blobs;
 use super::column::{Column, Singleton};
+use super::hash::field_sum;
 use super::registry::{CommandType, DataFile, EventType, Kind, Question, Registry, Trace};
 use super::schedule::{NamedSystem, Phase, Schedule};
 use super::spawn::Ordinals;
 use super::{
-    Clock, Edit, Events, Id, Ids, Layout, Name, Orders, Refusal, Refused, Report, Sent, Setup, edit,
+    Clock, Edit, Events, Id, Ids, Layout, Name, Orders, Refusal, Refused, Report, Sent, Setup,
+    StateComponent, edit,
 };
 use crate::Error;
 use crate::format::Value;
@@ -35,8 +37,20 @@ const RESERVED: [&str; 11] = [
     "tick", "entity", "entities", "event", "where", "ticks", "count", "within", "exists", "always",
     "from",
 ];
-const RESERVED_SECTIONS: [&str; 9] =
-    ["format", "ticks", "world", "resources", "data", "spawn", "at", "expect", "snapshot"];
+const RESERVED_SECTIONS: [&str; 12] = [
+    "format",
+    "ticks",
+    "world",
+    "resources",
+    "data",
+    "spawn",
+    "at",
+    "expect",
+    "snapshot",
+    "save",
+    "files",
+    "check",
+];
 
 /// A game's components, resources, commands, events and systems.
 ///
@@ -67,6 +81,7 @@ impl Game {
         game.resource::<Clock>("clock").read_only::<Clock>().trace("clock", Trace::Never);
         game.resource::<Blobs>("archive").read_only::<Blobs>().trace("archive", Trace::Never);
         game.event::<Refused>("refused").add(edit::commands);
+        game.invariant("no entity is lost", Ids::check_all_found);
         game
     }
 
@@ -115,7 +130,7 @@ impl Game {
     }
 
     /// Makes a component part of the state.
-    pub fn component<T: Component + State>(&mut self, name: &'static str) -> &mut Self {
+    pub fn component<T: StateComponent>(&mut self, name: &'static str) -> &mut Self {
         self.claim_state::<T>(Kind::Component, name);
         self.registry.columns.push(Column::new::<T>(name, &mut self.world));
         self
@@ -132,6 +147,29 @@ impl Game {
     /// from the state. Rebuild it in [`on_restore`](Self::on_restore).
     pub fn cache<T: Resource + Default>(&mut self) -> &mut Self {
         self.world.init_resource::<T>();
+        self.cache_component::<T>()
+    }
+
+    /// Declares that a component is not state, so that `check` does not report it. An entity
+    /// that a restore or a load brings back comes without it.
+    pub fn cache_component<T: Component>(&mut self) -> &mut Self {
+        self.registry.caches.push(TypeId::of::<T>());
+        self
+    }
+
+    /// Gives a registered component or resource a version above the first, 1. When an older
+    /// save is loaded, `migrate(n, value)` turns each value of version n into one of n + 1.
+    pub fn version<T: State>(
+        &mut self,
+        version: u32,
+        migrate: fn(u32, Value) -> Result<Value, Error>,
+    ) -> &mut Self {
+        let columns = self.registry.columns.iter_mut().map(|column| &mut column.part);
+        let mut parts = columns.chain(self.registry.resources.iter_mut().map(|r| &mut r.part));
+        match parts.find(|part| part.type_id == TypeId::of::<T>()) {
+            Some(part) => (part.version, part.migrate) = (version, migrate),
+            None => self.mistake(format!("`{}` has a version but no name", type_name::<T>())),
+        }
         self
     }
 
@@ -149,6 +187,8 @@ impl Game {
             name,
             type_id: TypeId::of::<C>(),
             decode: |value, resolve| Ok(Box::new(C::deserialize(Decoder::new(value, resolve))?)),
+            retype: |value| Value::of(&C::deserialize(Decoder::new(value, &|_| Ok(0)))?),
+            invent: |dice| Value::of(&C::deserialize(dice)?),
             check_ahead: |_, _| Ok(()),
         });
         let handler: BoxedSystem<_, _> = Box::new(IntoSystem::into_system(handler));
@@ -175,6 +215,7 @@ impl Game {
         self.registry.events.push(EventType {
             name,
             clear: Events::<E>::clear,
+            digest: |world| field_sum(Events::<E>::of(world)),
             values: |world| Events::<E>::of(world).iter().map(Value::of).collect(),
             check_pattern: check_pattern::<E>,
         });
@@ -184,7 +225,7 @@ impl Game {
     /// Reads the TOML file at `default_path` into a resource before the first tick.
     ///
     /// A scenario's `[data]` table can give another path for `name`. Recordings hold the file.
-    pub fn data<T: Resource + DeserializeOwned>(
+    pub fn data<T: Resource + Serialize + DeserializeOwned>(
         &mut self,
         name: &'static str,
         default_path: &str,
@@ -196,7 +237,16 @@ impl Game {
             Ok(())
         };
         let default_path = default_path.to_owned();
-        self.registry.data.push(DataFile { name, default_path, load: Box::new(load) });
+        self.registry.data.push(DataFile {
+            name,
+            default_path,
+            load: Box::new(load),
+            edit: |world, edit| {
+                let mut value = Value::of(world.resource::<T>())?;
+                edit(&mut value)?;
+                value.decode::<T>().map(|data| world.insert_resource(data))
+            },
+        });
         self
     }
 

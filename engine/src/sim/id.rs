@@ -224,6 +224,19 @@ impl Ids {
         })
     }
 
+    /// Fails unless the index holds exactly as many entities as the world does.
+    pub(super) fn check_all_found(world: &World) -> Result<(), String> {
+        let id = world.component_id::<Id>();
+        let holders = world.archetypes().iter().filter(|a| id.is_some_and(|id| a.contains(id)));
+        let stored: usize = holders.map(|archetype| archetype.len() as usize).sum();
+        let indexed = world.resource::<Self>().count();
+        if stored == indexed {
+            Ok(())
+        } else {
+            Err(format!("{stored} exist and {indexed} are known"))
+        }
+    }
+
     pub(crate) fn promise(&mut self, name: String) {
         self.promised.insert(name);
     }

@@ -71,6 +71,11 @@ impl Layout {
     }
 
     /// Fails the tick once the running system ends. For hooks, which cannot return an error.
+    /// Makes every earlier version stale, as when change ticks have been rewritten.
+    pub(super) fn expire(&mut self) {
+        self.version += 1;
+    }
+
     pub(super) fn fail(&mut self, cause: String) {
         self.fault.get_or_insert(cause);
     }

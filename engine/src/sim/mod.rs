@@ -3,13 +3,17 @@
 //! A [`Game`] says what exists and what happens; a [`Simulation`] runs it.
 
 mod archive;
+mod backstage;
 mod blueprint;
 mod builder;
+mod captured;
 mod checkpoint;
 mod clock;
 mod column;
 mod command;
 mod content;
+mod dice;
+mod difference;
 mod edit;
 mod event;
 mod game;
@@ -19,6 +23,7 @@ mod layout;
 mod reflect;
 mod registry;
 mod report;
+mod rollback;
 mod save;
 mod schedule;
 mod select;
@@ -30,12 +35,14 @@ mod workers;
 
 pub use archive::Archive;
 pub use builder::Builder;
+pub use captured::{Overwrite, StateComponent};
 pub use checkpoint::Checkpoint;
 pub use clock::{Clock, Seed};
 pub use command::{Order, Orders, Refusal, Refused, Sent};
 #[cfg(feature = "folder")]
 pub use content::Folder;
 pub use content::{Content, Files, Memory};
+pub use difference::{Difference, differences};
 pub use edit::{Despawn, Edit};
 pub use event::Events;
 pub use game::{Game, Payload, State};
@@ -43,17 +50,22 @@ pub use hash::StateHash;
 pub use id::{Id, Ids, Name};
 pub use registry::{Kind, Trace};
 pub use report::{Notice, Report};
+pub use rollback::Rollback;
 pub use schedule::Phase;
 pub use select::ById;
 pub use setup::Setup;
 pub use simulation::Simulation;
 pub use spawn::Spawner;
 
+pub(crate) use backstage::EVENT;
 pub(crate) use blueprint::spawned_names;
 #[cfg(feature = "recording")]
 pub(crate) use content::FileRead;
+pub(crate) use dice::{Dice, Pools};
+pub(crate) use difference::between as differences_between;
 #[cfg(feature = "recording")]
 pub(crate) use hash::total as total_hash;
 pub(crate) use layout::Layout;
+pub(crate) use save::Saved;
 pub(crate) use summed_map::SummedMap;
 pub(crate) use workers::{Job, Workers};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 
 use super::column::{Column, Part, Singleton};
-use super::{Edit, Refusal, Setup};
+use super::{Dice, Edit, Refusal, Setup};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Resolve;
@@ -62,12 +62,16 @@ type ReadWorld = dyn Fn(&World) -> Result<Value, Error> + Send + Sync;
 type Ask = dyn Fn(&Value, &World) -> Result<Value, Error> + Send + Sync;
 type Load = dyn Fn(&Value, &mut Setup) -> Result<(), Error> + Send + Sync;
 type Prepare = dyn Fn(&Value, &World, Resolve<'_>) -> Result<EntityEdit, Error> + Send + Sync;
+type EditValue<'a> = dyn Fn(&mut Value) -> Result<(), Error> + 'a;
 type Decode = fn(&Value, Resolve<'_>) -> Result<Boxed, Error>;
 
 pub(super) struct CommandType {
     pub(super) name: &'static str,
     pub(super) type_id: TypeId,
     pub(super) decode: Decode,
+    /// What was written, as the type itself would write it.
+    pub(super) retype: fn(&Value) -> Result<Value, Error>,
+    pub(super) invent: fn(&mut Dice) -> Result<Value, Error>,
     /// What can be told of a command before its tick, beyond its type.
     pub(super) check_ahead: fn(&Value, &World) -> Result<(), Error>,
 }
@@ -75,6 +79,7 @@ pub(super) struct CommandType {
 pub(super) struct EventType {
     pub(super) name: &'static str,
     pub(super) clear: fn(&mut World),
+    pub(super) digest: fn(&World) -> u128,
     pub(super) values: fn(&World) -> Result<Vec<Value>, Error>,
     pub(super) check_pattern: CheckPattern,
 }
@@ -90,6 +95,7 @@ pub(super) struct DataFile {
     pub(super) name: &'static str,
     pub(super) default_path: String,
     pub(super) load: Box<Load>,
+    pub(super) edit: fn(&mut World, &EditValue<'_>) -> Result<(), Error>,
 }
 
 #[derive(Default)]
@@ -110,6 +116,7 @@ pub(super) struct Registry {
     pub(super) checks: Vec<(TypeId, Box<Check>)>,
     pub(super) guards: Vec<Box<Guard>>,
     pub(super) invariants: Vec<(&'static str, Box<Invariant>)>,
+    pub(super) caches: Vec<TypeId>,
     pub(super) read_only: Vec<TypeId>,
     pub(super) traces: Vec<(&'static str, Trace)>,
 }

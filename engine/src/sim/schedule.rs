@@ -71,6 +71,11 @@ impl NamedSystem {
         let system = IntoSystem::into_system(system);
         Self { name: system.name().shortname().to_string(), system: Box::new(system) }
     }
+
+    /// The name with its modules.
+    pub(super) fn path(&self) -> String {
+        self.system.name().to_string()
+    }
 }
 
 pub(super) trait Handler: Send {

@@ -1,23 +1,33 @@
 //! A running game.
 
 use std::any::{TypeId, type_name};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use bevy_ecs::prelude::*;
 
+use super::checkpoint::Roster;
 use super::hash::{Hasher, total};
 use super::registry::Registry;
 use super::schedule::{Schedule, contain};
 use super::setup::NaturalLength;
 use super::spawn::Ordinals;
 use super::{
-    Builder, Clock, Events, Game, Id, Ids, Notice, Order, Orders, Payload, Report, StateHash,
+    Builder, Clock, Events, Game, Id, Ids, Layout, Notice, Order, Orders, Payload, Report,
+    StateHash,
 };
 use crate::format::Value;
 use crate::{Error, profile};
 
 /// The most commands from outside on one tick.
-const MAX_PENDING: usize = 1_000_000;
+pub(super) const MAX_PENDING: usize = 1_000_000;
+
+/// What has just run.
+#[derive(Clone, Copy)]
+pub(crate) enum Stage {
+    Nothing,
+    Command(usize),
+    System(usize),
+}
 
 type Listener = Box<dyn FnMut(&World) + Send>;
 
@@ -29,7 +39,8 @@ pub struct Simulation {
     pub(super) world: World,
     pub(super) registry: Arc<Registry>,
     schedule: Schedule,
-    hasher: Hasher,
+    pub(super) hasher: Hasher,
+    pub(super) roster: Mutex<Option<Arc<Roster>>>,
     pending: Vec<Order>,
     applied: Vec<Order>,
     listeners: Vec<Listener>,
@@ -58,6 +69,7 @@ impl Simulation {
             world,
             registry,
             schedule,
+            roster: Mutex::default(),
             pending: Vec::new(),
             applied: Vec::new(),
             listeners: Vec::new(),
@@ -106,7 +118,8 @@ impl Simulation {
         self.send_order(self.order(command)?.sent_by(Value::Id(sender.to_bits())))
     }
 
-    fn order<C: Payload>(&self, command: &C) -> Result<Order, Error> {
+    /// A command as an [`Order`] from the host.
+    pub fn order<C: Payload>(&self, command: &C) -> Result<Order, Error> {
         let known = self.registry.commands.iter().find(|c| c.type_id == TypeId::of::<C>());
         let known = known.ok_or_else(|| {
             Error::input(format_args!("`{}` is not registered as a command", type_name::<C>()))
@@ -130,6 +143,10 @@ impl Simulation {
         &self.pending
     }
 
+    pub(super) fn take_pending(&mut self) -> Vec<Order> {
+        std::mem::take(&mut self.pending)
+    }
+
     /// The commands from outside that the latest tick applied.
     pub fn applied_orders(&self) -> &[Order] {
         &self.applied
@@ -140,9 +157,17 @@ impl Simulation {
     /// If a system fails or panics, the error names the tick and the system. The state is then
     /// half-way through a tick, so every later call fails too, until a restore.
     pub fn step(&mut self) -> Result<(), Error> {
+        self.step_observed(|_, _| {})
+    }
+
+    /// Calls `observe` before the tick, and after each command and system.
+    pub(crate) fn step_observed(
+        &mut self,
+        observe: impl FnMut(Stage, &mut Self),
+    ) -> Result<(), Error> {
         self.check_whole()?;
         let tick = self.tick().saturating_add(1);
-        if let Err(cause) = self.run_tick(tick) {
+        if let Err(cause) = self.run_tick(tick, observe) {
             self.failure = Some(Error::failure(format_args!("tick {tick}: {cause}")));
             return self.check_whole();
         }
@@ -156,24 +181,40 @@ impl Simulation {
         self.failure.clone().map_or(Ok(()), Err)
     }
 
-    fn run_tick(&mut self, tick: u64) -> Result<(), String> {
+    fn run_tick(
+        &mut self,
+        tick: u64,
+        mut observe: impl FnMut(Stage, &mut Self),
+    ) -> Result<(), String> {
         let _zone = profile::zone("tick");
         self.forget_tick();
-        let Self { world, registry, schedule, pending, applied, .. } = self;
-        world.resource_mut::<Clock>().tick = tick;
-        std::mem::swap(pending, applied);
-        for order in applied {
-            schedule.handlers.apply(order, world, registry)?;
+        self.world.resource_mut::<Clock>().tick = tick;
+        std::mem::swap(&mut self.pending, &mut self.applied);
+        observe(Stage::Nothing, self);
+        for index in 0..self.applied.len() {
+            self.schedule.handlers.apply(&self.applied[index], &mut self.world, &self.registry)?;
+            observe(Stage::Command(index), self);
         }
-        for (_, system) in &mut schedule.each_tick {
-            schedule.handlers.run_system(system, world, registry)?;
+        for index in 0..self.schedule.each_tick.len() {
+            let Schedule { handlers, each_tick, .. } = &mut self.schedule;
+            handlers.run_system(&mut each_tick[index].1, &mut self.world, &self.registry)?;
+            observe(Stage::System(index), self);
         }
-        world.clear_trackers();
-        if let Some(check) = world.check_change_ticks() {
-            schedule.check_change_ticks(check);
+        self.world.clear_trackers();
+        if let Some(check) = self.world.check_change_ticks() {
+            self.schedule.check_change_ticks(check);
+            self.world.resource_mut::<Layout>().expire();
             self.hasher.forget();
         }
         Ok(())
+    }
+
+    pub(crate) fn describe(&self, stage: Stage) -> String {
+        match stage {
+            Stage::Nothing => String::new(),
+            Stage::Command(index) => format!("command {}", self.applied[index].name),
+            Stage::System(index) => format!("system {}", self.schedule.each_tick[index].1.path()),
+        }
     }
 
     /// Drops what belongs to the latest tick alone.
@@ -196,7 +237,6 @@ impl Simulation {
         self.forget_tick();
         self.pending.clear();
         self.world.resource_mut::<Orders>().given.clear();
-        self.hasher.forget();
         let Self { world, registry, schedule, .. } = self;
         let mut systems = schedule.on_restore.iter_mut();
         let run = systems.try_for_each(|s| schedule.handlers.run_system(s, world, registry));

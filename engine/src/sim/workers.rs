@@ -2,11 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use bevy_ecs::prelude::*;
 use rayon::prelude::*;
 
 use crate::Error;
+use crate::math::Rng;
 
 pub(super) const MAX_THREADS: usize = 256;
 
@@ -14,6 +16,7 @@ pub(super) const MAX_THREADS: usize = 256;
 pub(crate) struct Workers {
     /// With one thread there is no pool, and all work is done by the caller.
     pool: Option<Arc<rayon::ThreadPool>>,
+    dawdle: Option<Arc<Mutex<Rng>>>,
 }
 
 impl Workers {
@@ -29,7 +32,12 @@ impl Workers {
         });
         let cannot_start =
             |error| Error::input(format_args!("cannot start {threads} threads: {error}"));
-        Ok(Self { pool: pool.transpose().map_err(cannot_start)? })
+        Ok(Self { pool: pool.transpose().map_err(cannot_start)?, dawdle: None })
+    }
+
+    /// Makes jobs late and pieces come last first, as a test of what depends on timing.
+    pub(crate) fn dawdle(&mut self, seed: u64) {
+        self.dawdle = Some(Arc::new(Mutex::new(Rng::from_key(seed.into()))));
     }
 
     /// Does `work` on every piece, in any order. The pieces cover `rows` rows between them.
@@ -42,6 +50,7 @@ impl Workers {
         /// Below this, waking the pool costs more than it saves.
         const LEAST_ROWS: usize = 32_768;
         match &self.pool {
+            _ if self.dawdle.is_some() => Vec::from_iter(pieces).into_iter().rev().for_each(work),
             Some(pool) if rows >= LEAST_ROWS => {
                 let pieces: Vec<T> = pieces.collect();
                 pool.install(|| pieces.into_par_iter().for_each(work));
@@ -59,7 +68,9 @@ impl Workers {
         if let Some(pool) = &self.pool {
             // A job that has been dropped is not worth doing.
             let slot = Arc::downgrade(&slot);
+            let delay = self.dawdle.as_ref().and_then(|rng| Some(rng.lock().ok()?.below(400)));
             pool.spawn(move || {
+                delay.into_iter().map(Duration::from_micros).for_each(std::thread::sleep);
                 if let Some(slot) = slot.upgrade()
                     && let Ok(mut slot) = slot.try_lock()
                     && let Some(work) = slot.work.take()

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::lifecycle::Lifecycle;
 use super::watchers::{Doubts, Watchers};
 use super::{ChunkCoord, ChunkSettings, ChunkState, Observer};
+use crate::math::{Position, Vector};
 use crate::sim::{Clock, Events, Notice, Report};
 use crate::space::RootPosition;
 
@@ -26,6 +27,14 @@ impl Chunks {
     /// Every chunk that is not unloaded, by `y` and then `x`.
     pub fn iter(&self) -> impl Iterator<Item = (ChunkCoord, ChunkState)> {
         self.0.iter()
+    }
+
+    /// Moves every chunk by `shift`, a whole number of them.
+    pub(crate) fn move_by(world: &mut World, shift: Vector) {
+        let Some(settings) = world.get_resource::<ChunkSettings>() else { return };
+        let by = settings.chunk_at(Position::ZERO + shift);
+        let mut chunks = world.resource_mut::<Self>();
+        chunks.0 = chunks.0.map_keys(|at| ChunkCoord::new(at.x + by.x, at.y + by.y));
     }
 
     /// How many are active.

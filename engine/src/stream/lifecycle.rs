@@ -49,6 +49,14 @@ impl<K: Ord + Copy + Serialize> Lifecycle<K> {
         self.states.range(..).map(|(key, state)| (*key, *state))
     }
 
+    pub(super) fn map_keys(&self, map: impl Fn(K) -> K) -> Self {
+        let mut states = SummedMap::default();
+        self.iter().for_each(|(key, state)| _ = states.insert(map(key), state));
+        let loading = self.loading.iter().map(|(due, key)| (*due, map(*key))).collect();
+        let unloading = self.unloading.iter().copied().map(&map).collect();
+        Self { states, loading, unloading, active: self.active }
+    }
+
     pub(super) fn active(&self) -> u64 {
         self.active
     }

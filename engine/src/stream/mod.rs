@@ -6,6 +6,7 @@
 mod area;
 mod chunks;
 mod generated;
+mod invariant;
 mod lifecycle;
 mod settings;
 mod watchers;
@@ -29,6 +30,7 @@ pub fn feature(game: &mut Game) {
     game.section("chunks", settings::load).event::<ChunkChanged>("chunk");
     game.cache::<watchers::Watchers>().cache::<chunks::Backlog>();
     game.system(Phase::Streaming, chunks::stream_chunks).on_restore(chunks::start_over);
+    game.invariant("legal chunk steps", invariant::legal_steps());
     game.world_reading("chunks_active", |world| world.resource::<Chunks>().active());
     game.probe("chunk", |at: ChunkCoord, world| {
         Ok(ChunkReading { state: world.resource::<Chunks>().state(at) })

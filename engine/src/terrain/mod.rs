@@ -10,7 +10,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::math::{Fixed, Position};
+use crate::math::{Fixed, Position, Vector};
 use crate::sim::{Clock, Game, Report};
 use crate::stream::{ChunkSettings, Generated};
 
@@ -47,4 +47,12 @@ fn lay_tiles(
         }
     }
     Ok(())
+}
+
+/// Moves the terrain by `shift`, a whole number of tiles and of chunks. A restore must follow.
+pub(crate) fn move_by(world: &mut World, shift: Vector) {
+    if let Some(map) = world.get_resource::<TileMap>().map(|map| map.moved_by(shift)) {
+        world.insert_resource(Generated::new(map.clone(), world.resource()));
+        world.insert_resource(map);
+    }
 }

@@ -6,7 +6,7 @@ use ethnum::I256;
 use serde::{Deserialize, Serialize};
 
 use super::{Noise, NoiseError};
-use crate::math::{Fixed, Position};
+use crate::math::{Fixed, Position, Vector};
 use crate::sim::Seed;
 use crate::stream::{ChunkCoord, ChunkSettings, ChunkState, Chunks, Generated, Generator};
 
@@ -69,6 +69,8 @@ pub struct TileMap {
     elevation: Noise,
     climate: Noise,
     settings: ChunkSettings,
+    /// Where the noise's zero is, in tiles and in chunks. Only the check `shift` moves it.
+    zero: [[i128; 2]; 2],
 }
 
 impl TileMap {
@@ -77,12 +79,31 @@ impl TileMap {
             elevation: Noise::new(seed.derive("tiles"), 64, 4)?,
             climate: Noise::new(seed.derive("biomes"), 10, 1)?,
             settings: settings.clone(),
+            zero: [[0; 2]; 2],
         })
+    }
+
+    pub(super) fn moved_by(&self, shift: Vector) -> Self {
+        let edges = [self.settings.tile(), self.settings.size()].map(Fixed::to_bits);
+        Self {
+            zero: edges.map(|edge| [shift.x, shift.y].map(|by| by.to_bits() / edge)),
+            ..self.clone()
+        }
+    }
+
+    fn tile_in_noise(&self, [x, y]: [i128; 2]) -> [i128; 2] {
+        [x.wrapping_sub(self.zero[0][0]), y.wrapping_sub(self.zero[0][1])]
+    }
+
+    fn biome_of(&self, at: ChunkCoord) -> Biome {
+        let [x, y] = self.zero[1];
+        Biome::of(self.climate.sample2([at.x.wrapping_sub(x), at.y.wrapping_sub(y)]))
     }
 
     fn sample(&self, position: Position) -> i16 {
         let tile = self.settings.tile().to_bits();
-        self.elevation.sample2([position.x, position.y].map(|at| at.to_bits().div_euclid(tile)))
+        let tile = [position.x, position.y].map(|at| at.to_bits().div_euclid(tile));
+        self.elevation.sample2(self.tile_in_noise(tile))
     }
 
     /// The elevation of the tile under `position`: nearly always from −1 to 1.
@@ -97,7 +118,7 @@ impl TileMap {
 
     /// The biome of the chunk that holds `position`.
     pub fn biome_at(&self, position: Position) -> Biome {
-        Biome::of(self.climate.sample2(self.settings.chunk_at(position).into()))
+        self.biome_of(self.settings.chunk_at(position))
     }
 
     /// The first tile that overlaps chunk number `chunk` along an axis, and how many do.
@@ -118,8 +139,8 @@ impl Generator for TileMap {
     fn generate(&self, at: ChunkCoord) -> ChunkTiles {
         let ((x, width), (y, height)) = (self.span(at.x), self.span(at.y));
         let mut samples = vec![0; width * height].into_boxed_slice();
-        self.elevation.fill2([x, y], width, &mut samples);
-        let biome = Biome::of(self.climate.sample2(at.into()));
+        self.elevation.fill2(self.tile_in_noise([x, y]), width, &mut samples);
+        let biome = self.biome_of(at);
         ChunkTiles { first: [x, y], width, samples, biome }
     }
 }

@@ -112,3 +112,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_invariant_catches_a_system_that_spins_a_vessel() {
+    let spin = |mut vessels: Query<&mut Vessel>| {
+        vessels.iter_mut().for_each(|mut v| *v = Vessel::new(Heading::WEST))
+    };
+    let builder =
+        Simulation::builder(|game| _ = game.add(farwater::standard).system(Phase::Logic, spin));
+    let mut world =
+        crate::start_with(builder, "ticks = 1\nspawn = [{ name = 'a', vessel = {} }]").unwrap();
+    world.simulation().check_invariants().unwrap();
+    let error = run(&mut world).check_invariants().unwrap_err();
+    assert!(error.to_string().ends_with("limits` broke: a turned by 512"), "{error}");
+}

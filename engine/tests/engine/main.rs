@@ -4,6 +4,7 @@ mod commands;
 mod golden;
 mod helm;
 mod recording;
+mod rollback;
 mod scenario;
 mod space;
 mod state;

@@ -1,5 +1,5 @@
 use farwater::prelude::*;
-use farwater::replay::{Ending, Recorder, Replay, Scenario};
+use farwater::replay::{Ending, Recorder, RecorderSettings, Replay, Scenario};
 use farwater::sim::{Files, Memory, StateHash};
 use farwater::{Error, ErrorKind};
 
@@ -14,17 +14,20 @@ fn record(game: fn(&mut Game)) -> (Vec<u8>, Vec<StateHash>) {
     let scenario = Scenario::parse("a.toml", SCENARIO).unwrap();
     let mut world = scenario.start(Simulation::builder(game).content(files)).unwrap();
     let mut recorder =
-        Recorder::new(Vec::new(), &scenario, world.simulation_mut(), "", None).unwrap();
+        Recorder::new(Vec::new(), &scenario, world.simulation_mut(), &Default::default()).unwrap();
     let mut hashes = vec![world.simulation_mut().hash()];
     for _ in 0..world.ticks() {
         world.send_next().unwrap();
         if let Err(error) = recorder.step(world.simulation_mut()) {
-            return (recorder.finish(&Ending::Failed(error.to_string())).unwrap(), hashes);
+            return (
+                recorder.finish(world.simulation(), &Ending::Failed(error.to_string())).unwrap(),
+                hashes,
+            );
         }
         recorder.flush().unwrap();
         hashes.push(world.simulation_mut().hash());
     }
-    (recorder.finish(&Ending::Finished).unwrap(), hashes)
+    (recorder.finish(world.simulation(), &Ending::Finished).unwrap(), hashes)
 }
 
 fn replay(game: fn(&mut Game), bytes: &[u8]) -> Result<(Replay<&[u8]>, Simulation), Error> {
@@ -106,4 +109,44 @@ fn files_read_during_a_tick_are_recorded_and_so_are_failed_reads() {
     }
     let (bytes, hashes) = record(reading);
     assert_eq!(replay(reading, &bytes).unwrap().1.hash(), hashes[6]);
+}
+
+#[test]
+fn replaying_twice_and_seeking_give_the_recorded_hashes() {
+    let scenario = Scenario::parse("a.toml", SCENARIO.replace("ticks = 6", "ticks = 40")).unwrap();
+    let files = Memory::default().with("ferry.csv", "time,x,y\n0,0,0\n30,9,9");
+    let builder = || Simulation::builder(farwater::standard);
+    let (mut world, mut settings) =
+        (scenario.start(builder().content(files)).unwrap(), RecorderSettings::default());
+    settings.keyframe_interval = 15;
+    let mut recorder =
+        Recorder::new(Vec::new(), &scenario, world.simulation_mut(), &settings).unwrap();
+    let mut hashes = vec![world.simulation_mut().hash()];
+    for _ in 0..40 {
+        world.send_next().and_then(|()| recorder.step(world.simulation_mut())).unwrap();
+        hashes.push(world.simulation_mut().hash());
+    }
+    let bytes = recorder.finish(world.simulation(), &Ending::Finished).unwrap();
+
+    for (tick, keyframe) in [(0, 0), (0, 0), (14, 0), (15, 15), (29, 16), (39, 30), (99, 40)] {
+        let mut replay = Replay::open(std::io::Cursor::new(&bytes)).unwrap();
+        assert_eq!(replay.keyframes().unwrap(), [15, 16, 30, 40]);
+        let mut simulation = replay.seek(builder(), tick).unwrap();
+        let mut found = vec![simulation.hash()];
+        while replay.step(&mut simulation).unwrap() {
+            found.push(simulation.hash());
+        }
+        assert_eq!(found, hashes[keyframe..]);
+    }
+}
+
+#[test]
+fn a_missing_block_is_damage_and_not_a_difference() {
+    let (mut bytes, _) = record(farwater::standard);
+    let length =
+        |at: usize| 32 + u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap()) as usize;
+    let second = 12 + length(12);
+    bytes.drain(second..second + length(second));
+    let error = replay(farwater::standard, &bytes).err().unwrap();
+    assert!(error.kind() == ErrorKind::Input && error.to_string().contains("missing"), "{error}");
 }

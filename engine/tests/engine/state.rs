@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{order, run, start, start_with};
 
-const BUSY: &str = r#"
+pub(crate) const BUSY: &str = r#"
     ticks = 30
     chunks = { size = 8, tile = 2, load_radius = 1, load_ticks = 3, max_concurrent_loads = 4 }
     spawn = [
@@ -16,7 +16,7 @@ const BUSY: &str = r#"
         { count = 70, scatter = { radius = 100, speed = 3 } },
     ]"#;
 
-fn command() -> impl Strategy<Value = (&'static str, String)> {
+pub(crate) fn command() -> impl Strategy<Value = (&'static str, String)> {
     (0..8, 0..4, 0..4, -40..40_i32).prop_map(|(kind, who, other, n)| match kind {
         0 => ("spawn", format!("{{ name = 'e{who}', velocity = [{n}, 2], origin = {{}} }}")),
         1 => ("despawn", format!("{{ entity = 'e{who}' }}")),

@@ -146,3 +146,16 @@ fn reaching_the_limit_warns_once() {
     let notices = run(&mut world).take_notices();
     assert!(matches!(&notices[..], [Notice::Warning(text)] if text.contains("limit of 30")));
 }
+
+#[test]
+fn the_invariant_catches_chunks_that_skip_a_state() {
+    let wipe = |mut chunks: ResMut<Chunks>| *chunks = Chunks::default();
+    let builder =
+        Simulation::builder(|game| _ = game.add(farwater::standard).system(Phase::Streaming, wipe));
+    let mut world =
+        crate::start_with(builder, "ticks = 1\nchunks = {}\nspawn = [{ observer = {} }]").unwrap();
+    world.simulation().check_invariants().unwrap();
+    assert!(
+        run(&mut world).check_invariants().unwrap_err().to_string().contains("legal chunk steps")
+    );
+}

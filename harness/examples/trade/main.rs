@@ -24,7 +24,7 @@ struct Market {
 }
 
 /// A data file.
-#[derive(Resource, Deserialize)]
+#[derive(Resource, Serialize, Deserialize)]
 struct Port {
     position: Position,
     reach: Fixed,

@@ -5,6 +5,7 @@ use farwater::format::Value;
 use farwater::sim::{Id, Kind, Simulation, Trace};
 use serde_json::json;
 
+use super::replay::Stretch;
 use super::report::Reporter;
 use super::{Context, Exit, replay};
 use crate::console::Console;
@@ -19,17 +20,26 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
     let (scenario, folder) = match Input::open(&args.file, &args.set)? {
         Input::Scenario(scenario, folder) => (&*context.scenario.insert(scenario), folder),
         Input::Recording(mut recording) => {
-            let played = replay::play(&mut recording, &args.file, args.tick, false, context);
-            return print(&mut played?.0, &args.entity, &mut context.console);
+            let keyframes = recording.keyframes()?;
+            let is_own = recording.build() == replay::build_id();
+            let from = keyframes.last().copied().filter(|_| is_own && args.tick.is_none());
+            let (file, to) = (&*args.file, args.tick);
+            let mut played =
+                Stretch { file, from, to, rerun: false, with_events: false }.play(context)?;
+            if played.parted {
+                return Ok(Exit::CheckFailed);
+            }
+            return print(&mut played.simulation, &args.entity, &mut context.console);
         }
     };
     let mut run = Run::start(context.engine, scenario, &folder)?;
     let (last, tick) = (run.ticks(), args.tick.unwrap_or(run.ticks()));
-    if tick > last {
-        let cause = format!("the scenario ends on tick {last}, before tick {tick}");
+    let first = run.simulation().tick();
+    if !(first..=last).contains(&tick) {
+        let cause = format!("the scenario has ticks {first} to {last}, not {tick}");
         return Err(Error::input(cause).in_file(args.file.display()));
     }
-    let mut reporter = Reporter::new(Some(tick));
+    let mut reporter = Reporter::new(run.simulation(), Some(tick));
     reporter.tick(run.simulation(), &mut context.console)?;
     while run.simulation().tick() < tick && !pace::is_interrupted() {
         run.step(None)?;

@@ -1,14 +1,19 @@
-//! The four commands.
+//! The commands.
 
+mod check;
+mod diff;
+mod extract;
 mod inspect;
 mod junit;
 mod replay;
 mod report;
 mod run;
+mod shrink;
 mod test;
 
 use std::process::ExitCode;
 
+use bevy_tasks::{ComputeTaskPool, TaskPoolBuilder};
 use farwater::replay::Scenario;
 use farwater::sim::Game;
 use farwater::{Error, ErrorKind};
@@ -26,6 +31,12 @@ enum Exit {
     BadInput = 2,
 }
 
+impl Exit {
+    fn of(error: &Error) -> Self {
+        if error.kind() == ErrorKind::Input { Self::BadInput } else { Self::CheckFailed }
+    }
+}
+
 struct Context<'a> {
     engine: Engine<'a>,
     console: Console,
@@ -36,13 +47,22 @@ struct Context<'a> {
 pub(crate) fn execute(game: &dyn Fn(&mut Game), cli: Cli) -> ExitCode {
     pace::catch_interrupts();
     let engine = Engine { game, threads: cli.threads() };
+    // `check` tries many threads in child processes, and everything else on one.
+    size_global_pools(if matches!(cli.command, Command::Check(_)) { 1 } else { engine.threads });
     let mut context = Context { engine, console: Console::new(cli.json), scenario: None };
     let exit = dispatch(&cli, &mut context).and_then(|exit| context.console.close().map(|()| exit));
     let exit = exit.unwrap_or_else(|error| {
         context.console.error(&error, context.scenario.as_ref());
-        if error.kind() == ErrorKind::Input { Exit::BadInput } else { Exit::CheckFailed }
+        Exit::of(&error)
     });
     ExitCode::from(if pace::is_interrupted() { pace::INTERRUPTED } else { exit as u8 })
+}
+
+/// Sizes the pools behind a game's own `par_iter`. That can be done once in a process, so a game
+/// that has done it keeps its choice.
+fn size_global_pools(threads: usize) {
+    ComputeTaskPool::get_or_init(|| TaskPoolBuilder::new().num_threads(threads).build());
+    _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
 }
 
 fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
@@ -54,5 +74,11 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Replay(args) => replay::replay(args, context),
         Command::Test(args) => test::test(args, context),
         Command::Inspect(args) => inspect::inspect(args, context),
+        Command::Check(args) => check::check(args, context),
+        Command::Diff(args) => diff::diff(args, context),
+        Command::Extract(args) => extract::extract(args, context),
+        Command::Explore(args) => shrink::explore(args, context),
+        Command::Shrink(args) => shrink::shrink(args, context),
+        Command::Twin { file } => crate::check::serve(file, context.engine).map(|()| Exit::Success),
     }
 }

@@ -5,96 +5,218 @@ use std::path::Path;
 use farwater::replay::Ending;
 use farwater::sim::Simulation;
 use farwater::{Error, ErrorKind};
+use serde_json::json;
 
+use super::diff::in_parts;
 use super::report::Reporter;
 use super::{Context, Exit};
 use crate::console::Console;
 use crate::input::{Input, Recording};
-use crate::{cli, pace};
+use crate::run::Engine;
+use crate::source::QuietPanics;
+use crate::{cli, differences, pace};
 
 /// The version, the platform and a digest of this program.
-pub(super) fn build_id() -> String {
-    let program = std::env::current_exe().and_then(std::fs::read).unwrap_or_default();
-    let (version, digest) = (env!("CARGO_PKG_VERSION"), xxhash_rust::xxh3::xxh3_64(&program));
-    format!("farwater {version} {}-{} {digest:016x}", std::env::consts::ARCH, std::env::consts::OS)
+pub(super) fn build_id() -> &'static str {
+    static ID: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+        let program = std::env::current_exe().and_then(std::fs::read).unwrap_or_default();
+        let (version, digest) = (env!("CARGO_PKG_VERSION"), xxhash_rust::xxh3::xxh3_64(&program));
+        let (arch, os) = (std::env::consts::ARCH, std::env::consts::OS);
+        format!("farwater {version} {arch}-{os} {digest:016x}")
+    });
+    &ID
 }
 
-pub(super) fn replay(args: &cli::Replay, context: &mut Context) -> Result<Exit, Error> {
-    let Input::Recording(mut recording) = Input::open(&args.file, &[])? else {
-        let cause = "this is not a recording; make one with `run FILE --record OUT`";
-        return Err(Error::input(cause).in_file(args.file.display()));
-    };
-    let (mut simulation, reporter) = play(&mut recording, &args.file, args.to, true, context)?;
-    reporter.finish(&mut simulation, None, &mut context.console);
-    Ok(Exit::Success)
-}
-
-/// Replays to the tick `to`, or to the end.
-pub(super) fn play(
-    recording: &mut Recording,
-    file: &Path,
-    to: Option<u64>,
-    with_events: bool,
-    context: &mut Context,
-) -> Result<(Simulation, Reporter), Error> {
-    let Context { engine, console, .. } = context;
+/// Returns whether another build made the recording.
+pub(super) fn note_other_build(recording: &Recording, console: &mut Console) -> bool {
     let (then, now) = (recording.build(), build_id());
     if then != now {
         console.note(format_args!("it was recorded by another build: {then}; this is {now}"));
     }
-    let played = recording.start(engine.builder()).and_then(|mut simulation| {
-        let mut reporter = Reporter::new(to.or(recording.planned_ticks()));
-        if with_events {
-            reporter = reporter.with_events(&simulation, console);
-        }
-        advance(recording, &mut simulation, to, &mut reporter, console)?;
-        Ok((simulation, reporter))
-    });
-    played.map_err(|error| match error.file() {
-        Some(inner) if error.kind() == ErrorKind::Input && Path::new(inner) != file => {
-            Error::input(format_args!("this game cannot run it: {error}")).in_file(file.display())
-        }
-        _ => error.in_file(file.display()),
-    })
+    then != now
 }
 
-fn advance(
-    recording: &mut Recording,
-    simulation: &mut Simulation,
-    to: Option<u64>,
-    reporter: &mut Reporter,
+pub(super) fn replay(args: &cli::Replay, context: &mut Context) -> Result<Exit, Error> {
+    let cli::Replay { file, from, to, rerun } = args;
+    if from.zip(*to).is_some_and(|(from, to)| from > to) {
+        return Err(Error::input("`--from` is after `--to`"));
+    }
+    let stretch = Stretch { file, from: *from, to: *to, rerun: *rerun, with_events: true };
+    let Played { mut simulation, reporter, parted } = stretch.play(context)?;
+    if !parted || *rerun {
+        reporter.finish(&mut simulation, None, &mut context.console);
+    }
+    Ok(if parted { Exit::CheckFailed } else { Exit::Success })
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Stretch<'a> {
+    pub(super) file: &'a Path,
+    pub(super) from: Option<u64>,
+    pub(super) to: Option<u64>,
+    /// Go on after the state has parted from the recording.
+    pub(super) rerun: bool,
+    pub(super) with_events: bool,
+}
+
+pub(super) struct Played {
+    pub(super) simulation: Simulation,
+    reporter: Reporter,
+    /// Whether a difference has been reported.
+    pub(super) parted: bool,
+}
+
+impl Stretch<'_> {
+    pub(super) fn play(self, context: &mut Context) -> Result<Played, Error> {
+        let (file, Context { engine, console, .. }) = (self.file, context);
+        let mut recording = Input::recording(file)?;
+        // Another build's keyframes are used only when asked for.
+        let is_foreign = note_other_build(&recording, console);
+        let from = self.from.or(self.to.filter(|_| !is_foreign));
+        self.play_from(from, &mut recording, *engine, console).map_err(|error| match error.file() {
+            Some(inner) if error.kind() == ErrorKind::Input && Path::new(inner) != file => {
+                Error::input(format_args!("this game cannot run it: {error}"))
+                    .in_file(file.display())
+            }
+            _ => error.in_file(file.display()),
+        })
+    }
+
+    fn play_from(
+        self,
+        from: Option<u64>,
+        recording: &mut Recording,
+        engine: Engine,
+        console: &mut Console,
+    ) -> Result<Played, Error> {
+        let first = recording.tick();
+        let simulation = match from {
+            Some(tick) => recording.seek(engine.builder(), tick)?,
+            None => recording.start_unchecked(engine.builder())?,
+        };
+        let start = simulation.tick();
+        if start > first {
+            console.note(format_args!("starting from the recorded state of tick {start}"));
+        }
+        let mut reporter = Reporter::new(&simulation, self.to.or(recording.planned_ticks()));
+        if self.with_events {
+            reporter = reporter.with_events(&simulation, console);
+        }
+        let mut played = Played { simulation, reporter, parted: false };
+        loop {
+            let Played { simulation, reporter, parted } = &mut played;
+            reporter.tick(simulation, console)?;
+            if !*parted && let Some(parts) = recording.differing(simulation) {
+                // A game with state that saves miss may still replay from its start.
+                if start > first && self.from.is_none() {
+                    console
+                        .warn("the run does not go on alike from a keyframe; replaying all of it");
+                    return self.play_from(
+                        None,
+                        &mut *Input::recording(self.file)?,
+                        engine,
+                        console,
+                    );
+                }
+                *parted = true;
+                report_parting(self.file, simulation, &parts, engine, console)?;
+                if !self.rerun {
+                    return Ok(played);
+                }
+            }
+            simulation.check_invariants()?;
+            if pace::is_interrupted() || console.is_closed() {
+                console.warn(format_args!("interrupted after tick {}", simulation.tick()));
+                return Ok(played);
+            }
+            if self.to.is_some_and(|to| simulation.tick() >= to) {
+                return Ok(played);
+            }
+            if !recording.step_unchecked(simulation)? {
+                return self.end(recording, &mut played, console).map(|()| played);
+            }
+        }
+    }
+
+    fn end(
+        self,
+        recording: &mut Recording,
+        played: &mut Played,
+        console: &mut Console,
+    ) -> Result<(), Error> {
+        let Played { simulation, reporter, .. } = played;
+        let (last, next) = (simulation.tick(), simulation.tick() + 1);
+        let is_unfinished =
+            matches!(recording.ending(), Some(Ending::Failed(_) | Ending::CutShort));
+        match (recording.ending(), self.to.or(self.from.filter(|from| *from > last))) {
+            (_, Some(to)) if is_unfinished && to == next => {
+                console.warn(format_args!("tick {next} never finished, so it has no hash to check"));
+                recording.step_unfinished(simulation)?;
+                reporter.tick(simulation, console)?;
+            }
+            (_, Some(to)) => {
+                return Err(Error::input(format_args!("the recording ends on tick {last}, before tick {to}")));
+            }
+            (Some(Ending::Failed(cause)), None) => console.warn(format_args!(
+                "the recorded run failed after tick {last} ({cause}); `--to {next}` runs the next tick"
+            )),
+            (Some(Ending::Interrupted), None) => {
+                console.warn(format_args!("the recorded run was interrupted after tick {last}"));
+            }
+            (Some(Ending::CutShort), None) => {
+                console.warn(format_args!("the recording is cut short after tick {last}"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// The recorded state of the first keyframe from the simulation's tick on, and what this code
+/// makes of the simulation by then.
+fn states_at_keyframe(
+    file: &Path,
+    simulation: &Simulation,
+    engine: Engine,
+) -> Result<Option<(u64, [Vec<u8>; 2])>, Error> {
+    let (mut recording, tick, _quiet) =
+        (Input::recording(file)?, simulation.tick(), QuietPanics::new());
+    let Some(seen) = recording.keyframes()?.into_iter().find(|keyframe| *keyframe >= tick) else {
+        return Ok(None);
+    };
+    let recorded = recording.keyframe(seen)?.unwrap_or_default();
+    let mut ahead = recording.seek(engine.builder(), tick)?;
+    while recording.tick() < tick && recording.skip()?.is_some() {}
+    ahead.load(&simulation.save()?)?;
+    while ahead.tick() < seen && recording.step_unchecked(&mut ahead)? {
+        pace::check_running()?;
+    }
+    Ok(Some((seen, [recorded, ahead.save()?])))
+}
+
+fn report_parting(
+    file: &Path,
+    simulation: &Simulation,
+    parts: &[String],
+    engine: Engine,
     console: &mut Console,
 ) -> Result<(), Error> {
-    reporter.tick(simulation, console)?;
-    while to.is_none_or(|to| simulation.tick() < to) && recording.step(simulation)? {
-        reporter.tick(simulation, console)?;
-        simulation.check_invariants()?;
-        if pace::is_interrupted() || console.is_closed() {
-            console.warn(format_args!("interrupted after tick {}", simulation.tick()));
-            return Ok(());
+    let tick = simulation.tick();
+    let mut json = json!({"type": "diverged", "tick": tick, "parts": parts});
+    let mut lines = Vec::new();
+    match states_at_keyframe(file, simulation, engine) {
+        Ok(Some((seen, [recorded, here]))) => {
+            let found = in_parts([&recorded, &here], parts)?;
+            let again = if found.is_empty() { " they agree again" } else { ":" };
+            lines
+                .extend((seen > tick).then(|| format!("at tick {seen}, the next keyframe{again}")));
+            lines.extend(differences::lines(&found, ["in the recording", "here"]));
+            (json["seen_at"], json["differences"]) = (seen.into(), differences::json(&found));
         }
+        Ok(None) => lines.push("no later keyframe shows the recorded values".to_owned()),
+        Err(error) => lines.push(format!("the next keyframe cannot be reached: {error}")),
     }
-    let (last, next) = (simulation.tick(), simulation.tick() + 1);
-    match (recording.ending(), to) {
-        (None, _) | (Some(Ending::Finished), None) => {}
-        (Some(Ending::Failed(_) | Ending::CutShort), Some(to)) if to == next => {
-            console.warn(format_args!("tick {next} never finished, so it has no hash to check"));
-            recording.step_unfinished(simulation)?;
-            reporter.tick(simulation, console)?;
-        }
-        (Some(_), Some(to)) => {
-            let cause = format!("the recording ends on tick {last}, before tick {to}");
-            return Err(Error::input(cause));
-        }
-        (Some(Ending::Failed(cause)), None) => console.warn(format_args!(
-            "the recorded run failed after tick {last} ({cause}); `--to {next}` runs the next tick"
-        )),
-        (Some(Ending::Interrupted), None) => {
-            console.warn(format_args!("the recorded run was interrupted after tick {last}"));
-        }
-        (Some(_), None) => {
-            console.warn(format_args!("the recording is cut short after tick {last}"))
-        }
-    }
+    let place: String = parts.iter().map(|part| format!(", in `{part}`")).collect();
+    console.result(differences::report(format!("diverged at tick {tick}{place}"), lines), json);
     Ok(())
 }

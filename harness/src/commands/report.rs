@@ -13,14 +13,21 @@ const MOST_REFUSALS: u64 = 10;
 
 pub(super) struct Reporter {
     pace: Pace,
+    first_tick: u64,
     refusals: u64,
     /// The events to print, which only JSON output does.
     events: Vec<&'static str>,
 }
 
 impl Reporter {
-    pub(super) fn new(planned_ticks: Option<u64>) -> Self {
-        Self { pace: Pace::new(planned_ticks), refusals: 0, events: Vec::new() }
+    pub(super) fn new(simulation: &Simulation, planned_ticks: Option<u64>) -> Self {
+        let first_tick = simulation.tick();
+        Self {
+            pace: Pace::new(planned_ticks).starting_at(first_tick),
+            first_tick,
+            refusals: 0,
+            events: Vec::new(),
+        }
     }
 
     pub(super) fn with_events(self, simulation: &Simulation, console: &Console) -> Self {
@@ -59,8 +66,9 @@ impl Reporter {
         console: &mut Console,
     ) {
         let (ticks, seconds) = (simulation.tick(), self.pace.elapsed().as_secs_f64().max(1e-9));
-        let speed = ticks as f64 * simulation.clock().tick_length().as_secs_f64() / seconds;
-        let (hash, rate) = (simulation.hash().to_string(), ticks as f64 / seconds);
+        let rate = (ticks - self.first_tick) as f64 / seconds;
+        let speed = rate * simulation.clock().tick_length().as_secs_f64();
+        let hash = simulation.hash().to_string();
         let mut json =
             json!({"type": "summary", "ticks": ticks, "seconds": seconds, "speed": speed});
         let precision = if speed < 10.0 { 2 } else { 0 };

@@ -4,13 +4,13 @@ use std::fs::File;
 use std::path::Path;
 
 use farwater::Error;
-use farwater::replay::{Ending, Recorder, Scenario};
+use farwater::replay::{Ending, Recorder, RecorderSettings, Scenario};
 use farwater::sim::{Files, Simulation};
 
 use super::replay::build_id;
 use super::report::Reporter;
 use super::{Context, Exit};
-use crate::atomic_file::Draft;
+use crate::atomic_file::{self, Draft};
 use crate::console::Console;
 use crate::input::Input;
 use crate::run::Run;
@@ -28,24 +28,32 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     let scenario = &*context.scenario.insert(scenario);
     let mut run = Run::start(context.engine, scenario, &folder)?;
     let ticks = args.ticks.unwrap_or(run.ticks());
+    for output in args.record.iter().chain(&args.save) {
+        let files =
+            run.simulation().world().resource::<Files>().paths().map(|path| folder.join(path));
+        atomic_file::check_is_not(output, files.chain([args.file.clone()]))?;
+    }
     let mut recorder = None;
     if let Some(path) = &args.record {
-        check_is_no_input(path, &args.file, &folder, run.simulation())?;
         recorder = Some(start_recording(path, scenario, run.simulation(), ticks)?);
     }
 
     let console = &mut context.console;
-    let mut reporter = Reporter::new(Some(ticks)).with_events(run.simulation(), console);
+    let mut reporter =
+        Reporter::new(run.simulation(), Some(ticks)).with_events(run.simulation(), console);
     let outcome = advance(&mut run, ticks, recorder.as_mut(), &mut reporter, console);
     let ending = match &outcome {
         Ok(()) if run.simulation().tick() < ticks => Ending::Interrupted,
         Ok(()) => Ending::Finished,
         Err(error) => Ending::Failed(error.to_string()),
     };
-    let recorded = recorder.map(|recorder| recorder.finish(&ending)).transpose();
+    let recorded = recorder.map(|recorder| recorder.finish(run.simulation(), &ending)).transpose();
     let verdict = run.verdict();
     verdict.failures.iter().for_each(|failure| console.error(failure, Some(scenario)));
     outcome.and(recorded)?;
+    if let Some(path) = &args.save {
+        atomic_file::write(path, &run.simulation().save()?)?;
+    }
     if ending == Ending::Interrupted {
         console.warn(format_args!("interrupted after tick {} of {ticks}", run.simulation().tick()));
     }
@@ -76,22 +84,6 @@ fn advance(
     Ok(())
 }
 
-fn check_is_no_input(
-    output: &Path,
-    file: &Path,
-    folder: &Path,
-    simulation: &Simulation,
-) -> Result<(), Error> {
-    let Ok(existing) = output.canonicalize() else { return Ok(()) };
-    let files = simulation.world().resource::<Files>().paths().map(|path| folder.join(path));
-    if files.chain([file.to_owned()]).any(|input| input.canonicalize().is_ok_and(|i| i == existing))
-    {
-        let cause = "the recording would overwrite an input of the run";
-        return Err(Error::input(cause).in_file(output.display()));
-    }
-    Ok(())
-}
-
 /// An older file is replaced only when the new one already replays to tick 0.
 fn start_recording(
     path: &Path,
@@ -100,7 +92,9 @@ fn start_recording(
     ticks: u64,
 ) -> Result<Recorder<File>, Error> {
     let (file, draft) = Draft::create(path)?;
-    let recorder = Recorder::new(file, scenario, simulation, &build_id(), Some(ticks));
+    let mut settings = RecorderSettings::default();
+    (settings.build, settings.planned_ticks) = (build_id().to_owned(), Some(ticks));
+    let recorder = Recorder::new(file, scenario, simulation, &settings);
     let recorder = recorder.map_err(|error| error.in_file(path.display()))?;
     draft.publish()?;
     Ok(recorder)

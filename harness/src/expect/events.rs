@@ -52,8 +52,8 @@ impl EventCheck {
         })?;
         let ticks = optional(table, "ticks", |ticks| {
             let ticks = ticks.items()?.iter().enumerate();
-            let ticks =
-                ticks.map(|(i, tick)| read_tick(tick, last_tick).map_err(|e| e.at_index(i)));
+            let ticks = ticks
+                .map(|(i, tick)| read_tick(tick, simulation, last_tick).map_err(|e| e.at_index(i)));
             let ticks = ticks.collect::<Result<Vec<_>, _>>()?;
             if ticks.is_sorted() { Ok(ticks) } else { Err(Error::input("list the ticks in order")) }
         })?;
@@ -61,7 +61,7 @@ impl EventCheck {
             Value::Null => Ok(count.clone()),
             exact => exact.decode::<u64>().map(Value::from),
         })?;
-        let only_tick = optional(table, "tick", |tick| read_tick(tick, last_tick))?;
+        let only_tick = optional(table, "tick", |tick| read_tick(tick, simulation, last_tick))?;
         if only_tick.is_some() && ticks.is_some() {
             return Err(Error::input("give `tick` or `ticks`, not both").under("ticks"));
         }

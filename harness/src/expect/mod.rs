@@ -19,7 +19,8 @@ pub(crate) struct Expectations {
     by_tick: BTreeMap<u64, Vec<(usize, StateCheck)>>,
     always: Vec<(usize, StateCheck)>,
     events: Vec<(usize, EventCheck)>,
-    failures: Vec<(usize, Error)>,
+    /// With the tick of each.
+    failures: Vec<(usize, u64, Error)>,
     count: usize,
     last_tick: u64,
 }
@@ -40,11 +41,11 @@ fn optional<T>(
     table.get(key).map(read).transpose().map_err(|error| error.under(key))
 }
 
-fn read_tick(tick: &Value, last_tick: u64) -> Result<u64, Error> {
-    match tick.decode()? {
-        tick if tick <= last_tick => Ok(tick),
-        tick => Err(Error::input(format_args!(
-            "the scenario ends on tick {last_tick}, so tick {tick} never comes"
+fn read_tick(tick: &Value, simulation: &Simulation, last_tick: u64) -> Result<u64, Error> {
+    match (simulation.tick(), tick.decode()?) {
+        (first, tick) if (first..=last_tick).contains(&tick) => Ok(tick),
+        (first, tick) => Err(Error::input(format_args!(
+            "the scenario has ticks {first} to {last_tick}, so tick {tick} never comes"
         ))),
     }
 }
@@ -70,7 +71,7 @@ impl Expectations {
             return Ok(());
         }
         let check = (index, StateCheck::read(table, simulation)?);
-        let tick = optional(table, "tick", |tick| read_tick(tick, self.last_tick))?;
+        let tick = optional(table, "tick", |tick| read_tick(tick, simulation, self.last_tick))?;
         match (tick, optional(table, "always", Value::decode::<bool>)?) {
             (Some(_), Some(true)) => {
                 return Err(Error::input("give `tick` or `always`, not both").under("always"));
@@ -90,7 +91,10 @@ impl Expectations {
             return;
         }
         let mut holds = |(index, check): &(usize, StateCheck)| {
-            check.check(simulation).map_err(|error| self.failures.push((*index, error))).is_ok()
+            check
+                .check(simulation)
+                .map_err(|error| self.failures.push((*index, tick, error)))
+                .is_ok()
         };
         for check in self.by_tick.remove(&tick).unwrap_or_default() {
             holds(&check);
@@ -101,6 +105,18 @@ impl Expectations {
 
     /// The outcome of a run that has reached `tick`.
     pub(crate) fn verdict(&self, tick: u64) -> Verdict {
+        let (failures, skipped) = self.outcome(tick);
+        let passed = self.count - skipped - failures.len();
+        let failures = failures.into_iter().map(|(index, _, error)| error.at_index(index));
+        Verdict { passed, failures: failures.collect(), skipped }
+    }
+
+    /// The first in the file that failed: its number, the tick that showed it, and how.
+    pub(crate) fn first_failure(&self, tick: u64) -> Option<(usize, u64, Error)> {
+        self.outcome(tick).0.into_iter().next()
+    }
+
+    fn outcome(&self, tick: u64) -> (Vec<(usize, u64, Error)>, usize) {
         let mut failures = self.failures.clone();
         let mut skipped = self.by_tick.values().map(Vec::len).sum();
         if tick < self.last_tick {
@@ -108,15 +124,11 @@ impl Expectations {
         }
         for (index, check) in &self.events {
             match check.verdict(tick) {
-                Some(outcome) => failures.extend(outcome.err().map(|error| (*index, error))),
+                Some(outcome) => failures.extend(outcome.err().map(|error| (*index, tick, error))),
                 None => skipped += 1,
             }
         }
-        failures.sort_by_key(|(index, _)| *index);
-        Verdict {
-            passed: self.count - skipped - failures.len(),
-            failures: failures.into_iter().map(|(index, error)| error.at_index(index)).collect(),
-            skipped,
-        }
+        failures.sort_by_key(|(index, ..)| *index);
+        (failures, skipped)
     }
 }

@@ -9,7 +9,7 @@ use farwater::{Error, ErrorKind};
 use super::story::Story;
 use crate::console::quoted;
 use crate::input::{Input, Recording, has_extension};
-use crate::pace::is_interrupted;
+use crate::pace::check_running;
 use crate::run::{Engine, Run};
 
 const MAX_DEPTH: usize = 16;
@@ -133,15 +133,11 @@ impl Test {
     }
 }
 
-fn check_running() -> Result<(), Error> {
-    if is_interrupted() { Err(Error::failure("interrupted")) } else { Ok(()) }
-}
-
 fn tell(scenario: &Scenario, folder: &Path, engine: Engine) -> Result<(String, Vec<Error>), Error> {
     let mut run = Run::start(engine, scenario, folder)?;
     let mut story = Story::new(run.selection.clone());
     story.observe(run.simulation())?;
-    for _ in 0..run.ticks() {
+    while run.simulation().tick() < run.ticks() {
         check_running()?;
         run.step(None)?;
         story.observe(run.simulation())?;

@@ -1,51 +1,100 @@
-//! The container: checked, compressed blocks that are only ever appended.
+//! The container: checked, numbered, compressed blocks that are only ever appended.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use crate::Error;
 use crate::format::binary::check_version;
 
 const MAGIC: [u8; 8] = *b"FWREC\r\n\x1a";
 const VERSION: u32 = 1;
+const HEAD_BYTES: usize = 32;
 /// The most that a block holds once unpacked.
-const MAX_BLOCK: usize = 320 << 20;
+pub(super) const MAX_BLOCK: usize = 320 << 20;
 /// Less than this is stored as it is.
 const WORTH_PACKING: usize = 128;
+
+/// What a block holds, so that a seek need not unpack the others.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holds {
+    Ticks = 0,
+    /// At least one file, among other frames.
+    Files = 1,
+    Keyframe = 2,
+}
 
 pub(super) fn is_recording(start: &[u8]) -> bool {
     start.starts_with(&MAGIC)
 }
 
-pub(super) fn write_failed(error: std::io::Error) -> Error {
+fn write_failed(error: io::Error) -> Error {
     Error::input(format_args!("cannot write the recording: {error}"))
 }
 
-pub(super) fn write_start(out: &mut impl Write) -> Result<(), Error> {
-    out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat()).map_err(write_failed)
+fn read_failed(error: io::Error) -> Error {
+    Error::input(format_args!("cannot read it: {error}"))
 }
 
-pub(super) fn write_block(out: &mut impl Write, content: &[u8]) -> Result<(), Error> {
-    if content.len() > MAX_BLOCK {
-        let cause = format!("a tick's inputs are over {} MiB, too much to record", MAX_BLOCK >> 20);
-        return Err(Error::input(cause));
+pub(super) struct BlockWriter<W> {
+    pub(super) out: W,
+    written: u32,
+}
+
+impl<W: Write> BlockWriter<W> {
+    pub(super) fn new(mut out: W) -> Result<Self, Error> {
+        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat()).map_err(write_failed)?;
+        Ok(Self { out, written: 0 })
     }
-    let packed = (content.len() >= WORTH_PACKING).then(|| zstd::bulk::compress(content, 3));
-    let packed = packed.transpose().map_err(write_failed)?;
-    let stored = packed.as_deref().filter(|packed| packed.len() < content.len()).unwrap_or(content);
-    let fields = [stored.len() as u32, content.len() as u32, crc32fast::hash(stored)];
-    let head = fields.map(u32::to_le_bytes).concat();
-    let block = [&head[..], &crc32fast::hash(&head).to_le_bytes(), stored].concat();
-    out.write_all(&block).and_then(|()| out.flush()).map_err(write_failed)
+
+    /// `tick` is the latest that has been recorded.
+    pub(super) fn write(&mut self, content: &[u8], holds: Holds, tick: u64) -> Result<(), Error> {
+        if content.len() > MAX_BLOCK {
+            let cause =
+                format!("a tick's inputs are over {} MiB, too much to record", MAX_BLOCK >> 20);
+            return Err(Error::input(cause));
+        }
+        let packed = (content.len() >= WORTH_PACKING).then(|| zstd::bulk::compress(content, 3));
+        let packed = packed.transpose().map_err(write_failed)?;
+        let stored =
+            packed.as_deref().filter(|packed| packed.len() < content.len()).unwrap_or(content);
+        let (lengths, checksum) =
+            ([stored.len() as u32, content.len() as u32], crc32fast::hash(stored));
+        let fields = [lengths[0], lengths[1], checksum, self.written, holds as u32];
+        let head = [&fields.map(u32::to_le_bytes).concat()[..], &tick.to_le_bytes()].concat();
+        let block = [&head[..], &crc32fast::hash(&head).to_le_bytes(), stored].concat();
+        self.written = self.written.wrapping_add(1);
+        self.out.write_all(&block).and_then(|()| self.out.flush()).map_err(write_failed)
+    }
+}
+
+/// Where a block starts.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    offset: u64,
+    number: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Head {
+    pub(super) place: Place,
+    pub(super) holds: Holds,
+    pub(super) tick: u64,
+    stored_len: usize,
+    content_len: usize,
+    checksum: u32,
+}
+
+fn damaged(place: Place) -> Error {
+    Error::input(format_args!("the block at byte {} is damaged", place.offset))
 }
 
 pub(super) struct BlockReader<R> {
     input: R,
-    offset: u64,
+    pub(super) next: Place,
 }
 
 impl<R: Read> BlockReader<R> {
     pub(super) fn open(input: R) -> Result<Self, Error> {
-        let mut reader = Self { input, offset: 0 };
+        let mut reader = Self { input, next: Place { offset: 0, number: 0 } };
         if reader.take(MAGIC.len())?.is_none_or(|magic| magic != MAGIC) {
             return Err(Error::input("this is not a recording"));
         }
@@ -57,30 +106,71 @@ impl<R: Read> BlockReader<R> {
 
     /// `None` if the file ends first. A length is never trusted with an allocation.
     fn take(&mut self, count: usize) -> Result<Option<Vec<u8>>, Error> {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(count.min(1 << 16));
         let read = self.input.by_ref().take(count as u64).read_to_end(&mut bytes);
-        self.offset += read.map_err(|e| Error::input(format_args!("cannot read it: {e}")))? as u64;
+        self.next.offset += read.map_err(read_failed)? as u64;
         Ok(Some(bytes).filter(|bytes| bytes.len() == count))
     }
 
     /// `None` at the end of the file, even inside a block: that is how a kill leaves it.
-    pub(super) fn next(&mut self) -> Result<Option<Vec<u8>>, Error> {
-        let start = self.offset;
-        let damaged = || Error::input(format_args!("the block at byte {start} is damaged"));
-        let Some(head) = self.take(16)? else { return Ok(None) };
-        let (stored_len, content_len) = (word(&head, 0) as usize, word(&head, 1) as usize);
+    pub(super) fn head(&mut self) -> Result<Option<Head>, Error> {
+        let place = self.next;
+        let Some(bytes) = self.take(HEAD_BYTES)? else { return Ok(None) };
+        let (stored_len, content_len) = (word(&bytes, 0) as usize, word(&bytes, 1) as usize);
+        let holds = [Holds::Ticks, Holds::Files, Holds::Keyframe].get(word(&bytes, 4) as usize);
         let is_sane = stored_len <= content_len && content_len <= MAX_BLOCK;
-        if crc32fast::hash(&head[..12]) != word(&head, 3) || !is_sane {
-            return Err(damaged());
+        let is_whole = crc32fast::hash(&bytes[..HEAD_BYTES - 4]) == word(&bytes, 7);
+        let &holds = holds.filter(|_| is_sane && is_whole).ok_or_else(|| damaged(place))?;
+        if word(&bytes, 3) != place.number {
+            let cause = format!("a block is missing or out of place at byte {}", place.offset);
+            return Err(Error::input(cause));
         }
-        let Some(stored) = self.take(stored_len)? else { return Ok(None) };
-        if crc32fast::hash(&stored) != word(&head, 2) {
-            return Err(damaged());
+        self.next.number = place.number.wrapping_add(1);
+        let tick = u64::from(word(&bytes, 5)) | u64::from(word(&bytes, 6)) << 32;
+        Ok(Some(Head { place, holds, tick, stored_len, content_len, checksum: word(&bytes, 2) }))
+    }
+
+    /// What the block whose head has just been read holds, as stored.
+    pub(super) fn stored(&mut self, head: Head) -> Result<Option<Vec<u8>>, Error> {
+        match self.take(head.stored_len)? {
+            Some(stored) if crc32fast::hash(&stored) != head.checksum => Err(damaged(head.place)),
+            stored => Ok(stored),
         }
-        if stored_len == content_len {
-            return Ok(Some(stored));
+    }
+
+    pub(super) fn content(&mut self, head: Head) -> Result<Option<Vec<u8>>, Error> {
+        match self.stored(head)? {
+            Some(packed) if head.stored_len < head.content_len => {
+                let unpacked = zstd::bulk::decompress(&packed, head.content_len);
+                unpacked.map(Some).map_err(|_| damaged(head.place))
+            }
+            plain => Ok(plain),
         }
-        zstd::bulk::decompress(&stored, content_len).map(Some).map_err(|_| damaged())
+    }
+}
+
+impl<R: Read + Seek> BlockReader<R> {
+    pub(super) fn go_to(&mut self, place: Place) -> Result<(), Error> {
+        self.next = place;
+        self.input.seek(SeekFrom::Start(place.offset)).map(drop).map_err(read_failed)
+    }
+
+    /// The heads of the blocks with files or a keyframe, up to the end or the first damage.
+    /// It leaves the reader where it was.
+    pub(super) fn index(&mut self) -> Result<Vec<Head>, Error> {
+        let (resume, mut heads) = (self.next, Vec::new());
+        let length = self.input.seek(SeekFrom::End(0)).map_err(read_failed)?;
+        self.go_to(Place { offset: MAGIC.len() as u64 + 4, number: 0 })?;
+        while let Ok(Some(head)) = self.head() {
+            self.next.offset += head.stored_len as u64;
+            if self.next.offset > length {
+                break;
+            }
+            self.input.seek_relative(head.stored_len as i64).map_err(read_failed)?;
+            heads.extend((head.holds != Holds::Ticks).then_some(head));
+        }
+        self.go_to(resume)?;
+        Ok(heads)
     }
 }
 

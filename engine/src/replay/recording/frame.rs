@@ -18,12 +18,14 @@ pub enum Ending {
     CutShort,
 }
 
+#[derive(Default)]
 pub(super) struct Header {
     pub(super) build: String,
     pub(super) file: String,
     pub(super) text: String,
     pub(super) overrides: Vec<String>,
     pub(super) parts: Vec<String>,
+    pub(super) first_tick: u64,
     pub(super) planned_ticks: Option<u64>,
 }
 
@@ -56,6 +58,7 @@ impl Header {
         out.number(0_u8).text(&self.build).text(&self.file).text(&self.text);
         out.list(&self.overrides, |out, text| out.text(text));
         out.list(&self.parts, |out, name| out.text(name));
+        out.number(self.first_tick);
         out.list(self.planned_ticks.as_slice(), |out, ticks| out.number(*ticks));
     }
 }
@@ -98,6 +101,7 @@ impl Frame {
                 text: from.text()?,
                 overrides: from.list(Reader::text)?,
                 parts: from.list(Reader::text)?,
+                first_tick: from.number()?,
                 planned_ticks: from.list(Reader::number)?.pop(),
             }),
             1 => Self::File(FileRead { path: from.text()?, outcome: Ok(from.sized()?.into()) }),
@@ -112,5 +116,28 @@ impl Frame {
             7 => Self::End(Ending::Failed(from.text()?)),
             kind => return Err(Error::input(format_args!("unknown frame {kind}"))),
         })
+    }
+}
+
+/// The state after a tick, with all of that tick's marks. It has a block to itself.
+pub(super) struct Keyframe {
+    pub(super) fingerprint: Fingerprint,
+    pub(super) save: Vec<u8>,
+}
+
+impl Keyframe {
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let mut out = Writer::default();
+        self.fingerprint.write(&mut out);
+        out.sized(&self.save);
+        out.bytes
+    }
+
+    pub(super) fn read(bytes: &[u8]) -> Result<Self, Error> {
+        let mut from = Reader::new(bytes);
+        let Frame::Tick(fingerprint) = Frame::read(&mut from)? else {
+            return Err(Error::input("a keyframe has no hash"));
+        };
+        Ok(Self { fingerprint, save: from.sized()?.to_vec() })
     }
 }

@@ -8,5 +8,5 @@ mod recorder;
 mod replay;
 
 pub use frame::Ending;
-pub use recorder::Recorder;
+pub use recorder::{Recorder, RecorderSettings};
 pub use replay::Replay;

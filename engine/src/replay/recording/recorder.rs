@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use super::blocks;
-use super::frame::{self, Ending, Fingerprint, Header, part_mark, total_mark};
+use super::blocks::{BlockWriter, Holds, MAX_BLOCK};
+use super::frame::{self, Ending, Fingerprint, Header, Keyframe, part_mark, total_mark};
 use crate::Error;
 use crate::format::binary::Writer;
 use crate::replay::Scenario;
@@ -11,6 +11,27 @@ use crate::sim::{Files, Simulation, total_hash};
 
 /// Frames are held until there are this many bytes of them.
 const BLOCK_BYTES: usize = 16 << 10;
+/// Worlds up to this size also get keyframes early on and at the end, for short runs.
+const SMALL_WORLD: usize = 100_000;
+const EARLY_KEYFRAMES: [u64; 3] = [16, 128, 1024];
+
+/// The settings of a [`Recorder`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RecorderSettings {
+    /// Names the program. Keyframes are trusted only by the same one.
+    pub build: String,
+    /// Lets a replay show progress.
+    pub planned_ticks: Option<u64>,
+    /// Ticks between keyframes, or 0 for none. The default is 4096.
+    pub keyframe_interval: u64,
+}
+
+impl Default for RecorderSettings {
+    fn default() -> Self {
+        Self { build: String::new(), planned_ticks: None, keyframe_interval: 4096 }
+    }
+}
 
 /// Steps a simulation and writes what went in and the hash that came out.
 ///
@@ -18,43 +39,48 @@ const BLOCK_BYTES: usize = 16 << 10;
 /// its cause. Hashes are written in blocks; [`flush`](Self::flush) now and then to bound how many
 /// a kill loses.
 pub struct Recorder<W: Write> {
-    out: W,
+    blocks: BlockWriter<W>,
     frames: Writer,
+    holds: Holds,
     tick: u64,
+    keyframe_interval: u64,
+    last_keyframe: Option<u64>,
     files_written: usize,
     marks: Vec<u16>,
     fingerprint: Fingerprint,
 }
 
 impl<W: Write> Recorder<W> {
-    /// Starts at tick 0 of a `simulation` that was built from `scenario`.
-    ///
-    /// `build` names the program, for messages. `planned_ticks` lets a replay show progress.
+    /// Starts with a `simulation` that has just been built from `scenario`.
     pub fn new(
-        mut out: W,
+        out: W,
         scenario: &Scenario,
         simulation: &mut Simulation,
-        build: &str,
-        planned_ticks: Option<u64>,
+        settings: &RecorderSettings,
     ) -> Result<Self, Error> {
-        blocks::write_start(&mut out)?;
         let header = Header {
-            build: build.to_owned(),
+            build: settings.build.clone(),
             file: scenario.file().to_owned(),
             text: scenario.text().to_owned(),
             overrides: scenario.overrides().map(str::to_owned).collect(),
             parts: simulation.part_hashes().iter().map(|(name, _)| (*name).to_owned()).collect(),
-            planned_ticks,
+            first_tick: simulation.tick(),
+            planned_ticks: settings.planned_ticks,
         };
+        if header.first_tick > 0 && scenario.get("save").is_none() {
+            return Err(Error::input("a recording starts before the first step"));
+        }
         let mut recorder = Self {
-            out,
+            blocks: BlockWriter::new(out)?,
             frames: Writer::default(),
-            tick: 0,
+            holds: Holds::Ticks,
+            tick: header.first_tick,
+            keyframe_interval: settings.keyframe_interval,
+            last_keyframe: None,
             files_written: 0,
             marks: vec![0; header.parts.len()],
             fingerprint: Fingerprint::default(),
         };
-        recorder.check_in_step(simulation)?;
         header.write(&mut recorder.frames);
         recorder.write_files(simulation)?;
         recorder.write_tick(simulation)?;
@@ -62,18 +88,13 @@ impl<W: Write> Recorder<W> {
         Ok(recorder)
     }
 
-    fn check_in_step(&self, simulation: &Simulation) -> Result<(), Error> {
+    /// Records the queued commands, then runs and records one tick.
+    pub fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         if simulation.tick() != self.tick {
             let (ours, theirs) = (self.tick, simulation.tick());
             let cause = format!("the recording is at tick {ours} and the simulation at {theirs}");
             return Err(Error::input(cause));
         }
-        Ok(())
-    }
-
-    /// Records the queued commands, then runs and records one tick.
-    pub fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        self.check_in_step(simulation)?;
         for order in simulation.pending_orders() {
             frame::write_order(&mut self.frames, order);
             self.flush_if_full()?;
@@ -85,13 +106,19 @@ impl<W: Write> Recorder<W> {
         self.write_files(simulation)?;
         stepped?;
         self.tick += 1;
-        self.write_tick(simulation)
+        self.write_tick(simulation)?;
+        let is_early =
+            EARLY_KEYFRAMES.contains(&self.tick) && simulation.ids().count() <= SMALL_WORLD;
+        if is_early || self.tick.is_multiple_of(self.keyframe_interval) {
+            self.write_keyframe(simulation)?;
+        }
+        Ok(())
     }
 
     fn write_files(&mut self, simulation: &Simulation) -> Result<(), Error> {
         for read in &simulation.world().resource::<Files>().reads()[self.files_written..] {
             frame::write_file(&mut self.frames, read);
-            self.files_written += 1;
+            (self.files_written, self.holds) = (self.files_written + 1, Holds::Files);
             self.flush_if_full()?;
         }
         Ok(())
@@ -110,6 +137,22 @@ impl<W: Write> Recorder<W> {
         self.flush_if_full()
     }
 
+    /// A recording replays without keyframes, so a state that cannot be one is passed over.
+    fn write_keyframe(&mut self, simulation: &Simulation) -> Result<(), Error> {
+        if self.keyframe_interval == 0 || self.last_keyframe.replace(self.tick) == Some(self.tick) {
+            return Ok(());
+        }
+        let Ok(save) = simulation.save() else { return Ok(()) };
+        let (total, changed) = (self.fingerprint.total, self.marks.iter().copied().enumerate());
+        let fingerprint = Fingerprint { total, changed: changed.collect() };
+        let content = Keyframe { fingerprint, save }.to_bytes();
+        if content.len() > MAX_BLOCK {
+            return Ok(());
+        }
+        self.flush()?;
+        self.blocks.write(&content, Holds::Keyframe, self.tick)
+    }
+
     fn flush_if_full(&mut self) -> Result<(), Error> {
         if self.frames.bytes.len() >= BLOCK_BYTES { self.flush() } else { Ok(()) }
     }
@@ -117,16 +160,20 @@ impl<W: Write> Recorder<W> {
     /// Writes out everything so far.
     pub fn flush(&mut self) -> Result<(), Error> {
         if !self.frames.bytes.is_empty() {
-            blocks::write_block(&mut self.out, &self.frames.bytes)?;
+            self.blocks.write(&self.frames.bytes, self.holds, self.tick)?;
             self.frames.bytes.clear();
+            self.holds = Holds::Ticks;
         }
         Ok(())
     }
 
     /// Ends the recording and hands the output back.
-    pub fn finish(mut self, ending: &Ending) -> Result<W, Error> {
+    pub fn finish(mut self, simulation: &Simulation, ending: &Ending) -> Result<W, Error> {
+        if simulation.tick() == self.tick && simulation.ids().count() <= SMALL_WORLD {
+            self.write_keyframe(simulation)?;
+        }
         ending.write(&mut self.frames);
         self.flush()?;
-        Ok(self.out)
+        Ok(self.blocks.out)
     }
 }

@@ -3,7 +3,7 @@
 use super::globe::Projection;
 use super::log::{Log, Sample, Timing};
 use crate::Error;
-use crate::math::{Fixed, Period, Position, Velocity};
+use crate::math::{Fixed, Period, Position, Vector, Velocity};
 use crate::sim::Notice;
 
 const MAX_TICKS: u64 = 10_000_000;
@@ -44,6 +44,13 @@ impl Course {
         }
         let Leg { start, end, from, to, velocity } = self.leg;
         (if from == to { from } else { from.interpolate(to, time - start, end - start) }, velocity)
+    }
+
+    pub(super) fn move_by(&mut self, shift: Vector) -> Option<()> {
+        self.leg = Leg::default();
+        self.points
+            .iter_mut()
+            .try_for_each(|(_, at)| at.checked_add(shift).map(|moved| *at = moved))
     }
 
     /// The leg that ends at point number `next`.

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use self::course::Course;
 use crate::Error;
 use crate::format::Value;
-use crate::math::{Fixed, Position, Velocity};
+use crate::math::{Fixed, Position, Vector, Velocity};
 use crate::sim::{Clock, Edit, Files, Game, Notice, Phase, Refusal, Setup, Trace};
 use crate::space::Driven;
 
@@ -130,4 +130,10 @@ fn follow_tracks(
             velocity.set_if_neq(now.1);
         }
     }
+}
+
+/// Moves every track, unless one would leave the range.
+pub(crate) fn move_by(world: &mut World, shift: Vector) -> Option<()> {
+    let Some(mut courses) = world.get_resource_mut::<Courses>() else { return Some(()) };
+    courses.0.iter_mut().try_for_each(|course| course.move_by(shift))
 }

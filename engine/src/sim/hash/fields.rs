@@ -40,7 +40,7 @@ const INSTANCE: u128 = child(0, 2);
 
 /// A type whose `Serialize` fails adds nothing here; saving it reports the cause.
 #[inline(always)]
-pub(super) fn field_sum<T: Serialize + ?Sized>(value: &T) -> u128 {
+pub(in crate::sim) fn field_sum<T: Serialize + ?Sized>(value: &T) -> u128 {
     value.serialize(Fields(VALUE)).unwrap_or(0)
 }
 

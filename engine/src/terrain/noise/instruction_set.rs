@@ -20,7 +20,7 @@ impl InstructionSet {
     pub fn best() -> Self {
         [Self::Avx2, Self::Neon]
             .into_iter()
-            .find(|set| set.is_available())
+            .find(|set| set.is_available() && !cfg!(feature = "portable"))
             .unwrap_or(Self::Portable)
     }
 

@@ -1,0 +1,17 @@
+//! The engine's side of the harness's `check` and `explore`.
+//!
+//! It reaches inside a simulation, and is not part of the stable interface.
+
+mod explorer;
+mod shift;
+mod trace;
+mod twin;
+
+pub use explorer::Explorer;
+pub use trace::{Blame, TickTrace};
+pub use twin::{Setting, Stray, Twin, Variation};
+
+/// The names of the parts of the state and then of the events, as a trace numbers them.
+pub fn outputs(simulation: &crate::sim::Simulation) -> Vec<String> {
+    simulation.outputs()
+}

@@ -1,0 +1,132 @@
+//! Moving a whole world, and what is sent to it, far from where it was.
+
+use ethnum::I256;
+
+use crate::Error;
+use crate::format::Value;
+use crate::math::{Fixed, Position, Vector};
+use crate::sim::{EVENT, Order, Saved, Simulation};
+use crate::stream::{ChunkSettings, Chunks};
+
+/// 1e24, in steps of 2⁻³².
+const DISTANCE: i128 = 1_000_000_000_000_000_000_000_000 << 32;
+
+#[derive(Clone, Copy)]
+pub(super) struct WorldShift(Vector);
+
+impl WorldShift {
+    /// About 1e24 along each axis, in whole chunks and whole tiles.
+    pub(super) fn for_world(simulation: &Simulation) -> Result<Self, Error> {
+        let mut grain = I256::ONE << 32_u32;
+        if let Some(settings) = simulation.world().get_resource::<ChunkSettings>() {
+            let (size, tile) = (settings.size().to_bits(), settings.tile().to_bits());
+            let (mut a, mut b) = (size, tile);
+            while b != 0 {
+                (a, b) = (b, a % b);
+            }
+            grain = I256::new(size / a) * tile;
+        }
+        let length = Fixed::from_bits_unchecked((I256::new(DISTANCE) / grain * grain).as_i128());
+        if length == Fixed::ZERO {
+            return Err(Error::input("chunks and tiles line up less often than every 1e24"));
+        }
+        Ok(Self(Vector { x: length, y: -length, z: length }))
+    }
+
+    pub(super) fn back(self) -> Self {
+        Self(-self.0)
+    }
+
+    /// The terrain and the tracks move too, so a game that reads them sees the same.
+    pub(super) fn apply(self, simulation: &mut Simulation) -> Result<(), Error> {
+        let world = simulation.world_mut();
+        Chunks::move_by(world, self.0);
+        crate::terrain::move_by(world, self.0);
+        crate::replay::tracks::move_by(world, self.0).ok_or_else(out_of_range)?;
+        simulation.edit_data(&|value| self.value(value))?;
+        let mut state = simulation.dump(|name| !name.starts_with(EVENT))?;
+        self.state(&mut state)?;
+        simulation.load_saved(state)
+    }
+
+    pub(super) fn state(self, state: &mut Saved) -> Result<(), Error> {
+        let mut rows = state.parts.iter_mut().flat_map(|part| &mut part.rows);
+        rows.try_for_each(|(_, value)| self.value(value))
+    }
+
+    fn value(self, value: &mut Value) -> Result<(), Error> {
+        match value {
+            Value::Position(_) => {
+                let moved = value.decode::<Position>()?.checked_add(self.0);
+                *value = Value::of(&moved.ok_or_else(out_of_range)?)?;
+                Ok(())
+            }
+            Value::List(items) => items.iter_mut().try_for_each(|item| self.value(item)),
+            Value::Table(fields) => fields.iter_mut().try_for_each(|(_, field)| self.value(field)),
+            Value::Map(entries) => entries
+                .iter_mut()
+                .try_for_each(|(key, value)| self.value(key).and(self.value(value))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn order(self, order: &mut Order, simulation: &Simulation) -> Result<(), Error> {
+        let is_spawn = order.name == "spawn";
+        match &mut order.value {
+            Value::Table(parts) if is_spawn || order.name == "set" => {
+                if is_spawn && parts.iter().all(|(name, _)| name != "position") {
+                    parts.push(("position".to_owned(), Value::of(&Position::ZERO)?));
+                }
+                parts.iter_mut().try_for_each(|(name, written)| {
+                    let typed = simulation.retype_part(name, written);
+                    typed.map_or(Ok(()), |typed| self.written(written, &typed, is_spawn))
+                })
+            }
+            written => {
+                let typed = simulation.retype_command(&order.name, written);
+                typed.map_or(Ok(()), |typed| self.written(written, &typed, true))
+            }
+        }
+    }
+
+    /// Text does not say which lists are positions, but `typed` does. With `fill`, those that
+    /// were left to their defaults are moved as well.
+    fn written(self, written: &mut Value, typed: &Value, fill: bool) -> Result<(), Error> {
+        match (written, typed) {
+            (written, Value::Position(_)) => {
+                written.clone_from(typed);
+                self.value(written)
+            }
+            (Value::List(items), Value::List(typed)) => items
+                .iter_mut()
+                .zip(typed)
+                .try_for_each(|(item, typed)| self.written(item, typed, fill)),
+            (Value::Table(fields), Value::Map(typed)) => {
+                fields.iter_mut().try_for_each(|(key, field)| {
+                    let entry =
+                        typed.iter().find(|(known, _)| known.to_string().trim_matches('"') == key);
+                    entry.map_or(Ok(()), |(_, typed)| self.written(field, typed, fill))
+                })
+            }
+            (Value::Map(entries), Value::Map(_)) => entries
+                .iter_mut()
+                .try_for_each(|(key, value)| self.value(key).and(self.value(value))),
+            (Value::Table(fields), Value::Table(typed)) => {
+                typed.iter().try_for_each(|(key, typed)| {
+                    if let Some((_, field)) = fields.iter_mut().find(|(known, _)| known == key) {
+                        return self.written(field, typed, fill);
+                    }
+                    let mut moved = typed.clone();
+                    self.value(&mut moved)?;
+                    fields.extend((fill && moved != *typed).then(|| (key.clone(), moved)));
+                    Ok(())
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn out_of_range() -> Error {
+    Error::input("a position is too near the end of the range to move")
+}

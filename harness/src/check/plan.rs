@@ -1,0 +1,99 @@
+//! Which ticks of a run are checked. It depends on the run alone, never on the clock.
+
+use std::ops::RangeInclusive;
+
+use farwater::Error;
+use farwater::replay::Script;
+use farwater::sim::{Files, Simulation};
+use farwater::stream::Chunks;
+
+use crate::pace::check_running;
+use crate::run::Engine;
+
+const WINDOWS: u64 = 8;
+const WINDOW_TICKS: RangeInclusive<u64> = 4..=1000;
+/// Entities × ticks in one window.
+const WINDOW_WORK: u64 = 200_000;
+/// The weight of the worlds that one check saves, respawns or rewinds, in all.
+const STRIDE_WORK: u64 = 500_000;
+
+/// Ticks that are checked without a break.
+pub(crate) struct Window {
+    /// The state before the first, unless that is how the script starts.
+    pub(super) save: Option<Vec<u8>>,
+    pub(super) ticks: RangeInclusive<u64>,
+}
+
+pub(crate) struct Plan {
+    pub(super) windows: Vec<Window>,
+    /// Costly variations step in on one tick in this many.
+    pub(super) stride: u64,
+    pub(super) outputs: Vec<String>,
+    ticks: u64,
+}
+
+/// Roughly what it costs to build this world afresh, in entities.
+fn weight(simulation: &Simulation) -> u64 {
+    let world = simulation.world();
+    let chunks = world.get_resource::<Chunks>().map_or(0, Chunks::active);
+    500 + simulation.ids().count() as u64 + chunks + world.resource::<Files>().bytes_read() / 20
+}
+
+impl Plan {
+    /// Runs the script once. With `whole`, nothing is left out.
+    pub(crate) fn new(script: &Script, engine: Engine, whole: bool) -> Result<Self, Error> {
+        let mut playback = script.start(engine.builder())?;
+        let (first, outputs) =
+            (playback.simulation().tick(), farwater::check::outputs(playback.simulation()));
+        let ticks = script.ticks().saturating_sub(first);
+        let entities = playback.simulation().ids().count() as u64;
+        let length =
+            (WINDOW_WORK / (entities + 1)).clamp(*WINDOW_TICKS.start(), *WINDOW_TICKS.end());
+        let is_sampled = !whole && ticks > WINDOWS * length;
+        let length = if is_sampled { length } else { ticks };
+        let mut windows = vec![Window { save: None, ticks: first + 1..=first + length }];
+        let mut heaviest = weight(playback.simulation());
+        let last = if is_sampled {
+            ticks - length
+        } else if whole {
+            0
+        } else {
+            ticks
+        };
+        for done in 1..=last {
+            check_running()?;
+            if playback.step().is_err() {
+                break;
+            }
+            heaviest = heaviest.max(weight(playback.simulation()));
+            if is_sampled && done == last * windows.len() as u64 / (WINDOWS - 1) {
+                let ticks = first + done + 1..=first + done + length;
+                windows.push(Window { save: Some(playback.simulation().save()?), ticks });
+            }
+        }
+        let work = (windows.len() as u64 * length).saturating_mul(heaviest);
+        let stride = if whole { 1 } else { work.div_ceil(STRIDE_WORK).max(1) };
+        Ok(Self { windows, stride, outputs, ticks })
+    }
+
+    /// What is left out, if anything is.
+    pub(crate) fn sampling(&self) -> Option<String> {
+        let length = self.windows[0].ticks.clone().count() as u64;
+        let windows = (length < self.ticks).then(|| {
+            let starts: Vec<_> = self.windows.iter().map(|w| w.ticks.start().to_string()).collect();
+            format!(
+                "of {} ticks, {length} are checked from each of {}",
+                self.ticks,
+                starts.join(", ")
+            )
+        });
+        let stride = (self.stride > 1).then(|| {
+            format!(
+                "shuffle, resume and rollback step in on 16 ticks and then 1 in {}",
+                self.stride
+            )
+        });
+        let parts: Vec<String> = windows.into_iter().chain(stride).collect();
+        (!parts.is_empty()).then(|| format!("{} (`--all` checks everything)", parts.join("; ")))
+    }
+}

@@ -1,0 +1,109 @@
+//! A twin in a child process, which is this program again.
+//!
+//! Requests go to its standard input and answers come on its standard output, a line of JSON each.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use farwater::Error;
+use farwater::check::{Setting, TickTrace, Twin};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::run::Engine;
+use crate::source::{self, QuietPanics};
+
+/// Sets an answer apart from whatever the game prints.
+const MARK: &str = "\u{1}farwater ";
+
+#[derive(Serialize, Deserialize)]
+enum Request {
+    Start(Option<Vec<u8>>, Setting),
+    Step,
+    Dump(Vec<usize>),
+}
+
+pub(super) struct Remote {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+fn lost(cause: impl std::fmt::Display) -> Error {
+    Error::failure(format_args!("the check's child process failed: {cause}"))
+}
+
+impl Remote {
+    pub(super) fn start(
+        file: &Path,
+        threads: usize,
+        save: Option<&[u8]>,
+        setting: Setting,
+    ) -> Result<Self, Error> {
+        let threads = threads.to_string();
+        let mut child = Command::new(std::env::current_exe().map_err(lost)?)
+            .args(["twin", "--threads", &threads, "--"])
+            .arg(file)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .map_err(lost)?;
+        let answers = BufReader::new(child.stdout.take().ok_or_else(|| lost("it has no output"))?);
+        let mut remote = Self { child, answers };
+        remote.ask::<()>(&Request::Start(save.map(<[u8]>::to_vec), setting))?;
+        Ok(remote)
+    }
+
+    pub(super) fn step(&mut self) -> Result<TickTrace, Error> {
+        self.ask(&Request::Step)
+    }
+
+    pub(super) fn dump(&mut self, outputs: &[usize]) -> Result<Vec<u8>, Error> {
+        self.ask(&Request::Dump(outputs.to_vec()))
+    }
+
+    fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Error> {
+        let line = serde_json::to_string(request).map_err(lost)? + "\n";
+        let requests = self.child.stdin.as_mut().ok_or_else(|| lost("it has no input"))?;
+        requests.write_all(line.as_bytes()).map_err(lost)?;
+        loop {
+            let mut line = Vec::new();
+            if self.answers.read_until(b'\n', &mut line).map_err(lost)? == 0 {
+                return Err(lost(self.child.wait().map_err(lost)?));
+            }
+            if let Some((_, answer)) = String::from_utf8_lossy(&line).split_once(MARK) {
+                return serde_json::from_str(answer).map_err(lost);
+            }
+        }
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+fn answer(value: &impl Serialize) -> Result<(), Error> {
+    let line = format!("{MARK}{}\n", serde_json::to_string(value).map_err(lost)?);
+    std::io::stdout().write_all(line.as_bytes()).map_err(lost)
+}
+
+/// The child's side.
+pub(crate) fn serve(file: &Path, engine: Engine) -> Result<(), Error> {
+    let (script, _quiet) = (source::open(file, &[], engine)?, QuietPanics::new());
+    let (start, mut twin) = (|| script.start(engine.builder()), None);
+    for line in std::io::stdin().lines() {
+        match (serde_json::from_str(&line.map_err(lost)?).map_err(lost)?, &mut twin) {
+            (Request::Start(save, setting), _) => {
+                twin = Some(Twin::new(&start, save.as_deref(), setting)?.map_err(lost)?);
+                answer(&())?;
+            }
+            (Request::Step, Some(twin)) => answer(&twin.step())?,
+            (Request::Dump(outputs), Some(twin)) => answer(&twin.dump(&outputs)?)?,
+            (_, None) => return Err(lost("it was asked before it was started")),
+        }
+    }
+    Ok(())
+}

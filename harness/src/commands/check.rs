@@ -1,0 +1,174 @@
+//! `check`.
+
+use std::path::Path;
+
+use clap::ValueEnum;
+use farwater::Error;
+use farwater::replay::Script;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::check::{Check, Checker, Divergence, Finding, Plan};
+use crate::console::Console;
+use crate::input::has_extension;
+use crate::run::Engine;
+use crate::snapshot::Suite;
+use crate::source::{self, QuietPanics};
+use crate::{cli, differences};
+
+/// The table `[check]`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Section {
+    skip: Vec<Check>,
+}
+
+pub(super) fn check(args: &cli::Check, context: &mut Context) -> Result<Exit, Error> {
+    let mut files = vec![args.file.clone()];
+    if args.file.is_dir() {
+        files = Suite::find(&args.file)?.tests.into_iter().map(|test| test.path).collect();
+        files.retain(|path| !has_extension(path, &["snap"]));
+    }
+    let (mut exit, mut failed) = (Exit::Success, 0);
+    for file in &files {
+        let outcome = check_file(file, args, context.engine, &mut context.console);
+        let outcome = outcome.unwrap_or_else(|error| {
+            context.console.error(&error, None);
+            Exit::of(&error)
+        });
+        (exit, failed) = (exit.max(outcome), failed + usize::from(outcome != Exit::Success));
+        crate::pace::check_running()?;
+    }
+    let passed = files.len() - failed;
+    context.console.result(
+        format_args!("{passed} passed, {failed} failed"),
+        json!({"type": "summary", "passed": passed, "failed": failed}),
+    );
+    Ok(exit)
+}
+
+fn chosen(args: &cli::Check, script: &Script) -> Result<Vec<(Check, bool)>, Error> {
+    let section = script.scenario().get("check").map(|table| table.decode::<Section>()).transpose();
+    let section = section.map_err(|error| script.scenario().locate(error.under("check")))?;
+    let skipped = section.unwrap_or_default().skip;
+    let mut checks = Check::value_variants().to_vec();
+    checks.retain(|check| {
+        (args.only.is_empty() || args.only.contains(check)) && !args.skip.contains(check)
+    });
+    if checks.is_empty() {
+        return Err(Error::input("`--only` and `--skip` leave no check to run"));
+    }
+    Ok(checks
+        .into_iter()
+        .map(|check| (check, args.only.is_empty() && skipped.contains(&check)))
+        .collect())
+}
+
+fn check_file(
+    file: &Path,
+    args: &cli::Check,
+    engine: Engine,
+    console: &mut Console,
+) -> Result<Exit, Error> {
+    let script = source::open(file, &[], engine)?;
+    let (checks, _quiet) = (chosen(args, &script)?, QuietPanics::new());
+    let plan = Plan::new(&script, engine, args.all)?;
+    let (name, sampling) = (file.display().to_string(), plan.sampling());
+    let heading =
+        differences::report(name.clone(), sampling.clone().map(|how| format!("sampled: {how}")));
+    console.result(heading, json!({"type": "file", "file": name, "sampling": sampling}));
+
+    let checker = Checker { engine, file, script: &script, plan: &plan, seed: args.seed };
+    let mut failed = Vec::new();
+    for (check, is_skipped) in checks {
+        let finding = match check {
+            _ if is_skipped => Finding::Moot("the scenario skips it".to_owned()),
+            // Every other check would blame its own change.
+            _ if failed.contains(&Check::Repeat) => {
+                Finding::Moot("the run does not even repeat".to_owned())
+            }
+            _ => checker.run(check)?,
+        };
+        let (text, mut json) = describe(check, &finding);
+        let mut lines = Vec::new();
+        if matches!(finding, Finding::Diverged(_) | Finding::Unregistered(..)) {
+            let is_stale = matches!(&finding, Finding::Diverged(found) if found.is_unmarked);
+            let advice = match check {
+                _ if is_stale => Check::Hash.advice(),
+                Check::Resume | Check::Rollback if failed.contains(&Check::Shuffle) => {
+                    "This also changes the order of entities. Mend `shuffle` first."
+                }
+                _ => check.advice(),
+            };
+            failed.push(check);
+            lines.push(advice.to_owned());
+            lines.push(format!("Repeat: {}", repeat_command(&name, check, args)));
+        }
+        (json["type"], json["file"], json["check"]) =
+            ("check".into(), name.clone().into(), check.name().into());
+        console.result(differences::report(format!("{}: {text}", check.name()), lines), json);
+        console.flush();
+    }
+    Ok(if failed.is_empty() { Exit::Success } else { Exit::CheckFailed })
+}
+
+fn repeat_command(file: &str, check: Check, args: &cli::Check) -> String {
+    let is_plain = file.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    let file =
+        if is_plain { file.to_owned() } else { format!("'{}'", file.replace('\'', r"'\''")) };
+    let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    let (program, all) =
+        (program.file_stem().unwrap_or_default(), if args.all { " --all" } else { "" });
+    format!("{} check {file} --only {} --seed {}{all}", program.display(), check.name(), args.seed)
+}
+
+fn describe(check: Check, finding: &Finding) -> (String, serde_json::Value) {
+    match finding {
+        Finding::Same => ("ok".to_owned(), json!({"status": "ok"})),
+        Finding::Moot(reason) => {
+            (format!("skipped: {reason}"), json!({"status": "skipped", "reason": reason}))
+        }
+        Finding::Unregistered(tick, strays) => {
+            let lines = strays.iter().map(|stray| {
+                let kind = if stray.is_resource { "resource" } else { "component" };
+                let from = if stray.culprit.is_empty() { "the setup" } else { &stray.culprit };
+                format!("{kind} {}, from {from}", stray.type_name)
+            });
+            let types: Vec<&str> = strays.iter().map(|stray| &*stray.type_name).collect();
+            let text = differences::report(format!("unregistered state at tick {tick}"), lines);
+            (
+                text,
+                json!({"status": "failed", "tick": tick, "culprit": strays[0].culprit, "types": types}),
+            )
+        }
+        Finding::Diverged(found) => describe_divergence(check, found),
+    }
+}
+
+fn describe_divergence(check: Check, found: &Divergence) -> (String, serde_json::Value) {
+    let Divergence { tick, culprit, parts, differences, is_unmarked, failures } = found;
+    let sides = match check {
+        _ if *is_unmarked => ["before", "after"],
+        Check::Threads => ["on one thread", "on many"],
+        _ => ["in the reference run", "here"],
+    };
+    let mut lines = differences::lines(differences, sides);
+    if lines.is_empty() && !parts.is_empty() {
+        lines.push(format!("in `{}`", parts.join("`, `")));
+    }
+    let failed = failures.iter().zip(sides);
+    lines.extend(
+        failed.filter_map(|(failure, side)| Some(format!("{side}, {}", failure.as_ref()?))),
+    );
+    let place = match culprit {
+        Some(culprit) => format!(", in {culprit}"),
+        None if parts.is_empty() => String::new(),
+        None => ", before its first command or system".to_owned(),
+    };
+    let json = json!({
+        "status": "failed", "tick": tick, "culprit": culprit, "parts": parts,
+        "differences": differences::json(differences), "failures": failures,
+    });
+    (differences::report(format!("diverged at tick {tick}{place}"), lines), json)
+}

@@ -1,0 +1,194 @@
+//! `diff`.
+
+use std::io::Read;
+use std::path::Path;
+
+use farwater::Error;
+use farwater::format::Value;
+use farwater::sim::{Difference, Files, Order, Simulation, differences};
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::console::Console;
+use crate::differences::{self as report, MOST_LISTED};
+use crate::input::Input;
+use crate::run::Engine;
+use crate::source::QuietPanics;
+use crate::{cli, pace};
+
+/// The bytes of a file if it is a save.
+fn read_save(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    let read = || {
+        let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+        file.by_ref().take(8).read_to_end(&mut bytes)?;
+        if !Simulation::is_save(&bytes) {
+            return Ok(None);
+        }
+        file.take(16 * Files::MAX_BYTES).read_to_end(&mut bytes).map(|_| Some(bytes))
+    };
+    read().map_err(|e: std::io::Error| {
+        Error::input(format_args!("cannot read it: {}", e.kind())).in_file(path.display())
+    })
+}
+
+/// The recorded state of `tick`: a keyframe, or what this code reaches with every hash right.
+fn state_at(path: &Path, tick: u64, engine: Engine) -> Result<Option<Vec<u8>>, Error> {
+    let mut recording = Input::recording(path)?;
+    if let Some(save) = recording.keyframe(tick).map_err(|error| error.in_file(path.display()))? {
+        return Ok(Some(save));
+    }
+    let Ok(mut simulation) = recording.seek(engine.builder(), tick) else { return Ok(None) };
+    while simulation.tick() < tick && recording.step(&mut simulation).unwrap_or(false) {
+        pace::check_running()?;
+    }
+    let is_as_recorded =
+        simulation.tick() == tick && recording.differing(&mut simulation).is_none();
+    Ok(simulation.save().ok().filter(|_| is_as_recorded))
+}
+
+/// The differences in `parts`, or in anything if those agree again.
+pub(super) fn in_parts(saves: [&[u8]; 2], parts: &[String]) -> Result<Vec<Difference>, Error> {
+    let found =
+        differences(saves, |part| parts.iter().any(|named| named == part), MOST_LISTED + 1)?;
+    if found.is_empty() { differences(saves, |_| true, MOST_LISTED + 1) } else { Ok(found) }
+}
+
+pub(super) fn diff(args: &cli::Diff, context: &mut Context) -> Result<Exit, Error> {
+    let (paths, _quiet) = ([&*args.a, &*args.b], QuietPanics::new());
+    let sides = paths.map(|path| format!("in {}", path.display()));
+    let sides = [&*sides[0], &*sides[1]];
+    let Context { engine, console, .. } = context;
+    let saves = [read_save(paths[0])?, read_save(paths[1])?];
+    let Some(known) = saves.iter().position(Option::is_some) else {
+        return diff_recordings(paths, sides, *engine, console);
+    };
+    let tick = Simulation::tick_of_save(saves[known].as_deref().unwrap_or_default());
+    let tick = tick.map_err(|error| error.in_file(paths[known].display()))?;
+    let state = |side: usize| match &saves[side] {
+        Some(save) => Simulation::tick_of_save(save).map(|_| save.clone()),
+        None => state_at(paths[side], tick, *engine)?.ok_or_else(|| {
+            Error::input(format_args!(
+                "it has no keyframe of tick {tick}, and does not replay to it"
+            ))
+        }),
+    };
+    let [a, b] =
+        [0, 1].map(|side| state(side).map_err(|error| error.in_file(paths[side].display())));
+    let found = in_parts([&a?, &b?], &[])?;
+    let heading = if found.is_empty() { "the states are the same" } else { "the states differ" };
+    console.result(
+        report::report(heading.to_owned(), report::lines(&found, sides)),
+        json!({"type": "diff", "same": found.is_empty(), "differences": report::json(&found)}),
+    );
+    Ok(if found.is_empty() { Exit::Success } else { Exit::CheckFailed })
+}
+
+fn written(order: Option<&Order>) -> String {
+    order.map_or("nothing".to_owned(), |order| match &order.sender {
+        Value::Null => format!("{} {}", order.name, order.value),
+        sender => format!("{} {} from {sender}", order.name, order.value),
+    })
+}
+
+fn diff_recordings(
+    paths: [&Path; 2],
+    sides: [&str; 2],
+    engine: Engine,
+    console: &mut Console,
+) -> Result<Exit, Error> {
+    let mut both = [Input::recording(paths[0])?, Input::recording(paths[1])?];
+    if both[0].build() != both[1].build() {
+        console.note(format_args!(
+            "two builds made them: {}, and {}",
+            both[0].build(),
+            both[1].build()
+        ));
+    }
+    let skip = |both: &mut [Box<crate::input::Recording>; 2], side: usize| {
+        both[side].skip().map_err(|error| error.in_file(paths[side].display()))
+    };
+    while both[0].tick() != both[1].tick() {
+        let behind = usize::from(both[1].tick() < both[0].tick());
+        skip(&mut both, behind)?.ok_or_else(|| Error::input("the recordings share no tick"))?;
+    }
+    let (mut lines, mut json) = (Vec::new(), json!({"type": "diff", "same": false}));
+    let mut heading = None;
+    let parts = loop {
+        pace::check_running()?;
+        let tick = both[0].tick();
+        if let Some(parts) = both[0].differing_from(&both[1]) {
+            break Some(parts);
+        }
+        match [skip(&mut both, 0)?, skip(&mut both, 1)?] {
+            [Some(a), Some(b)] => {
+                let commands = (0..a.len().max(b.len())).map(|i| [a.get(i), b.get(i)].map(written));
+                if let Some([a, b]) =
+                    commands.into_iter().find(|[a, b]| a != b).filter(|_| heading.is_none())
+                {
+                    heading = Some(format!("the commands differ first, at tick {}", tick + 1));
+                    lines.extend([format!("{a} {}", sides[0]), format!("{b} {}", sides[1])]);
+                    (json["first"], json["tick"]) = ("commands".into(), (tick + 1).into());
+                }
+            }
+            [None, None] if heading.is_none() => {
+                (heading, json["same"]) =
+                    (Some(format!("the recordings are the same, to tick {tick}")), true.into());
+                break None;
+            }
+            [a, _] => {
+                let longer = paths[usize::from(a.is_none())].display();
+                heading.get_or_insert(format!(
+                    "they agree to tick {tick}, where only {longer} goes on"
+                ));
+                break None;
+            }
+        }
+    };
+    if let Some(parts) = parts {
+        let (tick, place) =
+            (both[0].tick(), parts.iter().map(|part| format!(", in `{part}`")).collect::<String>());
+        match heading {
+            Some(_) => lines.push(format!("the state differs from tick {tick}{place}")),
+            None => {
+                heading = Some(format!("the state differs first, at tick {tick}{place}"));
+                (json["first"], json["tick"]) = ("state".into(), tick.into());
+            }
+        }
+        let keyframes = [both[0].keyframes()?, both[1].keyframes()?];
+        let later = keyframes.map(|ticks| ticks.into_iter().find(|keyframe| *keyframe > tick));
+        let mut ticks: Vec<u64> = later.into_iter().flatten().chain([tick]).collect();
+        ticks.sort_unstable();
+        match first_states(paths, &ticks, engine)? {
+            Some((seen, [a, b])) => {
+                let found = in_parts([&a, &b], &parts)?;
+                lines.extend(
+                    (seen > tick).then(|| format!("at tick {seen}, the first that both can show:")),
+                );
+                lines.extend(report::lines(&found, sides));
+                (json["seen_at"], json["differences"]) = (seen.into(), report::json(&found));
+            }
+            None => lines
+                .push("no later keyframe, nor a replay by this code, gives both states".to_owned()),
+        }
+        json["parts"] = parts.into();
+    }
+    let is_same = json["same"] == true;
+    console.result(report::report(heading.unwrap_or_default(), lines), json);
+    Ok(if is_same { Exit::Success } else { Exit::CheckFailed })
+}
+
+/// Both states on the first of `ticks` for which both can be had.
+fn first_states(
+    paths: [&Path; 2],
+    ticks: &[u64],
+    engine: Engine,
+) -> Result<Option<(u64, [Vec<u8>; 2])>, Error> {
+    for &tick in ticks {
+        if let (Some(a), Some(b)) =
+            (state_at(paths[0], tick, engine)?, state_at(paths[1], tick, engine)?)
+        {
+            return Ok(Some((tick, [a, b])));
+        }
+    }
+    Ok(None)
+}

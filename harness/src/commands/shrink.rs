@@ -1,0 +1,172 @@
+//! `explore` and `shrink`.
+
+use std::path::{Path, PathBuf};
+
+use farwater::Error;
+use farwater::check::Explorer;
+use farwater::format::Value;
+use farwater::replay::Script;
+use farwater::sim::{Files, Kind};
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::console::Console;
+use crate::minimise::{Failure, Judge, ScenarioFile, Shrinker, with_entry};
+use crate::pace::{Pace, check_running};
+use crate::run::Engine;
+use crate::source::{self, QuietPanics};
+use crate::{atomic_file, cli};
+
+/// The least length of a run of `explore`, unless `--ticks` says.
+const EXPLORE_TICKS: u64 = 100;
+
+/// Many short runs go faster on one thread.
+fn judge<'a>(script: &Script, engine: Engine<'a>) -> Result<Judge<'a>, Error> {
+    let engine = Engine { threads: 1, ..engine };
+    Ok(Judge { engine, first_tick: script.start(engine.builder())?.simulation().tick() })
+}
+
+fn output(given: Option<&PathBuf>, file: &Path, suffix: &str) -> Result<PathBuf, Error> {
+    let stem = file.file_stem().unwrap_or_default().display();
+    let path = given.cloned().unwrap_or_else(|| format!("{stem}-{suffix}.toml").into());
+    atomic_file::check_is_not(&path, [file.to_owned()])?;
+    Ok(path)
+}
+
+/// The script without commands that a scenario cannot hold. They were refused as malformed.
+pub(super) fn well_formed(
+    script: &Script,
+    engine: Engine,
+    console: &mut Console,
+) -> Result<Script, Error> {
+    let (started, mut commands) = (script.start(engine.builder())?, script.commands().to_vec());
+    commands.retain(|(_, order)| started.simulation().check_order(order).is_ok());
+    if let dropped @ 1.. = script.commands().len() - commands.len() {
+        console.warn(format_args!("left out {dropped} commands that a scenario cannot hold"));
+    }
+    Ok(script.with_commands(commands, script.ticks()))
+}
+
+pub(super) fn shrink(args: &cli::Shrink, context: &mut Context) -> Result<Exit, Error> {
+    let path = output(args.output.as_ref(), &args.file, "shrunk")?;
+    let script = source::open(&args.file, &[], context.engine)?;
+    let (judge, _quiet) = (judge(&script, context.engine)?, QuietPanics::new());
+    let mut script = well_formed(&script, judge.engine, &mut context.console)?;
+    // A recording that was stopped early never reached its scenario's expectations.
+    if judge.failure(&script).is_err() {
+        script = with_entry(&script, "expect", None)?;
+    }
+    let failure = judge.failure(&script)?.ok_or_else(|| {
+        let cause = "it does not fail, so there is nothing to shrink; for a replay that differs, \
+                     use `diff` or `check`";
+        Error::input(cause).in_file(args.file.display())
+    })?;
+    shrink_and_write(judge, &script, failure, &path, &mut context.console)?;
+    Ok(Exit::Success)
+}
+
+fn shrink_and_write(
+    judge: Judge,
+    script: &Script,
+    failure: Failure,
+    path: &Path,
+    console: &mut Console,
+) -> Result<(), Error> {
+    let expectation = failure.expectation.clone().map(|table| Value::List(vec![table]));
+    let mut shrinker = Shrinker::new(judge, with_entry(script, "expect", expectation)?, failure);
+    console.note(format_args!(
+        "shrinking {} commands: {}",
+        script.commands().len(),
+        shrinker.failure.message
+    ));
+    shrinker.shrink();
+    if shrinker.gave_up() {
+        console.warn(format_args!("stopped after {} runs; it may shrink further", shrinker.runs));
+    }
+    let Shrinker { script, failure, .. } = shrinker;
+    let mut playback = script.start(judge.engine.builder())?;
+    _ = (judge.first_tick..script.ticks()).try_for_each(|_| playback.step());
+    let later_files =
+        playback.simulation().world().resource::<Files>().paths().map(str::to_owned).collect();
+    let comment = failure.message.clone();
+    ScenarioFile { script: &script, save: None, comment, later_files }.write(path, judge.engine)?;
+
+    let (commands, ticks, file) =
+        (script.commands().len(), script.ticks(), path.display().to_string());
+    console.result(
+        format_args!("{}\nwrote {file}: {commands} commands, {ticks} ticks", failure.message),
+        json!({"type": "shrunk", "file": file, "commands": commands, "ticks": ticks, "failure": failure.message}),
+    );
+    Ok(())
+}
+
+pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit, Error> {
+    let path = output(args.output.as_ref(), &args.file, "found")?;
+    let script = with_entry(&source::open(&args.file, &[], context.engine)?, "expect", None)?;
+    let (judge, _quiet) = (judge(&script, context.engine)?, QuietPanics::new());
+    let console = &mut context.console;
+    let ticks = args
+        .ticks
+        .map_or(script.ticks().max(judge.first_tick + EXPLORE_TICKS), |n| judge.first_tick + n);
+    let script = well_formed(
+        &script.with_commands(script.commands().to_vec(), ticks),
+        judge.engine,
+        console,
+    )?;
+
+    let mut commands = script.start(judge.engine.builder())?.simulation().names(Kind::Command);
+    if let Some(name) =
+        args.only.iter().chain(&args.skip).find(|name| !commands.contains(&name.as_str()))
+    {
+        return Err(Error::unknown("command", name, commands));
+    }
+    let is_in = |names: &[String], name: &str| names.iter().any(|listed| listed == name);
+    commands.retain(|name| {
+        (args.only.is_empty() || is_in(&args.only, name)) && !is_in(&args.skip, name)
+    });
+    if commands.is_empty() {
+        return Err(Error::input("`--only` and `--skip` leave no command to send"));
+    }
+
+    let (mut pace, mut runs, mut sent) = (Pace::new(Some(args.runs)).counting("run"), 0, 0);
+    for run in (args.shard.index - 1..args.runs).step_by(args.shard.count as usize) {
+        let mut explorer = Explorer::new(&script, &commands, args.seed, run);
+        let (tried, failure) = try_run(&script, &mut explorer, judge.engine)?;
+        (runs, sent) = (runs + 1, sent + tried.commands().len());
+        if let Some(failure) = failure {
+            console.note(format_args!("run {run} of seed {} failed", args.seed));
+            shrink_and_write(judge, &tried, failure, &path, console)?;
+            return Ok(Exit::CheckFailed);
+        }
+        pace.beat(run, console);
+    }
+    console.result(
+        format_args!("no failure in {runs} runs with {sent} commands"),
+        json!({"type": "summary", "runs": runs, "commands": sent}),
+    );
+    Ok(Exit::Success)
+}
+
+/// Returns the script with the explorer's commands in it.
+fn try_run(
+    script: &Script,
+    explorer: &mut Explorer,
+    engine: Engine,
+) -> Result<(Script, Option<Failure>), Error> {
+    let (mut playback, mut commands) = (script.start(engine.builder())?, Vec::new());
+    let mut failure = None;
+    while playback.simulation().tick() < script.ticks() && failure.is_none() {
+        check_running()?;
+        playback.send_next()?;
+        let simulation = playback.simulation_mut();
+        explorer
+            .orders(simulation)
+            .into_iter()
+            .try_for_each(|order| simulation.send_order(order))?;
+        let tick = simulation.tick() + 1;
+        commands.extend(simulation.pending_orders().iter().map(|order| (tick, order.clone())));
+        let stepped = simulation.step().and_then(|()| simulation.check_invariants());
+        failure = stepped.err().map(|error| Failure::of_run(&error, tick));
+    }
+    Ok((script.with_commands(commands, playback.simulation().tick()), failure))
+}

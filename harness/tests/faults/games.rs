@@ -1,0 +1,157 @@
+//! Games that are wrong on purpose, each beside its mended twin.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use farwater::bevy_ecs::change_detection::DetectChangesMut;
+use farwater::bevy_ecs::system::Local;
+use farwater::prelude::*;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
+struct Cargo {
+    tons: i64,
+    logged: Velocity,
+}
+
+#[derive(Resource, Clone, Default, Serialize, Deserialize)]
+struct Harbour {
+    at: Position,
+    dues: u64,
+    depth: f32,
+}
+
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
+struct Wear(i64);
+
+#[derive(Resource, Clone, Default, Serialize, Deserialize)]
+struct Tide(u64);
+
+fn ration(mut holds: Query<&mut Cargo>) {
+    holds.iter_mut().zip(0..).for_each(|(mut cargo, share)| cargo.tons += share);
+}
+
+fn ration_by_id(mut holds: ById<&mut Cargo>) {
+    holds.iter_mut().zip(0..).for_each(|((_, mut cargo), share)| cargo.tons += share);
+}
+
+fn ration_by_entity(mut holds: Query<(Entity, &mut Cargo)>) {
+    let mut holds: Vec<_> = holds.iter_mut().collect();
+    holds.sort_by_key(|(entity, _)| *entity);
+    holds.into_iter().zip(0..).for_each(|((_, mut cargo), share)| cargo.tons += share);
+}
+
+fn assign_berths<Map>(mut harbour: ResMut<Harbour>)
+where
+    Map: FromIterator<(u64, u64)> + IntoIterator<Item = (u64, u64)>,
+{
+    let berths = (0..32).map(|berth| (berth, berth)).collect::<Map>().into_iter();
+    harbour.dues =
+        berths.fold(0, |dues: u64, (berth, _)| dues.wrapping_mul(33).wrapping_add(berth));
+}
+
+fn stamp(mut harbour: ResMut<Harbour>) {
+    harbour.dues = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_nanos() as u64;
+}
+
+fn stamp_tick(mut harbour: ResMut<Harbour>, clock: Res<Clock>) {
+    harbour.dues = clock.tick();
+}
+
+fn count_visits(mut harbour: ResMut<Harbour>, mut visits: Local<u64>) {
+    *visits += 1;
+    harbour.dues += *visits;
+}
+
+fn wear_out(mut holds: Query<(Entity, &mut Cargo, Option<&Wear>)>, mut commands: Commands) {
+    for (entity, mut cargo, wear) in &mut holds {
+        let wear = wear.map_or(0, |wear| wear.0);
+        cargo.tons -= wear;
+        commands.entity(entity).insert(Wear(wear + 1));
+    }
+}
+
+fn turn_tide(world: &mut World) {
+    world.get_resource_or_init::<Tide>().0 += 1;
+    world.resource_mut::<Harbour>().dues += world.resource::<Tide>().0;
+}
+
+fn charge_for_turns(mut holds: Query<&mut Cargo, Changed<Velocity>>) {
+    holds.iter_mut().for_each(|mut cargo| cargo.tons -= 1);
+}
+
+fn charge_for_logged_turns(mut holds: Query<(&mut Cargo, &Velocity)>) {
+    for (mut cargo, velocity) in holds.iter_mut().filter(|(cargo, now)| cargo.logged != **now) {
+        (cargo.tons, cargo.logged) = (cargo.tons - 1, *velocity);
+    }
+}
+
+fn sound(mut harbour: ResMut<Harbour>, clock: Res<Clock>) {
+    harbour.depth = (1..4000).into_par_iter().map(|n| clock.tick() as f32 / n as f32).sum();
+}
+
+fn sound_exactly(mut harbour: ResMut<Harbour>, clock: Res<Clock>) {
+    harbour.dues = (1..4000_u64).into_par_iter().map(|n| (clock.tick() << 20) / n).sum();
+}
+
+fn drift(mut ships: Query<(&mut Position, &Origin)>) {
+    for (mut position, origin) in &mut ships {
+        let local = origin.frame().to_local(*position) + farwater::glam::Vec3::Y;
+        *position = origin.frame().to_absolute(local).unwrap();
+    }
+}
+
+fn drift_exactly(mut ships: Query<&mut Position, With<Origin>>) {
+    ships.iter_mut().for_each(|mut position| *position += Vector::new(0, 1, 0));
+}
+
+fn pilfer(mut holds: Query<&mut Cargo>) {
+    holds.iter_mut().for_each(|mut cargo| cargo.bypass_change_detection().tons -= 1);
+}
+
+fn pilfer_openly(mut holds: Query<&mut Cargo>) {
+    holds.iter_mut().for_each(|mut cargo| cargo.tons -= 1);
+}
+
+fn pay_by_distance(mut holds: Query<(&Position, &mut Cargo)>, harbour: Res<Harbour>) {
+    for (position, mut cargo) in &mut holds {
+        cargo.tons = (position.x.to_f64() - harbour.at.x.to_f64()) as i64;
+    }
+}
+
+fn pay_by_exact_distance(mut holds: Query<(&Position, &mut Cargo)>, harbour: Res<Harbour>) {
+    for (position, mut cargo) in &mut holds {
+        cargo.tons = (position.x - harbour.at.x).to_f64() as i64;
+    }
+}
+
+pub(crate) fn register(game: &mut Game, fault: &str, is_mended: bool) {
+    game.component::<Cargo>("cargo").resource::<Harbour>("harbour");
+    let logic = Phase::Logic;
+    match (fault, is_mended) {
+        ("query order", false) => game.system(logic, ration),
+        ("entity order", false) => game.system(logic, ration_by_entity),
+        ("query order" | "entity order", true) => game.system(logic, ration_by_id),
+        ("hash map", false) => game.system(logic, assign_berths::<HashMap<_, _>>),
+        ("hash map", true) => game.system(logic, assign_berths::<BTreeMap<_, _>>),
+        ("clock", false) => game.system(logic, stamp),
+        ("clock", true) => game.system(logic, stamp_tick),
+        ("local", false) => game.system(logic, count_visits),
+        ("component", false) => game.system(logic, wear_out),
+        ("component", true) => game.system(logic, wear_out).component::<Wear>("wear"),
+        ("resource", false) => game.system(logic, turn_tide),
+        ("resource" | "local", true) => game.system(logic, turn_tide).resource::<Tide>("tide"),
+        ("changed", false) => game.system(logic, charge_for_turns),
+        ("changed", true) => game.system(logic, charge_for_logged_turns),
+        ("parallel sum", false) => game.system(logic, sound),
+        ("parallel sum", true) => game.system(logic, sound_exactly),
+        ("f32", false) => game.system(logic, drift),
+        ("f32", true) => game.system(logic, drift_exactly),
+        ("bypass", false) => game.system(logic, pilfer),
+        ("bypass", true) => game.system(logic, pilfer_openly),
+        ("near zero", false) => game.system(logic, pay_by_distance),
+        ("near zero", true) => game.system(logic, pay_by_exact_distance),
+        _ => panic!("no game is named {fault}"),
+    };
+}
