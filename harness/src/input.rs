@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use farwater::Error;
 use farwater::replay::{Replay, Scenario};
+use farwater::sim::Simulation;
 
 pub(crate) type Recording = Replay<BufReader<File>>;
 
@@ -49,6 +50,11 @@ impl Input {
             file.rewind().map_err(cannot_read)?;
             let replay = Replay::open(BufReader::new(file))?;
             return Ok(Self::Recording(Box::new(replay)));
+        }
+        if Simulation::is_save(&bytes) {
+            return Err(Error::input(
+                "this is a save; start a scenario from it with `save = \"PATH\"`",
+            ));
         }
         let folder = path.parent().unwrap_or(Path::new("")).to_owned();
         if has_extension(path, &["csv", "tsv", "gpx"]) {

@@ -61,6 +61,14 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn step(&mut self, recorder: Option<&mut Recorder<File>>) -> Result<(), Error> {
+        self.step_past_invariants(recorder)?;
+        self.playback.simulation().check_invariants()
+    }
+
+    pub(crate) fn step_past_invariants(
+        &mut self,
+        recorder: Option<&mut Recorder<File>>,
+    ) -> Result<(), Error> {
         self.playback.send_next()?;
         let simulation = self.playback.simulation_mut();
         match recorder {
@@ -68,7 +76,7 @@ impl<'a> Run<'a> {
             None => simulation.step()?,
         }
         self.expectations.observe(simulation);
-        simulation.check_invariants()
+        Ok(())
     }
 
     /// What has come of the expectations so far.

@@ -257,7 +257,7 @@ fn diff_tells_commands_from_state() {
         farwater(&here, "diff a.rec b.rec").expect(1, "commands differ first, at tick 1");
     commands.expect(1, "position: [0, 2, 0] in a.rec, [0, 3, 0] in b.rec");
     farwater(&here, "diff a.rec c.rec").expect(1, "state differs first, at tick 0, in `position`");
-    farwater(&here, "diff a.rec d.rec").expect(1, "only d.rec goes on");
+    farwater(&here, "diff a.rec d.rec").expect(1, "d.rec goes on");
     farwater(&here, "diff a.rec a.toml").expect(2, "not a recording");
 }
 

@@ -71,15 +71,25 @@ impl WorldShift {
     }
 
     pub(super) fn order(self, order: &mut Order, simulation: &Simulation) -> Result<(), Error> {
+        let entity = order.value.get("entity").and_then(|entity| match entity {
+            Value::Text(name) => simulation.find(name),
+            other => other.decode().ok(),
+        });
+        // A part that is new starts from its default, whose positions have not been moved.
         let is_spawn = order.name == "spawn";
+        let is_new =
+            |part: &str| is_spawn || entity.is_some_and(|id| simulation.read(id, part) == Ok(None));
         match &mut order.value {
             Value::Table(parts) if is_spawn || order.name == "set" => {
-                if is_spawn && parts.iter().all(|(name, _)| name != "position") {
+                let has = |part: &str| parts.iter().any(|(name, _)| name == part);
+                let is_placed =
+                    is_spawn || parts.iter().any(|(name, _)| simulation.needs_position(name));
+                if is_placed && is_new("position") && !has("position") {
                     parts.push(("position".to_owned(), Value::of(&Position::ZERO)?));
                 }
                 parts.iter_mut().try_for_each(|(name, written)| {
                     let typed = simulation.retype_part(name, written);
-                    typed.map_or(Ok(()), |typed| self.written(written, &typed, is_spawn))
+                    typed.map_or(Ok(()), |typed| self.written(written, &typed, is_new(name)))
                 })
             }
             written => {

@@ -8,7 +8,8 @@ use foldhash::HashMap;
 use super::helm::{CYCLE, ticks_per_cycle};
 use super::{Heading, Vessel};
 use crate::math::Velocity;
-use crate::sim::{Clock, Id, Ids};
+use crate::sim::{Clock, Events, Id, Ids, Restores};
+use crate::space::ReachedEdge;
 
 /// Written out again, so that a change to the helm's own limit shows.
 const MOST_TURNED: u16 = 128;
@@ -18,8 +19,8 @@ const LONGEST_MOVE_SQUARED: f64 = 16.75 * 16.75;
 #[derive(Default)]
 struct Watch {
     vessels: Option<QueryState<(&'static Id, &'static Vessel, &'static Velocity)>>,
-    /// Each vessel's angle, and the tick on which it had it.
-    angles: HashMap<Id, (u64, Heading)>,
+    /// Each vessel's angle, and the moment at which it had it.
+    angles: HashMap<Id, (u128, Heading)>,
 }
 
 pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), String> + Send + Sync {
@@ -27,13 +28,13 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), String> + Send + 
     move |world| {
         let Watch { vessels, angles } = &mut *watch.lock().unwrap_or_else(PoisonError::into_inner);
         *vessels = vessels.take().or_else(|| world.try_query());
-        let clock = world.resource::<Clock>();
+        let (clock, now) = (world.resource::<Clock>(), Restores::moment(world));
+        let edges = world.resource::<Events<ReachedEdge>>().all();
         let (tick, mut broken) = (clock.tick(), Vec::new());
         for (&id, vessel, velocity) in vessels.iter_mut().flat_map(|query| query.iter(world)) {
             let is_cycle = ticks_per_cycle(clock).is_ok_and(|ticks| tick.is_multiple_of(ticks));
-            let before = angles.insert(id, (tick, vessel.angle()));
-            let Some((_, was)) = before.filter(|(then, ..)| then.checked_add(1) == Some(tick))
-            else {
+            let before = angles.insert(id, (now, vessel.angle()));
+            let Some((_, was)) = before.filter(|(then, ..)| then + 1 == now) else {
                 continue;
             };
             let apart = was.units().abs_diff(vessel.angle().units());
@@ -44,11 +45,12 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), String> + Send + 
             let step = velocity.over(*CYCLE).zip(vessel.drift().over(*CYCLE));
             let own = step.and_then(|(step, drift)| step.checked_sub(drift)).unwrap_or_default();
             let squared = (own.x.to_f64().powi(2) + own.y.to_f64().powi(2)) * 16.0;
-            if is_cycle && squared > LONGEST_MOVE_SQUARED {
+            // At the edge the drift is dropped, though it made most of that move.
+            if is_cycle && squared > LONGEST_MOVE_SQUARED && edges.iter().all(|e| e.entity != id) {
                 broken.push((id, format!("moved by {own}")));
             }
         }
-        angles.retain(|_, (then, ..)| *then == tick);
+        angles.retain(|_, (then, ..)| *then == now);
         let first = broken.into_iter().min();
         first.map_or(Ok(()), |(id, what)| {
             Err(format!("{} {what}", world.resource::<Ids>().label(id)))

@@ -142,6 +142,15 @@ impl Simulation {
         (part.retype)(written, &|_| Ok(0)).ok()
     }
 
+    /// Whether the component of this name brings a position with it.
+    pub(crate) fn needs_position(&self, name: &str) -> bool {
+        let [component, position] = [name, "position"].map(|name| self.registry.component(name));
+        component.zip(position).is_some_and(|(component, position)| {
+            let required = self.world.get_required_components_by_id(component.component);
+            required.is_some_and(|required| required.iter_ids().any(|id| id == position.component))
+        })
+    }
+
     /// Rewrites the resources that came from data files.
     pub(crate) fn edit_data(
         &mut self,

@@ -22,6 +22,17 @@ pub struct Checkpoint {
     pub(super) taken: Tick,
 }
 
+/// Counts restores, so that an invariant which compares ticks can tell one history from another.
+#[derive(Resource, Default)]
+pub(crate) struct Restores(pub(super) u64);
+
+impl Restores {
+    /// Two moments are neighbours in one history if they differ only in that the tick is one more.
+    pub(crate) fn moment(world: &World) -> u128 {
+        u128::from(world.resource::<Self>().0) << 65 | u128::from(world.resource::<Clock>().tick())
+    }
+}
+
 /// Which entities there are and what each has. Checkpoints share it for as long as that holds.
 pub(super) struct Roster {
     /// The world, and the version of its layout, whose storage order this is.

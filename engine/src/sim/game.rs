@@ -74,7 +74,11 @@ impl Game {
             mistake: None,
             features: Vec::new(),
         };
-        game.cache::<Ids>().cache::<Orders>().cache::<Ordinals>().cache::<Report>();
+        game.cache::<Ids>()
+            .cache::<Orders>()
+            .cache::<Ordinals>()
+            .cache::<Report>()
+            .cache::<super::Restores>();
         Layout::install(&mut game.world);
         game.registry.columns.push(Column::new::<Id>("entities", &mut game.world));
         game.component::<Name>("name").validate(Name::check);

@@ -59,6 +59,7 @@ pub use spawn::Spawner;
 
 pub(crate) use backstage::EVENT;
 pub(crate) use blueprint::spawned_names;
+pub(crate) use checkpoint::Restores;
 #[cfg(feature = "recording")]
 pub(crate) use content::FileRead;
 pub(crate) use dice::{Dice, Pools};

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use bevy_ecs::prelude::*;
 
-use super::checkpoint::Roster;
+use super::checkpoint::{Restores, Roster};
 use super::hash::{Hasher, total};
 use super::registry::Registry;
 use super::schedule::{Schedule, contain};
@@ -236,6 +236,7 @@ impl Simulation {
     pub(super) fn resume(&mut self) -> Result<(), Error> {
         self.forget_tick();
         self.pending.clear();
+        self.world.resource_mut::<Restores>().0 += 1;
         self.world.resource_mut::<Orders>().given.clear();
         let Self { world, registry, schedule, .. } = self;
         let mut systems = schedule.on_restore.iter_mut();

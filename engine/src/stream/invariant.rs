@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use foldhash::HashMap;
 
 use super::{ChunkChanged, ChunkState, Chunks};
-use crate::sim::{Clock, Events};
+use crate::sim::{Events, Restores};
 
 fn next(state: ChunkState) -> ChunkState {
     match state {
@@ -18,15 +18,14 @@ fn next(state: ChunkState) -> ChunkState {
 }
 
 pub(super) fn legal_steps() -> impl Fn(&World) -> Result<(), String> + Send + Sync {
-    let last = Mutex::new(None::<(u64, Chunks)>);
+    let last = Mutex::new(None::<(u128, Chunks)>);
     move |world| {
-        let (tick, chunks) = (world.resource::<Clock>().tick(), world.resource::<Chunks>());
+        let (now, chunks) = (Restores::moment(world), world.resource::<Chunks>());
         let changes = world.resource::<Events<ChunkChanged>>().all();
         let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
         // After a restore or a gap there is nothing to compare with.
-        let Some((_, before)) = last.take().filter(|(then, _)| then.checked_add(1) == Some(tick))
-        else {
-            *last = Some((tick, chunks.clone()));
+        let Some((_, before)) = last.take().filter(|(then, _)| then + 1 == now) else {
+            *last = Some((now, chunks.clone()));
             return Ok(());
         };
         let mut states = HashMap::default();
@@ -42,7 +41,7 @@ pub(super) fn legal_steps() -> impl Fn(&World) -> Result<(), String> + Send + Sy
         if changes.iter().any(|change| chunks.state(change.at) != states[&change.at]) {
             return Err("a chunk is not in the state that its event gave".to_owned());
         }
-        *last = Some((tick, if changes.is_empty() { before } else { chunks.clone() }));
+        *last = Some((now, if changes.is_empty() { before } else { chunks.clone() }));
         Ok(())
     }
 }

@@ -34,6 +34,7 @@ proptest! {
             }
             punctual.step().unwrap();
             rollback.step(tardy).unwrap();
+            prop_assert_eq!(tardy.check_invariants(), Ok(()));
             let hash = tardy.hash();
             if orders.iter().all(|(tick, late, _)| !(*tick..tick + late).contains(&now)) {
                 prop_assert_eq!(hash, punctual.hash(), "tick {}", now);

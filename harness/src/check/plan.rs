@@ -30,6 +30,8 @@ pub(crate) struct Plan {
     pub(super) stride: u64,
     pub(super) outputs: Vec<String>,
     ticks: u64,
+    /// How the plain run fails. No tick after that is checked.
+    pub(crate) failure: Option<Error>,
 }
 
 /// Roughly what it costs to build this world afresh, in entities.
@@ -42,6 +44,16 @@ fn weight(simulation: &Simulation) -> u64 {
 impl Plan {
     /// Runs the script once. With `whole`, nothing is left out.
     pub(crate) fn new(script: &Script, engine: Engine, whole: bool) -> Result<Self, Error> {
+        let (plan, reached) = Self::up_to_failure(script, engine, whole)?;
+        if plan.failure.is_none() {
+            return Ok(plan);
+        }
+        let shorter = script.with_commands(script.commands().to_vec(), reached);
+        Ok(Self { failure: plan.failure, ..Self::up_to_failure(&shorter, engine, whole)?.0 })
+    }
+
+    /// With the last tick that began.
+    fn up_to_failure(script: &Script, engine: Engine, whole: bool) -> Result<(Self, u64), Error> {
         let mut playback = script.start(engine.builder())?;
         let (first, outputs) =
             (playback.simulation().tick(), farwater::check::outputs(playback.simulation()));
@@ -53,27 +65,23 @@ impl Plan {
         let length = if is_sampled { length } else { ticks };
         let mut windows = vec![Window { save: None, ticks: first + 1..=first + length }];
         let mut heaviest = weight(playback.simulation());
-        let last = if is_sampled {
-            ticks - length
-        } else if whole {
-            0
-        } else {
-            ticks
-        };
-        for done in 1..=last {
+        let last = ticks - length;
+        let mut failure = None;
+        for done in 1..=ticks {
             check_running()?;
-            if playback.step().is_err() {
+            failure = playback.step().and_then(|()| playback.simulation().check_invariants()).err();
+            if failure.is_some() {
                 break;
             }
             heaviest = heaviest.max(weight(playback.simulation()));
-            if is_sampled && done == last * windows.len() as u64 / (WINDOWS - 1) {
+            if is_sampled && done <= last && done == last * windows.len() as u64 / (WINDOWS - 1) {
                 let ticks = first + done + 1..=first + done + length;
                 windows.push(Window { save: Some(playback.simulation().save()?), ticks });
             }
         }
         let work = (windows.len() as u64 * length).saturating_mul(heaviest);
         let stride = if whole { 1 } else { work.div_ceil(STRIDE_WORK).max(1) };
-        Ok(Self { windows, stride, outputs, ticks })
+        Ok((Self { windows, stride, outputs, ticks, failure }, playback.simulation().tick()))
     }
 
     /// What is left out, if anything is.

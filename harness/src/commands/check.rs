@@ -71,6 +71,10 @@ fn check_file(
     engine: Engine,
     console: &mut Console,
 ) -> Result<Exit, Error> {
+    if file.metadata().is_ok_and(|file| !file.is_file()) {
+        let cause = "`check` reads its input several times, so it must be a plain file";
+        return Err(Error::input(cause).in_file(file.display()));
+    }
     let script = source::open(file, &[], engine)?;
     let (checks, _quiet) = (chosen(args, &script)?, QuietPanics::new());
     let plan = Plan::new(&script, engine, args.all)?;
@@ -80,7 +84,7 @@ fn check_file(
     console.result(heading, json!({"type": "file", "file": name, "sampling": sampling}));
 
     let checker = Checker { engine, file, script: &script, plan: &plan, seed: args.seed };
-    let mut failed = Vec::new();
+    let (mut failed, has_repeated) = (Vec::new(), checks.contains(&(Check::Repeat, false)));
     for (check, is_skipped) in checks {
         let finding = match check {
             _ if is_skipped => Finding::Moot("the scenario skips it".to_owned()),
@@ -96,6 +100,12 @@ fn check_file(
             let is_stale = matches!(&finding, Finding::Diverged(found) if found.is_unmarked);
             let advice = match check {
                 _ if is_stale => Check::Hash.advice(),
+                Check::Registered | Check::Repeat => check.advice(),
+                _ if !has_repeated
+                    && matches!(checker.run(Check::Repeat)?, Finding::Diverged(_)) =>
+                {
+                    Check::Repeat.advice()
+                }
                 Check::Resume | Check::Rollback if failed.contains(&Check::Shuffle) => {
                     "This also changes the order of entities. Mend `shuffle` first."
                 }
@@ -109,6 +119,10 @@ fn check_file(
             ("check".into(), name.clone().into(), check.name().into());
         console.result(differences::report(format!("{}: {text}", check.name()), lines), json);
         console.flush();
+    }
+    if let Some(failure) = &plan.failure {
+        let cause = format!("the run itself fails, so no later tick was checked: {failure}");
+        return Err(Error::failure(cause).in_file(name));
     }
     Ok(if failed.is_empty() { Exit::Success } else { Exit::CheckFailed })
 }

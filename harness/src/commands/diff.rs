@@ -5,6 +5,7 @@ use std::path::Path;
 
 use farwater::Error;
 use farwater::format::Value;
+use farwater::replay::Ending;
 use farwater::sim::{Difference, Files, Order, Simulation, differences};
 use serde_json::json;
 
@@ -90,6 +91,16 @@ fn written(order: Option<&Order>) -> String {
     })
 }
 
+fn ending(goes_on: bool, ending: Option<&Ending>) -> String {
+    match ending.filter(|_| !goes_on) {
+        None => "goes on".to_owned(),
+        Some(Ending::Failed(cause)) => format!("failed: {cause}"),
+        Some(Ending::Interrupted) => "was interrupted".to_owned(),
+        Some(Ending::CutShort) => "is cut short".to_owned(),
+        Some(_) => "ends there".to_owned(),
+    }
+}
+
 fn diff_recordings(
     paths: [&Path; 2],
     sides: [&str; 2],
@@ -119,29 +130,30 @@ fn diff_recordings(
         if let Some(parts) = both[0].differing_from(&both[1]) {
             break Some(parts);
         }
-        match [skip(&mut both, 0)?, skip(&mut both, 1)?] {
-            [Some(a), Some(b)] => {
-                let commands = (0..a.len().max(b.len())).map(|i| [a.get(i), b.get(i)].map(written));
-                if let Some([a, b]) =
-                    commands.into_iter().find(|[a, b]| a != b).filter(|_| heading.is_none())
-                {
-                    heading = Some(format!("the commands differ first, at tick {}", tick + 1));
-                    lines.extend([format!("{a} {}", sides[0]), format!("{b} {}", sides[1])]);
-                    (json["first"], json["tick"]) = ("commands".into(), (tick + 1).into());
-                }
+        let next = [skip(&mut both, 0)?, skip(&mut both, 1)?];
+        let begun = |side: usize| next[side].as_deref().or(both[side].unfinished_tick());
+        if let [Some(a), Some(b)] = [0, 1].map(begun) {
+            let commands = (0..a.len().max(b.len())).map(|i| [a.get(i), b.get(i)].map(written));
+            if let Some([a, b]) =
+                commands.into_iter().find(|[a, b]| a != b).filter(|_| heading.is_none())
+            {
+                heading = Some(format!("the commands differ first, at tick {}", tick + 1));
+                lines.extend([format!("{a} {}", sides[0]), format!("{b} {}", sides[1])]);
+                (json["first"], json["tick"]) = ("commands".into(), (tick + 1).into());
             }
-            [None, None] if heading.is_none() => {
-                (heading, json["same"]) =
-                    (Some(format!("the recordings are the same, to tick {tick}")), true.into());
-                break None;
+        }
+        if next.iter().any(Option::is_none) {
+            let endings = [0, 1].map(|side| ending(next[side].is_some(), both[side].ending()));
+            let is_same = heading.is_none() && endings[0] == endings[1];
+            let verdict = if is_same { "the recordings are the same," } else { "they agree" };
+            heading.get_or_insert(format!("{verdict} to tick {tick}"));
+            if !is_same || both[0].ending() != Some(&Ending::Finished) {
+                lines.extend(
+                    [0, 1].map(|side| format!("{} {}", paths[side].display(), endings[side])),
+                );
             }
-            [a, _] => {
-                let longer = paths[usize::from(a.is_none())].display();
-                heading.get_or_insert(format!(
-                    "they agree to tick {tick}, where only {longer} goes on"
-                ));
-                break None;
-            }
+            json["same"] = is_same.into();
+            break None;
         }
     };
     if let Some(parts) = parts {

@@ -25,7 +25,7 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
             let from = keyframes.last().copied().filter(|_| is_own && args.tick.is_none());
             let (file, to) = (&*args.file, args.tick);
             let mut played =
-                Stretch { file, from, to, rerun: false, with_events: false }.play(context)?;
+                Stretch { file, from, to, rerun: false, is_inspection: true }.play(context)?;
             if played.parted {
                 return Ok(Exit::CheckFailed);
             }
@@ -42,7 +42,8 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
     let mut reporter = Reporter::new(run.simulation(), Some(tick));
     reporter.tick(run.simulation(), &mut context.console)?;
     while run.simulation().tick() < tick && !pace::is_interrupted() {
-        run.step(None)?;
+        run.step_past_invariants(None)?;
+        reporter.check_invariants(run.simulation(), true, &mut context.console)?;
         reporter.tick(run.simulation(), &mut context.console)?;
     }
     print(run.simulation(), &args.entity, &mut context.console)

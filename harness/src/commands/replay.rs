@@ -41,7 +41,7 @@ pub(super) fn replay(args: &cli::Replay, context: &mut Context) -> Result<Exit, 
     if from.zip(*to).is_some_and(|(from, to)| from > to) {
         return Err(Error::input("`--from` is after `--to`"));
     }
-    let stretch = Stretch { file, from: *from, to: *to, rerun: *rerun, with_events: true };
+    let stretch = Stretch { file, from: *from, to: *to, rerun: *rerun, is_inspection: false };
     let Played { mut simulation, reporter, parted } = stretch.play(context)?;
     if !parted || *rerun {
         reporter.finish(&mut simulation, None, &mut context.console);
@@ -56,7 +56,8 @@ pub(super) struct Stretch<'a> {
     pub(super) to: Option<u64>,
     /// Go on after the state has parted from the recording.
     pub(super) rerun: bool,
-    pub(super) with_events: bool,
+    /// Print no events, and get past a broken invariant.
+    pub(super) is_inspection: bool,
 }
 
 pub(super) struct Played {
@@ -70,9 +71,9 @@ impl Stretch<'_> {
     pub(super) fn play(self, context: &mut Context) -> Result<Played, Error> {
         let (file, Context { engine, console, .. }) = (self.file, context);
         let mut recording = Input::recording(file)?;
-        // Another build's keyframes are used only when asked for.
+        // Another build's keyframes are used only when asked for, and the tick `to` always runs.
         let is_foreign = note_other_build(&recording, console);
-        let from = self.from.or(self.to.filter(|_| !is_foreign));
+        let from = self.from.or(self.to.filter(|_| !is_foreign).map(|to| to.saturating_sub(1)));
         self.play_from(from, &mut recording, *engine, console).map_err(|error| match error.file() {
             Some(inner) if error.kind() == ErrorKind::Input && Path::new(inner) != file => {
                 Error::input(format_args!("this game cannot run it: {error}"))
@@ -90,6 +91,11 @@ impl Stretch<'_> {
         console: &mut Console,
     ) -> Result<Played, Error> {
         let first = recording.tick();
+        if let Some(to) = self.to.filter(|to| *to < first) {
+            return Err(Error::input(format_args!(
+                "the recording starts on tick {first}, after tick {to}"
+            )));
+        }
         let simulation = match from {
             Some(tick) => recording.seek(engine.builder(), tick)?,
             None => recording.start_unchecked(engine.builder())?,
@@ -99,7 +105,7 @@ impl Stretch<'_> {
             console.note(format_args!("starting from the recorded state of tick {start}"));
         }
         let mut reporter = Reporter::new(&simulation, self.to.or(recording.planned_ticks()));
-        if self.with_events {
+        if !self.is_inspection {
             reporter = reporter.with_events(&simulation, console);
         }
         let mut played = Played { simulation, reporter, parted: false };
@@ -124,7 +130,9 @@ impl Stretch<'_> {
                     return Ok(played);
                 }
             }
-            simulation.check_invariants()?;
+            if simulation.tick() > start {
+                reporter.check_invariants(simulation, self.rerun || self.is_inspection, console)?;
+            }
             if pace::is_interrupted() || console.is_closed() {
                 console.warn(format_args!("interrupted after tick {}", simulation.tick()));
                 return Ok(played);
@@ -147,7 +155,7 @@ impl Stretch<'_> {
         let Played { simulation, reporter, .. } = played;
         let (last, next) = (simulation.tick(), simulation.tick() + 1);
         let is_unfinished =
-            matches!(recording.ending(), Some(Ending::Failed(_) | Ending::CutShort));
+            recording.unfinished_tick().is_some() || recording.ending() == Some(&Ending::CutShort);
         match (recording.ending(), self.to.or(self.from.filter(|from| *from > last))) {
             (_, Some(to)) if is_unfinished && to == next => {
                 console.warn(format_args!("tick {next} never finished, so it has no hash to check"));
@@ -157,6 +165,9 @@ impl Stretch<'_> {
             (_, Some(to)) => {
                 return Err(Error::input(format_args!("the recording ends on tick {last}, before tick {to}")));
             }
+            (Some(Ending::Failed(cause)), None) if !is_unfinished => {
+ console.warn(format_args!("the recorded run failed there ({cause})"));
+ }
             (Some(Ending::Failed(cause)), None) => console.warn(format_args!(
                 "the recorded run failed after tick {last} ({cause}); `--to {next}` runs the next tick"
             )),

@@ -15,6 +15,7 @@ pub(super) struct Reporter {
     pace: Pace,
     first_tick: u64,
     refusals: u64,
+    has_warned_of_invariant: bool,
     /// The events to print, which only JSON output does.
     events: Vec<&'static str>,
 }
@@ -26,6 +27,7 @@ impl Reporter {
             pace: Pace::new(planned_ticks).starting_at(first_tick),
             first_tick,
             refusals: 0,
+            has_warned_of_invariant: false,
             events: Vec::new(),
         }
     }
@@ -56,6 +58,24 @@ impl Reporter {
             }
         }
         Ok(self.pace.beat(tick, console))
+    }
+
+    /// With `is_lenient`, the first broken invariant is a warning and the run goes on.
+    pub(super) fn check_invariants(
+        &mut self,
+        simulation: &Simulation,
+        is_lenient: bool,
+        console: &mut Console,
+    ) -> Result<(), Error> {
+        match simulation.check_invariants() {
+            Err(broken) if is_lenient => {
+                if !std::mem::replace(&mut self.has_warned_of_invariant, true) {
+                    console.warn(broken);
+                }
+                Ok(())
+            }
+            checked => checked,
+        }
     }
 
     /// The summary. As text, its last line is the hash.

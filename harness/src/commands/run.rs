@@ -28,6 +28,9 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     let scenario = &*context.scenario.insert(scenario);
     let mut run = Run::start(context.engine, scenario, &folder)?;
     let ticks = args.ticks.unwrap_or(run.ticks());
+    if args.record.is_some() && args.record == args.save {
+        return Err(Error::input("`--record` and `--save` need two files"));
+    }
     for output in args.record.iter().chain(&args.save) {
         let files =
             run.simulation().world().resource::<Files>().paths().map(|path| folder.join(path));

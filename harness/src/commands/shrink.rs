@@ -26,10 +26,21 @@ fn judge<'a>(script: &Script, engine: Engine<'a>) -> Result<Judge<'a>, Error> {
     Ok(Judge { engine, first_tick: script.start(engine.builder())?.simulation().tick() })
 }
 
-fn output(given: Option<&PathBuf>, file: &Path, suffix: &str) -> Result<PathBuf, Error> {
+/// Where to write, which must be nothing that `file` reads.
+fn output(
+    given: Option<&PathBuf>,
+    file: &Path,
+    suffix: &str,
+    engine: Engine,
+) -> Result<PathBuf, Error> {
     let stem = file.file_stem().unwrap_or_default().display();
     let path = given.cloned().unwrap_or_else(|| format!("{stem}-{suffix}.toml").into());
-    atomic_file::check_is_not(&path, [file.to_owned()])?;
+    if path.exists() {
+        let started = source::open(file, &[], engine)?.start(engine.builder())?;
+        let read = started.simulation().world().resource::<Files>().paths();
+        let inputs = read.map(|read| file.with_file_name(read)).chain([file.to_owned()]);
+        atomic_file::check_is_not(&path, inputs)?;
+    }
     Ok(path)
 }
 
@@ -48,7 +59,7 @@ pub(super) fn well_formed(
 }
 
 pub(super) fn shrink(args: &cli::Shrink, context: &mut Context) -> Result<Exit, Error> {
-    let path = output(args.output.as_ref(), &args.file, "shrunk")?;
+    let path = output(args.output.as_ref(), &args.file, "shrunk", context.engine)?;
     let script = source::open(&args.file, &[], context.engine)?;
     let (judge, _quiet) = (judge(&script, context.engine)?, QuietPanics::new());
     let mut script = well_formed(&script, judge.engine, &mut context.console)?;
@@ -101,7 +112,7 @@ fn shrink_and_write(
 }
 
 pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit, Error> {
-    let path = output(args.output.as_ref(), &args.file, "found")?;
+    let path = output(args.output.as_ref(), &args.file, "found", context.engine)?;
     let script = with_entry(&source::open(&args.file, &[], context.engine)?, "expect", None)?;
     let (judge, _quiet) = (judge(&script, context.engine)?, QuietPanics::new());
     let console = &mut context.console;

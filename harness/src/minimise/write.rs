@@ -49,7 +49,7 @@ pub(crate) struct ScenarioFile<'a> {
 }
 
 impl ScenarioFile<'_> {
-    /// Writes the scenario, and a copy of each file that it reads under `data/NAME/` beside it.
+    /// Writes the scenario, and a copy of each file that it reads in `data/` beside it.
     pub(crate) fn write(self, path: &Path, engine: Engine) -> Result<(), Error> {
         let (script, scenario) = (self.script, self.script.scenario());
         let started = script.start(engine.builder())?;
@@ -62,9 +62,9 @@ impl ScenarioFile<'_> {
         entries.retain(|(key, _)| !["at", "ticks", "files"].contains(&key.as_str()));
         entries.insert(0, ("ticks".to_owned(), script.ticks().into()));
 
-        let stem = plain(&path.file_stem().unwrap_or_default().to_string_lossy());
         let store = |name: String, bytes: &[u8]| {
-            let relative = format!("data/{stem}/{name}");
+            // Named by content, so that no other scenario's file is ever replaced.
+            let relative = format!("data/{:016x}-{name}", xxhash_rust::xxh3::xxh3_64(bytes));
             let full = path.with_file_name(&relative);
             let made = full.parent().map_or(Ok(()), std::fs::create_dir_all);
             made.map_err(|error| Error::input(error).in_file(full.display()))?;
@@ -76,10 +76,10 @@ impl ScenarioFile<'_> {
             entries.insert(1, ("save".to_owned(), store("start.save".to_owned(), save)?));
         }
         let mut aliases = Vec::new();
-        for (number, original) in paths.into_iter().enumerate() {
+        for original in paths {
             if let Ok(bytes) = script.read_file(original) {
                 let name = plain(original.rsplit(['/', '\\']).next().unwrap_or_default());
-                aliases.push((original.to_owned(), store(format!("{number}-{name}"), &bytes)?));
+                aliases.push((original.to_owned(), store(name, &bytes)?));
             }
         }
         entries.extend((!aliases.is_empty()).then(|| ("files".to_owned(), Value::Table(aliases))));

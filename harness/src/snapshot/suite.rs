@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use farwater::replay::{Ending, Scenario};
+use farwater::replay::Scenario;
 use farwater::{Error, ErrorKind};
 
 use super::story::Story;
@@ -152,7 +152,7 @@ fn replay(recording: &mut Recording, engine: Engine) -> Result<(), Error> {
         simulation.check_invariants()?;
     }
     // The recording of a crash is a test that passes once the crash is mended.
-    if let Some(Ending::Failed(_)) = recording.ending() {
+    if recording.unfinished_tick().is_some() {
         recording.step_unfinished(&mut simulation)?;
         simulation.check_invariants()?;
     }

@@ -108,14 +108,17 @@ fn each_mended_twin_passes_every_check() {
 }
 
 fn the_report_in_the_manual_is_real_and_repeats() {
-    let report = harbour().run("query order", "check a.toml --only shuffle", 1);
+    let ships = "ticks = 9\nspawn = [{ name = 'sloop', cargo.tons = 40 }, \
+        { name = 'ketch', cargo.tons = 90 }, { name = 'yawl', cargo.tons = 70 }]";
+    let here = Folder::with(&[("a.toml", ships)]);
+    let report = here.run("query order", "check a.toml --only shuffle", 1);
     let (_, page) =
         include_str!("../../../docs/diverged.md").split_once("```text\nshuffle").unwrap();
     let shown = page.split_once("```").unwrap().0.lines().filter(|line| !line.contains("Repeat:"));
     assert_has(&report, &shown.collect::<Vec<_>>());
     let (_, command) = report.split_once("Repeat: ").unwrap();
     let arguments = command.lines().next().unwrap().split_once(' ').unwrap().1;
-    assert_eq!(harbour().run("query order", arguments, 1), report);
+    assert_eq!(here.run("query order", arguments, 1), report);
 }
 
 fn a_recording_can_be_checked_and_a_scenario_can_skip_a_check() {
@@ -250,6 +253,49 @@ fn a_game_that_saves_miss_still_replays_to_a_tick() {
     );
 }
 
+fn a_failed_run_is_reported_by_every_command() {
+    let burst = "at = [{ tick = 1, fill = { ship = 'a', litres = 80 } }, \
+        { tick = 2, valve = { ship = 'a', sealed = true } }, { tick = 20, fire = { ship = 'a', flame = 'high' } }]";
+    let here = Folder::with(&[("a.toml", &format!("ticks = 99\n{SHIPS}\n{burst}"))]);
+    for game in ["boiler", "panicking boiler"] {
+        here.run(game, "run a.toml --record a.rec", 1);
+        here.run(game, "run a.toml --record short.rec --ticks 19", 0);
+        assert_has(
+            &here.run(game, "check a.toml", 1),
+            &["hash: ok", "no later tick was checked: tick 20"],
+        );
+        assert_has(
+            &here.run(game, "diff a.rec short.rec", 1),
+            &["agree to tick 19", "short.rec ends there"],
+        );
+        assert_has(&here.run(game, "extract a.rec --from 10 -o kept.toml", 0), &["to tick 20"]);
+        here.run(game, "extract a.rec --from 1 -o kept.toml", 0);
+    }
+    here.run("boiler", "run a.toml --record a.rec", 1);
+    for file in ["a.rec", "a.toml"] {
+        let state = here.run("boiler", &format!("inspect {file} --tick 20 --entity a"), 0);
+        assert_has(&state, &["burst = true", "warning: tick 20: the invariant"]);
+    }
+}
+
+fn an_extract_leaves_the_files_of_an_earlier_one_alone() {
+    let here = harbour();
+    here.run("mended clock", "run a.toml --record a.rec", 0);
+    here.run("mended clock", "extract a.rec --from 3 -o bug.toml", 0);
+    fs::rename(here.0.path().join("bug.toml"), here.0.path().join("kept.toml")).unwrap();
+    here.run("mended clock", "extract a.rec --from 12 -o bug.toml", 0);
+    here.run("mended clock", "run kept.toml --record kept.rec", 0);
+    assert_has(&here.run("mended clock", "diff a.rec kept.rec", 0), &["the same, to tick 30"]);
+    assert_has(&here.run("mended clock", "replay kept.rec --to 2", 2), &["starts on tick 3"]);
+}
+
+fn a_game_that_does_not_repeat_is_never_taken_for_another_fault() {
+    let here = harbour();
+    assert_has(&here.run("clock", "check a.toml --only shuffle", 1), &["Look for a clock"]);
+    here.run("clock", "run a.toml --record a.rec", 0);
+    here.run("clock", "replay a.rec --to 30", 1);
+}
+
 macro_rules! named {
     ($($test:ident),* $(,)?) => { [$((stringify!($test), $test as fn())),*] };
 }
@@ -278,6 +324,9 @@ fn main() -> ExitCode {
         shrink_keeps_what_a_failed_expectation_found,
         a_recording_stays_of_use_after_the_game_changes,
         a_game_that_saves_miss_still_replays_to_a_tick,
+        a_failed_run_is_reported_by_every_command,
+        an_extract_leaves_the_files_of_an_earlier_one_alone,
+        a_game_that_does_not_repeat_is_never_taken_for_another_fault,
     ];
     let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let mut exit = ExitCode::SUCCESS;

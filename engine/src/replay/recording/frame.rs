@@ -50,6 +50,8 @@ pub(super) enum Frame {
     File(FileRead),
     Order(Order),
     Tick(Fingerprint),
+    /// The next tick began, and did not finish.
+    Unfinished,
     End(Ending),
 }
 
@@ -72,6 +74,10 @@ pub(super) fn write_file(out: &mut Writer, FileRead { path, outcome }: &FileRead
 
 pub(super) fn write_order(out: &mut Writer, order: &Order) {
     out.number(3_u8).text(&order.name).value(&order.value).value(&order.sender);
+}
+
+pub(super) fn write_unfinished(out: &mut Writer) {
+    out.number(8_u8);
 }
 
 impl Fingerprint {
@@ -114,6 +120,7 @@ impl Frame {
             5 => Self::End(Ending::Finished),
             6 => Self::End(Ending::Interrupted),
             7 => Self::End(Ending::Failed(from.text()?)),
+            8 => Self::Unfinished,
             kind => return Err(Error::input(format_args!("unknown frame {kind}"))),
         })
     }

@@ -104,7 +104,7 @@ impl<W: Write> Recorder<W> {
         }
         let stepped = simulation.step();
         self.write_files(simulation)?;
-        stepped?;
+        stepped.inspect_err(|_| frame::write_unfinished(&mut self.frames))?;
         self.tick += 1;
         self.write_tick(simulation)?;
         let is_early =

@@ -30,6 +30,7 @@ pub struct Replay<R> {
     total: u64,
     marks: Vec<u16>,
     ending: Option<Ending>,
+    has_failed_tick: bool,
     /// Inputs that have been read and not yet given.
     files: Vec<FileRead>,
     orders: Vec<Order>,
@@ -55,6 +56,7 @@ impl<R: Read> Replay<R> {
             total: 0,
             marks: Vec::new(),
             ending: None,
+            has_failed_tick: false,
             files: Vec::new(),
             orders: Vec::new(),
         };
@@ -93,6 +95,13 @@ impl<R: Read> Replay<R> {
     /// How the run ended, once reading has got there.
     pub fn ending(&self) -> Option<&Ending> {
         self.ending.as_ref()
+    }
+
+    /// Once reading has got to the end: the commands of a tick that is known to have begun after
+    /// the last whole one.
+    pub fn unfinished_tick(&self) -> Option<&[Order]> {
+        let has_begun = self.has_failed_tick || !self.orders.is_empty();
+        (self.ending.is_some() && has_begun).then_some(&self.orders)
     }
 
     /// Builds the world and checks it. Files come from the recording alone.
@@ -192,9 +201,7 @@ impl<R: Read> Replay<R> {
                 return Err(Error::input(cause));
             }
         }
-        let is_unfinished = !self.orders.is_empty();
-        let failed = matches!(self.ending, Some(Ending::Failed(_)));
-        let ticks = self.tick().saturating_add((failed || is_unfinished).into());
+        let ticks = self.tick().saturating_add(self.unfinished_tick().is_some().into());
         commands.extend(self.orders.into_iter().map(|order| (ticks, order)));
         let files = Arc::new(RecordedFiles(self.files));
         Ok(Script::of_parts(self.scenario, files, commands.into(), ticks))
@@ -243,6 +250,7 @@ impl<R: Read> Replay<R> {
                     let tick = self.tick.map_or(self.header.first_tick, |t| t.saturating_add(1));
                     return self.arrive(tick, &fingerprint).map(Some);
                 }
+                Frame::Unfinished => self.has_failed_tick = true,
                 Frame::End(ending) => self.ending = Some(ending),
                 Frame::Header(_) => return Err(Error::input("the recording has a second header")),
             }

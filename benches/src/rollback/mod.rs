@@ -1,5 +1,8 @@
 //! Saving and restoring 10,000 moving entities, against copying their columns by hand.
 
+#[cfg(feature = "ggrs")]
+mod ggrs;
+
 use std::time::{Duration, Instant};
 
 use farwater::bevy_ecs::change_detection::ContiguousMut;
@@ -87,8 +90,11 @@ pub(crate) fn compare() -> Result<Comparison, String> {
         return Err("a world did not come back as it was".to_owned());
     }
     let [ours, bare] = [our_times, bare_times].map(|times| Timing::of(times).millis() * 1e3);
-    Ok(Comparison {
-        ratio: bare / ours,
-        detail: format!("farwater {ours:.0} µs, by hand {bare:.0} µs"),
-    })
+    let detail = format!("farwater {ours:.0} µs, by hand {bare:.0} µs");
+    #[cfg(feature = "ggrs")]
+    let detail = ggrs::time(movers.len()).map(|peer| {
+        let peer = peer.millis() * 1e3;
+        format!("{detail}; {:.1} against bevy_ggrs, {peer:.0} µs", peer / ours)
+    })?;
+    Ok(Comparison { ratio: bare / ours, detail })
 }
