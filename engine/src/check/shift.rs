@@ -5,7 +5,8 @@ use ethnum::I256;
 use crate::Error;
 use crate::format::Value;
 use crate::math::{Fixed, Position, Vector};
-use crate::sim::{EVENT, Order, Saved, Simulation};
+use crate::sim::{EVENT, Id, Order, Saved, Simulation};
+use crate::space::{Origin, Parent};
 use crate::stream::{ChunkSettings, Chunks};
 
 /// 1e24, in steps of 2⁻³².
@@ -45,13 +46,17 @@ impl WorldShift {
         crate::replay::tracks::move_by(world, self.0).ok_or_else(out_of_range)?;
         simulation.edit_data(&|value| self.value(value))?;
         let mut state = simulation.dump(|name| !name.starts_with(EVENT))?;
-        self.state(&mut state)?;
+        self.state(&mut state, simulation)?;
         simulation.load_saved(state)
     }
 
-    pub(super) fn state(self, state: &mut Saved) -> Result<(), Error> {
-        let mut rows = state.parts.iter_mut().flat_map(|part| &mut part.rows);
-        rows.try_for_each(|(_, value)| self.value(value))
+    /// `state` is a dump of `simulation`.
+    pub(super) fn state(self, state: &mut Saved, simulation: &Simulation) -> Result<(), Error> {
+        state.parts.iter_mut().try_for_each(|part| {
+            let mut rows =
+                part.rows.iter_mut().filter(|(id, _)| !is_local(&part.name, *id, simulation));
+            rows.try_for_each(|(_, value)| self.value(value))
+        })
     }
 
     fn value(self, value: &mut Value) -> Result<(), Error> {
@@ -79,7 +84,17 @@ impl WorldShift {
         let is_spawn = order.name == "spawn";
         let is_new =
             |part: &str| is_spawn || entity.is_some_and(|id| simulation.read(id, part) == Ok(None));
+        let is_carried = order.value.get("parent").is_some()
+            || entity.is_some_and(|id| is_local("position", id, simulation));
+        let is_local = |part: &str, written: &Value| match part {
+            "position" => is_carried,
+            _ => {
+                written.get("frame").is_some()
+                    || entity.is_some_and(|id| is_local(part, id, simulation))
+            }
+        };
         match &mut order.value {
+            _ if order.name == "teleport" && is_carried => Ok(()),
             Value::Table(parts) if is_spawn || order.name == "set" => {
                 let has = |part: &str| parts.iter().any(|(name, _)| name == part);
                 let is_placed =
@@ -87,7 +102,9 @@ impl WorldShift {
                 if is_placed && is_new("position") && !has("position") {
                     parts.push(("position".to_owned(), Value::of(&Position::ZERO)?));
                 }
-                parts.iter_mut().try_for_each(|(name, written)| {
+                let mut absolute =
+                    parts.iter_mut().filter(|(name, written)| !is_local(name, written));
+                absolute.try_for_each(|(name, written)| {
                     let typed = simulation.retype_part(name, written);
                     typed.map_or(Ok(()), |typed| self.written(written, &typed, is_new(name)))
                 })
@@ -134,6 +151,15 @@ impl WorldShift {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// Whether a part's positions are in a frame, and so move with it.
+fn is_local(part: &str, entity: Id, simulation: &Simulation) -> bool {
+    match part {
+        "position" => simulation.get::<Parent>(entity).is_some(),
+        "origin" => simulation.get::<Origin>(entity).is_some_and(|origin| origin.frame.is_some()),
+        _ => false,
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Blame, TickTrace};
 use crate::Error;
 use crate::math::{Fixed, Rng};
 use crate::replay::Playback;
-use crate::sim::{Difference, EVENT, Id, Order, Saved, Simulation, Workers, differences_between};
+use crate::sim::{Difference, EVENT, Id, Saved, Simulation, Workers, differences_between};
 use crate::space::{Origin, ReachedEdge};
 
 /// The most ticks that [`Variation::Rollback`] runs ahead.
@@ -109,7 +109,7 @@ impl OutputHasher {
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Saved, Error> {
         let mut state = simulation.dump(is_wanted)?;
-        self.shift.map_or(Ok(()), |shift| shift.back().state(&mut state))?;
+        self.shift.map_or(Ok(()), |shift| shift.back().state(&mut state, simulation))?;
         Ok(state)
     }
 
@@ -205,15 +205,19 @@ impl<'a> Twin<'a> {
         observe: &mut dyn FnMut(String, &mut OutputHasher, &mut Simulation),
     ) -> Result<(), Error> {
         self.intervene()?;
-        let mut orders: Vec<Order> = self.playback.next_orders().cloned().collect();
-        let (simulation, hasher) = (self.playback.simulation_mut(), &mut self.hasher);
-        if let Some(shift) = hasher.shift {
-            orders.iter_mut().try_for_each(|order| shift.order(order, simulation))?;
-        }
-        orders.into_iter().try_for_each(|order| simulation.send_order(order))?;
-        simulation.step_observed(|stage, simulation| {
+        self.playback.send_next()?;
+        let (hasher, mut shifted) = (&mut self.hasher, Ok(()));
+        self.playback.simulation_mut().step_observed(|stage, simulation| {
             observe(simulation.describe(stage), hasher, simulation);
-        })
+            // What a command's positions mean can depend on the command before it.
+            if let Some(shift) = hasher.shift
+                && let Some(mut order) = simulation.order_after(stage).cloned()
+            {
+                shifted = shifted.clone().and(shift.order(&mut order, simulation));
+                simulation.order_after(stage).into_iter().for_each(|next| next.clone_from(&order));
+            }
+        })?;
+        shifted
     }
 
     fn intervene(&mut self) -> Result<(), Error> {

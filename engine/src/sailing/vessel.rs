@@ -158,6 +158,7 @@ pub(super) fn guard(edit: &Edit, _: &World) -> Result<(), Refusal> {
             first_of(Some(components), &["position", "velocity", "rotation"])
                 .or_else(|| first_of(components.get("vessel"), &["angle", "speed", "backing"]))
         }
+        Edit::Reparent { entity } if entity.contains::<Vessel>() => Some("rotation"),
         Edit::Remove { component: "vessel", .. } => {
             return Err("a vessel stays a vessel; despawn it instead".into());
         }

@@ -74,6 +74,7 @@ impl Simulation {
     /// of each of the four heaps.
     pub(crate) fn respawn(&mut self, order: &[(Id, u8)]) -> Result<(), Error> {
         let checkpoint = self.checkpoint()?;
+        self.world.resource_mut::<Layout>().is_rebuilding = true;
         for (id, _) in order {
             if let Some(entity) = self.ids().entity(*id) {
                 self.world.despawn(entity);

@@ -110,7 +110,9 @@ impl Simulation {
 
     pub(super) fn rebuild(&mut self, checkpoint: &Checkpoint) {
         let world = &mut self.world;
+        world.resource_mut::<Layout>().is_rebuilding = true;
         match_entities(world, &checkpoint.roster.ids);
+        world.resource_mut::<Layout>().is_rebuilding = false;
         let parts: Vec<_> = checkpoint.parts.iter().zip(&checkpoint.roster.holders).collect();
         let (components, resources) = parts.split_at(self.registry.components().len());
         // Hooks write to what was registered before their component, and to resources. Those go

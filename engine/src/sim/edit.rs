@@ -35,6 +35,12 @@ pub enum Edit<'a> {
         /// The entity as it is before the command.
         entity: EntityRef<'a>,
     },
+    /// A `reparent` command.
+    #[non_exhaustive]
+    Reparent {
+        /// The entity as it is before the command.
+        entity: EntityRef<'a>,
+    },
     /// A `remove` command.
     #[non_exhaustive]
     Remove {

@@ -10,7 +10,9 @@ use serde::de::DeserializeOwned;
 use super::archive::Blobs;
 use super::column::{Column, Singleton};
 use super::hash::field_sum;
-use super::registry::{CommandType, DataFile, EventType, Kind, Question, Registry, Trace};
+use super::registry::{
+    CheckSpawned, CommandType, DataFile, EventType, Kind, Question, Registry, Trace,
+};
 use super::schedule::{NamedSystem, Phase, Schedule};
 use super::spawn::Ordinals;
 use super::{
@@ -380,7 +382,13 @@ impl Game {
         self
     }
 
-    /// Lets `guard` refuse a `spawn`, `set`, `teleport` or `remove`.
+    /// Checks each entity of `[[spawn]]` once all of them have their components.
+    pub(crate) fn validate_spawned(&mut self, check: CheckSpawned) -> &mut Self {
+        self.registry.spawn_checks.push(check);
+        self
+    }
+
+    /// Lets `guard` refuse a `spawn`, `set`, `teleport`, `reparent` or `remove`.
     pub fn guard(
         &mut self,
         guard: impl Fn(&Edit, &World) -> Result<(), Refusal> + Send + Sync + 'static,

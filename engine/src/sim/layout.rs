@@ -17,6 +17,7 @@ pub(crate) struct Layout {
     /// Entities that were last seen without an id.
     unidentified: Vec<Entity>,
     fault: Option<String>,
+    pub(super) is_rebuilding: bool,
 }
 
 impl Layout {
@@ -74,6 +75,11 @@ impl Layout {
     /// Makes every earlier version stale, as when change ticks have been rewritten.
     pub(super) fn expire(&mut self) {
         self.version += 1;
+    }
+
+    /// Whether entities are going only because a restore is replacing them.
+    pub(crate) fn is_rebuilding(&self) -> bool {
+        self.is_rebuilding
     }
 
     pub(super) fn fail(&mut self, cause: String) {

@@ -52,6 +52,7 @@ pub enum Trace {
 
 pub(super) type Boxed = Box<dyn Any + Send + Sync>;
 pub(super) type CheckPattern = fn(&Value, Resolve<'_>) -> Result<(), Error>;
+pub(super) type CheckSpawned = fn(EntityRef, &World) -> Result<(), Error>;
 pub(super) type EntityEdit = Box<dyn Fn(&mut EntityWorldMut) + Send + Sync>;
 
 type Check = dyn Fn(&dyn Any, &World) -> Result<(), Error> + Send + Sync;
@@ -113,6 +114,7 @@ pub(super) struct Registry {
     pub(super) sections: Vec<(&'static str, Box<Load>)>,
     pub(super) spawn_keys: Vec<(&'static str, Box<Prepare>)>,
     pub(super) spawn_defaults: Vec<fn(&mut EntityWorldMut)>,
+    pub(super) spawn_checks: Vec<CheckSpawned>,
     pub(super) checks: Vec<(TypeId, Box<Check>)>,
     pub(super) guards: Vec<Box<Guard>>,
     pub(super) invariants: Vec<(&'static str, Box<Invariant>)>,

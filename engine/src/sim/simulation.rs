@@ -209,6 +209,15 @@ impl Simulation {
         Ok(())
     }
 
+    /// The command that runs after `stage`, if one does.
+    pub(crate) fn order_after(&mut self, stage: Stage) -> Option<&mut Order> {
+        match stage {
+            Stage::Nothing => self.applied.first_mut(),
+            Stage::Command(index) => self.applied.get_mut(index + 1),
+            Stage::System(_) => None,
+        }
+    }
+
     pub(crate) fn describe(&self, stage: Stage) -> String {
         match stage {
             Stage::Nothing => String::new(),

@@ -6,7 +6,9 @@ use bevy_ecs::query::QueryData;
 use serde::{Deserialize, Serialize};
 
 use super::motion::Step;
+use super::{Frames, Parent, Poses};
 use crate::math::{Position, Rotation, Velocity};
+use crate::sim::Id;
 
 impl Component for Position {
     const STORAGE_TYPE: StorageType = StorageType::Table;
@@ -37,14 +39,23 @@ impl Component for Rotation {
 #[component(summary_tick)]
 pub struct Driven;
 
-/// Query data for where an entity is in the world. Origins and observers read through it.
+/// Query data for where an entity is. Origins and observers read through it.
 #[derive(QueryData)]
 pub(crate) struct RootPosition {
+    id: &'static Id,
     position: &'static Position,
+    parent: Option<&'static Parent>,
 }
 
 impl RootPositionItem<'_, '_> {
-    pub(crate) fn get(&self) -> Position {
-        *self.position
+    /// In `frame`, or in the root if there is none or it has gone. A place that is out of range
+    /// there is taken as the entity's own numbers.
+    #[inline]
+    pub(crate) fn get(&self, frame: Option<Id>, frames: &Frames) -> Position {
+        if self.parent.map(|parent| parent.0) == frame {
+            return *self.position;
+        }
+        let frame = frame.filter(|frame| frames.local_pose(*frame).is_some());
+        frames.pose_in(*self.id, frame).map_or(*self.position, |pose| pose.position)
     }
 }

@@ -2,8 +2,10 @@
 
 use glam::{Quat, Vec3};
 
+use super::Poses;
 use crate::Error;
 use crate::math::{Fixed, Position, Rotation, Vector};
+use crate::sim::Id;
 
 /// Which local axis points up. Both choices are right-handed and keep x east.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,12 +36,25 @@ pub struct LocalTransform {
 pub struct LocalFrame {
     origin: Position,
     up: Up,
+    within: Option<Id>,
 }
 
 impl LocalFrame {
     /// A frame at `origin` with the world's axes.
     pub fn new(origin: Position) -> Self {
-        Self { origin, up: Up::Z }
+        Self { origin, up: Up::Z, within: None }
+    }
+
+    /// The same frame fixed to an entity: its origin, and every position that it takes or gives,
+    /// are then in that entity's axes. `None` is the root.
+    #[must_use]
+    pub fn within(self, entity: Option<Id>) -> Self {
+        Self { within: entity, ..self }
+    }
+
+    /// The entity that it is fixed to.
+    pub fn carrier(&self) -> Option<Id> {
+        self.within
     }
 
     /// The same frame with another axis up.
@@ -96,6 +111,11 @@ impl LocalFrame {
         let world = rotation.to_quat();
         let axis = self.turn(Vec3::new(world.x, world.y, world.z));
         Quat::from_xyzw(axis.x, axis.y, axis.z, world.w)
+    }
+
+    /// The transform of an entity, whichever frame it is in. `None` as for [`Poses::pose_in`].
+    pub fn transform_of(&self, entity: Id, poses: &impl Poses) -> Option<LocalTransform> {
+        poses.pose_in(entity, self.within).map(|pose| self.transform(pose.position, pose.rotation))
     }
 
     /// One entity's transform. [`Transforms`](super::Transforms) does all of them at once.

@@ -42,10 +42,12 @@ pub struct ReachedEdge {
 pub(super) fn feature(game: &mut Game) {
     game.command("teleport", teleport).event::<ReachedEdge>("reached_edge");
     game.system(Phase::Motion, update_steps).system(Phase::Motion, move_entities);
-    game.validate(|velocity: &Velocity, world| {
-        let is_too_fast = Step::of(*velocity, world.resource::<Clock>().tick_length()).is_none();
-        if is_too_fast { Err(crate::Error::input(TOO_FAST)) } else { Ok(()) }
-    });
+    game.validate(check_speed);
+}
+
+pub(super) fn check_speed(velocity: &Velocity, world: &World) -> Result<(), crate::Error> {
+    let step = Step::of(*velocity, world.resource::<Clock>().tick_length());
+    step.map(drop).ok_or_else(|| crate::Error::input(TOO_FAST))
 }
 
 const TOO_FAST: &str = "this velocity goes 2^31 units or more along an axis in one tick";

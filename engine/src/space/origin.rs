@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{LocalFrame, RootPosition};
+use super::{Frames, LocalFrame, Parent, RootPosition};
 use crate::Error;
 use crate::math::{Distance, Fixed, Position, Shift, Square};
 use crate::sim::{ById, Events, Game, Id, Ids, Phase, Refusal, Report, Sent, Trace};
@@ -21,6 +21,8 @@ pub struct Origin {
     pub threshold: Fixed,
     /// Whether it jumps by itself.
     pub enabled: bool,
+    /// The entity in whose axes it is measured, in place of the root's.
+    pub frame: Option<Id>,
     /// Where the origin is.
     pub offset: Position,
     /// How many times it has jumped.
@@ -43,6 +45,7 @@ impl Origin {
         Self {
             threshold: threshold.into(),
             enabled: true,
+            frame: None,
             offset: Position::ZERO,
             rebases: 0,
             last_distance: Distance::ZERO,
@@ -52,7 +55,7 @@ impl Origin {
 
     /// The frame that measures from this origin.
     pub fn frame(&self) -> LocalFrame {
-        LocalFrame::new(self.offset)
+        LocalFrame::new(self.offset).within(self.frame)
     }
 
     fn jump(&mut self, entity: Id, to: Position) -> Rebased {
@@ -143,9 +146,11 @@ fn rebase(
     mut origins: ById<(RootPosition, &mut Origin)>,
     mut events: ResMut<Events<Rebased>>,
     mut report: ResMut<Report>,
+    frames: Frames,
 ) -> Result<(), Refusal> {
     let (position, mut origin) = origins.get_mut(sent.entity)?;
-    events.emit(origin.jump(sent.entity, position.get()));
+    let position = position.get(origin.frame, &frames);
+    events.emit(origin.jump(sent.entity, position));
     report.add("rebases", 1);
     Ok(())
 }
@@ -155,20 +160,26 @@ fn reset_origin(
     mut origins: ById<&mut Origin>,
 ) -> Result<(), Refusal> {
     let mut origin = origins.get_mut(sent.entity)?;
-    *origin = Origin { enabled: origin.enabled, ..Origin::new(origin.threshold) };
+    *origin =
+        Origin { enabled: origin.enabled, frame: origin.frame, ..Origin::new(origin.threshold) };
     Ok(())
 }
 
-type Moved = Or<(Changed<Position>, Changed<Origin>)>;
+type Follower =
+    (&'static Id, RootPosition, Ref<'static, Position>, Has<Parent>, &'static mut Origin);
 
 fn follow_entities(
-    mut origins: Query<(&Id, RootPosition, &mut Origin), Moved>,
+    mut origins: Query<Follower>,
     mut events: ResMut<Events<Rebased>>,
     mut report: ResMut<Report>,
     mut jumps: Local<Vec<Rebased>>,
+    frames: Frames,
 ) {
-    for (&id, position, mut origin) in &mut origins {
-        let position = position.get();
+    for (&id, position, own, is_carried, mut origin) in &mut origins {
+        if !(is_carried || own.is_changed() || origin.is_changed() || origin.frame.is_some()) {
+            continue;
+        }
+        let position = position.get(origin.frame, &frames);
         let away = (position - origin.offset).length_squared();
         if origin.enabled && away > Square::of(origin.threshold) {
             jumps.push(origin.jump(id, position));

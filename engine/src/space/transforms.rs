@@ -6,12 +6,18 @@ use bevy_ecs::world::WorldId;
 use glam::{Quat, Vec3};
 
 use super::motion::PIECE;
-use super::{LocalFrame, LocalTransform, Up};
+use super::{LocalFrame, LocalTransform, Parent, Spin, Up};
 use crate::math::{Fixed, Position, Rotation};
 use crate::profile;
 use crate::sim::{Id, Layout, Workers};
 
-type Placed = (&'static Id, &'static Position, Option<Ref<'static, Rotation>>);
+type Placed = (
+    &'static Id,
+    &'static Position,
+    Option<Ref<'static, Rotation>>,
+    Option<&'static Parent>,
+    Option<&'static Spin>,
+);
 
 /// The f32 transform of every entity with a position, in three lists that share one order.
 ///
@@ -32,6 +38,7 @@ pub struct Transforms {
 struct Filled {
     layout: u64,
     up: Up,
+    carrier: Option<Id>,
     before: Tick,
 }
 
@@ -48,21 +55,39 @@ impl Transforms {
             return;
         };
         let now = world.read_change_tick();
-        let filled = self.filled.filter(|f| f.layout == layout.version() && f.up == frame.up());
+        let filled = self.filled.filter(|f| {
+            f.layout == layout.version() && (f.up, f.carrier) == (frame.up(), frame.carrier())
+        });
         // A write later in this change tick must still count as new.
         let before = Tick::new(now.get().wrapping_sub(1));
-        self.filled = Some(Filled { layout: layout.version(), up: frame.up(), before });
+        self.filled = Some(Filled {
+            layout: layout.version(),
+            up: frame.up(),
+            carrier: frame.carrier(),
+            before,
+        });
         if filled.is_none() {
             self.ids.clear();
-            self.ids.extend(query.iter(world).map(|(id, _, _)| *id));
+            self.ids.extend(query.iter(world).map(|(id, ..)| *id));
             self.translations.resize(self.ids.len(), Vec3::ZERO);
             self.rotations.clear();
             self.rotations.resize(self.ids.len(), Quat::IDENTITY);
         }
         let mut start = 0;
-        for (_, positions, rotations) in query.contiguous_iter(world).into_iter().flatten() {
+        for (ids, positions, rotations, parents, spins) in
+            query.contiguous_iter(world).into_iter().flatten()
+        {
             let rows = start..start + positions.len();
             start = rows.end;
+            if parents.is_some() || spins.is_some() || frame.carrier().is_some() {
+                let outputs =
+                    self.translations[rows.clone()].iter_mut().zip(&mut self.rotations[rows]);
+                for (&id, (translation, rotation)) in ids.iter().zip(outputs) {
+                    let found = frame.transform_of(id, world).map(|t| (t.translation, t.rotation));
+                    (*translation, *rotation) = found.unwrap_or((Vec3::NAN, Quat::IDENTITY));
+                }
+                continue;
+            }
             let pieces = self.translations[rows.clone()].chunks_mut(PIECE);
             workers.for_each(
                 rows.len(),
@@ -96,7 +121,7 @@ impl Transforms {
         &self.ids
     }
 
-    /// Where each is.
+    /// Where each is. It is NaN for one that the frame cannot place, as when its carrier has gone.
     pub fn translations(&self) -> &[Vec3] {
         &self.translations
     }

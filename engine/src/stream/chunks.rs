@@ -11,7 +11,7 @@ use super::watchers::{Doubts, Watchers};
 use super::{ChunkCoord, ChunkSettings, ChunkState, Observer};
 use crate::math::{Position, Vector};
 use crate::sim::{Clock, Events, Notice, Report};
-use crate::space::RootPosition;
+use crate::space::{Frames, RootPosition};
 
 /// The resource `chunks`: the state of every chunk.
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
@@ -80,12 +80,15 @@ pub(super) struct Streaming<'w> {
 pub(super) fn stream_chunks(
     settings: Option<Res<ChunkSettings>>,
     observers: Query<(RootPosition, &Observer)>,
+    frames: Frames,
     mut streaming: Streaming,
 ) -> Result {
     let Some(settings) = settings else { return Ok(()) };
     let mut doubts = Doubts::new(streaming.chunks.0.committed());
     streaming.finish(&mut doubts);
-    let observers = observers.iter().map(|(position, observer)| (position.get(), observer));
+    let observers = observers
+        .iter()
+        .map(|(position, observer)| (position.get(observer.frame, &frames), observer));
     let moved = streaming.watchers.update(observers, &settings, &mut doubts)?;
     if !std::mem::replace(&mut streaming.backlog.has_run, true) || doubts.all_lost {
         doubts.lost = streaming.chunks.iter().map(|(at, _)| at).collect();

@@ -7,7 +7,7 @@ use super::area::{Area, ChunkCoord};
 use crate::Error;
 use crate::format::binary::check_version;
 use crate::math::{Fixed, Position};
-use crate::sim::Setup;
+use crate::sim::{Id, Setup};
 
 /// A generator that gives other tiles gets the next number, and scenarios must ask for it.
 const TILE_VERSION: u64 = 1;
@@ -154,6 +154,8 @@ pub struct Observer {
     pub chunk_load_radius: Option<u32>,
     /// Its own unload radius. Without one it keeps the section's margin over its load radius.
     pub chunk_unload_radius: Option<u32>,
+    /// The entity in whose axes its position is taken, in place of the root's.
+    pub frame: Option<Id>,
 }
 
 impl Observer {

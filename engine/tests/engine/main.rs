@@ -1,6 +1,7 @@
 //! The engine through its public interface.
 
 mod commands;
+mod frames;
 mod golden;
 mod helm;
 mod recording;

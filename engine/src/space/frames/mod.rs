@@ -1,0 +1,45 @@
+//! Entities that carry others: a planet, a turntable on it, and whoever stands on that.
+
+mod family;
+mod pose;
+mod reparent;
+mod spin;
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use family::Family;
+pub use pose::{Frames, Pose, Poses};
+pub use reparent::Reparent;
+pub use spin::{Axis, Spin};
+
+use crate::math::Position;
+use crate::sim::{Game, Id, Phase, Trace};
+
+/// The component `frame`: other entities can have this one as their [`Parent`].
+///
+/// When it is despawned, its children pass to its own parent and keep their place in the world.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(summary_tick, on_despawn = reparent::hand_over_children)]
+#[require(Position)]
+#[non_exhaustive]
+pub struct Frame {}
+
+/// The component `parent`: the entity's position, velocity, rotation and spin are in the axes of
+/// this [`Frame`]. Change it with [`Reparent`].
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(immutable, summary_tick, on_insert = family::adopt, on_discard = family::disown)]
+#[require(Position)]
+#[serde(transparent)]
+pub struct Parent(pub Id);
+
+pub(super) fn feature(game: &mut Game) {
+    game.cache::<Family>().component::<Frame>("frame").component::<Parent>("parent");
+    game.component::<Spin>("spin").trace("spin.angle", Trace::Alongside);
+    game.guard(family::guard).validate_spawned(family::check_spawned);
+    game.command("reparent", reparent::reparent);
+    game.system(Phase::Motion, spin::turn).system(Phase::Poses, family::check_adopted);
+    let root = |entity: EntityRef, world: &World| world.pose_in(*entity.get::<Id>()?, None);
+    game.reading("root_position", move |entity, world| Some(root(entity, world)?.position));
+    game.reading("root_rotation", move |entity, world| Some(root(entity, world)?.rotation));
+}

@@ -1,0 +1,136 @@
+//! Moving an entity from one frame to another, without moving it in the world.
+
+use bevy_ecs::lifecycle::HookContext;
+use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
+use serde::{Deserialize, Serialize};
+
+use super::family::check_parent;
+use super::{Family, Parent, Pose, Poses, Spin};
+use crate::math::{Period, Position, Rotation, Velocity};
+use crate::sim::{Clock, Edit, Id, Ids, Layout, Refusal, Sent};
+use crate::space::Driven;
+use crate::space::motion::check_speed;
+
+/// The command `reparent`. The entity keeps its pose in the world.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reparent {
+    /// Who moves.
+    pub entity: Id,
+    /// Its new frame, or `None` for the root.
+    pub parent: Option<Id>,
+    /// Gives it the velocity that takes it where this tick would have, and keeps the direction of
+    /// its spin's axis. Otherwise their numbers stay, in the new axes.
+    #[serde(default)]
+    pub keep_motion: bool,
+}
+
+impl Reparent {
+    /// Puts `entity` in `parent`.
+    pub fn new(entity: Id, parent: Option<Id>) -> Self {
+        Self { entity, parent, keep_motion: false }
+    }
+}
+
+/// The world as one more tick of motion and spin would leave it.
+struct Ahead<'w>(&'w World, Period);
+
+impl Poses for Ahead<'_> {
+    fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
+        let entity = self.0.entity(self.0.resource::<Ids>().entity(entity)?);
+        let step = entity.get::<Velocity>().copied().unwrap_or_default().over(self.1)?;
+        let spin = entity.get::<Spin>().map(|spin| spin.advanced(self.1));
+        let pose =
+            Pose::of(entity.get::<Position>()?.saturating_add(step), entity.get(), spin.as_ref());
+        Some((pose, entity.get::<Parent>().map(|parent| parent.0)))
+    }
+}
+
+/// What an entity's components become.
+struct Move {
+    entity: Entity,
+    parent: Option<Id>,
+    position: Position,
+    rotation: Rotation,
+    velocity: Option<Velocity>,
+    spin: Option<Spin>,
+}
+
+impl Move {
+    fn plan(
+        world: &World,
+        &Reparent { entity: id, parent, keep_motion }: &Reparent,
+    ) -> Option<Self> {
+        let entity = world.entity(world.resource::<Ids>().entity(id)?);
+        let (pose, mut spin) = (world.pose_in(id, parent)?, entity.get::<Spin>().copied());
+        let mut velocity = None;
+        if keep_motion && !entity.contains::<Driven>() {
+            let tick = world.resource::<Clock>().tick_length();
+            let shift = Ahead(world, tick).pose_in(id, parent)?.position - pose.position;
+            velocity = Some(Velocity::covering(
+                shift,
+                tick.numerator().into(),
+                tick.denominator().into(),
+            )?);
+        }
+        if let Some(spin) = spin.as_mut().filter(|_| keep_motion) {
+            spin.axis =
+                spin.axis.turned(pose.rotation * world.local_pose(id)?.0.rotation.inverse());
+        }
+        let rotation = spin.map_or(pose.rotation, |spin| spin.rotation().inverse() * pose.rotation);
+        Some(Self {
+            entity: entity.id(),
+            parent,
+            position: pose.position,
+            rotation,
+            velocity,
+            spin,
+        })
+    }
+
+    fn apply(self, world: &mut World) {
+        let Ok(mut entity) = world.get_entity_mut(self.entity) else { return };
+        entity.insert(self.position);
+        if self.rotation != Rotation::IDENTITY || entity.contains::<Rotation>() {
+            entity.insert(self.rotation);
+        }
+        self.velocity.into_iter().for_each(|velocity| _ = entity.insert(velocity));
+        self.spin.into_iter().for_each(|spin| _ = entity.insert(spin));
+        match self.parent {
+            Some(parent) => entity.insert(Parent(parent)),
+            None => entity.remove::<Parent>(),
+        };
+    }
+}
+
+pub(super) fn reparent(In(sent): In<Sent<Reparent>>, world: &mut World) -> Result<(), Refusal> {
+    let entity = world.entity(world.resource::<Ids>().living(sent.entity)?);
+    sent.parent.map_or(Ok(()), |parent| check_parent(world, Some(sent.entity), parent))?;
+    Edit::Reparent { entity }.permit(world)?;
+    let planned = Move::plan(world, &sent).ok_or("it has no position in range there")?;
+    planned.velocity.map_or(Ok(()), |velocity| check_speed(&velocity, world))?;
+    planned.apply(world);
+    Ok(())
+}
+
+pub(super) fn hand_over_children(mut world: DeferredWorld, context: HookContext) {
+    // A restore brings every parent and pose itself.
+    let is_live = world.get_resource::<Layout>().is_some_and(|layout| !layout.is_rebuilding());
+    let Some(&frame) = world.get::<Id>(context.entity).filter(|_| is_live) else { return };
+    let (above, ids) = (world.local_pose(frame), world.resource::<Ids>());
+    let parent = above.and_then(|(_, parent)| parent);
+    let plan = |child: Id| {
+        // One whose place is out of range keeps its numbers.
+        Move::plan(&world, &Reparent::new(child, parent)).or_else(|| {
+            let entity = ids.entity(child)?;
+            let (position, rotation) =
+                (*world.get(entity)?, world.get(entity).copied().unwrap_or_default());
+            Some(Move { entity, parent, position, rotation, velocity: None, spin: None })
+        })
+    };
+    let moves: Vec<Move> = world.resource::<Family>().children(frame).filter_map(plan).collect();
+    world
+        .commands()
+        .queue(move |world: &mut World| moves.into_iter().for_each(|one| one.apply(world)));
+}
