@@ -2,15 +2,17 @@
 //!
 //! A ratio above 1 means that Farwater is ahead. The method is in `docs/performance.md`.
 
-mod motion;
+mod alone;
 mod noise;
 mod rollback;
 mod seek;
+mod space;
 mod timing;
 
 use std::io::Write;
 use std::process::ExitCode;
 
+use space::{index, motion, sleep};
 use timing::{Timing, in_turns};
 
 struct Comparison {
@@ -22,16 +24,29 @@ struct Comparison {
 type Compare = fn() -> Result<Comparison, String>;
 
 /// Each with the least ratio that it aims for.
-const COMPARISONS: [(&str, f64, Compare); 5] = [
+const COMPARISONS: [(&str, f64, Compare); 12] = [
     ("move", 4.0, motion::compare_moving),
     ("hash", 0.67, motion::compare_hashing),
     ("noise", 1.0, noise::compare),
     ("rollback", 0.5, rollback::compare),
     ("seek", 50.0, seek::compare),
+    ("index-dense", 3.0, index::compare_dense),
+    ("index-sparse", 8.0, index::compare_sparse),
+    ("index-memory", 3.0, index::compare_memory),
+    ("radius", 10.0, index::compare_radius),
+    ("rebase", 1000.0, sleep::compare_rebasing),
+    ("sleepers", 0.5, sleep::compare_sleepers),
+    ("scale", 0.8, index::compare_scale),
 ];
 
 fn main() -> ExitCode {
     let (asked, known) = (Vec::from_iter(std::env::args().skip(1)), COMPARISONS.map(|c| c.0));
+    if asked.first().is_some_and(|first| first == alone::FLAG) {
+        let served = alone::serve(&asked[1..]).inspect_err(|cause| eprintln!("{cause}"));
+        return served
+            .map(|cost| println!("{cost}"))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     if let Some(name) = asked.iter().find(|name| !known.contains(&name.as_str())) {
         eprintln!("error: {}", farwater::Error::unknown("comparison", name, known));
         return ExitCode::from(2);

@@ -47,7 +47,7 @@ pub(crate) fn compare() -> Result<Comparison, String> {
     check("quick-noise", &peers.0)?;
     check("quick-noise with its own dispatch", &dispatched.0)?;
 
-    let rate = |timing: &Timing| (GRIDS * SAMPLES) as f64 / timing.median.as_secs_f64() / 1e9;
+    let rate = |timing: &Timing| (GRIDS * SAMPLES) as f64 / timing.typical.as_secs_f64() / 1e9;
     Ok(Comparison {
         ratio: rate(&our_time) / rate(&peer_time),
         detail: format!(

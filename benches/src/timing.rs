@@ -6,18 +6,26 @@ use std::time::{Duration, Instant};
 pub(crate) const WARM_UP: usize = 3;
 
 pub(crate) struct Timing {
-    pub(crate) median: Duration,
+    /// The median, unless it is [`by_mean`](Self::by_mean).
+    pub(crate) typical: Duration,
+    mean: Duration,
     pub(crate) worst: Duration,
 }
 
 impl Timing {
     pub(crate) fn of(mut times: Vec<Duration>) -> Self {
         times.sort_unstable();
-        Self { median: times[times.len() / 2], worst: times[times.len() - 1] }
+        let mean = times.iter().sum::<Duration>() / times.len() as u32;
+        Self { typical: times[times.len() / 2], mean, worst: times[times.len() - 1] }
+    }
+
+    /// For work whose spikes are part of its cost.
+    pub(crate) fn by_mean(self) -> Self {
+        Self { typical: self.mean, ..self }
     }
 
     pub(crate) fn millis(&self) -> f64 {
-        self.median.as_secs_f64() * 1e3
+        self.typical.as_secs_f64() * 1e3
     }
 }
 

@@ -6,7 +6,7 @@ use crate::Error;
 use crate::format::Value;
 use crate::math::{Fixed, Position, Vector};
 use crate::sim::{EVENT, Id, Order, Saved, Simulation};
-use crate::space::{Origin, Parent};
+use crate::space::{CellSizes, Origin, Parent};
 use crate::stream::{ChunkSettings, Chunks};
 
 /// 1e24, in steps of 2⁻³².
@@ -16,20 +16,24 @@ const DISTANCE: i128 = 1_000_000_000_000_000_000_000_000 << 32;
 pub(super) struct WorldShift(Vector);
 
 impl WorldShift {
-    /// About 1e24 along each axis, in whole chunks and whole tiles.
+    /// About 1e24 along each axis, in whole chunks, tiles and cells.
     pub(super) fn for_world(simulation: &Simulation) -> Result<Self, Error> {
-        let mut grain = I256::ONE << 32_u32;
-        if let Some(settings) = simulation.world().get_resource::<ChunkSettings>() {
-            let (size, tile) = (settings.size().to_bits(), settings.tile().to_bits());
-            let (mut a, mut b) = (size, tile);
+        let world = simulation.world();
+        let chunks =
+            world.get_resource::<ChunkSettings>().map(|chunks| [chunks.size(), chunks.tile()]);
+        let cells = world.get_resource::<CellSizes>().into_iter().flat_map(|sizes| sizes.0.clone());
+        let common_multiple = |grain: I256, size: Fixed| {
+            let (mut a, mut b) = (grain, I256::new(size.to_bits()));
             while b != 0 {
                 (a, b) = (b, a % b);
             }
-            grain = I256::new(size / a) * tile;
-        }
+            (grain / a * size.to_bits()).min(I256::new(DISTANCE) + 1)
+        };
+        let grain = chunks.into_iter().flatten().chain(cells).fold(I256::ONE, common_multiple);
+        let grain = if grain == 1 { I256::ONE << 32_u32 } else { grain };
         let length = Fixed::from_bits_unchecked((I256::new(DISTANCE) / grain * grain).as_i128());
         if length == Fixed::ZERO {
-            return Err(Error::input("chunks and tiles line up less often than every 1e24"));
+            return Err(Error::input("chunks, tiles and cells line up less often than every 1e24"));
         }
         Ok(Self(Vector { x: length, y: -length, z: length }))
     }

@@ -9,7 +9,7 @@ use crate::Error;
 use crate::math::{Fixed, Rng};
 use crate::replay::Playback;
 use crate::sim::{Difference, EVENT, Id, Saved, Simulation, Workers, differences_between};
-use crate::space::{Origin, ReachedEdge};
+use crate::space::{Origin, ReachedEdge, find_moved_sleeper};
 
 /// The most ticks that [`Variation::Rollback`] runs ahead.
 const MOST_REWOUND: u64 = 8;
@@ -40,7 +40,7 @@ pub enum Variation {
     Unshifted,
     /// Everything is far away, and hashed by value as if it were not.
     Shift,
-    /// Every hash is worked out from scratch.
+    /// Every hash is worked out from scratch, and a write to a sleeper's position fails the tick.
     Rehash,
 }
 
@@ -179,6 +179,15 @@ impl<'a> Twin<'a> {
     pub fn step(&mut self) -> TickTrace {
         let mut trace = TickTrace::default();
         let stepped = self.step_observed(&mut |culprit, hasher, simulation| {
+            if hasher.variation == Variation::Rehash
+                && let Ok(Some(id)) = simulation.world_mut().run_system_cached(find_moved_sleeper)
+                && !trace.stages.is_empty()
+            {
+                let (tick, sleeper) = (simulation.tick(), simulation.ids().label(id));
+                trace.failure.get_or_insert(format!(
+                    "tick {tick}: the {culprit} wrote the position of {sleeper}, which is asleep"
+                ));
+            }
             trace.stages.push((culprit, hasher.hashes(simulation)));
         });
         match stepped {

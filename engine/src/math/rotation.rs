@@ -67,6 +67,15 @@ impl Rotation {
         Self(unit.expect("a near unit is not zero").map(|part| part as i64))
     }
 
+    /// The rotation of a quaternion near unit length, such as outside physics gives, normalised in
+    /// integers. `None` if it is zero, or has a part that is not finite or is beyond ±2.
+    pub fn from_quat(quaternion: glam::Quat) -> Option<Self> {
+        let parts = quaternion.to_array();
+        parts.iter().all(|part| part.abs() <= 2.0).then_some(())?;
+        let unit = direction::scale_to(parts.map(|part| (part * ONE as f32) as i128), ONE.into())?;
+        Some(Self(unit.map(|part| part as i64)))
+    }
+
     /// The rotation that undoes this one.
     #[inline]
     pub const fn inverse(self) -> Self {
@@ -102,6 +111,12 @@ impl Rotation {
         let [x, y, z, w] = self.0;
         let part = |bits: i64| bits as f32 / ONE as f32;
         glam::Quat::from_xyzw(part(x), part(y), part(z), part(w))
+    }
+
+    /// The nearest `f64` quaternion.
+    #[inline]
+    pub fn to_dquat(self) -> glam::DQuat {
+        glam::DQuat::from_array(self.0.map(|bits| bits as f64 / ONE as f64))
     }
 }
 

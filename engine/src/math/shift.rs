@@ -98,6 +98,14 @@ impl Shift {
         glam::Vec3::new(x.to_f32(), y.to_f32(), z.to_f32())
     }
 
+    /// The nearest `f64` on each axis.
+    pub fn to_f64(self) -> glam::DVec3 {
+        glam::DVec3::from(self.0.map(|axis| {
+            let size = axis.magnitude() as f64 / (1u64 << 32) as f64;
+            if axis.is_negative() { -size } else { size }
+        }))
+    }
+
     /// The straight-line length.
     #[inline]
     pub fn length(self) -> Distance {

@@ -79,6 +79,11 @@ impl Playback {
         &mut self.simulation
     }
 
+    /// The simulation, to go on without the script.
+    pub fn into_simulation(self) -> Simulation {
+        self.simulation
+    }
+
     /// Queues the next tick's commands, for a caller that steps the simulation itself.
     pub fn send_next(&mut self) -> Result<(), Error> {
         let due: Vec<Order> = self.next_orders().cloned().collect();

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::format::Value;
 use crate::math::{Fixed, Position, Rotation, Velocity};
 use crate::sim::{Clock, Edit, Refusal};
-use crate::space::Driven;
+use crate::space::{Driven, Stationary};
 
 /// The most that a vessel turns in one cycle.
 const MAX_TURN_RATE: u16 = 128;
@@ -149,6 +149,18 @@ fn first_of<'a>(table: Option<&Value>, keys: &[&'a str]) -> Option<&'a str> {
 }
 
 pub(super) fn guard(edit: &Edit, _: &World) -> Result<(), Refusal> {
+    let is_stationary = match *edit {
+        Edit::Spawn { components } => components.get("stationary").and(components.get("vessel")),
+        Edit::Set { entity, components } => {
+            let is_marked =
+                entity.contains::<Stationary>() || components.get("stationary").is_some();
+            components.get("vessel").filter(|_| is_marked)
+        }
+        _ => None,
+    };
+    if is_stationary.is_some() {
+        return Err("a vessel cannot be stationary".into());
+    }
     let refused = match *edit {
         Edit::Spawn { components } if components.get("vessel").is_some() => {
             let scatters_speed = first_of(components.get("scatter"), &["speed"]);

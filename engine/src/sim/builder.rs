@@ -154,6 +154,7 @@ fn load_sections(sections: &Value, registry: &Registry, setup: &mut Setup) -> Re
             load(value, setup).map_err(|error| error.under(name))?;
         }
     }
+    registry.preparations.iter().try_for_each(|prepare| prepare(setup))?;
     if let Some(resources) = sections.get("resources") {
         let world = setup.world();
         let edits = stage_resources(resources, world, &|name| resolve_now(world, name));

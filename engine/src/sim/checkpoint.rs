@@ -112,7 +112,6 @@ impl Simulation {
         let world = &mut self.world;
         world.resource_mut::<Layout>().is_rebuilding = true;
         match_entities(world, &checkpoint.roster.ids);
-        world.resource_mut::<Layout>().is_rebuilding = false;
         let parts: Vec<_> = checkpoint.parts.iter().zip(&checkpoint.roster.holders).collect();
         let (components, resources) = parts.split_at(self.registry.components().len());
         // Hooks write to what was registered before their component, and to resources. Those go
@@ -120,6 +119,7 @@ impl Simulation {
         components.iter().rev().for_each(|(part, (_, ids))| part.write(ids, world));
         world.flush();
         components.iter().for_each(|(part, (_, ids))| part.prune(ids, world));
+        world.resource_mut::<Layout>().is_rebuilding = false;
         resources.iter().for_each(|(part, (_, ids))| part.write(ids, world));
     }
 }

@@ -13,7 +13,7 @@ use super::hash::field_sum;
 use super::registry::{
     CheckSpawned, CommandType, DataFile, EventType, Kind, Question, Registry, Trace,
 };
-use super::schedule::{NamedSystem, Phase, Schedule};
+use super::schedule::{NamedSystem, Phase, Schedule, Slot};
 use super::spawn::Ordinals;
 use super::{
     Clock, Edit, Events, Id, Ids, Layout, Name, Orders, Refusal, Refused, Report, Sent, Setup,
@@ -271,19 +271,51 @@ impl Game {
     /// Runs `system` on every tick, after those already in `phase`. It may return a `Result`;
     /// an error or a panic stops the simulation.
     pub fn system<M>(&mut self, phase: Phase, system: impl IntoSystem<(), (), M>) -> &mut Self {
-        self.schedule.each_tick.push((phase, NamedSystem::new(system)));
+        self.system_at(phase, Slot::Main, system)
+    }
+
+    pub(crate) fn system_at<M>(
+        &mut self,
+        phase: Phase,
+        slot: Slot,
+        system: impl IntoSystem<(), (), M>,
+    ) -> &mut Self {
+        self.schedule.each_tick.push((phase, NamedSystem::new(slot, system)));
         self
+    }
+
+    pub(crate) fn on_start_and_restore<M>(
+        &mut self,
+        slot: Slot,
+        system: impl IntoSystem<(), (), M> + Copy,
+    ) {
+        self.schedule.on_start.push(NamedSystem::new(slot, system));
+        self.schedule.on_restore.push(NamedSystem::new(slot, system));
+    }
+
+    /// Runs `prepare` once the sections have been loaded.
+    pub(crate) fn on_setup(
+        &mut self,
+        prepare: impl Fn(&mut Setup) -> Result<(), Error> + Send + Sync + 'static,
+    ) {
+        self.registry.preparations.push(Box::new(prepare));
+    }
+
+    /// Lets [`Simulation::is_ready`](super::Simulation::is_ready) see a worker that the next tick
+    /// would wait for.
+    pub(crate) fn waits_while(&mut self, is_late: fn(&World) -> bool) {
+        self.registry.waits.push(is_late);
     }
 
     /// Runs `system` once, at tick 0, when everything has been spawned.
     pub fn on_start<M>(&mut self, system: impl IntoSystem<(), (), M>) -> &mut Self {
-        self.schedule.on_start.push(NamedSystem::new(system));
+        self.schedule.on_start.push(NamedSystem::new(Slot::Main, system));
         self
     }
 
     /// Runs `system` after a checkpoint or a save has replaced the state, to rebuild caches.
     pub fn on_restore<M>(&mut self, system: impl IntoSystem<(), (), M>) -> &mut Self {
-        self.schedule.on_restore.push(NamedSystem::new(system));
+        self.schedule.on_restore.push(NamedSystem::new(Slot::Main, system));
         self
     }
 

@@ -16,6 +16,10 @@ pub(crate) struct Layout {
     tables: Vec<u64>,
     /// Entities that were last seen without an id.
     unidentified: Vec<Entity>,
+    /// Entities that came, went or changed shape in this tick, if anything follows them.
+    journal: Option<Vec<Entity>>,
+    /// How many entries the journal has dropped.
+    journal_start: u64,
     fault: Option<String>,
     pub(super) is_rebuilding: bool,
 }
@@ -29,6 +33,9 @@ impl Layout {
             move |layout: &mut Self, entity, old: Option<&Archetype>, new: Option<&Archetype>| {
                 for archetype in old.into_iter().chain(new) {
                     layout.touch(archetype.table_id());
+                }
+                if let Some(journal) = &mut layout.journal {
+                    journal.push(entity);
                 }
                 if new.is_some_and(|archetype| !archetype.contains(id)) {
                     layout.unidentified.push(entity);
@@ -71,17 +78,33 @@ impl Layout {
         self.tables[table.as_usize()] = self.version;
     }
 
-    /// Fails the tick once the running system ends. For hooks, which cannot return an error.
+    /// Starts the journal if need be, and returns where it ends.
+    pub(crate) fn keep_journal(&mut self) -> u64 {
+        self.journal_start + self.journal.get_or_insert_default().len() as u64
+    }
+
+    /// A reader must have caught up by the end of each tick.
+    pub(crate) fn journal_since(&self, cursor: u64) -> &[Entity] {
+        let journal = self.journal.as_deref().unwrap_or_default();
+        &journal[cursor.saturating_sub(self.journal_start) as usize..]
+    }
+
+    pub(super) fn end_tick(&mut self) {
+        self.journal_start +=
+            self.journal.as_mut().map_or(0, |journal| journal.drain(..).len()) as u64;
+    }
+
     /// Makes every earlier version stale, as when change ticks have been rewritten.
     pub(super) fn expire(&mut self) {
         self.version += 1;
     }
 
-    /// Whether entities are going only because a restore is replacing them.
+    /// Whether entities and components are going only because a restore is replacing them.
     pub(crate) fn is_rebuilding(&self) -> bool {
         self.is_rebuilding
     }
 
+    /// Fails the tick once the running system ends. For hooks, which cannot return an error.
     pub(super) fn fail(&mut self, cause: String) {
         self.fault.get_or_insert(cause);
     }

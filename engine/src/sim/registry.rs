@@ -1,12 +1,12 @@
 //! What a game has registered, with the types erased.
 
-use std::any::{Any, TypeId};
+use std::any::{Any, TypeId, type_name};
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 
 use super::column::{Column, Part, Singleton};
-use super::{Dice, Edit, Refusal, Setup};
+use super::{Dice, Edit, Order, Payload, Refusal, Setup};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Resolve;
@@ -62,6 +62,7 @@ type ReadEntity = dyn Fn(EntityRef, &World) -> Option<Result<Value, Error>> + Se
 type ReadWorld = dyn Fn(&World) -> Result<Value, Error> + Send + Sync;
 type Ask = dyn Fn(&Value, &World) -> Result<Value, Error> + Send + Sync;
 type Load = dyn Fn(&Value, &mut Setup) -> Result<(), Error> + Send + Sync;
+type SetUp = dyn Fn(&mut Setup) -> Result<(), Error> + Send + Sync;
 type Prepare = dyn Fn(&Value, &World, Resolve<'_>) -> Result<EntityEdit, Error> + Send + Sync;
 type EditValue<'a> = dyn Fn(&mut Value) -> Result<(), Error> + 'a;
 type Decode = fn(&Value, Resolve<'_>) -> Result<Boxed, Error>;
@@ -112,12 +113,14 @@ pub(super) struct Registry {
     pub(super) probes: Vec<Question<Ask>>,
     pub(super) data: Vec<DataFile>,
     pub(super) sections: Vec<(&'static str, Box<Load>)>,
+    pub(super) preparations: Vec<Box<SetUp>>,
     pub(super) spawn_keys: Vec<(&'static str, Box<Prepare>)>,
     pub(super) spawn_defaults: Vec<fn(&mut EntityWorldMut)>,
     pub(super) spawn_checks: Vec<CheckSpawned>,
     pub(super) checks: Vec<(TypeId, Box<Check>)>,
     pub(super) guards: Vec<Box<Guard>>,
     pub(super) invariants: Vec<(&'static str, Box<Invariant>)>,
+    pub(super) waits: Vec<fn(&World) -> bool>,
     pub(super) caches: Vec<TypeId>,
     pub(super) read_only: Vec<TypeId>,
     pub(super) traces: Vec<(&'static str, Trace)>,
@@ -130,6 +133,14 @@ pub(super) struct Shared(pub(super) Arc<Registry>);
 impl Registry {
     pub(super) fn of(world: &World) -> Arc<Self> {
         world.resource::<Shared>().0.clone()
+    }
+
+    pub(super) fn order<C: Payload>(&self, command: &C) -> Result<Order, Error> {
+        let known = self.commands.iter().find(|known| known.type_id == TypeId::of::<C>());
+        let known = known.ok_or_else(|| {
+            Error::input(format_args!("`{}` is not registered as a command", type_name::<C>()))
+        })?;
+        Ok(Order::new(known.name, Value::of(command)?))
     }
 
     /// Everything that is hashed, by name.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::simulation::MAX_PENDING;
+use super::simulation::{MAX_PENDING, too_many_commands};
 use super::{Checkpoint, Order, Simulation};
 use crate::Error;
 use crate::format::Value;
@@ -46,7 +46,7 @@ impl Rollback {
         }
         let orders = self.orders.entry(tick).or_default();
         if orders.len() == MAX_PENDING {
-            return Err(Error::input(format_args!("a tick takes at most {MAX_PENDING} commands")));
+            return Err(too_many_commands());
         }
         orders.push(order);
         if tick <= now {
@@ -92,6 +92,6 @@ impl Rollback {
             });
             orders.iter().try_for_each(|order| simulation.send_order(order.clone()))?;
         }
-        simulation.step()
+        simulation.step_queued()
     }
 }

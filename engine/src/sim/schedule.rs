@@ -40,6 +40,14 @@ pub enum Phase {
     Streaming,
 }
 
+/// Lets the engine's own systems come before and after those of a game.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Slot {
+    Opening,
+    Main,
+    Closing,
+}
+
 /// Runs user code and turns its panic into text.
 pub(super) fn contain<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
@@ -64,12 +72,13 @@ fn outcome<T>(run: Result<Result<T, RunSystemError>, String>) -> Result<Option<T
 pub(super) struct NamedSystem {
     name: String,
     system: BoxedSystem,
+    slot: Slot,
 }
 
 impl NamedSystem {
-    pub(super) fn new<M>(system: impl IntoSystem<(), (), M>) -> Self {
+    pub(super) fn new<M>(slot: Slot, system: impl IntoSystem<(), (), M>) -> Self {
         let system = IntoSystem::into_system(system);
-        Self { name: system.name().shortname().to_string(), system: Box::new(system) }
+        Self { name: system.name().shortname().to_string(), system: Box::new(system), slot }
     }
 
     /// The name with its modules.
@@ -206,7 +215,7 @@ impl Handlers {
     /// Runs `system`, then the commands that it gave.
     pub(super) fn run_system(
         &mut self,
-        NamedSystem { name, system }: &mut NamedSystem,
+        NamedSystem { name, system, .. }: &mut NamedSystem,
         world: &mut World,
         registry: &Registry,
     ) -> Result<(), String> {
@@ -240,8 +249,10 @@ impl Schedule {
     }
 
     pub(super) fn initialize(&mut self, world: &mut World) -> Result<(), String> {
-        self.each_tick.sort_by_key(|(phase, _)| *phase);
-        for NamedSystem { name, system } in self.systems() {
+        self.each_tick.sort_by_key(|(phase, system)| (*phase, system.slot));
+        self.on_start.sort_by_key(|system| system.slot);
+        self.on_restore.sort_by_key(|system| system.slot);
+        for NamedSystem { name, system, .. } in self.systems() {
             contain(|| drop(system.initialize(world)))
                 .map_err(|cause| format!("the system `{name}` {cause}"))?;
         }

@@ -33,7 +33,7 @@ impl<'w> Setup<'w> {
         self.world
     }
 
-    pub(super) fn world_mut(&mut self) -> &mut World {
+    pub(crate) fn world_mut(&mut self) -> &mut World {
         self.world
     }
 

@@ -1,12 +1,12 @@
 //! A running game.
 
-use std::any::{TypeId, type_name};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bevy_ecs::prelude::*;
 
 use super::checkpoint::{Restores, Roster};
 use super::hash::{Hasher, total};
+use super::mailbox::{Mail, Mailbox};
 use super::registry::Registry;
 use super::schedule::{Schedule, contain};
 use super::setup::NaturalLength;
@@ -21,6 +21,10 @@ use crate::{Error, profile};
 /// The most commands from outside on one tick.
 pub(super) const MAX_PENDING: usize = 1_000_000;
 
+pub(super) fn too_many_commands() -> Error {
+    Error::input(format_args!("a tick takes at most {MAX_PENDING} commands"))
+}
+
 /// What has just run.
 #[derive(Clone, Copy)]
 pub(crate) enum Stage {
@@ -29,7 +33,8 @@ pub(crate) enum Stage {
     System(usize),
 }
 
-type Listener = Box<dyn FnMut(&World) + Send>;
+/// Says whether it wants to hear more.
+type Listener = Box<dyn FnMut(&World) -> bool + Send>;
 
 /// A world that advances one tick at a time.
 ///
@@ -41,6 +46,7 @@ pub struct Simulation {
     schedule: Schedule,
     pub(super) hasher: Hasher,
     pub(super) roster: Mutex<Option<Arc<Roster>>>,
+    mail: Arc<Mail>,
     pending: Vec<Order>,
     applied: Vec<Order>,
     listeners: Vec<Listener>,
@@ -70,6 +76,7 @@ impl Simulation {
             registry,
             schedule,
             roster: Mutex::default(),
+            mail: Arc::default(),
             pending: Vec::new(),
             applied: Vec::new(),
             listeners: Vec::new(),
@@ -120,11 +127,7 @@ impl Simulation {
 
     /// A command as an [`Order`] from the host.
     pub fn order<C: Payload>(&self, command: &C) -> Result<Order, Error> {
-        let known = self.registry.commands.iter().find(|c| c.type_id == TypeId::of::<C>());
-        let known = known.ok_or_else(|| {
-            Error::input(format_args!("`{}` is not registered as a command", type_name::<C>()))
-        })?;
-        Ok(Order::new(known.name, Value::of(command)?))
+        self.registry.order(command)
     }
 
     /// Queues a command by name for the next tick, which takes up to a million. Anything wrong
@@ -132,18 +135,31 @@ impl Simulation {
     pub fn send_order(&mut self, order: Order) -> Result<(), Error> {
         self.registry.command(&order.name)?;
         if self.pending.len() == MAX_PENDING {
-            return Err(Error::input(format_args!("a tick takes at most {MAX_PENDING} commands")));
+            return Err(too_many_commands());
         }
         self.pending.push(order);
         Ok(())
     }
 
-    /// The commands that the next tick will apply.
+    /// A way to send commands from other threads.
+    pub fn mailbox(&self) -> Mailbox {
+        Mailbox { mail: Arc::downgrade(&self.mail), registry: self.registry.clone() }
+    }
+
+    /// Queues what has come to the mailbox. What does not fit this tick waits for the next.
+    pub(crate) fn collect_mail(&mut self) {
+        let mut mail = self.mail.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = mail.len().min(MAX_PENDING - self.pending.len());
+        self.pending.extend(mail.drain(..count));
+    }
+
+    /// The commands that the next tick will apply, before any from the mailbox.
     pub fn pending_orders(&self) -> &[Order] {
         &self.pending
     }
 
     pub(super) fn take_pending(&mut self) -> Vec<Order> {
+        self.collect_mail();
         std::mem::take(&mut self.pending)
     }
 
@@ -157,6 +173,25 @@ impl Simulation {
     /// If a system fails or panics, the error names the tick and the system. The state is then
     /// half-way through a tick, so every later call fails too, until a restore.
     pub fn step(&mut self) -> Result<(), Error> {
+        self.check_whole()?;
+        self.collect_mail();
+        self.step_queued()
+    }
+
+    /// Whether the next tick can run without waiting for a worker thread.
+    pub fn is_ready(&self) -> bool {
+        !self.registry.waits.iter().any(|is_late| is_late(&self.world))
+    }
+
+    /// Runs one tick if it [is ready](Self::is_ready), and says whether it did. Otherwise it
+    /// changes nothing.
+    pub fn try_step(&mut self) -> Result<bool, Error> {
+        self.check_whole()?;
+        if self.is_ready() { self.step().map(|()| true) } else { Ok(false) }
+    }
+
+    /// A step that leaves the mailbox alone.
+    pub(crate) fn step_queued(&mut self) -> Result<(), Error> {
         self.step_observed(|_, _| {})
     }
 
@@ -201,6 +236,7 @@ impl Simulation {
             observe(Stage::System(index), self);
         }
         self.world.clear_trackers();
+        self.world.resource_mut::<Layout>().end_tick();
         if let Some(check) = self.world.check_change_ticks() {
             self.schedule.check_change_ticks(check);
             self.world.resource_mut::<Layout>().expire();
@@ -258,12 +294,24 @@ impl Simulation {
 
     /// Calls `listener` now, and after every tick and every restore.
     pub fn listen(&mut self, mut listener: impl FnMut(&World) + Send + 'static) {
-        listener(&self.world);
-        self.listeners.push(Box::new(listener));
+        self.listen_while(move |world| {
+            listener(world);
+            true
+        });
+    }
+
+    /// The same until `listener` returns `false`.
+    pub(crate) fn listen_while(
+        &mut self,
+        mut listener: impl FnMut(&World) -> bool + Send + 'static,
+    ) {
+        if listener(&self.world) {
+            self.listeners.push(Box::new(listener));
+        }
     }
 
     fn tell_listeners(&mut self) {
-        self.listeners.iter_mut().for_each(|listener| listener(&self.world));
+        self.listeners.retain_mut(|listener| listener(&self.world));
     }
 
     /// The hash of all registered state. Only what has changed since the last call is read.

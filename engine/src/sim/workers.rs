@@ -1,6 +1,7 @@
 //! The thread pool. Nothing that it does may show in a result.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -65,9 +66,10 @@ impl Workers {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Job<T> {
         let slot = Arc::new(Mutex::new(Slot { work: Some(Box::new(work)), result: None }));
+        let is_late = Arc::new(AtomicBool::new(self.pool.is_some()));
         if let Some(pool) = &self.pool {
             // A job that has been dropped is not worth doing.
-            let slot = Arc::downgrade(&slot);
+            let (slot, is_late) = (Arc::downgrade(&slot), is_late.clone());
             let delay = self.dawdle.as_ref().and_then(|rng| Some(rng.lock().ok()?.below(400)));
             pool.spawn(move || {
                 delay.into_iter().map(Duration::from_micros).for_each(std::thread::sleep);
@@ -76,10 +78,11 @@ impl Workers {
                     && let Some(work) = slot.work.take()
                 {
                     slot.result = Some(catch_unwind(AssertUnwindSafe(work)));
+                    is_late.store(false, Ordering::Relaxed);
                 }
             });
         }
-        Job { slot, has_worker: self.pool.is_some() }
+        Job { slot, is_late }
     }
 }
 
@@ -91,13 +94,14 @@ struct Slot<T> {
 /// Work in a worker's hands. The worker holds the lock for as long as it works.
 pub(crate) struct Job<T> {
     slot: Arc<Mutex<Slot<T>>>,
-    has_worker: bool,
+    /// Apart from the lock, which a worker would take as a sign that it is not needed.
+    is_late: Arc<AtomicBool>,
 }
 
 impl<T> Job<T> {
     /// Whether `finish` would have to wait for, or stand in for, a worker.
     pub(crate) fn is_late(&self) -> bool {
-        self.has_worker && !self.slot.try_lock().is_ok_and(|slot| slot.result.is_some())
+        self.is_late.load(Ordering::Relaxed)
     }
 
     /// The result. Work that no worker has begun is done here, and a worker's panic goes on here.

@@ -1,6 +1,7 @@
 //! The maths types as components.
 
 use bevy_ecs::component::{ComponentId, Mutable, RequiredComponentsRegistrator, StorageType};
+use bevy_ecs::lifecycle::ComponentHook;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryData;
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,10 @@ impl Component for Position {
     const STORAGE_TYPE: StorageType = StorageType::Table;
     const HAS_SUMMARY_TICK: bool = true;
     type Mutability = Mutable;
+
+    fn on_discard() -> Option<ComponentHook> {
+        Some(super::sleep::wake)
+    }
 }
 
 impl Component for Velocity {
@@ -48,14 +53,21 @@ pub(crate) struct RootPosition {
 }
 
 impl RootPositionItem<'_, '_> {
-    /// In `frame`, or in the root if there is none or it has gone. A place that is out of range
-    /// there is taken as the entity's own numbers.
+    /// In `frame`, or in the root if there is none or it has gone. `None` if it is in another space
+    /// or out of range there.
     #[inline]
-    pub(crate) fn get(&self, frame: Option<Id>, frames: &Frames) -> Position {
+    pub(crate) fn get(&self, frame: Option<Id>, frames: &Frames) -> Option<Position> {
         if self.parent.map(|parent| parent.0) == frame {
-            return *self.position;
+            return Some(*self.position);
         }
         let frame = frame.filter(|frame| frames.local_pose(*frame).is_some());
-        frames.pose_in(*self.id, frame).map_or(*self.position, |pose| pose.position)
+        frames.pose_in(*self.id, frame).map(|pose| pose.position)
+    }
+
+    /// The same, or else in the root of its own space, or else its own numbers.
+    #[inline]
+    pub(crate) fn get_or_own(&self, frame: Option<Id>, frames: &Frames) -> Position {
+        let in_own_space = || self.get(frames.space_of(*self.id), frames);
+        self.get(frame, frames).or_else(in_own_space).unwrap_or(*self.position)
     }
 }

@@ -88,12 +88,16 @@ impl LocalFrame {
         }
     }
 
-    /// The position at `local`. It fails on a NaN, an infinity or a result out of range.
-    pub fn to_absolute(&self, local: Vec3) -> Result<Position, Error> {
-        let world = match self.up {
+    fn turn_back(&self, local: Vec3) -> Vec3 {
+        match self.up {
             Up::Z => local,
             Up::Y => Vec3::new(local.x, -local.z, local.y),
-        };
+        }
+    }
+
+    /// The position at `local`. It fails on a NaN, an infinity or a result out of range.
+    pub fn to_absolute(&self, local: Vec3) -> Result<Position, Error> {
+        let world = self.turn_back(local);
         let axis = |value: f32| Fixed::from_f64(value.into());
         let position = || {
             let offset = Vector { x: axis(world.x)?, y: axis(world.y)?, z: axis(world.z)? };
@@ -111,6 +115,13 @@ impl LocalFrame {
         let world = rotation.to_quat();
         let axis = self.turn(Vec3::new(world.x, world.y, world.z));
         Quat::from_xyzw(axis.x, axis.y, axis.z, world.w)
+    }
+
+    /// The rotation that is `local` in the frame's axes. It fails as [`Rotation::from_quat`] does.
+    pub fn to_absolute_rotation(&self, local: Quat) -> Result<Rotation, Error> {
+        let Vec3 { x, y, z } = self.turn_back(local.xyz());
+        Rotation::from_quat(Quat::from_xyzw(x, y, z, local.w))
+            .ok_or_else(|| Error::input(format_args!("{local} is not a rotation")))
     }
 
     /// The transform of an entity, whichever frame it is in. `None` as for [`Poses::pose_in`].

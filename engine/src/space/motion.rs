@@ -2,14 +2,16 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use bevy_ecs::change_detection::{ContiguousMut, ContiguousRef, Tick};
+use bevy_ecs::change_detection::{ContiguousMut, Tick};
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Driven;
+use super::{Driven, Stationary};
 use crate::math::{Fixed, Period, Position, Velocity};
 use crate::profile;
-use crate::sim::{ById, Clock, Edit, Events, Game, Id, Ids, Phase, Refusal, Sent, Workers};
+use crate::sim::{
+    ById, Clock, Edit, Events, Game, Id, Ids, Phase, Refusal, Sent, Workers, Written,
+};
 
 /// Rows in one job: enough to hide the cost of handing it over.
 pub(super) const PIECE: usize = 16_384;
@@ -97,12 +99,8 @@ fn update_steps(
         }
     }
     for (ids, velocities, mut steps) in movers.contiguous_iter_mut()? {
-        let (velocities, ticks) = ContiguousRef::split(velocities);
-        if ticks.summary_tick_is_changed() == Some(false) {
-            continue;
-        }
         let steps = steps.bypass_change_detection();
-        for (row, _) in ticks.is_changed_iter().enumerate().filter(|(_, changed)| *changed) {
+        for row in Written::of(&velocities).into_iter().flat_map(Written::rows) {
             update(ids[row], velocities[row], &mut steps[row]);
         }
     }
@@ -110,7 +108,10 @@ fn update_steps(
 }
 
 fn move_entities(
-    mut movers: Query<(&Id, &mut Position, &Step), (With<Velocity>, Without<Driven>)>,
+    mut movers: Query<
+        (&Id, &mut Position, &Step),
+        (With<Velocity>, Without<Driven>, Without<Stationary>),
+    >,
     mut velocities: ById<&mut Velocity>,
     mut edges: ResMut<Events<ReachedEdge>>,
     workers: Res<Workers>,

@@ -149,7 +149,7 @@ fn rebase(
     frames: Frames,
 ) -> Result<(), Refusal> {
     let (position, mut origin) = origins.get_mut(sent.entity)?;
-    let position = position.get(origin.frame, &frames);
+    let position = position.get_or_own(origin.frame, &frames);
     events.emit(origin.jump(sent.entity, position));
     report.add("rebases", 1);
     Ok(())
@@ -179,7 +179,7 @@ fn follow_entities(
         if !(is_carried || own.is_changed() || origin.is_changed() || origin.frame.is_some()) {
             continue;
         }
-        let position = position.get(origin.frame, &frames);
+        let position = position.get_or_own(origin.frame, &frames);
         let away = (position - origin.offset).length_squared();
         if origin.enabled && away > Square::of(origin.threshold) {
             jumps.push(origin.jump(id, position));

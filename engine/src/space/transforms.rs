@@ -1,25 +1,31 @@
 //! The local transforms of a whole world.
 
+use std::collections::BTreeSet;
+
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::WorldId;
+use foldhash::HashMap;
 use glam::{Quat, Vec3};
 
 use super::motion::PIECE;
-use super::{LocalFrame, LocalTransform, Parent, Spin, Up};
+use super::{Independent, LocalFrame, LocalTransform, Parent, Spin, Up};
 use crate::math::{Fixed, Position, Rotation};
 use crate::profile;
-use crate::sim::{Id, Layout, Workers};
+use crate::sim::{Id, Ids, Layout, Workers};
 
 type Placed = (
+    Entity,
     &'static Id,
     &'static Position,
     Option<Ref<'static, Rotation>>,
     Option<&'static Parent>,
     Option<&'static Spin>,
+    Has<Independent>,
 );
 
-/// The f32 transform of every entity with a position, in three lists that share one order.
+/// The f32 transform of every entity with a position, or of [chosen ones](Self::of), in three lists
+/// that share one order.
 ///
 /// Keep one and [`update`](Self::update) it for each frame drawn: it reuses its memory and
 /// leaves ids and rotations alone while they have not changed. The order is not by id, and holds
@@ -29,8 +35,34 @@ pub struct Transforms {
     ids: Vec<Id>,
     translations: Vec<Vec3>,
     rotations: Vec<Quat>,
+    chosen: Option<Chosen>,
     query: Option<(WorldId, QueryState<Placed>)>,
     filled: Option<Filled>,
+}
+
+#[derive(Default)]
+struct Chosen {
+    ids: BTreeSet<Id>,
+    /// Their rows in each table.
+    rows: HashMap<usize, Vec<usize>>,
+}
+
+impl Chosen {
+    fn find(&mut self, world: &World) {
+        self.rows.clear();
+        let entities = self.ids.iter().filter_map(|id| world.resource::<Ids>().entity(*id));
+        for location in entities.map(|entity| world.entity(entity).location()) {
+            self.rows
+                .entry(location.table_id.as_usize())
+                .or_default()
+                .push(location.table_row.index());
+        }
+    }
+
+    fn rows(&self, world: &World, table: &[Entity]) -> &[usize] {
+        let table = table.first().map(|entity| world.entity(*entity).location().table_id);
+        table.and_then(|table| self.rows.get(&table.as_usize())).map_or(&[], Vec::as_slice)
+    }
 }
 
 /// What the ids and rotations were last filled from.
@@ -43,74 +75,84 @@ struct Filled {
 }
 
 impl Transforms {
-    /// Measures every entity of a simulation's `world` in `frame`, on the simulation's threads.
+    /// For these entities alone, while they exist. It costs the same in a world of any size.
+    pub fn of(entities: impl IntoIterator<Item = Id>) -> Self {
+        let chosen = Chosen { ids: entities.into_iter().collect(), ..Chosen::default() };
+        Self { chosen: Some(chosen), ..Self::default() }
+    }
+
+    /// Measures the entities of a simulation's `world` in `frame`, on the simulation's threads.
     pub fn update(&mut self, world: &World, frame: LocalFrame) {
         let _zone = profile::zone("transforms");
         if self.query.as_ref().is_none_or(|(known, _)| *known != world.id()) {
-            *self = Self { query: world.try_query().map(|q| (world.id(), q)), ..Self::default() };
+            (self.query, self.filled) = (world.try_query().map(|query| (world.id(), query)), None);
         }
         let (Some((_, query)), Some(layout), Some(workers)) =
             (&mut self.query, world.get_resource::<Layout>(), world.get_resource::<Workers>())
         else {
             return;
         };
+        let (layout, up, carrier) = (layout.version(), frame.up(), frame.carrier());
         let now = world.read_change_tick();
-        let filled = self.filled.filter(|f| {
-            f.layout == layout.version() && (f.up, f.carrier) == (frame.up(), frame.carrier())
-        });
         // A write later in this change tick must still count as new.
         let before = Tick::new(now.get().wrapping_sub(1));
-        self.filled = Some(Filled {
-            layout: layout.version(),
-            up: frame.up(),
-            carrier: frame.carrier(),
-            before,
-        });
+        let filled = self.filled.replace(Filled { layout, up, carrier, before });
+        let filled =
+            filled.filter(|old| (old.layout, old.up, old.carrier) == (layout, up, carrier));
+        let age = |tick: &Tick| now.get().wrapping_sub(tick.get());
+        let is_new = |tick: &Tick| filled.is_none_or(|filled| age(tick) < age(&filled.before));
         if filled.is_none() {
+            self.chosen.iter_mut().for_each(|chosen| chosen.find(world));
             self.ids.clear();
-            self.ids.extend(query.iter(world).map(|(id, ..)| *id));
+            for (entities, ids, ..) in query.contiguous_iter(world).into_iter().flatten() {
+                match &self.chosen {
+                    Some(chosen) => {
+                        self.ids.extend(chosen.rows(world, entities).iter().map(|row| ids[*row]))
+                    }
+                    None => self.ids.extend_from_slice(ids),
+                }
+            }
             self.translations.resize(self.ids.len(), Vec3::ZERO);
             self.rotations.clear();
             self.rotations.resize(self.ids.len(), Quat::IDENTITY);
         }
         let mut start = 0;
-        for (ids, positions, rotations, parents, spins) in
+        for (entities, _, positions, rotations, parents, spins, is_space) in
             query.contiguous_iter(world).into_iter().flatten()
         {
-            let rows = start..start + positions.len();
-            start = rows.end;
-            if parents.is_some() || spins.is_some() || frame.carrier().is_some() {
-                let outputs =
-                    self.translations[rows.clone()].iter_mut().zip(&mut self.rotations[rows]);
-                for (&id, (translation, rotation)) in ids.iter().zip(outputs) {
+            let chosen = self.chosen.as_ref().map(|chosen| chosen.rows(world, entities));
+            let span = start..start + chosen.map_or(entities.len(), <[_]>::len);
+            start = span.end;
+            let (ids, out) = (&self.ids[span.clone()], &mut self.translations[span.clone()]);
+            let turns = &mut self.rotations[span];
+            if parents.is_some() || spins.is_some() || is_space || carrier.is_some() {
+                for ((&id, translation), rotation) in ids.iter().zip(out).zip(turns) {
                     let found = frame.transform_of(id, world).map(|t| (t.translation, t.rotation));
                     (*translation, *rotation) = found.unwrap_or((Vec3::NAN, Quat::IDENTITY));
                 }
                 continue;
             }
-            let pieces = self.translations[rows.clone()].chunks_mut(PIECE);
-            workers.for_each(
-                rows.len(),
-                pieces.zip(positions.chunks(PIECE)),
-                |(out, positions)| {
-                    let _zone = profile::zone("transforms job");
-                    translate(out, positions, frame);
-                },
-            );
+            match chosen {
+                Some(rows) => translate(out, rows.iter().map(|row| &positions[*row]), frame),
+                None => {
+                    let pieces = out.chunks_mut(PIECE).zip(positions.chunks(PIECE));
+                    workers.for_each(ids.len(), pieces, |(out, positions)| {
+                        let _zone = profile::zone("transforms job");
+                        translate(out, positions.iter(), frame);
+                    });
+                }
+            }
             let Some(rotations) = rotations else { continue };
             let changed = rotations.changed_ticks_slice();
-            let age = |tick: &Tick| now.get().wrapping_sub(tick.get());
             // This scan vectorises, which the loop below cannot.
-            if filled
-                .is_some_and(|filled| changed.iter().map(age).min() >= Some(age(&filled.before)))
-            {
+            let youngest = || changed.iter().map(age).min();
+            if chosen.is_none() && filled.is_some_and(|old| youngest() >= Some(age(&old.before))) {
                 continue;
             }
-            for ((out, rotation), changed) in
-                self.rotations[rows].iter_mut().zip(rotations.iter()).zip(changed)
-            {
-                if filled.is_none_or(|filled| changed.is_newer_than(filled.before, now)) {
-                    *out = frame.to_local_rotation(*rotation);
+            for (index, out) in turns.iter_mut().enumerate() {
+                let row = chosen.map_or(index, |rows| rows[index]);
+                if is_new(&changed[row]) {
+                    *out = frame.to_local_rotation(rotations[row]);
                 }
             }
         }
@@ -121,7 +163,7 @@ impl Transforms {
         &self.ids
     }
 
-    /// Where each is. It is NaN for one that the frame cannot place, as when its carrier has gone.
+    /// Where each is. It is NaN for one that the frame cannot place, as in another space.
     pub fn translations(&self) -> &[Vec3] {
         &self.translations
     }
@@ -138,7 +180,11 @@ impl Transforms {
     }
 }
 
-fn translate(out: &mut [Vec3], positions: &[Position], frame: LocalFrame) {
+fn translate<'a>(
+    out: &mut [Vec3],
+    positions: impl Iterator<Item = &'a Position> + Clone,
+    frame: LocalFrame,
+) {
     let origin = frame.origin();
     // The loop takes every difference to fit 64 bits, and notes without a branch if one does not.
     let mut misfits = 0;
@@ -148,7 +194,7 @@ fn translate(out: &mut [Vec3], positions: &[Position], frame: LocalFrame) {
         misfits |= ((difference >> 64) as i64 ^ (narrow >> 63)) | i64::from(wrapped);
         narrow as f32 / Fixed::ONE.to_bits() as f32
     };
-    for (out, at) in out.iter_mut().zip(positions) {
+    for (out, at) in out.iter_mut().zip(positions.clone()) {
         let world = Vec3::new(axis(at.x, origin.x), axis(at.y, origin.y), axis(at.z, origin.z));
         *out = frame.turn(world);
     }

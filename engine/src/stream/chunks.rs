@@ -86,9 +86,9 @@ pub(super) fn stream_chunks(
     let Some(settings) = settings else { return Ok(()) };
     let mut doubts = Doubts::new(streaming.chunks.0.committed());
     streaming.finish(&mut doubts);
-    let observers = observers
-        .iter()
-        .map(|(position, observer)| (position.get(observer.frame, &frames), observer));
+    let observers = observers.iter().filter_map(|(position, observer)| {
+        Some((position.get(observer.frame, &frames)?, observer))
+    });
     let moved = streaming.watchers.update(observers, &settings, &mut doubts)?;
     if !std::mem::replace(&mut streaming.backlog.has_run, true) || doubts.all_lost {
         doubts.lost = streaming.chunks.iter().map(|(at, _)| at).collect();

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::{ChunkChanged, ChunkCoord, ChunkSettings, ChunkState, Chunks};
 use crate::profile;
-use crate::sim::{Events, Game, Job, Phase, Report, Workers};
+use crate::sim::{Clock, Events, Game, Job, Phase, Report, Workers};
 
 /// Chunks in one job.
 const BATCH: usize = 64;
@@ -26,8 +26,10 @@ pub(crate) struct Generated<G: Generator> {
     generator: Arc<G>,
     ready: HashMap<ChunkCoord, G::Output>,
     /// In the order begun, which is the order in which they are needed.
-    jobs: VecDeque<Job<Vec<(ChunkCoord, G::Output)>>>,
+    /// Each has the tick that needs it.
+    jobs: VecDeque<(u64, Job<Vec<(ChunkCoord, G::Output)>>)>,
     retired: Retired<G::Output>,
+    load_ticks: u64,
 }
 
 impl<G: Generator> Generated<G> {
@@ -37,12 +39,18 @@ impl<G: Generator> Generated<G> {
             ready: HashMap::default(),
             jobs: VecDeque::new(),
             retired: Retired::new(settings.cache),
+            load_ticks: settings.load_ticks,
         }
     }
 
     /// Adds the systems that keep the resource, where it exists, in step with the chunks.
     pub(crate) fn feature(game: &mut Game) {
         game.system(Phase::Streaming, generate_chunks::<G>).on_restore(regenerate::<G>);
+        game.waits_while(|world| {
+            let next = world.resource::<Clock>().tick().saturating_add(1);
+            let jobs = world.get_resource::<Self>().into_iter().flat_map(|all| &all.jobs);
+            jobs.take_while(|(due, _)| *due <= next).any(|(_, job)| job.is_late())
+        });
     }
 
     /// Whether a loading chunk is here yet depends on timing, so ask only for active ones.
@@ -50,16 +58,17 @@ impl<G: Generator> Generated<G> {
         self.ready.get(&at)
     }
 
-    fn begin(&mut self, mut chunks: Vec<ChunkCoord>, workers: &Workers) {
+    fn begin(&mut self, mut chunks: Vec<ChunkCoord>, due: u64, workers: &Workers) {
         chunks.retain(|&at| {
             self.retired.take(at).map(|output| self.ready.insert(at, output)).is_none()
         });
         for batch in chunks.chunks(BATCH) {
             let (batch, generator) = (batch.to_vec(), self.generator.clone());
-            self.jobs.push_back(workers.start(move || {
+            let job = workers.start(move || {
                 let _zone = profile::zone("chunk job");
                 batch.into_iter().map(|at| (at, generator.generate(at))).collect()
-            }));
+            });
+            self.jobs.push_back((due, job));
         }
     }
 
@@ -67,7 +76,7 @@ impl<G: Generator> Generated<G> {
     fn wait_for(&mut self, at: ChunkCoord) -> u64 {
         let mut stalls = 0;
         while !self.ready.contains_key(&at)
-            && let Some(job) = self.jobs.pop_front()
+            && let Some((_, job)) = self.jobs.pop_front()
         {
             stalls += u64::from(job.is_late());
             self.ready.extend(job.finish());
@@ -80,6 +89,7 @@ fn generate_chunks<G: Generator>(
     generated: Option<ResMut<Generated<G>>>,
     events: Res<Events<ChunkChanged>>,
     workers: Res<Workers>,
+    clock: Res<Clock>,
     mut report: ResMut<Report>,
 ) {
     let Some(mut generated) = generated.filter(|_| !events.all().is_empty()) else { return };
@@ -96,7 +106,8 @@ fn generate_chunks<G: Generator>(
             }
         }
     }
-    generated.begin(begun, &workers);
+    let due = clock.tick().saturating_add(generated.load_ticks);
+    generated.begin(begun, due, &workers);
     report.add("stalls", stalls);
 }
 
@@ -106,11 +117,11 @@ fn regenerate<G: Generator>(
     workers: Res<Workers>,
 ) {
     let Some(generated) = generated.map(ResMut::into_inner) else { return };
-    generated.ready.extend(generated.jobs.drain(..).flat_map(Job::finish));
+    generated.ready.extend(generated.jobs.drain(..).flat_map(|(_, job)| job.finish()));
     generated.ready.retain(|&at, _| chunks.state(at) != ChunkState::Unloaded);
     let missing = chunks.iter().map(|(at, _)| at).filter(|at| !generated.ready.contains_key(at));
-    generated.begin(missing.collect(), &workers);
-    generated.ready.extend(generated.jobs.drain(..).flat_map(Job::finish));
+    generated.begin(missing.collect(), 0, &workers);
+    generated.ready.extend(generated.jobs.drain(..).flat_map(|(_, job)| job.finish()));
 }
 
 /// Unloaded contents, of which the oldest go first.

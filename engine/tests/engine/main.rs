@@ -1,9 +1,11 @@
 //! The engine through its public interface.
 
 mod commands;
+mod embedding;
 mod frames;
 mod golden;
 mod helm;
+mod index;
 mod recording;
 mod rollback;
 mod scenario;

@@ -43,7 +43,7 @@ pub(crate) enum Check {
     Origin,
     /// With everything moved by about 1e24
     Shift,
-    /// With the hash worked out from scratch
+    /// With the hash worked out from scratch, and sleepers watched
     Hash,
 }
 
@@ -107,7 +107,10 @@ impl Check {
                 "The result depends on the distance from zero. Work with differences of positions. \
                  A game that generates its own terrain from coordinates should skip this check."
             }
-            Self::Hash => "A write bypassed change detection, so the running hash missed it.",
+            Self::Hash => {
+                "A write bypassed change detection, so the running hash missed it, or went to a \
+                 sleeper. Skip `Asleep` entities, or insert a new position, which wakes one."
+            }
         }
     }
 }

@@ -69,6 +69,15 @@ pub(super) fn named(pattern: &Value, simulation: &Simulation) -> Value {
     }
 }
 
+/// The list in one order, whatever order it was in.
+pub(super) fn sorted(mut list: Value) -> Value {
+    if let Value::List(items) = &mut list {
+        // A name and the same text as an id print alike but for the quotes.
+        items.sort_by_cached_key(|item| item.to_string().replace('"', ""));
+    }
+    list
+}
+
 /// Where a value departs from a pattern.
 pub(super) struct Miss<'a> {
     /// From the inside out.
@@ -120,8 +129,9 @@ pub(super) fn compare<'a>(
                 })
             });
         }
-        // A component without fields is there.
+        // A component without fields is there, or is not.
         (Value::Bool(true), Value::Table(fields)) => fields.is_empty(),
+        (Value::Bool(false), Value::Null) => true,
         // An exact vector may leave out its z.
         (Value::List(expected), Value::List(found) | Value::Position(found))
             if expected.len() == 2 && matches!(found[..], [_, _, Value::Decimal(_)]) =>

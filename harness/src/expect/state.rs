@@ -7,6 +7,7 @@ use farwater::sim::{Kind, Simulation};
 use super::{optional, pattern};
 
 const OWN_KEYS: [&str; 5] = ["tick", "always", "entity", "within", "exists"];
+const UNORDERED_KEY: &str = "entities";
 const EVENT_KEYS: [&str; 3] = ["where", "ticks", "count"];
 
 enum Subject {
@@ -65,10 +66,13 @@ impl StateCheck {
         let compare = |label: &dyn std::fmt::Display,
                        read: &dyn Fn(&str) -> Result<Value, Error>| {
             self.fields.iter().try_for_each(|(key, expected)| {
-                pattern::compare(&pattern::named(expected, simulation), &read(key)?, within)
-                    .map_err(|miss| {
-                        miss.into_error(&format!("tick {tick}{label}"), within).under(key)
-                    })
+                let mut sides = [pattern::named(expected, simulation), read(key)?];
+                if key == UNORDERED_KEY {
+                    sides = sides.map(pattern::sorted);
+                }
+                pattern::compare(&sides[0], &sides[1], within).map_err(|miss| {
+                    miss.into_error(&format!("tick {tick}{label}"), within).under(key)
+                })
             })
         };
         match &self.subject {
@@ -114,6 +118,12 @@ fn check_field(
     if !names.contains(&key) {
         let known = names.into_iter().chain(OWN_KEYS).chain(["event"]);
         return Err(Error::unknown("key", key, known.map(|name| -> &str { name })).under(key));
+    }
+    // A component without fields can only be written `true`, but can be expected `false`.
+    if shape == Value::Bool(false)
+        && simulation.check_pattern(kind, key, &Value::Bool(true)).is_ok()
+    {
+        return Ok(());
     }
     simulation.check_pattern(kind, key, &shape).map_err(|error| error.under(key))
 }

@@ -126,6 +126,16 @@ fn pay_by_exact_distance(mut holds: Query<(&Position, &mut Cargo)>, harbour: Res
     }
 }
 
+fn shove(mut holds: Query<&mut Position, With<Cargo>>) {
+    holds.iter_mut().for_each(|mut position| position.y += Fixed::ONE);
+}
+
+fn shove_and_wake(holds: Query<(Entity, &Position), With<Cargo>>, mut commands: Commands) {
+    for (entity, position) in &holds {
+        commands.entity(entity).insert(*position + Vector::new(0, 1, 0));
+    }
+}
+
 pub(crate) fn register(game: &mut Game, fault: &str, is_mended: bool) {
     game.component::<Cargo>("cargo").resource::<Harbour>("harbour");
     let logic = Phase::Logic;
@@ -152,6 +162,8 @@ pub(crate) fn register(game: &mut Game, fault: &str, is_mended: bool) {
         ("bypass", true) => game.system(logic, pilfer_openly),
         ("near zero", false) => game.system(logic, pay_by_distance),
         ("near zero", true) => game.system(logic, pay_by_exact_distance),
+        ("sleeper", false) => game.system(logic, shove),
+        ("sleeper", true) => game.system(logic, shove_and_wake),
         _ => panic!("no game is named {fault}"),
     };
 }

@@ -107,6 +107,15 @@ fn each_mended_twin_passes_every_check() {
     }
 }
 
+fn a_write_to_a_sleeper_is_caught() {
+    let scenario = "ticks = 5\nspawn = [{ name = 'hulk', cargo = {}, stationary = true }]";
+    let folder = Folder::with(&[("a.toml", scenario)]);
+    let blame =
+        "tick 2: the system faults::games::shove wrote the position of hulk, which is asleep";
+    assert_has(&folder.run("sleeper", "check a.toml", 1), &[blame]);
+    folder.run("mended sleeper", "check a.toml", 0);
+}
+
 fn the_report_in_the_manual_is_real_and_repeats() {
     let ships = "ticks = 9\nspawn = [{ name = 'sloop', cargo.tons = 40 }, \
         { name = 'ketch', cargo.tons = 90 }, { name = 'yawl', cargo.tons = 70 }]";
@@ -317,6 +326,7 @@ fn main() -> ExitCode {
     let tests = named![
         each_fault_is_caught_by_its_checks_and_blamed,
         each_mended_twin_passes_every_check,
+        a_write_to_a_sleeper_is_caught,
         the_report_in_the_manual_is_real_and_repeats,
         a_recording_can_be_checked_and_a_scenario_can_skip_a_check,
         explore_finds_the_three_commands_the_same_way_each_time,

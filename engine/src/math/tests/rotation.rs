@@ -122,3 +122,13 @@ fn a_zero_axis_or_a_result_out_of_range_gives_none() {
     let eighth = Rotation::about_z(Angle::from_degrees(45.into()));
     assert_eq!(eighth.rotate(Vector::new(Fixed::MAX, Fixed::MAX, 0)), None);
 }
+
+#[test]
+fn an_f32_quaternion_comes_in_normalised_or_not_at_all() {
+    use glam::Quat;
+    let quarter = Rotation::from_quat(Quat::from_xyzw(0.0, 0.0, 0.7, 0.7)).unwrap();
+    assert_eq!(quarter.rotate(Vector::new(1000, 0, 0)), Some(Vector::new(0, 1000, 0)));
+    for bad in [0.0, f32::NAN, f32::INFINITY, 3.0] {
+        assert_eq!(Rotation::from_quat(Quat::from_xyzw(bad, 0.0, 0.0, 0.0)), None);
+    }
+}

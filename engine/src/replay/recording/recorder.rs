@@ -95,6 +95,7 @@ impl<W: Write> Recorder<W> {
             let cause = format!("the recording is at tick {ours} and the simulation at {theirs}");
             return Err(Error::input(cause));
         }
+        simulation.collect_mail();
         for order in simulation.pending_orders() {
             frame::write_order(&mut self.frames, order);
             self.flush_if_full()?;
@@ -102,7 +103,7 @@ impl<W: Write> Recorder<W> {
         if !simulation.pending_orders().is_empty() {
             self.flush()?;
         }
-        let stepped = simulation.step();
+        let stepped = simulation.step_queued();
         self.write_files(simulation)?;
         stepped.inspect_err(|_| frame::write_unfinished(&mut self.frames))?;
         self.tick += 1;

@@ -9,7 +9,7 @@ use bevy_ecs::world::DeferredWorld;
 use super::{Frame, Parent};
 use crate::Error;
 use crate::format::Value;
-use crate::sim::{Clock, Edit, Id, Ids, Refusal};
+use crate::sim::{Clock, Edit, Id, Ids, Refusal, Written};
 
 /// A resource that finds the children of a frame. It follows from the [`Parent`] components.
 #[derive(Resource, Default)]
@@ -92,11 +92,12 @@ pub(super) fn check_spawned(entity: EntityRef, world: &World) -> Result<(), Erro
 }
 
 /// Systems can insert a [`Parent`] without any command's checks.
-pub(super) fn check_adopted(
-    adopted: Query<(&Id, &Parent), Changed<Parent>>,
-    world: &World,
-) -> Result {
-    let faults = adopted.iter().filter_map(|(&child, parent)| {
+pub(super) fn check_adopted(adopted: Query<(&Id, Ref<Parent>)>, world: &World) -> Result {
+    let adopted = adopted.contiguous_iter()?.flat_map(|(ids, parents)| {
+        let rows = Written::of(&parents).into_iter().flat_map(Written::rows);
+        rows.map(move |row| (ids[row], parents[row]))
+    });
+    let faults = adopted.filter_map(|(child, parent)| {
         Some((child, check_parent(world, Some(child), parent.0).err()?))
     });
     faults.min_by_key(|(child, _)| *child).map_or(Ok(()), |(child, refusal)| {

@@ -3,6 +3,7 @@
 mod family;
 mod pose;
 mod reparent;
+mod route;
 mod spin;
 
 use bevy_ecs::prelude::*;
@@ -12,6 +13,8 @@ pub use family::Family;
 pub use pose::{Frames, Pose, Poses};
 pub use reparent::Reparent;
 pub use spin::{Axis, Spin};
+
+pub(super) use route::Route;
 
 use crate::math::Position;
 use crate::sim::{Game, Id, Phase, Trace};
@@ -25,6 +28,13 @@ use crate::sim::{Game, Id, Phase, Trace};
 #[non_exhaustive]
 pub struct Frame {}
 
+/// The component `independent`: a [`Frame`] that is the root of a space of its own, such as an
+/// instanced dungeon. What is in it has no pose in any other space, and is near nothing there.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(summary_tick)]
+#[require(Frame)]
+pub struct Independent;
+
 /// The component `parent`: the entity's position, velocity, rotation and spin are in the axes of
 /// this [`Frame`]. Change it with [`Reparent`].
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,11 +45,15 @@ pub struct Parent(pub Id);
 
 pub(super) fn feature(game: &mut Game) {
     game.cache::<Family>().component::<Frame>("frame").component::<Parent>("parent");
+    game.component::<Independent>("independent");
     game.component::<Spin>("spin").trace("spin.angle", Trace::Alongside);
     game.guard(family::guard).validate_spawned(family::check_spawned);
     game.command("reparent", reparent::reparent);
     game.system(Phase::Motion, spin::turn).system(Phase::Poses, family::check_adopted);
-    let root = |entity: EntityRef, world: &World| world.pose_in(*entity.get::<Id>()?, None);
+    let root = |entity: EntityRef, world: &World| {
+        let id = *entity.get::<Id>()?;
+        world.pose_in(id, world.space_of(id))
+    };
     game.reading("root_position", move |entity, world| Some(root(entity, world)?.position));
     game.reading("root_rotation", move |entity, world| Some(root(entity, world)?.rotation));
 }

@@ -5,7 +5,7 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 
-use super::{Family, Parent, Spin};
+use super::{Family, Independent, Parent, Route, Spin};
 use crate::math::{Position, Rotation, Vector};
 use crate::sim::{Id, Ids};
 
@@ -29,18 +29,16 @@ impl Pose {
         Self { position, rotation: spin.map_or(rotation, |spin| spin.rotation() * rotation) }
     }
 
-    /// `inner`, which is in this pose's axes, in the frame that this pose is in.
-    fn outward(self, inner: Self) -> Option<Self> {
-        let Position { x, y, z } = inner.position;
-        let position = self.position.checked_add(self.rotation.rotate(Vector { x, y, z })?)?;
-        Some(Self { position, rotation: self.rotation * inner.rotation })
+    /// A position in this pose's axes, in the frame that this pose is in.
+    pub(super) fn outward(&self, Position { x, y, z }: Position) -> Option<Position> {
+        self.position.checked_add(self.rotation.rotate(Vector { x, y, z })?)
     }
 
     /// The reverse of [`outward`](Self::outward).
-    fn inward(self, outer: Self) -> Option<Self> {
-        let back = self.rotation.inverse();
-        let Vector { x, y, z } = back.rotate((outer.position - self.position).to_vector()?)?;
-        Some(Self { position: Position { x, y, z }, rotation: back * outer.rotation })
+    pub(super) fn inward(&self, outer: Position) -> Option<Position> {
+        let Vector { x, y, z } =
+            self.rotation.inverse().rotate((outer - self.position).to_vector()?)?;
+        Some(Position { x, y, z })
     }
 }
 
@@ -49,31 +47,26 @@ pub trait Poses {
     /// The pose of an entity in its own parent, and that parent. `None` without a position.
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)>;
 
+    /// Whether an entity is the root of an [`Independent`] space.
+    fn is_independent(&self, entity: Id) -> bool;
+
     /// The pose of `entity` in the axes of `frame`, which may be any entity, or of the root.
     ///
     /// It goes through their nearest common frame, so nothing above that adds any rounding.
-    /// `None` if either has no position, or if the result is out of range.
+    /// `None` if either has no position, if they are in different spaces, or if the result is out
+    /// of range.
     fn pose_in(&self, entity: Id, frame: Option<Id>) -> Option<Pose> {
-        let (mut above, mut next) = (Vec::new(), frame);
-        while let Some(id) = next.filter(|_| above.len() <= Family::MAX_DEPTH) {
-            let (pose, parent) = self.local_pose(id)?;
-            above.push((id, pose));
-            next = parent;
+        let (pose, parent) = self.local_pose(entity)?;
+        if frame == Some(entity) || self.is_independent(entity) {
+            return Route::between(self, Some(entity), frame)?.carry(Pose::default());
         }
-        if frame == Some(entity) {
-            return Some(Pose::default());
-        }
-        let (mut pose, mut parent) = self.local_pose(entity)?;
-        for _ in 0..=Family::MAX_DEPTH {
-            let common = above.iter().position(|(id, _)| Some(*id) == parent);
-            let (Some(id), None) = (parent, common) else {
-                let mut below = above[..common.unwrap_or(above.len())].iter().rev();
-                return below.try_fold(pose, |pose, (_, frame)| frame.inward(pose));
-            };
-            let (frame, grandparent) = self.local_pose(id)?;
-            (pose, parent) = (frame.outward(pose)?, grandparent);
-        }
-        None
+        Route::between(self, parent, frame)?.carry(pose)
+    }
+
+    /// The [`Independent`] frame that `entity` is or is in. `None` is the root's space.
+    fn space_of(&self, entity: Id) -> Option<Id> {
+        let above = std::iter::successors(Some(entity), |id| self.local_pose(*id)?.1);
+        above.take(Family::MAX_DEPTH + 1).find(|id| self.is_independent(*id))
     }
 }
 
@@ -82,6 +75,11 @@ impl Poses for World {
         let entity = self.get_entity(self.get_resource::<Ids>()?.entity(entity)?).ok()?;
         let pose = Pose::of(*entity.get()?, entity.get(), entity.get());
         Some((pose, entity.get::<Parent>().map(|parent| parent.0)))
+    }
+
+    fn is_independent(&self, entity: Id) -> bool {
+        let entity = self.get_resource::<Ids>().and_then(|ids| ids.entity(entity));
+        entity.is_some_and(|entity| self.get::<Independent>(entity).is_some())
     }
 }
 
@@ -93,11 +91,16 @@ type Placed =
 pub struct Frames<'w, 's> {
     ids: Res<'w, Ids>,
     placed: Query<'w, 's, Placed>,
+    spaces: Query<'w, 's, (), With<Independent>>,
 }
 
 impl Poses for Frames<'_, '_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         let (position, rotation, spin, parent) = self.placed.get(self.ids.entity(entity)?).ok()?;
         Some((Pose::of(*position, rotation, spin), parent.map(|parent| parent.0)))
+    }
+
+    fn is_independent(&self, entity: Id) -> bool {
+        self.ids.entity(entity).is_some_and(|entity| self.spaces.contains(entity))
     }
 }

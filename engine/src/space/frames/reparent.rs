@@ -12,7 +12,8 @@ use crate::sim::{Clock, Edit, Id, Ids, Layout, Refusal, Sent};
 use crate::space::Driven;
 use crate::space::motion::check_speed;
 
-/// The command `reparent`. The entity keeps its pose in the world.
+/// The command `reparent`. The entity keeps its pose in the world. Into another space, where it
+/// has none, it keeps its numbers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reparent {
@@ -44,6 +45,10 @@ impl Poses for Ahead<'_> {
         let pose =
             Pose::of(entity.get::<Position>()?.saturating_add(step), entity.get(), spin.as_ref());
         Some((pose, entity.get::<Parent>().map(|parent| parent.0)))
+    }
+
+    fn is_independent(&self, entity: Id) -> bool {
+        self.0.is_independent(entity)
     }
 }
 
@@ -89,6 +94,13 @@ impl Move {
         })
     }
 
+    fn keeping_numbers(world: &World, id: Id, parent: Option<Id>) -> Option<Self> {
+        let entity = world.resource::<Ids>().entity(id)?;
+        let (position, rotation) =
+            (*world.get(entity)?, world.get(entity).copied().unwrap_or_default());
+        Some(Self { entity, parent, position, rotation, velocity: None, spin: None })
+    }
+
     fn apply(self, world: &mut World) {
         let Ok(mut entity) = world.get_entity_mut(self.entity) else { return };
         entity.insert(self.position);
@@ -108,7 +120,12 @@ pub(super) fn reparent(In(sent): In<Sent<Reparent>>, world: &mut World) -> Resul
     let entity = world.entity(world.resource::<Ids>().living(sent.entity)?);
     sent.parent.map_or(Ok(()), |parent| check_parent(world, Some(sent.entity), parent))?;
     Edit::Reparent { entity }.permit(world)?;
-    let planned = Move::plan(world, &sent).ok_or("it has no position in range there")?;
+    let planned = if world.space_of(sent.entity) == sent.parent.and_then(|id| world.space_of(id)) {
+        Move::plan(world, &sent)
+    } else {
+        Move::keeping_numbers(world, sent.entity, sent.parent)
+    };
+    let planned = planned.ok_or("it has no position in range there")?;
     planned.velocity.map_or(Ok(()), |velocity| check_speed(&velocity, world))?;
     planned.apply(world);
     Ok(())
@@ -118,16 +135,10 @@ pub(super) fn hand_over_children(mut world: DeferredWorld, context: HookContext)
     // A restore brings every parent and pose itself.
     let is_live = world.get_resource::<Layout>().is_some_and(|layout| !layout.is_rebuilding());
     let Some(&frame) = world.get::<Id>(context.entity).filter(|_| is_live) else { return };
-    let (above, ids) = (world.local_pose(frame), world.resource::<Ids>());
-    let parent = above.and_then(|(_, parent)| parent);
+    let parent = world.local_pose(frame).and_then(|(_, parent)| parent);
     let plan = |child: Id| {
-        // One whose place is out of range keeps its numbers.
-        Move::plan(&world, &Reparent::new(child, parent)).or_else(|| {
-            let entity = ids.entity(child)?;
-            let (position, rotation) =
-                (*world.get(entity)?, world.get(entity).copied().unwrap_or_default());
-            Some(Move { entity, parent, position, rotation, velocity: None, spin: None })
-        })
+        let planned = Move::plan(&world, &Reparent::new(child, parent));
+        planned.or_else(|| Move::keeping_numbers(&world, child, parent))
     };
     let moves: Vec<Move> = world.resource::<Family>().children(frame).filter_map(plan).collect();
     world

@@ -4,7 +4,7 @@ use farwater::bevy_ecs::schedule::Schedule;
 use farwater::glam::Vec3;
 use farwater::prelude::*;
 
-use super::{Mover, RATE};
+use super::crowd::{Crowd, RATE};
 
 #[derive(Component)]
 struct Exact([i128; 3]);
@@ -35,12 +35,12 @@ pub(super) struct Floor {
 }
 
 impl Floor {
-    pub(super) fn new(crowd: &[Mover]) -> Self {
+    pub(super) fn new(crowd: Crowd) -> Self {
         let bits = |vector: Vector| [vector.x, vector.y, vector.z].map(Fixed::to_bits);
         let (mut world, mut schedule) = (World::new(), Schedule::default());
         world.insert_resource(Camera([0; 3]));
         schedule.add_systems(advance);
-        let movers = crowd.iter().map(|mover| {
+        let movers = crowd.movers().map(|mover| {
             let step = bits(mover.velocity).map(|speed| (speed / i128::from(RATE)) as i64);
             (Exact(bits(mover.start)), Step(step), Translation(Vec3::ZERO))
         });

@@ -1,0 +1,48 @@
+//! The index against a plain scan.
+
+use std::sync::{Mutex, PoisonError};
+
+use bevy_ecs::prelude::*;
+
+use super::{Index, IndexFilter, Place};
+use crate::math::Position;
+use crate::sim::{Clock, Id, Ids};
+use crate::space::{Independent, Parent};
+
+/// How many entities are compared on one tick. A larger world takes turns.
+const SAMPLE: usize = 256;
+
+pub(super) fn agrees_with_scan<F: IndexFilter>() -> impl Fn(&World) -> Result<(), String> {
+    type Members<F> = QueryState<
+        (&'static Position, Option<&'static Parent>),
+        (F, With<Id>, Without<Independent>),
+    >;
+    let members = Mutex::<Option<Members<F>>>::default();
+    move |world| {
+        let Some(index) = world.get_resource::<Index<F>>() else { return Ok(()) };
+        let mut members = members.lock().unwrap_or_else(PoisonError::into_inner);
+        *members = members.take().or_else(|| world.try_query_filtered());
+        let Some(members) = members.as_mut() else { return Ok(()) };
+        let (scanned, indexed) = (members.iter(world).len(), index.entity_count());
+        if scanned != indexed {
+            return Err(format!("`{}` holds {indexed} of {scanned} entities", index.name));
+        }
+        let records = index.members.records.all();
+        let turn = world.resource::<Clock>().tick() % records.len().div_ceil(SAMPLE).max(1) as u64;
+        let slots = (0..).zip(records).skip(turn as usize * SAMPLE).take(SAMPLE);
+        let mut wrong = slots.filter(|(slot, record)| {
+            let Some(cell) = index.members.cell(*slot) else { return false };
+            let scanned = members.get(world, record.entity).ok();
+            let scanned = scanned.map(|(at, parent)| Place::new(parent.map(|p| p.0), *at));
+            scanned != index.place_of(record.entity)
+                || index.bricks[cell].members.get(record.rank as usize) != Some(slot)
+        });
+        wrong.next().map_or(Ok(()), |(_, record)| {
+            let label = world.resource::<Ids>().label(record.id);
+            Err(format!(
+                "`{}` has {label} in another place; did a write bypass change detection?",
+                index.name
+            ))
+        })
+    }
+}

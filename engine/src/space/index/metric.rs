@@ -1,0 +1,196 @@
+//! Queries by distance. Each finds entities in any frame of the same space.
+//!
+//! Floats only set aside what is clearly inside or clearly outside. Whatever is in doubt is
+//! decided in integers, so they never show in a result.
+
+use super::SpatialIndex;
+use super::bricks::EVERYWHERE;
+use super::lattice::{Place, bits};
+use crate::math::{Distance, Fixed, Position, Square, Vector};
+use crate::sim::Id;
+use crate::space::frames::Route;
+
+impl SpatialIndex {
+    /// The entities at most `radius` from `centre`, in id order.
+    pub fn within(&self, centre: impl Into<Place>, radius: impl Into<Fixed>) -> Vec<Id> {
+        let (centre, radius) = (centre.into(), radius.into());
+        if radius < Fixed::ZERO {
+            return Vec::new();
+        }
+        let own = self.bricks.grid_of(centre.frame);
+        let mut slots = own.map_or_else(Vec::new, |grid| self.ball(grid, centre.position, radius));
+        self.visit_other_frames(centre, Some(radius), |slot, position| {
+            slots.extend(position.is_within(centre.position, radius).then_some(slot));
+        });
+        self.sorted_ids(&slots)
+    }
+
+    /// The entities from `low` to `high`, both included, in the axes of `frame`, in id order.
+    pub fn in_box(&self, frame: Option<Id>, low: Position, high: Position) -> Vec<Id> {
+        let (from, to, mut slots) = (bits(low), bits(high), Vec::new());
+        let mut take = |slot: u32, position: Position| {
+            let at = bits(position);
+            slots.extend((0..3).all(|a| (from[a]..=to[a]).contains(&at[a])).then_some(slot));
+        };
+        if let Some(grid) = self.bricks.grid_of(frame) {
+            self.visit_entities(grid, [low, high].map(|end| self.lattice.locate(end).0), &mut take);
+        }
+        let middle = low.interpolate(high, 1, 2);
+        let radius = middle.distance(high).to_fixed().and_then(|r| r.checked_add(Fixed::ONE));
+        self.visit_other_frames(Place::new(frame, middle), radius, take);
+        self.sorted_ids(&slots)
+    }
+
+    /// The `count` entities nearest to `centre`, by distance and then by id.
+    pub fn nearest(&self, centre: impl Into<Place>, count: usize) -> Vec<(Id, Distance)> {
+        let centre = centre.into();
+        let mut found: Vec<(Square, Id)> = Vec::new();
+        // Wider and wider, until one pass over everything is cheaper.
+        let widths = (0..40).map(|power| 1_u128 << power);
+        let widths =
+            widths.take_while(|cells| (cells / 4).pow(3) <= self.bricks.brick_count() as u128);
+        let radii = widths.map_while(|cells| self.cell_size().mul_ratio(cells as i128, 1));
+        for radius in radii.map(Some).chain([None]) {
+            found.clear();
+            let mut take = |slot: u32, position: Position| {
+                let away = (position - centre.position).length_squared();
+                if radius.is_none_or(|radius| away <= Square::of(radius)) {
+                    found.push((away, self.members.id(slot)));
+                }
+            };
+            if let Some(grid) = self.bricks.grid_of(centre.frame) {
+                self.visit_entities(grid, self.cells_around(centre.position, radius), &mut take);
+            }
+            self.visit_other_frames(centre, radius, take);
+            if found.len() >= count.min(self.entity_count()) {
+                break;
+            }
+        }
+        if count < found.len() {
+            found.select_nth_unstable(count);
+            found.truncate(count);
+        }
+        found.sort_unstable();
+        found.into_iter().map(|(away, id)| (id, away.root())).collect()
+    }
+
+    fn sorted_ids(&self, slots: &[u32]) -> Vec<Id> {
+        let mut ids: Vec<Id> = slots.iter().map(|slot| self.members.id(*slot)).collect();
+        ids.sort_unstable();
+        ids
+    }
+
+    /// No radius is an endless one.
+    fn cells_around(&self, centre: Position, radius: Option<Fixed>) -> [[i128; 3]; 2] {
+        let Some(radius) = radius else { return EVERYWHERE };
+        [-radius, radius]
+            .map(|by| self.lattice.locate(centre.saturating_add(Vector::new(by, by, by))).0)
+    }
+
+    fn visit_entities(
+        &self,
+        grid: u32,
+        cells: [[i128; 3]; 2],
+        mut visit: impl FnMut(u32, Position),
+    ) {
+        self.bricks.visit_box(grid, cells, |cell| {
+            let at = self.bricks.at(cell);
+            for &slot in &self.bricks[cell].members {
+                visit(slot, self.members.position(slot, at));
+            }
+        });
+    }
+
+    /// Visits at least those entities of other frames that are within `radius`, each with its
+    /// position in the frame of `centre`.
+    fn visit_other_frames(
+        &self,
+        centre: Place,
+        radius: Option<Fixed>,
+        mut visit: impl FnMut(u32, Position),
+    ) {
+        let anchors = self.carriers.anchors(&self.bricks).iter();
+        let mut others =
+            anchors.filter(|(g, _)| self.bricks.grid(*g).frame != centre.frame).peekable();
+        let Some(ours) = others.peek().and_then(|_| self.carriers.anchor(centre)) else { return };
+        for &(grid, theirs) in others.filter(|(_, anchor)| anchor.space == ours.space) {
+            let (frame, extent) = (self.bricks.grid(grid).frame, self.bricks.grid(grid).extent);
+            let reach = extent.saturating_mul(2).saturating_mul(self.lattice.size());
+            // Each turn on the way rounds by half a step and about 2⁻⁶⁰ of the length turned.
+            let slack = (ours.leverage >> 48) + (theirs.leverage >> 48) + (reach >> 48) + 4096;
+            let widen = |radius: Option<Fixed>, by: u128| {
+                Fixed::from_bits(radius?.to_bits().checked_add_unsigned(by)?)
+            };
+            let radius = widen(radius, slack);
+            if let (Some(a), Some(b), Some(limit)) =
+                (ours.position, theirs.position, widen(radius, reach))
+                && !a.is_within(b, limit)
+            {
+                continue;
+            }
+            let Some(back) = Route::between(&self.carriers, frame, centre.frame) else { continue };
+            let there = Route::between(&self.carriers, centre.frame, frame);
+            let there = there.and_then(|route| route.carry_position(centre.position));
+            let cells = there.map_or(EVERYWHERE, |there| self.cells_around(there, radius));
+            self.visit_entities(grid, cells, |slot, position| {
+                back.carry_position(position).into_iter().for_each(|here| visit(slot, here));
+            });
+        }
+    }
+
+    /// The slots of one grid within `radius`.
+    ///
+    /// Each stage only gathers, with no branch on what it reads, so that its cache misses overlap.
+    fn ball(&self, grid: u32, centre: Position, radius: Fixed) -> Vec<u32> {
+        let ((home, offset), size) = (self.lattice.locate(centre), self.lattice.size());
+        let in_cells = |steps: u128| float(steps as i128) / float(size as i128);
+        let (offset, reach) = (offset.map(in_cells), in_cells(radius.to_bits() as u128));
+        // A coarse offset is short by up to 2⁻¹⁵ of a cell on each axis.
+        let doubt = 1.0 / 8192.0 + reach * 1e-12;
+        let (inner, outer) = ((reach - doubt).max(0.0), reach + doubt);
+        let (inner, outer) = (inner * inner, outer * outer);
+        let square = |[x, y, z]: [f64; 3]| x * x + y * y + z * z;
+
+        let mut cells = Vec::with_capacity(32);
+        self.bricks.visit_box(grid, self.cells_around(centre, Some(radius)), |cell| {
+            let at = self.bricks.at(cell);
+            let corner = [0, 1, 2].map(|axis| float(at[axis] - home[axis]) - offset[axis]);
+            let gap = |corner: f64| if corner > 0.0 { corner } else { (-1.0 - corner).max(0.0) };
+            if square(corner.map(gap)) <= outer {
+                cells.push((cell, corner, &self.bricks[cell].members));
+            }
+        });
+        let lists: Vec<&[u32]> = cells.iter().map(|(_, _, members)| members.as_slice()).collect();
+        let mut slots = lists.concat();
+        let (coarse, unit) = self.members.coarse();
+        let offsets: Vec<[u16; 3]> = slots.iter().map(|slot| coarse[*slot as usize]).collect();
+
+        let (mut next, mut kept) = (0, 0);
+        for (&(cell, corner, _), list) in cells.iter().zip(&lists) {
+            for (&slot, offset) in list.iter().zip(&offsets[next..]) {
+                let away =
+                    square([0, 1, 2].map(|axis| corner[axis] + f64::from(offset[axis]) * unit));
+                let mut is_inside = away < inner;
+                if (away <= outer) != is_inside {
+                    is_inside =
+                        self.members.position(slot, self.bricks.at(cell)).is_within(centre, radius);
+                }
+                slots[kept] = slot;
+                kept += usize::from(is_inside);
+            }
+            next += list.len();
+        }
+        slots.truncate(kept);
+        slots
+    }
+}
+
+#[inline]
+fn float(whole: i128) -> f64 {
+    #[cold]
+    #[inline(never)]
+    fn wide(whole: i128) -> f64 {
+        whole as f64
+    }
+    i64::try_from(whole).map_or_else(|_| wide(whole), |narrow| narrow as f64)
+}
