@@ -61,6 +61,6 @@ pub mod prelude {
     pub use crate::sim::{
         ById, Clock, Events, Game, Id, Ids, Name, Orders, Phase, Refusal, Sent, Simulation, Spawner,
     };
-    pub use crate::space::{LocalFrame, Origin};
+    pub use crate::space::{Index, LocalFrame, Origin};
     pub use crate::stream::Observer;
 }

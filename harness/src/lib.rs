@@ -64,6 +64,7 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/games.md")]
 #[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/space.md")]
 struct Manual;
 
 #[doc(hidden)]

@@ -2,7 +2,7 @@
 
 use farwater::glam::Vec3;
 use farwater::prelude::*;
-use farwater::space::{Index, IndexSettings, Stationary, Transforms};
+use farwater::space::{IndexSettings, Stationary, Transforms};
 
 use super::Work;
 use super::crowd::{CELL, Crowd, Mover, RATE};

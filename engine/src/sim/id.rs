@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
+use super::id_map::IdMap;
 use super::{Layout, Refusal};
 use crate::Error;
 use crate::error::shorten;
@@ -154,7 +155,7 @@ impl From<String> for Name {
 /// Finds entities by id and by name. A cache: it follows from the `Id` and `Name` components.
 #[derive(Resource, Default)]
 pub struct Ids {
-    entities: HashMap<Id, Entity>,
+    entities: IdMap,
     named: HashMap<Arc<str>, Id>,
     names: HashMap<Id, Arc<str>>,
     /// Names given up in this tick, which its events may still need.
@@ -169,7 +170,7 @@ impl Ids {
 
     /// Bevy's entity for `id`, while it lives.
     pub fn entity(&self, id: Id) -> Option<Entity> {
-        self.entities.get(&id).copied()
+        self.entities.get(id)
     }
 
     /// The living entity with this name.
@@ -194,12 +195,12 @@ impl Ids {
 
     /// Every entity's id, in order.
     pub fn all(&self) -> Vec<Id> {
-        sorted(self.entities.keys())
+        sorted(self.entities.ids())
     }
 
     /// Every named entity's id, in order.
     pub fn all_named(&self) -> Vec<Id> {
-        sorted(self.names.keys())
+        sorted(self.names.keys().copied())
     }
 
     /// Bevy's entity for `id`, or the reason to refuse a command about it.
@@ -255,8 +256,8 @@ impl Ids {
     }
 }
 
-fn sorted<'a>(ids: impl Iterator<Item = &'a Id>) -> Vec<Id> {
-    let mut ids: Vec<Id> = ids.copied().collect();
+fn sorted(ids: impl Iterator<Item = Id>) -> Vec<Id> {
+    let mut ids: Vec<Id> = ids.collect();
     ids.sort_unstable();
     ids
 }
@@ -281,7 +282,7 @@ fn forget_id(mut world: DeferredWorld, context: HookContext) {
     {
         ids.release_name(id);
         if ids.entity(id) == Some(context.entity) {
-            ids.entities.remove(&id);
+            ids.entities.remove(id);
         }
     }
 }

@@ -19,6 +19,7 @@ mod event;
 mod game;
 mod hash;
 mod id;
+mod id_map;
 mod layout;
 mod mailbox;
 mod reflect;

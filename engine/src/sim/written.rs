@@ -21,6 +21,18 @@ impl<'a> Written<'a> {
         (ticks.summary_tick_is_changed() != Some(false)).then_some(written)
     }
 
+    /// Some of the column, whose rows count from 0 again.
+    pub(crate) fn slice(self, rows: std::ops::Range<usize>) -> Self {
+        Self { ticks: &self.ticks[rows], ..self }
+    }
+
+    /// Unlike [`rows`](Self::rows), this vectorises.
+    #[inline]
+    pub(crate) fn count(self) -> usize {
+        let is_new = |tick: &Tick| u32::from(self.now.wrapping_sub(tick.get()) < self.age);
+        self.ticks.iter().map(is_new).sum::<u32>() as usize
+    }
+
     #[inline]
     pub(crate) fn rows(self) -> impl Iterator<Item = usize> {
         let is_new = move |tick: &Tick| self.now.wrapping_sub(tick.get()) < self.age;

@@ -6,8 +6,8 @@ use farwater::math::Rng;
 use farwater::prelude::*;
 use farwater::sim::{Checkpoint, Despawn, Order};
 use farwater::space::{
-    Asleep, CellKey, Independent, Index, IndexSettings, Parent, PartitionSplit, PartitionsMerged,
-    Place, Poses, Reparent, SpatialIndex, Teleport,
+    Asleep, CellKey, Independent, IndexSettings, Parent, PartitionSplit, PartitionsMerged, Place,
+    Poses, Reparent, SpatialIndex, Teleport,
 };
 use num_bigint::BigInt;
 use proptest::prelude::*;

@@ -1,7 +1,4 @@
-//! The occupied cells, in bricks of 8 × 8 × 8.
-//!
-//! A brick's bit mask answers for 512 cells at once, so a cell's 26 neighbours take about one
-//! hash lookup in place of 26.
+//! The occupied cells of every frame.
 
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
@@ -11,8 +8,11 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
+use super::brick::{Brick, BrickKey, Occupied};
 use super::lattice::{CellKey, Lattice};
-use super::pool::{NONE, Pool, put};
+use super::lists::Lists;
+use super::pool::Pool;
+use super::regions::{Region, Regions, split};
 use crate::sim::Id;
 
 /// An occupied cell, for as long as it stays occupied.
@@ -22,61 +22,11 @@ pub(super) struct CellRef {
     pub(super) local: [u8; 3],
 }
 
-pub(super) struct Occupied {
-    pub(super) partition: u32,
-    /// For floods, to know where they have been.
-    pub(super) mark: u32,
-    pub(super) members: SmallVec<[u32; 4]>,
-}
-
-#[repr(C, align(64))]
-struct Brick {
-    /// A word for each z, a byte for each y and a bit for each x.
-    layers: [u64; 8],
-    /// In the order of their bits.
-    cells: Vec<Occupied>,
-    /// How many cells lie below each layer.
-    below: [u16; 8],
-    grid: u32,
-    /// Its place in its grid's list.
-    rank: u32,
-    at: [i128; 3],
-}
-
-impl Brick {
+impl CellRef {
+    /// For each axis, the way out of its brick if it is at a face, or else 0.
     #[inline]
-    fn holds(&self, [x, y, z]: [u8; 3]) -> bool {
-        self.layers[usize::from(z & 7)] >> (y * 8 + x) & 1 != 0
-    }
-
-    #[inline]
-    fn row(&self, [x, y, z]: [u8; 3]) -> usize {
-        let layer = usize::from(z & 7);
-        let before = self.layers[layer] & ((1 << (y * 8 + x)) - 1);
-        usize::from(self.below[layer]) + before.count_ones() as usize
-    }
-
-    fn toggle(&mut self, [x, y, z]: [u8; 3], change: i16) {
-        self.layers[usize::from(z)] ^= 1 << (y * 8 + x);
-        for below in &mut self.below[usize::from(z) + 1..] {
-            *below = below.wrapping_add_signed(change);
-        }
-    }
-
-    /// Visits the occupied cells from `low` to `high`, both included.
-    #[inline]
-    fn visit(&self, low: [u8; 3], high: [u8; 3], mut visit: impl FnMut([u8; 3])) {
-        let row = (0xff_u64 >> (7 - high[0])) & (0xff << low[0]);
-        let rows = (u64::MAX >> (8 * (7 - high[1]))) & (u64::MAX << (8 * low[1]));
-        let window = (row * 0x0101_0101_0101_0101) & rows;
-        for z in low[2]..high[2] + 1 {
-            let mut bits = self.layers[usize::from(z & 7)] & window;
-            while bits != 0 {
-                let bit = bits.trailing_zeros() as u8;
-                visit([bit & 7, bit >> 3, z]);
-                bits &= bits - 1;
-            }
-        }
+    pub(super) fn outward(self) -> [i16; 3] {
+        self.local.map(|at| i16::from(at == 7) - i16::from(at == 0))
     }
 }
 
@@ -90,13 +40,16 @@ pub(super) struct Grid {
 
 pub(super) type Neighbours = SmallVec<[CellRef; 26]>;
 
+/// The bounds that [`Bricks::visit_box`] takes for a whole grid.
+pub(super) const EVERYWHERE: [[i128; 3]; 2] = [[i128::MIN; 3], [i128::MAX; 3]];
+
 #[derive(Default)]
 pub(super) struct Bricks {
     bricks: Pool<Brick>,
-    /// Apart from the bricks, as every moving entity reads its own on every tick.
-    corners: Vec<[i128; 3]>,
     table: HashTable<u32>,
     hasher: RandomState,
+    regions: Regions,
+    lists: Lists,
     grids: Pool<Grid>,
     frames: HashMap<Option<Id>, u32>,
     /// Set when a frame gains its first cell or loses its last.
@@ -126,88 +79,131 @@ impl Bricks {
         self.frames.values().copied()
     }
 
-    /// The lowest corner of each brick, by handle.
-    pub(super) fn corners(&self) -> &[[i128; 3]] {
-        &self.corners
+    /// By handle.
+    pub(super) fn regions(&self) -> &[Region] {
+        self.regions.all.all()
+    }
+
+    #[inline]
+    pub(super) fn brick(&self, cell: CellRef) -> &Brick {
+        &self.bricks[cell.brick]
+    }
+
+    /// The region of a cell, and where it is in that.
+    #[inline]
+    pub(super) fn in_region(&self, cell: CellRef) -> (u32, [u16; 3]) {
+        let BrickKey { region, at } = self.brick(cell).key;
+        (region, [0, 1, 2].map(|axis| at[axis] | u16::from(cell.local[axis])))
+    }
+
+    #[inline]
+    pub(super) fn key(&self, cell: CellRef) -> CellKey {
+        let (region, within) = self.in_region(cell);
+        let CellKey { frame, at } = self.regions.all[region].first;
+        CellKey::new(frame, [0, 1, 2].map(|axis| at[axis] + i128::from(within[axis])))
     }
 
     #[inline]
     pub(super) fn at(&self, cell: CellRef) -> [i128; 3] {
-        let brick = &self.bricks[cell.brick];
-        [0, 1, 2].map(|axis| brick.at[axis] << 3 | i128::from(cell.local[axis]))
+        self.key(cell).at
     }
 
-    pub(super) fn key(&self, cell: CellRef) -> CellKey {
-        CellKey::new(self.grids[self.bricks[cell.brick].grid].frame, self.at(cell))
+    /// The slots of a cell's entities.
+    #[inline]
+    pub(super) fn members(&self, cell: CellRef) -> &[u32] {
+        self.lists.get(&self[cell].members)
     }
 
     #[inline]
-    fn find_brick(&self, grid: u32, at: [i128; 3]) -> Option<u32> {
-        let is_it = |&brick: &u32| self.bricks[brick].at == at && self.bricks[brick].grid == grid;
-        self.table.find(hash(&self.hasher, grid, at), is_it).copied()
+    pub(super) fn edit_members(&mut self, cell: CellRef) -> (&mut Occupied, &mut Lists) {
+        let brick = &mut self.bricks[cell.brick];
+        let row = brick.row(cell.local);
+        (&mut brick.cells[row], &mut self.lists)
+    }
+
+    #[inline]
+    fn find_in_region(&self, key: BrickKey) -> Option<u32> {
+        self.table.find(hash(&self.hasher, key), |brick| self.bricks[*brick].key == key).copied()
+    }
+
+    /// The brick that holds `cell`. It may well be `near`, or in the same region.
+    #[inline]
+    fn find_brick(&self, cell: CellKey, near: Option<u32>) -> Option<u32> {
+        let (first, within) = split(cell);
+        let region = self.regions.find(first, near.map(|near| self.bricks[near].key.region))?;
+        let key = BrickKey { region, at: within.map(|at| at & !7) };
+        near.filter(|near| self.bricks[*near].key == key).or_else(|| self.find_in_region(key))
     }
 
     pub(super) fn find(&self, key: CellKey) -> Option<CellRef> {
-        let brick = self.find_brick(self.grid_of(key.frame)?, key.at.map(|at| at >> 3))?;
-        Some(CellRef { brick, local: local(key.at) }).filter(|cell| self.is_occupied(*cell))
+        self.site(key, None).filter(|cell| self.is_occupied(*cell))
+    }
+
+    /// Where a cell is or would be, if its brick exists.
+    #[inline]
+    pub(super) fn site(&self, key: CellKey, near: Option<CellRef>) -> Option<CellRef> {
+        let brick = self.find_brick(key, near.map(|near| near.brick))?;
+        Some(CellRef { brick, local: local(key.at) })
     }
 
     pub(super) fn is_occupied(&self, cell: CellRef) -> bool {
-        self.bricks[cell.brick].holds(cell.local)
+        self.brick(cell).holds(cell.local)
     }
 
     /// The cell, and whether it is new.
-    pub(super) fn occupy(&mut self, key: CellKey, lattice: Lattice) -> (CellRef, bool) {
-        let grid = *self.frames.entry(key.frame).or_insert_with(|| {
-            self.has_other_grids = true;
-            self.grids.add(Grid { frame: key.frame, bricks: Vec::new(), extent: 0 })
-        });
-        let at = key.at.map(|at| at >> 3);
-        let handle = self.find_brick(grid, at).unwrap_or_else(|| self.add_brick(grid, at, lattice));
-        let (brick, local) = (&mut self.bricks[handle], local(key.at));
-        let is_new = !brick.holds(local);
+    #[inline]
+    pub(super) fn occupy(
+        &mut self,
+        key: CellKey,
+        near: Option<CellRef>,
+        lattice: Lattice,
+    ) -> (CellRef, bool) {
+        let add =
+            |all: &mut Self| CellRef { brick: all.add_brick(key, lattice), local: local(key.at) };
+        let cell = self.site(key, near).unwrap_or_else(|| add(self));
+        let is_new = !self.is_occupied(cell);
         if is_new {
-            if brick.cells.len() == brick.cells.capacity() {
-                // Doubling would leave a third of a sparse world's cells unused.
-                brick.cells.reserve_exact(1 + brick.cells.len() / 4);
-            }
-            let cell = Occupied { partition: NONE, mark: 0, members: SmallVec::new() };
-            brick.cells.insert(brick.row(local), cell);
-            brick.toggle(local, 1);
+            self.bricks[cell.brick].add(cell.local);
             self.cell_count += 1;
         }
-        (CellRef { brick: handle, local }, is_new)
+        (cell, is_new)
     }
 
-    fn add_brick(&mut self, grid: u32, at: [i128; 3], lattice: Lattice) -> u32 {
+    fn add_brick(&mut self, cell: CellKey, lattice: Lattice) -> u32 {
+        let grid = *self.frames.entry(cell.frame).or_insert_with(|| {
+            self.has_other_grids = true;
+            self.grids.add(Grid { frame: cell.frame, bricks: Vec::new(), extent: 0 })
+        });
+        let (first, within) = split(cell);
+        let region = self.regions.acquire(first, grid, lattice);
+        let key = BrickKey { region, at: within.map(|at| at & !7) };
         let Grid { bricks: list, extent, .. } = &mut self.grids[grid];
-        let (layers, below, rank) = ([0; 8], [0; 8], list.len() as u32);
-        let handle = self.bricks.add(Brick { layers, cells: Vec::new(), below, grid, rank, at });
+        let handle = self.bricks.add(Brick::new(key, list.len() as u32));
         list.push(handle);
-        *extent = at.iter().fold(*extent, |most, at| most.max((at.unsigned_abs() + 1) << 3));
-        put(&mut self.corners, handle, lattice.corner(at.map(|at| at << 3)));
-        let rehash = |&b: &u32| hash(&self.hasher, self.bricks[b].grid, self.bricks[b].at);
+        *extent = cell.at.iter().fold(*extent, |most, at| most.max(at.unsigned_abs() + 8));
+        let rehash = |brick: &u32| hash(&self.hasher, self.bricks[*brick].key);
         self.table.insert_unique(rehash(&handle), handle, rehash);
         handle
     }
 
+    /// The cell must have no members.
     pub(super) fn vacate(&mut self, cell: CellRef) {
-        let brick = &mut self.bricks[cell.brick];
-        brick.cells.remove(brick.row(cell.local));
-        brick.toggle(cell.local, -1);
+        self.bricks[cell.brick].remove(cell.local);
         self.cell_count -= 1;
-        if brick.cells.is_empty() {
+        if self.brick(cell).cells.is_empty() {
             self.remove_brick(cell.brick);
         }
     }
 
     fn remove_brick(&mut self, handle: u32) {
-        let Brick { grid, rank, at, .. } = self.bricks[handle];
+        let Brick { key, rank, .. } = self.bricks[handle];
         self.bricks[handle].cells = Vec::new();
         self.bricks.release(handle);
-        if let Ok(entry) = self.table.find_entry(hash(&self.hasher, grid, at), |b| *b == handle) {
+        if let Ok(entry) = self.table.find_entry(hash(&self.hasher, key), |b| *b == handle) {
             entry.remove();
         }
+        let grid = self.regions.all[key.region].grid;
+        self.regions.release(key.region);
         let Grid { frame, bricks: list, .. } = &mut self.grids[grid];
         list.swap_remove(rank as usize);
         if let Some(&moved) = list.get(rank as usize) {
@@ -219,35 +215,51 @@ impl Bricks {
         }
     }
 
+    /// The brick that holds the cell `by` away from `cell`.
+    #[inline]
+    fn beside(&self, cell: CellRef, by: [i16; 3]) -> Option<u32> {
+        let (region, within) = self.in_region(cell);
+        if let [Some(x), Some(y), Some(z)] = [0, 1, 2].map(|a| within[a].checked_add_signed(by[a]))
+        {
+            return self.find_in_region(BrickKey { region, at: [x & !7, y & !7, z & !7] });
+        }
+        let CellKey { frame, at } = self.key(cell);
+        self.find_brick(CellKey::new(frame, [0, 1, 2].map(|a| at[a] + i128::from(by[a]))), None)
+    }
+
+    /// Most likely the brick across one face, found without reading it.
+    #[inline]
+    pub(super) fn likely_beside(&self, cell: CellRef, axis: usize, by: i16) -> Option<&Brick> {
+        let mut key = self.brick(cell).key;
+        key.at[axis] = key.at[axis].wrapping_add_signed(8 * by);
+        Some(&self.bricks[*self.table.iter_hash(hash(&self.hasher, key)).next()?])
+    }
+
     /// The occupied cells that touch `cell` by a face, an edge or a corner.
     #[inline]
     pub(super) fn neighbours(&self, cell: CellRef) -> Neighbours {
-        let (home, mut found) = (&self.bricks[cell.brick], Neighbours::new());
-        // Along an axis, they are in this brick and in at most one other.
-        let spans = cell.local.map(|at| match at {
-            0 => ([(0, 0, 1), (-1, 7, 7)], 2),
-            7 => ([(0, 6, 7), (1, 0, 0)], 2),
-            at => ([(0, at - 1, at + 1); 2], 1),
-        });
-        let span = |axis: usize| &spans[axis].0[..spans[axis].1];
-        for z in span(2) {
-            for y in span(1) {
-                for x in span(0) {
-                    let brick = match [x.0, y.0, z.0] {
-                        [0_i8, 0, 0] => Some(cell.brick),
-                        by => {
-                            let at = [0, 1, 2].map(|axis| home.at[axis] + i128::from(by[axis]));
-                            self.find_brick(home.grid, at)
-                        }
-                    };
-                    let Some(brick) = brick else { continue };
-                    self.bricks[brick].visit([x.1, y.1, z.1], [x.2, y.2, z.2], |local| {
-                        if local != cell.local {
-                            found.push(CellRef { brick, local });
-                        }
-                    });
-                }
+        let mut found = Neighbours::new();
+        let (low, high) = (cell.local.map(|at| at.max(1) - 1), cell.local.map(|at| at.min(6) + 1));
+        self.brick(cell).visit(low, high, |local| {
+            if local != cell.local {
+                found.push(CellRef { local, ..cell });
             }
+        });
+        // Each choice of the axes on which it is at a face leads to another brick.
+        let outward = cell.outward();
+        let faces = (0..3).fold(0, |faces, axis| faces | u8::from(outward[axis] != 0) << axis);
+        let mut axes = faces;
+        while axes != 0 {
+            let is_crossed = [0, 1, 2].map(|axis| axes >> axis & 1 != 0);
+            if let Some(brick) =
+                self.beside(cell, [0, 1, 2].map(|a| outward[a] * i16::from(is_crossed[a])))
+            {
+                let [low, high] = [low, high].map(|end| {
+                    [0, 1, 2].map(|a| if is_crossed[a] { 7 - cell.local[a] } else { end[a] })
+                });
+                self.bricks[brick].visit(low, high, |local| found.push(CellRef { brick, local }));
+            }
+            axes = (axes - 1) & faces;
         }
         found
     }
@@ -265,25 +277,31 @@ impl Bricks {
             return;
         }
         let (first, last) = (low.map(|at| at >> 3), high.map(|at| at >> 3));
-        let mut visit_brick = |handle: u32| {
-            let brick = &self.bricks[handle];
+        let mut visit_brick = |brick: u32, at: [i128; 3]| {
             let end = |cells: [i128; 3], whole: u8| {
-                let is_cut = |axis: usize| brick.at[axis] == cells[axis] >> 3;
-                [0, 1, 2].map(|axis| if is_cut(axis) { cells[axis] as u8 & 7 } else { whole })
+                [0, 1, 2].map(|a| if at[a] == cells[a] >> 3 { cells[a] as u8 & 7 } else { whole })
             };
-            brick.visit(end(low, 0), end(high, 7), |local| visit(CellRef { brick: handle, local }));
+            self.bricks[brick]
+                .visit(end(low, 0), end(high, 7), |local| visit(CellRef { brick, local }));
         };
-        let list = &self.grids[grid].bricks;
+        let Grid { frame, bricks: list, .. } = &self.grids[grid];
         let sides = [0, 1, 2].map(|axis| last[axis].abs_diff(first[axis]) + 1);
         if sides.into_iter().fold(1, u128::saturating_mul) > list.len() as u128 {
-            let is_inside = |at: [i128; 3]| (0..3).all(|a| (first[a]..=last[a]).contains(&at[a]));
-            list.iter().copied().filter(|b| is_inside(self.bricks[*b].at)).for_each(visit_brick);
+            for &brick in list {
+                let at = self.at(CellRef { brick, local: [0; 3] }).map(|at| at >> 3);
+                if (0..3).all(|axis| (first[axis]..=last[axis]).contains(&at[axis])) {
+                    visit_brick(brick, at);
+                }
+            }
             return;
         }
         for z in first[2]..last[2] + 1 {
             for y in first[1]..last[1] + 1 {
                 for x in first[0]..last[0] + 1 {
-                    self.find_brick(grid, [x, y, z]).into_iter().for_each(&mut visit_brick);
+                    let cell = CellKey::new(*frame, [x << 3, y << 3, z << 3]);
+                    if let Some(brick) = self.find_brick(cell, Some(list[0])) {
+                        visit_brick(brick, [x, y, z]);
+                    }
                 }
             }
         }
@@ -295,12 +313,9 @@ impl Bricks {
     }
 }
 
-/// The bounds that [`Bricks::visit_box`] takes for a whole grid.
-pub(super) const EVERYWHERE: [[i128; 3]; 2] = [[i128::MIN; 3], [i128::MAX; 3]];
-
 #[inline]
-fn hash(hasher: &RandomState, grid: u32, [x, y, z]: [i128; 3]) -> u64 {
-    hasher.hash_one((x, y, z, grid))
+fn hash(hasher: &RandomState, BrickKey { region, at: [x, y, z] }: BrickKey) -> u64 {
+    hasher.hash_one((u64::from(x) | u64::from(y) << 16 | u64::from(z) << 32, region))
 }
 
 fn local(at: [i128; 3]) -> [u8; 3] {
@@ -312,7 +327,7 @@ impl Index<CellRef> for Bricks {
 
     #[inline]
     fn index(&self, cell: CellRef) -> &Occupied {
-        let brick = &self.bricks[cell.brick];
+        let brick = self.brick(cell);
         &brick.cells[brick.row(cell.local)]
     }
 }
@@ -320,8 +335,6 @@ impl Index<CellRef> for Bricks {
 impl IndexMut<CellRef> for Bricks {
     #[inline]
     fn index_mut(&mut self, cell: CellRef) -> &mut Occupied {
-        let brick = &mut self.bricks[cell.brick];
-        let row = brick.row(cell.local);
-        &mut brick.cells[row]
+        self.edit_members(cell).0
     }
 }

@@ -121,7 +121,7 @@ impl SpatialIndex {
     }
 
     pub(super) fn entities(&self, cells: &[CellRef]) -> Vec<Id> {
-        let slots = cells.iter().flat_map(|cell| &self.bricks[*cell].members);
+        let slots = cells.iter().flat_map(|cell| self.bricks.members(*cell));
         let mut ids: Vec<Id> = slots.map(|slot| self.members.id(*slot)).collect();
         ids.sort_unstable();
         ids

@@ -32,10 +32,11 @@ pub(super) fn agrees_with_scan<F: IndexFilter>() -> impl Fn(&World) -> Result<()
         let slots = (0..).zip(records).skip(turn as usize * SAMPLE).take(SAMPLE);
         let mut wrong = slots.filter(|(slot, record)| {
             let Some(cell) = index.members.cell(*slot) else { return false };
-            let scanned = members.get(world, record.entity).ok();
+            let Some(entity) = world.resource::<Ids>().entity(record.id) else { return true };
+            let scanned = members.get(world, entity).ok();
             let scanned = scanned.map(|(at, parent)| Place::new(parent.map(|p| p.0), *at));
-            scanned != index.place_of(record.entity)
-                || index.bricks[cell].members.get(record.rank as usize) != Some(slot)
+            scanned != index.place_of(entity)
+                || index.bricks.members(cell).get(record.rank as usize) != Some(slot)
         });
         wrong.next().map_or(Ok(()), |(_, record)| {
             let label = world.resource::<Ids>().label(record.id);

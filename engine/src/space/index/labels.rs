@@ -4,7 +4,7 @@
 //! first, and only if they do not touch each other do searches set out from them, in step. They
 //! stop when all but one have met or run dry, so a split costs what its smaller parts hold.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::bricks::{Bricks, CellRef};
 use super::lineage::Lineage;
@@ -13,6 +13,9 @@ use super::pool::{NONE, Pool};
 
 /// The most groups that a cell's neighbours can form: one in each corner.
 const MOST_GROUPS: usize = 8;
+
+/// A search through no more cells than this is not worth putting off.
+const QUICK_SEARCH: u32 = 32;
 
 pub(super) struct Group {
     /// The slot of its lowest id.
@@ -89,7 +92,11 @@ impl Labelling<'_> {
         let largest = labels.max_by_key(|label| self.labels.groups[*label].cells);
         let label = largest.unwrap_or_else(|| self.labels.open(cell));
         self.bricks[cell].partition = label;
-        self.labels.edit(label).cells += 1;
+        let group = &mut self.labels.groups[label];
+        (group.cells, group.seed) = (group.cells + 1, cell);
+        if neighbours.len() < 2 {
+            return;
+        }
         let mut pending = std::mem::take(&mut self.labels.searches[0]);
         pending.clear();
         pending.extend(neighbours);
@@ -106,9 +113,8 @@ impl Labelling<'_> {
     }
 
     fn relabel(&mut self, cell: CellRef, label: u32) {
-        let cell = &mut self.bricks[cell];
-        let old = std::mem::replace(&mut cell.partition, label);
-        for &slot in &cell.members {
+        let old = std::mem::replace(&mut self.bricks[cell].partition, label);
+        for &slot in self.bricks.members(cell) {
             self.labels.leave(slot, old, self.members);
             self.labels.enter(slot, label, self.members);
         }
@@ -116,20 +122,32 @@ impl Labelling<'_> {
         self.labels.edit(label).cells += 1;
     }
 
-    /// Removes an empty cell, and splits its partition if that held it together.
-    pub(super) fn vacate(&mut self, cell: CellRef) {
+    /// Removes an empty cell, and splits its partition if that held it together. It does nothing,
+    /// and returns `false`, if that takes a long search and it may not.
+    pub(super) fn vacate(&mut self, cell: CellRef, may_search: bool) -> bool {
         let label = self.bricks[cell].partition;
-        self.labels.drop_cell(label);
-        let seeds = match self.labels.groups[label].cells {
-            0 => SmallVec::new(),
+        let Group { seed, cells, .. } = self.labels.groups[label];
+        let seeds = match cells {
+            1 => SmallVec::new(),
+            2 if seed != cell => smallvec![seed],
             _ => one_of_each_group(cell, &self.bricks.neighbours(cell)),
         };
+        if seeds.len() > 1 && cells > QUICK_SEARCH && !may_search {
+            return false;
+        }
         self.bricks.vacate(cell);
-        self.labels.groups[label].seed = match seeds[..] {
-            [] => return,
-            [only] => only,
-            _ => self.separate(&seeds),
-        };
+        match seeds[..] {
+            [] => self.labels.drop_cell(label),
+            [only] => {
+                self.labels.groups[label] =
+                    Group { seed: only, cells: cells - 1, ..self.labels.groups[label] }
+            }
+            _ => {
+                self.labels.drop_cell(label);
+                self.labels.groups[label].seed = self.separate(&seeds);
+            }
+        }
+        true
     }
 
     /// Gives a new label to each part but the last to be explored, and returns a cell of that.
@@ -202,7 +220,7 @@ impl Labelling<'_> {
             self.bricks[seed].mark = mark;
             while let Some(&cell) = found.get(next) {
                 next += 1;
-                let slots = self.bricks[cell].members.iter();
+                let slots = self.bricks.members(cell).iter();
                 lowest = slots.map(|&slot| (self.members.id(slot), slot)).chain(lowest).min();
                 if found.len() < cells as usize {
                     let neighbours = self.bricks.neighbours(cell);

@@ -3,39 +3,37 @@
 //! An entity keeps one slot however it moves, and slots are given out in storage order. Following
 //! a crowd is then a pass through memory in order, and only those who change cell jump about.
 
-use bevy_ecs::entity::Entity;
+use bevy_ecs::entity::{Entity, EntityGeneration};
 
-use super::bricks::CellRef;
+use super::bricks::{Bricks, CellRef};
+use super::fetch::prefetch;
 use super::lattice::{Lattice, bits};
 use super::pool::{NONE, Pool, put};
+use super::regions::Region;
 use crate::math::{Fixed, Position};
-use crate::sim::Id;
+use crate::sim::{Id, Written};
 
+/// What is read of an entity only when it changes cell, or is found. Half a cache line.
+#[repr(align(32))]
 pub(super) struct Record {
     pub(super) id: Id,
-    pub(super) entity: Entity,
+    generation: EntityGeneration,
     /// Its place in its cell's list.
     pub(super) rank: u32,
+    brick: u32,
+    local: [u8; 3],
     /// Whether its partition may be another than when the tick began.
     pub(super) is_displaced: bool,
 }
 
-/// A [`CellRef`] and a flag, in eight bytes.
+/// What tells whether an entity is still in its cell.
 #[derive(Clone, Copy)]
 struct Home {
-    brick: u32,
-    local: [u8; 3],
-    is_outermost: bool,
-}
-
-const HOMELESS: Home = Home { brick: NONE, local: [0; 3], is_outermost: false };
-
-/// What the top 16 bits of an offset leave out.
-enum Remainders {
-    /// The low 32 bits, where a cell has no more than 48.
-    Narrow(Vec<[u32; 3]>),
-    /// All of it.
-    Wide(Vec<[u128; 3]>),
+    /// Nothing in the outermost cells, whose entities take the long way on every move.
+    region: u32,
+    cell: [u16; 3],
+    /// The low bits of its offset in the cell.
+    fine: [u32; 3],
 }
 
 pub(super) struct Members {
@@ -43,7 +41,8 @@ pub(super) struct Members {
     homes: Vec<Home>,
     /// The top 16 bits of the offset in the cell, which is all that most of a query reads.
     coarse: Vec<[u16; 3]>,
-    remainders: Remainders,
+    /// The whole offset, where cells are so wide that `coarse` and `fine` do not meet.
+    wide: Option<Vec<[u128; 3]>>,
     /// By the index of Bevy's entity.
     slots: Vec<u32>,
     /// Slots that are not given out again until the tick ends, so that their ids can be read.
@@ -56,13 +55,11 @@ pub(super) struct Members {
 impl Members {
     pub(super) fn new(lattice: Lattice) -> Self {
         let shift = (128 - (lattice.size() - 1).leading_zeros()).saturating_sub(16);
-        let remainders =
-            if shift <= 32 { Remainders::Narrow(Vec::new()) } else { Remainders::Wide(Vec::new()) };
         Self {
             records: Pool::default(),
             homes: Vec::new(),
             coarse: Vec::new(),
-            remainders,
+            wide: (shift > 32).then(Vec::new),
             slots: Vec::new(),
             departed: Vec::new(),
             lattice,
@@ -81,7 +78,7 @@ impl Members {
     }
 
     pub(super) fn slot_of(&self, entity: Entity) -> Option<u32> {
-        self.slot_at(entity).filter(|slot| self.records[*slot].entity == entity)
+        self.slot_at(entity).filter(|slot| self.records[*slot].generation == entity.generation())
     }
 
     #[inline]
@@ -92,24 +89,31 @@ impl Members {
     /// `None` before it has been placed, and once it has gone.
     #[inline]
     pub(super) fn cell(&self, slot: u32) -> Option<CellRef> {
-        let Home { brick, local, .. } = self.homes[slot as usize];
+        let Record { brick, local, .. } = self.records[slot];
         (brick != NONE).then_some(CellRef { brick, local })
     }
 
+    #[inline]
+    pub(super) fn prefetch(&self, slot: u32) {
+        prefetch(&self.records[slot]);
+        prefetch(&self.homes[slot as usize]);
+        prefetch(&self.coarse[slot as usize]);
+    }
+
     pub(super) fn add(&mut self, entity: Entity, id: Id) -> u32 {
-        let slot = self.records.add(Record { id, entity, rank: NONE, is_displaced: false });
-        put(&mut self.homes, slot, HOMELESS);
-        let index = entity.index_u32() as usize;
+        let (generation, index) = (entity.generation(), entity.index_u32() as usize);
+        let record =
+            Record { id, generation, rank: NONE, brick: NONE, local: [0; 3], is_displaced: false };
         if self.slots.len() <= index {
             self.slots.resize(index + 1, NONE);
         }
-        self.slots[index] = slot;
-        slot
+        self.slots[index] = self.records.add(record);
+        self.slots[index]
     }
 
-    pub(super) fn remove(&mut self, slot: u32) {
-        self.slots[self.records[slot].entity.index_u32() as usize] = NONE;
-        self.homes[slot as usize] = HOMELESS;
+    pub(super) fn remove(&mut self, entity: Entity) {
+        let slot = std::mem::replace(&mut self.slots[entity.index_u32() as usize], NONE);
+        self.records[slot].brick = NONE;
         self.departed.push(slot);
     }
 
@@ -117,24 +121,30 @@ impl Members {
         self.departed.drain(..).for_each(|slot| self.records.release(slot));
     }
 
-    pub(super) fn set_place(&mut self, slot: u32, cell: CellRef, at: [i128; 3], offset: [u128; 3]) {
-        let is_outermost = self.lattice.is_outermost(at);
-        self.homes[slot as usize] = Home { brick: cell.brick, local: cell.local, is_outermost };
+    #[inline]
+    pub(super) fn set_place(
+        &mut self,
+        slot: u32,
+        cell: CellRef,
+        offset: [u128; 3],
+        bricks: &Bricks,
+    ) {
+        let record = &mut self.records[slot];
+        (record.brick, record.local) = (cell.brick, cell.local);
+        let (region, within) = bricks.in_region(cell);
+        let region = if self.lattice.is_outermost(bricks.at(cell)) { NONE } else { region };
+        let fine = offset.map(|length| length as u32);
+        put(&mut self.homes, slot, Home { region, cell: within, fine });
         put(&mut self.coarse, slot, offset.map(|length| (length >> self.shift) as u16));
-        match &mut self.remainders {
-            Remainders::Narrow(low) => put(low, slot, offset.map(|length| length as u32)),
-            Remainders::Wide(whole) => put(whole, slot, offset),
-        }
+        self.wide.iter_mut().for_each(|wide| put(wide, slot, offset));
     }
 
     /// The position of the entity in `slot`, which is in the cell `at`.
     pub(super) fn position(&self, slot: u32, at: [i128; 3]) -> Position {
-        let slot = slot as usize;
-        let offset = match &self.remainders {
-            Remainders::Narrow(low) => [0, 1, 2].map(|axis| {
-                u128::from(self.coarse[slot][axis]) << self.shift | u128::from(low[slot][axis])
-            }),
-            Remainders::Wide(whole) => whole[slot],
+        let (coarse, fine) = (self.coarse[slot as usize], self.homes[slot as usize].fine);
+        let offset = match &self.wide {
+            None => [0, 1, 2].map(|a| u128::from(coarse[a]) << self.shift | u128::from(fine[a])),
+            Some(wide) => wide[slot as usize],
         };
         let corner = self.lattice.corner(at);
         let [x, y, z] = [0, 1, 2].map(|axis| {
@@ -144,51 +154,99 @@ impl Members {
     }
 
     /// Each slot's offset rounded down, and the share of a cell that one unit of it is.
-    pub(super) fn coarse(&self) -> (&[[u16; 3]], f64) {
-        (&self.coarse, (1_u128 << self.shift) as f64 / self.lattice.size() as f64)
+    pub(super) fn coarse(&self) -> (&[[u16; 3]], f32) {
+        (&self.coarse, (1_u128 << self.shift) as f32 / self.lattice.size() as f32)
     }
 
-    /// Takes the new positions of the `rows` that are still in their cells. The other rows that
-    /// have a slot go to `strayed`.
-    #[inline]
+    /// Takes the new positions of those who have `moved` and are still in their cells. The other
+    /// moved rows that have a slot go to `strayed`, with it.
     pub(super) fn follow(
         &mut self,
-        rows: impl Iterator<Item = usize>,
+        moved: Written,
         (entities, positions): (&[Entity], &[Position]),
-        corners: &[[i128; 3]],
-        strayed: &mut Vec<usize>,
+        regions: &[Region],
+        strayed: &mut Vec<(usize, u32)>,
     ) {
-        let (size, shift) = (self.lattice.size(), self.shift);
-        let (slots, homes, coarse) = (&self.slots[..], &self.homes[..], &mut self.coarse[..]);
-        let homes = rows.filter_map(|row| {
-            let slot = *slots.get(entities[row].index_u32() as usize)? as usize;
-            let home = *homes.get(slot)?;
-            let (corner, at) = (&corners[home.brick as usize], bits(positions[row]));
-            Some((row, slot, home, [0, 1, 2].map(|a| at[a].wrapping_sub(corner[a]) as u128)))
+        const RUN: usize = 256;
+        for (start, entities) in (0..).step_by(RUN).zip(entities.chunks(RUN)) {
+            let rows = start..start + entities.len();
+            let moved = moved.slice(rows.clone());
+            let count = moved.count();
+            if count == 0 {
+                continue;
+            }
+            // Taking a position that has not changed does no harm.
+            if let Some(first) = self.run_of(entities).filter(|_| count > RUN / 4) {
+                self.follow_run(first, &positions[rows], regions, |by| {
+                    strayed.push((start + by, first + by as u32))
+                });
+                continue;
+            }
+            for row in moved.rows() {
+                if let Some(slot) = self.slot_at(entities[row]) {
+                    let row = start + row;
+                    self.follow_run(slot, &positions[row..=row], regions, |_| {
+                        strayed.push((row, slot))
+                    });
+                }
+            }
+        }
+    }
+
+    /// The first slot of entities whose slots follow one another.
+    fn run_of(&self, entities: &[Entity]) -> Option<u32> {
+        let index = entities.first()?.index_u32();
+        let slots = self.slots.get(index as usize..)?.get(..entities.len())?;
+        let rows = (0..).zip(entities).zip(slots);
+        let gaps = rows.fold(0, |gaps, ((by, entity), slot)| {
+            gaps | (entity.index_u32().wrapping_sub(by) ^ index)
+                | (slot.wrapping_sub(by) ^ slots[0])
         });
-        match &mut self.remainders {
-            Remainders::Narrow(low) => homes.for_each(|(row, slot, home, in_brick)| {
-                let size = size as u64;
-                let [x, y, z] = [0, 1, 2].map(|axis| {
-                    (in_brick[axis] as u64).wrapping_sub(u64::from(home.local[axis]) * size)
+        (gaps == 0 && slots[0] != NONE).then_some(slots[0])
+    }
+
+    #[inline]
+    fn follow_run(
+        &mut self,
+        first: u32,
+        positions: &[Position],
+        regions: &[Region],
+        mut stray: impl FnMut(usize),
+    ) {
+        let (first, size, shift) = (first as usize, self.lattice.size(), self.shift);
+        let rows = positions.iter().zip(&mut self.homes[first..]).zip(&mut self.coarse[first..]);
+        let in_region = |position: &Position, home: &Home| {
+            let (at, corner) = (bits(*position), &regions.get(home.region as usize)?.corner);
+            Some([0, 1, 2].map(|axis| at[axis].wrapping_sub(corner[axis]) as u128))
+        };
+        if let Some(wide) = &mut self.wide {
+            for (row, (((position, home), coarse), wide)) in
+                rows.zip(&mut wide[first..]).enumerate()
+            {
+                let offset = in_region(position, home).map(|at| {
+                    [0, 1, 2].map(|a| at[a].wrapping_sub(size.wrapping_mul(home.cell[a].into())))
                 });
-                let is_far = (in_brick[0] | in_brick[1] | in_brick[2]) >> 64 != 0;
-                if is_far | (x.max(y).max(z) >= size) | home.is_outermost {
-                    return strayed.push(row);
+                match offset.filter(|offset| offset.iter().all(|length| *length < size)) {
+                    Some(offset) => {
+                        (*coarse, *wide) = (offset.map(|length| (length >> shift) as u16), offset)
+                    }
+                    None => stray(row),
                 }
-                coarse[slot] = [x, y, z].map(|length| (length >> shift) as u16);
-                low[slot] = [x as u32, y as u32, z as u32];
-            }),
-            Remainders::Wide(whole) => homes.for_each(|(row, slot, home, in_brick)| {
-                let offset = [0, 1, 2].map(|axis| {
-                    in_brick[axis].wrapping_sub(size.wrapping_mul(home.local[axis].into()))
-                });
-                if offset.iter().any(|length| *length >= size) || home.is_outermost {
-                    return strayed.push(row);
-                }
-                coarse[slot] = offset.map(|length| (length >> shift) as u16);
-                whole[slot] = offset;
-            }),
+            }
+            return;
+        }
+        let size = size as u64;
+        for (row, ((position, home), coarse)) in rows.enumerate() {
+            let is_home = in_region(position, home).is_some_and(|at| {
+                (0..3).all(|axis| {
+                    let length = (at[axis] as u64).wrapping_sub(u64::from(home.cell[axis]) * size);
+                    (coarse[axis], home.fine[axis]) = ((length >> shift) as u16, length as u32);
+                    at[axis] >> 64 == 0 && length < size
+                })
+            });
+            if !is_home {
+                stray(row);
+            }
         }
     }
 }

@@ -3,12 +3,19 @@
 //! Floats only set aside what is clearly inside or clearly outside. Whatever is in doubt is
 //! decided in integers, so they never show in a result.
 
+use glam::Vec3A;
+use smallvec::SmallVec;
+
 use super::SpatialIndex;
-use super::bricks::EVERYWHERE;
+use super::bricks::{CellRef, EVERYWHERE};
+use super::fetch::prefetch;
 use super::lattice::{Place, bits};
 use crate::math::{Distance, Fixed, Position, Square, Vector};
 use crate::sim::Id;
 use crate::space::frames::Route;
+
+/// An ordinary query allocates nothing but its answer.
+type Slots = SmallVec<[u32; 512]>;
 
 impl SpatialIndex {
     /// The entities at most `radius` from `centre`, in id order.
@@ -17,8 +24,10 @@ impl SpatialIndex {
         if radius < Fixed::ZERO {
             return Vec::new();
         }
-        let own = self.bricks.grid_of(centre.frame);
-        let mut slots = own.map_or_else(Vec::new, |grid| self.ball(grid, centre.position, radius));
+        let mut slots = Slots::new();
+        if let Some(grid) = self.bricks.grid_of(centre.frame) {
+            self.ball(grid, centre.position, radius, &mut slots);
+        }
         self.visit_other_frames(centre, Some(radius), |slot, position| {
             slots.extend(position.is_within(centre.position, radius).then_some(slot));
         });
@@ -76,7 +85,7 @@ impl SpatialIndex {
 
     fn sorted_ids(&self, slots: &[u32]) -> Vec<Id> {
         let mut ids: Vec<Id> = slots.iter().map(|slot| self.members.id(*slot)).collect();
-        ids.sort_unstable();
+        sort_ids(&mut ids);
         ids
     }
 
@@ -95,7 +104,7 @@ impl SpatialIndex {
     ) {
         self.bricks.visit_box(grid, cells, |cell| {
             let at = self.bricks.at(cell);
-            for &slot in &self.bricks[cell].members {
+            for &slot in self.bricks.members(cell) {
                 visit(slot, self.members.position(slot, at));
             }
         });
@@ -138,59 +147,78 @@ impl SpatialIndex {
         }
     }
 
-    /// The slots of one grid within `radius`.
+    /// Fills `slots` with those of one grid that are within `radius`.
     ///
-    /// Each stage only gathers, with no branch on what it reads, so that its cache misses overlap.
-    fn ball(&self, grid: u32, centre: Position, radius: Fixed) -> Vec<u32> {
+    /// Each stage asks for what the next will read, so that the cache misses overlap.
+    fn ball(&self, grid: u32, centre: Position, radius: Fixed, slots: &mut Slots) {
         let ((home, offset), size) = (self.lattice.locate(centre), self.lattice.size());
         let in_cells = |steps: u128| float(steps as i128) / float(size as i128);
-        let (offset, reach) = (offset.map(in_cells), in_cells(radius.to_bits() as u128));
-        // A coarse offset is short by up to 2⁻¹⁵ of a cell on each axis.
-        let doubt = 1.0 / 8192.0 + reach * 1e-12;
+        let (offset, reach) =
+            (Vec3A::from(offset.map(in_cells)), in_cells(radius.to_bits() as u128));
+        // A coarse offset is short by up to 2⁻¹⁵ of a cell on each axis, and f32 rounds by less.
+        let doubt = (1.0 + reach / 8.0) / 8192.0;
         let (inner, outer) = ((reach - doubt).max(0.0), reach + doubt);
         let (inner, outer) = (inner * inner, outer * outer);
-        let square = |[x, y, z]: [f64; 3]| x * x + y * y + z * z;
 
-        let mut cells = Vec::with_capacity(32);
+        let mut cells = SmallVec::<[_; 32]>::new();
         self.bricks.visit_box(grid, self.cells_around(centre, Some(radius)), |cell| {
             let at = self.bricks.at(cell);
-            let corner = [0, 1, 2].map(|axis| float(at[axis] - home[axis]) - offset[axis]);
-            let gap = |corner: f64| if corner > 0.0 { corner } else { (-1.0 - corner).max(0.0) };
-            if square(corner.map(gap)) <= outer {
-                cells.push((cell, corner, &self.bricks[cell].members));
+            let corner = Vec3A::from([0, 1, 2].map(|axis| float(at[axis] - home[axis]))) - offset;
+            if corner.max(-1.0 - corner).max(Vec3A::ZERO).length_squared() <= outer {
+                prefetch(&self.bricks[cell]);
+                cells.push((cell, corner, &[][..]));
             }
         });
-        let lists: Vec<&[u32]> = cells.iter().map(|(_, _, members)| members.as_slice()).collect();
-        let mut slots = lists.concat();
+        for (cell, _, list) in &mut cells {
+            *list = self.bricks.members(*cell);
+            list.first().into_iter().chain(list.last()).for_each(prefetch);
+        }
         let (coarse, unit) = self.members.coarse();
-        let offsets: Vec<[u16; 3]> = slots.iter().map(|slot| coarse[*slot as usize]).collect();
+        for (.., list) in &cells {
+            slots.extend_from_slice(list);
+        }
+        slots.iter().for_each(|slot| prefetch(&coarse[*slot as usize]));
 
-        let (mut next, mut kept) = (0, 0);
-        for (&(cell, corner, _), list) in cells.iter().zip(&lists) {
-            for (&slot, offset) in list.iter().zip(&offsets[next..]) {
-                let away =
-                    square([0, 1, 2].map(|axis| corner[axis] + f64::from(offset[axis]) * unit));
+        let (inside, mut kept) = (&mut slots[..], 0);
+        for &(cell, corner, list) in &cells {
+            let first = kept;
+            for &slot in list {
+                let offset = Vec3A::from(coarse[slot as usize].map(f32::from)) * unit;
+                let away = (corner + offset).length_squared();
                 let mut is_inside = away < inner;
                 if (away <= outer) != is_inside {
-                    is_inside =
-                        self.members.position(slot, self.bricks.at(cell)).is_within(centre, radius);
+                    is_inside = self.is_within(slot, cell, centre, radius);
                 }
-                slots[kept] = slot;
+                inside[kept] = slot;
                 kept += usize::from(is_inside);
             }
-            next += list.len();
+            inside[first..kept].iter().for_each(|slot| prefetch(&self.members.records[*slot]));
         }
         slots.truncate(kept);
-        slots
+    }
+
+    #[cold]
+    fn is_within(&self, slot: u32, cell: CellRef, centre: Position, radius: Fixed) -> bool {
+        self.members.position(slot, self.bricks.at(cell)).is_within(centre, radius)
     }
 }
 
 #[inline]
-fn float(whole: i128) -> f64 {
+fn float(whole: i128) -> f32 {
     #[cold]
     #[inline(never)]
-    fn wide(whole: i128) -> f64 {
-        whole as f64
+    fn wide(whole: i128) -> f32 {
+        whole as f32
     }
-    i64::try_from(whole).map_or_else(|_| wide(whole), |narrow| narrow as f64)
+    i64::try_from(whole).map_or_else(|_| wide(whole), |narrow| narrow as f32)
+}
+
+/// Where the ids are those of a starting world, this sorts them as words, without branches.
+fn sort_ids(ids: &mut [Id]) {
+    if ids.iter().any(|id| id.to_bits() >> 64 != 0) {
+        return ids.sort_unstable();
+    }
+    let mut words: SmallVec<[u64; 128]> = ids.iter().map(|id| id.to_bits() as u64).collect();
+    words.sort_unstable();
+    ids.iter_mut().zip(words).for_each(|(id, word)| *id = Id::nth(word));
 }

@@ -3,17 +3,21 @@
 //! It is a cache. Handles and hash tables in it vary with history, so every query sorts what it
 //! returns, and a partition is known only by its lowest id.
 
+mod brick;
 mod bricks;
 mod carriers;
 mod cells;
+mod fetch;
 mod invariant;
 mod labels;
 mod lattice;
 mod lineage;
+mod lists;
 mod members;
 mod metric;
 mod partitions;
 mod pool;
+mod regions;
 mod store;
 mod sync;
 

@@ -21,9 +21,11 @@ pub struct SpatialIndex {
     pub(super) members: Members,
     pub(super) labels: Option<Labels>,
     pub(super) carriers: Carriers,
-    /// Cells that lost their last entity. They go only once all have moved, so that a convoy
-    /// does not fall apart and join up again.
+    /// Cells that lost their last entity. One that holds a large partition together goes only once
+    /// all have moved, so that a convoy does not fall apart and join up again.
     emptied: Vec<CellRef>,
+    /// How many of those have been put off.
+    undecided: usize,
 }
 
 impl SpatialIndex {
@@ -36,6 +38,7 @@ impl SpatialIndex {
             labels: settings.partitions.then(Labels::default),
             carriers: Carriers::default(),
             emptied: Vec::new(),
+            undecided: 0,
         }
     }
 
@@ -46,64 +49,92 @@ impl SpatialIndex {
 
     /// Adds an entity, or moves it.
     pub(super) fn insert(&mut self, entity: Entity, id: Id, place: Place) {
-        let mut slot = self.members.slot_at(entity);
-        let is_other = |slot: &mut u32| {
-            (self.members.records[*slot].entity, self.members.id(*slot)) != (entity, id)
-        };
-        slot.take_if(is_other).into_iter().for_each(|slot| self.remove(slot));
-        let slot = slot.unwrap_or_else(|| self.members.add(entity, id));
-        self.move_to(slot, place);
+        let slot = self.members.slot_of(entity).filter(|slot| self.members.id(*slot) == id);
+        let slot = slot.unwrap_or_else(|| {
+            self.remove(entity);
+            self.members.add(entity, id)
+        });
+        self.move_to(slot, self.locate(place));
     }
 
-    pub(super) fn move_to(&mut self, slot: u32, place: Place) {
+    #[inline]
+    fn locate(&self, place: Place) -> (CellKey, [u128; 3]) {
         let (at, offset) = self.lattice.locate(place.position);
-        let (cell, is_new) = self.bricks.occupy(CellKey::new(place.frame, at), self.lattice);
+        (CellKey::new(place.frame, at), offset)
+    }
+
+    /// Moves a few entities, whose slots are likely to be far apart in memory.
+    pub(super) fn move_all(&mut self, moves: impl Iterator<Item = (u32, Place)>) {
+        let moves: Vec<_> = moves.map(|(slot, place)| (slot, self.locate(place))).collect();
+        self.fetch(moves.iter().map(|(slot, (key, _))| (*slot, *key)));
+        moves.into_iter().for_each(|(slot, to)| self.move_to(slot, to));
+        // While these are in the cache. One that would take a search can wait.
+        for cell in self.emptied.split_off(self.undecided) {
+            if !self.vacate(cell, false) {
+                self.emptied.push(cell);
+            }
+        }
+        self.undecided = self.emptied.len();
+    }
+
+    fn move_to(&mut self, slot: u32, (key, offset): (CellKey, [u128; 3])) {
+        let old = self.members.cell(slot);
+        let (cell, is_new) = self.bricks.occupy(key, old, self.lattice);
         if let Some(mut labelling) = self.labelling().filter(|_| is_new) {
             labelling.join(cell);
         }
-        if self.members.cell(slot) != Some(cell) {
-            let (from, occupied) = (self.unlist(slot), &mut self.bricks[cell]);
+        if old != Some(cell) {
+            let (from, (occupied, lists)) = (self.unlist(slot), self.bricks.edit_members(cell));
             self.members.records[slot].rank = occupied.members.len() as u32;
-            occupied.members.push(slot);
+            lists.push(&mut occupied.members, slot);
             if let Some(labels) = self.labels.as_mut().filter(|_| from != Some(occupied.partition))
             {
                 from.into_iter().for_each(|from| labels.leave(slot, from, &mut self.members));
                 labels.enter(slot, occupied.partition, &mut self.members);
             }
         }
-        self.members.set_place(slot, cell, at, offset);
+        self.members.set_place(slot, cell, offset, &self.bricks);
     }
 
-    pub(super) fn remove(&mut self, slot: u32) {
+    /// Removes whichever entity has the index of `entity`.
+    pub(super) fn remove(&mut self, entity: Entity) {
+        let Some(slot) = self.members.slot_at(entity) else { return };
         if let (Some(from), Some(labels)) = (self.unlist(slot), &mut self.labels) {
             labels.leave(slot, from, &mut self.members);
         }
-        self.members.remove(slot);
+        self.members.remove(entity);
     }
 
     /// Takes `slot` off the list of its cell, if it has one, and returns the cell's partition.
     fn unlist(&mut self, slot: u32) -> Option<u32> {
         let (cell, rank) = (self.members.cell(slot)?, self.members.records[slot].rank);
-        let occupied = &mut self.bricks[cell];
-        occupied.members.swap_remove(rank as usize);
-        if let Some(&moved) = occupied.members.get(rank as usize) {
+        let (occupied, lists) = self.bricks.edit_members(cell);
+        if let Some(moved) = lists.swap_remove(&mut occupied.members, rank) {
             self.members.records[moved].rank = rank;
-        } else if occupied.members.is_empty() {
+        } else if occupied.members.len() == 0 {
             self.emptied.push(cell);
         }
         Some(occupied.partition)
     }
 
+    /// Removes `cell` if it is there and empty. Returns `false` if that takes a search and it may
+    /// not.
+    fn vacate(&mut self, cell: CellRef, may_search: bool) -> bool {
+        if self.bricks.is_occupied(cell) && self.bricks.members(cell).is_empty() {
+            match self.labelling() {
+                Some(mut labelling) => return labelling.vacate(cell, may_search),
+                None => self.bricks.vacate(cell),
+            }
+        }
+        true
+    }
+
     /// Makes it fit to be queried after a batch of changes.
     pub(super) fn settle(&mut self) {
         while let Some(cell) = self.emptied.pop() {
-            if self.bricks.is_occupied(cell) && self.bricks[cell].members.is_empty() {
-                match self.labelling() {
-                    Some(mut labelling) => labelling.vacate(cell),
-                    None => self.bricks.vacate(cell),
-                }
-            }
+            self.vacate(cell, true);
         }
+        self.undecided = 0;
         self.labelling().into_iter().for_each(|mut labelling| labelling.rename());
         if std::mem::take(&mut self.bricks.has_other_grids) {
             self.carriers.forget_anchors();

@@ -4,6 +4,7 @@ use bevy_ecs::change_detection::ContiguousRef;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 
+use super::fetch::prefetch;
 use super::labels::Labels;
 use super::{Index, IndexFilter, PartitionSplit, PartitionsMerged, Place, SpatialIndex};
 use crate::math::{Position, Rotation};
@@ -46,8 +47,8 @@ impl<F: IndexFilter> Sources<'_, '_, F> {
         for entity in journal.chunk_by(Entity::eq).map(|repeats| repeats[0]) {
             if let Ok((_, id, position, parent)) = self.members.get(entity) {
                 index.insert(entity, *id, place(position, parent));
-            } else if let Some(slot) = index.members.slot_of(entity) {
-                index.remove(slot);
+            } else if index.members.slot_of(entity).is_some() {
+                index.remove(entity);
             }
             match self.frames.get(entity) {
                 Ok((_, id, ..)) => index.carriers.update(entity, *id, &self.poses),
@@ -81,16 +82,24 @@ impl<F: IndexFilter> Sources<'_, '_, F> {
 }
 
 fn follow_table(index: &mut SpatialIndex, (entities, positions, parents): Table) {
-    let adopted = parents.as_ref().and_then(Written::of);
-    let mut strayed = Vec::from_iter(adopted.into_iter().flat_map(Written::rows));
+    /// Few enough moves that what they read stays in the cache.
+    const BATCH: usize = 64;
+    let adopted = parents.as_ref().and_then(Written::of).into_iter().flat_map(Written::rows);
+    let mut strayed = Vec::from_iter(
+        adopted.filter_map(|row| Some((row, index.members.slot_at(entities[row])?))),
+    );
     if let Some(moved) = Written::of(&positions) {
-        let corners = index.bricks.corners();
-        index.members.follow(moved.rows(), (entities, &positions), corners, &mut strayed);
+        index.members.follow(moved, (entities, &positions), index.bricks.regions(), &mut strayed);
     }
-    for row in strayed {
-        if let Some(slot) = index.members.slot_at(entities[row]) {
-            index.move_to(slot, place(&positions[row], parents.as_ref().map(|all| &all[row])));
+    let parent = |row: usize| parents.as_ref().map(|all| &all[row]);
+    for (number, moves) in strayed.chunks(BATCH).enumerate() {
+        for &(row, slot) in strayed.iter().skip((number + 1) * BATCH).take(BATCH) {
+            prefetch(&positions[row].x);
+            prefetch(&positions[row].z);
+            index.members.prefetch(slot);
         }
+        index
+            .move_all(moves.iter().map(|&(row, slot)| (slot, place(&positions[row], parent(row)))));
     }
 }
 
