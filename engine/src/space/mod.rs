@@ -30,6 +30,7 @@ pub use transforms::Transforms;
 pub use view::{Camera, Changes, View, WideTransform};
 
 pub(crate) use components::RootPosition;
+pub(crate) use frames::velocity_in;
 pub(crate) use index::CellSizes;
 pub(crate) use sleep::find_moved_sleeper;
 

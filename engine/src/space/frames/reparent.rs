@@ -12,8 +12,8 @@ use crate::sim::{Clock, Edit, Id, Ids, Layout, Refusal, Sent};
 use crate::space::Driven;
 use crate::space::motion::check_speed;
 
-/// The command `reparent`. The entity keeps its pose in the world. Into another space, where it
-/// has none, it keeps its numbers.
+/// The command `reparent`. The entity keeps its pose in the world. For this alone, an
+/// [`Independent`](super::Independent) frame counts as an ordinary one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reparent {
@@ -47,9 +47,30 @@ impl Poses for Ahead<'_> {
         Some((pose, entity.get::<Parent>().map(|parent| parent.0)))
     }
 
-    fn is_independent(&self, entity: Id) -> bool {
-        self.0.is_independent(entity)
+    fn is_independent(&self, _: Id) -> bool {
+        false
     }
+}
+
+/// The world as if it were all one space.
+struct Joined<'w>(&'w World);
+
+impl Poses for Joined<'_> {
+    fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
+        self.0.local_pose(entity)
+    }
+
+    fn is_independent(&self, _: Id) -> bool {
+        false
+    }
+}
+
+/// The velocity in `frame` that takes an entity where the next tick's motion and spin would.
+pub(crate) fn velocity_in(world: &World, entity: Id, frame: Option<Id>) -> Option<Velocity> {
+    let tick = world.resource::<Clock>().tick_length();
+    let ahead = Ahead(world, tick).pose_in(entity, frame)?;
+    let shift = ahead.position - Joined(world).pose_in(entity, frame)?.position;
+    Velocity::covering(shift, tick.numerator().into(), tick.denominator().into())
 }
 
 /// What an entity's components become.
@@ -68,16 +89,10 @@ impl Move {
         &Reparent { entity: id, parent, keep_motion }: &Reparent,
     ) -> Option<Self> {
         let entity = world.entity(world.resource::<Ids>().entity(id)?);
-        let (pose, mut spin) = (world.pose_in(id, parent)?, entity.get::<Spin>().copied());
+        let (pose, mut spin) = (Joined(world).pose_in(id, parent)?, entity.get::<Spin>().copied());
         let mut velocity = None;
         if keep_motion && !entity.contains::<Driven>() {
-            let tick = world.resource::<Clock>().tick_length();
-            let shift = Ahead(world, tick).pose_in(id, parent)?.position - pose.position;
-            velocity = Some(Velocity::covering(
-                shift,
-                tick.numerator().into(),
-                tick.denominator().into(),
-            )?);
+            velocity = Some(velocity_in(world, id, parent)?);
         }
         if let Some(spin) = spin.as_mut().filter(|_| keep_motion) {
             spin.axis =
@@ -120,12 +135,7 @@ pub(super) fn reparent(In(sent): In<Sent<Reparent>>, world: &mut World) -> Resul
     let entity = world.entity(world.resource::<Ids>().living(sent.entity)?);
     sent.parent.map_or(Ok(()), |parent| check_parent(world, Some(sent.entity), parent))?;
     Edit::Reparent { entity }.permit(world)?;
-    let planned = if world.space_of(sent.entity) == sent.parent.and_then(|id| world.space_of(id)) {
-        Move::plan(world, &sent)
-    } else {
-        Move::keeping_numbers(world, sent.entity, sent.parent)
-    };
-    let planned = planned.ok_or("it has no position in range there")?;
+    let planned = Move::plan(world, &sent).ok_or("it has no position in range there")?;
     planned.velocity.map_or(Ok(()), |velocity| check_speed(&velocity, world))?;
     planned.apply(world);
     Ok(())
@@ -137,6 +147,7 @@ pub(super) fn hand_over_children(mut world: DeferredWorld, context: HookContext)
     let Some(&frame) = world.get::<Id>(context.entity).filter(|_| is_live) else { return };
     let parent = world.local_pose(frame).and_then(|(_, parent)| parent);
     let plan = |child: Id| {
+        // One whose place is out of range keeps its numbers.
         let planned = Move::plan(&world, &Reparent::new(child, parent));
         planned.or_else(|| Move::keeping_numbers(&world, child, parent))
     };
