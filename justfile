@@ -23,6 +23,10 @@ bench *names:
 cross *builds:
     cross/compare "$@"
 
+# Kill a process that writes a store at random moments, and check what it leaves
+kills count="200":
+    FARWATER_KILLS="$1" cargo test -p farwater-harness --test store a_killed_writer
+
 # Step through changed snapshots (needs cargo-insta)
 review:
     cargo insta test --review

@@ -33,7 +33,10 @@ pub(crate) fn serve(arguments: &[String]) -> Result<String, String> {
     let (Ok(count), Ok(per_cell)) = (count.parse(), per_cell.parse()) else {
         return Err("expected a count and a density".into());
     };
-    let tick_ms = crate::space::index::run_alone(side, count, per_cell)?;
+    let tick_ms = match side.as_str() {
+        "traveller" => crate::streaming::travel(count)?,
+        _ => crate::space::index::run_alone(side, count, per_cell)?,
+    };
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
     let peak_kib: Option<f64> = peak.and_then(|peak| peak.trim().parse().ok());

@@ -7,6 +7,7 @@ mod noise;
 mod rollback;
 mod seek;
 mod space;
+mod streaming;
 mod timing;
 
 use std::io::Write;
@@ -24,7 +25,7 @@ struct Comparison {
 type Compare = fn() -> Result<Comparison, String>;
 
 /// Each with the least ratio that it aims for.
-const COMPARISONS: [(&str, f64, Compare); 12] = [
+const COMPARISONS: [(&str, f64, Compare); 15] = [
     ("move", 4.0, motion::compare_moving),
     ("hash", 0.67, motion::compare_hashing),
     ("noise", 1.0, noise::compare),
@@ -37,6 +38,9 @@ const COMPARISONS: [(&str, f64, Compare); 12] = [
     ("rebase", 1000.0, sleep::compare_rebasing),
     ("sleepers", 0.5, sleep::compare_sleepers),
     ("scale", 0.8, index::compare_scale),
+    ("areas", 0.5, streaming::compare_areas),
+    ("store-memory", 1.0 / 1.2, streaming::compare_journeys),
+    ("chunks", 1.0, streaming::compare_threads),
 ];
 
 fn main() -> ExitCode {
@@ -62,7 +66,10 @@ fn main() -> ExitCode {
         match compare() {
             Ok(Comparison { ratio, detail }) => {
                 let verdict = if ratio >= target { "met" } else { "MISSED" };
-                let line = format!("{name} {ratio:.2} (target {target} {verdict}) {detail}");
+                let line = format!(
+                    "{name} {ratio:.2} (target {} {verdict}) {detail}",
+                    (target * 100.0).round() / 100.0
+                );
                 if writeln!(std::io::stdout(), "{line}").is_err() {
                     break;
                 }

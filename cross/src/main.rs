@@ -9,7 +9,7 @@ use farwater::replay::Scenario;
 use farwater::sim::Folder;
 use farwater::space::Transforms;
 use farwater::stream::ChunkChanged;
-use farwater::terrain::{InstructionSet, Terrain};
+use farwater::terrain::{InstructionSet, TerrainView};
 use xxhash_rust::xxh3::Xxh3;
 
 fn digest(path: &Path) -> Result<String, Box<dyn Error>> {
@@ -22,8 +22,8 @@ fn digest(path: &Path) -> Result<String, Box<dyn Error>> {
         let simulation = playback.simulation_mut();
         digest.update(&simulation.hash().to_bits().to_le_bytes());
         for change in simulation.events::<ChunkChanged>() {
-            let tiles = Terrain::chunk_in(simulation.world(), change.at);
-            for elevation in tiles.into_iter().flat_map(|tiles| tiles.elevations()) {
+            let tiles = TerrainView::of(simulation.world())?.chunk(change.at)?;
+            for elevation in tiles.iter().flat_map(|tiles| tiles.elevations()) {
                 digest.update(&(elevation.to_bits() as i64).to_le_bytes());
             }
         }

@@ -35,6 +35,8 @@ pub mod replay;
 pub mod sailing;
 pub mod sim;
 pub mod space;
+#[cfg(feature = "sqlite")]
+pub mod store;
 pub mod stream;
 pub mod terrain;
 

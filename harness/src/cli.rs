@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use farwater::replay::Scenario;
 
 /// Runs, replays, tests and inspects Farwater scenarios.
@@ -52,6 +52,8 @@ pub(crate) enum Command {
     Explore(Explore),
     /// Cut a failing scenario or recording down to what makes it fail
     Shrink(Shrink),
+    /// Draw the tiles or the biomes of a scenario as a PNG
+    Map(Map),
     #[command(hide = true)]
     Twin { file: PathBuf },
 }
@@ -70,10 +72,46 @@ pub(crate) struct Run {
     /// Write the last state as a save
     #[arg(long, value_name = "FILE")]
     pub(crate) save: Option<PathBuf>,
+    /// Keep the world in this SQLite file, and go on from it if it is there
+    #[arg(long, value_name = "FILE")]
+    pub(crate) store: Option<PathBuf>,
     /// Stop after this tick; later commands and expectations are left out
     #[arg(long, value_name = "N", value_parser = tick_count())]
     pub(crate) ticks: Option<u64>,
     /// Change a value of the scenario, as in chunks.size=256 or spawn.boat.position=[0,9]
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Layer {
+    Tiles,
+    Biomes,
+}
+
+#[derive(Args)]
+pub(crate) struct Map {
+    /// A scenario with [chunks], or a .csv or .gpx file
+    pub(crate) file: PathBuf,
+    /// The picture to write
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: PathBuf,
+    /// What to draw
+    #[arg(long, value_enum, default_value = "tiles")]
+    pub(crate) layer: Layer,
+    /// The centre, as in 1e27,0
+    #[arg(long, value_name = "X,Y", default_value = "0,0", allow_hyphen_values = true)]
+    pub(crate) at: String,
+    /// The width of the window, in units [default: a tile, or a quarter of a chunk, to a pixel]
+    #[arg(long, value_name = "UNITS")]
+    pub(crate) width: Option<String>,
+    /// The edge of the map, in pixels
+    #[arg(long, value_name = "N", default_value = "768", value_parser = value_parser!(u32).range(256..=4096))]
+    pub(crate) pixels: u32,
+    /// Run to this tick first, to show its edits
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub(crate) tick: u64,
+    /// Change a value of the scenario, as in world.seed=7
     #[arg(long, value_name = "KEY=VALUE")]
     pub(crate) set: Vec<String>,
 }

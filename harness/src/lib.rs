@@ -22,8 +22,10 @@ mod console;
 mod differences;
 mod expect;
 mod input;
+mod keeper;
 mod minimise;
 mod pace;
+mod picture;
 mod run;
 mod snapshot;
 mod source;
@@ -65,6 +67,8 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../docs/games.md")]
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/space.md")]
+#[doc = include_str!("../../docs/store.md")]
+#[doc = include_str!("../../docs/terrain.md")]
 struct Manual;
 
 #[doc(hidden)]

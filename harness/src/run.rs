@@ -37,14 +37,29 @@ impl<'a> Run<'a> {
         scenario: &'a Scenario,
         folder: &Path,
     ) -> Result<Self, Error> {
-        let playback = scenario.start(engine.builder().content(Folder::new(folder)))?;
+        Self::resume(engine, scenario, folder, |_| Ok(()))
+    }
+
+    /// The same, from wherever `go_on` takes the simulation.
+    pub(crate) fn resume(
+        engine: Engine,
+        scenario: &'a Scenario,
+        folder: &Path,
+        go_on: impl FnOnce(&mut Simulation) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let mut playback = scenario.start(engine.builder().content(Folder::new(folder)))?;
         let simulation = playback.simulation();
         let locate = |key| move |error: Error| scenario.locate(error.under(key));
         let expectations = Expectations::read(scenario.get("expect"), simulation, playback.ticks());
         let mut expectations = expectations.map_err(locate("expect"))?;
         let selection = Selection::read(scenario.get("snapshot"), simulation);
         let selection = selection.map_err(locate("snapshot"))?;
-        expectations.observe(simulation);
+        let first = simulation.tick();
+        go_on(playback.simulation_mut())?;
+        if playback.simulation().tick() != first {
+            expectations.miss_events();
+        }
+        expectations.observe(playback.simulation());
         Ok(Self { scenario, playback, expectations, selection })
     }
 

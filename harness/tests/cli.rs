@@ -292,3 +292,29 @@ fn a_recording_replays_after_ctrl_c_or_a_kill() {
         assert!(ticks > 100 && replayed.last().unwrap()["hash"] == again.hash());
     }
 }
+
+#[test]
+fn a_map_shows_every_tile_and_biome_at_any_distance_and_an_edit_where_it_is() {
+    let edit = "at = [{ tick = 1, set_tile = { position = [-2040, 2040], kind = 'water', elevation = 0 } }]";
+    let here = folder(&[("a.toml", &format!("ticks = 1\nchunks = {{}}\n{edit}"))]);
+    for arguments in ["--at 0,0", "--at -1e27,1e27", "--layer biomes", "--layer biomes --at 1e27,0"]
+    {
+        let ran = farwater(&here, &format!("map a.toml -o a.png --json {arguments}")).expect(0, "");
+        let shares = ran.json()[0]["shares"].as_object().unwrap().clone();
+        assert!(
+            shares.values().all(|share| (0.05..0.6).contains(&share.as_f64().unwrap())),
+            "{shares:?}"
+        );
+    }
+    farwater(
+        &here,
+        "map a.toml -o a.png --pixels 256 --tick 1 --set terrain.tile_thresholds=[-2,2,2]",
+    )
+    .expect(0, "grass 100%");
+    let mut png =
+        png::Decoder::new(BufReader::new(fs::File::open(here.path().join("a.png")).unwrap()))
+            .read_info()
+            .unwrap();
+    let top = png.next_row().unwrap().unwrap();
+    assert!(top.data()[..3] == [52, 110, 180] && top.data()[4] > top.data()[5]);
+}

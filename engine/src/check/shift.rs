@@ -64,19 +64,7 @@ impl WorldShift {
     }
 
     fn value(self, value: &mut Value) -> Result<(), Error> {
-        match value {
-            Value::Position(_) => {
-                let moved = value.decode::<Position>()?.checked_add(self.0);
-                *value = Value::of(&moved.ok_or_else(out_of_range)?)?;
-                Ok(())
-            }
-            Value::List(items) => items.iter_mut().try_for_each(|item| self.value(item)),
-            Value::Table(fields) => fields.iter_mut().try_for_each(|(_, field)| self.value(field)),
-            Value::Map(entries) => entries
-                .iter_mut()
-                .try_for_each(|(key, value)| self.value(key).and(self.value(value))),
-            _ => Ok(()),
-        }
+        value.move_positions(self.0).ok_or_else(out_of_range)
     }
 
     pub(super) fn order(self, order: &mut Order, simulation: &Simulation) -> Result<(), Error> {

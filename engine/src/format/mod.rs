@@ -5,6 +5,7 @@ mod compare;
 pub(crate) mod decimal;
 pub(crate) mod decode;
 mod encode;
+pub(crate) mod encoding;
 pub(crate) mod exact;
 mod period;
 pub(crate) mod toml_text;

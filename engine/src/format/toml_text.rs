@@ -12,15 +12,12 @@ use crate::error::PathStep;
 /// The longest TOML file that is read.
 pub(crate) const MAX_BYTES: u64 = 64 << 20;
 
-/// Checks that a file is UTF-8, and drops its byte-order mark.
-pub(crate) fn text(bytes: &[u8]) -> Result<&str, Error> {
-    match std::str::from_utf8(bytes) {
-        Ok(text) => Ok(text.strip_prefix('\u{feff}').unwrap_or(text)),
-        Err(error) => {
-            let cause = Error::input("this is not UTF-8 text; save the file as UTF-8");
-            Err(at_offset(cause, bytes, error.valid_up_to()))
-        }
-    }
+/// The text of a file in UTF-8 or UTF-16, without a byte-order mark.
+pub(crate) fn text(bytes: &[u8]) -> Result<String, Error> {
+    String::from_utf8(super::encoding::as_utf8(bytes)?.into_owned()).map_err(|error| {
+        let cause = Error::input("this is not UTF-8 text; save the file as UTF-8");
+        at_offset(cause, error.as_bytes(), error.utf8_error().valid_up_to())
+    })
 }
 
 pub(crate) fn parse(text: &str) -> Result<Value, Error> {

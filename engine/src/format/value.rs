@@ -7,6 +7,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::exact::{DECIMAL, POSITION};
 use crate::Error;
 use crate::error::shorten;
+use crate::math::{Position, Vector};
 
 /// The newtype name by which our serializers recognise an entity's id.
 pub(crate) const ID: &str = "farwater.Id";
@@ -101,6 +102,22 @@ impl Value {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Moves every absolute position in it. `None` if one would leave the range.
+    pub(crate) fn move_positions(&mut self, by: Vector) -> Option<()> {
+        match self {
+            Self::Position(_) => {
+                *self = Self::of(&self.decode::<Position>().ok()?.checked_add(by)?).ok()?;
+                Some(())
+            }
+            Self::List(items) => items.iter_mut().try_for_each(|item| item.move_positions(by)),
+            Self::Table(fields) => fields.iter_mut().try_for_each(|(_, v)| v.move_positions(by)),
+            Self::Map(entries) => entries
+                .iter_mut()
+                .try_for_each(|(key, value)| key.move_positions(by).and(value.move_positions(by))),
+            _ => Some(()),
         }
     }
 

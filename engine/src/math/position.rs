@@ -26,6 +26,12 @@ impl Position {
         Self { x: x.into(), y: y.into(), z: z.into() }
     }
 
+    /// In steps.
+    #[inline]
+    pub(crate) fn to_bits(self) -> [i128; 3] {
+        [self.x.to_bits(), self.y.to_bits(), self.z.to_bits()]
+    }
+
     /// The position moved, or `None` if that leaves the range.
     #[inline]
     pub fn checked_add(self, offset: Vector) -> Option<Self> {

@@ -87,7 +87,7 @@ impl Vector {
     }
 
     #[inline]
-    pub(super) fn length_squared(self) -> Square {
+    pub(crate) fn length_squared(self) -> Square {
         Square::sum(self.to_bits().map(i128::unsigned_abs))
     }
 

@@ -53,7 +53,7 @@ impl Scenario {
             let cause = format!("a scenario is at most {} MiB", Self::MAX_BYTES >> 20);
             return Err(Error::input(cause).in_file(file));
         }
-        let text = toml_text::text(bytes.as_ref()).map_err(|error| error.in_file(file))?;
+        let text = &toml_text::text(bytes.as_ref()).map_err(|error| error.in_file(file))?;
         let root = toml_text::parse(text).map_err(|error| error.in_file(file))?;
         let scenario =
             Self { file: file.to_owned(), text: text.to_owned(), overrides: Vec::new(), root };
@@ -152,7 +152,7 @@ impl Scenario {
         let mut simulation = self.configure(builder)?.build()?;
         if let Some(path) = self.get("save") {
             let mut load = || {
-                let mut files = simulation.world_mut().resource_mut::<Files>();
+                let files = simulation.world().resource::<Files>();
                 let save = files.read(&path.decode::<String>()?, Files::MAX_BYTES)?;
                 simulation.load(&save).map_err(Error::input)
             };

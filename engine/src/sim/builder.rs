@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::content::{Aliased, FileRead};
+use super::content::Aliased;
 use super::edit::stage_resources;
+use super::files::FileRead;
 use super::registry::{DataFile, Kind, Registry, Shared};
 use super::schedule::contain;
 use super::setup::resolve_now;
@@ -194,7 +195,7 @@ fn load_data(paths: Option<&Value>, registry: &Registry, setup: &mut Setup) -> R
 fn load_data_file(data: &DataFile, path: Option<&Value>, setup: &mut Setup) -> Result<(), Error> {
     let path = path.map_or_else(|| Ok(data.default_path.clone()), Value::decode::<String>)?;
     let bytes = setup.read_file(&path, toml_text::MAX_BYTES)?;
-    let text = toml_text::text(&bytes).map_err(|error| error.in_file(&path))?;
+    let text = &toml_text::text(&bytes).map_err(|error| error.in_file(&path))?;
     toml_text::parse(text)
         .and_then(|value| (data.load)(&value, setup))
         .map_err(|error| toml_text::locate(error, &path, text))

@@ -61,6 +61,13 @@ impl Clock {
         self.seed
     }
 
+    /// How many ticks it takes for `period` to pass, rounded up.
+    pub fn ticks_in(&self, period: Period) -> u64 {
+        let time = u128::from(period.numerator()) * u128::from(self.tick_length.denominator());
+        let tick = u128::from(period.denominator()) * u128::from(self.tick_length.numerator());
+        time.div_ceil(tick).try_into().unwrap_or(u64::MAX)
+    }
+
     /// The random numbers of one stream, for one entity, on this tick.
     ///
     /// They follow from those three and the seed alone, so a draw here moves no other. Asking

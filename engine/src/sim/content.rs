@@ -3,19 +3,28 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bevy_ecs::prelude::*;
-
-use crate::Error;
+/// The reason that a [`Content`] gives for a path that leads nowhere.
+pub(crate) const NO_SUCH_FILE: &str = "there is no such file";
 
 /// Where a simulation's files come from.
 pub trait Content: Send + Sync + 'static {
     /// The bytes at `path`, or the reason why not. A file over `limit_bytes` must not be read.
     fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String>;
+
+    /// The same for a path that must stay inside the content. Its text has been checked; content
+    /// that has links must check where they lead.
+    fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
+        self.read(path, limit_bytes)
+    }
 }
 
 impl Content for Arc<dyn Content> {
     fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
         (**self).read(path, limit_bytes)
+    }
+
+    fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
+        (**self).read_confined(path, limit_bytes)
     }
 }
 
@@ -26,9 +35,13 @@ impl Content for Aliased {
     fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
         self.0.read(self.1.get(path).map_or(path, String::as_str), limit_bytes)
     }
+
+    fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
+        self.0.read_confined(self.1.get(path).map_or(path, String::as_str), limit_bytes)
+    }
 }
 
-fn too_large(limit_bytes: u64) -> String {
+pub(super) fn too_large(limit_bytes: u64) -> String {
     format!("it is larger than the limit of {limit_bytes} bytes")
 }
 
@@ -50,12 +63,12 @@ impl Content for Memory {
         match self.0.get(path) {
             Some(bytes) if bytes.len() as u64 > limit_bytes => Err(too_large(limit_bytes)),
             Some(bytes) => Ok(bytes.clone()),
-            None => Err("there is no such file".to_owned()),
+            None => Err(NO_SUCH_FILE.to_owned()),
         }
     }
 }
 
-/// Files on disk, by paths relative to a folder. A path may lead out of it.
+/// Files on disk, by paths relative to a folder. Only a confined read must stay inside it.
 #[cfg(feature = "folder")]
 #[derive(Clone, Debug)]
 pub struct Folder(std::path::PathBuf);
@@ -71,13 +84,8 @@ impl Folder {
 #[cfg(feature = "folder")]
 impl Content for Folder {
     fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
-        use std::io::{ErrorKind, Read};
+        use std::io::Read;
 
-        // The reason may become state, so it leaves out the platform's own words.
-        let reason = |error: std::io::Error| match error.kind() {
-            ErrorKind::NotFound => "there is no such file".to_owned(),
-            kind => kind.to_string(),
-        };
         let path = self.0.join(path);
         let metadata = std::fs::metadata(&path).map_err(reason)?;
         if !metadata.is_file() {
@@ -91,71 +99,21 @@ impl Content for Folder {
         file.take(metadata.len()).read_to_end(&mut bytes).map_err(reason)?;
         Ok(bytes.into())
     }
-}
 
-/// One read, and what came of it.
-#[derive(Clone)]
-pub(crate) struct FileRead {
-    pub(crate) path: String,
-    pub(crate) outcome: Result<Arc<[u8]>, String>,
-}
-
-/// A system's way to read a file.
-///
-/// The first read of a path, a failed one too, settles the answer for the whole run and goes into
-/// its recording.
-#[derive(Resource)]
-pub struct Files {
-    content: Box<dyn Content>,
-    reads: Vec<FileRead>,
-    by_path: BTreeMap<String, usize>,
-}
-
-impl Files {
-    /// The largest file that can be read.
-    pub const MAX_BYTES: u64 = 256 << 20;
-
-    pub(super) fn new(content: Box<dyn Content>, earlier: Vec<FileRead>) -> Self {
-        let mut files = Self { content, reads: Vec::new(), by_path: BTreeMap::new() };
-        for read in earlier {
-            files.settle(read);
+    fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
+        let folder = self.0.join(".").canonicalize().map_err(reason)?;
+        if !folder.join(path).canonicalize().map_err(reason)?.starts_with(&folder) {
+            return Err("a link leads out of the content folder".to_owned());
         }
-        files
+        self.read(path, limit_bytes)
     }
+}
 
-    /// The bytes at `path`, if there are no more than `limit_bytes` and [`Self::MAX_BYTES`].
-    pub fn read(&mut self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, Error> {
-        let limit_bytes = limit_bytes.min(Self::MAX_BYTES);
-        if !self.by_path.contains_key(path) {
-            // One limit for all, so that no answer depends on who asked first.
-            let outcome = self.content.read(path, Self::MAX_BYTES);
-            self.settle(FileRead { path: path.to_owned(), outcome });
-        }
-        let reason = match &self.reads[self.by_path[path]].outcome {
-            Ok(bytes) if bytes.len() as u64 <= limit_bytes => return Ok(bytes.clone()),
-            Ok(_) => too_large(limit_bytes),
-            Err(reason) => reason.clone(),
-        };
-        Err(Error::input(format_args!("cannot read {path:?}: {reason}")))
-    }
-
-    /// The paths that have been asked for, in order.
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.reads.iter().map(|read| read.path.as_str())
-    }
-
-    /// The size of all that has been read.
-    pub fn bytes_read(&self) -> u64 {
-        self.reads.iter().flat_map(|read| &read.outcome).map(|bytes| bytes.len() as u64).sum()
-    }
-
-    pub(crate) fn settle(&mut self, read: FileRead) {
-        self.by_path.insert(read.path.clone(), self.reads.len());
-        self.reads.push(read);
-    }
-
-    #[cfg(feature = "recording")]
-    pub(crate) fn reads(&self) -> &[FileRead] {
-        &self.reads
+/// The reason may become state, so it leaves out the platform's own words.
+#[cfg(feature = "folder")]
+fn reason(error: std::io::Error) -> String {
+    match error.kind() {
+        std::io::ErrorKind::NotFound => NO_SUCH_FILE.to_owned(),
+        kind => kind.to_string(),
     }
 }

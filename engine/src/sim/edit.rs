@@ -7,7 +7,7 @@ use super::blueprint::{Blueprint, check_room, checked_name, spawned_names};
 use super::column::{Column, WorldEdit};
 use super::registry::{EntityEdit, Kind, Registry};
 use super::spawn::Ordinals;
-use super::{Clock, Game, Id, Ids, Name, Refusal, Sent};
+use super::{Clock, Game, Id, Ids, Name, Refusal, Reserved, Sent};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::{Decoder, Resolve};
@@ -109,13 +109,11 @@ fn despawn(In(sent): In<Sent<Despawn>>, world: &mut World) -> Result<(), Refusal
 
 fn spawn(In(sent): In<Sent<Spawn>>, world: &mut World) -> Result<(), Refusal> {
     let (spawn, ids) = (&sent.command.0, world.resource::<Ids>());
-    let blueprint = Blueprint::read(spawn, world, &|name| ids.resolve(name))?;
+    let blueprint = Blueprint::read(spawn, world, &|name| Reserved::resolve(world, name))?;
     check_room(ids.count(), spawned_names(spawn)?.len())?;
     for name in spawned_names(spawn)?.map_while(|name| name) {
         checked_name(&name, world)?;
-        if ids.named(&name).is_some() {
-            return Err(format!("an entity is already named `{name}`").into());
-        }
+        Reserved::check_free(world, &name)?;
     }
     let (spawner, tick) = (sent.sender.unwrap_or_default(), world.resource::<Clock>().tick());
     for name in spawned_names(spawn)? {
@@ -195,7 +193,7 @@ fn check_set(set: &Value, world: &World) -> Result<(), Error> {
 
 fn set(In(sent): In<Sent<Set>>, world: &mut World) -> Result<(), Refusal> {
     let (set, ids) = (&sent.command.0, world.resource::<Ids>());
-    let resolve = |name: &str| ids.resolve(name);
+    let resolve = |name: &str| Reserved::resolve(world, name);
     let Some(id) = target(set, &resolve)? else {
         stage_resources(set, world, &resolve)?.into_iter().for_each(|edit| edit(world));
         return Ok(());
@@ -204,9 +202,9 @@ fn set(In(sent): In<Sent<Set>>, world: &mut World) -> Result<(), Refusal> {
     let edits = stage_components(set, Some(entity), world, &resolve)?;
     Edit::Set { entity, components: set }.permit(world)?;
     if let Some(Value::Text(name)) = set.get("name")
-        && ids.named(name).is_some_and(|holder| holder != id)
+        && ids.named(name) != Some(id)
     {
-        return Err(format!("an entity is already named `{name}`").into());
+        Reserved::check_free(world, name)?;
     }
     let mut entity = world.entity_mut(entity.id());
     edits.iter().for_each(|edit| edit(&mut entity));

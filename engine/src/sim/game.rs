@@ -7,7 +7,7 @@ use bevy_ecs::system::BoxedSystem;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::archive::Blobs;
+use super::archive::{ARCHIVE, Blobs};
 use super::column::{Column, Singleton};
 use super::hash::field_sum;
 use super::registry::{
@@ -16,8 +16,8 @@ use super::registry::{
 use super::schedule::{NamedSystem, Phase, Schedule, Slot};
 use super::spawn::Ordinals;
 use super::{
-    Clock, Edit, Events, Id, Ids, Layout, Name, Orders, Refusal, Refused, Report, Sent, Setup,
-    StateComponent, edit,
+    Clock, Edit, Events, Id, Ids, Layout, Name, Orders, Refusal, Refused, Report, Reserved, Sent,
+    Setup, StateComponent, edit,
 };
 use crate::Error;
 use crate::format::Value;
@@ -85,7 +85,9 @@ impl Game {
         game.registry.columns.push(Column::new::<Id>("entities", &mut game.world));
         game.component::<Name>("name").validate(Name::check);
         game.resource::<Clock>("clock").read_only::<Clock>().trace("clock", Trace::Never);
-        game.resource::<Blobs>("archive").read_only::<Blobs>().trace("archive", Trace::Never);
+        game.resource::<Blobs>(ARCHIVE).read_only::<Blobs>().trace(ARCHIVE, Trace::Never);
+        game.resource::<Reserved>("reserved_names").read_only::<Reserved>();
+        game.trace("reserved_names", Trace::Never).cache::<super::Stamps>();
         game.event::<Refused>("refused").add(edit::commands);
         game.invariant("no entity is lost", Ids::check_all_found);
         game

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::id_map::IdMap;
-use super::{Layout, Refusal};
+use super::{Layout, Refusal, Reserved};
 use crate::Error;
 use crate::error::shorten;
 use crate::format::{ID, id_text, parse_id};
@@ -162,6 +162,8 @@ pub struct Ids {
     departed: HashMap<Id, Arc<str>>,
     /// Names that a scenario's later commands will give.
     promised: HashSet<String>,
+    /// Whether files that have not been read yet may give any name.
+    pub(crate) is_open_ended: bool,
 }
 
 impl Ids {
@@ -216,7 +218,7 @@ impl Ids {
 
     /// Like `resolve`, for checking ahead of time: a promised name passes, as nobody.
     pub(super) fn resolve_ahead(&self, text: &str) -> Result<u128, Error> {
-        if self.promised.contains(text) {
+        if self.promised.contains(text) || self.is_open_ended && self.resolve(text).is_err() {
             return Ok(0);
         }
         self.resolve(text).map_err(|_| {
@@ -296,6 +298,12 @@ fn index_name(mut world: DeferredWorld, context: HookContext) {
     ids.names.insert(id, name.clone());
     if ids.named.insert(name.clone(), id).is_some_and(|owner| owner != id) {
         world.resource_mut::<Layout>().fail(format!("two entities are named {name}"));
+    } else if !world.resource::<Layout>().is_rebuilding()
+        && Reserved::holder(&world, &name).is_some()
+    {
+        world
+            .resource_mut::<Layout>()
+            .fail(format!("{name} is the name of an entity that is put away"));
     }
 }
 

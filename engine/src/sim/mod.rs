@@ -16,12 +16,14 @@ mod dice;
 mod difference;
 mod edit;
 mod event;
+mod files;
 mod game;
 mod hash;
 mod id;
 mod id_map;
 mod layout;
 mod mailbox;
+mod paths;
 mod reflect;
 mod registry;
 mod report;
@@ -32,6 +34,7 @@ mod select;
 mod setup;
 mod simulation;
 mod spawn;
+mod stow;
 mod summed_map;
 mod workers;
 mod written;
@@ -44,10 +47,11 @@ pub use clock::{Clock, Seed};
 pub use command::{Order, Orders, Refusal, Refused, Sent};
 #[cfg(feature = "folder")]
 pub use content::Folder;
-pub use content::{Content, Files, Memory};
+pub use content::{Content, Memory};
 pub use difference::{Difference, differences};
 pub use edit::{Despawn, Edit};
 pub use event::Events;
+pub use files::Files;
 pub use game::{Game, Payload, State};
 pub use hash::StateHash;
 pub use id::{Id, Ids, Name};
@@ -58,21 +62,30 @@ pub use rollback::Rollback;
 pub use schedule::Phase;
 pub use select::ById;
 pub use setup::Setup;
+pub(crate) use setup::Stamps;
 pub use simulation::Simulation;
 pub use spawn::Spawner;
 
+pub(crate) use archive::Blobs;
+#[cfg(feature = "sqlite")]
+pub(crate) use archive::{Fetched, Shelf};
 pub(crate) use backstage::EVENT;
 pub(crate) use blueprint::spawned_names;
 pub(crate) use checkpoint::Restores;
 #[cfg(feature = "recording")]
-pub(crate) use content::FileRead;
+pub(crate) use content::NO_SUCH_FILE;
 pub(crate) use dice::{Dice, Pools};
 pub(crate) use difference::between as differences_between;
 #[cfg(feature = "recording")]
+pub(crate) use files::{FileRead, refusal_path};
+#[cfg(feature = "recording")]
 pub(crate) use hash::total as total_hash;
 pub(crate) use layout::Layout;
-pub(crate) use save::Saved;
+pub(crate) use save::{Extent, Saved};
 pub(crate) use schedule::Slot;
+pub(crate) use stow::{
+    Reserved, Returning, count_state, discard, put_away, read_entities, spawn_tables,
+};
 pub(crate) use summed_map::SummedMap;
 pub(crate) use workers::{Job, Workers};
 pub(crate) use written::Written;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use bevy_ecs::change_detection::Tick;
 use foldhash::HashSet;
 
+use super::archive::{ARCHIVE, Blobs};
 use super::blueprint::check_room;
+use super::captured::{Captured, Single};
 use super::checkpoint::Roster;
 use super::column::Part;
 use super::registry::Kind;
@@ -16,6 +18,16 @@ use crate::format::binary::{Reader, Writer, check_version};
 
 const MAGIC: [u8; 8] = *b"FWSAVE\r\n";
 const VERSION: u64 = 1;
+
+/// How much of the [`Archive`](super::Archive) a save holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Whole,
+    /// What has changed since the run began from a store.
+    Changes,
+    #[cfg(feature = "sqlite")]
+    Nothing,
+}
 
 /// A save, read without the game's types.
 #[derive(Default)]
@@ -65,11 +77,32 @@ impl Saved {
         self.parts.iter().find(|part| part.name == name).map_or(&[], |part| &part.rows)
     }
 
+    /// Takes out one part's holders and values, migrated to the game's version.
+    pub(super) fn take(
+        &mut self,
+        name: &str,
+        part: &Part,
+    ) -> Result<(Vec<Id>, Box<dyn Captured>), Error> {
+        let found = self.parts.iter_mut().find(|saved| saved.name == name);
+        let (version, rows) =
+            found.map_or((part.version, Vec::new()), |p| (p.version, std::mem::take(&mut p.rows)));
+        if version > part.version {
+            let newest = part.version;
+            let cause = format!("the save has version {version}, and this game knows {newest}");
+            return Err(Error::input(cause).under(name));
+        }
+        let holders = rows.iter().map(|(id, _)| *id).collect();
+        let mut values = rows.into_iter().map(|(_, value)| {
+            (version..part.version).try_fold(value, |value, from| (part.migrate)(from, value))
+        });
+        Ok((holders, (part.load)(&mut values).map_err(|error| error.under(name))?))
+    }
+
     fn clock(&self) -> Result<Clock, Error> {
         self.rows("clock").last().ok_or_else(|| Error::input("the save has no clock"))?.1.decode()
     }
 
-    fn check(&self, is_resource: impl Fn(&str) -> bool) -> Result<(), Error> {
+    pub(super) fn check(&self, is_resource: impl Fn(&str) -> bool) -> Result<(), Error> {
         check_room(0, self.ids.len())?;
         if !self.ids.is_sorted_by(|a, b| a < b) {
             return Err(Error::input("the ids in the save are out of order"));
@@ -111,8 +144,13 @@ impl Simulation {
         Ok(Saved::read(bytes)?.clock()?.tick())
     }
 
-    /// The state as bytes, which are the same for the same state on any machine.
+    /// The state as bytes, which are the same for the same state on any machine. It includes all
+    /// that a store holds.
     pub fn save(&self) -> Result<Vec<u8>, Error> {
+        self.save_with(Extent::Whole)
+    }
+
+    pub(crate) fn save_with(&self, extent: Extent) -> Result<Vec<u8>, Error> {
         self.check_whole()?;
         let roster = self.roster();
         let mut parts: Vec<_> = self.registry.parts().skip(1).zip(&roster.holders).collect();
@@ -121,6 +159,10 @@ impl Simulation {
         let mut out = begin(&roster.ids, parts.len());
         for ((name, part), (_, holders)) in parts {
             out.text(name).number(part.version).count(holders.len());
+            if name == ARCHIVE {
+                out.number(0_u8).value(&self.world.resource::<Blobs>().to_value(extent)?);
+                continue;
+            }
             for row in self.rows(part, holders) {
                 let (id, value) = row.map_err(|error| error.under(name))?;
                 out.number(id.to_bits()).value(&value);
@@ -150,7 +192,16 @@ impl Simulation {
         self.load_saved(Saved::read(bytes)?)
     }
 
-    pub(crate) fn load_saved(&mut self, mut saved: Saved) -> Result<(), Error> {
+    pub(crate) fn load_saved(&mut self, saved: Saved) -> Result<(), Error> {
+        let archive = saved.rows(ARCHIVE).last().map(|(_, value)| Blobs::from_value(value));
+        let archive =
+            archive.transpose().map_err(|error| error.under(ARCHIVE))?.unwrap_or_default();
+        archive.check_base(self.world.resource())?;
+        self.load_with(saved, archive)
+    }
+
+    /// Loads `saved` with another archive than its own.
+    pub(crate) fn load_with(&mut self, mut saved: Saved, archive: Blobs) -> Result<(), Error> {
         let is_known = |name: &str| self.registry.parts().skip(1).any(|(known, _)| known == name);
         if let Some(SavedPart { name, .. }) = saved.parts.iter().find(|p| !is_known(&p.name)) {
             let kinds = [Kind::Component, Kind::Resource];
@@ -161,19 +212,9 @@ impl Simulation {
 
         let (mut holders, mut parts) = (Vec::new(), Vec::new());
         for (name, part) in self.registry.parts().skip(1) {
-            let found = saved.parts.iter_mut().find(|saved| saved.name == name);
-            let (version, rows) = found
-                .map_or((part.version, Vec::new()), |p| (p.version, std::mem::take(&mut p.rows)));
-            if version > part.version {
-                let newest = part.version;
-                let cause = format!("the save has version {version}, and this game knows {newest}");
-                return Err(Error::input(cause).under(name));
-            }
-            holders.push((part.type_id, rows.iter().map(|(id, _)| *id).collect()));
-            let mut values = rows.into_iter().map(|(_, value)| {
-                (version..part.version).try_fold(value, |value, from| (part.migrate)(from, value))
-            });
-            parts.push((part.load)(&mut values).map_err(|error| error.under(name))?);
+            let (ids, values) = saved.take(name, part)?;
+            holders.push((part.type_id, ids));
+            parts.push(if name == ARCHIVE { Box::new(Single(archive.clone())) } else { values });
         }
         let roster = Arc::new(Roster { layout: None, ids: saved.ids, holders });
         self.restore(&Checkpoint { clock, roster, parts: parts.into(), taken: Tick::new(0) })

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::command::Given;
 use super::registry::{Boxed, Registry};
-use super::{Events, Id, Ids, Layout, Order, Orders, Payload, Refusal, Refused, Sent};
+use super::{Events, Id, Layout, Order, Orders, Payload, Refusal, Refused, Reserved, Sent};
 use crate::format::Value;
 use crate::format::decode::Decoder;
 use crate::{Error, profile};
@@ -167,8 +167,7 @@ impl Handlers {
         world: &mut World,
         registry: &Registry,
     ) -> Result<(), String> {
-        let ids = world.resource::<Ids>();
-        let resolve = |name: &str| ids.resolve(name);
+        let resolve = |name: &str| Reserved::resolve(world, name);
         let read = || -> Result<_, Error> {
             let index = registry.command(&order.name)?;
             let sender = match &order.sender {

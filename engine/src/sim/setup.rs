@@ -1,6 +1,7 @@
 //! The world before its first tick.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
@@ -15,6 +16,11 @@ use crate::format::decode::Decoder;
 
 /// How long a scenario without `ticks` runs, or why it must say.
 pub(super) type NaturalLength = Result<Option<u64>, Error>;
+
+/// What a store's contents rest on beside the seed, such as a generator's version. A store opens
+/// only with the same.
+#[derive(Resource, Default)]
+pub(crate) struct Stamps(pub(crate) BTreeMap<String, String>);
 
 /// Fills a world before its first tick. Ids count up from 1 in the order of spawning.
 pub struct Setup<'w> {
@@ -98,7 +104,7 @@ impl<'w> Setup<'w> {
 
     /// Reads a file of at most `limit_bytes`. Recordings hold it.
     pub fn read_file(&mut self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, Error> {
-        self.world.resource_mut::<Files>().read(path, limit_bytes)
+        self.world.resource::<Files>().read(path, limit_bytes)
     }
 
     /// Lets scenarios use the name of an entity that a system will spawn.

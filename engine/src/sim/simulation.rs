@@ -355,6 +355,6 @@ impl Simulation {
 
     #[cfg(feature = "recording")]
     pub(crate) fn settle_file(&mut self, read: super::FileRead) {
-        self.world.resource_mut::<super::Files>().settle(read);
+        self.world.resource::<super::Files>().settle(read);
     }
 }

@@ -22,6 +22,15 @@ impl<K: Ord + Clone, V: Clone> Default for SummedMap<K, V> {
 }
 
 impl<K: Ord + Clone + Serialize, V: Clone + Serialize> SummedMap<K, V> {
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Tells one content from another.
+    pub(crate) fn sum(&self) -> u128 {
+        self.sum
+    }
+
     pub(crate) fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,

@@ -64,10 +64,15 @@ impl RootPositionItem<'_, '_> {
         frames.pose_in(*self.id, frame).map(|pose| pose.position)
     }
 
-    /// The same, or else in the root of its own space, or else its own numbers.
+    /// Its position in `frame` or else in the root of its own space, and which of them it is.
     #[inline]
-    pub(crate) fn get_or_own(&self, frame: Option<Id>, frames: &Frames) -> Position {
-        let in_own_space = || self.get(frames.space_of(*self.id), frames);
-        self.get(frame, frames).or_else(in_own_space).unwrap_or(*self.position)
+    pub(crate) fn get_or_own(&self, frame: Option<Id>, frames: &Frames) -> (Position, Option<Id>) {
+        let found = frame
+            .is_none_or(|frame| frames.local_pose(frame).is_some())
+            .then(|| self.get(frame, frames));
+        found.flatten().map(|position| (position, frame)).unwrap_or_else(|| {
+            let space = frames.space_of(*self.id);
+            (self.get(space, frames).unwrap_or(*self.position), space)
+        })
     }
 }

@@ -3,6 +3,8 @@
 //! [`Position`], [`Velocity`] and [`Rotation`] are components. Positions are in the root or in a
 //! [`Parent`], and never rebased; an [`Origin`] only moves the point that f32 values are measured from.
 
+mod bounds;
+mod boxes;
 mod cell;
 mod components;
 mod frame;
@@ -29,6 +31,8 @@ pub use sleep::{Asleep, Stationary};
 pub use transforms::Transforms;
 pub use view::{Camera, Changes, View, WideTransform};
 
+pub(crate) use bounds::Bounds;
+pub(crate) use boxes::Boxes;
 pub(crate) use components::RootPosition;
 pub(crate) use frames::velocity_in;
 pub(crate) use index::CellSizes;

@@ -21,7 +21,8 @@ pub struct Origin {
     pub threshold: Fixed,
     /// Whether it jumps by itself.
     pub enabled: bool,
-    /// The entity in whose axes it is measured, in place of the root's.
+    /// The entity in whose axes it is measured, in place of the root's. If that goes, or is in
+    /// another space, this becomes the root of the entity's own space.
     pub frame: Option<Id>,
     /// Where the origin is.
     pub offset: Position,
@@ -149,7 +150,8 @@ fn rebase(
     frames: Frames,
 ) -> Result<(), Refusal> {
     let (position, mut origin) = origins.get_mut(sent.entity)?;
-    let position = position.get_or_own(origin.frame, &frames);
+    let (position, frame) = position.get_or_own(origin.frame, &frames);
+    origin.frame = frame;
     events.emit(origin.jump(sent.entity, position));
     report.add("rebases", 1);
     Ok(())
@@ -179,7 +181,10 @@ fn follow_entities(
         if !(is_carried || own.is_changed() || origin.is_changed() || origin.frame.is_some()) {
             continue;
         }
-        let position = position.get_or_own(origin.frame, &frames);
+        let (position, frame) = position.get_or_own(origin.frame, &frames);
+        if origin.frame != frame {
+            origin.frame = frame;
+        }
         let away = (position - origin.offset).length_squared();
         if origin.enabled && away > Square::of(origin.threshold) {
             jumps.push(origin.jump(id, position));

@@ -12,7 +12,7 @@ use super::Driven;
 use crate::math::Position;
 use crate::sim::{Edit, Game, Id, Layout, Phase, Refusal, Slot, Trace, Written};
 
-/// The component `stationary`: motion leaves the entity alone, and after a full tick it is
+/// The component `stationary`: motion and spin leave the entity alone, and after a full tick it is
 /// [`Asleep`]. Removing it wakes the entity.
 ///
 /// To move one, send a `teleport` or insert a new [`Position`]: it wakes, and settles again.
@@ -84,6 +84,11 @@ pub(crate) fn find_moved_sleeper(
     sleepers: Query<(&Id, Ref<Position>), With<Asleep>>,
 ) -> Option<Id> {
     let tables = sleepers.contiguous_iter().into_iter().flatten();
-    let moved = tables.filter_map(|(ids, at)| Written::of(&at)?.rows().map(|row| ids[row]).min());
+    let moved = tables.filter_map(|(ids, at)| {
+        let is_old = |row: &usize| {
+            !at.added_ticks_slice()[*row].is_newer_than(at.last_run_tick(), at.this_run_tick())
+        };
+        Written::of(&at)?.rows().filter(is_old).map(|row| ids[row]).min()
+    });
     moved.min()
 }

@@ -1,47 +1,41 @@
-//! The rule that chunks change state only by legal steps, each with its event.
+//! The rule that what is streamed changes state only by legal steps, each with its event.
 
+use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use bevy_ecs::prelude::*;
-use foldhash::HashMap;
+use serde::Serialize;
 
-use super::{ChunkChanged, ChunkState, Chunks};
-use crate::sim::{Events, Restores};
+use super::LoadState;
+use super::lifecycle::Lifecycle;
+use crate::format::Value;
+use crate::sim::Restores;
 
-fn next(state: ChunkState) -> ChunkState {
-    match state {
-        ChunkState::Unloaded => ChunkState::Loading,
-        ChunkState::Loading => ChunkState::Active,
-        ChunkState::Active => ChunkState::Unloading,
-        ChunkState::Unloading => ChunkState::Unloaded,
-    }
-}
-
-pub(super) fn legal_steps() -> impl Fn(&World) -> Result<(), String> + Send + Sync {
-    let last = Mutex::new(None::<(u128, Chunks)>);
+pub(super) fn legal_steps<K: Ord + Clone + Serialize + Send + Sync>(
+    lifecycle: fn(&World) -> &Lifecycle<K>,
+    changes: fn(&World) -> Vec<(K, LoadState)>,
+) -> impl Fn(&World) -> Result<(), String> + Send + Sync {
+    let last = Mutex::new(None::<(u128, Lifecycle<K>)>);
     move |world| {
-        let (now, chunks) = (Restores::moment(world), world.resource::<Chunks>());
-        let changes = world.resource::<Events<ChunkChanged>>().all();
+        let (now, lifecycle, changes) = (Restores::moment(world), lifecycle(world), changes(world));
         let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
         // After a restore or a gap there is nothing to compare with.
         let Some((_, before)) = last.take().filter(|(then, _)| then + 1 == now) else {
-            *last = Some((now, chunks.clone()));
+            *last = Some((now, lifecycle.clone()));
             return Ok(());
         };
-        let mut states = HashMap::default();
-        for &ChunkChanged { at, state } in changes {
-            let was = states.insert(at, state).unwrap_or_else(|| before.state(at));
-            if state != next(was) {
-                return Err(format!(
-                    "the chunk [{}, {}] went from {was:?} to {state:?}",
-                    at.x, at.y
-                ));
+        let (mut states, label) = (BTreeMap::new(), |key: &K| Value::of(key).unwrap_or_default());
+        for (key, state) in &changes {
+            let was = states.insert(key, *state).unwrap_or_else(|| before.state(key));
+            if !was.may_become(*state) {
+                return Err(format!("{} went from {was:?} to {state:?}", label(key)));
             }
         }
-        if changes.iter().any(|change| chunks.state(change.at) != states[&change.at]) {
-            return Err("a chunk is not in the state that its event gave".to_owned());
+        if let Some((key, _)) = states.iter().find(|(key, state)| lifecycle.state(**key) != **state)
+        {
+            return Err(format!("{} is not in the state that its event gave", label(key)));
         }
-        *last = Some((now, if changes.is_empty() { before } else { chunks.clone() }));
+        *last = Some((now, if changes.is_empty() { before } else { lifecycle.clone() }));
         Ok(())
     }
 }

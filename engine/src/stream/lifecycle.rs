@@ -1,16 +1,17 @@
 //! The states that a streamed thing goes through, and when.
 
+use std::borrow::Borrow;
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
 use crate::sim::SummedMap;
 
-/// Where a chunk is in its life.
+/// Where a chunk or an area is in its life.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum ChunkState {
+pub enum LoadState {
     /// Not in memory.
     #[default]
     Unloaded,
@@ -20,13 +21,35 @@ pub enum ChunkState {
     Active,
     /// Gone on the next tick.
     Unloading,
+    /// An area in use, with an observer in one of its borders.
+    Border,
+    /// It could not be loaded. It stays so until nobody keeps it.
+    Failed,
+}
+
+impl LoadState {
+    /// Whether it is `Active` or `Border`.
+    pub fn is_loaded(self) -> bool {
+        matches!(self, Self::Active | Self::Border)
+    }
+
+    pub(super) fn may_become(self, next: Self) -> bool {
+        matches!(
+            (self, next),
+            (Self::Unloaded, Self::Loading)
+                | (Self::Loading, Self::Active | Self::Failed)
+                | (Self::Active, Self::Border | Self::Unloading)
+                | (Self::Border, Self::Active | Self::Unloading)
+                | (Self::Unloading | Self::Failed, Self::Unloaded)
+        )
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(bound(deserialize = "K: Ord + Clone + Serialize + Deserialize<'de>"))]
 pub(super) struct Lifecycle<K: Ord + Clone + Serialize> {
     /// Holds all but the unloaded.
-    states: SummedMap<K, ChunkState>,
+    states: SummedMap<K, LoadState>,
     /// With the tick on which each finishes, in the order begun.
     loading: VecDeque<(u64, K)>,
     unloading: Vec<K>,
@@ -40,24 +63,27 @@ impl<K: Ord + Clone + Serialize> Default for Lifecycle<K> {
     }
 }
 
-impl<K: Ord + Copy + Serialize> Lifecycle<K> {
-    pub(super) fn state(&self, key: K) -> ChunkState {
-        self.states.get(&key).copied().unwrap_or_default()
+impl<K: Ord + Clone + Serialize> Lifecycle<K> {
+    pub(super) fn state<Q: Ord + ?Sized>(&self, key: &Q) -> LoadState
+    where
+        K: Borrow<Q>,
+    {
+        self.states.get(key).copied().unwrap_or_default()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (K, ChunkState)> {
-        self.states.range(..).map(|(key, state)| (*key, *state))
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&K, LoadState)> {
+        self.states.range(..).map(|(key, state)| (key, *state))
     }
 
-    pub(super) fn map_keys(&self, map: impl Fn(K) -> K) -> Self {
+    pub(super) fn map_keys(&self, map: impl Fn(&K) -> K) -> Self {
         let mut states = SummedMap::default();
         self.iter().for_each(|(key, state)| _ = states.insert(map(key), state));
-        let loading = self.loading.iter().map(|(due, key)| (*due, map(*key))).collect();
-        let unloading = self.unloading.iter().copied().map(&map).collect();
+        let loading = self.loading.iter().map(|(due, key)| (*due, map(key))).collect();
+        let unloading = self.unloading.iter().map(&map).collect();
         Self { states, loading, unloading, active: self.active }
     }
 
-    pub(super) fn active(&self) -> u64 {
+    pub(super) fn loaded(&self) -> u64 {
         self.active
     }
 
@@ -70,33 +96,63 @@ impl<K: Ord + Copy + Serialize> Lifecycle<K> {
         self.active.saturating_add(self.in_flight())
     }
 
-    pub(super) fn is_due(&self, tick: u64) -> bool {
-        !self.unloading.is_empty() || self.loading.front().is_some_and(|(due, _)| *due <= tick)
+    /// The loads that end by `tick`.
+    pub(super) fn due(&self, tick: u64) -> impl Iterator<Item = &K> {
+        self.loading.iter().take_while(move |(due, _)| *due <= tick).map(|(_, key)| key)
     }
 
-    /// Ends the loads that are due, then every unloading.
-    pub(super) fn finish(&mut self, tick: u64, mut changed: impl FnMut(K, ChunkState)) {
+    pub(super) fn is_due(&self, tick: u64) -> bool {
+        !self.unloading.is_empty() || self.due(tick).next().is_some()
+    }
+
+    /// Ends the loads that are due, each as `settle` says, and then every unloading.
+    ///
+    /// `settle` gets the state that is to be left, and says whether a load has worked.
+    pub(super) fn finish(
+        &mut self,
+        tick: u64,
+        mut settle: impl FnMut(&K, LoadState) -> bool,
+    ) -> Vec<(K, LoadState)> {
+        let mut changes = Vec::new();
         while let Some((_, key)) = self.loading.pop_front_if(|(due, _)| *due <= tick) {
-            self.states.insert(key, ChunkState::Active);
-            self.active = self.active.saturating_add(1);
-            changed(key, ChunkState::Active);
+            let is_loaded = settle(&key, LoadState::Loading);
+            let state = if is_loaded { LoadState::Active } else { LoadState::Failed };
+            self.active = self.active.saturating_add(is_loaded.into());
+            self.states.insert(key.clone(), state);
+            changes.push((key, state));
         }
         for key in self.unloading.drain(..) {
+            settle(&key, LoadState::Unloading);
             self.states.remove(&key);
-            changed(key, ChunkState::Unloaded);
+            changes.push((key, LoadState::Unloaded));
         }
+        changes
     }
 
     /// `key` must be unloaded.
     pub(super) fn start_loading(&mut self, key: K, due: u64) {
-        self.states.insert(key, ChunkState::Loading);
+        self.states.insert(key.clone(), LoadState::Loading);
         self.loading.push_back((due, key));
     }
 
-    /// `key` must be active.
-    pub(super) fn start_unloading(&mut self, key: K) {
-        self.states.insert(key, ChunkState::Unloading);
-        self.active = self.active.saturating_sub(1);
-        self.unloading.push(key);
+    /// Lets go of what nobody keeps, and returns its new state if it has one.
+    pub(super) fn release(&mut self, key: &K) -> Option<LoadState> {
+        match self.state(key) {
+            LoadState::Failed => self.states.remove(key).map(|_| LoadState::Unloaded),
+            LoadState::Active | LoadState::Border => {
+                self.states.insert(key.clone(), LoadState::Unloading);
+                self.active = self.active.saturating_sub(1);
+                self.unloading.push(key.clone());
+                Some(LoadState::Unloading)
+            }
+            _ => None,
+        }
+    }
+
+    /// Returns the new state of something loaded, if this changes it.
+    pub(super) fn set_border(&mut self, key: &K, is_border: bool) -> Option<LoadState> {
+        let (old, new) =
+            (self.state(key), if is_border { LoadState::Border } else { LoadState::Active });
+        (old.is_loaded() && old != new).then(|| self.states.insert(key.clone(), new)).map(|_| new)
     }
 }

@@ -1,43 +1,34 @@
-//! Chunks that load and unload around observers.
+//! Chunks and named areas that load and unload around observers.
 //!
-//! When a chunk changes state follows from the positions and the settings alone. Worker threads
-//! only compute contents; a tick waits for one that is late.
+//! When one changes state follows from the positions and the settings alone. Worker threads only
+//! compute contents; a tick waits for one that is late.
 
-mod area;
+mod areas;
 mod chunks;
-mod generated;
 mod invariant;
 mod lifecycle;
-mod settings;
-mod watchers;
+mod observer;
+mod pins;
+mod stowage;
 
-pub use area::ChunkCoord;
-pub use chunks::{ChunkChanged, Chunks};
-pub use lifecycle::ChunkState;
-pub use settings::{ChunkSettings, Observer};
+pub use areas::{Area, AreaChanged, AreaContents, Areas, Border, Crossed, FromScene, RemoveArea};
+pub use chunks::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks, Detail, Sight};
+pub use lifecycle::LoadState;
+pub use observer::Observer;
+pub use pins::Pin;
 
-pub(crate) use generated::{Generated, Generator};
+pub(crate) use chunks::{ChunkChecks, Generated, Generator};
+pub(crate) use stowage::{pack, unpack};
 
-use serde::{Deserialize, Serialize};
+use crate::Error;
+use crate::sim::Game;
 
-use crate::sim::{Game, Phase, Trace};
-
-/// The feature that streams chunks. It is idle until the section `chunks` is given.
+/// The feature that streams chunks and areas. It is idle until either is given.
 pub fn feature(game: &mut Game) {
-    game.add(crate::space::feature);
-    game.component::<Observer>("observer").validate(Observer::check);
-    game.resource::<Chunks>("chunks").read_only::<Chunks>().trace("chunks", Trace::Never);
-    game.section("chunks", settings::load).event::<ChunkChanged>("chunk");
-    game.cache::<watchers::Watchers>().cache::<chunks::Backlog>();
-    game.system(Phase::Streaming, chunks::stream_chunks).on_restore(chunks::start_over);
-    game.invariant("legal chunk steps", invariant::legal_steps());
-    game.world_reading("chunks_active", |world| world.resource::<Chunks>().active());
-    game.probe("chunk", |at: ChunkCoord, world| {
-        Ok(ChunkReading { state: world.resource::<Chunks>().state(at) })
-    });
+    game.add(crate::space::feature).add(observer::feature).add(pins::feature);
+    game.add(chunks::feature).add(areas::feature);
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct ChunkReading {
-    state: ChunkState,
+fn require(holds: bool, key: &str, cause: impl FnOnce() -> String) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::input(cause()).under(key)) }
 }

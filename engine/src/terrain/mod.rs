@@ -1,51 +1,81 @@
 //! Terrain, and the integer noise that it is made from.
 
+mod edits;
+mod generator;
+mod map;
 mod noise;
-mod tiles;
+mod props;
+mod settings;
 
+pub use edits::{Ground, SetTile, Terrain, TerrainView};
+pub use generator::{Biome, Tile, TileGenerator};
+pub use map::{ChunkTiles, TileMap};
 pub use noise::{InstructionSet, Noise, NoiseError};
-pub use tiles::{Biome, ChunkTiles, Terrain, Tile, TileMap};
+pub use props::Prop;
+
+use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use crate::Error;
-use crate::math::{Fixed, Position, Vector};
-use crate::sim::{Clock, Game, Report};
+use self::generator::{Chosen, Standard};
+use self::settings::TerrainSettings;
+use crate::format::Value;
+use crate::math::Vector;
+use crate::sim::{Clock, Game, Report, Seed, Stamps};
 use crate::stream::{ChunkSettings, Generated};
 
-/// The feature that fills streamed chunks with tiles.
+/// The feature that fills streamed chunks with tiles and props.
 pub fn feature(game: &mut Game) {
     game.add(crate::stream::feature).add(Generated::<TileMap>::feature).on_start(lay_tiles);
-    game.probe("tile", |position: Position, world| {
-        let map = world.get_resource::<TileMap>();
-        let map = map.ok_or_else(|| Error::input("there are no tiles without `[chunks]`"))?;
-        let (elevation, biome) = (map.elevation_at(position), map.biome_at(position));
-        Ok(TileReading { kind: map.tile_at(position), elevation, biome })
+    game.cache::<TerrainSettings>().section("terrain", settings::load);
+    game.add(edits::feature).add(props::feature);
+}
+
+/// Gives `game` tiles of its own, from the generator that `make` returns for the world's seed.
+pub fn use_generator<G: TileGenerator>(
+    game: &mut Game,
+    make: impl Fn(Seed) -> G + Send + Sync + 'static,
+) {
+    game.add(feature).on_setup(move |setup| {
+        let generator = Arc::new(make(setup.clock().seed()));
+        setup.insert_resource(Chosen(generator));
+        Ok(())
     });
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct TileReading {
-    kind: Tile,
-    elevation: Fixed,
-    biome: Biome,
-}
-
 fn lay_tiles(
-    settings: Option<Res<ChunkSettings>>,
-    clock: Res<Clock>,
-    mut report: ResMut<Report>,
+    (chunks, terrain): (If<Res<ChunkSettings>>, Res<TerrainSettings>),
+    (chosen, clock): (Option<Res<Chosen>>, Res<Clock>),
+    (mut report, mut stamps): (ResMut<Report>, ResMut<Stamps>),
     mut commands: Commands,
 ) -> Result {
-    if let Some(settings) = settings {
-        let map = TileMap::new(clock.seed(), &settings)?;
-        commands.insert_resource(Generated::new(map.clone(), &settings));
-        commands.insert_resource(map);
-        for figure in ["loads", "stalls", "peak loaded"] {
-            report.add(figure, 0);
-        }
+    let generator = match chosen {
+        Some(chosen) => chosen.0.clone(),
+        None => Arc::new(Standard::new(clock.seed(), &terrain)?),
+    };
+    let stamped = [
+        ("tile generator", generator.version()),
+        ("`chunks.size`", chunks.size().to_string()),
+        ("`chunks.tile`", chunks.tile().to_string()),
+        ("`chunks.props`", chunks.has_props.to_string()),
+    ];
+    stamps.0.extend(stamped.map(|(what, value)| (what.to_owned(), value)));
+    for (key, value) in Value::of(&*terrain)?.fields()? {
+        stamps.0.insert(format!("`terrain.{key}`"), value.to_string());
     }
+    let map = TileMap::new(generator, &chunks);
+    commands.insert_resource(Generated::new(map.clone(), &chunks));
+    commands.insert_resource(map);
+    let figures = [
+        "loads",
+        "cache hits",
+        "reloads",
+        "stalls",
+        "peak loaded",
+        "peak loaded bytes",
+        "ticks on unloaded ground",
+    ];
+    figures.into_iter().for_each(|figure| report.add(figure, 0));
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 use farwater::glam::{DQuat, DVec3};
 use farwater::prelude::*;
 use farwater::space::{Family, Parent, Poses, Transforms};
-use farwater::stream::{ChunkCoord, ChunkState, Chunks};
+use farwater::stream::{ChunkCoord, Chunks, LoadState};
 use proptest::prelude::*;
 
 use crate::{get, order, run, start, start_with};
@@ -65,7 +65,7 @@ fn an_observer_in_a_frame_streams_the_ground_underfoot() {
     let scenario = SYSTEM.replace("name = 'crate',", "name = 'crate', observer.frame = 'table',");
     let mut world = start(&format!("{scenario}\nchunks.load_radius = 0"));
     let chunks = run(&mut world).world().resource::<Chunks>();
-    assert_eq!(chunks.iter().collect::<Vec<_>>(), [(ChunkCoord::new(0, 0), ChunkState::Active)]);
+    assert_eq!(chunks.iter().collect::<Vec<_>>(), [(ChunkCoord::new(0, 0), LoadState::Active)]);
 }
 
 #[test]

@@ -41,6 +41,21 @@ fn save_1_loads_and_runs_on() {
     assert_eq!(run(&mut world).hash().to_string(), HASH.trim());
 }
 
+#[test]
+fn scene_1_loads() {
+    let files = Memory::default().with("s", include_bytes!("../golden/scene-1.toml"));
+    let scenario =
+        "ticks = 2\narea = [{ name = 'a', position = [7, 0], scene = 's', always_loaded = true }]";
+    let mut world =
+        start_with(Simulation::builder(farwater::standard).content(files), scenario).unwrap();
+    let simulation = run(&mut world);
+    assert_eq!(get::<Position>(simulation, "post"), Position::new(8, 2, 3));
+    assert_eq!(
+        simulation.world().resource::<farwater::stream::Areas>().contents("a").unwrap().assets,
+        ["s"]
+    );
+}
+
 fn tile_map() -> String {
     let world = scenario();
     let map = world.simulation().world().resource::<TileMap>();

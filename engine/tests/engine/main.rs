@@ -1,5 +1,6 @@
 //! The engine through its public interface.
 
+mod areas;
 mod commands;
 mod embedding;
 mod frames;

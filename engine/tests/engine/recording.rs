@@ -100,7 +100,7 @@ fn the_recording_of_a_panic_holds_its_cause() {
 #[test]
 fn files_read_during_a_tick_are_recorded_and_so_are_failed_reads() {
     fn reading(game: &mut Game) {
-        let read = |mut files: ResMut<Files>, mut boats: Query<&mut Position, With<Vessel>>| {
+        let read = |files: Res<Files>, mut boats: Query<&mut Position, With<Vessel>>| {
             let z = files.read("x", 9).unwrap()[0];
             let x = files.read("missing", 9).unwrap_err().to_string().len() as i64;
             boats.iter_mut().for_each(|mut position| *position = Position::new(x, 0, i64::from(z)));

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use farwater::prelude::*;
 use farwater::sim::Notice;
 use farwater::space::Teleport;
-use farwater::stream::{ChunkChanged, ChunkCoord, ChunkSettings, ChunkState, Chunks};
+use farwater::stream::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks, LoadState};
 use num_bigint::BigInt;
 use proptest::prelude::*;
 
@@ -11,7 +11,7 @@ use crate::{order, raw, run, start};
 
 /// The rules of the manual, with no thought for speed. Keys are `(y, x)`.
 #[derive(Default)]
-struct Model(BTreeMap<(i128, i128), (ChunkState, u64)>);
+struct Model(BTreeMap<(i128, i128), (LoadState, u64)>);
 
 struct Rules {
     load_ticks: u64,
@@ -24,15 +24,15 @@ type Watcher = ((i128, i128), i128, i128);
 
 impl Model {
     fn step(&mut self, tick: u64, watchers: &[Watcher], rules: &Rules) {
-        self.0.retain(|_, (state, _)| *state != ChunkState::Unloading);
+        self.0.retain(|_, (state, _)| *state != LoadState::Unloading);
         for (&(y, x), (state, began)) in &mut self.0 {
-            if *state == ChunkState::Loading && *began + rules.load_ticks == tick {
-                *state = ChunkState::Active;
+            if *state == LoadState::Loading && *began + rules.load_ticks == tick {
+                *state = LoadState::Active;
             }
             let keeps =
                 |(at, _, radius): &Watcher| (at.0 - y).abs().max((at.1 - x).abs()) <= *radius;
-            if *state == ChunkState::Active && !watchers.iter().any(keeps) {
-                *state = ChunkState::Unloading;
+            if *state == LoadState::Active && !watchers.iter().any(keeps) {
+                *state = LoadState::Unloading;
             }
         }
         let mut wanted = Vec::new();
@@ -43,13 +43,12 @@ impl Model {
         }
         wanted.sort();
         for (_, key) in wanted {
-            let loading =
-                self.0.values().filter(|(state, _)| *state == ChunkState::Loading).count();
+            let loading = self.0.values().filter(|(state, _)| *state == LoadState::Loading).count();
             if loading < rules.at_once
-                && self.0.values().filter(|(state, _)| *state != ChunkState::Unloading).count()
+                && self.0.values().filter(|(state, _)| *state != LoadState::Unloading).count()
                     < rules.max_loaded
             {
-                self.0.entry(key).or_insert((ChunkState::Loading, tick));
+                self.0.entry(key).or_insert((LoadState::Loading, tick));
             }
         }
     }
@@ -91,12 +90,12 @@ proptest! {
             let expected: BTreeMap<_, _> = expected.collect();
             let chunks = simulation.world().resource::<Chunks>();
             prop_assert_eq!(&chunks.iter().collect::<BTreeMap<_, _>>(), &expected);
-            let active = expected.values().filter(|state| **state == ChunkState::Active);
+            let active = expected.values().filter(|state| **state == LoadState::Active);
             prop_assert_eq!(chunks.active(), active.count() as u64);
             for change in simulation.events::<ChunkChanged>() {
                 prop_assert_ne!(heard.insert(change.at, change.state), Some(change.state));
             }
-            heard.retain(|_, state| *state != ChunkState::Unloaded);
+            heard.retain(|_, state| *state != LoadState::Unloaded);
             prop_assert_eq!(&heard, &expected);
         }
     }
@@ -123,7 +122,7 @@ proptest! {
             let within = BigInt::from(at.to_bits()) - BigInt::from(index) * size.to_bits();
             prop_assert!(BigInt::ZERO <= within && within < size.to_bits().into());
         }
-        prop_assert_eq!(world.resource::<Chunks>().state(chunk), ChunkState::Active);
+        prop_assert_eq!(world.resource::<Chunks>().state(chunk), LoadState::Active);
     }
 }
 

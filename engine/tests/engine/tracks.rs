@@ -156,3 +156,43 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_file_gives_the_same_hash_however_it_was_saved() {
+    let clean = "id,time,lat,lon\nåse,2021-03-20T00:00:00Z,30.125,32.5\nåse,2021-03-20T00:00:09Z,30.126,32.5\n";
+    let commas = clean.replace(',', ";").replace('.', ",");
+    let hash = |bytes: &[u8]| run(&mut open(bytes, "").unwrap()).hash();
+    let texts = [
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        format!("sep=;\n{commas}"),
+        format!("Fleet positions, March\n;;;\n\n{commas}"),
+        commas.replace(';', "\t"),
+        clean
+            .replace("30.125", "\"30,125\"")
+            .replace("30.126", "\"30,126\"")
+            .replace("32.5", "\"32,5\""),
+        clean.replace("time,lat,lon", "TIME,Lat,LON").replace('\n', "\n\n"),
+        clean.replace("2021-03-20T", "20/03/2021 ").replace('Z', ""),
+        clean.replace("2021-03-20T", "03/20/2021 ").replace('Z', ""),
+        clean.replace("2021-03-20T00:00:0", "161619840").replace('Z', ""),
+    ];
+    let utf16 =
+        |text: &str, unit: fn(u16) -> [u8; 2]| Vec::from_iter(text.encode_utf16().flat_map(unit));
+    let wide = [
+        utf16(&texts[0], u16::to_le_bytes),
+        utf16(&texts[0], u16::to_be_bytes),
+        utf16(clean, u16::to_le_bytes),
+    ];
+    for bytes in texts.iter().map(|text| text.as_bytes()).chain(wide.iter().map(Vec::as_slice)) {
+        assert_eq!(hash(bytes), hash(clean.as_bytes()), "{}", String::from_utf8_lossy(bytes));
+    }
+}
+
+#[test]
+fn a_comma_that_could_part_thousands_is_not_guessed_at() {
+    let file = "time;x;y\n0;0;0\n1;1,250;0\n";
+    let error = open(file, "").err().unwrap().to_string();
+    assert!(error.contains("log.txt:3") && error.contains("`decimal_comma`"), "{error}");
+    assert_at(&mut open(file, "decimal_comma = true").unwrap(), 1, "log", [1.25, 0.0, 0.0]);
+    assert_at(&mut open(file, "decimal_comma = false").unwrap(), 1, "log", [1250.0, 0.0, 0.0]);
+}

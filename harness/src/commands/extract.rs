@@ -55,8 +55,7 @@ pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit
     let mut playback = stretch.start(engine.builder())?;
     _ = crate::source::play(&mut playback);
     pace::check_running()?;
-    let later_files =
-        playback.simulation().world().resource::<Files>().paths().map(str::to_owned).collect();
+    let later_files = playback.simulation().world().resource::<Files>().paths();
     let name = args.file.file_name().unwrap_or_default().display();
     let comment = format!("Ticks {} to {to} of {name}.", from + 1);
     ScenarioFile { script: &stretch, save: Some(save), comment, later_files }

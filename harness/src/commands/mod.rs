@@ -5,6 +5,7 @@ mod diff;
 mod extract;
 mod inspect;
 mod junit;
+mod map;
 mod replay;
 mod report;
 mod run;
@@ -79,6 +80,7 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Extract(args) => extract::extract(args, context),
         Command::Explore(args) => shrink::explore(args, context),
         Command::Shrink(args) => shrink::shrink(args, context),
+        Command::Map(args) => map::map(args, context),
         Command::Twin { file } => crate::check::serve(file, context.engine).map(|()| Exit::Success),
     }
 }

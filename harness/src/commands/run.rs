@@ -13,6 +13,7 @@ use super::{Context, Exit};
 use crate::atomic_file::{self, Draft};
 use crate::console::Console;
 use crate::input::Input;
+use crate::keeper::Keeper;
 use crate::run::Run;
 use crate::{cli, pace};
 
@@ -26,15 +27,24 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
         scenario.set(&format!("ticks={ticks}"))?;
     }
     let scenario = &*context.scenario.insert(scenario);
-    let mut run = Run::start(context.engine, scenario, &folder)?;
-    let ticks = args.ticks.unwrap_or(run.ticks());
-    if args.record.is_some() && args.record == args.save {
-        return Err(Error::input("`--record` and `--save` need two files"));
+    let outputs = Vec::from_iter([&args.record, &args.save, &args.store].into_iter().flatten());
+    if (1..outputs.len()).any(|index| outputs[..index].contains(&outputs[index])) {
+        return Err(Error::input(
+            "`--record`, `--save` and `--store` each need a file of their own",
+        ));
     }
-    for output in args.record.iter().chain(&args.save) {
-        let files =
-            run.simulation().world().resource::<Files>().paths().map(|path| folder.join(path));
-        atomic_file::check_is_not(output, files.chain([args.file.clone()]))?;
+    let mut keeper = None;
+    let mut run = Run::resume(context.engine, scenario, &folder, |simulation| {
+        let read = simulation.world().resource::<Files>().paths();
+        let inputs = || read.iter().map(|path| folder.join(path)).chain([args.file.clone()]);
+        outputs.iter().try_for_each(|output| atomic_file::check_is_not(output, inputs()))?;
+        keeper = args.store.as_ref().map(|path| Keeper::open(path, simulation)).transpose()?;
+        let mut others = args.record.iter().chain(&args.save);
+        others.try_for_each(|output| atomic_file::check_is_not(output, args.store.clone()))
+    })?;
+    let (first, ticks) = (run.simulation().tick(), args.ticks.unwrap_or(run.ticks()));
+    if keeper.is_some() && first > 0 {
+        context.console.note(format_args!("the store is at tick {first}"));
     }
     let mut recorder = None;
     if let Some(path) = &args.record {
@@ -44,7 +54,8 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     let console = &mut context.console;
     let mut reporter =
         Reporter::new(run.simulation(), Some(ticks)).with_events(run.simulation(), console);
-    let outcome = advance(&mut run, ticks, recorder.as_mut(), &mut reporter, console);
+    let outcome =
+        advance(&mut run, ticks, recorder.as_mut(), keeper.as_mut(), &mut reporter, console);
     let ending = match &outcome {
         Ok(()) if run.simulation().tick() < ticks => Ending::Interrupted,
         Ok(()) => Ending::Finished,
@@ -64,17 +75,19 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     Ok(if verdict.failures.is_empty() { Exit::Success } else { Exit::CheckFailed })
 }
 
-/// A reader that leaves stops the run, unless a recording or the exit code depends on it.
+/// A reader that leaves stops the run, unless a recording, a store or the exit code depends on it.
 fn advance(
     run: &mut Run,
     ticks: u64,
     mut recorder: Option<&mut Recorder<File>>,
+    mut keeper: Option<&mut Keeper>,
     reporter: &mut Reporter,
     console: &mut Console,
 ) -> Result<(), Error> {
     reporter.tick(run.simulation(), console)?;
     while run.simulation().tick() < ticks && !pace::is_interrupted() {
-        if console.is_closed() && recorder.is_none() && !run.has_expectations() {
+        if console.is_closed() && recorder.is_none() && keeper.is_none() && !run.has_expectations()
+        {
             break;
         }
         run.step(recorder.as_deref_mut())?;
@@ -83,8 +96,9 @@ fn advance(
         {
             recorder.flush()?;
         }
+        keeper.iter_mut().try_for_each(|keeper| keeper.commit_if_due(run.simulation()))?;
     }
-    Ok(())
+    keeper.map_or(Ok(()), |keeper| keeper.commit(run.simulation()))
 }
 
 /// An older file is replaced only when the new one already replays to tick 0.

@@ -38,7 +38,8 @@ fn output(
     if path.exists() {
         let started = source::open(file, &[], engine)?.start(engine.builder())?;
         let read = started.simulation().world().resource::<Files>().paths();
-        let inputs = read.map(|read| file.with_file_name(read)).chain([file.to_owned()]);
+        let inputs =
+            read.into_iter().map(|read| file.with_file_name(read)).chain([file.to_owned()]);
         atomic_file::check_is_not(&path, inputs)?;
     }
     Ok(path)
@@ -97,8 +98,7 @@ fn shrink_and_write(
     let Shrinker { script, failure, .. } = shrinker;
     let mut playback = script.start(judge.engine.builder())?;
     _ = (judge.first_tick..script.ticks()).try_for_each(|_| playback.step());
-    let later_files =
-        playback.simulation().world().resource::<Files>().paths().map(str::to_owned).collect();
+    let later_files = playback.simulation().world().resource::<Files>().paths();
     let comment = failure.message.clone();
     ScenarioFile { script: &script, save: None, comment, later_files }.write(path, judge.engine)?;
 

@@ -23,6 +23,8 @@ pub(crate) struct Expectations {
     failures: Vec<(usize, u64, Error)>,
     count: usize,
     last_tick: u64,
+    /// Those that need ticks which this run did not see.
+    missed: usize,
 }
 
 pub(crate) struct Verdict {
@@ -84,6 +86,11 @@ impl Expectations {
         Ok(())
     }
 
+    /// Gives up on those that count events, for a run that does not start at the start.
+    pub(crate) fn miss_events(&mut self) {
+        self.missed += self.events.drain(..).count();
+    }
+
     /// Looks at the tick that has just run.
     pub(crate) fn observe(&mut self, simulation: &Simulation) {
         let tick = simulation.tick();
@@ -118,7 +125,7 @@ impl Expectations {
 
     fn outcome(&self, tick: u64) -> (Vec<(usize, u64, Error)>, usize) {
         let mut failures = self.failures.clone();
-        let mut skipped = self.by_tick.values().map(Vec::len).sum();
+        let mut skipped = self.missed + self.by_tick.values().map(Vec::len).sum::<usize>();
         if tick < self.last_tick {
             skipped += self.always.len();
         }

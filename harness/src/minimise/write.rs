@@ -53,8 +53,8 @@ impl ScenarioFile<'_> {
     pub(crate) fn write(self, path: &Path, engine: Engine) -> Result<(), Error> {
         let (script, scenario) = (self.script, self.script.scenario());
         let started = script.start(engine.builder())?;
-        let mut paths: Vec<&str> =
-            started.simulation().world().resource::<Files>().paths().collect();
+        let read = started.simulation().world().resource::<Files>().paths();
+        let mut paths: Vec<&str> = read.iter().map(String::as_str).collect();
         paths.extend(self.later_files.iter().map(String::as_str));
         paths.sort_unstable();
         paths.dedup();

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 #[derive(Clone, Default, Deserialize)]
 pub(crate) struct Selection {
-    /// Components and resources.
+    /// Components, resources and readings of the world.
     parts: Option<Vec<String>>,
     events: Option<Vec<String>>,
 }
@@ -26,7 +26,9 @@ fn includes(names: Option<&[String]>, name: &str) -> bool {
 impl Selection {
     pub(crate) fn read(table: Option<&Value>, simulation: &Simulation) -> Result<Self, Error> {
         let selection: Self = table.map(Value::decode).transpose()?.unwrap_or_default();
-        let parts = [Kind::Component, Kind::Resource].map(|kind| simulation.names(kind)).concat();
+        let parts = [Kind::Component, Kind::Resource, Kind::WorldReading]
+            .map(|kind| simulation.names(kind))
+            .concat();
         check("parts", selection.parts.as_deref(), &parts)?;
         check("events", selection.events.as_deref(), &simulation.names(Kind::Event))?;
         Ok(selection)
@@ -34,6 +36,11 @@ impl Selection {
 
     pub(super) fn shows_part(&self, name: &str) -> bool {
         includes(self.parts.as_deref(), name)
+    }
+
+    /// Readings are shown only when they are asked for.
+    pub(super) fn lists_part(&self, name: &str) -> bool {
+        self.parts.is_some() && self.shows_part(name)
     }
 
     pub(super) fn shows_event(&self, name: &str) -> bool {

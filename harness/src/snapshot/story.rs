@@ -108,7 +108,9 @@ impl Story {
     fn read(&self, subject: Option<Id>, simulation: &Simulation) -> Result<Fields, Error> {
         let mut fields = Fields::new();
         let kind = if subject.is_some() { Kind::Component } else { Kind::Resource };
-        for name in simulation.names(kind) {
+        let mut readings = simulation.names(Kind::WorldReading);
+        readings.retain(|name| subject.is_none() && self.selection.lists_part(name));
+        for name in simulation.names(kind).into_iter().chain(readings) {
             let trace = simulation.trace(name, None);
             if name == "name" || trace == Trace::Never || !self.selection.shows_part(name) {
                 continue;

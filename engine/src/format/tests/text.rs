@@ -42,7 +42,8 @@ proptest! {
 
     #[test]
     fn any_bytes_are_text_exactly_if_they_are_utf8(bytes in vec(any::<u8>(), 0..5)) {
-        prop_assert_eq!(toml_text::text(&bytes).is_ok(), str::from_utf8(&bytes).is_ok());
+        let may_be_utf16 = bytes.iter().take(2).any(|byte| [0, 0xff].contains(byte));
+        prop_assert!(toml_text::text(&bytes).is_ok() == str::from_utf8(&bytes).is_ok() || may_be_utf16);
     }
 
     #[test]
@@ -143,7 +144,8 @@ fn dotted_keys_inside_inline_tables_do_not_overflow_the_stack() {
 
 #[test]
 fn a_byte_order_mark_is_dropped_and_other_encodings_are_placed() {
-    assert_eq!(toml_text::text(b"\xef\xbb\xbfa = 1"), Ok("a = 1"));
+    assert_eq!(toml_text::text(b"\xef\xbb\xbfa = 1"), Ok("a = 1".to_owned()));
+    assert_eq!(toml_text::text(b"\xff\xfea\0=\0\xe9\0"), Ok("a=é".to_owned()));
     assert_eq!(
         toml_text::text(b"a = 1\n\xc3\xa9b\xff").unwrap_err().in_file("x.toml").to_string(),
         "x.toml:2:3: this is not UTF-8 text; save the file as UTF-8"

@@ -7,7 +7,7 @@ use super::frame::{self, Ending, Fingerprint, Header, Keyframe, part_mark, total
 use crate::Error;
 use crate::format::binary::Writer;
 use crate::replay::Scenario;
-use crate::sim::{Files, Simulation, total_hash};
+use crate::sim::{Blobs, Extent, FileRead, Files, Simulation, total_hash};
 
 /// Frames are held until there are this many bytes of them.
 const BLOCK_BYTES: usize = 16 << 10;
@@ -33,6 +33,9 @@ impl Default for RecorderSettings {
     }
 }
 
+/// Where a recording holds the state that a store gave it.
+const STORED_START: &str = ".store/start";
+
 /// Steps a simulation and writes what went in and the hash that came out.
 ///
 /// A tick's commands reach the output before the tick runs, so the recording of a crash holds
@@ -51,14 +54,14 @@ pub struct Recorder<W: Write> {
 }
 
 impl<W: Write> Recorder<W> {
-    /// Starts with a `simulation` that has just been built from `scenario`.
+    /// Starts with a `simulation` that has just been built from `scenario`, or resumed from a store.
     pub fn new(
         out: W,
         scenario: &Scenario,
         simulation: &mut Simulation,
         settings: &RecorderSettings,
     ) -> Result<Self, Error> {
-        let header = Header {
+        let mut header = Header {
             build: settings.build.clone(),
             file: scenario.file().to_owned(),
             text: scenario.text().to_owned(),
@@ -67,7 +70,13 @@ impl<W: Write> Recorder<W> {
             first_tick: simulation.tick(),
             planned_ticks: settings.planned_ticks,
         };
-        if header.first_tick > 0 && scenario.get("save").is_none() {
+        let (files, archive) =
+            (simulation.world().resource::<Files>(), simulation.world().resource::<Blobs>());
+        if archive.start_recording(files) && header.first_tick > 0 {
+            let save = simulation.save_with(Extent::Changes)?;
+            files.settle(FileRead { path: STORED_START.to_owned(), outcome: Ok(save.into()) });
+            header.overrides.push(format!("save={STORED_START}"));
+        } else if header.first_tick > 0 && scenario.get("save").is_none() {
             return Err(Error::input("a recording starts before the first step"));
         }
         let mut recorder = Self {
@@ -117,7 +126,7 @@ impl<W: Write> Recorder<W> {
     }
 
     fn write_files(&mut self, simulation: &Simulation) -> Result<(), Error> {
-        for read in &simulation.world().resource::<Files>().reads()[self.files_written..] {
+        for read in &simulation.world().resource::<Files>().reads_from(self.files_written) {
             frame::write_file(&mut self.frames, read);
             (self.files_written, self.holds) = (self.files_written + 1, Holds::Files);
             self.flush_if_full()?;
@@ -143,7 +152,7 @@ impl<W: Write> Recorder<W> {
         if self.keyframe_interval == 0 || self.last_keyframe.replace(self.tick) == Some(self.tick) {
             return Ok(());
         }
-        let Ok(save) = simulation.save() else { return Ok(()) };
+        let Ok(save) = simulation.save_with(Extent::Changes) else { return Ok(()) };
         let (total, changed) = (self.fingerprint.total, self.marks.iter().copied().enumerate());
         let fingerprint = Fingerprint { total, changed: changed.collect() };
         let content = Keyframe { fingerprint, save }.to_bytes();

@@ -9,7 +9,9 @@ use super::frame::{Ending, Fingerprint, Frame, Header, Keyframe, part_mark, tota
 use crate::Error;
 use crate::format::binary::Reader;
 use crate::replay::{Scenario, Script};
-use crate::sim::{Builder, Content, FileRead, Memory, Order, Simulation, total_hash};
+use crate::sim::{
+    Builder, Content, FileRead, Memory, NO_SUCH_FILE, Order, Simulation, refusal_path, total_hash,
+};
 
 /// The most bytes of files and commands that one tick may bring.
 const MAX_INPUT_BYTES: usize = 2 << 30;
@@ -203,7 +205,8 @@ impl<R: Read> Replay<R> {
         }
         let ticks = self.tick().saturating_add(self.unfinished_tick().is_some().into());
         commands.extend(self.orders.into_iter().map(|order| (ticks, order)));
-        let files = Arc::new(RecordedFiles(self.files));
+        let files =
+            Arc::new(RecordedFiles(self.files.into_iter().map(|r| (r.path, r.outcome)).collect()));
         Ok(Script::of_parts(self.scenario, files, commands.into(), ticks))
     }
 
@@ -320,11 +323,15 @@ impl<R: Read + Seek> Replay<R> {
     }
 }
 
-struct RecordedFiles(Vec<FileRead>);
+struct RecordedFiles(BTreeMap<String, Result<Arc<[u8]>, String>>);
 
 impl Content for RecordedFiles {
     fn read(&self, path: &str, _: u64) -> Result<Arc<[u8]>, String> {
-        let read = self.0.iter().find(|read| read.path == path);
-        read.map_or_else(|| Err("the recording does not hold it".to_owned()), |r| r.outcome.clone())
+        self.0.get(path).cloned().unwrap_or_else(|| Err(NO_SUCH_FILE.to_owned()))
+    }
+
+    fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
+        let refusal = self.0.get(&refusal_path(path, limit_bytes)).cloned();
+        refusal.unwrap_or_else(|| self.read(path, limit_bytes))
     }
 }

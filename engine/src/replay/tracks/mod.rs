@@ -3,6 +3,7 @@
 mod columns;
 mod course;
 mod csv_file;
+mod dialect;
 mod globe;
 mod gpx_file;
 mod log;
@@ -35,6 +36,7 @@ struct Source {
     prefix: String,
     #[serde(default)]
     columns: columns::Chosen,
+    decimal_comma: Option<bool>,
     date_order: Option<time::DateOrder>,
     speed: Option<Fixed>,
 }
@@ -89,6 +91,8 @@ fn load_source(source: &Source, courses: &mut Vec<Course>, setup: &mut Setup) ->
     }
 
     let bytes = setup.read_file(&source.file, Files::MAX_BYTES).map_err(|e| e.under("file"))?;
+    let bytes =
+        crate::format::encoding::as_utf8(&bytes).map_err(|error| error.in_file(&source.file))?;
     let read = if gpx_file::is_xml(&bytes) { gpx_file::read } else { csv_file::read };
     let tick_length = setup.clock().tick_length();
     let plotted = read(&bytes, source).and_then(|log| course::plot(log, source.speed, tick_length));

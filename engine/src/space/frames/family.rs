@@ -105,6 +105,19 @@ pub(super) fn check_adopted(adopted: Query<(&Id, Ref<Parent>)>, world: &World) -
     })
 }
 
+/// They can also take away a [`Frame`].
+pub(super) fn check_unframed(
+    mut removed: RemovedComponents<Frame>,
+    others: Query<&Id, Without<Frame>>,
+    (family, ids): (Res<Family>, Res<Ids>),
+) -> Result {
+    let unframed = removed.read().filter_map(|entity| others.get(entity).ok());
+    let carrier = unframed.filter(|id| family.children(**id).next().is_some()).min();
+    carrier.map_or(Ok(()), |id| {
+        Err(format!("{} lost its `frame` while it carried others", ids.label(*id)).into())
+    })
+}
+
 pub(super) fn guard(edit: &Edit, world: &World) -> Result<(), Refusal> {
     let has_children = |entity: EntityRef| {
         entity.get().is_some_and(|id| world.resource::<Family>().children(*id).next().is_some())

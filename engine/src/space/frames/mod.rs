@@ -51,6 +51,7 @@ pub(super) fn feature(game: &mut Game) {
     game.guard(family::guard).validate_spawned(family::check_spawned);
     game.command("reparent", reparent::reparent);
     game.system(Phase::Motion, spin::turn).system(Phase::Poses, family::check_adopted);
+    game.system(Phase::Poses, family::check_unframed);
     let root = |entity: EntityRef, world: &World| {
         let id = *entity.get::<Id>()?;
         world.pose_in(id, world.space_of(id))

@@ -9,8 +9,8 @@ use super::family::check_parent;
 use super::{Family, Parent, Pose, Poses, Spin};
 use crate::math::{Period, Position, Rotation, Velocity};
 use crate::sim::{Clock, Edit, Id, Ids, Layout, Refusal, Sent};
-use crate::space::Driven;
 use crate::space::motion::check_speed;
+use crate::space::{Driven, Stationary};
 
 /// The command `reparent`. The entity keeps its pose in the world. For this alone, an
 /// [`Independent`](super::Independent) frame counts as an ordinary one.
@@ -40,8 +40,11 @@ struct Ahead<'w>(&'w World, Period);
 impl Poses for Ahead<'_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         let entity = self.0.entity(self.0.resource::<Ids>().entity(entity)?);
-        let step = entity.get::<Velocity>().copied().unwrap_or_default().over(self.1)?;
-        let spin = entity.get::<Spin>().map(|spin| spin.advanced(self.1));
+        let moves = !entity.contains::<Stationary>();
+        let step =
+            entity.get::<Velocity>().filter(|_| moves).copied().unwrap_or_default().over(self.1)?;
+        let spin =
+            entity.get::<Spin>().map(|spin| if moves { spin.advanced(self.1) } else { *spin });
         let pose =
             Pose::of(entity.get::<Position>()?.saturating_add(step), entity.get(), spin.as_ref());
         Some((pose, entity.get::<Parent>().map(|parent| parent.0)))
@@ -119,7 +122,9 @@ impl Move {
     fn apply(self, world: &mut World) {
         let Ok(mut entity) = world.get_entity_mut(self.entity) else { return };
         entity.insert(self.position);
-        if self.rotation != Rotation::IDENTITY || entity.contains::<Rotation>() {
+        // What drives it, such as a helm, keeps its course by the numbers and would not follow.
+        let is_turned = self.rotation != Rotation::IDENTITY || entity.contains::<Rotation>();
+        if is_turned && !entity.contains::<Driven>() {
             entity.insert(self.rotation);
         }
         self.velocity.into_iter().for_each(|velocity| _ = entity.insert(velocity));
@@ -135,6 +140,9 @@ pub(super) fn reparent(In(sent): In<Sent<Reparent>>, world: &mut World) -> Resul
     let entity = world.entity(world.resource::<Ids>().living(sent.entity)?);
     sent.parent.map_or(Ok(()), |parent| check_parent(world, Some(sent.entity), parent))?;
     Edit::Reparent { entity }.permit(world)?;
+    if sent.keep_motion && entity.contains::<Stationary>() {
+        return Err("a stationary entity goes with its frame, so it cannot keep its motion".into());
+    }
     let planned = Move::plan(world, &sent).ok_or("it has no position in range there")?;
     planned.velocity.map_or(Ok(()), |velocity| check_speed(&velocity, world))?;
     planned.apply(world);

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::math::{Angle, Fixed, Period, Rotation, Vector, Velocity};
 use crate::sim::Clock;
+use crate::space::Stationary;
 
 const HALF_TURN: Angle = Angle::from_bits(1 << 63);
 
@@ -102,7 +103,7 @@ impl Spin {
     }
 }
 
-pub(super) fn turn(mut spins: Query<&mut Spin>, clock: Res<Clock>) {
+pub(super) fn turn(mut spins: Query<&mut Spin, Without<Stationary>>, clock: Res<Clock>) {
     for mut spin in &mut spins {
         spin.set_if_neq(spin.advanced(clock.tick_length()));
     }

@@ -36,6 +36,8 @@ pub(super) struct Grid {
     bricks: Vec<u32>,
     /// No cell has been further than this many cells from the frame's origin along an axis.
     pub(super) extent: u128,
+    /// No cell has been below or above these, which makes a column of any height cheap to search.
+    heights: [i128; 2],
 }
 
 pub(super) type Neighbours = SmallVec<[CellRef; 26]>;
@@ -52,7 +54,7 @@ pub(super) struct Bricks {
     lists: Lists,
     grids: Pool<Grid>,
     frames: HashMap<Option<Id>, u32>,
-    /// Set when a frame gains its first cell or loses its last.
+    /// Set when a frame gains its first cell, loses its last, or grows in extent.
     pub(super) has_other_grids: bool,
     cell_count: usize,
 }
@@ -60,10 +62,6 @@ pub(super) struct Bricks {
 impl Bricks {
     pub(super) fn cell_count(&self) -> usize {
         self.cell_count
-    }
-
-    pub(super) fn brick_count(&self) -> usize {
-        self.bricks.len()
     }
 
     pub(super) fn grid(&self, grid: u32) -> &Grid {
@@ -172,15 +170,23 @@ impl Bricks {
     fn add_brick(&mut self, cell: CellKey, lattice: Lattice) -> u32 {
         let grid = *self.frames.entry(cell.frame).or_insert_with(|| {
             self.has_other_grids = true;
-            self.grids.add(Grid { frame: cell.frame, bricks: Vec::new(), extent: 0 })
+            self.grids.add(Grid {
+                frame: cell.frame,
+                bricks: Vec::new(),
+                extent: 0,
+                heights: [cell.at[2]; 2],
+            })
         });
         let (first, within) = split(cell);
         let region = self.regions.acquire(first, grid, lattice);
         let key = BrickKey { region, at: within.map(|at| at & !7) };
-        let Grid { bricks: list, extent, .. } = &mut self.grids[grid];
+        let Grid { bricks: list, extent, heights, .. } = &mut self.grids[grid];
         let handle = self.bricks.add(Brick::new(key, list.len() as u32));
         list.push(handle);
-        *extent = cell.at.iter().fold(*extent, |most, at| most.max(at.unsigned_abs() + 8));
+        let own = cell.at.iter().fold(0, |most, at| most.max(at.unsigned_abs() + 8));
+        self.has_other_grids |= own > *extent;
+        *extent = own.max(*extent);
+        *heights = [heights[0].min(cell.at[2] & !7), heights[1].max(cell.at[2] | 7)];
         let rehash = |brick: &u32| hash(&self.hasher, self.bricks[*brick].key);
         self.table.insert_unique(rehash(&handle), handle, rehash);
         handle
@@ -270,9 +276,11 @@ impl Bricks {
     pub(super) fn visit_box(
         &self,
         grid: u32,
-        [low, high]: [[i128; 3]; 2],
+        [mut low, mut high]: [[i128; 3]; 2],
         mut visit: impl FnMut(CellRef),
     ) {
+        let [lowest, highest] = self.grids[grid].heights;
+        (low[2], high[2]) = (low[2].max(lowest), high[2].min(highest));
         if (0..3).any(|axis| low[axis] > high[axis]) {
             return;
         }

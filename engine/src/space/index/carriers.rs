@@ -6,11 +6,11 @@ use bevy_ecs::entity::{Entity, EntityHashMap};
 use foldhash::HashMap;
 
 use super::bricks::Bricks;
-use super::lattice::{Place, bits};
-use crate::math::Position;
+use super::lattice::{Lattice, Place};
+use crate::math::{Fixed, Position};
 use crate::sim::Id;
 use crate::space::frames::Route;
-use crate::space::{Pose, Poses};
+use crate::space::{Bounds, Boxes, Pose, Poses};
 
 struct Carrier {
     entity: Entity,
@@ -24,17 +24,29 @@ struct Carrier {
 pub(super) struct Anchor {
     pub(super) space: Option<Id>,
     /// `None` if it is out of range there.
-    pub(super) position: Option<Position>,
-    /// The lengths on the way there, in steps. Rounding grows with them.
-    pub(super) leverage: u128,
+    position: Option<Position>,
+    /// The most, in steps, that rounding on the way can have moved it or what is near it.
+    pub(super) slack: u128,
 }
+
+impl Anchor {
+    /// What holds everything within `reach` steps of it.
+    pub(super) fn surroundings(self, reach: u128) -> Bounds {
+        let reach =
+            i128::try_from(reach.saturating_add(self.slack)).ok().and_then(Fixed::from_bits);
+        self.position.zip(reach).map_or(Bounds::ALL, |(at, by)| Bounds::between(at, at).grown(by))
+    }
+}
+
+/// The grids of each space by where their entities can be, each with the slack of its anchor.
+type Anchors = HashMap<Option<Id>, Boxes<(u32, u128)>>;
 
 #[derive(Default)]
 pub(super) struct Carriers {
     frames: HashMap<Id, Carrier>,
     ids: EntityHashMap<Id>,
-    /// Each grid with its origin, worked out by the first query that needs it.
-    anchors: OnceLock<Vec<(u32, Anchor)>>,
+    /// Worked out by the first query that needs them.
+    anchors: OnceLock<Anchors>,
 }
 
 impl Carriers {
@@ -60,18 +72,32 @@ impl Carriers {
         self.anchors.take();
     }
 
-    pub(super) fn anchor(&self, place: Place) -> Option<Anchor> {
+    /// `reach` is how far from `place` the things are that will be carried with it.
+    pub(super) fn anchor(&self, place: Place, reach: u128) -> Option<Anchor> {
         let space = place.frame.and_then(|frame| self.space_of(frame));
         let route = Route::between(self, place.frame, space)?;
-        let lengths = route.offsets().chain([place.position]).flat_map(bits);
-        let leverage = lengths.map(i128::unsigned_abs).fold(0, u128::saturating_add);
-        Some(Anchor { space, position: route.carry_position(place.position), leverage })
+        let lengths = route.offsets().chain([place.position]).flat_map(Position::to_bits);
+        // Each turn on the way rounds by half a step and about 2⁻⁶⁰ of the length turned.
+        let slack =
+            lengths.map(i128::unsigned_abs).chain([reach]).map(|length| length >> 48).sum::<u128>()
+                + 2048;
+        Some(Anchor { space, position: route.carry_position(place.position), slack })
     }
 
-    pub(super) fn anchors(&self, bricks: &Bricks) -> &[(u32, Anchor)] {
+    pub(super) fn anchors(&self, bricks: &Bricks, lattice: Lattice) -> &Anchors {
         self.anchors.get_or_init(|| {
-            let origin = |grid: u32| Place::new(bricks.grid(grid).frame, Position::ZERO);
-            bricks.grids().filter_map(|grid| Some((grid, self.anchor(origin(grid))?))).collect()
+            let mut anchors = Anchors::default();
+            for handle in bricks.grids() {
+                let grid = bricks.grid(handle);
+                let reach = grid.extent.saturating_mul(2).saturating_mul(lattice.size());
+                if let Some(anchor) = self.anchor(Place::new(grid.frame, Position::ZERO), reach) {
+                    anchors
+                        .entry(anchor.space)
+                        .or_default()
+                        .insert(anchor.surroundings(reach), (handle, anchor.slack));
+                }
+            }
+            anchors
         })
     }
 }

@@ -41,10 +41,6 @@ impl CellKey {
     }
 }
 
-pub(super) fn bits(position: Position) -> [i128; 3] {
-    [position.x.to_bits(), position.y.to_bits(), position.z.to_bits()]
-}
-
 /// Cubes of one size. Lengths here are in steps of 2⁻³².
 #[derive(Clone, Copy)]
 pub(super) struct Lattice {
@@ -69,7 +65,7 @@ impl Lattice {
     /// The cell, and the offset from its lowest corner.
     #[inline]
     pub(super) fn locate(self, position: Position) -> ([i128; 3], [u128; 3]) {
-        let bits = bits(position);
+        let bits = position.to_bits();
         let cell = bits.map(|at| match (i64::try_from(at), i64::try_from(self.size)) {
             (Ok(at), Ok(size)) => at.div_euclid(size).into(),
             _ => at.div_euclid(self.size),

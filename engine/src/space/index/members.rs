@@ -7,7 +7,7 @@ use bevy_ecs::entity::{Entity, EntityGeneration};
 
 use super::bricks::{Bricks, CellRef};
 use super::fetch::prefetch;
-use super::lattice::{Lattice, bits};
+use super::lattice::Lattice;
 use super::pool::{NONE, Pool, put};
 use super::regions::Region;
 use crate::math::{Fixed, Position};
@@ -216,7 +216,7 @@ impl Members {
         let (first, size, shift) = (first as usize, self.lattice.size(), self.shift);
         let rows = positions.iter().zip(&mut self.homes[first..]).zip(&mut self.coarse[first..]);
         let in_region = |position: &Position, home: &Home| {
-            let (at, corner) = (bits(*position), &regions.get(home.region as usize)?.corner);
+            let (at, corner) = (position.to_bits(), &regions.get(home.region as usize)?.corner);
             Some([0, 1, 2].map(|axis| at[axis].wrapping_sub(corner[axis]) as u128))
         };
         if let Some(wide) = &mut self.wide {

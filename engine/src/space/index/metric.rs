@@ -9,9 +9,10 @@ use smallvec::SmallVec;
 use super::SpatialIndex;
 use super::bricks::{CellRef, EVERYWHERE};
 use super::fetch::prefetch;
-use super::lattice::{Place, bits};
+use super::lattice::Place;
 use crate::math::{Distance, Fixed, Position, Square, Vector};
 use crate::sim::Id;
+use crate::space::Poses;
 use crate::space::frames::Route;
 
 /// An ordinary query allocates nothing but its answer.
@@ -36,9 +37,9 @@ impl SpatialIndex {
 
     /// The entities from `low` to `high`, both included, in the axes of `frame`, in id order.
     pub fn in_box(&self, frame: Option<Id>, low: Position, high: Position) -> Vec<Id> {
-        let (from, to, mut slots) = (bits(low), bits(high), Vec::new());
+        let (from, to, mut slots) = (low.to_bits(), high.to_bits(), Vec::new());
         let mut take = |slot: u32, position: Position| {
-            let at = bits(position);
+            let at = position.to_bits();
             slots.extend((0..3).all(|a| (from[a]..=to[a]).contains(&at[a])).then_some(slot));
         };
         if let Some(grid) = self.bricks.grid_of(frame) {
@@ -57,7 +58,7 @@ impl SpatialIndex {
         // Wider and wider, until one pass over everything is cheaper.
         let widths = (0..40).map(|power| 1_u128 << power);
         let widths =
-            widths.take_while(|cells| (cells / 4).pow(3) <= self.bricks.brick_count() as u128);
+            widths.take_while(|cells| (2 * cells + 1).pow(3) <= self.cell_count() as u128 / 2);
         let radii = widths.map_while(|cells| self.cell_size().mul_ratio(cells as i128, 1));
         for radius in radii.map(Some).chain([None]) {
             found.clear();
@@ -118,33 +119,34 @@ impl SpatialIndex {
         radius: Option<Fixed>,
         mut visit: impl FnMut(u32, Position),
     ) {
-        let anchors = self.carriers.anchors(&self.bricks).iter();
-        let mut others =
-            anchors.filter(|(g, _)| self.bricks.grid(*g).frame != centre.frame).peekable();
-        let Some(ours) = others.peek().and_then(|_| self.carriers.anchor(centre)) else { return };
-        for &(grid, theirs) in others.filter(|(_, anchor)| anchor.space == ours.space) {
-            let (frame, extent) = (self.bricks.grid(grid).frame, self.bricks.grid(grid).extent);
-            let reach = extent.saturating_mul(2).saturating_mul(self.lattice.size());
-            // Each turn on the way rounds by half a step and about 2⁻⁶⁰ of the length turned.
-            let slack = (ours.leverage >> 48) + (theirs.leverage >> 48) + (reach >> 48) + 4096;
-            let widen = |radius: Option<Fixed>, by: u128| {
-                Fixed::from_bits(radius?.to_bits().checked_add_unsigned(by)?)
-            };
-            let radius = widen(radius, slack);
-            if let (Some(a), Some(b), Some(limit)) =
-                (ours.position, theirs.position, widen(radius, reach))
-                && !a.is_within(b, limit)
-            {
-                continue;
-            }
-            let Some(back) = Route::between(&self.carriers, frame, centre.frame) else { continue };
+        if self.bricks.grids().all(|grid| self.bricks.grid(grid).frame == centre.frame) {
+            return;
+        }
+        let reach = radius.map_or(u128::MAX, |radius| radius.to_bits().unsigned_abs());
+        let Some(ours) = self.carriers.anchor(centre, reach) else { return };
+        let Some(grids) = self.carriers.anchors(&self.bricks, self.lattice).get(&ours.space) else {
+            return;
+        };
+        grids.visit(ours.surroundings(reach), |&(grid, slack)| {
+            let frame = self.bricks.grid(grid).frame;
+            let back = (frame != centre.frame)
+                .then(|| Route::between(&self.carriers, frame, centre.frame));
+            let Some(back) = back.flatten() else { return };
             let there = Route::between(&self.carriers, centre.frame, frame);
             let there = there.and_then(|route| route.carry_position(centre.position));
+            let radius = i128::try_from(reach.saturating_add(ours.slack + slack))
+                .ok()
+                .and_then(Fixed::from_bits);
             let cells = there.map_or(EVERYWHERE, |there| self.cells_around(there, radius));
             self.visit_entities(grid, cells, |slot, position| {
                 back.carry_position(position).into_iter().for_each(|here| visit(slot, here));
             });
-        }
+        });
+    }
+
+    /// Whether queries can be made in the axes of `frame`: the root, or an entity with a `Frame`.
+    pub fn knows_frame(&self, frame: Option<Id>) -> bool {
+        frame.is_none_or(|frame| self.carriers.local_pose(frame).is_some())
     }
 
     /// Fills `slots` with those of one grid that are within `radius`.

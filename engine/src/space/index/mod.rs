@@ -169,6 +169,9 @@ pub(super) fn feature(game: &mut Game) {
     game.probe("near", |near: Near, world| {
         let index = world.get_resource::<Index>();
         let index = index.ok_or_else(|| Error::input("this needs the section `[space]`"))?;
+        if !index.knows_frame(near.frame) {
+            return Err(Error::input("this is not a frame").under("frame"));
+        }
         if near.radius < Fixed::ZERO {
             return Err(Error::input("this cannot be negative").under("radius"));
         }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Camera, Eye};
 use crate::math::{Position, Rotation};
 use crate::sim::{Clock, Id, Restores};
-use crate::space::{Independent, Index, Parent, Place, Pose, Poses, Spin};
+use crate::space::{Independent, Index, LocalFrame, Parent, Place, Pose, Poses, Spin};
 
 /// An entity's last two poses.
 #[derive(Clone, Copy)]
@@ -23,6 +23,8 @@ pub(super) struct Feed {
     pub(super) tick: u64,
     /// Where the eye is, or last was.
     pub(super) eye: Position,
+    /// What that is measured in.
+    pub(super) frame: Option<Id>,
     /// Each with the count of updates when it was last seen.
     pub(super) tracks: HashMap<Id, (Track, u64)>,
     /// Tracks that have come, changed or gone since the view last looked.
@@ -37,20 +39,28 @@ impl Feed {
         Self { camera, ..Self::default() }
     }
 
+    pub(super) fn frame_at_eye(&self) -> LocalFrame {
+        LocalFrame::new(self.eye).with_up(self.camera.up).within(self.frame)
+    }
+
     pub(super) fn update(&mut self, world: &World) {
         let Camera { eye, frame, range, .. } = self.camera;
         let (moment, tick) = (Restores::moment(world), world.resource::<Clock>().tick());
         // After a restore, there is no tick before to come from.
         let is_next = std::mem::replace(&mut self.moment, moment).wrapping_add(1) == moment;
         let (frame, position) = match eye {
-            Eye::At(position) => (frame, Some(position)),
+            Eye::At(position) => (frame.or(self.frame), Some(position)),
             Eye::On(id) => {
-                let frame = frame.or_else(|| world.space_of(id));
+                let is_there = world.local_pose(id).is_some();
+                let frame =
+                    frame.or_else(|| if is_there { world.space_of(id) } else { self.frame });
                 (frame, world.pose_in(id, frame).map(|pose| pose.position))
             }
         };
         (self.tick, self.eye, self.updates) =
             (tick, position.unwrap_or(self.eye), self.updates + 1);
+        self.frame = frame;
+        let index = world.get_resource::<Index>().filter(|index| index.knows_frame(frame));
         let Self { tracks, unread, placed, .. } = self;
         let mut seen = 0;
         let mut see = |id: Id, pose: Option<Pose>| {
@@ -65,7 +75,7 @@ impl Feed {
             }
             (*seen_at, seen) = (self.updates, seen + 1);
         };
-        if let Some((index, range)) = world.get_resource::<Index>().zip(range) {
+        if let Some((index, range)) = index.zip(range) {
             let near = index.within(Place::new(frame, self.eye), range);
             near.into_iter().for_each(|id| see(id, world.pose_in(id, frame)));
         } else {

@@ -117,7 +117,7 @@ impl View {
         simulation.listen_while(move |world| {
             weak.upgrade().map(|feed| lock(&feed).update(world)).is_some()
         });
-        let frame = LocalFrame::new(lock(&feed).eye).with_up(camera.up).within(camera.frame);
+        let frame = lock(&feed).frame_at_eye();
         Self { feed, tracks: HashMap::default(), frame, tick: simulation.tick() }
     }
 
@@ -143,10 +143,11 @@ impl View {
             }
         }
         self.tick = feed.tick;
-        if !feed.eye.is_within(self.frame.origin(), feed.camera.threshold) {
+        if feed.frame != self.frame.carrier()
+            || !feed.eye.is_within(self.frame.origin(), feed.camera.threshold)
+        {
             changes.rebased = Some(feed.eye - self.frame.origin());
-            self.frame =
-                LocalFrame::new(feed.eye).with_up(feed.camera.up).within(feed.camera.frame);
+            self.frame = feed.frame_at_eye();
         }
         drop(guard);
         for ids in [&mut changes.appeared, &mut changes.changed, &mut changes.went] {

@@ -4,62 +4,35 @@ use std::cmp::Reverse;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
-use serde::{Deserialize, Serialize};
+use foldhash::HashSet;
 
-use super::lifecycle::Lifecycle;
 use super::watchers::{Doubts, Watchers};
-use super::{ChunkCoord, ChunkSettings, ChunkState, Observer};
-use crate::math::{Position, Vector};
-use crate::sim::{Clock, Events, Notice, Report};
+use super::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks};
+use crate::Error;
+use crate::sim::{Blobs, Clock, Events, Notice, Report};
 use crate::space::{Frames, RootPosition};
+use crate::stream::pins::Pins;
+use crate::stream::{LoadState, Observer};
 
-/// The resource `chunks`: the state of every chunk.
-#[derive(Resource, Clone, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Chunks(Lifecycle<ChunkCoord>);
-
-impl Chunks {
-    /// The state of one chunk.
-    pub fn state(&self, at: ChunkCoord) -> ChunkState {
-        self.0.state(at)
-    }
-
-    /// Every chunk that is not unloaded, by `y` and then `x`.
-    pub fn iter(&self) -> impl Iterator<Item = (ChunkCoord, ChunkState)> {
-        self.0.iter()
-    }
-
-    /// Moves every chunk by `shift`, a whole number of them.
-    pub(crate) fn move_by(world: &mut World, shift: Vector) {
-        let Some(settings) = world.get_resource::<ChunkSettings>() else { return };
-        let by = settings.chunk_at(Position::ZERO + shift);
-        let mut chunks = world.resource_mut::<Self>();
-        chunks.0 = chunks.0.map_keys(|at| ChunkCoord::new(at.x + by.x, at.y + by.y));
-    }
-
-    /// How many are active.
-    pub fn active(&self) -> u64 {
-        self.0.active()
-    }
-}
-
-/// The event `chunk`: a chunk changed state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ChunkChanged {
-    /// Which chunk.
-    pub at: ChunkCoord,
-    /// Its new state.
-    pub state: ChunkState,
-}
+/// Each reads what is put away for a chunk that is about to be active. An error fails the chunk.
+#[derive(Resource, Default)]
+pub(crate) struct ChunkChecks(pub(crate) Vec<fn(&World, ChunkCoord) -> Result<(), Error>>);
 
 /// The wanted chunks that have not begun to load. It follows from the state.
 #[derive(Resource, Default)]
 pub(super) struct Backlog {
     /// The most urgent is last.
     queue: Vec<(u32, ChunkCoord)>,
+    /// Those whose loads fail on this tick.
+    failing: HashSet<ChunkCoord>,
     has_run: bool,
     has_warned: bool,
+}
+
+impl Backlog {
+    pub(super) fn len(&self) -> usize {
+        self.queue.len()
+    }
 }
 
 pub(super) fn start_over(mut watchers: ResMut<Watchers>, mut backlog: ResMut<Backlog>) {
@@ -77,10 +50,26 @@ pub(super) struct Streaming<'w> {
     report: ResMut<'w, Report>,
 }
 
+pub(super) fn check_arrivals(world: &mut World) {
+    if world.resource::<Blobs>().is_empty() {
+        return;
+    }
+    let (tick, checks) = (world.resource::<Clock>().tick(), &world.resource::<ChunkChecks>().0);
+    let failure =
+        |&at: &ChunkCoord| Some((at, checks.iter().try_for_each(|check| check(world, at)).err()?));
+    let failures: Vec<_> = world.resource::<Chunks>().0.due(tick).filter_map(failure).collect();
+    for (at, error) in failures {
+        world.resource_mut::<Backlog>().failing.insert(at);
+        let warning = format!("tick {tick}: the chunk [{}, {}] failed: {error}", at.x, at.y);
+        world.resource_mut::<Report>().notice(Notice::Warning(warning));
+    }
+}
+
 pub(super) fn stream_chunks(
     settings: Option<Res<ChunkSettings>>,
     observers: Query<(RootPosition, &Observer)>,
     frames: Frames,
+    pins: Res<Pins>,
     mut streaming: Streaming,
 ) -> Result {
     let Some(settings) = settings else { return Ok(()) };
@@ -89,6 +78,8 @@ pub(super) fn stream_chunks(
     let observers = observers.iter().filter_map(|(position, observer)| {
         Some((position.get(observer.frame, &frames)?, observer))
     });
+    let pins: Vec<_> = pins.iter().collect();
+    let observers = observers.chain(pins.iter().map(|(position, pin)| (*position, pin)));
     let moved = streaming.watchers.update(observers, &settings, &mut doubts)?;
     if !std::mem::replace(&mut streaming.backlog.has_run, true) || doubts.all_lost {
         doubts.lost = streaming.chunks.iter().map(|(at, _)| at).collect();
@@ -104,27 +95,29 @@ impl Streaming<'_> {
     fn finish(&mut self, Doubts { gained, lost, .. }: &mut Doubts) {
         // Asking first leaves the resource unchanged, and so unhashed, on a quiet tick.
         if self.chunks.0.is_due(self.clock.tick()) {
-            self.chunks.0.finish(self.clock.tick(), |at, state| {
+            let works = |at: &ChunkCoord, _| !self.backlog.failing.remove(at);
+            for (at, state) in self.chunks.0.finish(self.clock.tick(), works) {
                 self.events.emit(ChunkChanged { at, state });
-                if state == ChunkState::Active { lost.push(at) } else { gained.push(at) }
-            });
+                if state == LoadState::Unloaded { gained.push(at) } else { lost.push(at) }
+            }
         }
     }
 
     fn unload(&mut self, mut candidates: Vec<ChunkCoord>) {
-        candidates
-            .retain(|&at| self.chunks.state(at) == ChunkState::Active && !self.watchers.keeps(at));
+        let is_held = |state: LoadState| state == LoadState::Active || state == LoadState::Failed;
+        candidates.retain(|&at| is_held(self.chunks.state(at)) && !self.watchers.keeps(at));
         candidates.sort_unstable();
         candidates.dedup();
         for at in candidates {
-            self.chunks.0.start_unloading(at);
-            self.events.emit(ChunkChanged { at, state: ChunkState::Unloading });
+            if let Some(state) = self.chunks.0.release(&at) {
+                self.events.emit(ChunkChanged { at, state });
+            }
         }
     }
 
     fn enqueue(&mut self, mut candidates: Vec<ChunkCoord>, observers_moved: bool) {
         let queue = &mut self.backlog.queue;
-        candidates.retain(|&at| self.chunks.state(at) == ChunkState::Unloaded);
+        candidates.retain(|&at| self.chunks.state(at) == LoadState::Unloaded);
         if observers_moved {
             candidates.extend(queue.drain(..).map(|(_, at)| at));
         }
@@ -146,7 +139,7 @@ impl Streaming<'_> {
             && let Some((_, at)) = self.backlog.queue.pop()
         {
             self.chunks.0.start_loading(at, due);
-            self.events.emit(ChunkChanged { at, state: ChunkState::Loading });
+            self.events.emit(ChunkChanged { at, state: LoadState::Loading });
             started += 1;
         }
         if started > 0 {

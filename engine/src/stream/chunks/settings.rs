@@ -1,13 +1,17 @@
-//! The section `chunks`, and observers.
+//! The section `chunks`.
 
 use bevy_ecs::prelude::*;
-use serde::{Deserialize, Serialize};
+use ethnum::I256;
+use serde::Deserialize;
 
-use super::area::{Area, ChunkCoord};
+use super::Detail;
+use super::square::{ChunkCoord, Square};
 use crate::Error;
 use crate::format::binary::check_version;
-use crate::math::{Fixed, Position};
+use crate::math::{self, Fixed, Position};
 use crate::sim::{Id, Setup};
+use crate::space::SpatialIndex;
+use crate::stream::{Observer, require};
 
 /// A generator that gives other tiles gets the next number, and scenarios must ask for it.
 const TILE_VERSION: u64 = 1;
@@ -28,6 +32,10 @@ pub(super) struct Written {
     cache: Option<u32>,
     max_loaded: Option<u64>,
     max_concurrent_loads: Option<u64>,
+    high_detail: Option<Fixed>,
+    medium_detail: Option<Fixed>,
+    view_distance: Option<Fixed>,
+    props: Option<bool>,
 }
 
 /// How the world is cut into chunks. The resource exists if the section `chunks` was given.
@@ -38,23 +46,27 @@ pub struct ChunkSettings {
     pub(super) radii: Radii,
     pub(super) load_ticks: u64,
     pub(super) cache: usize,
-    pub(super) max_loaded: u64,
+    pub(in crate::stream) max_loaded: u64,
     pub(super) max_concurrent_loads: u64,
+    /// Where high detail ends, and medium.
+    pub(super) details: [Fixed; 2],
+    pub(super) view_distance: Option<Fixed>,
+    pub(crate) has_props: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Radii {
+pub(in crate::stream) struct Radii {
     pub(super) load: u32,
     pub(super) unload: u32,
 }
 
-fn require(holds: bool, key: &str, cause: impl FnOnce() -> String) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(Error::input(cause()).under(key)) }
-}
-
 impl Radii {
-    fn check(self, max_loaded: u64, [load_key, unload_key]: [&str; 2]) -> Result<(), Error> {
-        let (Self { load, unload }, wanted) = (self, Area::count(self.load));
+    pub(in crate::stream) fn check(
+        self,
+        max_loaded: u64,
+        [load_key, unload_key]: [&str; 2],
+    ) -> Result<(), Error> {
+        let (Self { load, unload }, wanted) = (self, Square::count(self.load));
         require(wanted <= u128::from(max_loaded), load_key, || {
             format!("a radius of {load} wants {wanted} chunks, and at most {max_loaded} can load")
         })?;
@@ -99,6 +111,15 @@ pub(super) fn load(written: Written, setup: &mut Setup) -> Result<(), Error> {
         format!("this must be at most {max_cache}")
     })?;
 
+    let high = written.high_detail.unwrap_or(Fixed::from_int(1000));
+    let medium = written.medium_detail.unwrap_or(high.max(Fixed::from_int(2000)));
+    require(high >= Fixed::ZERO, "high_detail", || "this cannot be negative".into())?;
+    require(medium >= high, "medium_detail", || {
+        format!("this must be at least `high_detail`, {high}")
+    })?;
+    let is_negative = written.view_distance.is_some_and(|limit| limit < Fixed::ZERO);
+    require(!is_negative, "view_distance", || "this cannot be negative".into())?;
+
     let load = written.load_radius.unwrap_or(2);
     let radii = Radii { load, unload: written.unload_radius.unwrap_or(load.saturating_add(1)) };
     let max_loaded = max_loaded.min(fitting);
@@ -111,6 +132,9 @@ pub(super) fn load(written: Written, setup: &mut Setup) -> Result<(), Error> {
         cache: cache as usize,
         max_loaded,
         max_concurrent_loads,
+        details: [high, medium],
+        view_distance: written.view_distance,
+        has_props: written.props.unwrap_or(false),
     });
     Ok(())
 }
@@ -132,35 +156,53 @@ impl ChunkSettings {
         ChunkCoord::new(axis(position.x), axis(position.y))
     }
 
-    pub(super) fn radii_of(&self, observer: &Observer) -> Radii {
+    /// The south-west corner of a chunk at a height of zero, or the nearest place in range.
+    pub fn corner(&self, at: ChunkCoord) -> Position {
+        self.place_in(at, 0)
+    }
+
+    /// The same for its centre.
+    pub fn centre(&self, at: ChunkCoord) -> Position {
+        self.place_in(at, self.size.to_bits() / 2)
+    }
+
+    fn place_in(&self, at: ChunkCoord, steps: i128) -> Position {
+        let axis = |at: i128| {
+            let bits = at.checked_mul(self.size.to_bits()).and_then(|low| low.checked_add(steps));
+            let wide = || {
+                (I256::new(at) * self.size.to_bits() + steps)
+                    .clamp((-i128::MAX).into(), i128::MAX.into())
+            };
+            Fixed::from_bits_unchecked(bits.unwrap_or_else(|| wide().as_i128()).max(-i128::MAX))
+        };
+        Position::new(axis(at.x), axis(at.y), 0)
+    }
+
+    /// The entities in a chunk at any height, those on frames too, in id order.
+    pub fn entities_in(&self, at: ChunkCoord, index: &SpatialIndex) -> Vec<Id> {
+        let (low, high) = (self.corner(at), self.place_in(at, self.size.to_bits() - 1));
+        if self.chunk_at(low) != at {
+            return Vec::new();
+        }
+        index.in_box(None, Position { z: Fixed::MIN, ..low }, Position { z: Fixed::MAX, ..high })
+    }
+
+    pub(super) fn detail_at(&self, away: math::Square) -> Detail {
+        match self.details.map(|end| away < math::Square::of(end)) {
+            [true, _] => Detail::High,
+            [_, true] => Detail::Medium,
+            _ => Detail::Low,
+        }
+    }
+
+    pub(in crate::stream) fn radii_of(&self, observer: &Observer) -> Radii {
         let load = observer.chunk_load_radius.unwrap_or(self.radii.load);
         let margin = self.radii.unload - self.radii.load;
         let unload = observer.chunk_unload_radius.unwrap_or(load.saturating_add(margin));
         Radii { load, unload }
     }
 
-    pub(super) fn check_radii(&self, radii: Radii) -> Result<(), Error> {
+    pub(in crate::stream) fn check_radii(&self, radii: Radii) -> Result<(), Error> {
         radii.check(self.max_loaded, ["chunk_load_radius", "chunk_unload_radius"])
-    }
-}
-
-/// The component `observer`: the world loads around this entity.
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[component(summary_tick)]
-#[require(Position)]
-#[non_exhaustive]
-pub struct Observer {
-    /// Its own load radius, in place of the section's.
-    pub chunk_load_radius: Option<u32>,
-    /// Its own unload radius. Without one it keeps the section's margin over its load radius.
-    pub chunk_unload_radius: Option<u32>,
-    /// The entity in whose axes its position is taken, in place of the root's.
-    pub frame: Option<Id>,
-}
-
-impl Observer {
-    pub(super) fn check(&self, world: &World) -> Result<(), Error> {
-        let settings = world.get_resource::<ChunkSettings>();
-        settings.map_or(Ok(()), |settings| settings.check_radii(settings.radii_of(self)))
     }
 }

@@ -8,10 +8,12 @@ use std::ops::ControlFlow;
 
 use bevy_ecs::prelude::*;
 
-use super::area::{Area, ChunkCoord};
-use super::settings::{ChunkSettings, Observer, Radii};
+use super::settings::{ChunkSettings, Radii};
+use super::square::{ChunkCoord, Square};
+use super::{Chunks, Detail};
 use crate::Error;
-use crate::math::Position;
+use crate::math::{Fixed, Position};
+use crate::stream::Observer;
 
 /// The most chunks that observers in different chunks may want in all, overlaps counted again.
 const MAX_WANTED: u128 = 32_000_000;
@@ -26,19 +28,22 @@ struct Watch {
 }
 
 impl Watch {
-    fn wanted(self) -> Area {
-        Area { centre: self.centre, radius: self.radii.load }
+    fn wanted(self) -> Square {
+        Square { centre: self.centre, radius: self.radii.load }
     }
 
-    fn kept(self) -> Area {
-        Area { centre: self.centre, radius: self.radii.unload }
+    fn kept(self) -> Square {
+        Square { centre: self.centre, radius: self.radii.unload }
     }
 }
 
 /// A watch, and the raw coordinates between which its observer keeps it.
 struct Seen {
     watch: Watch,
-    observer: Observer,
+    /// The observer's own radii.
+    own: [Option<u32>; 2],
+    /// Whether its chunk has been seen to be loaded, which then holds while it stays.
+    has_ground: bool,
     x: [i128; 2],
     y: [i128; 2],
 }
@@ -46,10 +51,10 @@ struct Seen {
 impl Seen {
     fn new(
         position: Position,
-        observer: Observer,
+        observer: &Observer,
         settings: &ChunkSettings,
     ) -> Result<Self, Error> {
-        let radii = settings.radii_of(&observer);
+        let radii = settings.radii_of(observer);
         settings.check_radii(radii)?;
         let size = settings.size().to_bits();
         let bounds = |at: i128| {
@@ -60,7 +65,8 @@ impl Seen {
         let watch = Watch { class, centre: settings.chunk_at(position), radii };
         Ok(Self {
             watch,
-            observer,
+            own: [observer.chunk_load_radius, observer.chunk_unload_radius],
+            has_ground: false,
             x: bounds(position.x.to_bits()),
             y: bounds(position.y.to_bits()),
         })
@@ -69,7 +75,7 @@ impl Seen {
     fn holds(&self, position: Position, observer: &Observer) -> bool {
         (self.x[0]..=self.x[1]).contains(&position.x.to_bits())
             && (self.y[0]..=self.y[1]).contains(&position.y.to_bits())
-            && self.observer == *observer
+            && self.own == [observer.chunk_load_radius, observer.chunk_unload_radius]
     }
 }
 
@@ -99,6 +105,10 @@ pub(super) struct Watchers {
     classes: BTreeMap<u32, usize>,
     wanted_in_all: u128,
     moves: Vec<(Option<Watch>, Option<Watch>)>,
+    /// The watches that came or went on this tick.
+    stirred: Vec<Watch>,
+    /// Whether any observer may be in a chunk that is not loaded.
+    is_stranded: bool,
 }
 
 impl Watchers {
@@ -110,15 +120,16 @@ impl Watchers {
         doubts: &mut Doubts,
     ) -> Result<bool, Error> {
         let mut count = 0;
+        self.stirred.clear();
         for (position, observer) in observers {
             match self.seen.get_mut(count) {
                 Some(seen) if seen.holds(position, observer) => {}
                 Some(seen) => {
-                    let old = std::mem::replace(seen, Seen::new(position, *observer, settings)?);
+                    let old = std::mem::replace(seen, Seen::new(position, observer, settings)?);
                     self.moves.push((Some(old.watch), Some(seen.watch)));
                 }
                 None => {
-                    self.seen.push(Seen::new(position, *observer, settings)?);
+                    self.seen.push(Seen::new(position, observer, settings)?);
                     self.moves.push((None, Some(self.seen[count].watch)));
                 }
             }
@@ -130,6 +141,7 @@ impl Watchers {
         }
 
         let moves = std::mem::take(&mut self.moves);
+        self.is_stranded = true;
         // Additions go first, so a watch that only changes hands never counts as new or gone.
         let new: Vec<_> = (moves.iter())
             .filter_map(|&(old, new)| Some((new.filter(|&new| self.add(new))?, old)))
@@ -143,11 +155,12 @@ impl Watchers {
                 self.wanted_in_all
             )));
         }
+        self.stirred.extend(new.iter().chain(&gone).map(|(watch, _)| *watch));
         for (watch, old) in new {
             watch.wanted().each_outside(old.map(Watch::wanted), |at| doubts.gained.push(at));
         }
         for (watch, new) in gone {
-            let listed = Area::count(watch.radii.unload).max(doubts.lost.len() as u128);
+            let listed = Square::count(watch.radii.unload).max(doubts.lost.len() as u128);
             doubts.all_lost |= listed > doubts.worth_listing;
             if !doubts.all_lost {
                 watch.kept().each_outside(new.map(Watch::kept), |at| doubts.lost.push(at));
@@ -161,7 +174,7 @@ impl Watchers {
         let is_new = count_in(&mut self.counts, watch);
         if is_new {
             count_in(&mut self.classes, watch.class);
-            self.wanted_in_all += Area::count(watch.radii.load);
+            self.wanted_in_all += Square::count(watch.radii.load);
         }
         is_new
     }
@@ -171,7 +184,7 @@ impl Watchers {
         let is_gone = count_out(&mut self.counts, watch);
         if is_gone {
             count_out(&mut self.classes, watch.class);
-            self.wanted_in_all -= Area::count(watch.radii.load);
+            self.wanted_in_all -= Square::count(watch.radii.load);
         }
         is_gone
     }
@@ -192,7 +205,7 @@ impl Watchers {
         class: u32,
         visit: &mut impl FnMut(Watch) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let reach = Area { centre: at, radius: (1 << class) - 1 };
+        let reach = Square { centre: at, radius: (1 << class) - 1 };
         let ((west, east), (south, north)) =
             (reach.columns().into_inner(), reach.rows().into_inner());
         let from = |y| {
@@ -219,6 +232,50 @@ impl Watchers {
         let stop_if =
             |found| if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         self.near(at, |watch| stop_if(watch.kept().contains(at))).is_break()
+    }
+
+    /// How many observers and pins are in a chunk that is not loaded.
+    pub(super) fn count_stranded(&mut self, chunks: &Chunks) -> u64 {
+        let mut count = 0;
+        for seen in
+            self.seen.iter_mut().take_while(|_| self.is_stranded).filter(|seen| !seen.has_ground)
+        {
+            seen.has_ground = chunks.state(seen.watch.centre).is_loaded();
+            count += u64::from(!seen.has_ground);
+        }
+        self.is_stranded = count > 0;
+        count
+    }
+
+    /// The finest detail that those who keep `at` can need before they change chunk.
+    pub(super) fn finest(&self, at: ChunkCoord, settings: &ChunkSettings) -> Detail {
+        let (mut finest, half) =
+            (Detail::Low, Fixed::from_bits_unchecked(settings.size().to_bits() / 2));
+        let _ = self.near(at, |watch| {
+            let gap = |chunks: i128| {
+                half.mul_ratio((2 * chunks.abs() - 1).max(0), 1).unwrap_or(Fixed::MAX)
+            };
+            let gap = Position::new(gap(at.x - watch.centre.x), gap(at.y - watch.centre.y), 0);
+            finest = finest.min(settings.detail_at((gap - Position::ZERO).length_squared()));
+            if finest == Detail::High { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        finest
+    }
+
+    /// The chunks for which [`finest`](Self::finest) may have changed on this tick.
+    pub(super) fn stirred(&self, settings: &ChunkSettings) -> Vec<ChunkCoord> {
+        /// Beyond this many chunks, what is held is left as it is.
+        const MOST: i128 = 16;
+        let reach =
+            (settings.details[1].to_bits() / settings.size().to_bits()).min(MOST) as u32 + 1;
+        let mut chunks = Vec::new();
+        for watch in &self.stirred {
+            let square = Square { centre: watch.centre, radius: watch.radii.unload.min(reach) };
+            square.each_outside(None, |at| chunks.push(at));
+        }
+        chunks.sort_unstable();
+        chunks.dedup();
+        chunks
     }
 
     /// The squared distance in chunks to the nearest observer that wants `at`, if one does.

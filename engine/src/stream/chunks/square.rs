@@ -39,12 +39,12 @@ impl From<ChunkCoord> for [i128; 2] {
 
 /// The chunks within `radius` of `centre` along both axes.
 #[derive(Clone, Copy)]
-pub(super) struct Area {
+pub(super) struct Square {
     pub(super) centre: ChunkCoord,
     pub(super) radius: u32,
 }
 
-impl Area {
+impl Square {
     pub(super) fn count(radius: u32) -> u128 {
         (2 * u128::from(radius) + 1).pow(2)
     }

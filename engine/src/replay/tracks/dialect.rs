@@ -1,0 +1,106 @@
+//! How a spreadsheet or a logger happened to save its rows.
+
+use csv::{ByteRecord, ReaderBuilder, Trim};
+
+use crate::Error;
+
+const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+
+/// Where the rows of a file begin, and what parts their fields.
+#[derive(Clone, Copy)]
+pub(super) struct Dialect<'a> {
+    /// From the header on.
+    rows: &'a [u8],
+    pub(super) header_line: u32,
+    delimiter: u8,
+}
+
+impl<'a> Dialect<'a> {
+    /// Takes each of the first lines that are not blank for the header in turn.
+    pub(super) fn candidates(bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        const MOST_TITLE_LINES: usize = 20;
+        let mut start = 0;
+        let lines =
+            (1..).zip(bytes.split_inclusive(|byte| *byte == b'\n')).map(move |(number, line)| {
+                start += line.len();
+                (number, line, &bytes[start - line.len()..])
+            });
+        let has_text =
+            |line: &[u8]| line.iter().any(|b| !b.is_ascii_whitespace() && !DELIMITERS.contains(b));
+        lines.filter(move |(_, line, _)| has_text(line)).take(MOST_TITLE_LINES + 1).map(
+            |(header_line, line, rows)| {
+                let line = line.split(|byte| *byte == b'\r').next().unwrap_or_default();
+                let unquoted = || line.split(|byte| *byte == b'"').step_by(2).flatten();
+                let uses = |mark: &u8| unquoted().filter(|byte| *byte == mark).count();
+                let delimiter = DELIMITERS.into_iter().rev().max_by_key(uses).unwrap_or(b',');
+                Self { rows, header_line, delimiter }
+            },
+        )
+    }
+
+    /// Calls `visit` with each row that is not blank, the header included, and its line.
+    pub(super) fn each_row(
+        self,
+        mut visit: impl FnMut(&ByteRecord, u32) -> Result<bool, Error>,
+    ) -> Result<(), Error> {
+        let (bytes, mut builder) = (self.rows, ReaderBuilder::new());
+        builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(self.delimiter);
+        let (mut reader, mut row) = (builder.from_reader(bytes), ByteRecord::new());
+        // The reader's own line number points before any blank lines, and at the `\n` of a `\r\n`.
+        let (mut line, mut counted) = (self.header_line, 0);
+        while reader.read_byte_record(&mut row).map_err(Error::input)? {
+            let start = row.position().map_or(counted, |position| position.byte() as usize);
+            let start = start + bytes[start..].iter().take_while(|b| b"\r\n".contains(b)).count();
+            line += bytes[counted..start].iter().filter(|byte| **byte == b'\n').count() as u32;
+            counted = start;
+            if row.iter().any(|field| !field.is_empty()) && !visit(&row, line)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether the numbers of a file have decimal commas.
+#[derive(Default)]
+pub(super) struct CommaClues {
+    has_points: bool,
+    /// A comma that cannot be parting thousands.
+    has_decimal: bool,
+    /// The first number whose comma could be either, with its line.
+    doubtful: Option<(String, u32)>,
+}
+
+impl CommaClues {
+    pub(super) fn see(&mut self, number: &str, line: u32) {
+        let is_digits =
+            |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+        let number_part = number.trim_start_matches(['-', '+']);
+        self.has_points |=
+            number_part.split_once('.').is_some_and(|(a, b)| is_digits(a) && is_digits(b));
+        match number_part
+            .split_once(',')
+            .filter(|(whole, part)| is_digits(whole) && is_digits(part))
+        {
+            Some((whole, part))
+                if part.len() == 3 && whole.len() <= 3 && !whole.starts_with('0') =>
+            {
+                self.doubtful.get_or_insert_with(|| (number.to_owned(), line));
+            }
+            found => self.has_decimal |= found.is_some(),
+        }
+    }
+
+    /// `is_degrees` rules out thousands.
+    pub(super) fn is_decimal(&self, is_degrees: bool) -> Result<bool, Error> {
+        match &self.doubtful {
+            Some((number, line)) if !self.has_decimal && !self.has_points && !is_degrees => {
+                let cause = format!(
+                    "the comma in {number} could be a decimal mark or part the thousands; set `decimal_comma`"
+                );
+                Err(Error::input(cause).at(Some((*line).into()), None))
+            }
+            doubtful => Ok(self.has_decimal || doubtful.is_some() && !self.has_points),
+        }
+    }
+}

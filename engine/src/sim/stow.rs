@@ -1,0 +1,181 @@
+//! Taking some entities out of the world as they are, and bringing them back.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::blueprint::{Blueprint, check_room, checked_name, spawned_names};
+use super::captured::Captured;
+use super::registry::{Kind, Registry};
+use super::save::SavedPart;
+use super::{Id, Ids, Layout, Saved, SummedMap};
+use crate::Error;
+use crate::format::Value;
+
+/// The names of entities that are put away, which no other can take.
+#[derive(Resource, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Reserved(SummedMap<Arc<str>, Id>);
+
+impl Reserved {
+    pub(super) fn holder(world: &World, name: &str) -> Option<Id> {
+        world.get_resource::<Self>()?.0.get(name).copied()
+    }
+
+    pub(super) fn check_free(world: &World, name: &str) -> Result<(), Error> {
+        match world.resource::<Ids>().named(name).or(Self::holder(world, name)) {
+            Some(_) => Err(Error::input(format_args!("an entity is already named `{name}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The id that `name` stands for in a command.
+    pub(super) fn resolve(world: &World, name: &str) -> Result<u128, Error> {
+        world.resource::<Ids>().resolve(name).map_err(|missing| match Self::holder(world, name) {
+            Some(_) => Error::input(format_args!("{name} is put away until its place loads")),
+            None => missing,
+        })
+    }
+}
+
+/// Does `work` without the hooks that answer a change in play, such as a frame's hand-over.
+fn quietly(world: &mut World, work: impl FnOnce(&mut World)) {
+    world.resource_mut::<Layout>().is_rebuilding = true;
+    work(world);
+    world.flush();
+    world.resource_mut::<Layout>().is_rebuilding = false;
+}
+
+/// How many registered components an entity has.
+pub(crate) fn count_state(entity: EntityRef, world: &World) -> usize {
+    Registry::of(world).components().iter().filter(|c| entity.contains_id(c.component)).count()
+}
+
+/// The state of some living entities.
+pub(crate) fn read_entities(world: &World, ids: &BTreeSet<Id>) -> Result<Saved, Error> {
+    let living = |id: &Id| Some((*id, world.entity(world.resource::<Ids>().entity(*id)?)));
+    let (entities, mut parts) = (Vec::from_iter(ids.iter().filter_map(living)), Vec::new());
+    for column in Registry::of(world).components() {
+        let rows = entities.iter().filter_map(|(id, e)| Some((column.read)(*e)?.map(|v| (*id, v))));
+        let rows: Vec<_> = rows.collect::<Result<_, _>>().map_err(|e| e.under(column.name))?;
+        let (name, version) = (column.name.to_owned(), column.part.version);
+        parts.extend((!rows.is_empty()).then_some(SavedPart { name, version, rows }));
+    }
+    parts.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Saved { ids: entities.into_iter().map(|(id, _)| id).collect(), parts })
+}
+
+/// Despawns entities that no one will miss.
+pub(crate) fn discard(world: &mut World, ids: &[Id]) {
+    quietly(world, |world| {
+        for id in ids {
+            world.resource::<Ids>().entity(*id).into_iter().for_each(|e| _ = world.despawn(e));
+        }
+    });
+}
+
+/// Despawns entities that will be back, and keeps their names for them.
+pub(crate) fn put_away(world: &mut World, ids: &[Id]) {
+    for &id in ids {
+        if let Some(name) = world.resource::<Ids>().name(id).map(Arc::from) {
+            world.resource_mut::<Reserved>().0.insert(name, id);
+        }
+    }
+    discard(world, ids);
+}
+
+/// Entities that have been read and checked, and can come into the world.
+pub(crate) struct Returning {
+    ids: Vec<Id>,
+    names: Vec<Arc<str>>,
+    columns: Vec<(Vec<Id>, Box<dyn Captured>)>,
+}
+
+impl Returning {
+    pub(crate) fn new(world: &World, mut saved: Saved) -> Result<Self, Error> {
+        let registry = Registry::of(world);
+        if let Some(part) = saved.parts.iter().find(|part| registry.component(&part.name).is_none())
+        {
+            return Err(registry.unknown("stored component", &part.name, &[Kind::Component]));
+        }
+        saved.check(|_| false)?;
+        let names = saved.rows("name").iter().map(|(_, name)| name.decode());
+        let names = names.collect::<Result<_, _>>()?;
+        let columns =
+            registry.components().iter().map(|column| saved.take(column.name, &column.part));
+        let columns = columns.collect::<Result<_, _>>()?;
+        Ok(Self { ids: saved.ids, names, columns })
+    }
+
+    /// One that is in the world already is written over.
+    pub(crate) fn bring_back(self, world: &mut World) {
+        for name in &self.names {
+            world.resource_mut::<Reserved>().0.remove(name);
+        }
+        quietly(world, |world| {
+            for id in self.ids {
+                if world.resource::<Ids>().entity(id).is_none() {
+                    world.spawn(id);
+                }
+            }
+            // In the order of a restore, and for its reason.
+            self.columns.iter().rev().for_each(|(holders, values)| values.write(holders, world));
+        });
+    }
+}
+
+/// Spawns all of some `[[spawn]]` tables or none. `id_of` gives the id of each, by its number.
+pub(crate) fn spawn_tables(
+    world: &mut World,
+    tables: &[Value],
+    limit: usize,
+    id_of: impl Fn(usize) -> Id,
+) -> Result<Vec<Id>, Error> {
+    let mut ids = Vec::new();
+    let spawned = fill_tables(world, tables, limit, id_of, &mut ids);
+    if spawned.is_err() {
+        discard(world, &ids);
+    }
+    spawned.map(|()| ids)
+}
+
+fn fill_tables(
+    world: &mut World,
+    tables: &[Value],
+    limit: usize,
+    id_of: impl Fn(usize) -> Id,
+    ids: &mut Vec<Id>,
+) -> Result<(), Error> {
+    let mut reserve = |table: &Value| {
+        let (names, first) = (spawned_names(table)?, ids.len());
+        if first + names.len() > limit {
+            return Err(Error::input(format_args!("there are over {limit} entities")));
+        }
+        check_room(world.resource::<Ids>().count(), names.len())?;
+        for name in names {
+            let name =
+                name.map(|name| Reserved::check_free(world, &name).and(checked_name(&name, world)));
+            let (name, id) =
+                (name.transpose().map_err(|error| error.under("name"))?, id_of(ids.len()));
+            let mut entity = world.spawn(id);
+            name.into_iter().for_each(|name| _ = entity.insert(name));
+            ids.push(id);
+        }
+        Ok(first..ids.len())
+    };
+    let spans =
+        tables.iter().enumerate().map(|(i, table)| reserve(table).map_err(|e| e.at_index(i)));
+    let spans: Vec<_> = spans.collect::<Result<_, _>>()?;
+    for (index, (table, span)) in tables.iter().zip(spans).enumerate() {
+        let blueprint = Blueprint::read(table, world, &|name| Reserved::resolve(world, name));
+        let blueprint = blueprint.map_err(|error| error.at_index(index))?;
+        for id in &ids[span] {
+            if let Some(entity) = world.resource::<Ids>().entity(*id) {
+                blueprint.fill(&mut world.entity_mut(entity));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! Finds the boxes near a place, at a cost that does not grow with those far away.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::Bounds;
+
+/// Boxes of any size. Each is in one cell, by its low corner, of the finest grid that it fits.
+pub(crate) struct Boxes<T> {
+    /// By the bits of a cell's edge.
+    grids: BTreeMap<u32, HashMap<[i128; 3], Vec<(Bounds, T)>>>,
+}
+
+impl<T> Default for Boxes<T> {
+    fn default() -> Self {
+        Self { grids: BTreeMap::new() }
+    }
+}
+
+impl<T> Boxes<T> {
+    fn home(bounds: Bounds) -> (u32, [i128; 3]) {
+        let longest = (0..3).map(|a| bounds.high[a].abs_diff(bounds.low[a])).max().unwrap_or(0);
+        let level = (128 - longest.leading_zeros()).min(127);
+        (level, bounds.low.map(|at| at >> level))
+    }
+
+    pub(crate) fn insert(&mut self, bounds: Bounds, item: T) {
+        let (level, cell) = Self::home(bounds);
+        self.grids.entry(level).or_default().entry(cell).or_default().push((bounds, item));
+    }
+
+    pub(crate) fn remove(&mut self, bounds: Bounds, is_it: impl Fn(&T) -> bool) {
+        let (level, cell) = Self::home(bounds);
+        let Some(grid) = self.grids.get_mut(&level) else { return };
+        grid.entry(cell).or_default().retain(|(_, item)| !is_it(item));
+        if grid[&cell].is_empty() {
+            grid.remove(&cell);
+        }
+    }
+
+    /// Visits those that touch `bounds`, in no particular order.
+    pub(crate) fn visit<'a>(&'a self, bounds: Bounds, mut visit: impl FnMut(&'a T)) {
+        let mut visit_cell = |items: &'a Vec<(Bounds, T)>| {
+            items.iter().filter(|(own, _)| own.touches(&bounds)).for_each(|(_, item)| visit(item));
+        };
+        for (&level, grid) in &self.grids {
+            let first = bounds.low.map(|at| (at >> level).saturating_sub(1));
+            let last = bounds.high.map(|at| at >> level);
+            let sides = [0, 1, 2].map(|a| last[a].abs_diff(first[a]).saturating_add(1));
+            if sides.into_iter().fold(1, u128::saturating_mul) > grid.len() as u128 {
+                let is_near =
+                    |cell: &[i128; 3]| (0..3).all(|a| (first[a]..=last[a]).contains(&cell[a]));
+                grid.iter()
+                    .filter(|(cell, _)| is_near(cell))
+                    .for_each(|(_, items)| visit_cell(items));
+                continue;
+            }
+            for z in first[2]..=last[2] {
+                for y in first[1]..=last[1] {
+                    (first[0]..=last[0])
+                        .filter_map(|x| grid.get(&[x, y, z]))
+                        .for_each(&mut visit_cell);
+                }
+            }
+        }
+    }
+}

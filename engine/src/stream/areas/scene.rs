@@ -1,0 +1,223 @@
+//! What an area brings into the world, and takes out of it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Area, Areas, Name};
+use crate::Error;
+use crate::format::{Value, toml_text};
+use crate::math::Position;
+use crate::profile;
+use crate::sim::{
+    Blobs, Clock, Files, Game, Id, Ids, Job, Notice, Report, Workers, discard, put_away,
+    spawn_tables,
+};
+use crate::space::{Family, Parent, Poses};
+use crate::stream::{pack, unpack};
+
+const MAX_SCENE_BYTES: u64 = 8 << 20;
+const MAX_ENTITIES: usize = 1_000_000;
+const MAX_ASSETS: usize = 100_000;
+const MAX_ASSET_BYTES: u64 = 1 << 30;
+const VERSION: u64 = 1;
+
+/// The component `scene`: the name of the area whose scene the entity came from.
+#[derive(Component, Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(immutable, summary_tick)]
+#[serde(transparent)]
+pub struct FromScene(Arc<str>);
+
+impl FromScene {
+    /// The area's name.
+    pub fn area(&self) -> &str {
+        &self.0
+    }
+}
+
+/// What came of loading an area.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AreaContents {
+    /// The assets that were read. [`Files::read_confined`] has their bytes.
+    pub assets: Vec<String>,
+    /// Those that were not, each with the reason.
+    pub refused: Vec<(String, String)>,
+    /// Why the area failed.
+    pub failure: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Scene {
+    #[serde(rename = "format")]
+    _format: Option<u64>,
+    assets: Vec<String>,
+    spawn: Vec<Value>,
+}
+
+/// Scenes that workers are parsing, each with the tick that needs it.
+#[derive(Resource, Default)]
+struct Parsing(HashMap<Name, (u64, Job<Result<Scene, Error>>)>);
+
+pub(super) fn feature(game: &mut Game) {
+    game.cache::<Parsing>().on_restore(|mut parsing: ResMut<Parsing>| parsing.0.clear());
+    game.waits_while(|world| {
+        let next = world.resource::<Clock>().tick().saturating_add(1);
+        world.resource::<Parsing>().0.values().any(|(due, job)| *due <= next && job.is_late())
+    });
+}
+
+fn read(world: &World, path: &str) -> Result<Arc<[u8]>, Error> {
+    world.resource::<Files>().read_confined(path, MAX_SCENE_BYTES)
+}
+
+fn parse(path: &str, bytes: &[u8]) -> Result<Scene, Error> {
+    let _zone = profile::zone("scene job");
+    let text = &toml_text::text(bytes).map_err(|error| error.in_file(path))?;
+    let scene = toml_text::parse(text).and_then(|value| {
+        if let Some(format) = value.get("format") {
+            let version = format
+                .decode()
+                .and_then(|found| crate::format::binary::check_version("scene", found, VERSION));
+            version.map_err(|error| error.under("format"))?;
+        }
+        value.decode()
+    });
+    scene.map_err(|error| toml_text::locate(error, path, text))
+}
+
+/// Hands the scene of an area that starts to load to a worker.
+pub(super) fn begin(world: &mut World, name: &Name, due: u64) {
+    let path = world.resource::<Areas>().defined.get(name).and_then(|area| area.scene.clone());
+    if let Some((Ok(bytes), path)) = path.map(|path| (read(world, &path), path)) {
+        let job = world.resource::<Workers>().start(move || parse(&path, &bytes));
+        world.resource_mut::<Parsing>().0.insert(name.clone(), (due, job));
+    }
+}
+
+fn key(area: &Area) -> String {
+    format!("farwater/scene/{}", area.name)
+}
+
+fn warn(world: &mut World, area: &Area, cause: impl std::fmt::Display) {
+    let warning =
+        format!("tick {}: the area {} {cause}", world.resource::<Clock>().tick(), area.name);
+    world.resource_mut::<Report>().notice(Notice::Warning(warning));
+}
+
+/// Ends the load of an area, and says whether it worked.
+pub(super) fn arrive(world: &mut World, name: &Name) -> bool {
+    let area = world.resource::<Areas>().defined.get(name).cloned();
+    let Some(area) = area.filter(|area| area.scene.is_some() || !area.assets.is_empty()) else {
+        return true;
+    };
+    let contents = match bring_scene(world, &area) {
+        Ok(listed) => read_assets(world, &area, listed),
+        Err(error) => {
+            warn(world, &area, format_args!("failed: {error}"));
+            AreaContents { failure: Some(error.to_string()), ..AreaContents::default() }
+        }
+    };
+    let is_loaded = contents.failure.is_none();
+    world.resource_mut::<Areas>().contents.insert(name.clone(), Arc::new(contents));
+    is_loaded
+}
+
+/// Returns the scene's manifest.
+fn bring_scene(world: &mut World, area: &Area) -> Result<Vec<String>, Error> {
+    let Some(path) = &area.scene else { return Ok(Vec::new()) };
+    let (job, bytes) = (world.resource_mut::<Parsing>().0.remove(&area.name), read(world, path)?);
+    world
+        .resource_mut::<Report>()
+        .add("stalls", job.as_ref().is_some_and(|(_, job)| job.is_late()).into());
+    let scene = job.map_or_else(|| parse(path, &bytes), |(_, job)| job.finish())?;
+    if let Some(packed) = Blobs::get_in(world, &key(area))? {
+        unpack(world, &packed, area.position)?.bring_back(world);
+        return Ok(scene.assets);
+    }
+    let locate = |error: Error| {
+        toml_text::locate(error.under("spawn"), path, &toml_text::text(&bytes).unwrap_or_default())
+    };
+    let id_of = |number: usize| Id::of(format!("{}/{number}", key(area)));
+    let ids = spawn_tables(world, &scene.spawn, MAX_ENTITIES, id_of).map_err(locate)?;
+    for id in &ids {
+        if let Some(entity) = world.resource::<Ids>().entity(*id) {
+            world.entity_mut(entity).insert(FromScene(area.name.clone()));
+        }
+    }
+    // They were spawned around zero.
+    let packed = pack(world, &ids.iter().copied().collect(), Position::ZERO);
+    let moved = packed.and_then(|packed| unpack(world, &packed, area.position));
+    moved.inspect_err(|_| discard(world, &ids)).map_err(locate)?.bring_back(world);
+    Ok(scene.assets)
+}
+
+fn read_assets(world: &mut World, area: &Area, listed: Vec<String>) -> AreaContents {
+    let (count, mut room, mut contents) =
+        (area.assets.len() + listed.len(), MAX_ASSET_BYTES, AreaContents::default());
+    if count > MAX_ASSETS {
+        warn(
+            world,
+            area,
+            format_args!("lists {count} assets; all after the first {MAX_ASSETS} are left out"),
+        );
+    }
+    for path in area.assets.iter().cloned().chain(listed).take(MAX_ASSETS) {
+        match world.resource::<Files>().read_confined(&path, room) {
+            Ok(bytes) => {
+                room -= bytes.len() as u64;
+                contents.assets.push(path);
+            }
+            Err(error) => contents.refused.push((path, error.message().to_owned())),
+        }
+    }
+    if let Some((_, first)) = contents.refused.first() {
+        let count = contents.refused.len();
+        warn(world, area, format_args!("does without {count} of its assets; the first: {first}"));
+    }
+    contents
+}
+
+/// Puts away the entities of an area that has unloaded. If they cannot be, they stay in the world.
+pub(super) fn depart(world: &mut World, name: &Name) -> bool {
+    world.resource_mut::<Areas>().contents.remove(name);
+    let area = world.resource::<Areas>().defined.get(name).cloned();
+    let Some(area) = area.filter(|area| area.scene.is_some()) else { return true };
+    let mut leaving = leavers(world, &area);
+    let packed = pack(world, &leaving, area.position).or_else(|error| {
+        warn(world, &area, format_args!("leaves its entities in the world: {error}"));
+        leaving.clear();
+        pack(world, &leaving, area.position)
+    });
+    match packed.and_then(|packed| Blobs::set_in(world, &key(&area), Some(&packed))) {
+        Ok(()) => put_away(world, &Vec::from_iter(leaving)),
+        Err(error) => warn(world, &area, format_args!("leaves its entities in the world: {error}")),
+    }
+    true
+}
+
+/// A frame and all that it carries go together, and only if all are the area's and within it.
+fn leavers(world: &mut World, area: &Area) -> BTreeSet<Id> {
+    let mut members = world.query::<(&Id, &FromScene, Has<Parent>)>();
+    let members = Vec::from_iter(members.iter(world).filter(|(_, from, _)| from.0 == area.name));
+    let is_inside =
+        |id: Id| world.pose_in(id, None).is_none_or(|pose| area.contains(pose.position));
+    let free: BTreeSet<Id> =
+        members.iter().map(|(id, ..)| **id).filter(|id| is_inside(*id)).collect();
+    let mut leaving = BTreeSet::new();
+    for (&root, ..) in members.into_iter().filter(|(.., is_carried)| !is_carried) {
+        let (mut tree, mut next) = (vec![root], 0);
+        while let Some(&id) = tree.get(next) {
+            tree.extend(world.resource::<Family>().children(id));
+            next += 1;
+        }
+        if tree.iter().all(|id| free.contains(id)) {
+            leaving.extend(tree);
+        }
+    }
+    leaving
+}

@@ -1,0 +1,204 @@
+//! The contents of loaded chunks, computed on worker threads.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+use foldhash::HashMap;
+
+use super::watchers::Watchers;
+use super::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks, Detail, Sight};
+use crate::profile;
+use crate::sim::{Clock, Events, Game, Job, Phase, Report, Workers};
+use crate::stream::LoadState;
+
+/// Chunks in one job.
+const BATCH: usize = 64;
+
+/// Makes a chunk's contents from its coordinates alone, so they are not state.
+pub(crate) trait Generator: Send + Sync + 'static {
+    type Output: Clone + Send + Sync + 'static;
+
+    fn generate(&self, at: ChunkCoord) -> Self::Output;
+    /// What `output` is at a lower level of detail.
+    fn coarsen(output: &Self::Output, detail: Detail) -> Self::Output;
+    fn detail(output: &Self::Output) -> Detail;
+    fn bytes(output: &Self::Output) -> usize;
+}
+
+/// The contents at `detail`, from those that are `held` if they will do.
+fn refit<'a, G: Generator>(
+    generator: &G,
+    at: ChunkCoord,
+    held: Option<&'a G::Output>,
+    detail: Detail,
+) -> Cow<'a, G::Output> {
+    let fine = held.filter(|held| G::detail(held) <= detail);
+    let fine = fine.map_or_else(|| Cow::Owned(generator.generate(at)), Cow::Borrowed);
+    if G::detail(&fine) == detail { fine } else { Cow::Owned(G::coarsen(&fine, detail)) }
+}
+
+/// What `G` has made for the chunks that are loaded, and for the latest to be unloaded.
+#[derive(Resource)]
+pub(crate) struct Generated<G: Generator> {
+    generator: Arc<G>,
+    ready: HashMap<ChunkCoord, G::Output>,
+    ready_bytes: usize,
+    /// In the order begun, each with the tick that needs it.
+    jobs: VecDeque<(u64, Job<Vec<(ChunkCoord, G::Output)>>)>,
+    retired: Retired<G::Output>,
+}
+
+impl<G: Generator> Generated<G> {
+    pub(crate) fn new(generator: G, settings: &ChunkSettings) -> Self {
+        Self {
+            generator: Arc::new(generator),
+            ready: HashMap::default(),
+            ready_bytes: 0,
+            jobs: VecDeque::new(),
+            retired: Retired::new(settings.cache),
+        }
+    }
+
+    /// Adds the systems that keep the resource, where it exists, in step with the chunks.
+    pub(crate) fn feature(game: &mut Game) {
+        game.system(Phase::Streaming, generate_chunks::<G>).on_restore(regenerate::<G>);
+        game.waits_while(|world| {
+            let next = world.resource::<Clock>().tick().saturating_add(1);
+            let jobs = world.get_resource::<Self>().into_iter().flat_map(|all| &all.jobs);
+            jobs.take_while(|(due, _)| *due <= next).any(|(_, job)| job.is_late())
+        });
+    }
+
+    /// The same whatever is held, which varies with history and timing.
+    pub(crate) fn get(&self, at: ChunkCoord, detail: Detail) -> Cow<'_, G::Output> {
+        refit(&*self.generator, at, self.ready.get(&at), detail)
+    }
+
+    fn hold(&mut self, at: ChunkCoord, output: G::Output) {
+        self.release(at);
+        self.ready_bytes += G::bytes(&output);
+        self.ready.insert(at, output);
+    }
+
+    fn release(&mut self, at: ChunkCoord) -> Option<G::Output> {
+        self.ready.remove(&at).inspect(|output| self.ready_bytes -= G::bytes(output))
+    }
+
+    fn refit(&mut self, at: ChunkCoord, detail: Detail) {
+        if let Cow::Owned(output) = self.get(at, detail) {
+            self.hold(at, output);
+        }
+    }
+
+    /// Returns how many came from the cache.
+    fn begin(&mut self, chunks: Vec<(ChunkCoord, Detail)>, due: u64, workers: &Workers) -> u64 {
+        let (count, mut missing) = (chunks.len(), Vec::new());
+        for (at, detail) in chunks {
+            match self.retired.take(at) {
+                Some(output) => {
+                    self.hold(at, output);
+                    self.refit(at, detail);
+                }
+                None => missing.push((at, detail)),
+            }
+        }
+        for batch in missing.chunks(BATCH) {
+            let (batch, generator) = (batch.to_vec(), self.generator.clone());
+            let job = workers.start(move || {
+                let _zone = profile::zone("chunk job");
+                let make = |(at, detail)| (at, refit(&*generator, at, None, detail).into_owned());
+                batch.into_iter().map(make).collect()
+            });
+            self.jobs.push_back((due, job));
+        }
+        (count - missing.len()) as u64
+    }
+
+    /// Takes the results that `tick` needs, and returns how many jobs had to be waited for.
+    fn wait_for(&mut self, tick: u64) -> u64 {
+        let mut stalls = 0;
+        while let Some((_, job)) = self.jobs.pop_front_if(|(due, _)| *due <= tick) {
+            stalls += u64::from(job.is_late());
+            job.finish().into_iter().for_each(|(at, output)| self.hold(at, output));
+        }
+        stalls
+    }
+}
+
+fn generate_chunks<G: Generator>(
+    mut generated: If<ResMut<Generated<G>>>,
+    settings: If<Res<ChunkSettings>>,
+    (events, watchers): (Res<Events<ChunkChanged>>, Res<Watchers>),
+    (workers, clock): (Res<Workers>, Res<Clock>),
+    mut report: ResMut<Report>,
+) {
+    for at in watchers.stirred(&settings) {
+        if generated.ready.contains_key(&at) {
+            generated.refit(at, watchers.finest(at, &settings));
+        }
+    }
+    if events.all().is_empty() {
+        return;
+    }
+    report.add("stalls", generated.wait_for(clock.tick()));
+    report.peak("peak loaded bytes", generated.ready_bytes as u64);
+    let mut begun = Vec::new();
+    for &ChunkChanged { at, state } in events.all() {
+        if state == LoadState::Loading {
+            begun.push((at, watchers.finest(at, &settings)));
+        } else if let Some(output) =
+            (state == LoadState::Unloaded).then(|| generated.release(at)).flatten()
+        {
+            generated.retired.put(at, output);
+        }
+    }
+    let due = clock.tick().saturating_add(settings.load_ticks);
+    report.add("cache hits", generated.begin(begun, due, &workers));
+}
+
+fn regenerate<G: Generator>(
+    mut generated: If<ResMut<Generated<G>>>,
+    (chunks, sight, workers): (Res<Chunks>, Res<Sight>, Res<Workers>),
+) {
+    generated.wait_for(u64::MAX);
+    let stale =
+        generated.ready.keys().copied().filter(|at| chunks.state(*at) == LoadState::Unloaded);
+    Vec::from_iter(stale).into_iter().for_each(|at| _ = generated.release(at));
+    let missing = chunks.iter().filter(|(at, _)| !generated.ready.contains_key(at));
+    let missing = missing.map(|(at, _)| (at, sight.detail(at))).collect();
+    generated.begin(missing, 0, &workers);
+    generated.wait_for(u64::MAX);
+}
+
+/// Unloaded contents, of which the oldest go first.
+struct Retired<T> {
+    capacity: usize,
+    outputs: HashMap<ChunkCoord, (u64, T)>,
+    by_age: BTreeMap<u64, ChunkCoord>,
+    puts: u64,
+}
+
+impl<T> Retired<T> {
+    fn new(capacity: usize) -> Self {
+        Self { capacity, outputs: HashMap::default(), by_age: BTreeMap::new(), puts: 0 }
+    }
+
+    fn put(&mut self, at: ChunkCoord, output: T) {
+        self.puts += 1;
+        self.outputs.insert(at, (self.puts, output));
+        self.by_age.insert(self.puts, at);
+        if self.by_age.len() > self.capacity
+            && let Some((_, oldest)) = self.by_age.pop_first()
+        {
+            self.outputs.remove(&oldest);
+        }
+    }
+
+    fn take(&mut self, at: ChunkCoord) -> Option<T> {
+        let (age, output) = self.outputs.remove(&at)?;
+        self.by_age.remove(&age);
+        Some(output)
+    }
+}
