@@ -23,14 +23,15 @@ fn start(scenario: &str, threads: usize) -> Result<Simulation, String> {
     Ok(playback.map_err(text)?.into_simulation())
 }
 
-/// A square of areas that touch, and an observer that goes round in the 10 × 10 of its corner.
-fn among_areas(count: i32) -> Result<Simulation, String> {
+/// A square of areas 1000 apart, and an observer that goes round in the 10 × 10 of its corner.
+fn among_areas(count: i32, edge: i32) -> Result<Simulation, String> {
     let side = (1..).find(|side| side * side >= count).unwrap_or(1);
     let area = |n: i32| {
-        let area = farwater::stream::Area::new(
+        let mut area = farwater::stream::Area::new(
             &format!("area {n}"),
             Position::new(n % side * 1000, n / side * 1000, 0),
         );
+        area.size = Vector::new(edge, edge, 100);
         Value::of(&area)
     };
     let areas = Value::List((0..count).map(area).collect::<Result<_, _>>().map_err(text)?);
@@ -40,9 +41,16 @@ fn among_areas(count: i32) -> Result<Simulation, String> {
     builder.section("spawn", spawns.parse().map_err(text)?).build().map_err(text)
 }
 
+/// The worse of areas that touch and of small ones.
 pub(crate) fn compare_areas() -> Result<Comparison, String> {
+    let (large, small) = (compare_areas_of(1000)?, compare_areas_of(30)?);
+    let detail = format!("1000 wide: {}; 30 wide: {}", large.detail, small.detail);
+    Ok(Comparison { ratio: large.ratio.min(small.ratio), detail })
+}
+
+fn compare_areas_of(edge: i32) -> Result<Comparison, String> {
     const BURST: usize = 1000;
-    let (mut few, mut many) = (among_areas(100)?, among_areas(100_000)?);
+    let (mut few, mut many) = (among_areas(100, edge)?, among_areas(100_000, edge)?);
     let burst = |simulation: &mut Simulation| {
         for _ in 0..BURST {
             simulation.step().expect("nothing here can fail");

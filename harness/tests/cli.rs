@@ -85,6 +85,12 @@ fn a_recording_replays_without_its_files_on_any_thread_count() {
 }
 
 #[test]
+fn an_expectation_of_what_is_not_turned_on_is_refused() {
+    expecting("chunk = [0, 0]\nstate = 'unloaded'").expect(2, "`[chunks]`");
+    expecting("near = { position = [0, 0], radius = 1 }\nentities = []").expect(2, "`[space]`");
+}
+
+#[test]
 fn expectations_that_hold_pass() {
     for expectation in [
         "entity = 'boat'\nposition = [0, 8]",
@@ -95,7 +101,7 @@ fn expectations_that_hold_pass() {
         "event = 'rebased'\nwhere = { entity = '#1' }\ncount = 1",
         "event = 'refused'\ncount = 0",
         "event = 'refused'\nticks = []",
-        "chunk = [0, 0]\nstate = 'unloaded'",
+        "entity = 'boat'\nstationary = false",
     ] {
         expecting(expectation).expect(0, "expectations 1 passed, 0 failed");
     }

@@ -276,6 +276,20 @@ fn a_damaged_chunk_fails_alone_and_keeps_its_bytes() {
 }
 
 #[test]
+fn damage_to_any_copy_of_a_key_never_loses_an_edit_silently() {
+    let place = Place::new();
+    place.run("run a.toml --store w.db --ticks 20", 0);
+    let (whole, key) = (fs::read(place.path("w.db")).unwrap(), b"farwater/tiles/1,0");
+    let copies = Vec::from_iter((0..whole.len()).filter(|at| whole[*at..].starts_with(key)));
+    assert!(copies.len() >= 2, "the row and its index each have one");
+    for at in copies {
+        fs::write(place.path("w.db"), &whole).unwrap();
+        place.patch("w.db", |bytes| bytes[at + 9] ^= 1);
+        assert!(place.run("run a.toml --store w.db", 0).contains("5 passed, 0 failed"));
+    }
+}
+
+#[test]
 fn a_store_refuses_what_would_spoil_it_by_name() {
     let place = Place::new();
     place.run("run a.toml --store w.db --ticks 8", 0);

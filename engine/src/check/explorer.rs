@@ -62,7 +62,11 @@ impl Explorer {
         }
         let mut orders = Vec::new();
         for _ in 0..count {
-            let Some(name) = self.rng.pick(&self.commands).cloned() else { break };
+            // However many commands the engine has, the game's own get half of the draws.
+            let own =
+                Vec::from_iter(self.commands.iter().filter(|name| !simulation.is_built_in(name)));
+            let own = self.rng.pick(&own).copied().filter(|_| self.rng.chance(1, 2));
+            let Some(name) = own.or_else(|| self.rng.pick(&self.commands)).cloned() else { break };
             let mut tries = (0..TRIES).filter_map(|_| self.draw(&name, simulation));
             orders.extend(tries.find(|order| simulation.check_order(order).is_ok()));
         }

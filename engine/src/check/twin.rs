@@ -50,7 +50,8 @@ impl Variation {
         let event = output.strip_prefix(EVENT);
         let is_origin = output == "origin" || event == Some("rebased");
         match self {
-            Self::OriginsOff | Self::OriginsRestless => !is_origin,
+            // An entity that is put away takes its origin along, and is compared when it is back.
+            Self::OriginsOff | Self::OriginsRestless => !is_origin && output != "archive",
             // Chunk coordinates are not positions, and reasons may quote positions.
             Self::Unshifted | Self::Shift => {
                 !is_origin && output != "chunks" && !matches!(event, Some("chunk" | "refused"))

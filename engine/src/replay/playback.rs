@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Scenario;
 use crate::Error;
 use crate::format::Value;
-use crate::sim::{Order, Simulation, spawned_names};
+use crate::sim::{Ids, Order, Simulation, spawned_names};
 
 /// The most names that a scenario's commands may give.
 const MAX_PROMISED: usize = 1_000_000;
@@ -136,6 +136,8 @@ fn promise_names(
         names.map_while(|name| name).for_each(|name| simulation.promise_name(name));
     } else if let ("set", Some(Value::Text(name))) = (&*order.name, order.value.get("name")) {
         simulation.promise_name(name.clone());
+    } else if order.name == "add_area" && order.value.get("scene").is_some() {
+        simulation.world_mut().resource_mut::<Ids>().is_open_ended = true;
     }
     Ok(())
 }

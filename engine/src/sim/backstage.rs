@@ -125,6 +125,10 @@ impl Simulation {
         strays
     }
 
+    pub(crate) fn is_built_in(&self, command: &str) -> bool {
+        self.registry.commands.iter().any(|known| known.name == command && known.is_built_in)
+    }
+
     /// A random command of one type, if the dice gave a well-formed one.
     pub(crate) fn invent(&self, command: &str, dice: &mut Dice) -> Option<Value> {
         let command = &self.registry.commands[self.registry.command(command).ok()?];

@@ -194,6 +194,7 @@ impl Game {
         self.registry.commands.push(CommandType {
             name,
             type_id: TypeId::of::<C>(),
+            is_built_in: type_name::<C>().starts_with("farwater::"),
             decode: |value, resolve| Ok(Box::new(C::deserialize(Decoder::new(value, resolve))?)),
             retype: |value| Value::of(&C::deserialize(Decoder::new(value, &|_| Ok(0)))?),
             invent: |dice| Value::of(&C::deserialize(dice)?),

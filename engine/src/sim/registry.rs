@@ -70,6 +70,7 @@ type Decode = fn(&Value, Resolve<'_>) -> Result<Boxed, Error>;
 pub(super) struct CommandType {
     pub(super) name: &'static str,
     pub(super) type_id: TypeId,
+    pub(super) is_built_in: bool,
     pub(super) decode: Decode,
     /// What was written, as the type itself would write it.
     pub(super) retype: fn(&Value) -> Result<Value, Error>,

@@ -5,33 +5,41 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::Bounds;
+use crate::math::Fixed;
 
 /// Boxes of any size. Each is in one cell, by its low corner, of the finest grid that it fits.
 pub(crate) struct Boxes<T> {
     /// By the bits of a cell's edge.
     grids: BTreeMap<u32, HashMap<[i128; 3], Vec<(Bounds, T)>>>,
+    least_edge: u128,
 }
 
 impl<T> Default for Boxes<T> {
     fn default() -> Self {
-        Self { grids: BTreeMap::new() }
+        Self::for_queries_of(Fixed::ZERO)
     }
 }
 
 impl<T> Boxes<T> {
-    fn home(bounds: Bounds) -> (u32, [i128; 3]) {
-        let longest = (0..3).map(|a| bounds.high[a].abs_diff(bounds.low[a])).max().unwrap_or(0);
+    /// Cells much smaller than the usual query would be too many to look up.
+    pub(crate) fn for_queries_of(reach: Fixed) -> Self {
+        Self { grids: BTreeMap::new(), least_edge: reach.to_bits().unsigned_abs() }
+    }
+
+    fn home(&self, bounds: Bounds) -> (u32, [i128; 3]) {
+        let longest =
+            (0..3).map(|a| bounds.high[a].abs_diff(bounds.low[a])).fold(self.least_edge, u128::max);
         let level = (128 - longest.leading_zeros()).min(127);
         (level, bounds.low.map(|at| at >> level))
     }
 
     pub(crate) fn insert(&mut self, bounds: Bounds, item: T) {
-        let (level, cell) = Self::home(bounds);
+        let (level, cell) = self.home(bounds);
         self.grids.entry(level).or_default().entry(cell).or_default().push((bounds, item));
     }
 
     pub(crate) fn remove(&mut self, bounds: Bounds, is_it: impl Fn(&T) -> bool) {
-        let (level, cell) = Self::home(bounds);
+        let (level, cell) = self.home(bounds);
         let Some(grid) = self.grids.get_mut(&level) else { return };
         grid.entry(cell).or_default().retain(|(_, item)| !is_it(item));
         if grid[&cell].is_empty() {

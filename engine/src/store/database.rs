@@ -1,6 +1,4 @@
 //! The tables, and the one transaction that writes them.
-//!
-//! A blob has a row for each commit that wrote it, for as long as a checkpoint may want the older.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::rows::{self, Rows};
 use crate::Error;
 use crate::format::binary::check_version;
 
@@ -18,7 +16,9 @@ const APPLICATION: i32 = 0x4657_5354;
 const VERSION: u64 = 1;
 
 const SCHEMA: &str = "
-    CREATE TABLE head (generation INTEGER NOT NULL, sum BLOB NOT NULL, state BLOB NOT NULL);
+    CREATE TABLE head (
+        generation INTEGER NOT NULL, sum BLOB NOT NULL, keys INTEGER NOT NULL, state BLOB NOT NULL
+    );
     CREATE TABLE stamps (what TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE blobs (
         key TEXT NOT NULL, generation INTEGER NOT NULL, bytes BLOB, checksum INTEGER NOT NULL,
@@ -40,11 +40,6 @@ pub(super) struct Database {
     path: PathBuf,
     /// The generation and the sum that it was opened with.
     pub(super) inherited: (i64, u128),
-}
-
-pub(super) fn checksum(key: &str, bytes: Option<&[u8]>) -> i64 {
-    let seed = xxh3_64(key.as_bytes());
-    bytes.map_or(seed, |bytes| xxh3_64_with_seed(bytes, seed)).cast_signed()
 }
 
 fn explain(error: rusqlite::Error) -> Error {
@@ -89,6 +84,13 @@ impl Database {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; {create} COMMIT;"
         );
         connection.execute_batch(&start).map_err(explain)?;
+        if !rows::are_all_found(&connection) {
+            // The index can be made again from the rows themselves.
+            connection.execute_batch("REINDEX blobs").map_err(explain)?;
+            if !rows::are_all_found(&connection) {
+                return Err(Error::input("the store is damaged: some of its blobs are missing"));
+            }
+        }
         let head = read_head(&connection).map_err(explain)?;
         let inherited = head.as_ref().map_or((0, 0), |head| (head.generation, head.sum));
         Ok((Self { connection: Mutex::new(connection), path: path.to_owned(), inherited }, head))
@@ -114,16 +116,15 @@ impl Database {
         let write = || {
             let mut connection = self.connection();
             let transaction = connection.transaction()?;
-            undo_since(&transaction, base, head.generation)?;
+            let mut rows = Rows::begin(&transaction, head.generation)?;
             for (key, bytes) in changes {
-                put(&transaction, key, head.generation, bytes.map(|bytes| &bytes[..]))?;
-                const PRUNE: &str = "DELETE FROM blobs WHERE key = ?1 AND generation <
-                    (SELECT max(generation) FROM blobs WHERE key = ?1 AND generation <= ?2)";
-                transaction.prepare_cached(PRUNE)?.execute((key, oldest_held))?;
+                rows.put(key, bytes.map(|bytes| &bytes[..]))?;
+                rows.prune(key, oldest_held)?;
             }
+            rows.undo_since(base)?;
             transaction.execute("DELETE FROM head", ())?;
-            let row = (head.generation, head.sum.to_le_bytes(), &head.state);
-            transaction.execute("INSERT INTO head VALUES (?1, ?2, ?3)", row)?;
+            let row = (head.generation, head.sum.to_le_bytes(), rows.digest, &head.state);
+            transaction.execute("INSERT INTO head VALUES (?1, ?2, ?3, ?4)", row)?;
             for stamp in &head.stamps {
                 transaction.execute("INSERT OR IGNORE INTO stamps VALUES (?1, ?2)", stamp)?;
             }
@@ -146,31 +147,4 @@ fn read_head(connection: &Connection) -> rusqlite::Result<Option<Head>> {
         })
     });
     head.optional()
-}
-
-fn put(
-    connection: &Connection,
-    key: &str,
-    generation: i64,
-    bytes: Option<&[u8]>,
-) -> rusqlite::Result<()> {
-    let mut put =
-        connection.prepare_cached("INSERT OR REPLACE INTO blobs VALUES (?1, ?2, ?3, ?4)")?;
-    put.execute((key, generation, bytes, checksum(key, bytes))).map(drop)
-}
-
-/// After a rollback, gives each blob that was written since `base` what it had then.
-fn undo_since(connection: &Connection, base: i64, generation: i64) -> rusqlite::Result<()> {
-    const COPY: &str = "INSERT INTO blobs SELECT key, ?3, bytes, checksum FROM blobs
-        WHERE key = ?1 AND generation <= ?2 ORDER BY generation DESC LIMIT 1";
-    const LATER: &str =
-        "SELECT DISTINCT key FROM blobs INDEXED BY by_generation WHERE generation > ?1";
-    let mut later = connection.prepare_cached(LATER)?;
-    let keys: Vec<String> = later.query_map([base], |row| row.get(0))?.collect::<Result<_, _>>()?;
-    for key in keys {
-        if connection.prepare_cached(COPY)?.execute((&key, base, generation))? == 0 {
-            put(connection, &key, generation, None)?;
-        }
-    }
-    Ok(())
 }

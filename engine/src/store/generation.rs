@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rusqlite::{OptionalExtension, Row};
 
-use super::database::{Database, checksum};
+use super::database::Database;
+use super::rows::checksum;
 use crate::Error;
 use crate::sim::{Extent, Fetched, Shelf};
 

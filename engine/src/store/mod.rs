@@ -2,6 +2,7 @@
 
 mod database;
 mod generation;
+mod rows;
 
 use std::any::Any;
 use std::path::Path;

@@ -101,6 +101,10 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
         self.loading.iter().take_while(move |(due, _)| *due <= tick).map(|(_, key)| key)
     }
 
+    pub(super) fn unloading(&self) -> &[K] {
+        &self.unloading
+    }
+
     pub(super) fn is_due(&self, tick: u64) -> bool {
         !self.unloading.is_empty() || self.due(tick).next().is_some()
     }

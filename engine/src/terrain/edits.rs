@@ -14,8 +14,6 @@ use crate::math::{Fixed, Position};
 use crate::sim::{Blobs, Files, Game, Refusal, Sent};
 use crate::stream::{ChunkChecks, ChunkCoord, Chunks, Generated, LoadState, Sight};
 
-/// Edits are kept by squares of this many tiles a side, which by default are the chunks.
-const BLOCK: i128 = 32;
 const KINDS: [Tile; 4] = [Tile::Water, Tile::Grass, Tile::Dirt, Tile::Stone];
 
 /// The command `set_tile`.
@@ -56,8 +54,21 @@ fn key([x, y]: [i128; 2]) -> String {
     format!("farwater/tiles/{x},{y}")
 }
 
-fn split(tile: [i128; 2]) -> ([i128; 2], [u8; 2]) {
-    (tile.map(|at| at.div_euclid(BLOCK)), tile.map(|at| at.rem_euclid(BLOCK) as u8))
+impl TileMap {
+    /// The edge, in tiles, of the squares by which edits are kept. Where it can, it divides a
+    /// chunk's, so that damage to one square fails one chunk.
+    fn block_edge(&self) -> i128 {
+        let tiles = (self.settings.size().to_bits() / self.settings.tile().to_bits()).max(1) as u32;
+        let divisor =
+            (tiles.min(16)..=tiles.min(64)).rev().find(|edge| tiles.is_multiple_of(*edge));
+        divisor.unwrap_or(32).into()
+    }
+
+    /// The block of a tile, and its place in that.
+    fn split(&self, tile: [i128; 2]) -> ([i128; 2], [u8; 2]) {
+        let (tile, edge) = (self.own_tile(tile), self.block_edge());
+        (tile.map(|at| at.div_euclid(edge)), tile.map(|at| at.rem_euclid(edge) as u8))
+    }
 }
 
 /// Reads the terrain with its edits. A read can fail only on a blob that is damaged in a store.
@@ -95,7 +106,7 @@ impl<'a> TerrainView<'a> {
 
     /// The tile under `position`, loaded or not.
     pub fn ground(&self, position: Position) -> Result<Ground, Error> {
-        let (block, place) = split(self.map.own_tile(self.map.tile_number(position)));
+        let (block, place) = self.map.split(self.map.tile_number(position));
         let edit = self.block(block)?.into_iter().find(|edit| edit.0 == place);
         let (kind, sample) =
             edit.map_or_else(|| self.map.sample(position), |edit| (edit.1, edit.2));
@@ -109,12 +120,13 @@ impl<'a> TerrainView<'a> {
         if self.blobs.is_empty() {
             return Ok(edits);
         }
-        let (first, within) = split(self.map.own_tile([x, y]));
+        let edge = self.map.block_edge();
+        let (first, within) = self.map.split([x, y]);
         let blocks =
-            |axis: usize, tiles: usize| 0..=(i128::from(within[axis]) + tiles as i128 - 1) / BLOCK;
+            |axis: usize, tiles: usize| 0..=(i128::from(within[axis]) + tiles as i128 - 1) / edge;
         for by in blocks(1, height).flat_map(|y| blocks(0, width).map(move |x| [x, y])) {
             let offset = |place: [u8; 2]| {
-                [0, 1].map(|a| by[a] * BLOCK + i128::from(place[a]) - i128::from(within[a]))
+                [0, 1].map(|a| by[a] * edge + i128::from(place[a]) - i128::from(within[a]))
             };
             let found = self.block([first[0] + by[0], first[1] + by[1]])?;
             edits.extend(
@@ -183,7 +195,7 @@ fn set_tile(In(sent): In<Sent<SetTile>>, world: &mut World) -> Result<(), Refusa
     if terrain.chunks.state(chunk) == LoadState::Failed {
         return Err(format!("the chunk [{}, {}] has failed", chunk.x, chunk.y).into());
     }
-    let (block, place) = split(terrain.map.own_tile(terrain.map.tile_number(sent.position)));
+    let (block, place) = terrain.map.split(terrain.map.tile_number(sent.position));
     let (mut edits, generated) = (terrain.block(block)?, terrain.map.sample(sent.position));
     let earlier = edits.extract_if(.., |edit| edit.0 == place).last();
     let sample =

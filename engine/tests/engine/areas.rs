@@ -165,8 +165,8 @@ fn bad_areas_are_refused_with_their_line() {
         ("[streaming]\nlookahead = '2h'", "at most an hour"),
         ("[[area]]\nsize = [1, 1]\nname = 'a'", "above zero"),
         (
-            "[[area]]\nunload_distance = 5\nload_distance = 5\nname = 'a'",
-            "more than `load_distance`",
+            "[[area]]\nunload_distance = 4\nload_distance = 5\nname = 'a'",
+            "at least the load distance",
         ),
         ("area = [{ name = 'a' },\n{ name = 'a' }]", "already named"),
         ("area = [{ name = 'a' }]\nborder = [{ between = ['a', 'b'] }]", "unknown area"),
@@ -309,4 +309,31 @@ fn a_rollback_across_an_unload_keeps_each_entity_once() {
     simulation.restore(&after).unwrap();
     go(&mut simulation, THERE);
     assert_eq!((simulation.ids().count(), simulation.find("cat-2")), (5, None));
+}
+
+#[test]
+fn the_queue_goes_by_the_nearest_observer_even_if_that_one_does_not_want_it() {
+    let mut playback = start(
+        "ticks = 1\nstreaming.max_concurrent_loads = 1\n\
+         area = [{ name = 'a', position = [600, 0] }, { name = 'b', position = [-900, 0] }]\n\
+         spawn = [{ observer = {} }, { position = [-1450, 0], observer = { load_radius = 1, unload_radius = 2 } }]",
+    );
+    assert_eq!(count_loads(&mut playback, |_| {}), BTreeMap::from([("b".to_owned(), 1)]));
+}
+
+#[test]
+fn an_observer_is_nowhere_once_the_last_areas_have_gone() {
+    let mut playback = start(
+        "ticks = 5\narea = [{ name = 'a' }, { name = 'b' }]\nborder = [{ between = ['a', 'b'] }]\n\
+         spawn = [{ name = 'me', observer = {} }]\n\
+         at = [{ tick = 3, remove_area.name = 'a' }, { tick = 3, remove_area.name = 'b' }]",
+    );
+    assert_eq!(get::<Observer>(run(&mut playback), "me"), Observer::default());
+}
+
+#[test]
+fn the_words_of_a_failure_are_not_in_the_hash() {
+    let [mut one, mut other] = ["spawn = 1", "spawn = ["].map(port);
+    assert_ne!(failure(&one), failure(&other));
+    assert_eq!(one.hash(), other.hash());
 }

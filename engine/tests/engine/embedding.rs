@@ -68,6 +68,9 @@ fn a_view_lists_what_appeared_changed_and_went() {
         simulation.step().unwrap();
         assert_eq!(lists(view.look()), [vec![BAT], vec![], vec![EYE]]);
         assert_eq!(view.transform(BAT, 1.0).unwrap().translation, Vec3::ZERO);
+        order(&mut simulation, "despawn", r#"{ entity = "bat" }"#);
+        assert_eq!(lists(view.look()), [vec![], vec![], vec![BAT]]);
+        assert_eq!(view.frame().carrier(), simulation.find("cave"));
     }
 }
 

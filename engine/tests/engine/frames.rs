@@ -163,3 +163,65 @@ proptest! {
         prop_assert_eq!(children, [Id::nth(1), Id::nth(4)]);
     }
 }
+
+#[test]
+fn a_stationary_frame_neither_moves_nor_spins_under_one_who_keeps_motion() {
+    let mut playback = start(
+        "ticks = 10\nworld.tick = '1s'\n\
+         spawn = [{ name = 'dock', frame = {}, stationary = true, velocity = [7, 0], spin.period = '9s' },\n\
+                  { name = 'walker', velocity = [1, 0] }]\n\
+         at = [{ tick = 3, reparent = { entity = 'walker', parent = 'dock', keep_motion = true } }]",
+    );
+    let simulation = run(&mut playback);
+    assert_eq!(
+        simulation.world().pose_in(Id::nth(2), None).unwrap().position,
+        Position::new(10, 0, 0)
+    );
+    let refusal = order(simulation, "reparent", "{ entity = 'dock', keep_motion = true }");
+    assert!(refusal.unwrap().contains("stationary"));
+}
+
+#[test]
+fn a_vessel_faces_the_way_that_it_sails_after_its_frame_has_gone() {
+    let mut playback = start(
+        "ticks = 4\nspawn = [{ name = 'sea', frame = {}, rotation = { axis = [0, 0, 1], degrees = 90 } },\n\
+                  { name = 'boat', parent = 'sea', vessel = {} }, { name = 'twin', vessel = {} }]\n\
+         at = [{ tick = 2, despawn = { entity = 'sea' } }]",
+    );
+    let simulation = run(&mut playback);
+    assert_eq!(get::<Rotation>(simulation, "boat"), get(simulation, "twin"));
+}
+
+#[test]
+fn an_origin_names_the_frame_that_it_is_measured_in() {
+    let mut playback = start(
+        "ticks = 2\nspawn = [{ name = 'cave', independent = true }, { name = 'raft', frame = {} },\n\
+                  { name = 'bat', parent = 'cave', origin = {} }, { name = 'gull', origin.frame = 'raft' }]\n\
+         at = [{ tick = 2, despawn = { entity = 'raft' } }]",
+    );
+    let simulation = run(&mut playback);
+    assert_eq!(
+        ["bat", "gull"].map(|name| get::<Origin>(simulation, name).frame),
+        [Some(Id::nth(1)), None]
+    );
+}
+
+#[test]
+fn a_system_that_takes_the_frame_from_under_others_fails_the_tick() {
+    fn unframe(
+        all: Query<Entity, With<farwater::space::Frame>>,
+        clock: Res<Clock>,
+        mut commands: Commands,
+    ) {
+        for entity in all.iter().filter(|_| clock.tick() == 2) {
+            commands.entity(entity).remove::<farwater::space::Frame>();
+        }
+    }
+    let builder =
+        Simulation::builder(|game| _ = game.add(farwater::standard).system(Phase::Logic, unframe));
+    let scenario = "ticks = 2\nspawn = [{ name = 'raft', frame = {} }, { parent = 'raft' }]";
+    let mut playback = start_with(builder, scenario).unwrap();
+    playback.step().unwrap();
+    let error = playback.step().unwrap_err().to_string();
+    assert!(error.contains("raft lost its `frame`"), "{error}");
+}

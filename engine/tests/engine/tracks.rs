@@ -173,6 +173,7 @@ fn a_file_gives_the_same_hash_however_it_was_saved() {
             .replace("32.5", "\"32,5\""),
         clean.replace("time,lat,lon", "TIME,Lat,LON").replace('\n', "\n\n"),
         clean.replace("2021-03-20T", "20/03/2021 ").replace('Z', ""),
+        clean.replace("2021-03-20T", "2021/03/20 "),
         clean.replace("2021-03-20T", "03/20/2021 ").replace('Z', ""),
         clean.replace("2021-03-20T00:00:0", "161619840").replace('Z', ""),
     ];

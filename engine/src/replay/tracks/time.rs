@@ -73,8 +73,13 @@ pub(super) fn nanoseconds(text: &str, order: DateOrder) -> Result<i128, String> 
             if order == DateOrder::DayFirst { (second, first) } else { (first, second) };
         utc(Date::new(year, month, day).ok()?.to_datetime(time_of_day(time)?))
     };
+    let year_first = || {
+        let is_slashed = text.as_bytes().get(4) == Some(&b'/');
+        is_slashed.then(|| nanoseconds(&text.replacen('/', "-", 2), order).ok())?
+    };
     number(text)
         .or_else(year_last)
+        .or_else(year_first)
         .or_else(|| Some(text.parse::<Timestamp>().ok()?.as_nanosecond()))
         .or_else(|| utc(text.strip_suffix(" UTC").unwrap_or(text).parse().ok()?))
         .ok_or_else(|| format!("the time {:?} is neither a date nor seconds", shorten(text)))

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 
 use super::settings::Reach;
-use super::{Area, Areas, Name};
+use super::{Area, AreaSettings, Areas, Name};
 use crate::math::Fixed;
 use crate::space::{Bounds, Boxes};
+use crate::stream::Observer;
 
 /// A border, with the boxes of its areas.
 pub(super) struct Crossing {
@@ -18,7 +19,7 @@ pub(super) struct Crossing {
 }
 
 /// It follows from the definitions in [`Areas`].
-#[derive(Resource, Default)]
+#[derive(Resource)]
 pub(super) struct Atlas {
     /// Each by its box, grown by its own unload distance if it has one.
     pub(super) areas: Boxes<Arc<Area>>,
@@ -32,7 +33,18 @@ fn zone(area: &Area) -> Bounds {
     area.bounds().grown(area.reach(Reach { load: Fixed::ZERO, unload: Fixed::ZERO }).unload)
 }
 
+impl Default for Atlas {
+    fn default() -> Self {
+        Self::new(&AreaSettings::default())
+    }
+}
+
 impl Atlas {
+    pub(super) fn new(settings: &AreaSettings) -> Self {
+        let areas = Boxes::for_queries_of(settings.radii_of(&Observer::default()).unload);
+        Self { areas, borders: Boxes::default(), always_loaded: BTreeSet::new(), holds: [0; 2] }
+    }
+
     pub(super) fn add_area(&mut self, area: &Arc<Area>) {
         self.areas.insert(zone(area), area.clone());
         self.always_loaded.extend(area.always_loaded.then(|| area.name.clone()));
@@ -70,11 +82,11 @@ impl Areas {
     }
 }
 
-pub(super) fn rebuild(areas: Res<Areas>, mut atlas: ResMut<Atlas>) {
+pub(super) fn rebuild(areas: Res<Areas>, settings: Res<AreaSettings>, mut atlas: ResMut<Atlas>) {
     if atlas.holds == areas.definitions() {
         return;
     }
-    *atlas = Atlas { holds: areas.definitions(), ..Atlas::default() };
+    *atlas = Atlas { holds: areas.definitions(), ..Atlas::new(&settings) };
     areas.defined.range(..).for_each(|(_, area)| atlas.add_area(area));
     for ((one, other), overlap) in areas.borders.range(..).filter(|((one, other), _)| one < other) {
         if let (Ok(one), Ok(other)) = (areas.get(one), areas.get(other)) {

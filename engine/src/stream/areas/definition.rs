@@ -88,8 +88,10 @@ impl Area {
             [self.size.x, self.size.y, self.size.z].iter().all(|edge| *edge > Fixed::ZERO);
         require(is_solid, "size", || "each of the three edges must be above zero".into())?;
         let load = self.load_distance.unwrap_or(radii.load);
-        let unload = self.unload_distance.unwrap_or(Fixed::MAX);
-        Reach { load, unload }.check_as(["load_distance", "unload_distance"])
+        require(load >= Fixed::ZERO, "load_distance", || "this cannot be negative".into())?;
+        require(self.unload_distance.is_none_or(|unload| unload >= load), "unload_distance", || {
+            format!("this must be at least the load distance, {load}")
+        })
     }
 }
 

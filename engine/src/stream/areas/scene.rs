@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Area, Areas, Name};
 use crate::Error;
@@ -45,9 +45,26 @@ pub struct AreaContents {
     /// The assets that were read. [`Files::read_confined`] has their bytes.
     pub assets: Vec<String>,
     /// Those that were not, each with the reason.
+    #[serde(serialize_with = "hash_paths_alone")]
     pub refused: Vec<(String, String)>,
     /// Why the area failed.
+    #[serde(serialize_with = "hash_presence_alone")]
     pub failure: Option<String>,
+}
+
+// The words of a reason may change between releases and machines, so the hash leaves them out. It
+// is the one serializer that is not human-readable.
+
+fn hash_paths_alone<S: Serializer>(refused: &[(String, String)], to: S) -> Result<S::Ok, S::Error> {
+    if to.is_human_readable() {
+        refused.serialize(to)
+    } else {
+        to.collect_seq(refused.iter().map(|one| &one.0))
+    }
+}
+
+fn hash_presence_alone<S: Serializer>(failure: &Option<String>, to: S) -> Result<S::Ok, S::Error> {
+    if to.is_human_readable() { failure.serialize(to) } else { failure.is_some().serialize(to) }
 }
 
 #[derive(Default, Deserialize)]
@@ -182,12 +199,26 @@ fn read_assets(world: &mut World, area: &Area, listed: Vec<String>) -> AreaConte
     contents
 }
 
+/// An entity from a scene, and whether it is in a frame.
+type Member = (Id, bool);
+
+/// The living entities of each of `areas`, in one pass for all of them.
+pub(super) fn members_of(world: &mut World, areas: &[Name]) -> HashMap<Name, Vec<Member>> {
+    let mut members: HashMap<_, _> = areas.iter().map(|name| (name.clone(), Vec::new())).collect();
+    if !areas.is_empty() {
+        for (id, from, is_carried) in world.query::<(&Id, &FromScene, Has<Parent>)>().iter(world) {
+            members.get_mut(&from.0).into_iter().for_each(|own| own.push((*id, is_carried)));
+        }
+    }
+    members
+}
+
 /// Puts away the entities of an area that has unloaded. If they cannot be, they stay in the world.
-pub(super) fn depart(world: &mut World, name: &Name) -> bool {
+pub(super) fn depart(world: &mut World, name: &Name, members: &[Member]) -> bool {
     world.resource_mut::<Areas>().contents.remove(name);
     let area = world.resource::<Areas>().defined.get(name).cloned();
     let Some(area) = area.filter(|area| area.scene.is_some()) else { return true };
-    let mut leaving = leavers(world, &area);
+    let mut leaving = leavers(world, &area, members);
     let packed = pack(world, &leaving, area.position).or_else(|error| {
         warn(world, &area, format_args!("leaves its entities in the world: {error}"));
         leaving.clear();
@@ -201,15 +232,13 @@ pub(super) fn depart(world: &mut World, name: &Name) -> bool {
 }
 
 /// A frame and all that it carries go together, and only if all are the area's and within it.
-fn leavers(world: &mut World, area: &Area) -> BTreeSet<Id> {
-    let mut members = world.query::<(&Id, &FromScene, Has<Parent>)>();
-    let members = Vec::from_iter(members.iter(world).filter(|(_, from, _)| from.0 == area.name));
+fn leavers(world: &World, area: &Area, members: &[Member]) -> BTreeSet<Id> {
     let is_inside =
         |id: Id| world.pose_in(id, None).is_none_or(|pose| area.contains(pose.position));
     let free: BTreeSet<Id> =
-        members.iter().map(|(id, ..)| **id).filter(|id| is_inside(*id)).collect();
+        members.iter().map(|(id, _)| *id).filter(|id| is_inside(*id)).collect();
     let mut leaving = BTreeSet::new();
-    for (&root, ..) in members.into_iter().filter(|(.., is_carried)| !is_carried) {
+    for &(root, _) in members.iter().filter(|(_, is_carried)| !is_carried) {
         let (mut tree, mut next) = (vec![root], 0);
         while let Some(&id) = tree.get(next) {
             tree.extend(world.resource::<Family>().children(id));

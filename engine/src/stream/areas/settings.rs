@@ -55,22 +55,18 @@ impl Default for AreaSettings {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(in crate::stream) struct Reach {
     pub(super) load: Fixed,
     pub(super) unload: Fixed,
 }
 
 impl Reach {
-    pub(super) fn check_as(self, [load_key, unload_key]: [&str; 2]) -> Result<(), Error> {
-        require(self.load >= Fixed::ZERO, load_key, || "this cannot be negative".into())?;
-        require(self.unload > self.load, unload_key, || {
-            format!("this is {}, and must be more than `{load_key}`, {}", self.unload, self.load)
-        })
-    }
-
     pub(in crate::stream) fn check(self) -> Result<(), Error> {
-        self.check_as(["load_radius", "unload_radius"])
+        require(self.load >= Fixed::ZERO, "load_radius", || "this cannot be negative".into())?;
+        require(self.unload > self.load, "unload_radius", || {
+            format!("this is {}, and must be more than `load_radius`, {}", self.unload, self.load)
+        })
     }
 }
 
@@ -93,6 +89,7 @@ pub(super) fn load(settings: AreaSettings, setup: &mut Setup) -> Result<(), Erro
     let at_least_one = || "this must be at least 1".into();
     require(settings.load_ticks >= 1, "load_ticks", at_least_one)?;
     require(settings.max_concurrent_loads >= 1, "max_concurrent_loads", at_least_one)?;
+    setup.insert_resource(super::atlas::Atlas::new(&settings));
     setup.insert_resource(settings);
     Ok(())
 }

@@ -28,7 +28,7 @@ pub(super) fn stream_areas(world: &mut World, observers: &mut QueryState<Observe
     let (mut bordering, mut whereabouts) = (BTreeSet::new(), Vec::new());
     for eye in &eyes {
         let Some((id, entity)) = eye.observer else { continue };
-        let in_border = find_borders(atlas, eye.position, &mut bordering);
+        let in_border = find_borders(areas, atlas, eye.position, &mut bordering);
         let was_in = world.get::<Observer>(entity).and_then(|observer| observer.area.as_ref());
         whereabouts.push((
             id,
@@ -94,9 +94,10 @@ fn finish(world: &mut World, tick: u64) -> Vec<AreaChanged> {
         return Vec::new();
     }
     let mut lifecycle = world.resource::<Areas>().lifecycle.clone();
+    let mut members = scene::members_of(world, lifecycle.unloading());
     let changes = lifecycle.finish(tick, |name, leaving| match leaving {
         LoadState::Loading => scene::arrive(world, name),
-        _ => scene::depart(world, name),
+        _ => scene::depart(world, name, &members.remove(name).unwrap_or_default()),
     });
     let mut areas = world.resource_mut::<Areas>();
     areas.lifecycle = lifecycle;
@@ -108,15 +109,21 @@ fn finish(world: &mut World, tick: u64) -> Vec<AreaChanged> {
 }
 
 /// Adds the areas of the borders that `position` is in, and says whether there are any.
-fn find_borders(atlas: &Atlas, position: Position, areas: &mut BTreeSet<Name>) -> bool {
+fn find_borders(
+    areas: &Areas,
+    atlas: &Atlas,
+    position: Position,
+    found: &mut BTreeSet<Name>,
+) -> bool {
     let mut is_in_one = false;
     atlas.borders.visit(Bounds::between(position, position), |border| {
         if border
             .boxes
             .iter()
             .all(|one| one.distance_to(position) <= Square::of(border.half_overlap))
+            && !border.names.iter().any(|name| areas.leaving.contains(name))
         {
-            areas.extend(border.names.clone());
+            found.extend(border.names.clone());
             is_in_one = true;
         }
     });
@@ -179,6 +186,12 @@ fn decide(
     let released = released.cloned().collect();
     let mut queue: Vec<Interest> = kept.into_values().collect();
     queue.retain(|one| one.is_wanted && areas.state(&one.area.name) == LoadState::Unloaded);
+    if eyes.iter().any(|eye| eye.radii != eyes[0].radii) {
+        // The nearest observer may then be one that does not keep it.
+        for one in &mut queue {
+            one.distance = eyes.iter().map(|eye| eye.distance_to(one.area)).min();
+        }
+    }
     queue.sort_by_key(|one| (Reverse(one.area.priority), one.distance));
     (released, queue.into_iter().map(|one| one.area.name.clone()).collect())
 }
