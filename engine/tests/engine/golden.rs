@@ -43,7 +43,7 @@ fn save_1_loads_and_runs_on() {
 
 #[test]
 fn scene_1_loads() {
-    let files = Memory::default().with("s", include_bytes!("../golden/scene-1.toml"));
+    let files = Memory::default().with("s", include_bytes!("../golden/data/scene-1.toml"));
     let scenario =
         "ticks = 2\narea = [{ name = 'a', position = [7, 0], scene = 's', always_loaded = true }]";
     let mut world =

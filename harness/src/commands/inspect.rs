@@ -63,6 +63,10 @@ fn print(
         let values = read(parts, |name| simulation.read_world(name).map(Some))?;
         console.result(block("world", &values), json!({"type": "world", "values": values}));
     }
+    for (_, stalls) in simulation.report().figures().iter().filter(|(name, _)| *name == "stalls") {
+        // It varies from run to run, so it stays out of the results.
+        console.note(format_args!("stalls {stalls}"));
+    }
     let shown = if names.is_empty() && !console.is_json() { MOST_ENTITIES } else { usize::MAX };
     let parts = [Kind::Component, Kind::Reading].map(|kind| simulation.names(kind)).concat();
     for &id in ids.iter().take(shown) {

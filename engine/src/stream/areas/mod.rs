@@ -8,6 +8,7 @@ mod scene;
 mod settings;
 mod status;
 mod tick;
+mod whereabouts;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;

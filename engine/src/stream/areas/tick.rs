@@ -8,11 +8,11 @@ use bevy_ecs::prelude::*;
 use super::atlas::Atlas;
 use super::commands::{drop_leavers, edit};
 use super::eye::{Eye, Observers};
-use super::{Area, AreaChanged, AreaSettings, Areas, Crossed, Name, scene};
-use crate::math::{Position, Square};
-use crate::sim::{Clock, Events, Id, Report};
-use crate::space::Bounds;
-use crate::stream::{LoadState, Observer};
+use super::whereabouts::Whereabouts;
+use super::{Area, AreaChanged, AreaSettings, Areas, Name, scene};
+use crate::math::Square;
+use crate::sim::{Clock, Events, Report};
+use crate::stream::LoadState;
 
 pub(super) fn stream_areas(world: &mut World, observers: &mut QueryState<Observers>) {
     if world.resource::<Areas>().defined.len() == 0 {
@@ -20,78 +20,38 @@ pub(super) fn stream_areas(world: &mut World, observers: &mut QueryState<Observe
     }
     let (clock, settings) = (world.resource::<Clock>(), world.resource::<AreaSettings>().clone());
     let (tick, interval) = (clock.tick(), clock.ticks_in(settings.interval));
-    let mut changes = finish(world, tick);
+    finish(world, tick);
 
     // A scene that has just come may have observers of its own.
     let eyes = Eye::all(world, observers.iter(world));
-    let (areas, atlas) = (world.resource::<Areas>(), world.resource::<Atlas>());
-    let (mut bordering, mut whereabouts) = (BTreeSet::new(), Vec::new());
-    for eye in &eyes {
-        let Some((id, entity)) = eye.observer else { continue };
-        let in_border = find_borders(areas, atlas, eye.position, &mut bordering);
-        let was_in = world.get::<Observer>(entity).and_then(|observer| observer.area.as_ref());
-        whereabouts.push((
-            id,
-            entity,
-            eye.position,
-            current_area(areas, atlas, eye.position, was_in),
-            in_border,
-        ));
-    }
-    let decision =
-        (tick - 1).is_multiple_of(interval).then(|| decide(areas, atlas, &eyes, &bordering));
-
-    let mut areas = world.resource_mut::<Areas>();
-    let areas_now = areas.bypass_change_detection();
-    let mut is_changed = false;
-    if let Some((released, queue)) = decision {
-        for name in released {
-            let state = areas_now.lifecycle.release(&name);
-            if state == Some(LoadState::Unloaded) {
-                areas_now.contents.remove(&name);
-            }
-            changes.extend(state.map(|state| AreaChanged { name, state, reason: None }));
+    let whereabouts = Whereabouts::of(world, &eyes, observers);
+    if (tick - 1).is_multiple_of(interval) {
+        let (released, queue) =
+            decide(world.resource(), world.resource(), &eyes, &whereabouts.bordering);
+        released.into_iter().for_each(|name| release(world, name));
+        if world.resource::<Areas>().queue != queue {
+            world.resource_mut::<Areas>().queue = queue.into();
         }
-        is_changed = areas_now.queue != queue;
-        areas_now.queue = queue.into();
     }
-    let started = start(areas_now, &settings, tick);
-    changes.extend(started.iter().map(|name| AreaChanged {
-        name: name.clone(),
-        state: LoadState::Loading,
-        reason: None,
-    }));
-    let is_off = |(name, state): &(&Name, LoadState)| {
-        bordering.contains(*name) != (*state == LoadState::Border)
-    };
-    for name in
-        Vec::from_iter(areas_now.lifecycle.iter().filter(is_off).map(|(name, _)| name.clone()))
-    {
-        let state = areas_now.lifecycle.set_border(&name, bordering.contains(&name));
-        changes.extend(state.map(|state| AreaChanged { name, state, reason: None }));
-    }
-    if is_changed || !changes.is_empty() {
-        areas.set_changed();
-    }
-    if !areas.leaving.is_empty() {
+    start(world, settings.max_concurrent_loads, tick.saturating_add(settings.load_ticks.into()));
+    mark_borders(world, &whereabouts.bordering);
+    if !world.resource::<Areas>().leaving.is_empty() {
         edit(world, drop_leavers);
     }
-
-    started.iter().for_each(|name| {
-        scene::begin(world, name, tick.saturating_add(settings.load_ticks.into()))
-    });
+    whereabouts.announce(world);
     let loaded = world.resource::<Areas>().lifecycle.loaded();
-    let mut report = world.resource_mut::<Report>();
-    report.add("area loads", started.len() as u64);
-    report.peak("peak areas loaded", loaded);
-    let mut events = world.resource_mut::<Events<AreaChanged>>();
-    changes.into_iter().for_each(|change| events.emit(change));
-    place_observers(world, observers, whereabouts);
+    world.resource_mut::<Report>().peak("peak areas loaded", loaded);
 }
 
-fn finish(world: &mut World, tick: u64) -> Vec<AreaChanged> {
+fn emit(world: &mut World, name: Name, state: LoadState) {
+    let contents = world.resource::<Areas>().contents(&name);
+    let reason = contents.and_then(|contents| contents.failure.clone());
+    world.resource_mut::<Events<AreaChanged>>().emit(AreaChanged { name, state, reason });
+}
+
+fn finish(world: &mut World, tick: u64) {
     if !world.resource::<Areas>().lifecycle.is_due(tick) {
-        return Vec::new();
+        return;
     }
     let mut lifecycle = world.resource::<Areas>().lifecycle.clone();
     let mut members = scene::members_of(world, lifecycle.unloading());
@@ -99,53 +59,8 @@ fn finish(world: &mut World, tick: u64) -> Vec<AreaChanged> {
         LoadState::Loading => scene::arrive(world, name),
         _ => scene::depart(world, name, &members.remove(name).unwrap_or_default()),
     });
-    let mut areas = world.resource_mut::<Areas>();
-    areas.lifecycle = lifecycle;
-    let with_reason = |(name, state): (Name, LoadState)| {
-        let reason = areas.contents(&name).and_then(|contents| contents.failure.clone());
-        AreaChanged { name, state, reason }
-    };
-    changes.into_iter().map(with_reason).collect()
-}
-
-/// Adds the areas of the borders that `position` is in, and says whether there are any.
-fn find_borders(
-    areas: &Areas,
-    atlas: &Atlas,
-    position: Position,
-    found: &mut BTreeSet<Name>,
-) -> bool {
-    let mut is_in_one = false;
-    atlas.borders.visit(Bounds::between(position, position), |border| {
-        if border
-            .boxes
-            .iter()
-            .all(|one| one.distance_to(position) <= Square::of(border.half_overlap))
-            && !border.names.iter().any(|name| areas.leaving.contains(name))
-        {
-            found.extend(border.names.clone());
-            is_in_one = true;
-        }
-    });
-    is_in_one
-}
-
-fn current_area(
-    areas: &Areas,
-    atlas: &Atlas,
-    position: Position,
-    was_in: Option<&Name>,
-) -> Option<Name> {
-    let holds = |area: &&Area| area.contains(position) && !areas.leaving.contains(&area.name);
-    let mut best =
-        was_in.and_then(|name| areas.defined.get(name)).map(|area| &**area).filter(holds);
-    if best.is_none() {
-        atlas.areas.visit(Bounds::between(position, position), |area| {
-            let rivals = best.into_iter().chain(Some(&**area).filter(holds));
-            best = rivals.min_by_key(|area| (Reverse(area.priority), &area.name));
-        });
-    }
-    best.map(|area| area.name.clone())
+    world.resource_mut::<Areas>().lifecycle = lifecycle;
+    changes.into_iter().for_each(|(name, state)| emit(world, name, state));
 }
 
 struct Interest<'a> {
@@ -196,55 +111,39 @@ fn decide(
     (released, queue.into_iter().map(|one| one.area.name.clone()).collect())
 }
 
-fn start(areas: &mut Areas, settings: &AreaSettings, tick: u64) -> Vec<Name> {
-    let mut started = Vec::new();
-    while areas.lifecycle.in_flight() < settings.max_concurrent_loads
-        && let Some(name) = areas.queue.pop_front()
-    {
-        areas
-            .lifecycle
-            .start_loading(name.clone(), tick.saturating_add(settings.load_ticks.into()));
-        started.push(name);
+fn release(world: &mut World, name: Name) {
+    let mut areas = world.resource_mut::<Areas>();
+    let Some(state) = areas.lifecycle.release(&name) else { return };
+    if state == LoadState::Unloaded {
+        areas.contents.remove(&name);
     }
-    started
+    emit(world, name, state);
 }
 
-type Whereabouts = (Id, Entity, Position, Option<Name>, bool);
+fn start(world: &mut World, most_in_flight: u64, due: u64) {
+    let mut started = 0;
+    // Asking first leaves the resource unchanged, and so unhashed, on a quiet tick.
+    let is_ready =
+        |areas: &Areas| !areas.queue.is_empty() && areas.lifecycle.in_flight() < most_in_flight;
+    while is_ready(world.resource())
+        && let Some(name) = world.resource_mut::<Areas>().queue.pop_front()
+    {
+        world.resource_mut::<Areas>().lifecycle.start_loading(name.clone(), due);
+        scene::begin(world, &name, due);
+        emit(world, name, LoadState::Loading);
+        started += 1;
+    }
+    world.resource_mut::<Report>().add("area loads", started);
+}
 
-fn place_observers(
-    world: &mut World,
-    observers: &mut QueryState<Observers>,
-    mut placed: Vec<Whereabouts>,
-) {
-    if placed.len() < observers.iter(world).len() {
-        // Those in another space are in no area.
-        let is_placed = |id| placed.binary_search_by_key(id, |one| one.0).is_ok();
-        let others = observers.iter(world).filter(|(id, ..)| !is_placed(id));
-        let others = Vec::from_iter(
-            others.map(|(id, entity, _)| (*id, entity.id(), Position::ZERO, None, false)),
-        );
-        placed.extend(others);
+fn mark_borders(world: &mut World, bordering: &BTreeSet<Name>) {
+    let is_wrong = |(name, state): &(&Name, LoadState)| {
+        state.is_loaded() && bordering.contains(*name) != (*state == LoadState::Border)
+    };
+    let wrong = world.resource::<Areas>().lifecycle.iter().filter(is_wrong);
+    for name in Vec::from_iter(wrong.map(|(name, _)| name.clone())) {
+        let state =
+            world.resource_mut::<Areas>().lifecycle.set_border(&name, bordering.contains(&name));
+        state.into_iter().for_each(|state| emit(world, name.clone(), state));
     }
-    let mut stranded = 0;
-    for (id, entity, position, area, in_border) in placed {
-        let is_loaded = area.as_ref().map(|name| world.resource::<Areas>().state(name).is_loaded());
-        stranded += u64::from(is_loaded == Some(false));
-        let Some(mut observer) = world.get_mut::<Observer>(entity) else { continue };
-        if observer.in_border != in_border {
-            observer.in_border = in_border;
-        }
-        if observer.area != area {
-            let from = std::mem::replace(&mut observer.area, area.clone());
-            if let (Some(to), Some(seamless)) = (area, is_loaded) {
-                world.resource_mut::<Events<Crossed>>().emit(Crossed {
-                    entity: id,
-                    from,
-                    to,
-                    position,
-                    seamless,
-                });
-            }
-        }
-    }
-    world.resource_mut::<Report>().add("ticks in unloaded areas", stranded);
 }
