@@ -101,17 +101,19 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (mut drawn, mut jitter, mut furthest) = (0.0, 0.0_f32, 0.0_f32);
     for _ in 0..ticks {
         rebases.try_iter().for_each(|offset| physics.rebase(offset));
+        let before = physics.translation();
         physics.world.step();
+        let per_frame = (physics.translation().x - before.x) / FRAMES_PER_TICK as f32;
         furthest = furthest.max(physics.translation().length());
         simulation.send_order(physics.result()?)?;
         recorder.step(&mut simulation)?;
 
-        // A renderer at 240 Hz. The ball should go as far on each frame as on any other.
+        // A renderer at 240 Hz. Each frame should show its share of Rapier's step, rebase or not.
         drawn -= view.look().rebased.map_or(0.0, |shift| shift.to_f32().x);
         for frame in 1..=FRAMES_PER_TICK {
             let fraction = f64::from(frame) / f64::from(FRAMES_PER_TICK);
             let x = view.transform(ball, fraction).ok_or("the ball is out of view")?.translation.x;
-            jitter = jitter.max((x - drawn - SPEED / 240.0).abs());
+            jitter = jitter.max((x - drawn - per_frame).abs());
             drawn = x;
         }
     }
