@@ -101,8 +101,17 @@ impl Content for Folder {
     }
 
     fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
-        let folder = self.0.join(".").canonicalize().map_err(reason)?;
-        if !folder.join(path).canonicalize().map_err(reason)?.starts_with(&folder) {
+        let leads_out = || {
+            let folder = self.0.join(".").canonicalize().map_err(reason)?;
+            let target = folder.join(path).canonicalize().map_err(reason);
+            target.map(|target| !target.starts_with(&folder))
+        };
+        let mut parts =
+            std::path::Path::new(path).ancestors().filter(|part| part.file_name().is_some());
+        // WASI cannot always resolve a link, so there none is followed.
+        if parts.any(|part| self.0.join(part).is_symlink())
+            && (cfg!(target_os = "wasi") || leads_out()?)
+        {
             return Err("a link leads out of the content folder".to_owned());
         }
         self.read(path, limit_bytes)
