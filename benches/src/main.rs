@@ -5,6 +5,7 @@
 mod alone;
 mod noise;
 mod rollback;
+mod sailing;
 mod seek;
 mod space;
 mod streaming;
@@ -13,6 +14,7 @@ mod timing;
 use std::io::Write;
 use std::process::ExitCode;
 
+use sailing::{house, route};
 use space::{index, motion, sleep};
 use timing::{Timing, in_turns};
 
@@ -25,7 +27,7 @@ struct Comparison {
 type Compare = fn() -> Result<Comparison, String>;
 
 /// Each with the least ratio that it aims for.
-const COMPARISONS: [(&str, f64, Compare); 15] = [
+const COMPARISONS: [(&str, f64, Compare); 19] = [
     ("move", 4.0, motion::compare_moving),
     ("hash", 0.67, motion::compare_hashing),
     ("noise", 1.0, noise::compare),
@@ -41,6 +43,10 @@ const COMPARISONS: [(&str, f64, Compare); 15] = [
     ("areas", 0.5, streaming::compare_areas),
     ("store-memory", 1.0 / 1.2, streaming::compare_journeys),
     ("chunks", 1.0, streaming::compare_threads),
+    ("route", 3.0, route::compare),
+    ("vessel-memory", 1.0, house::compare_memory),
+    ("full-house", 20.0, house::compare_spread),
+    ("one-harbour", 1.0, house::compare_harbour),
 ];
 
 fn main() -> ExitCode {

@@ -23,7 +23,7 @@
 //! ```
 //!
 //! Each module uses only those before it: [`math`], [`format`](mod@format), [`sim`], [`space`],
-//! [`stream`], [`terrain`], [`sailing`], [`replay`].
+//! [`stream`], [`terrain`], [`sailing`], [`sync`], [`replay`].
 
 #[doc(hidden)]
 pub mod check;
@@ -38,16 +38,17 @@ pub mod space;
 #[cfg(feature = "sqlite")]
 pub mod store;
 pub mod stream;
+pub mod sync;
 pub mod terrain;
 
 pub use error::{Error, ErrorKind};
 pub use profile::profiler_attached;
 pub use {bevy_ecs, glam};
 
-/// Every feature of the engine: space, streaming, terrain, sailing and tracks.
+/// Every feature of the engine: space, streaming, terrain, sailing, sync and tracks.
 pub fn standard(game: &mut sim::Game) {
     game.add(space::feature).add(stream::feature).add(terrain::feature);
-    game.add(sailing::feature).add(replay::tracks::feature);
+    game.add(sailing::feature).add(sync::feature).add(replay::tracks::feature);
 }
 
 /// What most games use. It also puts `bevy_ecs` in scope, where its derive macros look for it.
@@ -59,7 +60,7 @@ pub mod prelude {
     };
 
     pub use crate::math::{Angle, Fixed, Period, Position, Rotation, Vector, Velocity};
-    pub use crate::sailing::{Heading, Speed, Steer, Vessel};
+    pub use crate::sailing::{Actor, ActorKind, Heading, Speed, Steer, Vessel, Walk};
     pub use crate::sim::{
         ById, Clock, Events, Game, Id, Ids, Name, Orders, Phase, Refusal, Sent, Simulation, Spawner,
     };

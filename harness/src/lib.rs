@@ -68,6 +68,7 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/space.md")]
 #[doc = include_str!("../../docs/store.md")]
+#[doc = include_str!("../../docs/sync.md")]
 #[doc = include_str!("../../docs/terrain.md")]
 struct Manual;
 

@@ -16,7 +16,7 @@ const DISTANCE: i128 = 1_000_000_000_000_000_000_000_000 << 32;
 pub(super) struct WorldShift(Vector);
 
 impl WorldShift {
-    /// About 1e24 along each axis, in whole chunks, tiles and cells.
+    /// About 1e24 along each axis, in whole units, chunks, tiles and cells.
     pub(super) fn for_world(simulation: &Simulation) -> Result<Self, Error> {
         let world = simulation.world();
         let chunks =
@@ -29,8 +29,8 @@ impl WorldShift {
             }
             (grain / a * size.to_bits()).min(I256::new(DISTANCE) + 1)
         };
-        let grain = chunks.into_iter().flatten().chain(cells).fold(I256::ONE, common_multiple);
-        let grain = if grain == 1 { I256::ONE << 32_u32 } else { grain };
+        let grain =
+            chunks.into_iter().flatten().chain(cells).fold(I256::ONE << 32_u32, common_multiple);
         let length = Fixed::from_bits_unchecked((I256::new(DISTANCE) / grain * grain).as_i128());
         if length == Fixed::ZERO {
             return Err(Error::input("chunks, tiles and cells line up less often than every 1e24"));
@@ -42,11 +42,12 @@ impl WorldShift {
         Self(-self.0)
     }
 
-    /// The terrain and the tracks move too, so a game that reads them sees the same.
+    /// The terrain, the map and the tracks move too, so a game that reads them sees the same.
     pub(super) fn apply(self, simulation: &mut Simulation) -> Result<(), Error> {
         let world = simulation.world_mut();
         Chunks::move_by(world, self.0);
         crate::terrain::move_by(world, self.0);
+        crate::sailing::move_map_by(world, self.0);
         crate::replay::tracks::move_by(world, self.0).ok_or_else(out_of_range)?;
         simulation.edit_data(&|value| self.value(value))?;
         let mut state = simulation.dump(|name| !name.starts_with(EVENT))?;
@@ -68,10 +69,23 @@ impl WorldShift {
     }
 
     pub(super) fn order(self, order: &mut Order, simulation: &Simulation) -> Result<(), Error> {
-        let entity = order.value.get("entity").and_then(|entity| match entity {
+        let named = |key: &str| match order.value.get(key)? {
             Value::Text(name) => simulation.find(name),
             other => other.decode().ok(),
-        });
+        };
+        let parent_of = |id: Option<Id>| Some(simulation.get::<Parent>(id?)?.0);
+        let entity = named("entity");
+        // The frame that the positions of one of the engine's commands are in.
+        let frame = match order.name.as_str() {
+            _ if !simulation.is_built_in(&order.name) => None,
+            "teleport" => parent_of(entity),
+            "walk" => parent_of(named("actor")),
+            "disembark" => parent_of(parent_of(named("actor"))),
+            "sail_to" => parent_of(named("vessel")),
+            "board" => named("vessel"),
+            "set_loc" => named("parent"),
+            _ => None,
+        };
         // A part that is new starts from its default, whose positions have not been moved.
         let is_spawn = order.name == "spawn";
         let is_new =
@@ -86,7 +100,7 @@ impl WorldShift {
             }
         };
         match &mut order.value {
-            _ if order.name == "teleport" && is_carried => Ok(()),
+            _ if frame.is_some() => Ok(()),
             Value::Table(parts) if is_spawn || order.name == "set" => {
                 let has = |part: &str| parts.iter().any(|(name, _)| name == part);
                 let is_placed =

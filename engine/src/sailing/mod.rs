@@ -1,21 +1,55 @@
-//! Vessels, steered by a helm whose limits no command can beat.
+//! Vessels that are small worlds of their own, and the tiled worlds that actors walk in.
+//!
+//! A *world* here is the root or one vessel's [`Deck`]. Both take their tiles from the
+//! [`StaticMap`], and what is in a deck has the vessel as its [`Parent`](crate::space::Parent).
 
-mod helm;
-mod invariant;
-mod units;
+mod actor;
+mod census;
+mod collision;
+mod cycle;
+pub mod flags;
+mod map;
+mod route;
+mod tile;
 mod vessel;
+mod zone;
 
-pub use helm::Steer;
-pub use units::{Heading, Speed};
-pub use vessel::Vessel;
+pub use actor::{Actor, ActorKind, Board, Disembark, Walk, Walking};
+pub use census::Census;
+pub use collision::{Collision, Collisions};
+pub use map::{StaticMap, use_map};
+pub use route::{Goal, NoRoute, Route};
+pub use tile::{Footprint, Level, Side};
+pub use vessel::{Arrived, Course, Deck, Grounded, Heading, Hull, SailTo, Speed, Steer, Vessel};
+pub use zone::{GroundItem, Lifetime, Loc, Projectile, SetLoc, SpotAnimation};
 
-use crate::sim::{Game, Phase};
+pub(crate) use cycle::ticks_per_cycle;
+pub(crate) use map::move_by as move_map_by;
 
-/// The feature that adds vessels and the command `steer`.
+use bevy_ecs::prelude::*;
+
+use crate::sim::{Game, Id, Ids};
+
+/// The feature that adds the static map, vessels, actors and what lies about in their worlds.
 pub fn feature(game: &mut Game) {
-    game.add(crate::space::feature);
-    game.component::<Vessel>("vessel").validate(Vessel::check).guard(vessel::guard);
-    game.command("steer", helm::steer).validate(Steer::check);
-    game.system(Phase::Helm, helm::run_helms);
-    game.invariant("the helm's limits", invariant::within_limits());
+    game.add(crate::terrain::feature).add(map::feature).add(collision::feature);
+    game.event::<NoRoute>("no_route").add(census::feature);
+    game.add(vessel::feature).add(actor::feature).add(zone::feature);
+}
+
+fn get<T: Component>(world: &World, id: Id) -> Option<&T> {
+    world.get(world.resource::<Ids>().entity(id)?)
+}
+
+fn parent_of(entity: EntityRef) -> Option<Id> {
+    entity.get::<crate::space::Parent>().map(|parent| parent.0)
+}
+
+fn label(world: &World, id: Id) -> String {
+    world.resource::<Ids>().label(id)
+}
+
+/// The first of `keys` that `table` has.
+fn first_of<'a>(table: Option<&crate::format::Value>, keys: &[&'a str]) -> Option<&'a str> {
+    keys.iter().copied().find(|key| table.is_some_and(|table| table.get(key).is_some()))
 }

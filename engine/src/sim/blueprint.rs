@@ -2,8 +2,8 @@
 
 use bevy_ecs::prelude::*;
 
-use super::registry::{EntityEdit, Kind, Registry};
-use super::{Edit, Ids, Name};
+use super::registry::{Admit, EntityEdit, Kind, Registry};
+use super::{Edit, Id, Ids, Name};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Resolve;
@@ -53,6 +53,7 @@ pub(super) fn checked_name(name: &str, world: &World) -> Result<Name, Error> {
 /// The components of a spawn, read and checked, ready for any number of entities.
 pub(super) struct Blueprint {
     edits: Vec<EntityEdit>,
+    admissions: Vec<Admit>,
 }
 
 impl Blueprint {
@@ -80,12 +81,21 @@ impl Blueprint {
         components.sort_by_key(|(id, _)| registry.columns.iter().position(|c| c.component == *id));
         let defaults = registry.spawn_defaults.iter().map(|&add| Box::new(add) as EntityEdit);
         let components = components.into_iter().map(|(_, edit)| edit);
-        Ok(Self { edits: defaults.chain(components).chain(finishes).collect() })
+        let edits = defaults.chain(components).chain(finishes).collect();
+        Ok(Self { edits, admissions: registry.admissions.clone() })
     }
 
-    pub(super) fn fill(&self, entity: &mut EntityWorldMut) {
+    pub(super) fn fill(&self, entity: &mut EntityWorldMut) -> Result<(), Error> {
         for edit in &self.edits {
             edit(entity);
         }
+        self.admissions.iter().try_for_each(|admit| admit(entity))
     }
+}
+
+/// The checks that need all that is spawned together to have its components.
+pub(super) fn check_spawned(world: &World, ids: &[Id]) -> Result<(), Error> {
+    let (registry, known) = (Registry::of(world), world.resource::<Ids>());
+    let mut entities = ids.iter().filter_map(|id| Some(world.entity(known.entity(*id)?)));
+    entities.try_for_each(|entity| registry.spawn_checks.iter().try_for_each(|c| c(entity, world)))
 }

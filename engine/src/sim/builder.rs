@@ -166,15 +166,8 @@ fn load_sections(sections: &Value, registry: &Registry, setup: &mut Setup) -> Re
     for (index, (spawn, ids)) in spawns.iter().zip(&reserved).enumerate() {
         setup.fill(spawn, ids).map_err(in_spawn(index))?;
     }
-    let world = setup.world();
     for (index, ids) in reserved.iter().enumerate() {
-        // The members of a crowd are alike.
-        let first = ids.first().and_then(|id| world.resource::<super::Ids>().entity(*id));
-        for (entity, check) in
-            first.iter().flat_map(|e| registry.spawn_checks.iter().map(move |c| (*e, c)))
-        {
-            check(world.entity(entity), world).map_err(in_spawn(index))?;
-        }
+        super::blueprint::check_spawned(setup.world(), ids).map_err(in_spawn(index))?;
     }
     Ok(())
 }

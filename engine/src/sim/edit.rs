@@ -3,14 +3,15 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::blueprint::{Blueprint, check_room, checked_name, spawned_names};
+use super::blueprint::{Blueprint, check_room, check_spawned, checked_name, spawned_names};
 use super::column::{Column, WorldEdit};
 use super::registry::{EntityEdit, Kind, Registry};
 use super::spawn::Ordinals;
-use super::{Clock, Game, Id, Ids, Name, Refusal, Reserved, Sent};
+use super::{Clock, Game, Id, Ids, Name, Refusal, Reserved, Sent, discard};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::{Decoder, Resolve};
+use crate::math::Position;
 
 /// A change by name that a [guard](Game::guard) may refuse.
 #[non_exhaustive]
@@ -34,12 +35,16 @@ pub enum Edit<'a> {
     Teleport {
         /// The entity as it is before the command.
         entity: EntityRef<'a>,
+        /// Where it would go.
+        position: Position,
     },
     /// A `reparent` command.
     #[non_exhaustive]
     Reparent {
         /// The entity as it is before the command.
         entity: EntityRef<'a>,
+        /// Its new frame, or `None` for the root.
+        parent: Option<Id>,
     },
     /// A `remove` command.
     #[non_exhaustive]
@@ -116,15 +121,17 @@ fn spawn(In(sent): In<Sent<Spawn>>, world: &mut World) -> Result<(), Refusal> {
         Reserved::check_free(world, &name)?;
     }
     let (spawner, tick) = (sent.sender.unwrap_or_default(), world.resource::<Clock>().tick());
-    for name in spawned_names(spawn)? {
+    let mut made = Vec::new();
+    let spawned = spawned_names(spawn)?.try_for_each(|name| {
         let id = world.resource_mut::<Ordinals>().next_id(spawner, tick);
+        made.push(id);
         let mut entity = world.spawn(id);
         if let Some(name) = name {
             entity.insert(Name::new(name));
         }
-        blueprint.fill(&mut entity);
-    }
-    Ok(())
+        blueprint.fill(&mut entity).and_then(|()| check_spawned(world, &[id]))
+    });
+    Ok(spawned.inspect_err(|_| discard(world, &made))?)
 }
 
 fn writable_column<'a>(registry: &'a Registry, name: &str) -> Result<&'a Column, Error> {

@@ -11,7 +11,7 @@ use super::archive::{ARCHIVE, Blobs};
 use super::column::{Column, Singleton};
 use super::hash::field_sum;
 use super::registry::{
-    CheckSpawned, CommandType, DataFile, EventType, Kind, Question, Registry, Trace,
+    Admit, CheckSpawned, CommandType, DataFile, EventType, Kind, Question, Registry, Trace,
 };
 use super::schedule::{NamedSystem, Phase, Schedule, Slot};
 use super::spawn::Ordinals;
@@ -417,7 +417,13 @@ impl Game {
         self
     }
 
-    /// Checks each entity of `[[spawn]]` once all of them have their components.
+    /// Lets `admit` finish or refuse each entity from a table as soon as it has its components.
+    pub(crate) fn admit_spawned(&mut self, admit: Admit) -> &mut Self {
+        self.registry.admissions.push(admit);
+        self
+    }
+
+    /// Checks each entity from a table once all that are spawned with it have their components.
     pub(crate) fn validate_spawned(&mut self, check: CheckSpawned) -> &mut Self {
         self.registry.spawn_checks.push(check);
         self

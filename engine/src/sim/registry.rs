@@ -53,6 +53,7 @@ pub enum Trace {
 pub(super) type Boxed = Box<dyn Any + Send + Sync>;
 pub(super) type CheckPattern = fn(&Value, Resolve<'_>) -> Result<(), Error>;
 pub(super) type CheckSpawned = fn(EntityRef, &World) -> Result<(), Error>;
+pub(super) type Admit = fn(&mut EntityWorldMut) -> Result<(), Error>;
 pub(super) type EntityEdit = Box<dyn Fn(&mut EntityWorldMut) + Send + Sync>;
 
 type Check = dyn Fn(&dyn Any, &World) -> Result<(), Error> + Send + Sync;
@@ -117,6 +118,7 @@ pub(super) struct Registry {
     pub(super) preparations: Vec<Box<SetUp>>,
     pub(super) spawn_keys: Vec<(&'static str, Box<Prepare>)>,
     pub(super) spawn_defaults: Vec<fn(&mut EntityWorldMut)>,
+    pub(super) admissions: Vec<Admit>,
     pub(super) spawn_checks: Vec<CheckSpawned>,
     pub(super) checks: Vec<(TypeId, Box<Check>)>,
     pub(super) guards: Vec<Box<Guard>>,
@@ -180,7 +182,8 @@ impl Registry {
     }
 
     pub(super) fn validate(&self, value: &dyn Any, world: &World) -> Result<(), Error> {
-        let mut checks = self.checks.iter().filter(|(type_id, _)| *type_id == value.type_id());
+        let own = value.type_id();
+        let mut checks = self.checks.iter().filter(|(type_id, _)| *type_id == own);
         checks.try_for_each(|(_, check)| check(value, world))
     }
 

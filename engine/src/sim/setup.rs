@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use serde::de::DeserializeOwned;
 
-use super::blueprint::{Blueprint, check_room, checked_name, spawned_names};
+use super::blueprint::{Blueprint, check_room, check_spawned, checked_name, spawned_names};
 use super::registry::Registry;
 use super::{Clock, Files, Id, Ids, Notice, Report};
 use crate::Error;
@@ -60,6 +60,7 @@ impl<'w> Setup<'w> {
     pub fn spawn_table(&mut self, spawn: &Value) -> Result<Vec<Id>, Error> {
         let ids = self.reserve(spawn)?;
         self.fill(spawn, &ids)?;
+        check_spawned(self.world, &ids)?;
         Ok(ids)
     }
 
@@ -84,7 +85,7 @@ impl<'w> Setup<'w> {
         let blueprint = Blueprint::read(spawn, self.world, &resolve)?;
         for &id in ids {
             if let Some(entity) = self.world.resource::<Ids>().entity(id) {
-                blueprint.fill(&mut self.world.entity_mut(entity));
+                blueprint.fill(&mut self.world.entity_mut(entity))?;
             }
         }
         Ok(())

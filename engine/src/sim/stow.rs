@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::blueprint::{Blueprint, check_room, checked_name, spawned_names};
+use super::blueprint::{Blueprint, check_room, check_spawned, checked_name, spawned_names};
 use super::captured::Captured;
 use super::registry::{Kind, Registry};
 use super::save::SavedPart;
@@ -168,14 +168,17 @@ fn fill_tables(
     let spans =
         tables.iter().enumerate().map(|(i, table)| reserve(table).map_err(|e| e.at_index(i)));
     let spans: Vec<_> = spans.collect::<Result<_, _>>()?;
-    for (index, (table, span)) in tables.iter().zip(spans).enumerate() {
+    for (index, (table, span)) in tables.iter().zip(&spans).enumerate() {
         let blueprint = Blueprint::read(table, world, &|name| Reserved::resolve(world, name));
         let blueprint = blueprint.map_err(|error| error.at_index(index))?;
-        for id in &ids[span] {
+        for id in &ids[span.clone()] {
             if let Some(entity) = world.resource::<Ids>().entity(*id) {
-                blueprint.fill(&mut world.entity_mut(entity));
+                blueprint.fill(&mut world.entity_mut(entity)).map_err(|e| e.at_index(index))?;
             }
         }
     }
-    Ok(())
+    let mut spans = spans.into_iter().enumerate();
+    spans.try_for_each(|(index, span)| {
+        check_spawned(world, &ids[span]).map_err(|e| e.at_index(index))
+    })
 }

@@ -10,6 +10,7 @@ mod components;
 mod frame;
 mod frames;
 mod index;
+mod jump;
 mod motion;
 mod origin;
 mod scatter;
@@ -34,8 +35,9 @@ pub use view::{Camera, Changes, View, WideTransform};
 pub(crate) use bounds::Bounds;
 pub(crate) use boxes::Boxes;
 pub(crate) use components::RootPosition;
-pub(crate) use frames::velocity_in;
+pub(crate) use frames::{Pivot, velocity_in};
 pub(crate) use index::CellSizes;
+pub(crate) use jump::Jump;
 pub(crate) use sleep::find_moved_sleeper;
 
 use crate::math::{Position, Rotation, Velocity};
@@ -48,5 +50,5 @@ pub fn feature(game: &mut Game) {
     game.component::<Velocity>("velocity").component::<Rotation>("rotation");
     game.component::<Driven>("driven").trace("position", Trace::Alongside);
     game.add(motion::feature).add(frames::feature).add(origin::feature).add(scatter::feature);
-    game.add(sleep::feature).add(index::feature);
+    game.cache::<jump::AfterJump>().add(sleep::feature).add(index::feature);
 }

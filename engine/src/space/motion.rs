@@ -6,7 +6,7 @@ use bevy_ecs::change_detection::{ContiguousMut, Tick};
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Driven, Stationary};
+use super::{Driven, Jump, Stationary};
 use crate::math::{Fixed, Period, Position, Velocity};
 use crate::profile;
 use crate::sim::{
@@ -56,8 +56,8 @@ const TOO_FAST: &str = "this velocity goes 2^31 units or more along an axis in o
 
 fn teleport(In(sent): In<Sent<Teleport>>, world: &mut World) -> Result<(), Refusal> {
     let entity = world.resource::<Ids>().living(sent.entity)?;
-    Edit::Teleport { entity: world.entity(entity) }.permit(world)?;
-    world.entity_mut(entity).insert(sent.position);
+    Edit::Teleport { entity: world.entity(entity), position: sent.position }.permit(world)?;
+    Jump::Teleport.announce(world.entity_mut(entity).insert(sent.position));
     Ok(())
 }
 

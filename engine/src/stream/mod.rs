@@ -5,6 +5,7 @@
 
 mod areas;
 mod chunks;
+mod focus;
 mod invariant;
 mod lifecycle;
 mod observer;
@@ -13,6 +14,7 @@ mod stowage;
 
 pub use areas::{Area, AreaChanged, AreaContents, Areas, Border, Crossed, FromScene, RemoveArea};
 pub use chunks::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks, Detail, Sight};
+pub use focus::{CameraOn, Focus};
 pub use lifecycle::LoadState;
 pub use observer::Observer;
 pub use pins::Pin;
@@ -26,7 +28,7 @@ use crate::sim::Game;
 /// The feature that streams chunks and areas. It is idle until either is given.
 pub fn feature(game: &mut Game) {
     game.add(crate::space::feature).add(observer::feature).add(pins::feature);
-    game.add(chunks::feature).add(areas::feature);
+    game.add(focus::feature).add(chunks::feature).add(areas::feature);
 }
 
 fn require(holds: bool, key: &str, cause: impl FnOnce() -> String) -> Result<(), Error> {

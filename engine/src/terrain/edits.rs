@@ -74,7 +74,7 @@ impl TileMap {
 /// Reads the terrain with its edits. A read can fail only on a blob that is damaged in a store.
 #[derive(Clone, Copy)]
 pub struct TerrainView<'a> {
-    map: &'a TileMap,
+    pub(super) map: &'a TileMap,
     generated: &'a Generated<TileMap>,
     chunks: &'a Chunks,
     sight: &'a Sight,
@@ -85,9 +85,13 @@ pub struct TerrainView<'a> {
 impl<'a> TerrainView<'a> {
     /// The terrain of a simulation's world. It fails without the section `chunks`.
     pub fn of(world: &'a World) -> Result<Self, Error> {
-        let map = world.get_resource().ok_or_else(no_tiles)?;
+        Self::if_any(world).ok_or_else(no_tiles)
+    }
+
+    pub(crate) fn if_any(world: &'a World) -> Option<Self> {
+        let (map, blobs, files) = (world.get_resource()?, world.resource(), world.resource());
         let (generated, chunks, sight) = (world.resource(), world.resource(), world.resource());
-        Ok(Self { map, generated, chunks, sight, blobs: world.resource(), files: world.resource() })
+        Some(Self { map, generated, chunks, sight, blobs, files })
     }
 
     fn block(&self, block: [i128; 2]) -> Result<Vec<Edit>, Error> {
@@ -113,10 +117,18 @@ impl<'a> TerrainView<'a> {
         Ok(Ground { kind, elevation: to_fixed(sample), biome: self.map.biome_at(position) })
     }
 
-    /// The edits in the blocks that a chunk overlaps, each with its offset from the first tile.
     fn edits_in(&self, at: ChunkCoord) -> Result<Vec<([i128; 2], Tile, i16)>, Error> {
-        let (mut edits, (x, width), (y, height)) =
-            (Vec::new(), self.map.span(at.x), self.map.span(at.y));
+        let ((x, width), (y, height)) = (self.map.span(at.x), self.map.span(at.y));
+        self.edits_within([x, y], [width, height])
+    }
+
+    /// The edits in the blocks that a rectangle overlaps, each with its offset from the first tile.
+    pub(super) fn edits_within(
+        &self,
+        [x, y]: [i128; 2],
+        [width, height]: [usize; 2],
+    ) -> Result<Vec<([i128; 2], Tile, i16)>, Error> {
+        let mut edits = Vec::new();
         if self.blobs.is_empty() {
             return Ok(edits);
         }
@@ -167,10 +179,13 @@ pub struct Terrain<'w> {
 impl Terrain<'_> {
     /// It fails without the section `chunks`.
     pub fn view(&self) -> Result<TerrainView<'_>, Error> {
+        self.view_if_any().ok_or_else(no_tiles)
+    }
+
+    pub(crate) fn view_if_any(&self) -> Option<TerrainView<'_>> {
         let Self { chunks, sight, blobs, files, .. } = self;
-        let (map, generated) =
-            self.map.as_deref().zip(self.generated.as_deref()).ok_or_else(no_tiles)?;
-        Ok(TerrainView { map, generated, chunks, sight, blobs, files })
+        let (map, generated) = self.map.as_deref().zip(self.generated.as_deref())?;
+        Some(TerrainView { map, generated, chunks, sight, blobs, files })
     }
 }
 

@@ -63,6 +63,13 @@ impl TileMap {
         (tile[0], elevation[0])
     }
 
+    /// The tiles of a rectangle, in rows from the south.
+    pub(super) fn kinds(&self, first: [i128; 2], [width, height]: [usize; 2]) -> Vec<Tile> {
+        let mut tiles = vec![Tile::default(); width * height];
+        self.generator.fill(self.own_tile(first), width, &mut tiles, &mut vec![0; width * height]);
+        tiles
+    }
+
     /// The elevation of the tile under `position`: nearly always from −1 to 1.
     pub fn elevation_at(&self, position: Position) -> Fixed {
         to_fixed(self.sample(position).1)

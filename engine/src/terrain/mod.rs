@@ -1,5 +1,6 @@
 //! Terrain, and the integer noise that it is made from.
 
+mod dry;
 mod edits;
 mod generator;
 mod map;

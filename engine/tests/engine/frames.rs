@@ -185,11 +185,12 @@ fn a_stationary_frame_neither_moves_nor_spins_under_one_who_keeps_motion() {
 fn a_vessel_faces_the_way_that_it_sails_after_its_frame_has_gone() {
     let mut playback = start(
         "ticks = 4\nspawn = [{ name = 'sea', frame = {}, rotation = { axis = [0, 0, 1], degrees = 90 } },\n\
-                  { name = 'boat', parent = 'sea', vessel = {} }, { name = 'twin', vessel = {} }]\n\
+                  { name = 'boat', parent = 'sea', vessel = {} }, { name = 'twin', vessel.angle = 1536 }]\n\
          at = [{ tick = 2, despawn = { entity = 'sea' } }]",
     );
     let simulation = run(&mut playback);
     assert_eq!(get::<Rotation>(simulation, "boat"), get(simulation, "twin"));
+    assert_eq!(get::<Vessel>(simulation, "boat").angle(), Heading::EAST);
 }
 
 #[test]

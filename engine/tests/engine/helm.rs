@@ -23,26 +23,26 @@ fn moves_match_the_table() {
 
 #[test]
 fn every_angle_and_speed_moves_as_floating_point_says() {
-    let cases = || (0..2048).flat_map(|angle| (0..=8).map(move |halves| (angle, halves)));
-    let builder = Simulation::builder(farwater::standard).populate(move |setup| {
-        cases().for_each(|(angle, _)| _ = setup.spawn(Vessel::new(Heading::wrapping(angle))));
-        Ok(())
-    });
-    let mut simulation = builder.build().unwrap();
-    for (number, (_, halves)) in (1..).zip(cases()) {
-        let speed = Speed::from_halves(halves).unwrap();
-        simulation.send(&Steer::new(Id::nth(number)).speed(speed)).unwrap();
-    }
-    simulation.step().unwrap();
-    for (number, (angle, halves)) in (1..).zip(cases()) {
-        let (sin, cos) = (angle as f64 / 2048.0 * std::f64::consts::TAU).sin_cos();
-        let expected =
-            [sin, cos].map(|u| ((-u * f64::from(halves) * 64.0).round() / 32.0).round() as i64);
-        assert_eq!(
-            quarters(*simulation.get(Id::nth(number)).unwrap()),
-            expected,
-            "{angle} {halves}"
-        );
+    for halves in 0..=8 {
+        let builder = Simulation::builder(farwater::standard).populate(move |setup| {
+            (0..2048).for_each(|angle| _ = setup.spawn(Vessel::new(Heading::wrapping(angle))));
+            Ok(())
+        });
+        let (mut simulation, speed) =
+            (builder.build().unwrap(), Speed::from_halves(halves).unwrap());
+        (1..=2048)
+            .for_each(|number| simulation.send(&Steer::new(Id::nth(number)).speed(speed)).unwrap());
+        simulation.step().unwrap();
+        for angle in 0..2048 {
+            let (sin, cos) = (angle as f64 / 2048.0 * std::f64::consts::TAU).sin_cos();
+            let expected =
+                [sin, cos].map(|u| ((-u * f64::from(halves) * 64.0).round() / 32.0).round() as i64);
+            assert_eq!(
+                quarters(*simulation.get(Id::nth(angle + 1)).unwrap()),
+                expected,
+                "{angle} {halves}"
+            );
+        }
     }
 }
 
@@ -125,4 +125,20 @@ fn the_invariant_catches_a_system_that_spins_a_vessel() {
     world.simulation().check_invariants().unwrap();
     let error = run(&mut world).check_invariants().unwrap_err();
     assert!(error.to_string().ends_with("limits` broke: a turned by 512"), "{error}");
+}
+
+#[test]
+fn a_heading_holds_across_chunk_loads_and_rebases() {
+    let mut world = start(
+        "ticks = 1500\nchunks = {}\n[[spawn]]\nname = 'ship'\nposition = [1e15, -1e15]\n\
+         vessel = { angle = 1152, speed = 4 }\nobserver = {}\norigin = {}",
+    );
+    let simulation = run(&mut world);
+    // Six quarters east and fifteen north in each cycle.
+    let start = Position::new(10_i64.pow(15), -(10_i64.pow(15)), 0);
+    assert_eq!(get::<Position>(simulation, "ship"), start + Vector::new(2250, 5625, 0));
+    assert_eq!(get::<Vessel>(simulation, "ship").angle().units(), 1152);
+    assert!(get::<Origin>(simulation, "ship").rebases > 0);
+    let chunks = simulation.world().resource::<farwater::stream::Chunks>();
+    assert!(chunks.iter().count() > 0 && chunks.iter().all(|(at, _)| at.x > 0));
 }

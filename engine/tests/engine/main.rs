@@ -1,18 +1,24 @@
 //! The engine through its public interface.
 
+mod actors;
 mod areas;
 mod commands;
 mod embedding;
 mod frames;
 mod golden;
 mod helm;
+mod hulls;
 mod index;
+mod maps;
 mod recording;
 mod rollback;
+mod routes;
+mod rsmod;
 mod scenario;
 mod space;
 mod state;
 mod streaming;
+mod sync;
 mod systems;
 mod terrain;
 mod tracks;

@@ -1,6 +1,7 @@
 //! Snapshot tests of a folder of scenarios and recordings.
 
 mod events;
+mod messages;
 mod selection;
 mod store;
 mod story;

@@ -10,6 +10,9 @@ pub(crate) struct Selection {
     /// Components, resources and readings of the world.
     parts: Option<Vec<String>>,
     events: Option<Vec<String>>,
+    /// The names of the viewers whose messages are shown.
+    #[serde(default)]
+    pub(super) messages: Vec<String>,
 }
 
 fn check(key: &str, names: Option<&[String]>, known: &[&str]) -> Result<(), Error> {
@@ -31,6 +34,11 @@ impl Selection {
             .concat();
         check("parts", selection.parts.as_deref(), &parts)?;
         check("events", selection.events.as_deref(), &simulation.names(Kind::Event))?;
+        for (index, viewer) in selection.messages.iter().enumerate() {
+            simulation
+                .check_name(viewer)
+                .map_err(|error| error.at_index(index).under("messages"))?;
+        }
         Ok(selection)
     }
 

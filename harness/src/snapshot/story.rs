@@ -8,6 +8,7 @@ use farwater::format::Value;
 use farwater::sim::{Id, Kind, Simulation, StateHash, Trace};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::messages::Viewers;
 use super::{Selection, events};
 
 /// Lines past this are counted and digested.
@@ -32,6 +33,7 @@ pub(super) struct Story {
     lines: usize,
     /// The world is `None`.
     before: BTreeMap<Option<Id>, (String, Fields)>,
+    viewers: Viewers,
     omitted: Omitted,
 }
 
@@ -46,7 +48,8 @@ struct Omitted {
 impl Story {
     pub(super) fn new(selection: Selection) -> Self {
         let (text, before) = (String::new(), BTreeMap::new());
-        Self { selection, text, lines: 0, before, omitted: Omitted::default() }
+        let viewers = Viewers::new(&selection.messages);
+        Self { selection, text, lines: 0, before, viewers, omitted: Omitted::default() }
     }
 
     /// Adds the tick that has just run.
@@ -70,6 +73,7 @@ impl Story {
             }
         }
         self.changes(simulation, &mut lines)?;
+        self.viewers.tell(simulation, &mut lines)?;
         if !lines.is_empty() && !is_full {
             _ = writeln!(self.text, "tick {tick}");
             self.lines += 1;

@@ -56,7 +56,7 @@ pub fn feature(game: &mut Game) {
 
 fn guard(edit: &Edit, _: &World) -> Result<(), Refusal> {
     let moved = match edit {
-        Edit::Teleport { entity } | Edit::Reparent { entity } => entity,
+        Edit::Teleport { entity, .. } | Edit::Reparent { entity, .. } => entity,
         Edit::Set { entity, components }
             if ["position", "velocity", "vessel"]
                 .iter()

@@ -8,8 +8,7 @@ use bevy_ecs::world::DeferredWorld;
 
 use super::{Frame, Parent};
 use crate::Error;
-use crate::format::Value;
-use crate::sim::{Clock, Edit, Id, Ids, Refusal, Written};
+use crate::sim::{Edit, Id, Ids, Refusal, Written};
 
 /// A resource that finds the children of a frame. It follows from the [`Parent`] components.
 #[derive(Resource, Default)]
@@ -62,8 +61,8 @@ fn get<T: Component>(world: &World, id: Id) -> Option<&T> {
     world.get(world.resource::<Ids>().entity(id)?)
 }
 
-/// Whether `child`, or a new entity, can go into `parent`.
-pub(super) fn check_parent(world: &World, child: Option<Id>, parent: Id) -> Result<(), Refusal> {
+/// Whether `child` can go into `parent`.
+pub(super) fn check_parent(world: &World, child: Id, parent: Id) -> Result<(), Refusal> {
     let ids = world.resource::<Ids>();
     ids.living(parent)?;
     if get::<Frame>(world, parent).is_none() {
@@ -71,23 +70,22 @@ pub(super) fn check_parent(world: &World, child: Option<Id>, parent: Id) -> Resu
     }
     let above = std::iter::successors(Some(parent), |id| Some(get::<Parent>(world, *id)?.0));
     let above: Vec<Id> = above.take(Family::MAX_DEPTH + 1).collect();
-    if let Some(child) = child.filter(|child| above.contains(child)) {
+    if above.contains(&child) {
         let (child, parent) = (ids.label(child), ids.label(parent));
         return Err(format!("{child} cannot be in {parent}, which it carries").into());
     }
     if let Some(last) = above.last().filter(|last| above[..above.len() - 1].contains(last)) {
         return Err(format!("{} is in a cycle of frames", ids.label(*last)).into());
     }
-    let height = child.map_or(0, |child| world.resource::<Family>().height(child));
-    if above.len() + height > Family::MAX_DEPTH {
+    if above.len() + world.resource::<Family>().height(child) > Family::MAX_DEPTH {
         return Err(format!("frames nest at most {} deep", Family::MAX_DEPTH).into());
     }
     Ok(())
 }
 
 pub(super) fn check_spawned(entity: EntityRef, world: &World) -> Result<(), Error> {
-    let Some(&Parent(parent)) = entity.get() else { return Ok(()) };
-    let checked = check_parent(world, entity.get().copied(), parent);
+    let Some((&Parent(parent), &id)) = entity.get().zip(entity.get()) else { return Ok(()) };
+    let checked = check_parent(world, id, parent);
     checked.map_err(|refusal| Error::input(refusal).under("parent"))
 }
 
@@ -97,9 +95,8 @@ pub(super) fn check_adopted(adopted: Query<(&Id, Ref<Parent>)>, world: &World) -
         let rows = Written::of(&parents).into_iter().flat_map(Written::rows);
         rows.map(move |row| (ids[row], parents[row]))
     });
-    let faults = adopted.filter_map(|(child, parent)| {
-        Some((child, check_parent(world, Some(child), parent.0).err()?))
-    });
+    let faults = adopted
+        .filter_map(|(child, parent)| Some((child, check_parent(world, child, parent.0).err()?)));
     faults.min_by_key(|(child, _)| *child).map_or(Ok(()), |(child, refusal)| {
         Err(format!("the parent of {}: {refusal}", world.resource::<Ids>().label(child)).into())
     })
@@ -123,14 +120,6 @@ pub(super) fn guard(edit: &Edit, world: &World) -> Result<(), Refusal> {
         entity.get().is_some_and(|id| world.resource::<Family>().children(*id).next().is_some())
     };
     match *edit {
-        // Before the first tick, the parent may be a spawn that is yet to get its components.
-        Edit::Spawn { components } if world.resource::<Clock>().tick() > 0 => {
-            let parent = components.get("parent").and_then(|parent| match parent {
-                Value::Text(name) => world.resource::<Ids>().named(name).or(parent.decode().ok()),
-                other => other.decode().ok(),
-            });
-            parent.map_or(Ok(()), |parent| check_parent(world, None, parent))
-        }
         Edit::Set { components, .. } if components.get("parent").is_some() => {
             Err(USE_REPARENT.into())
         }

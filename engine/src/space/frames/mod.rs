@@ -29,6 +29,13 @@ use crate::sim::{Game, Id, Phase, Trace};
 #[non_exhaustive]
 pub struct Frame {}
 
+/// The point of a frame, in steps along x and y of its own axes, that is at its position and that
+/// it turns about. Without one, that is its zero.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(immutable, summary_tick)]
+#[require(Frame)]
+pub(crate) struct Pivot(pub(crate) [i64; 2]);
+
 /// The component `independent`: a [`Frame`] that is the root of a space of its own, such as an
 /// instanced dungeon. What is in it has no pose in any other space, and is near nothing there.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +54,7 @@ pub struct Parent(pub Id);
 pub(super) fn feature(game: &mut Game) {
     game.cache::<Family>().component::<Frame>("frame").component::<Parent>("parent");
     game.component::<Independent>("independent");
+    game.component::<Pivot>("frame_pivot").read_only::<Pivot>().trace("frame_pivot", Trace::Never);
     game.component::<Spin>("spin").trace("spin.angle", Trace::Alongside);
     game.guard(family::guard).validate_spawned(family::check_spawned);
     game.command("reparent", reparent::reparent);

@@ -5,8 +5,8 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 
-use super::{Family, Independent, Parent, Route, Spin};
-use crate::math::{Position, Rotation, Vector};
+use super::{Family, Independent, Parent, Pivot, Route, Spin};
+use crate::math::{Fixed, Position, Rotation, Vector};
 use crate::sim::{Id, Ids};
 
 /// A place and a facing in some frame.
@@ -17,6 +17,8 @@ pub struct Pose {
     pub position: Position,
     /// With any spin.
     pub rotation: Rotation,
+    /// Only that of [`Poses::local_pose`] has one.
+    pub(super) pivot: Pivot,
 }
 
 impl Pose {
@@ -26,19 +28,30 @@ impl Pose {
         spin: Option<&Spin>,
     ) -> Self {
         let rotation = rotation.copied().unwrap_or_default();
-        Self { position, rotation: spin.map_or(rotation, |spin| spin.rotation() * rotation) }
+        let rotation = spin.map_or(rotation, |spin| spin.rotation() * rotation);
+        Self { position, rotation, pivot: Pivot::default() }
+    }
+
+    pub(super) fn about(self, pivot: Option<&Pivot>) -> Self {
+        Self { pivot: pivot.copied().unwrap_or_default(), ..self }
+    }
+
+    fn pivot(&self) -> Position {
+        let [x, y] = self.pivot.0.map(|steps| Fixed::from_bits_unchecked(steps.into()));
+        Position::new(x, y, 0)
     }
 
     /// A position in this pose's axes, in the frame that this pose is in.
     pub(super) fn outward(&self, Position { x, y, z }: Position) -> Option<Position> {
-        self.position.checked_add(self.rotation.rotate(Vector { x, y, z })?)
+        let pivot = self.pivot();
+        let arm = Vector { x: x.checked_sub(pivot.x)?, y: y.checked_sub(pivot.y)?, z };
+        self.position.checked_add(self.rotation.rotate(arm)?)
     }
 
     /// The reverse of [`outward`](Self::outward).
     pub(super) fn inward(&self, outer: Position) -> Option<Position> {
-        let Vector { x, y, z } =
-            self.rotation.inverse().rotate((outer - self.position).to_vector()?)?;
-        Some(Position { x, y, z })
+        let arm = self.rotation.inverse().rotate((outer - self.position).to_vector()?)?;
+        self.pivot().checked_add(arm)
     }
 }
 
@@ -58,7 +71,11 @@ pub trait Poses {
     fn pose_in(&self, entity: Id, frame: Option<Id>) -> Option<Pose> {
         let (pose, parent) = self.local_pose(entity)?;
         if frame == Some(entity) || self.is_independent(entity) {
-            return Route::between(self, Some(entity), frame)?.carry(Pose::default());
+            return Route::between(self, Some(entity), frame)?.carry(Pose::of(
+                pose.pivot(),
+                None,
+                None,
+            ));
         }
         Route::between(self, parent, frame)?.carry(pose)
     }
@@ -73,7 +90,7 @@ pub trait Poses {
 impl Poses for World {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         let entity = self.get_entity(self.get_resource::<Ids>()?.entity(entity)?).ok()?;
-        let pose = Pose::of(*entity.get()?, entity.get(), entity.get());
+        let pose = Pose::of(*entity.get()?, entity.get(), entity.get()).about(entity.get());
         Some((pose, entity.get::<Parent>().map(|parent| parent.0)))
     }
 
@@ -83,8 +100,13 @@ impl Poses for World {
     }
 }
 
-type Placed =
-    (&'static Position, Option<&'static Rotation>, Option<&'static Spin>, Option<&'static Parent>);
+type Placed = (
+    &'static Position,
+    Option<&'static Rotation>,
+    Option<&'static Spin>,
+    Option<&'static Parent>,
+    Option<&'static Pivot>,
+);
 
 /// A system parameter that finds [`Poses`]. It reads every position and rotation.
 #[derive(SystemParam)]
@@ -96,8 +118,9 @@ pub struct Frames<'w, 's> {
 
 impl Poses for Frames<'_, '_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
-        let (position, rotation, spin, parent) = self.placed.get(self.ids.entity(entity)?).ok()?;
-        Some((Pose::of(*position, rotation, spin), parent.map(|parent| parent.0)))
+        let (position, rotation, spin, parent, pivot) =
+            self.placed.get(self.ids.entity(entity)?).ok()?;
+        Some((Pose::of(*position, rotation, spin).about(pivot), parent.map(|parent| parent.0)))
     }
 
     fn is_independent(&self, entity: Id) -> bool {

@@ -10,7 +10,7 @@ use super::{Family, Parent, Pose, Poses, Spin};
 use crate::math::{Period, Position, Rotation, Velocity};
 use crate::sim::{Clock, Edit, Id, Ids, Layout, Refusal, Sent};
 use crate::space::motion::check_speed;
-use crate::space::{Driven, Stationary};
+use crate::space::{Driven, Jump, Stationary};
 
 /// The command `reparent`. The entity keeps its pose in the world. For this alone, an
 /// [`Independent`](super::Independent) frame counts as an ordinary one.
@@ -47,7 +47,7 @@ impl Poses for Ahead<'_> {
             entity.get::<Spin>().map(|spin| if moves { spin.advanced(self.1) } else { *spin });
         let pose =
             Pose::of(entity.get::<Position>()?.saturating_add(step), entity.get(), spin.as_ref());
-        Some((pose, entity.get::<Parent>().map(|parent| parent.0)))
+        Some((pose.about(entity.get()), entity.get::<Parent>().map(|parent| parent.0)))
     }
 
     fn is_independent(&self, _: Id) -> bool {
@@ -122,7 +122,7 @@ impl Move {
     fn apply(self, world: &mut World) {
         let Ok(mut entity) = world.get_entity_mut(self.entity) else { return };
         entity.insert(self.position);
-        // What drives it, such as a helm, keeps its course by the numbers and would not follow.
+        // What drives it, such as a helm, keeps its rotation.
         let is_turned = self.rotation != Rotation::IDENTITY || entity.contains::<Rotation>();
         if is_turned && !entity.contains::<Driven>() {
             entity.insert(self.rotation);
@@ -133,13 +133,14 @@ impl Move {
             Some(parent) => entity.insert(Parent(parent)),
             None => entity.remove::<Parent>(),
         };
+        Jump::Reframe(self.rotation).announce(&mut entity);
     }
 }
 
 pub(super) fn reparent(In(sent): In<Sent<Reparent>>, world: &mut World) -> Result<(), Refusal> {
     let entity = world.entity(world.resource::<Ids>().living(sent.entity)?);
-    sent.parent.map_or(Ok(()), |parent| check_parent(world, Some(sent.entity), parent))?;
-    Edit::Reparent { entity }.permit(world)?;
+    sent.parent.map_or(Ok(()), |parent| check_parent(world, sent.entity, parent))?;
+    Edit::Reparent { entity, parent: sent.parent }.permit(world)?;
     if sent.keep_motion && entity.contains::<Stationary>() {
         return Err("a stationary entity goes with its frame, so it cannot keep its motion".into());
     }

@@ -48,7 +48,7 @@ impl Route {
         let rotation = self.out_of.iter().fold(pose.rotation, out);
         let back = |outer, (_, frame): &(Id, Pose)| frame.rotation.inverse() * outer;
         let rotation = self.into.iter().rev().fold(rotation, back);
-        Some(Pose { position: self.carry_position(pose.position)?, rotation })
+        Some(Pose::of(self.carry_position(pose.position)?, Some(&rotation), None))
     }
 
     pub(in crate::space) fn carry_position(&self, position: Position) -> Option<Position> {

@@ -5,11 +5,11 @@ use bevy_ecs::prelude::*;
 use super::settings::Reach;
 use super::{Area, AreaSettings};
 use crate::math::{Fixed, Position, Square, Vector, Velocity};
-use crate::sim::Id;
+use crate::sim::{Id, Ids};
 use crate::space::Bounds;
 use crate::space::{Parent, Poses, Stationary, velocity_in};
-use crate::stream::Observer;
 use crate::stream::pins::Pins;
+use crate::stream::{CameraOn, Observer};
 
 pub(super) type Observers = (&'static Id, EntityRef<'static>, &'static Observer);
 
@@ -44,6 +44,9 @@ impl Eye {
     }
 
     fn of(world: &World, id: Id, entity: EntityRef, observer: &Observer) -> Option<Self> {
+        let (own, id) = ((id, entity.id()), CameraOn::eye_of(entity, world)?);
+        let entity =
+            if id == own.0 { entity } else { world.entity(world.resource::<Ids>().entity(id)?) };
         let (settings, parent) =
             (world.resource::<AreaSettings>(), entity.get::<Parent>().map(|p| p.0));
         let frame = observer.frame.filter(|frame| world.local_pose(*frame).is_some());
@@ -68,7 +71,7 @@ impl Eye {
         let ahead = settings.lookahead.0.and_then(|time| stroll.unwrap_or(velocity).over(time));
         let predicted = position.saturating_add(ahead.unwrap_or(Vector::ZERO));
         Some(Self {
-            observer: Some((id, entity.id())),
+            observer: Some(own),
             position,
             velocity,
             predicted,

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{ChunkCoord, ChunkSettings};
 use crate::math::{Fixed, Position, Square};
-use crate::space::{Frames, RootPosition};
-use crate::stream::Observer;
+use crate::space::Frames;
+use crate::stream::focus::Lookout;
 
 /// A level of detail. The finer sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,13 +58,12 @@ impl Sight {
 
 pub(super) fn look(
     settings: If<Res<ChunkSettings>>,
-    observers: Query<(RootPosition, &Observer)>,
+    observers: Query<Lookout>,
     frames: Frames,
     mut sight: ResMut<Sight>,
 ) {
     sight.settings.get_or_insert_with(|| settings.clone());
     sight.eyes.clear();
-    let eyes =
-        observers.iter().filter_map(|(position, observer)| position.get(observer.frame, &frames));
+    let eyes = observers.iter().filter_map(|eye| eye.position(&frames));
     sight.eyes.extend(eyes.map(|eye| Position { z: Fixed::ZERO, ..eye }));
 }

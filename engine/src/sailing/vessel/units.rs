@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::math::{Angle, Fixed, Rotation};
+use crate::math::{Angle, Fixed, Rotation, Vector};
 
 const TURN: u16 = 2048;
 
@@ -34,10 +34,20 @@ impl Heading {
 
     /// At most `rate` of the shorter way to `goal`. From dead astern the angle increases.
     pub(super) fn towards(self, goal: Self, rate: u16) -> Self {
-        let clockwise = (goal.0 + TURN - self.0) % TURN;
-        let turn =
-            if clockwise <= TURN / 2 { clockwise.min(rate) } else { clockwise.max(TURN - rate) };
-        Self((self.0 + turn) % TURN)
+        Self::wrapping(i64::from(self.0) + self.turn_to(goal).clamp(-i64::from(rate), rate.into()))
+    }
+
+    /// The shorter way to `goal`, clockwise.
+    pub(super) fn turn_to(self, goal: Self) -> i64 {
+        let clockwise = i64::from((goal.0 + TURN - self.0) % TURN);
+        if clockwise <= i64::from(TURN / 2) { clockwise } else { clockwise - i64::from(TURN) }
+    }
+
+    /// The nearest heading to that of a hull with this rotation.
+    pub(crate) fn of(rotation: Rotation) -> Self {
+        let stern = rotation.rotate(Vector::new(0, 1 << 20, 0)).unwrap_or_default();
+        let clockwise = Angle::atan2(stern.x, stern.y).to_bits();
+        Self((clockwise.wrapping_add(1 << 52) >> 53) as u16)
     }
 
     pub(super) fn angle(self) -> Angle {

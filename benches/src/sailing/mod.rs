@@ -1,0 +1,13 @@
+//! Routes, and a server that is full.
+
+pub(crate) mod house;
+pub(crate) mod route;
+#[path = "../../../engine/tests/engine/rsmod.rs"]
+mod rsmod;
+
+use farwater::math::Rng;
+use farwater::prelude::*;
+
+fn rng(stream: &str) -> Rng {
+    Clock::default().random(stream, Id::default())
+}

@@ -1,0 +1,74 @@
+//! Single steps near one tile, mostly read from the bits of the square that it is in.
+
+use super::rows::within;
+use super::{Collision, Extent, for_each_probe};
+use crate::sailing::Side;
+use crate::sailing::flags::STOPS;
+use crate::sailing::map::{Square, split};
+use crate::sailing::tile::{Tile, offset};
+
+pub(in crate::sailing) struct Vicinity<'a> {
+    world: &'a Collision<'a>,
+    origin: Tile,
+    square: &'a Square,
+    /// The square's tiles that locs have changed.
+    marked: &'a [u64; 64],
+    /// The origin's column and row in the square.
+    place: [i32; 2],
+    /// The columns and the rows of the square that are in the world, as bits.
+    held: [u64; 2],
+}
+
+impl<'a> Vicinity<'a> {
+    #[inline]
+    pub(in crate::sailing) fn of(world: &'a Collision<'a>, origin: Tile) -> Self {
+        let (key, [x, y]) = split(world.on_map(origin));
+        let held = match world.extent {
+            Extent::Deck([width, height]) => {
+                [within(origin[0] - x as i128, width), within(origin[1] - y as i128, height)]
+            }
+            _ => [u64::MAX; 2],
+        };
+        let (square, marked) = (world.square(key), world.marked(key));
+        Self { world, origin, square, marked, place: [x as i32, y as i32], held }
+    }
+
+    /// Whether an actor of `size` that is `from` the origin can take a step.
+    #[inline(always)]
+    pub(in crate::sailing) fn is_open(&self, from: [i32; 2], size: u8, way: Side) -> bool {
+        let mut is_open = true;
+        for_each_probe(
+            size,
+            way,
+            #[inline(always)]
+            |[x, y], side| {
+                is_open = is_open
+                    && self.can_enter([from[0] + i32::from(x), from[1] + i32::from(y)], side)
+            },
+        );
+        is_open
+    }
+
+    /// Whether a straight step in some direction can end on a tile.
+    #[inline]
+    pub(in crate::sailing) fn has_way_in(&self, by: [i32; 2]) -> bool {
+        Side::ALL[..4].iter().any(|way| self.can_enter(by, *way))
+    }
+
+    #[inline(always)]
+    fn can_enter(&self, by: [i32; 2], way: Side) -> bool {
+        let (x, y) = ((self.place[0] + by[0]) as usize, (self.place[1] + by[1]) as usize);
+        if x < 64 && y < 64 && (self.held[0] & !self.marked[y]) >> x & self.held[1] >> y & 1 == 1 {
+            let is_open = self.square.open[y][way as usize] >> x & 1 == 1;
+            if is_open || self.world.terrain.is_none() {
+                return is_open;
+            }
+        }
+        self.can_enter_by_flags(by, way)
+    }
+
+    #[inline(never)]
+    fn can_enter_by_flags(&self, by: [i32; 2], way: Side) -> bool {
+        self.world.flags_of(offset(self.origin, by)) & STOPS[way as usize] == 0
+    }
+}

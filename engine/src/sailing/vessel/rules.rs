@@ -1,0 +1,120 @@
+//! What may not be done to a vessel.
+
+use bevy_ecs::prelude::*;
+
+use super::Vessel;
+use super::hull::Surroundings;
+use crate::Error;
+use crate::format::Value;
+use crate::math::Position;
+use crate::sailing::census::check_berths;
+use crate::sailing::{Actor, Collision, first_of, get, label, parent_of};
+use crate::sim::{Edit, Id, Refusal};
+use crate::space::{Family, Parent};
+
+/// The vessels that carry whatever is in `parent`, the nearest first.
+fn carriers(world: &World, parent: Option<Id>) -> impl Iterator<Item = Id> {
+    let above = std::iter::successors(parent, |id| Some(get::<Parent>(world, *id)?.0));
+    above.take(Family::MAX_DEPTH).filter(|id| get::<Vessel>(world, *id).is_some())
+}
+
+/// The most vessels on any way down from `entity`, itself among them.
+fn tiers(world: &World, entity: Id, depth: usize) -> usize {
+    let children = world.resource::<Family>().children(entity).take_while(|_| depth > 0);
+    let below = children.map(|child| tiers(world, child, depth - 1)).max().unwrap_or(0);
+    below + usize::from(get::<Vessel>(world, entity).is_some())
+}
+
+/// Whether `tiers` of vessels fit in `parent`.
+fn check_depth(world: &World, parent: Option<Id>, tiers: usize) -> Result<(), String> {
+    match Vec::from_iter(carriers(world, parent).take(2))[..] {
+        [rider, _] if tiers > 0 => {
+            Err(format!("{} rides on a vessel, so it cannot carry one", label(world, rider)))
+        }
+        [carrier] if tiers > 1 => {
+            Err(format!("a vessel that carries one cannot ride on {}", label(world, carrier)))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn is_on_land(vessel: &Vessel, world: Collision, position: Position) -> bool {
+    let (land, at) = Surroundings::of(world, position);
+    vessel.hull.is_some_and(|hull| hull.strikes(&land, at, vessel.angle, [0, 0]))
+}
+
+/// On a deck it may be stowed on the floor, where it cannot move.
+fn check_afloat(entity: EntityRef, position: Position, world: &World) -> Result<(), Error> {
+    let vessel = entity.get::<Vessel>().filter(|_| parent_of(entity).is_none());
+    if vessel.is_some_and(|it| is_on_land(it, Collision::of(world, None, it.level), position)) {
+        return Err(Error::input("the hull would overlap land there"));
+    }
+    Ok(())
+}
+
+pub(in crate::sailing) fn check_spawned(entity: EntityRef, world: &World) -> Result<(), Error> {
+    let Some(position) = entity.get().filter(|_| entity.contains::<Vessel>()) else {
+        return Ok(());
+    };
+    if entity.contains::<Actor>() {
+        return Err(Error::input("an entity cannot be both a vessel and an actor"));
+    }
+    check_depth(world, parent_of(entity), 1)
+        .map_err(|cause| Error::input(cause).under("parent"))?;
+    check_afloat(entity, *position, world).map_err(|error| error.under("vessel"))
+}
+
+pub(super) fn first_too_deep<'a>(
+    world: &World,
+    carried: impl Iterator<Item = (&'a Id, &'a Parent)>,
+) -> Result<(), String> {
+    let faults =
+        carried.filter_map(|(id, on)| Some((*id, check_depth(world, Some(on.0), 1).err()?)));
+    faults.min().map_or(Ok(()), |(id, cause)| Err(format!("{}: {cause}", label(world, id))))
+}
+
+/// Systems can insert a [`Parent`] without any command's checks.
+pub(super) fn check_nesting(carried: Query<(&Id, &Parent), With<Vessel>>, world: &World) -> Result {
+    Ok(first_too_deep(world, carried.iter())?)
+}
+
+fn check_marks(components: &Value) -> Result<(), String> {
+    let mark = first_of(Some(components), &["stationary", "independent"]);
+    mark.map_or(Ok(()), |mark| Err(format!("a vessel cannot be {mark}")))
+}
+
+pub(super) fn guard(edit: &Edit, world: &World) -> Result<(), Refusal> {
+    let helms_own = match *edit {
+        Edit::Spawn { components } if components.get("vessel").is_some() => {
+            check_marks(components)?;
+            let scatters_speed = first_of(components.get("scatter"), &["speed"]);
+            first_of(Some(components), &["velocity", "rotation", "spin"]).or(scatters_speed)
+        }
+        Edit::Set { entity, components } if entity.contains::<Vessel>() => {
+            check_marks(components)?;
+            if let Some(key) = first_of(components.get("vessel"), &["deck", "teleports"]) {
+                return Err(format!("a vessel's `{key}` cannot be set").into());
+            }
+            first_of(Some(components), &["position", "velocity", "rotation", "spin"])
+                .or_else(|| first_of(components.get("vessel"), &["angle", "speed", "backing"]))
+        }
+        Edit::Set { components, .. } if components.get("vessel").is_some() => {
+            return Err("nothing becomes a vessel; spawn one instead".into());
+        }
+        Edit::Teleport { entity, position } => return Ok(check_afloat(entity, position, world)?),
+        Edit::Reparent { entity, parent } => {
+            let is_new = parent != parent_of(entity) && entity.contains::<Vessel>();
+            is_new.then(|| check_berths(world, parent, 1)).transpose()?;
+            let id = entity.get().filter(|_| carriers(world, parent).next().is_some());
+            let tiers = id.map_or(0, |id| tiers(world, *id, Family::MAX_DEPTH));
+            return Ok(check_depth(world, parent, tiers)?);
+        }
+        Edit::Remove { component: "vessel", .. } => {
+            return Err("a vessel stays a vessel; despawn it instead".into());
+        }
+        _ => None,
+    };
+    helms_own.map_or(Ok(()), |key| {
+        Err(format!("the helm sets a vessel's {key}; use `steer` or `teleport`").into())
+    })
+}

@@ -1,0 +1,243 @@
+//! Reading the world once for all clients.
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::query::{QueryFilter, ReadOnlyQueryData};
+use bevy_ecs::world::WorldId;
+
+use super::grid::{ALL_LEVELS, Realm, Spot};
+use super::settings::ViewSettings;
+use super::table::Table;
+use super::{Bulletin, SeenActor, SeenEntity, SeenVessel, SeenZone, Visible, ZoneUpdate};
+use crate::math::Position;
+use crate::profile;
+use crate::sailing::{
+    Actor, ActorKind, Deck, GroundItem, Heading, Level, Lifetime, Loc, Projectile, SpotAnimation,
+    Vessel, Walking, ticks_per_cycle,
+};
+use crate::sim::{Clock, Id, Ids};
+use crate::space::{Family, Parent, Poses};
+
+type Placed = (&'static Id, &'static Position, Option<&'static Parent>);
+type Scenery =
+    AnyOf<(&'static Loc, &'static GroundItem, &'static Projectile, &'static SpotAnimation)>;
+
+/// A query that is made once for each world.
+struct Kept<D: ReadOnlyQueryData, F: QueryFilter = ()>(Option<(WorldId, QueryState<D, F>)>);
+
+impl<D: ReadOnlyQueryData, F: QueryFilter> Default for Kept<D, F> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<D: ReadOnlyQueryData, F: QueryFilter> Kept<D, F> {
+    fn each<'w>(&mut self, world: &'w World, visit: impl for<'s> FnMut(D::Item<'w, 's>)) {
+        let kept = self.0.take().filter(|(known, _)| *known == world.id());
+        self.0 = kept.or_else(|| Some((world.id(), world.try_query_filtered()?)));
+        self.0.iter_mut().flat_map(|(_, query)| query.iter(world)).for_each(visit);
+    }
+}
+
+/// How a vessel fits among the worlds.
+#[derive(Default)]
+pub(super) struct Berth {
+    pub(super) id: Id,
+    /// The index of its carrier, and its level there.
+    pub(super) world: Option<u32>,
+    pub(super) level: Level,
+    pub(super) main_level: Level,
+    /// The indexes of the vessels on it, in id order.
+    pub(super) riders: Vec<u32>,
+}
+
+/// What is in the world, as of the latest bulletin.
+#[derive(Default)]
+pub(super) struct Tables {
+    pub(super) players: Table<SeenActor>,
+    pub(super) npcs: Table<SeenActor>,
+    pub(super) vessels: Table<SeenVessel>,
+    /// For each index of a vessel.
+    pub(super) berths: Vec<Berth>,
+    pub(super) zones: Table<SeenZone>,
+    pub(super) entities: Table<SeenEntity>,
+}
+
+/// The server's end. It gives out the indexes, and remembers what has changed when.
+///
+/// It follows a restore like any other change.
+#[derive(Default)]
+pub struct Feed {
+    bulletins: u64,
+    tables: Tables,
+    vessels: Kept<(Placed, &'static Vessel)>,
+    actors: Kept<(Placed, &'static Actor, &'static Walking)>,
+    scenery: Kept<(Placed, Scenery, Option<&'static Lifetime>)>,
+    visible: Kept<&'static Id, (With<Visible>, Without<Actor>, Without<Vessel>)>,
+}
+
+pub(super) fn vessel_of(world: &World, id: Id) -> Option<&Vessel> {
+    world.get(world.resource::<Ids>().entity(id)?)
+}
+
+/// The nearest vessel that carries `entity` in its own space, through any other frames.
+pub(super) fn carrier_of(world: &World, entity: Id) -> Option<Id> {
+    let outward = |id: &Id| world.local_pose(*id).filter(|_| !world.is_independent(*id))?.1;
+    let above = std::iter::successors(outward(&entity), outward);
+    above.take(Family::MAX_DEPTH).find(|id| vessel_of(world, *id).is_some())
+}
+
+#[inline]
+fn locate(
+    world: &World,
+    vessels: &Table<SeenVessel>,
+    (id, position, parent): (&Id, &Position, Option<&Parent>),
+    layer: u8,
+) -> Option<Spot> {
+    let (realm, position) = match parent.map(|parent| vessels.index_of(parent.0)) {
+        None => (Realm::Space(None), *position),
+        Some(Some(vessel)) => (Realm::Aboard(vessel), *position),
+        Some(None) => {
+            let (carrier, space) = (carrier_of(world, *id), world.space_of(*id));
+            let realm = carrier
+                .map_or(Some(Realm::Space(space)), |on| vessels.index_of(on).map(Realm::Aboard));
+            (realm?, world.pose_in(*id, carrier.or(space))?.position)
+        }
+    };
+    Some(Spot { realm, layer, position })
+}
+
+impl Feed {
+    /// Whether a bulletin is due after the latest tick: once a cycle, or on every tick where the
+    /// tick does not divide one.
+    pub fn is_due(clock: &Clock) -> bool {
+        clock.tick().is_multiple_of(ticks_per_cycle(clock).unwrap_or(1))
+    }
+
+    /// Reads the world of a simulation that has the [feature](super::feature).
+    pub fn update<'a>(&'a mut self, world: &'a World) -> Bulletin<'a> {
+        let _zone = profile::zone("feed");
+        let settings = world.get_resource::<ViewSettings>().copied().unwrap_or_default();
+        self.bulletins += 1;
+        self.read_vessels(world, &settings);
+        self.read_actors(world, &settings);
+        self.read_scenery(world, &settings);
+        self.read_visible(world, &settings);
+        Bulletin { world, settings, tables: &self.tables, number: self.bulletins }
+    }
+
+    fn read_vessels(&mut self, world: &World, settings: &ViewSettings) {
+        let (Tables { vessels, berths, .. }, mut main_levels) = (&mut self.tables, Vec::new());
+        vessels.start(self.bulletins, settings.vessels, false, 0);
+        self.vessels.each(world, |((&id, &position, frame), vessel)| {
+            let (parent, space) =
+                frame.map_or((None, None), |_| (carrier_of(world, id), world.space_of(id)));
+            let (position, angle) = match frame.map(|frame| frame.0) == parent.or(space) {
+                true => (position, vessel.angle()),
+                false => match world.pose_in(id, parent.or(space)) {
+                    Some(pose) => (pose.position, Heading::of(pose.rotation)),
+                    None => return,
+                },
+            };
+            let spot = parent.is_none().then_some(Spot {
+                realm: Realm::Space(space),
+                layer: ALL_LEVELS,
+                position,
+            });
+            let seen = SeenVessel {
+                id,
+                parent,
+                position,
+                angle,
+                level: vessel.level(),
+                hull: vessel.hull(),
+            };
+            vessels.note(seen, spot, vessel.teleports());
+            main_levels.extend(
+                vessel
+                    .deck()
+                    .map(Deck::level)
+                    .filter(|main| *main != Level::GROUND)
+                    .map(|main| (id, main)),
+            );
+        });
+        vessels.finish();
+        let berth = |seen: &SeenVessel| {
+            let world = seen.parent.and_then(|parent| vessels.index_of(parent));
+            Berth { id: seen.id, world, level: seen.level, ..Berth::default() }
+        };
+        berths.clear();
+        berths.extend(vessels.all().map(|seen| seen.map(berth).unwrap_or_default()));
+        for (index, main) in
+            main_levels.into_iter().filter_map(|(id, main)| Some((vessels.index_of(id)?, main)))
+        {
+            berths[index as usize].main_level = main;
+        }
+        let riders =
+            (0..).zip(&*berths).filter_map(|(index, berth)| Some((berth.id, berth.world?, index)));
+        let mut riders = Vec::from_iter(riders);
+        riders.sort_unstable();
+        riders
+            .into_iter()
+            .for_each(|(_, carrier, index)| berths[carrier as usize].riders.push(index));
+    }
+
+    fn read_actors(&mut self, world: &World, settings: &ViewSettings) {
+        let Tables { players, npcs, vessels, .. } = &mut self.tables;
+        players.start(self.bulletins, settings.actors, false, vessels.all().len());
+        npcs.start(self.bulletins, settings.actors, false, vessels.all().len());
+        self.actors.each(world, |(placed, actor, walking)| {
+            let (size, level) = (actor.size(), actor.level());
+            let Some(spot) = locate(world, vessels, placed, level.number()) else { return };
+            let table = if actor.kind() == ActorKind::Player { &mut *players } else { &mut *npcs };
+            let seen = SeenActor { id: *placed.0, position: spot.position, size, level };
+            table.note(seen, Some(spot), walking.teleports());
+        });
+        players.finish();
+        npcs.finish();
+    }
+
+    fn read_scenery(&mut self, world: &World, settings: &ViewSettings) {
+        let (Tables { zones, vessels, .. }, clock) = (&mut self.tables, world.resource::<Clock>());
+        let ticks = ticks_per_cycle(clock).unwrap_or(1);
+        zones.start(self.bulletins, settings.zones, false, vessels.all().len());
+        self.scenery.each(world, |(placed, scenery, lifetime)| {
+            let (what, level) = match scenery {
+                (Some(loc), ..) => (ZoneUpdate::Loc(*loc), None),
+                (_, Some(item), ..) => (ZoneUpdate::GroundItem(*item), Some(item.level)),
+                (.., Some(shot), _) => (ZoneUpdate::Projectile(*shot), Some(shot.level)),
+                (.., Some(effect)) => (ZoneUpdate::SpotAnimation(*effect), Some(effect.level)),
+                _ => return,
+            };
+            let Some(spot) =
+                locate(world, vessels, placed, level.map_or(ALL_LEVELS, Level::number))
+            else {
+                return;
+            };
+            let ends = lifetime
+                .map(|left| (clock.tick() / ticks + u64::from(left.0) + 1).saturating_mul(ticks));
+            zones.note(
+                SeenZone { id: *placed.0, position: spot.position, ends, what },
+                Some(spot),
+                0,
+            );
+        });
+        zones.finish();
+    }
+
+    fn read_visible(&mut self, world: &World, settings: &ViewSettings) {
+        let table = &mut self.tables.entities;
+        table.start(self.bulletins, settings.entities, true, 0);
+        self.visible.each(world, |&id| {
+            let space = world.space_of(id);
+            let Some(pose) = world.pose_in(id, space) else { return };
+            let spot =
+                Spot { realm: Realm::Space(space), layer: ALL_LEVELS, position: pose.position };
+            table.note(
+                SeenEntity { id, position: pose.position, rotation: pose.rotation },
+                Some(spot),
+                0,
+            );
+        });
+        table.finish();
+    }
+}

@@ -1,0 +1,73 @@
+//! What each client is told.
+//!
+//! None of it is state. A [`Feed`] reads the world once for all clients, and its [`Bulletin`] then
+//! gives the [`Message`]s that take a [`Client`] from what it was last told to what it sees now. At
+//! the other end, a [`Mirror`] applies them.
+
+mod bulletin;
+mod feed;
+mod grid;
+mod invariant;
+mod message;
+mod mirror;
+mod seen;
+mod settings;
+mod sight;
+mod table;
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use self::bulletin::{Bulletin, Client};
+pub use self::feed::Feed;
+pub use self::message::{Changes, Message};
+pub use self::mirror::{Mirror, Scene, SeenWorld};
+pub use self::seen::{Bearing, Seen, SeenActor, SeenEntity, SeenVessel, SeenZone, ZoneUpdate};
+
+use crate::math::Position;
+use crate::sim::{Game, Id};
+
+/// The component `visible`: clients are told of the entity, though it is no actor or vessel.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(summary_tick)]
+#[require(Position)]
+#[non_exhaustive]
+pub struct Visible {}
+
+/// The feature that says who sees what.
+pub fn feature(game: &mut Game) {
+    game.add(crate::sailing::feature).add(settings::feature).component::<Visible>("visible");
+    game.probe("sees", |viewer: Id, world| {
+        world.resource::<crate::sim::Ids>().living(viewer).map_err(crate::Error::input)?;
+        Ok(Sighted::of(&Feed::default().update(world).scene(viewer)))
+    });
+    game.invariant("mirrors hold what is in view", invariant::mirrors_match());
+}
+
+/// The answer of the probe `sees`, with each list in id order.
+#[derive(Clone, Serialize, Deserialize)]
+struct Sighted {
+    players: Vec<Id>,
+    npcs: Vec<Id>,
+    vessels: Vec<Id>,
+    zones: Vec<Id>,
+    entities: Vec<Id>,
+}
+
+impl Sighted {
+    fn of(scene: &Scene) -> Self {
+        fn sorted<'a, T: Seen>(all: impl Iterator<Item = &'a T>) -> Vec<Id> {
+            let mut ids = Vec::from_iter(all.map(T::id));
+            ids.sort_unstable();
+            ids
+        }
+        let worlds = || scene.worlds.values();
+        Self {
+            players: sorted(worlds().flat_map(|world| world.players.values())),
+            npcs: sorted(worlds().flat_map(|world| world.npcs.values())),
+            vessels: sorted(scene.vessels.values()),
+            zones: sorted(worlds().flat_map(|world| world.zones.values())),
+            entities: sorted(scene.entities.values()),
+        }
+    }
+}

@@ -1,0 +1,280 @@
+use std::collections::BTreeSet;
+
+use farwater::check::Explorer;
+use farwater::format::Value;
+use farwater::prelude::*;
+use farwater::replay::{Scenario, Script};
+use farwater::sailing::Level;
+use farwater::sim::Memory;
+use farwater::space::{Parent, Poses};
+use farwater::sync::{Client, Feed, Message, Mirror, Scene};
+
+use crate::{order, start};
+
+/// Both ends of one connection, with the messages going through their written form.
+struct Link(Client, Mirror);
+
+impl Link {
+    fn new(viewer: Id) -> Self {
+        Self(Client::new(viewer), Mirror::default())
+    }
+
+    fn sync(&mut self, feed: &mut Feed, simulation: &Simulation) -> Vec<Message> {
+        self.take(&feed.update(simulation.world()))
+    }
+
+    fn take(&mut self, bulletin: &farwater::sync::Bulletin) -> Vec<Message> {
+        let messages: Vec<Message> =
+            Value::of(&bulletin.messages(&mut self.0)).unwrap().decode().unwrap();
+        messages.iter().for_each(|message| self.1.apply(message).unwrap());
+        assert_eq!(*self.1.scene(), bulletin.scene(self.0.viewer()));
+        messages
+    }
+}
+
+/// The vessels in the root and the actors that an actor should see, by the rule and a plain scan.
+fn expected(
+    simulation: &Simulation,
+    viewer: Id,
+    most_actors: usize,
+) -> (BTreeSet<Id>, BTreeSet<Id>) {
+    let root = |id| simulation.world().pose_in(id, None).unwrap().position;
+    let parent = |id| simulation.get::<Parent>(id).map(|parent| parent.0);
+    let apart = |id| (root(id) - root(viewer)).to_vector().unwrap();
+    let is_within = |id, range| apart(id).x.abs().max(apart(id).y.abs()) <= Fixed::from_int(range);
+    let level = |id| {
+        simulation
+            .get::<Actor>(id)
+            .map_or_else(|| simulation.get::<Vessel>(id).unwrap().level(), Actor::level)
+    };
+    let chain = Vec::from_iter(std::iter::successors(Some(viewer), |id| parent(*id)));
+    let all = simulation.ids().all();
+    let is_seen = |vessel: Id| {
+        let carrier = parent(vessel).unwrap_or(vessel);
+        chain.contains(&carrier) || is_within(carrier, 31)
+    };
+    let vessels = BTreeSet::from_iter(
+        all.iter().copied().filter(|id| simulation.get::<Vessel>(*id).is_some() && is_seen(*id)),
+    );
+    let own_level =
+        |world: Option<Id>| chain.iter().find(|id| parent(**id) == world).map(|id| level(*id));
+    let outer_level = |world: Option<Id>| {
+        own_level(world).or((own_level(None) == world.map(level)).then_some(Level::GROUND))
+    };
+    let level_in = |world: Option<Id>| {
+        own_level(world)
+            .or_else(|| (outer_level(parent(world?)) == world.map(level)).then_some(Level::GROUND))
+    };
+    let mut actors = BTreeSet::new();
+    for (world, kind) in vessels
+        .iter()
+        .copied()
+        .map(Some)
+        .chain([None])
+        .flat_map(|w| [(w, ActorKind::Player), (w, ActorKind::Npc)])
+    {
+        let is_there = |id: &Id| {
+            simulation.get::<Actor>(*id).is_some_and(|actor| actor.kind() == kind)
+                && parent(*id) == world
+        };
+        let mut seen = Vec::from_iter(all.iter().copied().filter(is_there));
+        seen.retain(|id| {
+            Some(level(*id)) == level_in(world) && (world.is_some() || is_within(*id, 15))
+        });
+        let square = |id| (apart(id).x.to_f64().powi(2) + apart(id).y.to_f64().powi(2)) as f32;
+        seen.sort_by_key(|id| (*id != viewer, square(*id).to_bits(), *id));
+        actors.extend(seen.into_iter().take(most_actors));
+    }
+    (vessels, actors)
+}
+
+fn assert_is_true(scene: &Scene, simulation: &Simulation) -> (BTreeSet<Id>, BTreeSet<Id>) {
+    let parent = |id| simulation.get::<Parent>(id).map(|parent| parent.0);
+    for seen in scene.vessels.values() {
+        let truth = (
+            simulation.get(seen.id),
+            simulation.get::<Vessel>(seen.id).unwrap().angle(),
+            parent(seen.id),
+        );
+        assert_eq!((Some(&seen.position), seen.angle, seen.parent), truth);
+    }
+    let mut actors = BTreeSet::new();
+    for (vessel, world) in &scene.worlds {
+        for seen in world.players.values().chain(world.npcs.values()) {
+            assert_eq!((Some(&seen.position), *vessel), (simulation.get(seen.id), parent(seen.id)));
+            assert!(actors.insert(seen.id));
+        }
+        for seen in world.zones.values() {
+            assert_eq!((Some(&seen.position), *vessel), (simulation.get(seen.id), parent(seen.id)));
+        }
+    }
+    (scene.vessels.values().map(|seen| seen.id).collect(), actors)
+}
+
+#[test]
+fn under_random_commands_mirrors_hold_what_a_scan_sees_and_no_rider_is_lost() {
+    let scenario =
+        Scenario::parse("port", include_str!("../../../scenarios/sailing-port.toml")).unwrap();
+    let builder = || Simulation::builder(farwater::standard);
+    let script = Script::new(&scenario, Memory::default(), builder()).unwrap();
+    let commands = [
+        "spawn",
+        "despawn",
+        "teleport",
+        "reparent",
+        "steer",
+        "walk",
+        "board",
+        "disembark",
+        "set_loc",
+        "focus",
+    ];
+    let mut kinds = BTreeSet::new();
+    for run in 0..150 {
+        let (mut playback, mut explorer) =
+            (script.start(builder()).unwrap(), Explorer::new(&script, &commands, 1, run));
+        let (simulation, mut feed) = (playback.simulation_mut(), Feed::default());
+        let actors = |simulation: &Simulation| {
+            Vec::from_iter(
+                simulation
+                    .ids()
+                    .all()
+                    .into_iter()
+                    .filter(|id| simulation.get::<Actor>(*id).is_some()),
+            )
+        };
+        let (mut links, start) = (
+            Vec::from_iter(actors(simulation).into_iter().map(Link::new)),
+            simulation.checkpoint().unwrap(),
+        );
+        for tick in 0..60 {
+            let (before, orders) = (actors(simulation), explorer.orders(simulation));
+            let despawned = orders.iter().filter(|order| order.name == "despawn");
+            let despawned =
+                Vec::from_iter(despawned.filter_map(|order| match order.value.get("entity")? {
+                    Value::Text(name) => simulation.find(name),
+                    id => id.decode().ok(),
+                }));
+            orders.into_iter().for_each(|order| simulation.send_order(order).unwrap());
+            simulation.step().unwrap();
+            simulation.check_invariants().unwrap();
+            assert!(
+                before
+                    .iter()
+                    .all(|id| despawned.contains(id) || simulation.ids().entity(*id).is_some())
+            );
+            if tick == 40 {
+                simulation.restore(&start).unwrap();
+            }
+            let bulletin = feed.update(simulation.world());
+            // Some clients miss bulletins.
+            for (_, link) in
+                links.iter_mut().enumerate().filter(|(number, _)| tick % (number % 3 + 1) == 0)
+            {
+                for message in link.take(&bulletin) {
+                    let (kind, body) = Value::of(&message).unwrap().fields().unwrap()[0].clone();
+                    kinds.extend(
+                        body.fields().unwrap().iter().map(|(key, _)| format!("{kind} {key}")),
+                    );
+                }
+                let (seen, viewer) = (assert_is_true(link.1.scene(), simulation), link.0.viewer());
+                if link.1.scene().camera.is_none()
+                    && simulation.ids().entity(viewer).is_some()
+                    && seen.0.len() < 25
+                {
+                    assert_eq!(
+                        seen,
+                        expected(simulation, viewer, 255),
+                        "run {run}, tick {tick}, {viewer}"
+                    );
+                }
+            }
+        }
+    }
+    for kind in ["players", "npcs", "vessels"]
+        .map(|kind| ["added", "moved", "teleported", "removed"].map(|how| format!("{kind} {how}")))
+        .concat()
+    {
+        assert!(kinds.contains(&kind), "{kind}");
+    }
+    assert!(
+        ["zones added", "zones removed", "rebuild edits", "camera on", "entities moved"]
+            .iter()
+            .all(|kind| kinds.contains(*kind)),
+        "{kinds:?}"
+    );
+}
+
+#[test]
+fn in_a_crowd_the_nearest_are_seen_and_the_lowest_ids_of_equals() {
+    for (radius, most) in [(3, 40), (12, 255), (30, 100), (40, 1)] {
+        let crowd = |kind| {
+            format!(
+                "[[spawn]]\ncount = 1500\nposition = [-1e20, 5]\nactor.kind = '{kind}'\nscatter = {{ radius = {radius}, flat = true }}\n"
+            )
+        };
+        let world = start(&format!(
+            "ticks = 1\nview.most_actors = {most}\n{}{}",
+            crowd("player"),
+            crowd("npc")
+        ));
+        let (simulation, mut feed) = (world.simulation(), Feed::default());
+        let bulletin = feed.update(simulation.world());
+        for viewer in (1..1500).step_by(150).map(Id::nth) {
+            assert_eq!(
+                assert_is_true(&bulletin.scene(viewer), simulation),
+                expected(simulation, viewer, most)
+            );
+        }
+    }
+}
+
+#[test]
+fn an_index_that_changes_hands_in_one_cycle_is_removed_and_added() {
+    let mut world =
+        start("ticks = 1\nspawn = [{ actor.kind = 'player' }, { name = 'rat', actor = {} }]");
+    let (simulation, mut feed, mut link) =
+        (world.simulation_mut(), Feed::default(), Link::new(Id::nth(1)));
+    link.sync(&mut feed, simulation);
+    simulation.send(&farwater::sim::Despawn::new(Id::nth(2))).unwrap();
+    order(simulation, "spawn", "{ name = 'cat', actor = {} }");
+    let [_, Message::Npcs(npcs)] = &link.sync(&mut feed, simulation)[..] else { panic!() };
+    assert_eq!((&npcs.removed[..], npcs.added[0].0, npcs.len()), (&[0][..], 0, 2));
+    assert_eq!(Some(npcs.added[0].1.id), simulation.find("cat"));
+}
+
+#[test]
+fn a_short_teleport_between_cycles_is_told_as_one() {
+    let mut world = start(
+        "ticks = 1\nworld.tick = '200ms'\nspawn = [{ name = 'ada', actor.kind = 'player' }, { name = 'boat', vessel = {} }]",
+    );
+    let (simulation, mut feed, mut link) =
+        (world.simulation_mut(), Feed::default(), Link::new(Id::nth(1)));
+    link.sync(&mut feed, simulation);
+    order(simulation, "teleport", "{ entity = 'ada', position = [1, 0] }");
+    order(simulation, "teleport", "{ entity = 'boat', position = [1, 0] }");
+    assert!(!Feed::is_due(simulation.clock()));
+    simulation.step().unwrap();
+    assert!(Feed::is_due(simulation.clock()));
+    let [_, Message::Players(players), Message::Vessels(vessels), _] =
+        &link.sync(&mut feed, simulation)[..]
+    else {
+        panic!()
+    };
+    assert_eq!(
+        [players.teleported.len(), players.len(), vessels.teleported.len(), vessels.len()],
+        [1; 4]
+    );
+}
+
+#[test]
+fn a_mirror_notices_a_lost_message() {
+    let mut world = start("ticks = 1\nspawn = [{ name = 'ada', actor.kind = 'player' }]");
+    let (simulation, mut feed, mut link) =
+        (world.simulation_mut(), Feed::default(), Link::new(Id::nth(1)));
+    link.sync(&mut feed, simulation);
+    order(simulation, "teleport", "{ entity = 'ada', position = [9, 0] }");
+    let mut late = Mirror::default();
+    let error = link.sync(&mut feed, simulation).iter().try_for_each(|message| late.apply(message));
+    assert!(error.unwrap_err().message().ends_with("nothing has the index 0"));
+}

@@ -1,0 +1,50 @@
+//! What clients are told, as lines of a snapshot.
+
+use farwater::Error;
+use farwater::format::Value;
+use farwater::sim::Simulation;
+use farwater::sync::{Client, Feed, Message};
+
+pub(super) struct Viewers {
+    feed: Feed,
+    /// Each by name, with its client once an entity has had that name.
+    clients: Vec<(String, Option<Client>)>,
+}
+
+impl Viewers {
+    pub(super) fn new(names: &[String]) -> Self {
+        Self {
+            feed: Feed::default(),
+            clients: names.iter().map(|name| (name.clone(), None)).collect(),
+        }
+    }
+
+    /// A line for each message, but none for a bulletin that only goes through the worlds.
+    pub(super) fn tell(
+        &mut self,
+        simulation: &Simulation,
+        lines: &mut Vec<String>,
+    ) -> Result<(), Error> {
+        if self.clients.is_empty() || !Feed::is_due(simulation.clock()) {
+            return Ok(());
+        }
+        let bulletin = self.feed.update(simulation.world());
+        for (name, client) in &mut self.clients {
+            let known = client.as_ref().map(Client::viewer);
+            if let Some(viewer) = simulation.find(name).filter(|viewer| Some(*viewer) != known) {
+                *client = Some(Client::new(viewer));
+            }
+            let messages =
+                client.as_mut().map(|client| bulletin.messages(client)).unwrap_or_default();
+            if messages.iter().all(|message| matches!(message, Message::World { .. })) {
+                continue;
+            }
+            for message in &messages {
+                let written = simulation.with_names(Value::of(message)?);
+                let lines_of = written.fields()?.iter();
+                lines.extend(lines_of.map(|(kind, body)| format!("< {name}: {kind} {body}")));
+            }
+        }
+        Ok(())
+    }
+}
