@@ -71,7 +71,7 @@ impl Bulletin<'_> {
 
         let vessels = tables.vessels.changes(&before.vessels, told, &now.vessels);
         let added = Vec::from_iter(vessels.added.iter().map(|(index, _)| *index));
-        messages.extend((!vessels.is_empty()).then(|| Message::Vessels(vessels)));
+        messages.extend((!vessels.is_empty()).then_some(Message::Vessels(vessels)));
         let in_view = || now.vessels.iter().zip(&now.aboard);
         let mut rebuilt = Vec::new();
         for (index, aboard) in in_view().filter(|(index, _)| added.binary_search(index).is_ok()) {

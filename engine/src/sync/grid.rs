@@ -107,7 +107,7 @@ impl Grid {
         let at = [x.div_euclid(BLOCK), y.div_euclid(BLOCK), z];
         (
             Block { at, space: space.unwrap_or_default(), layer },
-            (x & (BLOCK - 1) | (y & (BLOCK - 1)) * BLOCK) as usize,
+            (x.rem_euclid(BLOCK) + y.rem_euclid(BLOCK) * BLOCK) as usize,
         )
     }
 

@@ -257,3 +257,11 @@ fn actors_need_a_tick_that_divides_the_cycle() {
     let error = start_with(Simulation::builder(farwater::standard), text).err().unwrap();
     assert!(error.message().contains("divides 600ms") && error.line() == Some(3), "{error}");
 }
+
+#[test]
+fn a_large_actor_cannot_overhang_a_deck() {
+    let mut world = start(FLEET);
+    let giant = |at| format!("{{ parent = 'raft', position = [{at}, 0], actor.size = 5 }}");
+    assert_eq!(order(world.simulation_mut(), "spawn", &giant(3)), None);
+    assert!(order(world.simulation_mut(), "spawn", &giant(4)).unwrap().contains("off the deck"));
+}

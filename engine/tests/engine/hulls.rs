@@ -187,7 +187,7 @@ fn voyage(
 fn any_helm_winds_through_breakwaters_for_a_thousand_tiles() {
     // Five breakwaters, open at alternate ends.
     let is_land = |x: i64, y: i64| {
-        x.abs() == 110 || y % 40 == 0 && y.abs() <= 80 && x * [1, -1][(y / 40 & 1) as usize] < 96
+        x.abs() == 110 || y % 40 == 0 && y.abs() <= 80 && x * [1, -1][((y / 40) & 1) as usize] < 96
     };
     let is_land =
         |x: i64, y: i64| x.abs() <= 110 && y.abs() <= 110 && (y.abs() == 110 || is_land(x, y));
@@ -271,7 +271,7 @@ fn generated_terrain_is_land_loaded_or_not() {
     };
     let mut arrivals = 0;
     for tile in ["4", "2.5", "0.5"] {
-        let pool = vec!["'~~~~~~~~'"; 8].join(", ");
+        let pool = ["'~~~~~~~~'"; 8].join(", ");
         let mut world = start(&format!(
             "ticks = 1\nchunks = {{ size = 20, tile = {tile} }}\nterrain = {{ wavelength = 24, tile_thresholds = [0.2, 0.3, 0.4] }}\n\
              map = [{{ at = [-4, -4], rows = [{pool}] }}]\nspawn = [{{ vessel.hull = [1, 3] }}]"
@@ -315,5 +315,34 @@ fn a_sloop_sails_over_a_thousand_tiles_between_real_coasts() {
         assert!(!from.is_within(goal, Fixed::from_int(1000)));
         let cycles = voyage(world.simulation_mut(), goal, [3.0, 10.0], &is_land).unwrap();
         println!("sailed from {from} to {goal} in {cycles} cycles");
+    }
+}
+
+#[test]
+fn the_slowest_helm_turns_on_the_spot_and_arrives() {
+    let mut vessel = hulled(Hull::SLOOP);
+    vessel.set_turn_rate(1).unwrap();
+    for goal in [Position::new(100, 100, 0), Position::new(-37, -1500, 0)] {
+        let mut simulation = sea(|_, _| false, 0, vessel.clone(), Position::ZERO);
+        assert!(voyage(&mut simulation, goal, [3.0, 10.0], &|_, _, _| false).is_some(), "{goal}");
+    }
+}
+
+#[test]
+fn no_command_puts_a_hull_on_land() {
+    let mut world = start(
+        "ticks = 1\nmap = [{ rows = ['..', '..'] }]\nspawn = [
+            { name = 'ghost', vessel = {}, frame = {} },
+            { name = 'kite', vessel = { hull = [1, 3], level = 1 } },
+            { name = 'boat', parent = 'ghost', vessel.hull = [1, 3] },
+        ]",
+    );
+    for (name, value) in [
+        ("set", "{ entity = 'ghost', vessel.hull = [1, 3] }"),
+        ("set", "{ entity = 'kite', vessel.level = 0 }"),
+        ("reparent", "{ entity = 'boat' }"),
+    ] {
+        let refusal = order(world.simulation_mut(), name, value);
+        assert_eq!(refusal.as_deref(), Some("the hull would overlap land there"), "{value}");
     }
 }

@@ -11,7 +11,7 @@ use crate::start_with;
 
 fn load(keys: &str, files: &[(&str, &str)]) -> Result<Playback, Error> {
     let content =
-        files.iter().fold(Memory::default(), |all, (path, text)| all.with(*path, text.as_bytes()));
+        files.iter().fold(Memory::default(), |all, (path, text)| all.with(path, text.as_bytes()));
     start_with(
         Simulation::builder(farwater::standard).content(content),
         &format!("ticks = 1\n[[map]]\n{keys}"),
@@ -152,7 +152,7 @@ fn a_bad_map_is_named_with_its_line_and_cause() {
             load("flags = [0, 0, 0]\nwidth = 0", &[]),
             "test.toml:4:9: map.width: 3 flags do not make rows of 0",
         ),
-        (load("flags = 'a'\nwidth = 1", &[("a", "[0,\nx]")]), "a:2:1: expected value"),
+        (load("flags = 'a'\nwidth = 1", &[("a", "[0,\nx]")]), "a:2:1: expected a JSON list"),
         (load("coast = 'a'", &[("a", "1 1 0\n2 2")]), "a:2: expected a zone's x and y"),
         (load("file = 'a'", &[]), "test.toml:3:8: map.file: cannot read \"a\""),
         (
@@ -247,4 +247,21 @@ fn every_tile_of_real_tiled_maps_is_in_its_place() {
         }
         println!("{name} has its {} tiles in place", placed.len());
     }
+}
+
+#[test]
+fn a_tile_object_hangs_from_its_tilesets_anchor_also_through_a_template() {
+    let files = [
+        (
+            "a.tmx",
+            "<map height='2' tilewidth='8' tileheight='8'><tileset firstgid='5' source='a.tsx'/><objectgroup>
+             <object gid='6' x='0' y='0' width='8' height='8'/><object template='a.tx' x='8' y='8'/></objectgroup></map>",
+        ),
+        ("a.tsx", "<tileset objectalignment='topleft'><tile id='1' class='blocked'/></tileset>"),
+        (
+            "a.tx",
+            "<template><tileset firstgid='1' source='a.tsx'/><object gid='2' width='8' height='8'/></template>",
+        ),
+    ];
+    assert_eq!(picture(&load("file = 'a.tmx'", &files).unwrap(), 0, [0, 0], [2, 2]), ["#~", "~#"]);
 }

@@ -145,9 +145,16 @@ fn check_on_deck(world: &World, parent: Option<Id>, position: Position) -> Resul
     }
 }
 
+/// Whether all the tiles of an actor would be in its world.
+fn check_fits(entity: EntityRef, position: Position, world: &World) -> Result<(), String> {
+    let Some(actor) = entity.get::<Actor>() else { return Ok(()) };
+    let across = i64::from(actor.size) - 1;
+    check_on_deck(world, parent_of(entity), position)?;
+    check_on_deck(world, parent_of(entity), position.saturating_add(Vector::new(across, across, 0)))
+}
+
 pub(super) fn check_spawned(entity: EntityRef, world: &World) -> Result<(), Error> {
-    let Some(position) = entity.get().filter(|_| entity.contains::<Actor>()) else { return Ok(()) };
-    let checked = check_on_deck(world, parent_of(entity), *position);
+    let checked = entity.get().map_or(Ok(()), |position| check_fits(entity, *position, world));
     checked.map_err(|cause| Error::input(cause).under("position"))
 }
 
@@ -168,7 +175,7 @@ fn guard(edit: &Edit, world: &World) -> Result<(), Refusal> {
             return Err("nothing becomes an actor; spawn one instead".into());
         }
         Edit::Teleport { entity, position } if entity.contains::<Actor>() => {
-            return Ok(check_on_deck(world, parent_of(entity), position)?);
+            return Ok(check_fits(entity, position, world)?);
         }
         Edit::Reparent { entity, .. } if entity.contains::<Actor>() => {
             return Err("an actor changes worlds by `board` and `disembark`".into());

@@ -37,7 +37,8 @@ fn parse_json(text: &str) -> Result<Vec<i64>, Error> {
     parsed.map_err(|error| {
         let cause = error.to_string();
         let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-        Error::input(shorten(cause)).at(Some(error.line() as u64), Some(error.column() as u64))
+        let cause = format!("expected a JSON list of whole numbers: {}", shorten(cause));
+        Error::input(cause).at(Some(error.line() as u64), Some(error.column().max(1) as u64))
     })
 }
 
@@ -76,7 +77,10 @@ fn draw_zone(line: &str, pen: &mut Pen) -> Result<(), Error> {
     let read = || {
         let [x, y, mask] = Vec::from_iter(line.split_whitespace().take(4))[..] else { return None };
         let zone: [i32; 2] = [x.parse().ok()?, y.parse().ok()?];
-        Some((zone.map(i64::from), u64::from_str_radix(mask, 16).ok()?))
+        Some((
+            zone.map(i64::from),
+            u64::from_str_radix(mask, 16).ok().filter(|_| mask.len() == 16)?,
+        ))
     };
     let ([x, y], mask) = read().ok_or_else(|| {
         let line = shorten(line);

@@ -209,7 +209,7 @@ impl Front {
 
     /// `rows` follow each other, and there is at least one.
     fn set(&mut self, rows: impl IntoIterator<Item = (usize, u128)>) {
-        self.rows = 128..0;
+        self.rows = 128..128;
         for (y, row) in rows {
             self.tiles.set_row(y, row);
             self.rows = self.rows.start.min(y)..y + 1;

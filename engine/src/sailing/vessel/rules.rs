@@ -10,7 +10,7 @@ use crate::math::Position;
 use crate::sailing::census::check_berths;
 use crate::sailing::{Actor, Collision, first_of, get, label, parent_of};
 use crate::sim::{Edit, Id, Refusal};
-use crate::space::{Family, Parent};
+use crate::space::{Family, Parent, Poses};
 
 /// The vessels that carry whatever is in `parent`, the nearest first.
 fn carriers(world: &World, parent: Option<Id>) -> impl Iterator<Item = Id> {
@@ -46,10 +46,27 @@ pub(super) fn is_on_land(vessel: &Vessel, world: Collision, position: Position) 
 /// On a deck it may be stowed on the floor, where it cannot move.
 fn check_afloat(entity: EntityRef, position: Position, world: &World) -> Result<(), Error> {
     let vessel = entity.get::<Vessel>().filter(|_| parent_of(entity).is_none());
-    if vessel.is_some_and(|it| is_on_land(it, Collision::of(world, None, it.level), position)) {
+    vessel.map_or(Ok(()), |vessel| check_afloat_in_root(vessel, position, world))
+}
+
+fn check_afloat_in_root(vessel: &Vessel, position: Position, world: &World) -> Result<(), Error> {
+    if is_on_land(vessel, Collision::of(world, None, vessel.level), position) {
         return Err(Error::input("the hull would overlap land there"));
     }
     Ok(())
+}
+
+/// `fields` may give it another hull or level. Those that are not valid are refused elsewhere.
+fn check_refit(entity: EntityRef, fields: Option<&Value>, world: &World) -> Result<(), Error> {
+    let is_refit = first_of(fields, &["hull", "level"]).is_some() && parent_of(entity).is_none();
+    let (Some(old), Some(position), true) = (entity.get::<Vessel>(), entity.get(), is_refit) else {
+        return Ok(());
+    };
+    let field = |key| fields.and_then(|fields| fields.get(key));
+    let hull = field("hull").and_then(|hull| hull.decode().ok()).unwrap_or(old.hull);
+    let level = field("level").and_then(|level| level.decode().ok()).unwrap_or(old.level);
+    let new = Vessel { hull, level, ..old.clone() };
+    new.check(world).map_or(Ok(()), |()| check_afloat_in_root(&new, *position, world))
 }
 
 pub(in crate::sailing) fn check_spawned(entity: EntityRef, world: &World) -> Result<(), Error> {
@@ -95,6 +112,7 @@ pub(super) fn guard(edit: &Edit, world: &World) -> Result<(), Refusal> {
             if let Some(key) = first_of(components.get("vessel"), &["deck", "teleports"]) {
                 return Err(format!("a vessel's `{key}` cannot be set").into());
             }
+            check_refit(entity, components.get("vessel"), world)?;
             first_of(Some(components), &["position", "velocity", "rotation", "spin"])
                 .or_else(|| first_of(components.get("vessel"), &["angle", "speed", "backing"]))
         }
@@ -105,6 +123,13 @@ pub(super) fn guard(edit: &Edit, world: &World) -> Result<(), Refusal> {
         Edit::Reparent { entity, parent } => {
             let is_new = parent != parent_of(entity) && entity.contains::<Vessel>();
             is_new.then(|| check_berths(world, parent, 1)).transpose()?;
+            let launched =
+                entity.get().zip(entity.get::<Id>()).filter(|_| is_new && parent.is_none());
+            if let Some((vessel, id)) = launched
+                && let Some(pose) = world.pose_in(*id, None)
+            {
+                check_afloat_in_root(vessel, pose.position, world)?;
+            }
             let id = entity.get().filter(|_| carriers(world, parent).next().is_some());
             let tiers = id.map_or(0, |id| tiers(world, *id, Family::MAX_DEPTH));
             return Ok(check_depth(world, parent, tiers)?);

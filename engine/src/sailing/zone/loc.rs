@@ -9,7 +9,7 @@ use super::Lifetime;
 use crate::Error;
 use crate::math::{Fixed, Position};
 use crate::sailing::collision::{Mark, Patches};
-use crate::sailing::flags::{OBJECT, obstacle};
+use crate::sailing::flags::{FLOOR_DECORATION, OBJECT, obstacle};
 use crate::sailing::tile::{check_size, corner_of, offset, tile_of};
 use crate::sailing::{
     Collision, Collisions, Footprint, Level, Side, Vessel, first_of, get, parent_of,
@@ -108,7 +108,8 @@ impl Loc {
         let mark = |tile, bits: u32| {
             let sets =
                 obstacle(bits, self.blocks_sight) & if self.solid { u32::MAX } else { !bits };
-            Mark { tile: world.on_map(tile), clears: obstacle(bits, true), sets }
+            let decoration = if self.side.is_none() { FLOOR_DECORATION } else { 0 };
+            Mark { tile: world.on_map(tile), clears: obstacle(bits, true) | decoration, sets }
         };
         let tile = tile_of(position);
         match self.side {

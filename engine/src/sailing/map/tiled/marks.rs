@@ -48,8 +48,11 @@ impl Marks {
         for property in element.properties() {
             let mut marked = Self::default();
             marked.add(property.get("name").unwrap_or_default());
-            if marked != Self::default() && property.required::<bool>("value")? {
-                marks = marked.over(marks);
+            match property.get("value") {
+                _ if marked == Self::default() => {}
+                Some("true") => marks = marked.over(marks),
+                Some("false") => {}
+                _ => return Err(property.fault("a property that is a mark must be true or false")),
             }
         }
         Ok(marks)

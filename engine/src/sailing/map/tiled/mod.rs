@@ -4,6 +4,7 @@ mod data;
 mod marks;
 mod xml;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -32,8 +33,34 @@ struct Reader<'a, 'w> {
     is_infinite: bool,
     tile_pixels: [f64; 2],
     tiles: HashMap<u32, Marks>,
-    templates: HashMap<String, Rc<Element>>,
+    /// The anchor of each tileset, by the number of its first tile.
+    anchors: BTreeMap<u32, Anchor>,
+    templates: HashMap<String, Rc<Template>>,
     is_marked: bool,
+}
+
+/// The point of a tile object that its position gives, as shares of its size from the top left.
+type Anchor = [f64; 2];
+
+#[derive(Default)]
+struct Template {
+    object: Element,
+    /// Of its tile, if it has one.
+    picture: Option<(Marks, Anchor)>,
+}
+
+fn anchor_of(tileset: &Element) -> Anchor {
+    let name = tileset.get("objectalignment").filter(|name| *name != "unspecified");
+    let name = name.unwrap_or("bottomleft");
+    [("left", "right"), ("top", "bottom")].map(|(low, high)| {
+        0.5 + 0.5 * (f64::from(name.contains(high)) - f64::from(name.contains(low)))
+    })
+}
+
+/// The path of a file that the one at `path` names.
+fn beside(path: &str, link: &str) -> String {
+    let folder = path.rfind(['/', '\\']).filter(|_| !link.starts_with('/'));
+    format!("{}{link}", &path[..folder.map_or(0, |end| end + 1)])
 }
 
 /// What a layer takes from the groups that it is in.
@@ -70,6 +97,7 @@ pub(super) fn draw(
             is_infinite: map.get("infinite") == Some("1"),
             tile_pixels: [pixels("tilewidth")?, pixels("tileheight")?],
             tiles: HashMap::default(),
+            anchors: BTreeMap::new(),
             templates: HashMap::default(),
             is_marked: false,
         };
@@ -78,25 +106,21 @@ pub(super) fn draw(
         Ok(reader.is_marked)
     };
     if !draw().map_err(|error| error.in_file(path))? {
-        setup.notice(Notice::Warning(format!("{path}: nothing is marked, so all of it is floor")));
+        setup.notice(Notice::Warning(format!(
+            "{path}: nothing is marked, so any tiles that it has are floor"
+        )));
     }
     Ok(())
 }
 
 impl Reader<'_, '_> {
-    /// The path of a file that the map names.
-    fn beside(&self, link: &str) -> String {
-        let folder = self.path.rfind(['/', '\\']).filter(|_| !link.starts_with('/'));
-        format!("{}{link}", &self.path[..folder.map_or(0, |end| end + 1)])
-    }
-
     fn read_tilesets(&mut self, map: &Element, legend: &Legend) -> Result<(), Error> {
         if let Some(surplus) = map.all("tileset").nth(MAX_LINKS) {
             return Err(surplus.fault(format_args!("a map has at most {MAX_LINKS} tilesets")));
         }
         for tileset in map.all("tileset") {
             let first = tileset.required("firstgid")?;
-            let Some(path) = tileset.get("source").map(|link| self.beside(link)) else {
+            let Some(path) = tileset.get("source").map(|link| beside(self.path, link)) else {
                 self.read_tiles(tileset, first)?;
                 continue;
             };
@@ -110,6 +134,7 @@ impl Reader<'_, '_> {
     }
 
     fn read_tiles(&mut self, tileset: &Element, first: u32) -> Result<(), Error> {
+        self.anchors.insert(first, anchor_of(tileset));
         for tile in tileset.all("tile") {
             self.tiles.insert(first.saturating_add(tile.required("id")?), Marks::of(tile)?);
         }
@@ -135,7 +160,7 @@ impl Reader<'_, '_> {
             }
             self.pen.level = own.level;
             for data in layer.all("data") {
-                if !self.is_infinite {
+                if !self.is_infinite || !data.text.is_empty() {
                     self.draw_block(data, data, layer, own.marks).map_err(|e| data.locate(e))?;
                 }
                 for chunk in data.all("chunk") {
@@ -179,24 +204,50 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn template(&mut self, link: &str) -> Result<Rc<Element>, Error> {
+    fn template(&mut self, link: &str) -> Result<Rc<Template>, Error> {
         if let Some(known) = self.templates.get(link) {
             return Ok(known.clone());
         } else if self.templates.len() == MAX_LINKS {
             return Err(Error::input(format_args!("a map has at most {MAX_LINKS} templates")));
         }
-        let path = self.beside(link);
-        let object = read_file(self.setup, &path, "template")?.all("object").next().cloned();
-        let object = Rc::new(object.unwrap_or_default());
-        self.templates.insert(link.to_owned(), object.clone());
-        Ok(object)
+        let path = beside(self.path, link);
+        let file = read_file(self.setup, &path, "template")?;
+        let object = file.all("object").next().cloned().unwrap_or_default();
+        let picture = self.own_picture(&path, &file, &object).map_err(|e| e.in_file(&path))?;
+        let template = Rc::new(Template { object, picture });
+        self.templates.insert(link.to_owned(), template.clone());
+        Ok(template)
+    }
+
+    /// A template numbers its tile by a tileset of its own.
+    fn own_picture(
+        &mut self,
+        path: &str,
+        file: &Element,
+        object: &Element,
+    ) -> Result<Option<(Marks, Anchor)>, Error> {
+        let Some(number) = object.number::<u32>("gid")? else { return Ok(None) };
+        let link = file.all("tileset").next().and_then(|link| Some((link, link.get("source")?)));
+        let (link, source) = link.ok_or_else(|| object.fault("the tile has no tileset"))?;
+        let id = (number & NUMBER).wrapping_sub(link.required("firstgid")?);
+        let path = beside(path, source);
+        let tileset = read_file(self.setup, &path, "tileset").map_err(|e| link.locate(e))?;
+        let tile = tileset.all("tile").find(|tile| tile.number("id") == Ok(Some(id)));
+        let marks = tile.map(Marks::of).transpose().map_err(|error| error.in_file(&path))?;
+        Ok(Some((marks.unwrap_or_default().flipped(number), anchor_of(&tileset))))
+    }
+
+    fn picture(&self, number: u32) -> (Marks, Anchor) {
+        let tileset = self.anchors.range(..=number & NUMBER).next_back();
+        (self.marks_of(number), tileset.map_or([0.0, 1.0], |(_, anchor)| *anchor))
     }
 
     fn draw_object(&mut self, object: &Element, layer: Inherited) -> Result<(), Error> {
         let template = object.get("template").map(|link| self.template(link)).transpose()?;
-        let template = template.unwrap_or_default();
-        let picture = object.number("gid")?.map_or_else(Marks::default, |gid| self.marks_of(gid));
-        let marks = Marks::of(object)?.over(Marks::of(&template)?).over(picture).over(layer.marks);
+        let Template { object: template, picture } = &*template.unwrap_or_default();
+        let picture = object.number("gid")?.map(|number| self.picture(number)).or(*picture);
+        let (picture, anchor) = picture.unwrap_or_default();
+        let marks = Marks::of(object)?.over(Marks::of(template)?).over(picture).over(layer.marks);
         if marks == Marks::default() {
             return Ok(());
         }
@@ -213,9 +264,7 @@ impl Reader<'_, '_> {
             ));
         }
         let size = [number("width")?, number("height")?];
-        // A tile hangs from its bottom left corner, and any other object from its top left.
-        let rise = if object.get("gid").or(template.get("gid")).is_some() { size[1] } else { 0.0 };
-        let corner = [number("x")?, number("y")? - rise];
+        let corner = [number("x")? - anchor[0] * size[0], number("y")? - anchor[1] * size[1]];
         let span = |axis: usize| {
             let start = corner[axis] + layer.offset_pixels[axis];
             tiles_under(

@@ -23,6 +23,9 @@ const SPEEDS: [Option<Speed>; 6] =
 /// A cycle costs what it covers at full speed.
 const CYCLE_COST: u32 = 4 * STRAIGHT;
 const TURN_COST: u32 = 6;
+/// A helm that needs more cycles than this for a point turns on the spot. The search counts only
+/// this many, or it would try everything else first.
+const SLOW_TURN: u16 = 4;
 /// How much more the way still to go counts than the time spent.
 const GREED: u32 = 2;
 const NEAR_GOAL: u32 = 12 * STRAIGHT;
@@ -84,9 +87,17 @@ impl<L: Land> Pilot<'_, L> {
             let (gone, passage) = self.vessel.sail(self.chart, at, self.drift);
             at = [at[0].checked_add(gone[0])?, at[1].checked_add(gone[1])?];
             (passage == Passage::Free).then_some(())?;
+            let is_still = self.vessel.way() == 0 && leg.speed == Some(Speed::STOP);
+            if is_still && self.drift == Vector::ZERO && self.chart.room(spot_of(at)) == Room::Open
+            {
+                self.vessel.angle = leg.heading;
+                break;
+            }
         }
+        let is_pivot = leg.speed == Some(Speed::STOP);
+        let cycles = if is_pivot { leg.cycles.min(SLOW_TURN) } else { leg.cycles };
         let cost =
-            cost + u32::from(leg.cycles) * CYCLE_COST + TURN_COST * u32::from(leg.heading != angle);
+            cost + u32::from(cycles) * CYCLE_COST + TURN_COST * u32::from(leg.heading != angle);
         Some(Fix {
             at,
             angle: self.vessel.angle,
@@ -115,8 +126,8 @@ impl<L: Land> Pilot<'_, L> {
             (ahead + CYCLE_COST).saturating_sub(to_go).min(2 * CYCLE_COST)
         });
         // Within a cycle of the goal, any heading goes past it.
-        wasted * 2 * POINT as u32 / u32::from(self.vessel.turn_rate().max(1)) * to_go.min(NEAR_GOAL)
-            / NEAR_GOAL
+        let turn_rate = self.vessel.turn_rate().max(POINT as u16 / SLOW_TURN);
+        wasted * 2 * POINT as u32 / u32::from(turn_rate) * to_go.min(NEAR_GOAL) / NEAR_GOAL
     }
 
     fn search(&mut self, start: Fix, fairway: &Fairway) -> Option<VecDeque<Leg>> {
@@ -133,7 +144,9 @@ impl<L: Land> Pilot<'_, L> {
             for heading in [0, -POINT, POINT].map(|turn| Heading::wrapping(nearest + turn)) {
                 let cycles =
                     angle.turn_to(heading).unsigned_abs().div_ceil(turn_rate).max(1) as u16;
-                for speed in SPEEDS {
+                let may_move = cycles <= SLOW_TURN || self.drift != Vector::ZERO;
+                for speed in SPEEDS.into_iter().filter(|way| may_move || *way == Some(Speed::STOP))
+                {
                     let Some(fix) = self.follow(&fixes, from, Leg { heading, speed, cycles })
                     else {
                         continue;
