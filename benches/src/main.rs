@@ -10,6 +10,7 @@ mod seek;
 mod space;
 mod streaming;
 mod timing;
+mod voxels;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -27,7 +28,7 @@ struct Comparison {
 type Compare = fn() -> Result<Comparison, String>;
 
 /// Each with the least ratio that it aims for.
-const COMPARISONS: [(&str, f64, Compare); 19] = [
+const COMPARISONS: [(&str, f64, Compare); 24] = [
     ("move", 4.0, motion::compare_moving),
     ("hash", 0.67, motion::compare_hashing),
     ("noise", 1.0, noise::compare),
@@ -47,6 +48,11 @@ const COMPARISONS: [(&str, f64, Compare); 19] = [
     ("vessel-memory", 1.0, house::compare_memory),
     ("full-house", 20.0, house::compare_spread),
     ("one-harbour", 1.0, house::compare_harbour),
+    ("mesh", 2.0, voxels::compare_meshing),
+    ("noise3", 1.0, noise::compare_space),
+    ("voxel-chunks", 1.0, voxels::compare_threads),
+    ("voxel-flight", 1.0 / 1.2, voxels::compare_flights),
+    ("voxel-memory", 10.0, voxels::compare_memory),
 ];
 
 fn main() -> ExitCode {

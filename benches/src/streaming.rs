@@ -8,16 +8,16 @@ use farwater::terrain::{SetTile, TerrainView, Tile};
 
 use crate::{Comparison, alone, in_turns};
 
-fn text(error: impl ToString) -> String {
+pub(crate) fn text(error: impl ToString) -> String {
     error.to_string()
 }
 
-fn figure(simulation: &Simulation, name: &str) -> u64 {
+pub(crate) fn figure(simulation: &Simulation, name: &str) -> u64 {
     let figures = simulation.report().figures();
     figures.iter().find(|(known, _)| *known == name).map_or(0, |(_, figure)| *figure)
 }
 
-fn start(scenario: &str, threads: usize) -> Result<Simulation, String> {
+pub(crate) fn start(scenario: &str, threads: usize) -> Result<Simulation, String> {
     let scenario = Scenario::parse("bench", format!("ticks = 1\n{scenario}")).map_err(text)?;
     let playback = scenario.start(Simulation::builder(farwater::standard).threads(threads));
     Ok(playback.map_err(text)?.into_simulation())

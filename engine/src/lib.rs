@@ -23,7 +23,7 @@
 //! ```
 //!
 //! Each module uses only those before it: [`math`], [`format`](mod@format), [`sim`], [`space`],
-//! [`stream`], [`terrain`], [`sailing`], [`sync`], [`replay`].
+//! [`stream`], [`terrain`], [`voxel`], [`sailing`], [`sync`], [`replay`].
 
 #[doc(hidden)]
 pub mod check;
@@ -40,14 +40,15 @@ pub mod store;
 pub mod stream;
 pub mod sync;
 pub mod terrain;
+pub mod voxel;
 
 pub use error::{Error, ErrorKind};
 pub use profile::profiler_attached;
 pub use {bevy_ecs, glam};
 
-/// Every feature of the engine: space, streaming, terrain, sailing, sync and tracks.
+/// Every feature of the engine: space, streaming, terrain, voxels, sailing, sync and tracks.
 pub fn standard(game: &mut sim::Game) {
-    game.add(space::feature).add(stream::feature).add(terrain::feature);
+    game.add(space::feature).add(stream::feature).add(terrain::feature).add(voxel::feature);
     game.add(sailing::feature).add(sync::feature).add(replay::tracks::feature);
 }
 

@@ -21,12 +21,14 @@ mod commands;
 mod console;
 mod differences;
 mod expect;
+mod gltf;
 mod input;
 mod keeper;
 mod minimise;
 mod pace;
 mod picture;
 mod run;
+mod scenery;
 mod snapshot;
 mod source;
 
@@ -70,6 +72,7 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../docs/store.md")]
 #[doc = include_str!("../../docs/sync.md")]
 #[doc = include_str!("../../docs/terrain.md")]
+#[doc = include_str!("../../docs/voxels.md")]
 struct Manual;
 
 #[doc(hidden)]

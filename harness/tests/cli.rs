@@ -324,3 +324,71 @@ fn a_map_shows_every_tile_and_biome_at_any_distance_and_an_edit_where_it_is() {
     let top = png.next_row().unwrap().unwrap();
     assert!(top.data()[..3] == [52, 110, 180] && top.data()[4] > top.data()[5]);
 }
+
+/// The size and the bytes of a PNG.
+fn read_png(here: &TempDir, name: &str) -> ([u32; 2], Vec<u8>) {
+    let file = BufReader::new(fs::File::open(here.path().join(name)).unwrap());
+    let mut png = png::Decoder::new(file).read_info().unwrap();
+    let mut bytes = vec![0; png.output_buffer_size().unwrap()];
+    let frame = png.next_frame(&mut bytes).unwrap();
+    ([frame.width, frame.height], bytes)
+}
+
+#[test]
+fn a_planet_is_drawn_in_every_layer_and_its_heights_as_grey() {
+    let here = folder(&[("a.toml", "ticks = 1\nplanet.resolution = 64")]);
+    let draw =
+        |arguments: &str| farwater(&here, &format!("map a.toml -o a.png --pixels 256 {arguments}"));
+    let ocean = draw("--json").expect(0, "").json()[0]["shares"]["ocean"].as_f64().unwrap();
+    assert!((0.4..0.7).contains(&ocean), "{ocean}");
+    let layers = ["plates", "height", "temperature", "moisture", "biomes"].map(|layer| {
+        draw(&format!("--layer {layer}")).expect(0, "wrote a.png");
+        read_png(&here, "a.png").1[..256 * 128 * 3].to_vec()
+    });
+    assert_eq!(std::collections::HashSet::from(layers).len(), 5);
+
+    draw("--layer height --grey --at 1000,2000 --width 256").expect(0, "");
+    let (size, bytes) = read_png(&here, "a.png");
+    let height = i32::from(u16::from_be_bytes([bytes[0], bytes[1]])) - 32_768;
+    let expectation = format!("expect=[{{planet=[872,2127],height={height},within=0.5}}]");
+    farwater(&here, &format!("run a.toml --set {expectation}")).expect(0, "1 passed");
+    assert_eq!(size, [256, 256]);
+    draw("--layer voxels").expect(2, "no voxels that show are loaded");
+    farwater(&here, "map a.toml -o a.png --pixels 100000").expect(2, "256..=4096");
+}
+
+#[test]
+fn loaded_voxels_are_drawn_with_east_on_the_right_and_exported_with_y_up() {
+    let scenario = "ticks = 2\nvoxels.size = [128, 128, 128]\nspawn = [{ observer = {} }]\n\
+                    at = [{ tick = 1, fill_box = { from = [40, -9, 0], to = [60, 9, 29], cell = '#ff0000' } }]";
+    let here = folder(&[("a.toml", scenario)]);
+    let coloured = |arguments: &str, is_wanted: fn(&[u8; 3]) -> bool| {
+        farwater(&here, &format!("map a.toml -o a.png --pixels 256 {arguments}"))
+            .expect(0, "quads");
+        let (_, bytes) = read_png(&here, "a.png");
+        Vec::from_iter(
+            (0..).zip(bytes.as_chunks().0).filter(|it| is_wanted(it.1)).map(|it| it.0 % 256),
+        )
+    };
+    let is_red = |[red, green, _]: &[u8; 3]| *red > 100 && *green == 0;
+    let [from_south, from_north] = ["--bearing 180", "--bearing 0"].map(|it| coloured(it, is_red));
+    assert!(from_south.len() > 1000 && from_south.iter().all(|x| *x > 190));
+    assert!(from_north.len() > 1000 && from_north.iter().all(|x| *x < 66));
+    let is_outline = |[red, green, _]: &[u8; 3]| *red > 160 && (30..100).contains(green);
+    assert!(
+        coloured("--outlines", is_outline).len()
+            > coloured("--bearing 210", is_outline).len() + 500
+    );
+
+    farwater(&here, "export a.toml -o a.glb --at 0,0").expect(0, "measured from [0, 0, -64]");
+    let bytes = fs::read(here.path().join("a.glb")).unwrap();
+    let length = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
+    let document: serde_json::Value = serde_json::from_slice(&bytes[20..20 + length]).unwrap();
+    let nodes = document["nodes"].as_array().unwrap();
+    let node = nodes.iter().find(|node| node["name"] == "voxel chunk [0, -1, 0]").unwrap();
+    let primitive = &document["meshes"][node["mesh"].as_u64().unwrap() as usize]["primitives"][0];
+    let points =
+        &document["accessors"][primitive["attributes"]["POSITION"].as_u64().unwrap() as usize];
+    assert_eq!(node["translation"], serde_json::json!([0.0, 64.0, 64.0]));
+    assert_eq!(points["max"], serde_json::json!([61.0, 30.0, -55.0]));
+}

@@ -351,3 +351,60 @@ fn a_link_that_leads_out_of_the_content_is_refused_in_a_replay_too() {
     outside.run(&format!("replay {}", place.path("a.rec").display()), 0);
     outside.run(&format!("check {} --only repeat", place.path("a.rec").display()), 0);
 }
+
+#[test]
+fn a_flight_round_a_planet_finds_its_edits_again_after_a_restart() {
+    let place = Place::new();
+    fs::write(place.path("a.toml"), include_str!("../../scenarios/voxels-flight.toml")).unwrap();
+    place.run("run a.toml --store w.db --ticks 33", 0);
+    let rest = place.run("run a.toml --store w.db --record a.rec", 0);
+    assert!(rest.contains("5 passed, 0 failed"), "{rest}");
+    assert!(rest.contains(&place.hash("run a.toml")) && rest.contains(&place.hash("replay a.rec")));
+    assert!(place.run("run a.toml --store w.db --set planet.plates=9", 2).contains("`[planet]`"));
+}
+
+/// A tower in the first chunk, and after a restart a ball on top of it.
+const TOWER: &str = r##"
+ticks = 9
+voxels = { load_radius = 1, region_radius = 0 }
+spawn = [{ name = "me", observer = {} }]
+at = [
+    { tick = 1, fill_box = { from = [5, 5, 0], to = [5, 5, 9], cell = "#123456" } },
+    { tick = 4, fill_sphere = { position = [5.5, 5.5], on_surface = true, radius = 1, cell = "snow" } },
+    { tick = 4, teleport = { entity = "me", position = [9000, 0] } },
+    { tick = 7, teleport = { entity = "me", position = [0, 0] } },
+    { tick = 9, set_voxel = { position = [70, 0, 0], cell = "sand" } },
+]
+expect = [{ voxel = [70, 0, 0], cell = "sand", state = "active" }]
+"##;
+
+#[test]
+fn a_recording_embeds_the_edits_of_voxels_that_were_loaded_before_it_began() {
+    let place = Place::new();
+    fs::write(place.path("a.toml"), TOWER).unwrap();
+    place.run("run a.toml --store w.db --ticks 3", 0);
+    assert_eq!(place.hash("run a.toml --store w.db --record a.rec"), place.hash("run a.toml"));
+    assert_eq!(place.hash("replay a.rec"), place.hash("run a.toml"));
+}
+
+#[test]
+fn a_damaged_voxel_chunk_fails_alone_and_refuses_edits() {
+    let place = Place::new();
+    fs::write(place.path("a.toml"), TOWER).unwrap();
+    place.run("run a.toml --store w.db --ticks 3", 0);
+    // The tower's block, 0x1123456, seven bits to a byte.
+    place.patch("w.db", |bytes| {
+        let at = bytes.windows(4).position(|window| window == [0xd6, 0xe8, 0xc8, 0x08]).unwrap();
+        bytes[at] ^= 1;
+    });
+    let output = place.run("run a.toml --store w.db --record a.rec", 0);
+    for expected in [
+        "`fill_sphere` was refused",
+        "the voxel chunk [0, 0, 0] failed",
+        "it is damaged",
+        "1 passed",
+    ] {
+        assert!(output.contains(expected), "{expected} in {output}");
+    }
+    place.run("replay a.rec", 0);
+}

@@ -42,11 +42,12 @@ impl WorldShift {
         Self(-self.0)
     }
 
-    /// The terrain, the map and the tracks move too, so a game that reads them sees the same.
+    /// The terrain, the voxels, the map and the tracks move too, so a game that reads them sees the same.
     pub(super) fn apply(self, simulation: &mut Simulation) -> Result<(), Error> {
         let world = simulation.world_mut();
         Chunks::move_by(world, self.0);
         crate::terrain::move_by(world, self.0);
+        crate::voxel::move_by(world, self.0);
         crate::sailing::move_map_by(world, self.0);
         crate::replay::tracks::move_by(world, self.0).ok_or_else(out_of_range)?;
         simulation.edit_data(&|value| self.value(value))?;

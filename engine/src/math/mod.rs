@@ -31,3 +31,13 @@ pub use rotation::Rotation;
 pub use shift::Shift;
 pub use vector::Vector;
 pub use velocity::Velocity;
+
+/// The numbers of the bits that are set, from the lowest.
+#[inline]
+pub(crate) fn bits(mut word: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lowest = (word != 0).then(|| word.trailing_zeros())?;
+        word &= word - 1;
+        Some(lowest)
+    })
+}

@@ -158,6 +158,12 @@ impl Game {
         self.cache_component::<T>()
     }
 
+    /// The same for one that has no default.
+    pub(crate) fn insert_cache<T: Resource>(&mut self, cache: T) -> &mut Self {
+        self.world.insert_resource(cache);
+        self.cache_component::<T>()
+    }
+
     /// Declares that a component is not state, so that `check` does not report it. An entity
     /// that a restore or a load brings back comes without it.
     pub fn cache_component<T: Component>(&mut self) -> &mut Self {

@@ -11,7 +11,7 @@ use super::lifecycle::Lifecycle;
 use crate::format::Value;
 use crate::sim::Restores;
 
-pub(super) fn legal_steps<K: Ord + Clone + Serialize + Send + Sync>(
+pub(crate) fn legal_steps<K: Ord + Clone + Serialize + Send + Sync>(
     lifecycle: fn(&World) -> &Lifecycle<K>,
     changes: fn(&World) -> Vec<(K, LoadState)>,
 ) -> impl Fn(&World) -> Result<(), String> + Send + Sync {

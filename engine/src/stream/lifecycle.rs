@@ -47,7 +47,7 @@ impl LoadState {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(bound(deserialize = "K: Ord + Clone + Serialize + Deserialize<'de>"))]
-pub(super) struct Lifecycle<K: Ord + Clone + Serialize> {
+pub(crate) struct Lifecycle<K: Ord + Clone + Serialize> {
     /// Holds all but the unloaded.
     states: SummedMap<K, LoadState>,
     /// With the tick on which each finishes, in the order begun.
@@ -64,14 +64,14 @@ impl<K: Ord + Clone + Serialize> Default for Lifecycle<K> {
 }
 
 impl<K: Ord + Clone + Serialize> Lifecycle<K> {
-    pub(super) fn state<Q: Ord + ?Sized>(&self, key: &Q) -> LoadState
+    pub(crate) fn state<Q: Ord + ?Sized>(&self, key: &Q) -> LoadState
     where
         K: Borrow<Q>,
     {
         self.states.get(key).copied().unwrap_or_default()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&K, LoadState)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&K, LoadState)> {
         self.states.range(..).map(|(key, state)| (key, *state))
     }
 
@@ -83,16 +83,16 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
         Self { states, loading, unloading, active: self.active }
     }
 
-    pub(super) fn loaded(&self) -> u64 {
+    pub(crate) fn loaded(&self) -> u64 {
         self.active
     }
 
-    pub(super) fn in_flight(&self) -> u64 {
+    pub(crate) fn in_flight(&self) -> u64 {
         self.loading.len() as u64
     }
 
     /// Those that count against the limit.
-    pub(super) fn committed(&self) -> u64 {
+    pub(crate) fn committed(&self) -> u64 {
         self.active.saturating_add(self.in_flight())
     }
 
@@ -105,14 +105,14 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
         &self.unloading
     }
 
-    pub(super) fn is_due(&self, tick: u64) -> bool {
+    pub(crate) fn is_due(&self, tick: u64) -> bool {
         !self.unloading.is_empty() || self.due(tick).next().is_some()
     }
 
     /// Ends the loads that are due, each as `settle` says, and then every unloading.
     ///
     /// `settle` gets the state that is to be left, and says whether a load has worked.
-    pub(super) fn finish(
+    pub(crate) fn finish(
         &mut self,
         tick: u64,
         mut settle: impl FnMut(&K, LoadState) -> bool,
@@ -134,13 +134,13 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
     }
 
     /// `key` must be unloaded.
-    pub(super) fn start_loading(&mut self, key: K, due: u64) {
+    pub(crate) fn start_loading(&mut self, key: K, due: u64) {
         self.states.insert(key.clone(), LoadState::Loading);
         self.loading.push_back((due, key));
     }
 
     /// Lets go of what nobody keeps, and returns its new state if it has one.
-    pub(super) fn release(&mut self, key: &K) -> Option<LoadState> {
+    pub(crate) fn release(&mut self, key: &K) -> Option<LoadState> {
         match self.state(key) {
             LoadState::Failed => self.states.remove(key).map(|_| LoadState::Unloaded),
             LoadState::Active | LoadState::Border => {

@@ -10,6 +10,7 @@ mod invariant;
 mod lifecycle;
 mod observer;
 mod pins;
+mod retired;
 mod stowage;
 
 pub use areas::{Area, AreaChanged, AreaContents, Areas, Border, Crossed, FromScene, RemoveArea};
@@ -20,6 +21,10 @@ pub use observer::Observer;
 pub use pins::Pin;
 
 pub(crate) use chunks::{ChunkChecks, Generated, Generator};
+pub(crate) use focus::Lookouts;
+pub(crate) use invariant::legal_steps;
+pub(crate) use lifecycle::Lifecycle;
+pub(crate) use retired::Retired;
 pub(crate) use stowage::{pack, unpack};
 
 use crate::Error;
@@ -31,6 +36,6 @@ pub fn feature(game: &mut Game) {
     game.add(focus::feature).add(chunks::feature).add(areas::feature);
 }
 
-fn require(holds: bool, key: &str, cause: impl FnOnce() -> String) -> Result<(), Error> {
+pub(crate) fn require(holds: bool, key: &str, cause: impl FnOnce() -> String) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::input(cause()).under(key)) }
 }

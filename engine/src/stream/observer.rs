@@ -21,6 +21,10 @@ pub struct Observer {
     pub chunk_load_radius: Option<u32>,
     /// Its own unload radius. Without one it keeps the section's margin over its load radius.
     pub chunk_unload_radius: Option<u32>,
+    /// Its own load radius for voxel chunks.
+    pub voxel_radius: Option<u32>,
+    /// The same for regions.
+    pub voxel_region_radius: Option<u32>,
     /// Its own load radius for areas that have no `load_distance`.
     pub load_radius: Option<Fixed>,
     /// The same for unloading. Without one it keeps the section's margin.

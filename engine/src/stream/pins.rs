@@ -39,11 +39,17 @@ struct Pinned {
 
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Pins(Vec<Pinned>);
+pub(crate) struct Pins(Vec<Pinned>);
 
 fn stand_in(chunk_radius: u32) -> Observer {
     let radius = Some(chunk_radius);
-    Observer { chunk_load_radius: radius, chunk_unload_radius: radius, ..Observer::default() }
+    Observer {
+        chunk_load_radius: radius,
+        chunk_unload_radius: radius,
+        voxel_radius: Some(0),
+        voxel_region_radius: Some(0),
+        ..Observer::default()
+    }
 }
 
 impl Pins {

@@ -1,10 +1,11 @@
-//! Terrain, and the integer noise that it is made from.
+//! Tiles, the planet, and the integer noise that they are made from.
 
 mod dry;
 mod edits;
 mod generator;
 mod map;
 mod noise;
+mod planet;
 mod props;
 mod settings;
 
@@ -12,7 +13,10 @@ pub use edits::{Ground, SetTile, Terrain, TerrainView};
 pub use generator::{Biome, Tile, TileGenerator};
 pub use map::{ChunkTiles, TileMap};
 pub use noise::{InstructionSet, Noise, NoiseError};
+pub use planet::{Climate, Planet, PlanetBiome};
 pub use props::Prop;
+
+pub(crate) use planet::{Column, Extent, PlanetSettings};
 
 use std::sync::Arc;
 

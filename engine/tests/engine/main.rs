@@ -10,6 +10,8 @@ mod helm;
 mod hulls;
 mod index;
 mod maps;
+mod meshes;
+mod planet;
 mod recording;
 mod rollback;
 mod routes;
@@ -22,6 +24,8 @@ mod sync;
 mod systems;
 mod terrain;
 mod tracks;
+mod vox;
+mod voxels;
 
 use farwater::Error;
 use farwater::prelude::*;

@@ -153,7 +153,10 @@ fn a_bad_map_is_named_with_its_line_and_cause() {
             "test.toml:4:9: map.width: 3 flags do not make rows of 0",
         ),
         (load("flags = 'a'\nwidth = 1", &[("a", "[0,\nx]")]), "a:2:1: expected a JSON list"),
-        (load("coast = 'a'", &[("a", "1 1 0\n2 2")]), "a:2: expected a zone's x and y"),
+        (
+            load("coast = 'a'", &[("a", "1 1 0000000000000000\n2 2 ff")]),
+            "a:2: expected a zone's x and y",
+        ),
         (load("file = 'a'", &[]), "test.toml:3:8: map.file: cannot read \"a\""),
         (
             tiled("", &packed(&[1; 5], "zlib")),

@@ -6,6 +6,7 @@ use farwater::Error;
 use farwater::replay::Script;
 use farwater::sim::{Files, Simulation};
 use farwater::stream::Chunks;
+use farwater::voxel::Volume;
 
 use crate::pace::check_running;
 use crate::run::Engine;
@@ -38,6 +39,7 @@ pub(crate) struct Plan {
 fn weight(simulation: &Simulation) -> u64 {
     let world = simulation.world();
     let chunks = world.get_resource::<Chunks>().map_or(0, Chunks::active);
+    let chunks = chunks + world.get_resource::<Volume>().map_or(0, Volume::active);
     500 + simulation.ids().count() as u64 + chunks + world.resource::<Files>().bytes_read() / 20
 }
 

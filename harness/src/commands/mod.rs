@@ -81,6 +81,7 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Explore(args) => shrink::explore(args, context),
         Command::Shrink(args) => shrink::shrink(args, context),
         Command::Map(args) => map::map(args, context),
+        Command::Export(args) => map::export(args, context),
         Command::Twin { file } => crate::check::serve(file, context.engine).map(|()| Exit::Success),
     }
 }

@@ -11,7 +11,6 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 
 pub(super) use self::patches::{Mark, Patches};
-pub(super) use self::rows::bits;
 pub(super) use self::standing::for_each_probe;
 pub(super) use self::vicinity::Vicinity;
 

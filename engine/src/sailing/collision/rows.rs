@@ -1,6 +1,7 @@
 //! Many tiles at once, as rows of bits with the westernmost in bit 0.
 
 use super::{Collision, Extent};
+use crate::math::bits;
 use crate::sailing::flags::STOPS;
 use crate::sailing::map::{Square, set_bit, split};
 use crate::sailing::tile::{Tile, offset};
@@ -16,16 +17,6 @@ fn funnel(west: u64, east: u64, shift: usize) -> u64 {
 pub(super) fn within(first: i128, end: u8) -> u64 {
     let before = |end: i128| ((1_u128 << (end - first).clamp(0, 64)) - 1) as u64;
     before(end.into()) & !before(0)
-}
-
-/// The numbers of the bits that are set.
-#[inline]
-pub(in crate::sailing) fn bits(mut row: u64) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let lowest = (row != 0).then(|| row.trailing_zeros())?;
-        row &= row - 1;
-        Some(lowest)
-    })
 }
 
 impl<'a> Collision<'a> {

@@ -4,8 +4,9 @@
 //! that it finds is the first of the shortest.
 
 use super::Route;
+use crate::math::bits;
 use crate::sailing::Side;
-use crate::sailing::collision::{Vicinity, bits};
+use crate::sailing::collision::Vicinity;
 
 pub(super) const MAX_TILES: i32 = 14;
 /// So few that no route leaves the window of a full search.

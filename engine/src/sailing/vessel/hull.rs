@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Heading;
 use crate::Error;
+use crate::math::bits;
 use crate::math::{Fixed, Position};
 use crate::sailing::Collision;
-use crate::sailing::collision::bits;
 use crate::sailing::tile::{Tile, offset, tile_of};
 
 /// Steps of 2⁻³² east and north, from the corner of some tile.

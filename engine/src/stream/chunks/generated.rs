@@ -1,7 +1,7 @@
 //! The contents of loaded chunks, computed on worker threads.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
@@ -11,7 +11,7 @@ use super::watchers::Watchers;
 use super::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks, Detail, Sight};
 use crate::profile;
 use crate::sim::{Clock, Events, Game, Job, Phase, Report, Workers};
-use crate::stream::LoadState;
+use crate::stream::{LoadState, Retired};
 
 /// Chunks in one job.
 const BATCH: usize = 64;
@@ -47,7 +47,7 @@ pub(crate) struct Generated<G: Generator> {
     ready_bytes: usize,
     /// In the order begun, each with the tick that needs it.
     jobs: VecDeque<(u64, Job<Vec<(ChunkCoord, G::Output)>>)>,
-    retired: Retired<G::Output>,
+    retired: Retired<ChunkCoord, G::Output>,
 }
 
 impl<G: Generator> Generated<G> {
@@ -170,35 +170,4 @@ fn regenerate<G: Generator>(
     let missing = missing.map(|(at, _)| (at, sight.detail(at))).collect();
     generated.begin(missing, 0, &workers);
     generated.wait_for(u64::MAX);
-}
-
-/// Unloaded contents, of which the oldest go first.
-struct Retired<T> {
-    capacity: usize,
-    outputs: HashMap<ChunkCoord, (u64, T)>,
-    by_age: BTreeMap<u64, ChunkCoord>,
-    puts: u64,
-}
-
-impl<T> Retired<T> {
-    fn new(capacity: usize) -> Self {
-        Self { capacity, outputs: HashMap::default(), by_age: BTreeMap::new(), puts: 0 }
-    }
-
-    fn put(&mut self, at: ChunkCoord, output: T) {
-        self.puts += 1;
-        self.outputs.insert(at, (self.puts, output));
-        self.by_age.insert(self.puts, at);
-        if self.by_age.len() > self.capacity
-            && let Some((_, oldest)) = self.by_age.pop_first()
-        {
-            self.outputs.remove(&oldest);
-        }
-    }
-
-    fn take(&mut self, at: ChunkCoord) -> Option<T> {
-        let (age, output) = self.outputs.remove(&at)?;
-        self.by_age.remove(&age);
-        Some(output)
-    }
 }

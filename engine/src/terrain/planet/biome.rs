@@ -1,0 +1,52 @@
+//! What grows where.
+
+use serde::{Deserialize, Serialize};
+
+use super::Column;
+
+/// What follows from the height, the temperature and the moisture of a place on a planet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PlanetBiome {
+    /// Below sea level.
+    Ocean,
+    /// The same, below −10 °C.
+    SeaIce,
+    /// Land below −9 °C.
+    Ice,
+    /// Below 0 °C.
+    Tundra,
+    /// Moist, and below 7 °C.
+    Taiga,
+    /// Moist, and below 20 °C.
+    Forest,
+    /// Drier, and below 20 °C.
+    Grassland,
+    /// The driest. The hotter it is, the more moisture it takes to be anything else.
+    Desert,
+    /// Hot, between desert and rainforest.
+    Savanna,
+    /// Hot and wet.
+    Rainforest,
+}
+
+impl Column {
+    #[inline]
+    pub(crate) fn biome(&self) -> PlanetBiome {
+        let Self { height, temperature, moisture, .. } = *self;
+        let thirst = 0.11 + 0.005 * temperature;
+        match temperature {
+            ..-10.0 if height < 0.0 => PlanetBiome::SeaIce,
+            _ if height < 0.0 => PlanetBiome::Ocean,
+            ..-9.0 => PlanetBiome::Ice,
+            ..0.0 => PlanetBiome::Tundra,
+            _ if moisture < thirst => PlanetBiome::Desert,
+            ..20.0 if moisture < thirst + 0.16 => PlanetBiome::Grassland,
+            ..7.0 => PlanetBiome::Taiga,
+            ..20.0 => PlanetBiome::Forest,
+            _ if moisture < 0.52 => PlanetBiome::Savanna,
+            _ => PlanetBiome::Rainforest,
+        }
+    }
+}

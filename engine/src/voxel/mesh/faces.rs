@@ -1,0 +1,150 @@
+//! Which faces show, a layer at a time and 64 cells to a word.
+
+use crate::voxel::cells::{CLEAR, OPAQUE, Sheet};
+use crate::voxel::{ChunkCells, Opacity};
+
+/// One layer of a chunk.
+pub(super) struct Layer {
+    /// In the order of `Face::ALL`.
+    pub(super) faces: [Sheet; 6],
+    /// Along each axis, the cells that equal the one before them in the chunk.
+    pub(super) same: [Sheet; 3],
+    /// The bits of the cells' codes.
+    pub(super) planes: Vec<Sheet>,
+}
+
+/// A chunk beside the one that is meshed.
+struct Neighbour<'a> {
+    cells: &'a ChunkCells,
+    /// The codes of the clear cells that both have: ours, and then its own.
+    shared: Vec<(u32, u32)>,
+}
+
+/// The cells with a code, of those whose planes `plane` gives.
+#[inline]
+fn with_code(code: u32, planes: usize, plane: impl Fn(usize) -> u64) -> u64 {
+    (0..planes)
+        .fold(u64::MAX, |all, at| all & if code >> at & 1 == 1 { plane(at) } else { !plane(at) })
+}
+
+impl<'a> Neighbour<'a> {
+    fn new(own: &ChunkCells, cells: &'a ChunkCells) -> Self {
+        let clear = |of: &ChunkCells| {
+            let clear = of.palette.iter().filter(|(_, kind)| kind.opacity == Opacity::Clear);
+            foldhash::HashMap::from_iter(clear.map(|(code, kind)| (kind.bits, *code)))
+        };
+        let theirs = clear(cells);
+        let shared =
+            clear(own).into_iter().filter_map(|(bits, code)| Some((code, *theirs.get(&bits)?)));
+        Self { cells, shared: shared.collect() }
+    }
+
+    /// The cells of our row `y` that are hidden by its row at `from`, once `align` has moved that.
+    #[inline]
+    fn hides_clear(
+        &self,
+        ours: &[Sheet],
+        y: usize,
+        from: [usize; 2],
+        align: impl Fn(u64) -> u64,
+    ) -> u64 {
+        self.shared.iter().fold(0, |hidden, &(own, its)| {
+            let theirs = with_code(its, self.cells.planes(), |plane| {
+                self.cells.row(plane, from[0], from[1])
+            });
+            hidden
+                | align(theirs & self.cells.full_row())
+                    & with_code(own, ours.len(), |plane| ours[plane][y])
+        })
+    }
+}
+
+pub(super) struct Layers<'a> {
+    cells: &'a ChunkCells,
+    neighbours: [Option<Neighbour<'a>>; 6],
+    layer: Layer,
+    /// Of the layer above, with those of its cells that equal the one below.
+    next_planes: Vec<Sheet>,
+    next_same: Sheet,
+    opaque_below: Sheet,
+}
+
+impl<'a> Layers<'a> {
+    pub(super) fn new(cells: &'a ChunkCells, neighbours: [Option<&'a ChunkCells>; 6]) -> Box<Self> {
+        let mut next_planes = vec![[0; 64]; cells.planes()];
+        (0..).zip(&mut next_planes).for_each(|(plane, sheet)| cells.read_sheet(plane, 0, sheet));
+        Box::new(Self {
+            cells,
+            neighbours: neighbours.map(|other| other.map(|other| Neighbour::new(cells, other))),
+            layer: Layer { faces: [[0; 64]; 6], same: [[0; 64]; 3], planes: next_planes.clone() },
+            next_planes,
+            next_same: [0; 64],
+            opaque_below: [0; 64],
+        })
+    }
+
+    /// Layers are taken in order from zero.
+    pub(super) fn advance(&mut self, z: usize) -> &Layer {
+        let (cells, Layer { faces, same, planes }) = (self.cells, &mut self.layer);
+        std::mem::swap(planes, &mut self.next_planes);
+        let has_next = z + 1 < cells.edge;
+        for (plane, sheet) in self.next_planes.iter_mut().enumerate() {
+            if has_next { cells.read_sheet(plane, z + 1, sheet) } else { sheet.fill(0) }
+        }
+        let [west, south, below] = same;
+        (*west, *south, *below) = ([!1; 64], [u64::MAX; 64], self.next_same);
+        (south[0], self.next_same) = (0, [u64::MAX; 64]);
+        for (plane, (own, next)) in planes.iter().zip(&self.next_planes).enumerate() {
+            if cells.has_any(plane, z) || has_next && cells.has_any(plane, z + 1) {
+                for y in 0..64 {
+                    west[y] &= !(own[y] ^ own[y] << 1);
+                    self.next_same[y] &= !(own[y] ^ next[y]);
+                }
+                (1..64).for_each(|y| south[y] &= !(own[y] ^ own[y - 1]));
+            }
+        }
+        // Beyond the chunk the planes are zero, which no cell with faces equals.
+        let (opaque, clear, above) = (&planes[OPAQUE], &planes[CLEAR], &self.next_planes[OPAQUE]);
+        for y in 0..64 {
+            let filled = opaque[y] | clear[y];
+            faces[0][y] = filled & !(opaque[y] << 1 | west[y]);
+            faces[1][y] = filled & !((opaque[y] | west[y]) >> 1);
+            faces[4][y] = filled & !(self.opaque_below[y] | below[y]);
+            faces[5][y] = filled & !(above[y] | self.next_same[y]);
+        }
+        for y in 1..64 {
+            faces[2][y] = (opaque[y] | clear[y]) & !(opaque[y - 1] | south[y]);
+            faces[3][y - 1] = (opaque[y - 1] | clear[y - 1]) & !(opaque[y] | south[y]);
+        }
+        (faces[2][0], faces[3][63]) = (opaque[0] | clear[0], opaque[63] | clear[63]);
+        self.opaque_below = *opaque;
+        if cells.has_any(OPAQUE, z) || cells.has_any(CLEAR, z) {
+            self.hide_by_neighbours(z);
+        }
+        &self.layer
+    }
+
+    fn hide_by_neighbours(&mut self, z: usize) {
+        let (last, Layer { faces, planes, .. }) = (self.cells.edge - 1, &mut self.layer);
+        let (has_clear, mut opaque) = (self.cells.has_any(CLEAR, z), [0; 64]);
+        for (side, (faces, other)) in faces.iter_mut().zip(&self.neighbours).enumerate() {
+            let Some(other) = other else { continue };
+            // The end of the chunk that is on this side, and that of its neighbour.
+            let (ours, theirs) = if side % 2 == 0 { (0, last) } else { (last, 0) };
+            if side / 2 == 1 {
+                let clear = other.hides_clear(planes, ours, [theirs, z], |row| row);
+                faces[ours] &= !(other.cells.row(OPAQUE, theirs, z) | clear);
+            } else if side / 2 == 0 || z == ours {
+                let (from, to, kept, z) =
+                    if side < 2 { (theirs, ours, 1, z) } else { (0, 0, u64::MAX, theirs) };
+                let align = |row: u64| (row >> from & kept) << to;
+                other.cells.read_sheet(OPAQUE, z, &mut opaque);
+                faces.iter_mut().zip(&opaque).for_each(|(faces, row)| *faces &= !align(*row));
+                if has_clear && other.cells.has_any(CLEAR, z) {
+                    (0..=last)
+                        .for_each(|y| faces[y] &= !other.hides_clear(planes, y, [y, z], align));
+                }
+            }
+        }
+    }
+}

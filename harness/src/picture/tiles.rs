@@ -1,0 +1,44 @@
+//! Maps of tiles and of their biomes.
+
+use farwater::Error;
+use farwater::bevy_ecs::world::World;
+use farwater::math::{Fixed, Position};
+use farwater::stream::ChunkSettings;
+use farwater::terrain::TerrainView;
+
+use super::window::{Asked, Window};
+use super::{Colour, Drawing, shade};
+
+/// In the order of their enums.
+const TILES: [(&str, Colour); 4] = [
+    ("water", [52, 110, 180]),
+    ("grass", [96, 160, 72]),
+    ("dirt", [150, 114, 72]),
+    ("stone", [168, 168, 172]),
+];
+const BIOMES: [(&str, Colour); 4] = [
+    ("desert", [226, 200, 130]),
+    ("meadow", [150, 200, 100]),
+    ("forest", [40, 110, 60]),
+    ("mountain", [130, 125, 135]),
+];
+
+pub(crate) fn draw(world: &World, asked: Asked, is_tiles: bool) -> Result<Drawing, Error> {
+    let (terrain, chunks) = (TerrainView::of(world)?, world.resource::<ChunkSettings>());
+    let edge = i128::from(asked.pixels);
+    let usual =
+        if is_tiles { chunks.tile().mul_ratio(edge, 1) } else { chunks.size().mul_ratio(edge, 4) };
+    let window = Window {
+        centre: asked.centre.unwrap_or(Position::ZERO),
+        width: asked.width.or(usual).unwrap_or(Fixed::MAX),
+        size: [asked.pixels; 2],
+    };
+    let palette = if is_tiles { TILES } else { BIOMES };
+    let classes = window.sample(|position| {
+        let ground = terrain.ground(position)?;
+        let class = if is_tiles { ground.kind as usize } else { ground.biome as usize };
+        let light = if is_tiles { 1.0 + 0.35 * ground.elevation.to_f64() } else { 1.0 };
+        Ok((class, shade(palette[class].1, light)))
+    })?;
+    Ok(window.of_classes(&classes, &palette))
+}
