@@ -13,7 +13,7 @@ lint:
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
     cargo clippy --locked -p farwater --no-default-features -- -D warnings
-    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
+    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --all-features
 
 # Compare with the peers, or only in the comparisons named
 bench *names:
@@ -31,6 +31,15 @@ kills count="200":
 review:
     cargo insta test --review
 
-# Replay a recording once Tracy has connected
-profile recording *flags:
-    cargo run --release --features tracy -- replay --tracy "$@"
+# Build with Tracy, profile a scenario or a recording, and write NAME.tracy
+profile file *flags:
+    tools/capture "$@"
+
+# Lint the viewer, and drive its pages in Chromium
+viewer:
+    cargo build
+    cd harness/viewer && npm install && npm run lint && npm test
+
+# Run the Rapier example, and check that its recording replays without Rapier
+rapier:
+    test "$(cargo run -p farwater-rapier -- target/ball.rec | tail -1)" = "$(cargo run -- replay target/ball.rec | tail -1)"

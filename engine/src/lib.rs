@@ -30,7 +30,7 @@ pub mod check;
 mod error;
 pub mod format;
 pub mod math;
-mod profile;
+pub mod profile;
 pub mod replay;
 pub mod sailing;
 pub mod sim;
@@ -43,7 +43,6 @@ pub mod terrain;
 pub mod voxel;
 
 pub use error::{Error, ErrorKind};
-pub use profile::profiler_attached;
 pub use {bevy_ecs, glam};
 
 /// Every feature of the engine: space, streaming, terrain, voxels, sailing, sync and tracks.

@@ -56,6 +56,10 @@ pub(crate) enum Command {
     Map(Map),
     /// Write the meshes of the loaded voxels of a scenario as binary glTF
     Export(Scene),
+    /// Write a scenario or a recording as a page to play in a browser
+    View(View),
+    /// Time every system, command and job, and list the slowest ticks
+    Profile(Profile),
     #[command(hide = true)]
     Twin { file: PathBuf },
 }
@@ -145,6 +149,50 @@ pub(crate) struct Map {
     /// Where voxels are seen from, in degrees clockwise from north [default: 210]
     #[arg(long, value_name = "DEGREES", value_parser = value_parser!(u16).range(0..=360))]
     pub(crate) bearing: Option<u16>,
+}
+
+#[derive(Args)]
+pub(crate) struct Stretch {
+    /// The first tick; a recording seeks to it
+    #[arg(long, value_name = "TICK")]
+    pub(crate) from: Option<u64>,
+    /// The last tick
+    #[arg(long, value_name = "TICK")]
+    pub(crate) to: Option<u64>,
+    /// Change a value of the scenario
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct View {
+    /// A scenario, a track file or a recording
+    pub(crate) file: PathBuf,
+    /// The page to write
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: PathBuf,
+    /// Overlay this run, and open where the two first differ
+    #[arg(long, value_name = "OTHER")]
+    pub(crate) against: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) stretch: Stretch,
+    /// Thin the run until the page is no larger
+    #[arg(long, value_name = "MB", default_value_t = 16, value_parser = value_parser!(u32).range(1..=64))]
+    pub(crate) max_size: u32,
+}
+
+#[derive(Args)]
+pub(crate) struct Profile {
+    /// A scenario, a track file or a recording
+    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) stretch: Stretch,
+    /// Show what has changed since this output of `profile --json`
+    #[arg(long, value_name = "FILE")]
+    pub(crate) baseline: Option<PathBuf>,
+    /// Fail if the mean tick is more than this much slower than the baseline's
+    #[arg(long, value_name = "PERCENT", requires = "baseline")]
+    pub(crate) fail_above: Option<u32>,
 }
 
 #[derive(Args)]

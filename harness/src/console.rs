@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
 use farwater::Error;
+use farwater::format::Value;
 use farwater::replay::Scenario;
 use farwater::sim::Notice;
 use serde_json::json;
@@ -138,4 +139,17 @@ impl Console {
             _ = write!(io::stderr(), "\r\x1b[K");
         }
     }
+}
+
+/// A whole number of over 64 bits, such as that of a far chunk, becomes a string.
+pub(crate) fn to_json(value: &Value) -> serde_json::Value {
+    serde_json::to_value(value).unwrap_or_else(|_| match value {
+        Value::List(items) | Value::Position(items) => items.iter().map(to_json).collect(),
+        Value::Table(fields) => fields.iter().map(|(key, field)| (key, to_json(field))).collect(),
+        Value::Map(entries) => {
+            let text = |key: &Value| key.decode().unwrap_or_else(|_| key.to_string());
+            entries.iter().map(|(key, entry)| (text(key), to_json(entry))).collect()
+        }
+        other => other.to_string().into(),
+    })
 }

@@ -27,10 +27,13 @@ mod keeper;
 mod minimise;
 mod pace;
 mod picture;
+mod profile;
+mod reel;
 mod run;
 mod scenery;
 mod snapshot;
 mod source;
+mod view;
 
 use std::process::ExitCode;
 
@@ -68,6 +71,7 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/games.md")]
 #[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/profiling.md")]
 #[doc = include_str!("../../docs/space.md")]
 #[doc = include_str!("../../docs/store.md")]
 #[doc = include_str!("../../docs/sync.md")]

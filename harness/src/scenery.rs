@@ -4,7 +4,7 @@ use farwater::Error;
 use farwater::bevy_ecs::world::World;
 use farwater::glam::Vec3A;
 use farwater::math::Position;
-use farwater::voxel::{Face, Mesh, Meshes, Piece, Quad, VoxelGrid};
+use farwater::voxel::{Face, Mesh, Meshes, Piece, Quad, Volume, VoxelGrid};
 
 use crate::picture::Asked;
 
@@ -43,16 +43,19 @@ impl Scenery {
         let grid = grid
             .ok_or_else(|| Error::input("there are no voxels without `[voxels]` or `[planet]`"))?;
         let (batch, cell_size) = (Meshes::default().finish(world), grid.cell_size().to_f32());
-        let first_cell = |piece: &Piece| piece.at.map(|at| at * grid.edge(piece.scale));
         let nothing = || {
             Error::input("no voxels that show are loaded there; an observer loads them from tick 2")
         };
-        let first = grid.corner(first_cell(&batch.first().ok_or_else(nothing)?.0));
-        let centre = asked.centre.map_or(first, |asked| Position { z: first.z, ..asked });
+        let scale = batch.first().ok_or_else(nothing)?.0.scale;
+        let finest =
+            Vec::from_iter(world.resource::<Volume>().iter().filter(|(it, _)| it.scale == scale));
+        let [x, y, _] = finest[finest.len() / 2].0.at.map(|at| at * grid.edge(scale));
+        let middle = grid.corner([x, y, 0]);
+        let centre = asked.centre.map_or(middle, |asked| Position { z: middle.z, ..asked });
         let meshes = batch.into_iter().map(|(piece, mesh)| Placed {
             piece,
             mesh,
-            corner: (grid.corner_near(first_cell(&piece), centre) - centre).to_f32().into(),
+            corner: (grid.corner_near(piece, centre) - centre).to_f32().into(),
             edge: grid.edge(piece.scale) as f32 * cell_size,
             step: grid.stride(piece.scale) as f32 * cell_size,
         });
@@ -63,7 +66,7 @@ impl Scenery {
         let meshes = Vec::from_iter(meshes.filter(is_near));
         if meshes.iter().any(|it| it.corner.abs().max_element() > MAX_CELLS * cell_size) {
             let cause = format!(
-                "voxels are loaded over {MAX_CELLS} cells apart; pick some with `--at` and `--width`"
+                "some voxels are over {MAX_CELLS} cells from {centre}; pick those to show with `--at` and `--width`, such as around {middle}"
             );
             return Err(Error::input(cause));
         }

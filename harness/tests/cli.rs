@@ -380,7 +380,7 @@ fn loaded_voxels_are_drawn_with_east_on_the_right_and_exported_with_y_up() {
             > coloured("--bearing 210", is_outline).len() + 500
     );
 
-    farwater(&here, "export a.toml -o a.glb --at 0,0").expect(0, "measured from [0, 0, -64]");
+    farwater(&here, "export a.toml -o a.glb --at 0,0").expect(0, "measured from [0, 0, 0]");
     let bytes = fs::read(here.path().join("a.glb")).unwrap();
     let length = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
     let document: serde_json::Value = serde_json::from_slice(&bytes[20..20 + length]).unwrap();
@@ -389,6 +389,14 @@ fn loaded_voxels_are_drawn_with_east_on_the_right_and_exported_with_y_up() {
     let primitive = &document["meshes"][node["mesh"].as_u64().unwrap() as usize]["primitives"][0];
     let points =
         &document["accessors"][primitive["attributes"]["POSITION"].as_u64().unwrap() as usize];
-    assert_eq!(node["translation"], serde_json::json!([0.0, 64.0, 64.0]));
+    assert_eq!(node["translation"], serde_json::json!([0.0, 0.0, 64.0]));
     assert_eq!(points["max"], serde_json::json!([61.0, 30.0, -55.0]));
+}
+
+#[test]
+fn json_has_the_numbers_of_far_chunks_as_strings() {
+    let far = "ticks = 1\nchunks = { size = 1, tile = 1, load_radius = 0 }\n\
+               spawn = [{ position = [1e27, 0], observer = {} }]";
+    let lines = farwater(&folder(&[("a.toml", far)]), "run a.toml --json").expect(0, "").json();
+    assert_eq!(lines[0]["value"]["at"], serde_json::json!(["1000000000000000000000000000", 0]));
 }

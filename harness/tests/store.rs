@@ -358,7 +358,7 @@ fn a_flight_round_a_planet_finds_its_edits_again_after_a_restart() {
     fs::write(place.path("a.toml"), include_str!("../../scenarios/voxels-flight.toml")).unwrap();
     place.run("run a.toml --store w.db --ticks 33", 0);
     let rest = place.run("run a.toml --store w.db --record a.rec", 0);
-    assert!(rest.contains("5 passed, 0 failed"), "{rest}");
+    assert!(rest.contains("3 passed, 0 failed"), "{rest}");
     assert!(rest.contains(&place.hash("run a.toml")) && rest.contains(&place.hash("replay a.rec")));
     assert!(place.run("run a.toml --store w.db --set planet.plates=9", 2).contains("`[planet]`"));
 }

@@ -71,6 +71,11 @@ impl Blobs {
         self.sum == 0
     }
 
+    /// Whether it rests on the part of a store that a recording holds.
+    pub(crate) fn is_recorded(&self) -> bool {
+        matches!(self.base, Base::Recorded(_))
+    }
+
     fn bytes(&self, key: &str, files: &Files) -> Result<Option<Bytes>, Error> {
         let found = match (self.changed.get(key), &self.base) {
             (Some(changed), _) => Ok(changed.clone()),

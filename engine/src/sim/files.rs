@@ -105,13 +105,9 @@ impl Files {
 
     /// Keeps what came from elsewhere as if it had been read, if a recording needs it.
     pub(super) fn note(&self, path: &str, outcome: impl FnOnce() -> Outcome) {
-        if self.is_recorded() && self.settled(path).is_none() {
+        if self.is_recorded.load(Ordering::Relaxed) && self.settled(path).is_none() {
             _ = self.keep(path, outcome());
         }
-    }
-
-    pub(crate) fn is_recorded(&self) -> bool {
-        self.is_recorded.load(Ordering::Relaxed)
     }
 
     #[cfg(feature = "recording")]

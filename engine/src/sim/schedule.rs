@@ -137,7 +137,7 @@ impl Handlers {
         registry: &Registry,
     ) -> Result<(), String> {
         let name = registry.commands[index].name;
-        let _zone = profile::zone(name);
+        let _zone = profile::zone(profile::Work::Command, name);
         let run = contain(|| match registry.validate(&*command as &dyn Any, world) {
             Ok(()) => self.0[index].handle(command, sender, world),
             Err(error) => Ok(Err(error.into())),
@@ -218,7 +218,7 @@ impl Handlers {
         world: &mut World,
         registry: &Registry,
     ) -> Result<(), String> {
-        let _zone = profile::zone(name);
+        let _zone = profile::zone(profile::Work::System, name);
         outcome(contain(|| system.run((), world)))
             .map_err(|cause| format!("the system `{name}` {cause}"))?;
         Layout::audit(world, registry)

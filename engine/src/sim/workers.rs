@@ -8,8 +8,8 @@ use std::time::Duration;
 use bevy_ecs::prelude::*;
 use rayon::prelude::*;
 
-use crate::Error;
 use crate::math::Rng;
+use crate::{Error, profile};
 
 pub(super) const MAX_THREADS: usize = 256;
 
@@ -29,7 +29,9 @@ impl Workers {
         }
         let pool = (threads > 1).then(|| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
-            pool.thread_name(|index| format!("farwater worker {index}")).build().map(Arc::new)
+            let name = |index| format!("farwater worker {index}");
+            let pool = pool.start_handler(move |index| profile::name_thread(&name(index)));
+            pool.thread_name(name).build().map(Arc::new)
         });
         let cannot_start =
             |error| Error::input(format_args!("cannot start {threads} threads: {error}"));
@@ -106,7 +108,10 @@ impl<T> Job<T> {
 
     /// The result. Work that no worker has begun is done here, and a worker's panic goes on here.
     pub(crate) fn finish(self) -> T {
+        let waiting =
+            self.is_late().then(|| profile::zone(profile::Work::Engine, "wait for workers"));
         let mut slot = self.slot.lock().unwrap_or_else(PoisonError::into_inner);
+        drop(waiting);
         match (slot.work.take(), slot.result.take()) {
             (Some(work), _) => work(),
             (None, Some(result)) => result.unwrap_or_else(|panic| resume_unwind(panic)),

@@ -124,7 +124,7 @@ fn move_entities(
         let rows = positions.chunks_mut(PIECE).zip(ticks.changed_mut().chunks_mut(PIECE));
         let pieces = rows.zip(steps.chunks(PIECE).zip(ids.chunks(PIECE)));
         workers.for_each(ids.len(), pieces, |((positions, changed), (steps, ids))| {
-            let _zone = profile::zone("motion job");
+            let _zone = profile::zone(profile::Work::Job, "move");
             advance(positions, changed, steps, now, |row| {
                 stopped.lock().unwrap_or_else(PoisonError::into_inner).push(ids[row]);
             });

@@ -83,7 +83,7 @@ impl Transforms {
 
     /// Measures the entities of a simulation's `world` in `frame`, on the simulation's threads.
     pub fn update(&mut self, world: &World, frame: LocalFrame) {
-        let _zone = profile::zone("transforms");
+        let _zone = profile::zone(profile::Work::Engine, "transforms");
         if self.query.as_ref().is_none_or(|(known, _)| *known != world.id()) {
             (self.query, self.filled) = (world.try_query().map(|query| (world.id(), query)), None);
         }
@@ -137,7 +137,7 @@ impl Transforms {
                 None => {
                     let pieces = out.chunks_mut(PIECE).zip(positions.chunks(PIECE));
                     workers.for_each(ids.len(), pieces, |(out, positions)| {
-                        let _zone = profile::zone("transforms job");
+                        let _zone = profile::zone(profile::Work::Job, "transform");
                         translate(out, positions.iter(), frame);
                     });
                 }

@@ -10,6 +10,7 @@ mod invariant;
 mod lifecycle;
 mod observer;
 mod pins;
+mod plots;
 mod retired;
 mod stowage;
 
@@ -28,12 +29,15 @@ pub(crate) use retired::Retired;
 pub(crate) use stowage::{pack, unpack};
 
 use crate::Error;
-use crate::sim::Game;
+use crate::sim::{Game, Phase, Slot};
 
 /// The feature that streams chunks and areas. It is idle until either is given.
 pub fn feature(game: &mut Game) {
     game.add(crate::space::feature).add(observer::feature).add(pins::feature);
     game.add(focus::feature).add(chunks::feature).add(areas::feature);
+    if crate::profile::HAS_TRACY {
+        game.system_at(Phase::Streaming, Slot::Closing, plots::tell_tracy);
+    }
 }
 
 pub(crate) fn require(holds: bool, key: &str, cause: impl FnOnce() -> String) -> Result<(), Error> {

@@ -115,7 +115,7 @@ impl Feed {
 
     /// Reads the world of a simulation that has the [feature](super::feature).
     pub fn update<'a>(&'a mut self, world: &'a World) -> Bulletin<'a> {
-        let _zone = profile::zone("feed");
+        let _zone = profile::zone(profile::Work::Engine, "feed");
         let settings = world.get_resource::<ViewSettings>().copied().unwrap_or_default();
         self.bulletins += 1;
         self.read_vessels(world, &settings);

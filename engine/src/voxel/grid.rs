@@ -160,13 +160,16 @@ impl VoxelGrid {
         self.place(cell.map(I256::from))
     }
 
-    /// The same for the copy of a cell that is nearest to `near`, in a grid that wraps.
-    pub fn corner_near(&self, cell: [i64; 3], near: Position) -> Position {
-        let mut cell = cell.map(I256::from);
+    /// The lowest corner of a piece. In a grid that wraps, it is in the copy of its region that is
+    /// nearest to `near`.
+    pub fn corner_near(&self, piece: Piece, near: Position) -> Position {
+        let low = self.span(piece).low;
+        let mut cell = low.map(I256::from);
         if self.wraps {
             let eye = (I256::new(near.x.to_bits()) - self.origin.x.to_bits()) / self.cell.to_bits();
-            let around = I256::from(self.size[0]);
-            cell[0] += (eye - cell[0] + around / 2_i128).div_euclid(around) * around;
+            let (edge, around) = (self.edge(Scale::Region), I256::from(self.size[0]));
+            let middle = I256::from(low[0].div_euclid(edge) * edge + edge / 2);
+            cell[0] += (eye - middle + around / 2_i128).div_euclid(around) * around;
         }
         self.place(cell)
     }

@@ -88,8 +88,6 @@ pub(super) struct Held {
     pieces: HashMap<Piece, Entry>,
     /// The latest to be unloaded, or to be read while unloaded.
     spare: Mutex<Retired<Piece, Entry>>,
-    /// Whether the edits in all of these were read while a recording was being made.
-    is_recorded: bool,
     /// The latest pieces to change, each with the faces at which it did, and how many came before.
     changes: Vec<(Piece, u8)>,
     forgotten: usize,
@@ -101,7 +99,6 @@ impl Held {
             maker: Arc::new(Maker { grid: grid.clone(), source }),
             pieces: HashMap::default(),
             spare: Mutex::new(Retired::new(cache)),
-            is_recorded: false,
             changes: Vec::new(),
             forgotten: 0,
         }
@@ -121,15 +118,16 @@ impl Held {
     }
 
     fn take_or_read(&self, piece: Piece, blobs: &Blobs, files: &Files) -> Entry {
-        let spare = self.spare().take(piece);
+        // A replay learns of a store's edits only on the tick that first read them.
+        let is_current = |entry: &Entry| {
+            !blobs.is_recorded() || entry.digest == Edits::read(piece, blobs, files).digest()
+        };
+        let spare = self.spare().take(piece).filter(is_current);
         spare.unwrap_or_else(|| self.entry(piece, Edits::read(piece, blobs, files)))
     }
 
     /// The cells of any piece of the grid.
     pub(super) fn cells(&self, piece: Piece, blobs: &Blobs, files: &Files) -> Lazy {
-        if files.is_recorded() != self.is_recorded {
-            Edits::read(piece, blobs, files);
-        }
         self.get(piece).cloned().unwrap_or_else(|| {
             let entry = self.take_or_read(piece, blobs, files);
             self.spare().put(piece, entry.clone());
@@ -186,17 +184,16 @@ impl Held {
             let kept = old.remove(&piece).filter(|entry| entry.digest == edits.digest());
             self.pieces.insert(piece, kept.unwrap_or_else(|| self.entry(piece, edits)));
         }
-        self.is_recorded = files.is_recorded();
         self.forgotten += std::mem::take(&mut self.changes).len() + 1;
     }
 
     /// A recording has to embed the edits of what was in memory before it began.
-    pub(super) fn follow_recording(&mut self, blobs: &Blobs, files: &Files) {
-        if files.is_recorded() != self.is_recorded {
-            let mut pieces = Vec::from_iter(self.pieces.keys().copied());
-            pieces.sort_unstable();
-            self.refresh(pieces.into_iter(), blobs, files);
-        }
+    #[cfg(feature = "recording")]
+    pub(super) fn read_again(&self, blobs: &Blobs, files: &Files) {
+        let mut pieces = Vec::from_iter(self.pieces.keys().copied());
+        pieces.sort_unstable();
+        pieces.into_iter().for_each(|piece| _ = Edits::read(piece, blobs, files));
+        self.spare().drain().for_each(drop);
     }
 
     /// Tells the meshes that a piece has changed, come or gone.

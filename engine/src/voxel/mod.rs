@@ -55,3 +55,11 @@ pub(crate) fn move_by(world: &mut World, shift: Vector) {
         grid.origin = grid.origin.saturating_add(shift);
     }
 }
+
+/// Has a recording that has just begun embed the edits that are in memory.
+#[cfg(feature = "recording")]
+pub(crate) fn record_edits(world: &World) {
+    if let Some(held) = world.get_resource::<held::Held>() {
+        held.read_again(world.resource(), world.resource());
+    }
+}

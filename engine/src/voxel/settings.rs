@@ -130,7 +130,10 @@ impl Settings {
                 )
             })?;
         }
-        let first = [0, 1, 2].map(|axis| (-size[axis] / 2).div_euclid(grains[axis]) * grains[axis]);
+        require(!has_planet || size[2] % (2 * chunk) == 0, "size", || {
+            format!("a planet's sea is half way up, so along z this is a multiple of {}", 2 * chunk)
+        })?;
+        let first = [0, 1, 2].map(|axis| -(size[axis] / 2 / grains[axis]) * grains[axis]);
         let (origin, cell) = (self.origin, self.cell_size);
         Ok(VoxelGrid { origin, cell, first, size, wraps, chunk, region, planet: None })
     }

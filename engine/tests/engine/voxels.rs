@@ -338,7 +338,7 @@ fn what_is_too_large_or_wrong_is_refused_at_once_with_its_limit() {
     let mut world = start("ticks = 1\nvoxels = {}");
     let outside =
         order(world.simulation_mut(), "set_voxel", "{ position = [0, 3e28], cell = 'sand' }");
-    assert_eq!(outside.as_deref(), Some("that sets no cell of the grid"));
+    assert!(outside.unwrap().ends_with("to [2147483647, 2147483647, 1023]"));
     assert!(VoxelView::<Stuff>::of(world.simulation().world()).is_err());
     assert!(VoxelView::<Block>::of(world.simulation().world()).is_ok());
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::replay::Stretch;
 use super::report::Reporter;
 use super::{Context, Exit, replay};
-use crate::console::Console;
+use crate::console::{Console, to_json};
 use crate::input::Input;
 use crate::run::Run;
 use crate::{cli, pace};
@@ -61,7 +61,8 @@ fn print(
         parts.retain(|name| *name == "clock" || simulation.trace(name, None) != Trace::Never);
         parts.extend(simulation.names(Kind::WorldReading));
         let values = read(parts, |name| simulation.read_world(name).map(Some))?;
-        console.result(block("world", &values), json!({"type": "world", "values": values}));
+        console
+            .result(block("world", &values), json!({"type": "world", "values": to_json(&values)}));
     }
     for (_, stalls) in simulation.report().figures().iter().filter(|(name, _)| *name == "stalls") {
         // It varies from run to run, so it stays out of the results.
@@ -74,7 +75,7 @@ fn print(
         let values = read(parts, |name| simulation.read(id, name))?;
         let name = simulation.ids().name(id);
         let title = name.map_or(id.to_string(), |name| format!("{name} ({id})"));
-        let json = json!({"type": "entity", "id": id.to_string(), "name": name, "values": values});
+        let json = json!({"type": "entity", "id": id.to_string(), "name": name, "values": to_json(&values)});
         console.result(block(&title, &values), json);
     }
     if let Some(hidden) = ids.len().checked_sub(shown).filter(|hidden| *hidden > 0) {

@@ -6,11 +6,13 @@ mod extract;
 mod inspect;
 mod junit;
 mod map;
+mod profile;
 mod replay;
 mod report;
 mod run;
 mod shrink;
 mod test;
+mod view;
 
 use std::process::ExitCode;
 
@@ -56,6 +58,9 @@ pub(crate) fn execute(game: &dyn Fn(&mut Game), cli: Cli) -> ExitCode {
         context.console.error(&error, context.scenario.as_ref());
         Exit::of(&error)
     });
+    if cli.tracy && farwater::profile::HAS_TRACY {
+        pace::linger_for_tracy();
+    }
     ExitCode::from(if pace::is_interrupted() { pace::INTERRUPTED } else { exit as u8 })
 }
 
@@ -67,7 +72,8 @@ fn size_global_pools(threads: usize) {
 }
 
 fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
-    if cli.tracy {
+    // `profile` seeks first.
+    if cli.tracy && !matches!(cli.command, Command::Profile(_)) {
         pace::wait_for_tracy(&mut context.console)?;
     }
     match &cli.command {
@@ -82,6 +88,8 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Shrink(args) => shrink::shrink(args, context),
         Command::Map(args) => map::map(args, context),
         Command::Export(args) => map::export(args, context),
+        Command::View(args) => view::view(args, context),
+        Command::Profile(args) => profile::profile(args, cli.tracy, context),
         Command::Twin { file } => crate::check::serve(file, context.engine).map(|()| Exit::Success),
     }
 }

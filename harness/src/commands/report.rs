@@ -4,7 +4,7 @@ use farwater::Error;
 use farwater::sim::{Kind, Refused, Simulation};
 use serde_json::json;
 
-use crate::console::Console;
+use crate::console::{Console, to_json};
 use crate::expect::Verdict;
 use crate::pace::Pace;
 
@@ -53,7 +53,8 @@ impl Reporter {
         }
         for name in self.events.iter().filter(|_| !console.is_closed()).collect::<Vec<_>>() {
             for value in simulation.read_events(name)? {
-                let event = json!({"type": "event", "tick": tick, "event": name, "value": value});
+                let event =
+                    json!({"type": "event", "tick": tick, "event": name, "value": to_json(&value)});
                 console.result("", event);
             }
         }

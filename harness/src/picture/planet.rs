@@ -101,7 +101,7 @@ impl Survey {
                 first[1] + depth / 2,
                 0,
             ])),
-            width: asked.width.unwrap_or(grid.cell_size() * Fixed::from_int(around)),
+            width: asked.width.unwrap_or(grid.cell_size() * Fixed::from_int(around.max(depth))),
             size: [asked.pixels, if asked.width.is_some() { asked.pixels } else { rows }],
         };
         let cells_per_pixel =

@@ -1,10 +1,11 @@
-//! `check`, `explore`, `shrink`, `diff` and `extract` on games with known faults.
+//! `check`, `explore`, `shrink`, `diff`, `extract` and `profile` on games with known faults.
 //!
 //! `check` starts its own program again, so this has no libtest: with `GAME` set it is that
 //! game's command line, and without, it runs the tests.
 
 mod boiler;
 mod games;
+mod sluggard;
 mod versions;
 
 use std::fs;
@@ -12,6 +13,11 @@ use std::process::{Command, ExitCode};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+use self::sluggard::{
+    a_baseline_shows_what_slowed_and_fails_past_a_share,
+    a_slow_system_tops_the_profile_with_its_tick,
+};
 
 const HARBOUR: &str = r#"ticks = 30
 world.tick = "1s"
@@ -314,6 +320,7 @@ fn main() -> ExitCode {
         return farwater_harness::main(|game| {
             match (game.add(farwater::standard), name.as_str()) {
                 (game, "boiler" | "panicking boiler") => boiler::register(game, name != "boiler"),
+                (game, "sluggard" | "brisk") => sluggard::register(game, name == "sluggard"),
                 (game, "old" | "new") => versions::register(game, name == "new"),
                 (game, name) => games::register(
                     game,
@@ -337,6 +344,8 @@ fn main() -> ExitCode {
         a_failed_run_is_reported_by_every_command,
         an_extract_leaves_the_files_of_an_earlier_one_alone,
         a_game_that_does_not_repeat_is_never_taken_for_another_fault,
+        a_slow_system_tops_the_profile_with_its_tick,
+        a_baseline_shows_what_slowed_and_fails_past_a_share,
     ];
     let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let mut exit = ExitCode::SUCCESS;

@@ -79,6 +79,7 @@ impl<W: Write> Recorder<W> {
         } else if header.first_tick > 0 && scenario.get("save").is_none() {
             return Err(Error::input("a recording starts before the first step"));
         }
+        crate::voxel::record_edits(simulation.world());
         let mut recorder = Self {
             blocks: BlockWriter::new(out)?,
             frames: Writer::default(),

@@ -11,10 +11,10 @@ use bevy_ecs::prelude::*;
 use foldhash::HashMap;
 
 use super::flags::{self, BLOCKED_FLOOR, STOPS, WALLS};
-use super::tile::{Tile, offset};
+use super::tile::{Tile, corner_of, offset, tile_of};
 use super::{Level, Side};
 use crate::Error;
-use crate::math::{Fixed, Vector};
+use crate::math::{Fixed, Position, Vector};
 use crate::sim::Game;
 
 /// 64 × 64 tiles of one level. Each `u64` is a row, with the westernmost tile in bit 0.
@@ -111,6 +111,21 @@ impl StaticMap {
                 .set_flags([x, y], square.flags[y][x] | flags::obstacle(side.wall(), blocks_sight));
         }
         Ok(())
+    }
+
+    /// Whether it says anything of the tile of the root under `position`.
+    pub fn covers(&self, position: Position, level: Level) -> bool {
+        let (key, [x, y]) = split(offset(tile_of(position), self.zero.map(|at| -at)));
+        self.square(key, level).covered[y] >> x & 1 == 1
+    }
+
+    /// The south-west corners of the squares of 64 × 64 tiles that are drawn in, in order.
+    pub fn squares(&self, level: Level) -> Vec<Position> {
+        let keys = self.squares.keys().filter(|(_, own)| *own == level);
+        let mut keys = Vec::from_iter(keys.map(|(SquareKey(key), _)| *key));
+        keys.sort_unstable();
+        let corner = |key: Tile| corner_of(offset(key.map(|at| at * 64), self.zero), Fixed::ZERO);
+        keys.into_iter().map(corner).collect()
     }
 
     fn cover(&mut self, tile: Tile, level: Level, flags: u32, is_land: bool) -> Result<(), Error> {

@@ -66,7 +66,7 @@ impl Hasher {
     }
 
     pub(super) fn update(&mut self, world: &mut World) -> &[(&'static str, StateHash)] {
-        let _zone = profile::zone("hash");
+        let _zone = profile::zone(profile::Work::Engine, "hash");
         let window = Window { after: self.last, until: world.change_tick() };
         self.rows.update(world);
         for ((key, part), (_, hash)) in self.sums.iter_mut().zip(&mut self.parts) {

@@ -55,6 +55,16 @@ impl Areas {
         self.defined.get(name).map(|area| &**area).ok_or_else(unknown)
     }
 
+    /// Every border, by the names of its areas.
+    pub fn borders(&self) -> impl Iterator<Item = Border> {
+        let once = self.borders.range(..).filter(|((one, other), _)| one < other);
+        once.map(|((one, other), overlap)| Border::new(one, other, *overlap))
+    }
+
+    pub(super) fn queued(&self) -> u64 {
+        self.queue.len() as u64
+    }
+
     /// Every area, by name.
     pub fn iter(&self) -> impl Iterator<Item = &Area> {
         self.defined.range(..).map(|(_, area)| &**area)

@@ -93,7 +93,7 @@ fn read(world: &World, path: &str) -> Result<Arc<[u8]>, Error> {
 }
 
 fn parse(path: &str, bytes: &[u8]) -> Result<Scene, Error> {
-    let _zone = profile::zone("scene job");
+    let _zone = profile::zone(profile::Work::Job, "parse scene");
     let text = &toml_text::text(bytes).map_err(|error| error.in_file(path))?;
     let scene = toml_text::parse(text).and_then(|value| {
         if let Some(format) = value.get("format") {

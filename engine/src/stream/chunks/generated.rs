@@ -107,7 +107,7 @@ impl<G: Generator> Generated<G> {
         for batch in missing.chunks(BATCH) {
             let (batch, generator) = (batch.to_vec(), self.generator.clone());
             let job = workers.start(move || {
-                let _zone = profile::zone("chunk job");
+                let _zone = profile::zone(profile::Work::Job, "generate tiles");
                 let make = |(at, detail)| (at, refit(&*generator, at, None, detail).into_owned());
                 batch.into_iter().map(make).collect()
             });

@@ -35,14 +35,14 @@ impl Column {
     #[inline]
     pub(crate) fn biome(&self) -> PlanetBiome {
         let Self { height, temperature, moisture, .. } = *self;
-        let thirst = 0.11 + 0.005 * temperature;
+        let thirst = 0.13 + 0.005 * temperature;
         match temperature {
             ..-10.0 if height < 0.0 => PlanetBiome::SeaIce,
             _ if height < 0.0 => PlanetBiome::Ocean,
             ..-9.0 => PlanetBiome::Ice,
             ..0.0 => PlanetBiome::Tundra,
             _ if moisture < thirst => PlanetBiome::Desert,
-            ..20.0 if moisture < thirst + 0.16 => PlanetBiome::Grassland,
+            ..20.0 if moisture < thirst + 0.14 => PlanetBiome::Grassland,
             ..7.0 => PlanetBiome::Taiga,
             ..20.0 => PlanetBiome::Forest,
             _ if moisture < 0.52 => PlanetBiome::Savanna,

@@ -84,7 +84,10 @@ impl Stroke {
     /// It changes nothing if any of its chunks is damaged.
     pub(super) fn make(self, world: &mut World) -> Result<(), Error> {
         if self.patches.is_empty() {
-            return Err(Error::input("that sets no cell of the grid"));
+            let Span { low, high } = self.grid.bounds();
+            return Err(Error::input(format_args!(
+                "that covers none of the cells {low:?} to {high:?}"
+            )));
         }
         let (reader, mut writes) = (Reader::of(world)?, Vec::new());
         for (piece, mut patch) in self.patches {

@@ -1,7 +1,7 @@
 //! MagicaVoxel's files, whose axes are the engine's.
 
 use dot_vox::{Dict, DotVoxData, SceneNode};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::Error;
 
@@ -23,6 +23,7 @@ struct Contents {
     models: usize,
     /// In the order of the file.
     nodes: Vec<u32>,
+    layers: Vec<u32>,
 }
 
 fn survey(bytes: &[u8]) -> Result<Contents, Error> {
@@ -42,6 +43,7 @@ fn survey(bytes: &[u8]) -> Result<Contents, Error> {
         match &bytes[at..at + 4] {
             b"XYZI" => contents.models += 1,
             b"nTRN" | b"nGRP" | b"nSHP" => contents.nodes.push(number(at + 12).unwrap_or(0) as u32),
+            b"LAYR" => contents.layers.push(number(at + 12).unwrap_or(0) as u32),
             b"RGBA" if size != 1024 => {
                 return Err(damaged(format_args!("the palette at byte {at} is not 256 colours")));
             }
@@ -88,6 +90,7 @@ impl Transform {
 struct Scene<'a> {
     file: &'a DotVoxData,
     nodes: HashMap<u32, &'a SceneNode>,
+    hidden_layers: HashSet<u32>,
     visited: usize,
     /// Each model that shows, and where.
     shapes: Vec<(&'a dot_vox::Model, Transform)>,
@@ -104,9 +107,7 @@ impl Scene<'_> {
         match *self.nodes.get(&id).ok_or_else(|| damaged(format_args!("it has no node {id}")))? {
             SceneNode::Transform { attributes, frames, child, layer_id } => {
                 let is_hidden = attributes.get("_hidden").is_some_and(|hidden| hidden == "1");
-                if is_hidden
-                    || self.file.layers.get(*layer_id as usize).is_some_and(|it| it.hidden())
-                {
+                if is_hidden || self.hidden_layers.contains(layer_id) {
                     return Ok(());
                 }
                 let own = frames
@@ -135,11 +136,14 @@ pub(super) fn read(bytes: &[u8], most: usize) -> Result<Option<Vec<Voxel>>, Erro
     let contents = survey(bytes)?;
     let file = dot_vox::load_bytes(bytes).ok();
     let file = file.filter(|file| {
-        (file.models.len(), file.scenes.len()) == (contents.models, contents.nodes.len())
+        [file.models.len(), file.scenes.len(), file.layers.len()]
+            == [contents.models, contents.nodes.len(), contents.layers.len()]
     });
-    let file = &file.ok_or_else(|| damaged("a model or a node cannot be read"))?;
+    let file = &file.ok_or_else(|| damaged("a model, a node or a layer cannot be read"))?;
     let nodes = contents.nodes.iter().copied().zip(&file.scenes).collect();
-    let mut scene = Scene { file, nodes, visited: 0, shapes: Vec::new() };
+    let hidden = contents.layers.iter().zip(&file.layers).filter(|(_, layer)| layer.hidden());
+    let hidden_layers = hidden.map(|(id, _)| *id).collect();
+    let mut scene = Scene { file, nodes, hidden_layers, visited: 0, shapes: Vec::new() };
     match contents.nodes.first() {
         Some(_) => scene.visit(0, Transform::NONE, 0)?,
         None => scene.shapes.extend(file.models.first().map(|model| (model, Transform::NONE))),

@@ -143,7 +143,7 @@ impl Meshes {
         };
         for batch in stale.chunks(BATCH).map(|batch| Vec::from_iter(batch.iter().map(inputs))) {
             self.jobs.push(world.resource::<Workers>().start(move || {
-                let _zone = profile::zone("mesh job");
+                let _zone = profile::zone(profile::Work::Job, "mesh voxels");
                 let mesh = |(piece, own, neighbours): &(Piece, Option<Lazy>, [Option<Lazy>; 6])| {
                     let neighbours = neighbours.each_ref().map(|it| made(it.as_ref()?).ok());
                     let own = own.as_ref().and_then(|cells| made(cells).ok());

@@ -65,7 +65,6 @@ pub(super) fn stream_voxels(
     lookouts: Lookouts,
     mut streaming: Streaming,
 ) -> Result {
-    streaming.held.follow_recording(&streaming.blobs, &streaming.files);
     let (mut changed, mut cubes) = (streaming.finish(), Vec::new());
     for (position, observer) in lookouts.iter() {
         let cell = grid.cell_at(position);
@@ -82,6 +81,8 @@ pub(super) fn stream_voxels(
         streaming.decide(changed);
     }
     streaming.start();
+    profile::plot!("loaded voxel pieces", streaming.volume.active());
+    profile::plot!("voxel queue", streaming.backlog.queue.len());
     Ok(())
 }
 
@@ -161,7 +162,7 @@ impl Streaming<'_> {
         for batch in begun.chunks(BATCH).map(<[_]>::to_vec) {
             self.report.add("voxel loads", batch.len() as u64);
             let job = self.workers.start(move || {
-                let _zone = profile::zone("voxel job");
+                let _zone = profile::zone(profile::Work::Job, "generate voxels");
                 batch.iter().for_each(|cells| _ = LazyLock::force(cells));
             });
             self.backlog.jobs.push_back((due, job));
@@ -169,7 +170,7 @@ impl Streaming<'_> {
         let is_full = self.volume.0.committed() >= max_loaded && !self.backlog.queue.is_empty();
         if is_full && !std::mem::replace(&mut self.backlog.has_warned, true) {
             self.warn(format_args!(
-                "the limit of {max_loaded} voxel chunks and regions is reached; the nearest chunks load first"
+                "the limit of {max_loaded} voxel chunks and regions is reached; others wait until some are no longer kept"
             ));
         }
     }

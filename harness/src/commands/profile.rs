@@ -1,0 +1,92 @@
+//! `profile`.
+
+use std::io::Read;
+use std::path::Path;
+use std::time::Instant;
+
+use farwater::Error;
+use serde_json::{Value, json};
+
+use super::{Context, Exit};
+use crate::cli;
+use crate::pace::{self, Pace};
+use crate::profile::{FORMAT, Profile, Profiler};
+use crate::reel::Reel;
+
+const MAX_BASELINE_BYTES: u64 = 16 << 20;
+
+fn read_baseline(path: &Path) -> Result<Profile, Error> {
+    let mut text = String::new();
+    let read = std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BASELINE_BYTES).read_to_string(&mut text));
+    read.map_err(|error| Error::input(format_args!("cannot read it: {}", error.kind())))?;
+    let wrong =
+        |cause| Error::input(format_args!("this is not the output of `profile --json`: {cause}"));
+    let mut values = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'))
+        .into_iter::<Value>();
+    let value = values.next().transpose().map_err(wrong)?.unwrap_or_default();
+    match value["format"].as_u64() {
+        Some(newer) if newer > FORMAT => Err(Error::input(format_args!(
+            "this profile has version {newer}, and this build reads up to version {FORMAT}"
+        ))),
+        _ => serde_json::from_value(value).map_err(wrong),
+    }
+}
+
+pub(super) fn profile(
+    args: &cli::Profile,
+    waits_for_tracy: bool,
+    context: &mut Context,
+) -> Result<Exit, Error> {
+    let baseline = args
+        .baseline
+        .as_ref()
+        .map(|path| read_baseline(path).map_err(|e| e.in_file(path.display())));
+    let (baseline, console) = (baseline.transpose()?, &mut context.console);
+    let mut reel = Reel::open(&args.file, &args.stretch, context.engine, &mut context.scenario)?;
+    if waits_for_tracy {
+        pace::wait_for_tracy(console)?;
+    }
+    if cfg!(debug_assertions) {
+        console.warn("this is a debug build; build with `--release` for real figures");
+    }
+    let mut pace = Pace::new(reel.last()).starting_at(reel.simulation().tick());
+    let mut profiler = Profiler::start(reel.simulation())?;
+    let outcome = loop {
+        let began = Instant::now();
+        match reel.step() {
+            Ok(true) => profiler.note(reel.simulation(), began.elapsed())?,
+            ended => break ended,
+        }
+        reel.simulation().take_notices().iter().for_each(|notice| console.notice(notice));
+        pace.beat(reel.simulation().tick(), console);
+        if pace::is_interrupted() {
+            break Ok(false);
+        }
+    };
+    let profile = profiler.finish(reel.simulation().hash().to_string(), context.engine.threads);
+    reel.parting(&args.file).into_iter().for_each(|warning| console.warn(warning));
+    if profile.is_empty() {
+        return outcome.and(Err(
+            Error::input("there is no tick in that stretch").in_file(args.file.display())
+        ));
+    }
+    let mut json = serde_json::to_value(&profile).map_err(Error::failure)?;
+    json["type"] = "profile".into();
+    if let Some(old) = &baseline {
+        let change = |((work, name), [before, now]): ((_, &str), [f64; 2])| json!({"work": work, "name": name, "before_us": before, "now_us": now});
+        let changes = Vec::from_iter(profile.means_against(old).into_iter().map(change));
+        json["baseline"] = json!({"slowdown_percent": profile.slowdown(old), "changes": changes});
+        if !profile.is_same_work(old) {
+            console.warn("the baseline is of other ticks, or of another number of threads");
+        }
+    }
+    console.result(profile.to_text(baseline.as_ref()), json);
+    outcome?;
+    match baseline.map(|old| profile.slowdown(&old)).zip(args.fail_above) {
+        Some((slowdown, limit)) if slowdown > limit.into() => Err(Error::failure(format_args!(
+            "the mean tick is {slowdown:.1}% slower than the baseline's, and the limit is {limit}%"
+        ))),
+        _ => Ok(Exit::Success),
+    }
+}

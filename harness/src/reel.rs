@@ -1,0 +1,112 @@
+//! A stretch of a scenario or a recording, a tick at a time.
+
+use std::path::Path;
+
+use farwater::Error;
+use farwater::replay::{Playback, Scenario};
+use farwater::sim::{Folder, Simulation};
+
+use crate::cli::Stretch;
+use crate::input::{Input, Recording};
+use crate::pace;
+use crate::run::Engine;
+
+enum Source {
+    Scenario(Box<Playback>),
+    Recording(Box<Recording>, Box<Simulation>),
+}
+
+pub(crate) struct Reel {
+    source: Source,
+    to: Option<u64>,
+    /// The first tick on which a recording's hash was not met.
+    pub(crate) parted_at: Option<u64>,
+}
+
+impl Reel {
+    /// Stands on the tick before `--from`, or on the first that there is. A scenario is left in
+    /// `quoted`, for errors to quote.
+    pub(crate) fn open(
+        path: &Path,
+        stretch: &Stretch,
+        engine: Engine,
+        quoted: &mut Option<Scenario>,
+    ) -> Result<Self, Error> {
+        let Stretch { from, to, set } = stretch;
+        if from.zip(*to).is_some_and(|(from, to)| from > to) {
+            return Err(Error::input("`--from` is after `--to`"));
+        }
+        let (before, in_file) =
+            (from.unwrap_or(0).saturating_sub(1), |e: Error| e.in_file(path.display()));
+        let source = match Input::open(path, set)? {
+            Input::Scenario(scenario, folder) => {
+                let builder = engine.builder().content(Folder::new(folder));
+                Source::Scenario(Box::new(quoted.insert(scenario).start(builder)?))
+            }
+            Input::Recording(mut recording) => {
+                let simulation = match before > recording.tick() {
+                    true => recording.seek(engine.builder(), before),
+                    false => recording.start_unchecked(engine.builder()),
+                };
+                Source::Recording(recording, Box::new(simulation.map_err(in_file)?))
+            }
+        };
+        let mut reel = Self { source, to: *to, parted_at: None };
+        let ends = |last: u64| in_file(Error::input(format_args!("it ends on tick {last}")));
+        if let Some(last) = reel.last().filter(|last| from.is_some_and(|from| from > *last)) {
+            return Err(ends(last));
+        }
+        while reel.simulation().tick() < before {
+            pace::check_running()?;
+            if !reel.step()? {
+                return Err(ends(reel.simulation().tick()));
+            }
+        }
+        Ok(reel)
+    }
+
+    /// The tick that it should end on, if that is known.
+    pub(crate) fn last(&self) -> Option<u64> {
+        let planned = match &self.source {
+            Source::Scenario(playback) => Some(playback.ticks()),
+            Source::Recording(recording, _) => recording.planned_ticks(),
+        };
+        planned.into_iter().chain(self.to).min()
+    }
+
+    pub(crate) fn simulation(&mut self) -> &mut Simulation {
+        match &mut self.source {
+            Source::Scenario(playback) => playback.simulation_mut(),
+            Source::Recording(_, simulation) => simulation,
+        }
+    }
+
+    /// Runs the next tick and hashes it, or returns `false` at the end.
+    pub(crate) fn step(&mut self) -> Result<bool, Error> {
+        let tick = self.simulation().tick();
+        match &mut self.source {
+            _ if self.to.is_some_and(|to| tick >= to) => return Ok(false),
+            Source::Scenario(playback) if tick >= playback.ticks() => return Ok(false),
+            Source::Scenario(playback) => {
+                playback.step()?;
+                playback.simulation_mut().part_hashes();
+            }
+            Source::Recording(recording, simulation) => {
+                if !recording.step_unchecked(simulation)? {
+                    return Ok(false);
+                }
+                let parted = recording.differing(simulation).map(|_| tick + 1);
+                self.parted_at = self.parted_at.or(parted);
+            }
+        }
+        Ok(true)
+    }
+
+    pub(crate) fn parting(&self, path: &Path) -> Option<String> {
+        let tick = self.parted_at?;
+        Some(format!(
+            "from tick {tick} on, this build does not do what {} recorded",
+            path.display()
+        ))
+    }
+}

@@ -1,0 +1,179 @@
+//! A run as one page that works offline. `viewer/src/data.js` reads what is written here.
+
+mod cast;
+mod events;
+mod ground;
+mod page;
+mod tracks;
+
+use farwater::Error;
+use farwater::sim::Simulation;
+use serde_json::json;
+
+use self::cast::Cast;
+use self::events::EventLog;
+use self::ground::Ground;
+use self::tracks::Tracks;
+
+const MOST_FRAMES: usize = 2000;
+/// About how much the tracks shrink in a page.
+const COMPRESSION: usize = 6;
+
+/// One of the runs of a page.
+#[derive(Default)]
+struct Run {
+    name: String,
+    tracks: Tracks,
+    cast: Cast,
+    ground: Ground,
+    events: EventLog,
+    /// The latest tick that it has been seen on, and the latest whose state has been read.
+    seen: Option<u64>,
+    shot: Option<u64>,
+}
+
+pub(crate) struct Film {
+    runs: Vec<Run>,
+    /// The ticks whose states are kept, and the step between them.
+    frames: Vec<u64>,
+    first: u64,
+    stride: u64,
+    max_bytes: usize,
+    tick_seconds: f64,
+    difference: Option<(u64, Vec<String>)>,
+    notes: Vec<String>,
+}
+
+pub(crate) struct Page {
+    pub(crate) html: String,
+    pub(crate) frames: usize,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Film {
+    pub(crate) fn new(names: &[String], first: u64, last: Option<u64>, max_bytes: usize) -> Self {
+        Self {
+            runs: names.iter().map(|name| Run { name: name.clone(), ..Run::default() }).collect(),
+            frames: Vec::new(),
+            first,
+            stride: last.unwrap_or(0).saturating_sub(first).div_ceil(MOST_FRAMES as u64).max(1),
+            max_bytes,
+            tick_seconds: 0.0,
+            difference: None,
+            notes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn note(&mut self, note: String) {
+        self.notes.push(note);
+    }
+
+    pub(crate) fn has_difference(&self) -> bool {
+        self.difference.is_some()
+    }
+
+    /// The page opens on this tick, which is always a frame.
+    pub(crate) fn differ(&mut self, tick: u64, lines: Vec<String>) {
+        self.difference = Some((tick, lines));
+    }
+
+    fn is_frame(&self, tick: u64) -> bool {
+        (tick - self.first).is_multiple_of(self.stride)
+            || self.difference.as_ref().is_some_and(|it| it.0 == tick)
+    }
+
+    /// Takes in the latest tick of each run. One that has ended stays as it was.
+    pub(crate) fn shoot(
+        &mut self,
+        simulations: &[&Simulation],
+        is_last: bool,
+    ) -> Result<(), Error> {
+        let tick = simulations
+            .iter()
+            .map(|simulation| simulation.tick())
+            .max()
+            .unwrap_or(0)
+            .max(self.first);
+        let is_frame = is_last || self.is_frame(tick);
+        for (run, simulation) in self.runs.iter_mut().zip(simulations) {
+            let own = Some(simulation.tick());
+            self.tick_seconds = simulation.clock().tick_length().as_secs_f64();
+            if std::mem::replace(&mut run.seen, own) != own {
+                run.events.read(simulation)?;
+                run.ground.notice_edits(simulation);
+            }
+            if is_frame && std::mem::replace(&mut run.shot, own) != own {
+                run.tracks.begin(tick);
+                run.cast.read(simulation, &mut run.tracks)?;
+                run.ground.read(simulation, &mut run.tracks);
+                run.tracks.end();
+            }
+        }
+        if is_frame && self.frames.last() != Some(&tick) {
+            self.frames.push(tick);
+        }
+        let bytes: usize = self.runs.iter().map(|run| run.tracks.bytes()).sum();
+        if is_frame && (self.frames.len() > MOST_FRAMES + 3 || bytes > self.max_bytes * COMPRESSION)
+        {
+            self.thin();
+        }
+        Ok(())
+    }
+
+    /// Drops every other frame, and says whether there was one to drop.
+    fn thin(&mut self) -> bool {
+        let (count, last) = (self.frames.len(), self.frames.last().copied());
+        if count <= 3 {
+            return false;
+        }
+        self.stride = self.stride.saturating_mul(2);
+        let frames = self.frames.iter().copied();
+        self.frames = frames.filter(|tick| self.is_frame(*tick) || Some(*tick) == last).collect();
+        self.runs.iter_mut().for_each(|run| run.tracks.keep_only(&self.frames));
+        true
+    }
+
+    fn all_notes(&self) -> Vec<String> {
+        let thinned = (self.stride > 1).then(|| {
+            format!(
+                "Thinned to one tick in {}, to fit {MOST_FRAMES} frames and {} MB. `--from` and `--to` give a stretch in full.",
+                self.stride,
+                self.max_bytes / 1_000_000
+            )
+        });
+        let agreed = self.runs.len() > 1 && self.difference.is_none();
+        let agreed =
+            agreed.then(|| "The two runs are the same on every tick that both have.".to_owned());
+        let own = self
+            .runs
+            .iter()
+            .flat_map(|run| [run.cast.note(), run.ground.note(), run.events.note()]);
+        let mut notes = Vec::new();
+        for note in self.notes.iter().cloned().chain(agreed).chain(thinned).chain(own.flatten()) {
+            notes.extend((!notes.contains(&note)).then_some(note));
+        }
+        notes
+    }
+
+    pub(crate) fn into_page(mut self) -> Result<Page, Error> {
+        loop {
+            let notes = self.all_notes();
+            let difference =
+                self.difference.as_ref().map(|(tick, lines)| json!({"tick": tick, "lines": lines}));
+            let head = json!({"frames": self.frames, "tickSeconds": self.tick_seconds, "difference": difference, "notes": notes});
+            let runs = Vec::from_iter(
+                self.runs.iter().map(|run| (&run.name, &run.tracks, run.events.entries())),
+            );
+            let html = page::write(&(head, runs))?;
+            if html.len() <= self.max_bytes {
+                return Ok(Page { html, frames: self.frames.len(), notes });
+            } else if !self.thin() {
+                let cause = format!(
+                    "even its ends take {:.1} MB; raise `--max-size`",
+                    html.len() as f64 / 1e6
+                );
+                return Err(Error::input(cause));
+            }
+        }
+    }
+}

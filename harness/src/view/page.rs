@@ -1,0 +1,40 @@
+//! The page's markup, style, script and data as one file.
+
+use std::io::BufWriter;
+
+use base64::Engine;
+use farwater::Error;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde::Serialize;
+
+const MARKUP: &str = include_str!("../../viewer/src/page.html");
+const STYLE: &str = include_str!("../../viewer/src/page.css");
+/// Each after those that it imports.
+const MODULES: [&str; 9] = [
+    include_str!("../../viewer/src/dom.js"),
+    include_str!("../../viewer/src/data.js"),
+    include_str!("../../viewer/src/camera.js"),
+    include_str!("../../viewer/src/state.js"),
+    include_str!("../../viewer/src/ground.js"),
+    include_str!("../../viewer/src/map.js"),
+    include_str!("../../viewer/src/timeline.js"),
+    include_str!("../../viewer/src/panels.js"),
+    include_str!("../../viewer/src/main.js"),
+];
+
+/// Users' text is only ever in the data, which is Base64, so none of it can be taken for markup.
+pub(super) fn write(data: &impl Serialize) -> Result<String, Error> {
+    let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
+    serde_json::to_writer(&mut packer, data).map_err(Error::failure)?;
+    let packed = packer.into_inner().map_err(Error::failure)?.finish().map_err(Error::failure)?;
+    // Joined, the modules share one scope and need no imports.
+    let lines = MODULES
+        .iter()
+        .flat_map(|module| module.lines())
+        .filter(|line| !line.starts_with("import "));
+    let script =
+        Vec::from_iter(lines.map(|line| line.strip_prefix("export ").unwrap_or(line))).join("\n");
+    let markup = MARKUP.replacen("/* style */", STYLE, 1).replacen("/* script */", &script, 1);
+    Ok(markup.replacen("/* data */", &base64::prelude::BASE64_STANDARD.encode(packed), 1))
+}

@@ -1,0 +1,125 @@
+//! Texts that change from frame to frame, each kept only when it does.
+
+use std::collections::HashMap;
+
+use serde::{Serialize, Serializer};
+
+/// The most bytes of one value.
+const LONGEST: usize = 4000;
+
+/// What a track is about, which of those, and which part of that.
+type Key = (&'static str, String, &'static str);
+
+#[derive(Default)]
+struct Track {
+    /// `None` is a stretch without a value.
+    changes: Vec<(u64, Option<Box<str>>)>,
+    /// The latest frame in which it was set.
+    set_in: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Tracks {
+    tracks: HashMap<Key, Track>,
+    /// Those that end unless they are set in each frame.
+    live: Vec<Key>,
+    tick: u64,
+    bytes: usize,
+}
+
+pub(super) fn shortened(mut text: String) -> String {
+    if text.len() > LONGEST {
+        text.truncate(text.floor_char_boundary(LONGEST));
+        text.push('…');
+    }
+    text
+}
+
+fn weight(value: &Option<Box<str>>) -> usize {
+    value.as_ref().map_or(0, |text| text.len()) + 10
+}
+
+impl Tracks {
+    pub(super) fn begin(&mut self, tick: u64) {
+        self.tick = tick;
+    }
+
+    /// Sets a value that stays until it is set again. Returns whether it had none.
+    pub(super) fn set_for_good(&mut self, key: Key, text: String) -> bool {
+        let track = self.tracks.entry(key).or_default();
+        let old = track.changes.last().and_then(|(_, value)| value.as_deref());
+        let is_new = old.is_none();
+        if old != Some(&text) {
+            self.bytes += text.len() + 10;
+            track.changes.push((self.tick, Some(text.into())));
+        }
+        track.set_in = self.tick;
+        is_new
+    }
+
+    /// Sets a value for this frame.
+    pub(super) fn set(
+        &mut self,
+        group: &'static str,
+        owner: &str,
+        part: &'static str,
+        text: String,
+    ) {
+        if self.set_for_good((group, owner.to_owned(), part), text) {
+            self.live.push((group, owner.to_owned(), part));
+        }
+    }
+
+    pub(super) fn end(&mut self) {
+        self.live.retain(|key| {
+            match self.tracks.get_mut(key).filter(|track| track.set_in != self.tick) {
+                Some(track) => {
+                    track.changes.push((self.tick, None));
+                    false
+                }
+                None => true,
+            }
+        });
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Each change moves to the first of `frames` that shows it. They end with the latest.
+    pub(super) fn keep_only(&mut self, frames: &[u64]) {
+        self.tracks.retain(|_, track| {
+            let mut kept = Vec::<(u64, Option<Box<str>>)>::new();
+            for (tick, value) in track.changes.drain(..) {
+                let frame = frames
+                    .get(frames.partition_point(|frame| *frame < tick))
+                    .copied()
+                    .unwrap_or(tick);
+                kept.pop_if(|(earlier, _)| *earlier == frame);
+                let is_change = kept.last().map_or(&None, |(_, old)| old) != &value;
+                kept.extend(is_change.then_some((frame, value)));
+            }
+            track.changes = kept;
+            !track.changes.is_empty()
+        });
+        self.bytes = self
+            .tracks
+            .values()
+            .flat_map(|track| &track.changes)
+            .map(|(_, value)| weight(value))
+            .sum();
+    }
+}
+
+/// Each as its key, its ticks and its values. Like goes with like, which compresses best.
+impl Serialize for Tracks {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut tracks = Vec::from_iter(&self.tracks);
+        tracks.sort_unstable_by_key(|((group, owner, part), _)| (*group, *part, owner));
+        serializer.collect_seq(tracks.into_iter().map(|((group, owner, part), track)| {
+            let (ticks, values): (Vec<u64>, Vec<_>) =
+                track.changes.iter().map(|(tick, value)| (*tick, value)).unzip();
+            (group, owner, part, ticks, values)
+        }))
+    }
+}
