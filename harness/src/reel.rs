@@ -1,9 +1,9 @@
 //! A stretch of a scenario or a recording, a tick at a time.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use farwater::Error;
-use farwater::replay::{Playback, Scenario};
+use farwater::replay::{Ending, Playback, Scenario};
 use farwater::sim::{Folder, Simulation};
 
 use crate::cli::Stretch;
@@ -18,9 +18,10 @@ enum Source {
 
 pub(crate) struct Reel {
     source: Source,
+    path: PathBuf,
     to: Option<u64>,
     /// The first tick on which a recording's hash was not met.
-    pub(crate) parted_at: Option<u64>,
+    parted_at: Option<u64>,
 }
 
 impl Reel {
@@ -51,10 +52,14 @@ impl Reel {
                 Source::Recording(recording, Box::new(simulation.map_err(in_file)?))
             }
         };
-        let mut reel = Self { source, to: *to, parted_at: None };
+        let mut reel = Self { source, path: path.to_owned(), to: *to, parted_at: None };
         let ends = |last: u64| in_file(Error::input(format_args!("it ends on tick {last}")));
         if let Some(last) = reel.last().filter(|last| from.is_some_and(|from| from > *last)) {
             return Err(ends(last));
+        }
+        let first = reel.simulation().tick();
+        if to.is_some_and(|to| to < first) {
+            return Err(in_file(Error::input(format_args!("it starts on tick {first}"))));
         }
         while reel.simulation().tick() < before {
             pace::check_running()?;
@@ -92,7 +97,10 @@ impl Reel {
                 playback.simulation_mut().part_hashes();
             }
             Source::Recording(recording, simulation) => {
-                if !recording.step_unchecked(simulation)? {
+                if !recording
+                    .step_unchecked(simulation)
+                    .map_err(|e| e.in_file(self.path.display()))?
+                {
                     return Ok(false);
                 }
                 let parted = recording.differing(simulation).map(|_| tick + 1);
@@ -102,11 +110,20 @@ impl Reel {
         Ok(true)
     }
 
-    pub(crate) fn parting(&self, path: &Path) -> Option<String> {
-        let tick = self.parted_at?;
-        Some(format!(
-            "from tick {tick} on, this build does not do what {} recorded",
-            path.display()
-        ))
+    /// What is amiss with a recording, which goes by `name`.
+    pub(crate) fn warnings(&self, name: impl std::fmt::Display) -> Vec<String> {
+        let Source::Recording(recording, _) = &self.source else { return Vec::new() };
+        let ending = match recording.ending() {
+            Some(Ending::CutShort) => Some("is cut short".to_owned()),
+            Some(Ending::Failed(cause)) => Some(format!("failed ({cause})")),
+            _ => None,
+        };
+        let parting = self.parted_at.map(|tick| {
+            format!("from tick {tick} on, this build does not do what {name} recorded")
+        });
+        parting
+            .into_iter()
+            .chain(ending.map(|ending| format!("{name} {ending} after tick {}", recording.tick())))
+            .collect()
     }
 }

@@ -16,15 +16,17 @@ use crate::reel::Reel;
 const MAX_BASELINE_BYTES: u64 = 16 << 20;
 
 fn read_baseline(path: &Path) -> Result<Profile, Error> {
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     let read = std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BASELINE_BYTES).read_to_string(&mut text));
+        .and_then(|file| file.take(MAX_BASELINE_BYTES).read_to_end(&mut bytes));
     read.map_err(|error| Error::input(format_args!("cannot read it: {}", error.kind())))?;
+    let text = String::from_utf8_lossy(&bytes);
     let wrong =
         |cause| Error::input(format_args!("this is not the output of `profile --json`: {cause}"));
     let mut values = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'))
         .into_iter::<Value>();
-    let value = values.next().transpose().map_err(wrong)?.unwrap_or_default();
+    let value =
+        values.next().transpose().map_err(wrong)?.ok_or_else(|| Error::input("it is empty"))?;
     match value["format"].as_u64() {
         Some(newer) if newer > FORMAT => Err(Error::input(format_args!(
             "this profile has version {newer}, and this build reads up to version {FORMAT}"
@@ -65,7 +67,7 @@ pub(super) fn profile(
         }
     };
     let profile = profiler.finish(reel.simulation().hash().to_string(), context.engine.threads);
-    reel.parting(&args.file).into_iter().for_each(|warning| console.warn(warning));
+    reel.warnings(args.file.display()).into_iter().for_each(|warning| console.warn(warning));
     if profile.is_empty() {
         return outcome.and(Err(
             Error::input("there is no tick in that stretch").in_file(args.file.display())

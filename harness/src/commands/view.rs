@@ -1,7 +1,5 @@
 //! `view`.
 
-use std::path::Path;
-
 use farwater::Error;
 use farwater::sim::differences;
 use serde_json::json;
@@ -55,9 +53,9 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
     for tick in first.. {
         for (side, reel) in reels.iter_mut().enumerate() {
             while is_running[side] && reel.simulation().tick() < tick {
-                let stepped = reel
-                    .step()
-                    .inspect_err(|error| film.note(format!("{} failed: {error}", names[side])));
+                let stepped = reel.step().inspect_err(|error| {
+                    film.note(format!("{} failed: {}", names[side], error.message()))
+                });
                 is_running[side] = stepped == Ok(true);
                 failure = failure.or(stepped.err());
                 reel.simulation()
@@ -76,8 +74,16 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
         }
         pace.beat(tick, &mut context.console);
     }
-    for (reel, name) in reels.iter().zip(&names) {
-        reel.parting(Path::new(name)).into_iter().for_each(|warning| film.note(warning));
+    let end = reels.iter_mut().map(|reel| reel.simulation().tick()).max();
+    for (reel, name) in reels.iter_mut().zip(&names) {
+        let last = reel.simulation().tick();
+        if last < first {
+            return Err(Error::input(format_args!(
+                "{name} ends on tick {last}, before the other starts"
+            )));
+        }
+        let ended = (Some(last) < end).then(|| format!("{name} ends on tick {last}."));
+        reel.warnings(name).into_iter().chain(ended).for_each(|note| film.note(note));
     }
     let page = film.into_page()?;
     atomic_file::write(&args.output, page.html.as_bytes())?;

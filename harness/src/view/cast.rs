@@ -53,7 +53,7 @@ impl Cast {
         let ids = simulation.ids();
         self.crowd = self.crowd.max(ids.count());
         self.shown.retain(|id| ids.entity(*id).is_some());
-        if self.shown.len() == ids.count() {
+        if self.shown.len() == ids.count().min(MOST) {
             return;
         } else if ids.count() <= MOST {
             return self.shown.extend(ids.all());
@@ -66,9 +66,9 @@ impl Cast {
                 || simulation.get::<Vessel>(*id).is_some()
                 || simulation.get::<Observer>(*id).is_some()
         };
-        let sample = if self.shown.len() < MOST * 2 / 3 { ids.all() } else { Vec::new() };
-        let notable = sample.iter().copied().filter(is_notable).chain(ids.all_named());
-        let crowd = sample.iter().copied().step_by(ids.count() / MOST + 1);
+        let all = ids.all();
+        let notable = all.iter().copied().filter(is_notable).chain(ids.all_named());
+        let crowd = all.iter().copied().step_by(ids.count() / MOST + 1);
         for (id, most) in notable.map(|id| (id, MOST)).chain(crowd.map(|id| (id, MOST * 2 / 3))) {
             self.shown.extend((self.shown.len() < most).then_some(id));
         }

@@ -12,7 +12,7 @@ use farwater::voxel::{Scale, Volume, VoxelGrid};
 use super::tracks::Tracks;
 
 /// The most boxes of each kind in one frame.
-const MOST_BOXES: usize = 4000;
+const MOST_BOXES: usize = 10_000;
 /// The most squares of the static map and chunks of tiles that are drawn, each.
 const MOST_PICTURES: usize = 2048;
 /// Chunks after those get a coarser picture, up to this many.
@@ -21,6 +21,8 @@ const MOST_SKETCHES: usize = 40_000;
 #[derive(Default)]
 pub(super) struct Ground {
     has_begun: bool,
+    /// As of the latest frame, in order.
+    chunks: Vec<(ChunkCoord, LoadState)>,
     drawn: HashSet<ChunkCoord>,
     /// Whether tiles may have been edited since the latest frame.
     is_edited: bool,
@@ -85,7 +87,7 @@ impl Ground {
         self.is_edited |= simulation.applied_orders().iter().any(|order| order.name == "set_tile");
     }
 
-    /// Each with its rectangle, its state and its label.
+    /// Each as its rectangle with any label, and its state.
     fn add_boxes(
         &mut self,
         kind: &'static str,
@@ -105,10 +107,7 @@ impl Ground {
             self.draw_fixed(simulation, tracks);
         }
         if let Some(settings) = world.get_resource::<ChunkSettings>() {
-            let place = |at| rectangle(settings.corner(at), [settings.size(); 2]);
-            let chunks =
-                world.resource::<Chunks>().iter().map(|(at, state)| (place(at), state_name(state)));
-            self.add_boxes("chunk", chunks, tracks);
+            self.follow_chunks(world.resource(), settings, tracks);
             self.draw_tiles(simulation, settings, tracks);
         }
         if let Some((grid, volume)) =
@@ -161,6 +160,23 @@ impl Ground {
             ))
         });
         self.add_boxes("border", borders, tracks);
+    }
+
+    /// Chunks are many and mostly stay as they are, so only changes are looked up.
+    fn follow_chunks(&mut self, chunks: &Chunks, settings: &ChunkSettings, tracks: &mut Tracks) {
+        let key = |at| ("box", rectangle(settings.corner(at), [settings.size(); 2]), "chunk");
+        let old = std::mem::replace(&mut self.chunks, chunks.iter().take(MOST_BOXES).collect());
+        self.is_cut |= self.chunks.len() == MOST_BOXES;
+        let mut old = old.into_iter().peekable();
+        for &(at, state) in &self.chunks {
+            while let Some((gone, _)) = old.next_if(|(earlier, _)| *earlier < at) {
+                tracks.unset(&key(gone));
+            }
+            if old.next_if(|(same, _)| *same == at) != Some((at, state)) {
+                tracks.set_for_good(key(at), state_name(state));
+            }
+        }
+        old.for_each(|(gone, _)| tracks.unset(&key(gone)));
     }
 
     /// The planet and the static map.

@@ -16,8 +16,8 @@ use self::ground::Ground;
 use self::tracks::Tracks;
 
 const MOST_FRAMES: usize = 2000;
-/// About how much the tracks shrink in a page.
-const COMPRESSION: usize = 6;
+/// The most text that is held, and that a browser has to parse.
+const MOST_TEXT_BYTES: usize = 200_000_000;
 
 /// One of the runs of a page.
 #[derive(Default)]
@@ -39,6 +39,8 @@ pub(crate) struct Film {
     first: u64,
     stride: u64,
     max_bytes: usize,
+    /// With this much text, the page may have grown too large.
+    weigh_at: usize,
     tick_seconds: f64,
     difference: Option<(u64, Vec<String>)>,
     notes: Vec<String>,
@@ -58,6 +60,7 @@ impl Film {
             first,
             stride: last.unwrap_or(0).saturating_sub(first).div_ceil(MOST_FRAMES as u64).max(1),
             max_bytes,
+            weigh_at: 4 * max_bytes,
             tick_seconds: 0.0,
             difference: None,
             notes: Vec::new(),
@@ -113,9 +116,14 @@ impl Film {
             self.frames.push(tick);
         }
         let bytes: usize = self.runs.iter().map(|run| run.tracks.bytes()).sum();
-        if is_frame && (self.frames.len() > MOST_FRAMES + 3 || bytes > self.max_bytes * COMPRESSION)
-        {
+        if is_frame && (self.frames.len() > MOST_FRAMES + 3 || bytes > MOST_TEXT_BYTES) {
             self.thin();
+        } else if is_frame && !is_last && bytes > self.weigh_at {
+            let size = self.write()?.html.len();
+            self.weigh_at = (bytes as f64 * 1.25 * self.max_bytes as f64 / size as f64) as usize;
+            if size > self.max_bytes {
+                self.thin();
+            }
         }
         Ok(())
     }
@@ -142,8 +150,8 @@ impl Film {
             )
         });
         let agreed = self.runs.len() > 1 && self.difference.is_none();
-        let agreed =
-            agreed.then(|| "The two runs are the same on every tick that both have.".to_owned());
+        let agreed = agreed
+            .then(|| "The two runs are the same on every tick here that both have.".to_owned());
         let own = self
             .runs
             .iter()
@@ -155,24 +163,35 @@ impl Film {
         notes
     }
 
+    fn write(&self) -> Result<Page, Error> {
+        let notes = self.all_notes();
+        let difference =
+            self.difference.as_ref().map(|(tick, lines)| json!({"tick": tick, "lines": lines}));
+        let head = json!({
+            "frames": self.frames,
+            "tickSeconds": self.tick_seconds,
+            "difference": difference,
+            "notes": notes,
+        });
+        let runs =
+            self.runs.iter().map(|run| (&run.name, &run.tracks, run.events.entries(), run.seen));
+        Ok(Page {
+            html: page::write(&(head, Vec::from_iter(runs)))?,
+            frames: self.frames.len(),
+            notes,
+        })
+    }
+
     pub(crate) fn into_page(mut self) -> Result<Page, Error> {
         loop {
-            let notes = self.all_notes();
-            let difference =
-                self.difference.as_ref().map(|(tick, lines)| json!({"tick": tick, "lines": lines}));
-            let head = json!({"frames": self.frames, "tickSeconds": self.tick_seconds, "difference": difference, "notes": notes});
-            let runs = Vec::from_iter(
-                self.runs.iter().map(|run| (&run.name, &run.tracks, run.events.entries())),
-            );
-            let html = page::write(&(head, runs))?;
-            if html.len() <= self.max_bytes {
-                return Ok(Page { html, frames: self.frames.len(), notes });
+            let page = self.write()?;
+            if page.html.len() <= self.max_bytes {
+                return Ok(page);
             } else if !self.thin() {
-                let cause = format!(
-                    "even its ends take {:.1} MB; raise `--max-size`",
-                    html.len() as f64 / 1e6
-                );
-                return Err(Error::input(cause));
+                let size = page.html.len() as f64 / 1e6;
+                return Err(Error::input(format_args!(
+                    "even its ends take {size:.1} MB; raise `--max-size`"
+                )));
             }
         }
     }

@@ -70,6 +70,14 @@ impl Tracks {
         }
     }
 
+    /// Ends a value that was set for good.
+    pub(super) fn unset(&mut self, key: &Key) {
+        self.tracks
+            .get_mut(key)
+            .into_iter()
+            .for_each(|track| track.changes.push((self.tick, None)));
+    }
+
     pub(super) fn end(&mut self) {
         self.live.retain(|key| {
             match self.tracks.get_mut(key).filter(|track| track.set_in != self.tick) {

@@ -110,9 +110,11 @@ export class Run {
   /**
    * @param {string} name
    * @param {WrittenTrack[]} tracks
+   * @param {number} lastTick
    */
-  constructor(name, tracks) {
+  constructor(name, tracks, lastTick) {
     this.name = name;
+    this.lastTick = lastTick;
     /** @type {Map<string, Entity>} */
     this.entities = new Map();
     this.world = new Entity("");
@@ -143,7 +145,7 @@ export async function unpack(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  /** @type {[Head, [string, WrittenTrack[], WrittenEvents[]][]]} */
+  /** @type {[Head, [string, WrittenTrack[], WrittenEvents[], number][]]} */
   const [head, runs] = await new Response(stream).json();
   const events = runs.flatMap(([, , kinds], run) =>
     kinds.flatMap(([kind, , entries]) => entries.map(([tick, text, subject]) => ({ tick, kind, text, subject, run }))),
@@ -154,5 +156,5 @@ export async function unpack(base64) {
     eventCounts.set(kind, (eventCounts.get(kind) ?? 0) + count);
   }
   events.sort((a, b) => a.tick - b.tick);
-  return { ...head, runs: runs.map(([name, tracks]) => new Run(name, tracks)), events, eventCounts };
+  return { ...head, runs: runs.map(([name, tracks, , last]) => new Run(name, tracks, last)), events, eventCounts };
 }

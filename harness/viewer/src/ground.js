@@ -88,7 +88,7 @@ function edges({ camera }, { rectangle: { x, y, width, depth } }) {
  */
 function drawPictures(pen, state, legend) {
   for (const kind of PICTURE_ORDER) {
-    for (const patch of state.replay.runs[0].patches.picture) {
+    for (const patch of state.runs[0].patches.picture) {
       const text = patch.kind === kind && patch.track.at(state.tick);
       const [left, top, right, bottom] = (text && edges(state, patch)) || [];
       if (!text || left === undefined || right - left < (kind === "tiles" ? 10 : 1)) continue;
@@ -111,7 +111,7 @@ function drawPictures(pen, state, legend) {
  */
 export function drawGround(pen, state, legend) {
   if (state.layers.has("terrain")) drawPictures(pen, state, legend);
-  for (const patch of state.replay.runs[0].patches.box) {
+  for (const patch of state.runs[0].patches.box) {
     const isChunk = patch.kind === "chunk" || patch.kind === "voxels";
     const status = state.layers.has(isChunk ? "chunks" : "areas") && patch.track.at(state.tick);
     const found = status && edges(state, patch);

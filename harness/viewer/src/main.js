@@ -11,7 +11,13 @@ import { colourOfKind, drawMarks, showTime, wireTimeline } from "./timeline.js";
 /** A drag of fewer pixels is a click. */
 const CLICK_PIXELS = 4;
 /** @type {Record<string, string>} */
-const KEYS = { " ": "play", ArrowLeft: "back", ArrowRight: "forward", f: "follow", 0: "fit", "+": "zoom-in", "-": "zoom-out" };
+const KEYS = { " ": "play", ArrowLeft: "back", ArrowRight: "forward", f: "follow", F: "follow", 0: "fit", "+": "zoom-in", "-": "zoom-out" };
+
+/** @param {KeyboardEvent} event */
+function isTyped({ target, key }) {
+  if (!(target instanceof HTMLInputElement)) return false;
+  return target.type === "checkbox" ? key === " " : target.type !== "range";
+}
 
 class Viewer {
   /** @param {import("./data.js").Replay} replay */
@@ -110,7 +116,8 @@ class Viewer {
     });
     map.addEventListener("wheel", (event) => {
       event.preventDefault();
-      const notches = event.deltaMode ? event.deltaY / 3 : event.deltaY / 100;
+      // Some systems turn the wheel sideways while shift is down.
+      const notches = (event.deltaY || event.deltaX) / (event.deltaMode ? 3 : 100);
       camera.zoom((event.shiftKey ? 100 : 1.4) ** Math.min(Math.max(notches, -3), 3), event.offsetX, event.offsetY);
       this.showMap();
     }, { passive: false });
@@ -134,7 +141,7 @@ class Viewer {
       });
     }
     addEventListener("keydown", (event) => {
-      const isTaken = event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey;
+      const isTaken = isTyped(event) || event.ctrlKey || event.metaKey || event.altKey;
       if (isTaken || !KEYS[event.key]) return;
       event.preventDefault();
       part(KEYS[event.key], HTMLElement).click();
@@ -158,8 +165,9 @@ class Viewer {
     const { runs, notes, difference } = state.replay;
     document.title = part("title", HTMLElement).textContent = runs.map((run) => run.name).join(" against ");
     part("notes", HTMLElement).append(...notes.map((note) => make("div", note)));
+    const verb = difference?.tick === state.replay.frames[0] ? "already differ" : "first differ";
     part("difference", HTMLElement).hidden = !difference;
-    part("difference", HTMLElement).append([`They first differ on tick ${difference?.tick}:`, ...(difference?.lines ?? [])].join("\n  "));
+    part("difference", HTMLElement).append([`They ${verb} on tick ${difference?.tick}:`, ...(difference?.lines ?? [])].join("\n  "));
     this.wireMap();
     this.wireControls();
     wireTimeline(state, () => this.show());

@@ -101,6 +101,8 @@ function drawVessel(pen, { hull, deck }, unit, isOther) {
     pen.save();
     pen.scale(unit, unit);
     pen.translate(-deck.size[0] / 2 - deck.pivot[0], -deck.size[1] / 2 - deck.pivot[1]);
+    // Darker than land, to tell them apart at a quay.
+    pen.filter = "brightness(0.8) saturate(1.9) hue-rotate(-14deg)";
     drawSigns(pen, deck.tiles, deck.size[0], unit);
     pen.restore();
   }
@@ -157,14 +159,14 @@ function drawNames(pen, state, sprites) {
   /** @type {{sprite: Sprite, left: number, width: number, hidden: number}[]} */
   const labels = [];
   for (const sprite of named.sort((a, b) => Number(isSelected(b)) - Number(isSelected(a))).slice(0, 600)) {
-    const [left, width] = [sprite.x + sprite.radius + 6, Math.min(sprite.entity.name.length, 40) * 7 + 12];
+    const [left, width] = [sprite.x + sprite.radius + 6, Math.min(sprite.entity.name.length, 40) * 7 + 28];
     const over = labels.find((it) => Math.abs(it.sprite.y - sprite.y) < 16 && left < it.left + it.width && it.left < left + width);
     if (!over) labels.push({ sprite, left, width, hidden: 0 });
     else if (!sprite.isOther && Math.hypot(over.sprite.x - sprite.x, over.sprite.y - sprite.y) < 3) over.hidden++;
   }
   Object.assign(pen, { strokeStyle: "#0c1118", lineWidth: 3, lineJoin: "round" });
   for (const { sprite, left, hidden } of labels) {
-    const text = sprite.entity.name.slice(0, 40) + (hidden ? ` (and ${hidden} more here)` : "");
+    const text = sprite.entity.name.slice(0, 40) + (hidden ? ` +${hidden}${named.length < 20 ? " more here" : ""}` : "");
     pen.fillStyle = sprite.isOther ? OTHER_RUN : "#fff";
     pen.strokeText(text, left, sprite.y + 4);
     pen.fillText(text, left, sprite.y + 4);
@@ -192,7 +194,7 @@ function drawScale(pen, { camera }) {
  * @param {State} state
  */
 export function drawMap(canvas, state) {
-  const [pen, { runs }, { tick, camera }] = [blank(canvas), state.replay, state];
+  const [pen, { runs, tick, camera }] = [blank(canvas), state];
   /** @type {Legend} */
   const legend = new Map();
   /** @type {Sprite[]} */

@@ -38,7 +38,7 @@ function partsOf(entity, tick) {
  * @param {State} state
  */
 export function showInspector(state) {
-  const { tick, replay: { runs } } = state;
+  const { tick, runs } = state;
   const subjects = state.selected ? state.chosen : runs.map((run) => run.world);
   const [own, other = own] = subjects.map((subject) => partsOf(subject, tick));
   const names = [...new Set([...own.keys(), ...other.keys()])];

@@ -38,9 +38,14 @@ export class State {
     this.goToFrame(countUpTo(this.replay.frames, tick - 1));
   }
 
-  /** The selected entity in each run. */
+  /** Those that have not ended before this tick. */
+  get runs() {
+    return this.replay.runs.filter((run) => run.lastTick >= this.tick);
+  }
+
+  /** The selected entity in each of those. */
   get chosen() {
-    return this.replay.runs.map((run) => run.entities.get(this.selected ?? ""));
+    return this.runs.map((run) => run.entities.get(this.selected ?? ""));
   }
 
   follow() {
@@ -80,7 +85,7 @@ export class State {
     const link = new URLSearchParams(hash.slice(1));
     if (/^\d+$/.test(link.get("tick") ?? "")) this.goToTick(Number(link.get("tick")));
     const [, x, y, scale] = /^(-?\d{1,40})_(-?\d{1,40})_(.+)$/.exec(link.get("view") ?? "") ?? [];
-    if (Number(scale) > 0 && Number(scale) < 2 ** 123) {
+    if (Number(scale) >= 1 / 16 && Number(scale) < 2 ** 123) {
       this.camera.centreOn({ x: BigInt(x), y: BigInt(y) });
       this.camera.scale = Number(scale);
     }

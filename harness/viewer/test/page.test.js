@@ -33,7 +33,7 @@ async function open(args, hash = "") {
   page.on("request", (request) => request.url().startsWith("file:") || problems.push(request.url()));
   await page.goto(pathToFileURL(file).href + hash);
   await page.waitForSelector("body[data-ready]");
-  const text = (selector) => page.$eval(selector, (it) => it.value ?? it.textContent);
+  const text = (selector) => page.$eval(selector, (it) => it.value || it.textContent);
   const texts = (selector) => page.$$eval(selector, (all) => all.map((it) => it.textContent));
   const box = await (await page.$("#map")).boundingBox();
   return { page, text, texts, box, middle: [box.x + box.width / 2, box.y + box.height / 2], bytes: statSync(file).size };
@@ -117,7 +117,7 @@ describe("the viewer", () => {
     const view = await open([scenario("a.toml", text(1)), "--against", scenario("b.toml", text(2))]);
     assert.equal(await view.text("#tick"), "4321");
     assert.equal(await view.text("#selected"), "boat (#2)");
-    assert.match(await view.text("#difference"), /tick 4321:[^]*"boat".*-1 in a\.toml, -2 in b\.toml/);
+    assert.match(await view.text("#difference"), /tick 4321:[^]*"boat".*vessel\.speed: 1 in a\.toml, 2 in b\.toml/);
     assert.equal((await view.texts("#parts .other"))[0], "[0, -2, 0] in b.toml");
     assert.match(await view.text("#legend"), /in b\.toml/);
     assert.match(await view.text("#notes"), /Thinned to one tick in 5/);
@@ -126,13 +126,22 @@ describe("the viewer", () => {
     assert.match(await stretch.text("#parts"), /^position\[0, -83, 0\]/);
   });
 
+  it("drops a run from the comparison once it has ended", async () => {
+    const text = (ticks) => `ticks = ${ticks}\nspawn = [{ name = "a", velocity = [5, 0] }]`;
+    const view = await open([scenario("s.toml", text(5)), "--against", scenario("l.toml", text(10))], "#tick=9&select=a");
+    assert.match(await view.text("#notes"), /s\.toml ends on tick 5/);
+    assert.match(await view.text("#parts"), /^position\[27, 0, 0\]velocity/);
+  });
+
   it("keeps a crowd within its size, and says so", async () => {
     const crowd = scenario("crowd.toml", `ticks = 24
-      spawn = [{ count = 20000, scatter = { radius = 500, speed = 3 } }, { name = "queen" }]`);
-    const { text, texts, bytes } = await open([crowd, "--max-size", "1"]);
+      spawn = [{ count = 20000, scatter = { radius = 500, speed = 3 } }, { name = "queen" }]
+      at = [{ tick = 3, spawn = { vessel = {} } }]`);
+    const { text, texts, bytes } = await open([crowd, "--max-size", "1"], "#tick=24");
     assert.ok(bytes <= 1e6);
-    assert.match(await text("#notes"), /Thinned to one tick in \d+, .* 1 MB.*Of up to 20001 entities/);
+    assert.match(await text("#notes"), /Thinned to one tick in \d+, .* 1 MB.*Of up to 20002 entities/);
     assert.equal((await texts("#entities button"))[0], "queen");
+    assert.match(await text("#legend"), /vessel/);
   });
 
   it("draws terrain, chunks, areas, borders and origins", async () => {
