@@ -93,7 +93,7 @@ function drawVessel(pen, { hull, deck }, unit, isOther) {
   const [half, bow] = length < 14 ? [3.5, 7] : [width / 2, length / 2];
   const hasDeck = deck && !isOther && length >= 14;
   const outline = new Path2D();
-  for (const [x, y] of [[-half, bow], [half, bow], [half, -bow], [0, -bow - half], [-half, -bow]]) outline.lineTo(x, y);
+  for (const [x, y] of [[-half, bow], [half, bow], [half, -bow], [0, -bow - Math.min(half, 8)], [-half, -bow]]) outline.lineTo(x, y);
   outline.closePath();
   pen.fillStyle = hasDeck ? "#6b4a2e" : COLOURS.vessel;
   if (!isOther) pen.fill(outline);
