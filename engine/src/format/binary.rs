@@ -104,7 +104,6 @@ impl<'a> Reader<'a> {
         Self { rest: bytes, items_left: bytes.len() }
     }
 
-    #[cfg(any(test, feature = "recording"))]
     pub(crate) fn remaining(&self) -> usize {
         self.rest.len()
     }

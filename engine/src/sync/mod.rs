@@ -1,7 +1,7 @@
 //! What each client is told.
 //!
 //! None of it is state. A [`Feed`] reads the world once for all clients, and its [`Bulletin`] then
-//! gives the [`Message`]s that take a [`Client`] from what it was last told to what it sees now. At
+//! gives the [`Message`](enum@Message)s that take a [`Client`] from what it was last told to what it sees now. At
 //! the other end, a [`Mirror`] applies them.
 
 mod bulletin;
