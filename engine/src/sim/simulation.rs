@@ -221,7 +221,7 @@ impl Simulation {
         tick: u64,
         mut observe: impl FnMut(Stage, &mut Self),
     ) -> Result<(), String> {
-        let _zone = profile::zone(profile::Work::Engine, "tick");
+        let _zone = profile::zone(profile::Work::Engine, "step");
         self.forget_tick();
         self.world.resource_mut::<Clock>().tick = tick;
         std::mem::swap(&mut self.pending, &mut self.applied);

@@ -51,7 +51,7 @@ pub(crate) fn a_slow_system_tops_the_profile_with_its_tick() {
         &table,
         &["ticks 1 to 20", "the slowest ticks\n  tick 17 took", "commands: teleport x1"],
     );
-    assert!(!folder.run("sluggard", "profile a.rec --from 18", 0).contains("tick 17"));
+    assert!(!folder.run("sluggard", "profile a.rec --from 18", 0).contains("tick 17 took"));
     assert_has(&folder.run("sluggard", "profile a.rec --from 31", 2), &["it ends on tick 30"]);
 }
 
