@@ -66,4 +66,5 @@ pub mod prelude {
     };
     pub use crate::space::{Index, LocalFrame, Origin};
     pub use crate::stream::Observer;
+    pub use crate::sync::{Audience, Joined, Left, OwnedBy, check_helm, check_owner};
 }

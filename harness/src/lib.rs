@@ -72,6 +72,7 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../docs/games.md")]
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/profiling.md")]
+#[doc = include_str!("../../docs/server.md")]
 #[doc = include_str!("../../docs/space.md")]
 #[doc = include_str!("../../docs/store.md")]
 #[doc = include_str!("../../docs/sync.md")]

@@ -30,6 +30,12 @@ pub(crate) fn is_interrupted() -> bool {
     STOP.load(Ordering::Relaxed)
 }
 
+/// For a command whose usual end is a signal, so that it exits with its own code.
+#[cfg(feature = "server")]
+pub(crate) fn accept_interrupt() {
+    STOP.store(false, Ordering::Relaxed);
+}
+
 pub(crate) fn check_running() -> Result<(), Error> {
     if is_interrupted() { Err(Error::failure("interrupted")) } else { Ok(()) }
 }

@@ -8,6 +8,7 @@ use crate::math::{Fixed, Position, Vector};
 use crate::sim::{EVENT, Id, Order, Saved, Simulation};
 use crate::space::{CellSizes, Origin, Parent};
 use crate::stream::{ChunkSettings, Chunks};
+use crate::sync::Players;
 
 /// 1e24, in steps of 2⁻³².
 const DISTANCE: i128 = 1_000_000_000_000_000_000_000_000 << 32;
@@ -50,10 +51,23 @@ impl WorldShift {
         crate::voxel::move_by(world, self.0);
         crate::sailing::move_map_by(world, self.0);
         crate::replay::tracks::move_by(world, self.0).ok_or_else(out_of_range)?;
+        self.players(simulation)?;
         simulation.edit_data(&|value| self.value(value))?;
         let mut state = simulation.dump(|name| !name.starts_with(EVENT))?;
         self.state(&mut state, simulation)?;
         simulation.load_saved(state)
+    }
+
+    fn players(self, simulation: &mut Simulation) -> Result<(), Error> {
+        let Some(mut players) = simulation.world().get_resource::<Players>().cloned() else {
+            return Ok(());
+        };
+        let table = players.move_by(self.0);
+        let mut spawn = Order::new("spawn", std::mem::take(table));
+        self.order(&mut spawn, simulation)?;
+        *table = spawn.value;
+        simulation.world_mut().insert_resource(players);
+        Ok(())
     }
 
     /// `state` is a dump of `simulation`.

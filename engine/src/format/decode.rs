@@ -412,8 +412,8 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
     }
 }
 
-/// A field of this type keeps part of a document for later. Only [`Value::decode`] and the
-/// engine's own readers can fill it.
+/// A field of this type keeps part of a document for later. Of the readers of text, only
+/// [`Value::decode`] and the engine's own can fill it.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Encoded;
@@ -430,6 +430,9 @@ impl<'de> Deserialize<'de> for Value {
             }
         }
 
-        deserializer.deserialize_newtype_struct(VALUE, Encoded)
+        match deserializer.is_human_readable() {
+            true => deserializer.deserialize_newtype_struct(VALUE, Encoded),
+            false => deserializer.deserialize_bytes(Encoded),
+        }
     }
 }

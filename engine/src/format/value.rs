@@ -215,10 +215,14 @@ fn write_table<'a>(
     f.write_str(if any { " }" } else { "{}" })
 }
 
-/// Exact numbers are written as strings, so that no JSON reader rounds them.
+/// Exact numbers are written as strings, so that no JSON reader rounds them. A format that is not
+/// for humans gets the bytes that saves hold, and can read them back.
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
+            _ if !serializer.is_human_readable() => {
+                serializer.serialize_bytes(&super::binary::to_bytes(self))
+            }
             Self::Null => serializer.serialize_none(),
             Self::Bool(flag) => serializer.serialize_bool(*flag),
             Self::Int(number) => serializer.serialize_i128(*number),

@@ -6,6 +6,7 @@ use super::Scenario;
 use crate::Error;
 use crate::format::Value;
 use crate::sim::{Ids, Order, Simulation, spawned_names};
+use crate::sync::Session;
 
 /// The most names that a scenario's commands may give.
 const MAX_PROMISED: usize = 1_000_000;
@@ -136,6 +137,8 @@ fn promise_names(
         names.map_while(|name| name).for_each(|name| simulation.promise_name(name));
     } else if let ("set", Some(Value::Text(name))) = (&*order.name, order.value.get("name")) {
         simulation.promise_name(name.clone());
+    } else if let ("join", Some(Value::Text(player))) = (&*order.name, order.value.get("player")) {
+        Session::names(player).into_iter().for_each(|name| simulation.promise_name(name));
     } else if order.name == "add_area" && order.value.get("scene").is_some() {
         simulation.world_mut().resource_mut::<Ids>().is_open_ended = true;
     }

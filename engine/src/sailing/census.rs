@@ -75,9 +75,11 @@ pub(super) fn check_berths(world: &World, parent: Option<Id>, more: usize) -> Re
     Ok(())
 }
 
-fn check_room(entity: EntityRef, world: &World) -> Result<(), Error> {
+/// Fails if an actor or a vessel that has just come is one too many.
+pub(crate) fn check_room(entity: EntityRef, world: &World) -> Result<(), Error> {
     let Some(kind) = entity.get::<Actor>().map(Actor::kind) else {
-        return check_berths(world, parent_of(entity), 0);
+        let is_vessel = entity.contains::<Vessel>();
+        return if is_vessel { check_berths(world, parent_of(entity), 0) } else { Ok(()) };
     };
     let (most, what) = match kind {
         ActorKind::Player => (Census::MAX_PLAYERS, "players"),

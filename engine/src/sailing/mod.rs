@@ -23,12 +23,14 @@ pub use tile::{Footprint, Level, Side};
 pub use vessel::{Arrived, Course, Deck, Grounded, Heading, Hull, SailTo, Speed, Steer, Vessel};
 pub use zone::{GroundItem, Lifetime, Loc, Projectile, SetLoc, SpotAnimation};
 
+pub(crate) use actor::swim_ashore;
+pub(crate) use census::check_room;
 pub(crate) use cycle::ticks_per_cycle;
 pub(crate) use map::move_by as move_map_by;
 
 use bevy_ecs::prelude::*;
 
-use crate::sim::{Game, Id, Ids};
+use crate::sim::{Game, Id, get, label};
 
 /// The feature that adds the static map, vessels, actors and what lies about in their worlds.
 pub fn feature(game: &mut Game) {
@@ -37,16 +39,8 @@ pub fn feature(game: &mut Game) {
     game.add(vessel::feature).add(actor::feature).add(zone::feature);
 }
 
-fn get<T: Component>(world: &World, id: Id) -> Option<&T> {
-    world.get(world.resource::<Ids>().entity(id)?)
-}
-
 fn parent_of(entity: EntityRef) -> Option<Id> {
     entity.get::<crate::space::Parent>().map(|parent| parent.0)
-}
-
-fn label(world: &World, id: Id) -> String {
-    world.resource::<Ids>().label(id)
 }
 
 /// The first of `keys` that `table` has.

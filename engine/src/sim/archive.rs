@@ -1,7 +1,7 @@
 //! State that is put away: out of the ECS, yet still hashed, saved and rolled back.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
@@ -56,6 +56,10 @@ pub(crate) struct Blobs {
     /// Over every key and the hash of its bytes.
     sum: u128,
 }
+
+/// The keys that the engine has written in the latest tick.
+#[derive(Resource, Default)]
+pub(crate) struct Touched(pub(crate) BTreeSet<String>);
 
 fn term(key: &str, bytes: Option<&Bytes>) -> u128 {
     bytes.map_or(0, |bytes| entry_hash(&key, &xxh3_128(bytes)))
@@ -129,6 +133,7 @@ impl Blobs {
         let mut blobs = std::mem::take(&mut *world.resource_mut::<Self>());
         let outcome = blobs.set(key, value, world.resource());
         *world.resource_mut::<Self>() = blobs;
+        world.resource_mut::<Touched>().0.insert(key.to_owned());
         outcome.map(drop)
     }
 

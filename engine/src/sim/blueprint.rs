@@ -93,8 +93,13 @@ impl Blueprint {
     }
 }
 
+/// What can be told of a table without spawning it.
+pub(crate) fn check_table(spawn: &Value, world: &World) -> Result<(), Error> {
+    Blueprint::read(spawn, world, &|name| world.resource::<Ids>().resolve_ahead(name)).map(drop)
+}
+
 /// The checks that need all that is spawned together to have its components.
-pub(super) fn check_spawned(world: &World, ids: &[Id]) -> Result<(), Error> {
+pub(crate) fn check_spawned(world: &World, ids: &[Id]) -> Result<(), Error> {
     let (registry, known) = (Registry::of(world), world.resource::<Ids>());
     let mut entities = ids.iter().filter_map(|id| Some(world.entity(known.entity(*id)?)));
     entities.try_for_each(|entity| registry.spawn_checks.iter().try_for_each(|c| c(entity, world)))

@@ -24,7 +24,7 @@ pub struct Checkpoint {
 
 /// Counts restores, so that an invariant which compares ticks can tell one history from another.
 #[derive(Resource, Default)]
-pub(crate) struct Restores(pub(super) u64);
+pub(crate) struct Restores(pub(crate) u64);
 
 impl Restores {
     /// Two moments are neighbours in one history if they differ only in that the tick is one more.

@@ -3,7 +3,9 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::blueprint::{Blueprint, check_room, check_spawned, checked_name, spawned_names};
+use super::blueprint::{
+    Blueprint, check_room, check_spawned, check_table, checked_name, spawned_names,
+};
 use super::column::{Column, WorldEdit};
 use super::registry::{EntityEdit, Kind, Registry};
 use super::spawn::Ordinals;
@@ -98,7 +100,7 @@ pub(super) fn commands(game: &mut Game) {
         if let Some(name) = spawned_names(spawn)?.last().flatten() {
             checked_name(&name, world)?;
         }
-        Blueprint::read(spawn, world, &|name| world.resource::<Ids>().resolve_ahead(name)).map(drop)
+        check_table(spawn, world)
     });
     game.command("set", set).check_last_command_ahead(check_set);
     game.command("remove", remove).check_last_command_ahead(|remove, world| {

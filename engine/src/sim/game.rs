@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId, type_name};
 
+use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::BoxedSystem;
 use serde::Serialize;
@@ -80,7 +81,8 @@ impl Game {
             .cache::<Orders>()
             .cache::<Ordinals>()
             .cache::<Report>()
-            .cache::<super::Restores>();
+            .cache::<super::Restores>()
+            .cache::<super::Touched>();
         Layout::install(&mut game.world);
         game.registry.columns.push(Column::new::<Id>("entities", &mut game.world));
         game.component::<Name>("name").validate(Name::check);
@@ -93,7 +95,7 @@ impl Game {
         game
     }
 
-    fn mistake(&mut self, cause: String) {
+    pub(super) fn mistake(&mut self, cause: String) {
         self.mistake.get_or_insert(cause);
     }
 
@@ -164,6 +166,11 @@ impl Game {
         self.cache_component::<T>()
     }
 
+    /// A cache that registration fills.
+    pub(crate) fn cache_mut<T: Resource<Mutability = Mutable> + Default>(&mut self) -> Mut<'_, T> {
+        self.cache::<T>().world.resource_mut()
+    }
+
     /// Declares that a component is not state, so that `check` does not report it. An entity
     /// that a restore or a load brings back comes without it.
     pub fn cache_component<T: Component>(&mut self) -> &mut Self {
@@ -205,6 +212,7 @@ impl Game {
             retype: |value| Value::of(&C::deserialize(Decoder::new(value, &|_| Ok(0)))?),
             invent: |dice| Value::of(&C::deserialize(dice)?),
             check_ahead: |_, _| Ok(()),
+            right: None,
         });
         let handler: BoxedSystem<_, _> = Box::new(IntoSystem::into_system(handler));
         self.schedule.handlers.0.push(Box::new(handler));
@@ -229,6 +237,7 @@ impl Game {
         self.world.insert_resource(Events::<E>::new());
         self.registry.events.push(EventType {
             name,
+            type_id: TypeId::of::<E>(),
             clear: Events::<E>::clear,
             digest: |world| field_sum(Events::<E>::of(world)),
             values: |world| Events::<E>::of(world).iter().map(Value::of).collect(),

@@ -258,6 +258,15 @@ impl Ids {
     }
 }
 
+/// One component of one entity.
+pub(crate) fn get<T: Component>(world: &World, id: Id) -> Option<&T> {
+    world.get(world.resource::<Ids>().entity(id)?)
+}
+
+pub(crate) fn label(world: &World, id: Id) -> String {
+    world.resource::<Ids>().label(id)
+}
+
 fn sorted(ids: impl Iterator<Item = Id>) -> Vec<Id> {
     let mut ids: Vec<Id> = ids.collect();
     ids.sort_unstable();

@@ -27,6 +27,7 @@ mod paths;
 mod reflect;
 mod registry;
 mod report;
+mod rights;
 mod rollback;
 mod save;
 mod schedule;
@@ -66,11 +67,11 @@ pub(crate) use setup::Stamps;
 pub use simulation::Simulation;
 pub use spawn::Spawner;
 
-pub(crate) use archive::Blobs;
+pub(crate) use archive::{Blobs, Touched};
 #[cfg(feature = "sqlite")]
 pub(crate) use archive::{Fetched, Shelf};
 pub(crate) use backstage::EVENT;
-pub(crate) use blueprint::spawned_names;
+pub(crate) use blueprint::{check_spawned, check_table, spawned_names};
 pub(crate) use checkpoint::Restores;
 #[cfg(feature = "recording")]
 pub(crate) use content::NO_SUCH_FILE;
@@ -78,13 +79,15 @@ pub(crate) use dice::{Dice, Pools};
 pub(crate) use difference::between as differences_between;
 #[cfg(feature = "recording")]
 pub(crate) use files::{FileRead, refusal_path};
+pub(crate) use hash::entry_hash;
 #[cfg(feature = "recording")]
 pub(crate) use hash::total as total_hash;
+pub(crate) use id::{get, label};
 pub(crate) use layout::Layout;
 pub(crate) use save::{Extent, Saved};
 pub(crate) use schedule::Slot;
 pub(crate) use stow::{
-    Reserved, Returning, count_state, discard, put_away, read_entities, spawn_tables,
+    Reserved, Returning, count_state, discard, put_away, read_entities, reserve_names, spawn_tables,
 };
 pub(crate) use summed_map::SummedMap;
 pub(crate) use workers::{Job, Workers};

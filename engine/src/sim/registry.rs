@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 
 use super::column::{Column, Part, Singleton};
-use super::{Dice, Edit, Order, Payload, Refusal, Setup};
+use super::{Dice, Edit, Id, Order, Payload, Refusal, Setup};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Resolve;
@@ -58,6 +58,7 @@ pub(super) type EntityEdit = Box<dyn Fn(&mut EntityWorldMut) + Send + Sync>;
 
 type Check = dyn Fn(&dyn Any, &World) -> Result<(), Error> + Send + Sync;
 type Guard = dyn Fn(&Edit, &World) -> Result<(), Refusal> + Send + Sync;
+type Right = dyn Fn(&dyn Any, Id, &World) -> Result<(), Refusal> + Send + Sync;
 type Invariant = dyn Fn(&World) -> Result<(), String> + Send + Sync;
 type ReadEntity = dyn Fn(EntityRef, &World) -> Option<Result<Value, Error>> + Send + Sync;
 type ReadWorld = dyn Fn(&World) -> Result<Value, Error> + Send + Sync;
@@ -78,10 +79,13 @@ pub(super) struct CommandType {
     pub(super) invent: fn(&mut Dice) -> Result<Value, Error>,
     /// What can be told of a command before its tick, beyond its type.
     pub(super) check_ahead: fn(&Value, &World) -> Result<(), Error>,
+    /// When a restricted sender may give it. Without one, never.
+    pub(super) right: Option<Box<Right>>,
 }
 
 pub(super) struct EventType {
     pub(super) name: &'static str,
+    pub(super) type_id: TypeId,
     pub(super) clear: fn(&mut World),
     pub(super) digest: fn(&World) -> u128,
     pub(super) values: fn(&World) -> Result<Vec<Value>, Error>,
@@ -122,6 +126,8 @@ pub(super) struct Registry {
     pub(super) spawn_checks: Vec<CheckSpawned>,
     pub(super) checks: Vec<(TypeId, Box<Check>)>,
     pub(super) guards: Vec<Box<Guard>>,
+    /// Whether a sender from outside needs a command's `right`.
+    pub(super) is_restricted: Option<fn(Id, &World) -> bool>,
     pub(super) invariants: Vec<(&'static str, Box<Invariant>)>,
     pub(super) waits: Vec<fn(&World) -> bool>,
     pub(super) caches: Vec<TypeId>,

@@ -9,7 +9,7 @@ use bevy_ecs::system::{BoxedSystem, RunSystemError};
 use serde::Deserialize;
 
 use super::command::Given;
-use super::registry::{Boxed, Registry};
+use super::registry::{Boxed, CommandType, Registry};
 use super::{Events, Id, Layout, Order, Orders, Payload, Refusal, Refused, Reserved, Sent};
 use crate::format::Value;
 use crate::format::decode::Decoder;
@@ -150,31 +150,43 @@ impl Handlers {
         Layout::audit(world, registry).map_err(|cause| format!("the command `{name}`: {cause}"))
     }
 
-    /// Applies a command from outside, then those that it gave.
+    /// Applies a command from outside, then those that it gave. Returns why it was refused.
     pub(super) fn apply(
         &mut self,
         order: &Order,
         world: &mut World,
         registry: &Registry,
-    ) -> Result<(), String> {
-        self.handle_by_name(order, world, registry)?;
-        self.apply_given(world, registry)
+    ) -> Result<Option<String>, String> {
+        let earlier = Events::<Refused>::of(world).len();
+        self.handle_by_name(order, registry.is_restricted, world, registry)?;
+        let refusal = Events::<Refused>::of(world).get(earlier).map(|it| it.reason.clone());
+        self.apply_given(world, registry).map(|()| refusal)
     }
 
     fn handle_by_name(
         &mut self,
         order: &Order,
+        is_restricted: Option<fn(Id, &World) -> bool>,
         world: &mut World,
         registry: &Registry,
     ) -> Result<(), String> {
         let resolve = |name: &str| Reserved::resolve(world, name);
         let read = || -> Result<_, Error> {
             let index = registry.command(&order.name)?;
+            let CommandType { name, decode, right, .. } = &registry.commands[index];
             let sender = match &order.sender {
                 Value::Null => None,
                 sender => Some(Id::deserialize(Decoder::new(sender, &resolve))?),
             };
-            Ok((index, (registry.commands[index].decode)(&order.value, &resolve)?, sender))
+            let Some(player) = sender.filter(|id| is_restricted.is_some_and(|is| is(*id, world)))
+            else {
+                return Ok((index, decode(&order.value, &resolve)?, sender));
+            };
+            let closed = || Error::input(format_args!("`{name}` needs the operator's right"));
+            let (right, command) =
+                (right.as_ref().ok_or_else(closed)?, decode(&order.value, &resolve)?);
+            right(&*command, player, world).map_err(Error::input)?;
+            Ok((index, command, sender))
         };
         match contain(read)
             .map_err(|cause| format!("reading the command `{}` {cause}", order.name))?
@@ -197,7 +209,7 @@ impl Handlers {
             given.sort_by_key(|(sender, _)| *sender);
             for (sender, given) in given {
                 match given {
-                    Given::Named(order) => self.handle_by_name(&order, world, registry)?,
+                    Given::Named(order) => self.handle_by_name(&order, None, world, registry)?,
                     Given::Typed(command, name) => {
                         let mut known = registry.commands.iter();
                         let index = known.position(|known| known.type_id == (*command).type_id());

@@ -13,7 +13,7 @@ use super::setup::NaturalLength;
 use super::spawn::Ordinals;
 use super::{
     Builder, Clock, Events, Game, Id, Ids, Layout, Notice, Order, Orders, Payload, Report,
-    StateHash,
+    StateHash, Touched,
 };
 use crate::format::Value;
 use crate::{Error, profile};
@@ -49,6 +49,10 @@ pub struct Simulation {
     mail: Arc<Mail>,
     pending: Vec<Order>,
     applied: Vec<Order>,
+    /// For each of those, why it was refused.
+    refusals: Vec<Option<String>>,
+    /// Whether no tick has run.
+    is_fresh: bool,
     listeners: Vec<Listener>,
     failure: Option<Error>,
     natural_length: NaturalLength,
@@ -79,6 +83,8 @@ impl Simulation {
             mail: Arc::default(),
             pending: Vec::new(),
             applied: Vec::new(),
+            refusals: Vec::new(),
+            is_fresh: true,
             listeners: Vec::new(),
             failure: None,
             natural_length,
@@ -107,7 +113,7 @@ impl Simulation {
 
     /// One component of one entity.
     pub fn get<T: Component>(&self, id: Id) -> Option<&T> {
-        self.world.get(self.ids().entity(id)?)
+        super::get(&self.world, id)
     }
 
     /// The events of one type from the latest tick.
@@ -168,6 +174,16 @@ impl Simulation {
         &self.applied
     }
 
+    /// Why the command with this index among the [applied](Self::applied_orders) was refused.
+    pub fn refusal(&self, index: usize) -> Option<&str> {
+        self.refusals.get(index)?.as_deref()
+    }
+
+    #[cfg_attr(not(feature = "recording"), expect(dead_code))]
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.is_fresh
+    }
+
     /// Runs one tick: the queued commands in order, then each [`Phase`](super::Phase).
     ///
     /// If a system fails or panics, the error names the tick and the system. The state is then
@@ -223,11 +239,12 @@ impl Simulation {
     ) -> Result<(), String> {
         let _zone = profile::zone(profile::Work::Engine, "step");
         self.forget_tick();
-        self.world.resource_mut::<Clock>().tick = tick;
+        (self.world.resource_mut::<Clock>().tick, self.is_fresh) = (tick, false);
         std::mem::swap(&mut self.pending, &mut self.applied);
         observe(Stage::Nothing, self);
         for index in 0..self.applied.len() {
-            self.schedule.handlers.apply(&self.applied[index], &mut self.world, &self.registry)?;
+            let Self { schedule, applied, world, registry, refusals, .. } = self;
+            refusals.push(schedule.handlers.apply(&applied[index], world, registry)?);
             observe(Stage::Command(index), self);
         }
         for index in 0..self.schedule.each_tick.len() {
@@ -265,6 +282,8 @@ impl Simulation {
     /// Drops what belongs to the latest tick alone.
     fn forget_tick(&mut self) {
         self.applied.clear();
+        self.refusals.clear();
+        self.world.resource_mut::<Touched>().0.clear();
         self.registry.events.iter().for_each(|event| (event.clear)(&mut self.world));
         self.world.resource_mut::<Ids>().forget_departed();
         self.world.resource_mut::<Ordinals>().clear();

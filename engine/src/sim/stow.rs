@@ -78,12 +78,17 @@ pub(crate) fn discard(world: &mut World, ids: &[Id]) {
 
 /// Despawns entities that will be back, and keeps their names for them.
 pub(crate) fn put_away(world: &mut World, ids: &[Id]) {
+    reserve_names(world, ids);
+    discard(world, ids);
+}
+
+/// Keeps the names of entities that are about to go.
+pub(crate) fn reserve_names(world: &mut World, ids: &[Id]) {
     for &id in ids {
         if let Some(name) = world.resource::<Ids>().name(id).map(Arc::from) {
             world.resource_mut::<Reserved>().0.insert(name, id);
         }
     }
-    discard(world, ids);
 }
 
 /// Entities that have been read and checked, and can come into the world.
@@ -107,6 +112,10 @@ impl Returning {
             registry.components().iter().map(|column| saved.take(column.name, &column.part));
         let columns = columns.collect::<Result<_, _>>()?;
         Ok(Self { ids: saved.ids, names, columns })
+    }
+
+    pub(crate) fn ids(&self) -> &[Id] {
+        &self.ids
     }
 
     /// One that is in the world already is written over.

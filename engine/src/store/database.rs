@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 
+use super::log;
 use super::rows::{self, Rows};
 use crate::Error;
 use crate::format::binary::check_version;
@@ -81,7 +82,8 @@ impl Database {
         );
         let create = if is_new { &create } else { "" };
         let start = format!(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; {create} COMMIT;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; {create} {} COMMIT;",
+            log::SCHEMA
         );
         connection.execute_batch(&start).map_err(explain)?;
         if !rows::are_all_found(&connection) {
@@ -122,7 +124,7 @@ impl Database {
                 rows.prune(key, oldest_held)?;
             }
             rows.undo_since(base)?;
-            transaction.execute("DELETE FROM head", ())?;
+            transaction.execute_batch("DELETE FROM head; DELETE FROM log")?;
             let row = (head.generation, head.sum.to_le_bytes(), rows.digest, &head.state);
             transaction.execute("INSERT INTO head VALUES (?1, ?2, ?3, ?4)", row)?;
             for stamp in &head.stamps {

@@ -2,6 +2,7 @@
 
 mod database;
 mod generation;
+mod log;
 mod rows;
 
 use std::any::Any;
@@ -23,11 +24,14 @@ pub struct Store {
     latest: i64,
     /// Those that a checkpoint may still read.
     generations: Vec<Weak<Generation>>,
+    /// The latest tick that has been committed or logged.
+    tick: u64,
+    unflushed: Vec<log::Entry>,
 }
 
 impl Store {
-    /// Opens the store at `path`, and takes `simulation` to its last commit. A new store gets the
-    /// simulation as it is.
+    /// Opens the store at `path`, and takes `simulation` to its last commit and on through its
+    /// [log](Self::log). A new store gets the simulation as it is.
     ///
     /// It refuses a file that another store has open, a newer format, and a world with another
     /// seed, tick length or generator.
@@ -36,7 +40,8 @@ impl Store {
         let mut open = || {
             let (database, head) = Database::open(path)?;
             let latest = head.as_ref().map_or(0, |head| head.generation);
-            let mut store = Self { database: Arc::new(database), latest, generations: Vec::new() };
+            let (database, generations) = (Arc::new(database), Vec::new());
+            let mut store = Self { database, latest, generations, tick: 0, unflushed: Vec::new() };
             match head {
                 Some(head) => store.resume(head, simulation)?,
                 None => store.commit(simulation)?,
@@ -56,7 +61,41 @@ impl Store {
                 )));
             }
         }
-        simulation.load_with(Saved::read(&head.state)?, self.archive(head.sum))
+        simulation.load_with(Saved::read(&head.state)?, self.archive(head.sum))?;
+        let entries = log::read(&self.database.connection());
+        for entry in entries.map_err(|error| self.database.error(error))? {
+            let orders = entry.orders()?;
+            (simulation.tick() + 1..entry.tick).try_for_each(|_| simulation.step_queued())?;
+            orders.into_iter().try_for_each(|order| simulation.send_order(order))?;
+            simulation.step_queued()?;
+        }
+        self.tick = simulation.tick();
+        Ok(())
+    }
+
+    /// Notes the commands of the tick that has just run, for the next [`flush`](Self::flush).
+    /// Call it after every tick or none, and commit after a restore.
+    pub fn log(&mut self, simulation: &Simulation) -> Result<(), Error> {
+        let (tick, orders) = (simulation.tick(), simulation.applied_orders());
+        if tick != self.tick + 1 {
+            let cause = format!("the log is at tick {}, so it cannot take tick {tick}", self.tick);
+            return Err(Error::input(cause));
+        }
+        self.tick = tick;
+        self.unflushed.extend((!orders.is_empty()).then(|| log::Entry::new(tick, orders)));
+        Ok(())
+    }
+
+    /// Returns once the logged commands are on the disk. The store then opens on the latest tick
+    /// that had any, by running the ticks since its commit again. The size of the world plays no
+    /// part in the cost.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        if !self.unflushed.is_empty() {
+            let appended = log::append(&mut self.database.connection(), &self.unflushed);
+            appended.map_err(|error| self.database.error(error))?;
+            self.unflushed.clear();
+        }
+        Ok(())
     }
 
     /// The latest commit's blobs.
@@ -87,7 +126,8 @@ impl Store {
         let head = Head { generation, sum: blobs.sum(), state, stamps };
         let oldest_held = held.min().unwrap_or(generation);
         self.database.commit(&head, base.unwrap_or(0), oldest_held, blobs.changes())?;
-        self.latest = generation;
+        (self.latest, self.tick) = (generation, simulation.tick());
+        self.unflushed.clear();
         let archive = self.archive(head.sum);
         *simulation.world_mut().resource_mut::<Blobs>() = archive;
         Ok(())

@@ -2,13 +2,16 @@
 
 use bevy_ecs::prelude::*;
 
-use super::feed::{Tables, vessel_of};
+use super::feed::Tables;
+use super::news::News;
+use super::scene::term;
 use super::settings::ViewSettings;
+use super::sheets::Sheets;
 use super::sight::{Contents, Indexes, Sight};
 use super::table::Table;
 use super::{Changes, Message, Scene, Seen, SeenWorld, ZoneUpdate};
-use crate::sailing::Deck;
-use crate::sim::Id;
+use crate::sailing::{Deck, Vessel};
+use crate::sim::{Id, get};
 
 /// What the server remembers of one client: what it was last told, by one [`Feed`](super::Feed).
 #[derive(Clone, Debug)]
@@ -36,6 +39,8 @@ pub struct Bulletin<'a> {
     pub(super) world: &'a World,
     pub(super) settings: ViewSettings,
     pub(super) tables: &'a Tables,
+    pub(super) sheets: &'a Sheets,
+    pub(super) news: &'a News,
     pub(super) number: u64,
 }
 
@@ -100,6 +105,11 @@ impl Bulletin<'_> {
         }
         messages
             .extend((now.camera != before.camera).then_some(Message::Camera { on: now.camera }));
+        let (Sheets { to_all, to_owner, .. }, out) = (self.sheets, &mut messages);
+        tell(&to_all.table, (&before.components, told), &now.components, Message::Components, out);
+        let (known, own) = (&before.own_components, &now.own_components);
+        tell(&to_owner.table, (known, told), own, Message::OwnComponents, out);
+        self.news.tell(client.viewer, &now, out);
         (client.sight, client.told) = (now, self.number);
         messages
     }
@@ -120,7 +130,7 @@ impl Bulletin<'_> {
     }
 
     fn deck_of(&self, vessel: Id) -> Option<Deck> {
-        vessel_of(self.world, vessel)?.deck().cloned()
+        get::<Vessel>(self.world, vessel)?.deck().cloned()
     }
 
     /// What `viewer` sees: what its [`Mirror`](super::Mirror) holds after this bulletin.
@@ -139,6 +149,37 @@ impl Bulletin<'_> {
             vessels: tables.vessels.things(&sight.vessels),
             worlds: worlds.map(|(vessel, contents)| (vessel, world(vessel, contents))).collect(),
             entities: tables.entities.things(&sight.entities),
+            components: self.sheets.to_all.table.things(&sight.components),
+            own_components: self.sheets.to_owner.table.things(&sight.own_components),
         }
+    }
+
+    /// The [digest](Scene::digest) of what a client sees that has just had its messages.
+    pub fn digest(&self, Client { sight, told, .. }: &Client) -> Option<u64> {
+        fn sum<T: Seen>(kind: &str, world: Option<Id>, table: &Table<T>, indexes: &[u32]) -> u64 {
+            term(kind, world, indexes.iter().map(|index| (index, table.get(*index))))
+        }
+        let (tables, sheets) = (self.tables, self.sheets);
+        if *told != self.number {
+            return None;
+        }
+        let vessels = sight.vessels.iter().map(|index| Some(tables.berths[*index as usize].id));
+        let worlds =
+            vessels.zip(&sight.aboard).chain([(None, &sight.root)]).flat_map(|(id, seen)| {
+                [
+                    term("deck", id, id.and_then(|id| self.deck_of(id)).iter().map(|it| (&0, it))),
+                    sum("players", id, &tables.players, &seen.players),
+                    sum("npcs", id, &tables.npcs, &seen.npcs),
+                    sum("zones", id, &tables.zones, &seen.zones),
+                ]
+            });
+        let others = [
+            term("camera", None, sight.camera.iter().map(|on| (&0, on))),
+            sum("vessels", None, &tables.vessels, &sight.vessels),
+            sum("entities", None, &tables.entities, &sight.entities),
+            sum("components", None, &sheets.to_all.table, &sight.components),
+            sum("own", None, &sheets.to_owner.table, &sight.own_components),
+        ];
+        Some(worlds.chain(others).fold(0, u64::wrapping_add))
     }
 }

@@ -5,7 +5,9 @@ use bevy_ecs::query::{QueryFilter, ReadOnlyQueryData};
 use bevy_ecs::world::WorldId;
 
 use super::grid::{ALL_LEVELS, Realm, Spot};
+use super::news::News;
 use super::settings::ViewSettings;
+use super::sheets::Sheets;
 use super::table::Table;
 use super::{Bulletin, SeenActor, SeenEntity, SeenVessel, SeenZone, Visible, ZoneUpdate};
 use crate::math::Position;
@@ -14,7 +16,7 @@ use crate::sailing::{
     Actor, ActorKind, Deck, GroundItem, Heading, Level, Lifetime, Loc, Projectile, SpotAnimation,
     Vessel, Walking, ticks_per_cycle,
 };
-use crate::sim::{Clock, Id, Ids};
+use crate::sim::{Clock, Id, get};
 use crate::space::{Family, Parent, Poses};
 
 type Placed = (&'static Id, &'static Position, Option<&'static Parent>);
@@ -69,21 +71,19 @@ pub(super) struct Tables {
 pub struct Feed {
     bulletins: u64,
     tables: Tables,
+    sheets: Sheets,
+    news: News,
     vessels: Kept<(Placed, &'static Vessel)>,
     actors: Kept<(Placed, &'static Actor, &'static Walking)>,
     scenery: Kept<(Placed, Scenery, Option<&'static Lifetime>)>,
     visible: Kept<&'static Id, (With<Visible>, Without<Actor>, Without<Vessel>)>,
 }
 
-pub(super) fn vessel_of(world: &World, id: Id) -> Option<&Vessel> {
-    world.get(world.resource::<Ids>().entity(id)?)
-}
-
 /// The nearest vessel that carries `entity` in its own space, through any other frames.
 pub(super) fn carrier_of(world: &World, entity: Id) -> Option<Id> {
     let outward = |id: &Id| world.local_pose(*id).filter(|_| !world.is_independent(*id))?.1;
     let above = std::iter::successors(outward(&entity), outward);
-    above.take(Family::MAX_DEPTH).find(|id| vessel_of(world, *id).is_some())
+    above.take(Family::MAX_DEPTH).find(|id| get::<Vessel>(world, *id).is_some())
 }
 
 #[inline]
@@ -113,6 +113,11 @@ impl Feed {
         clock.tick().is_multiple_of(ticks_per_cycle(clock).unwrap_or(1))
     }
 
+    /// Keeps the latest tick's events for the next bulletin, on a tick that has none.
+    pub fn listen(&mut self, world: &World) {
+        self.news.listen(world);
+    }
+
     /// Reads the world of a simulation that has the [feature](super::feature).
     pub fn update<'a>(&'a mut self, world: &'a World) -> Bulletin<'a> {
         let _zone = profile::zone(profile::Work::Engine, "feed");
@@ -122,7 +127,11 @@ impl Feed {
         self.read_actors(world, &settings);
         self.read_scenery(world, &settings);
         self.read_visible(world, &settings);
-        Bulletin { world, settings, tables: &self.tables, number: self.bulletins }
+        self.sheets.read(world, &self.tables, self.bulletins);
+        self.news.listen(world);
+        self.news.publish(&self.tables);
+        let Self { tables, sheets, news, .. } = self;
+        Bulletin { world, settings, tables, sheets, news, number: self.bulletins }
     }
 
     fn read_vessels(&mut self, world: &World, settings: &ViewSettings) {

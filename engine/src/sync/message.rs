@@ -1,8 +1,10 @@
 //! What is sent to a client.
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Seen, SeenActor, SeenEntity, SeenVessel, SeenZone};
+use super::{Seen, SeenActor, SeenComponents, SeenEntity, SeenVessel, SeenZone};
+use crate::format::Value;
 use crate::sailing::Deck;
 use crate::sim::Id;
 
@@ -10,27 +12,40 @@ use crate::sim::Id;
 ///
 /// Each goes by a small index that is its own for as long as it exists. An index that passes to
 /// another between two bulletins is both removed and added. Each list is in the order of indexes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, bound = "")]
 #[non_exhaustive]
 pub struct Changes<T: Seen> {
     /// Those that are gone or out of view.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<u32>,
     /// Those that are new to the client.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub added: Vec<(u32, T)>,
     /// Those that have made an ordinary move.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub moved: Vec<(u32, T::Step)>,
     /// Those that have jumped, or moved while the client was not being told.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub teleported: Vec<(u32, T)>,
 }
 
 impl<T: Seen> Default for Changes<T> {
     fn default() -> Self {
         Self { removed: Vec::new(), added: Vec::new(), moved: Vec::new(), teleported: Vec::new() }
+    }
+}
+
+/// Text leaves out the empty lists. Other formats may know a field only by its place.
+impl<T: Seen> Serialize for Changes<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { removed, added, moved, teleported } = self;
+        let is_text = serializer.is_human_readable();
+        let lengths = [removed.len(), added.len(), moved.len(), teleported.len()];
+        let has = lengths.map(|length| length > 0 || !is_text);
+        let mut fields =
+            serializer.serialize_struct("Changes", has.iter().filter(|has| **has).count())?;
+        has[0].then(|| fields.serialize_field("removed", removed)).transpose()?;
+        has[1].then(|| fields.serialize_field("added", added)).transpose()?;
+        has[2].then(|| fields.serialize_field("moved", moved)).transpose()?;
+        has[3].then(|| fields.serialize_field("teleported", teleported)).transpose()?;
+        fields.end()
     }
 }
 
@@ -53,6 +68,7 @@ impl<T: Seen> Changes<T> {
 /// 3. A `Rebuild` for each added vessel that has a deck.
 /// 4. For each vessel in view, `World`, then its `Players`, `Npcs` and `Zones`.
 /// 5. `Camera`, if that has changed.
+/// 6. `Components`, `OwnComponents`, and each `Event`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -90,5 +106,17 @@ pub enum Message {
     Camera {
         /// `None` is the viewer itself.
         on: Option<Id>,
+    },
+    /// What is shown to all, of the entities in view.
+    Components(Changes<SeenComponents>),
+    /// What is shown to its owner alone, of the viewer and all that it owns, in view or not.
+    OwnComponents(Changes<SeenComponents>),
+    /// An event that the game [announces](crate::sim::Game::announce).
+    #[non_exhaustive]
+    Event {
+        /// The name under which it is registered.
+        name: String,
+        /// Its fields.
+        value: Value,
     },
 }

@@ -2,35 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Changes, Message, Seen, SeenActor, SeenEntity, SeenVessel, SeenZone};
+use super::{Changes, Message, Scene, Seen, SeenWorld};
 use crate::Error;
-use crate::sailing::Deck;
 use crate::sim::Id;
-
-/// What a viewer sees of the root or of one vessel, by index.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub struct SeenWorld {
-    pub deck: Option<Deck>,
-    pub players: BTreeMap<u32, SeenActor>,
-    pub npcs: BTreeMap<u32, SeenActor>,
-    pub zones: BTreeMap<u32, SeenZone>,
-}
-
-/// All that a viewer sees.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Scene {
-    /// What it looks from, if not itself.
-    pub camera: Option<Id>,
-    /// By index.
-    pub vessels: BTreeMap<u32, SeenVessel>,
-    /// The root, as `None`, and each of those vessels.
-    pub worlds: BTreeMap<Option<Id>, SeenWorld>,
-    /// By index.
-    pub entities: BTreeMap<u32, SeenEntity>,
-}
 
 /// A [`Scene`] that is kept up by messages alone.
 #[derive(Clone, Debug, Default)]
@@ -101,6 +75,9 @@ impl Mirror {
                 self.scene.camera = *on;
                 Ok(())
             }
+            Message::Components(changes) => apply(changes, &mut self.scene.components),
+            Message::OwnComponents(changes) => apply(changes, &mut self.scene.own_components),
+            Message::Event { .. } => Ok(()),
         }
     }
 

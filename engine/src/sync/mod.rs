@@ -1,17 +1,25 @@
-//! What each client is told.
+//! Players, and what each client is told.
 //!
-//! None of it is state. A [`Feed`] reads the world once for all clients, and its [`Bulletin`] then
+//! Who has joined and what they may do is state, so it replays. What they are told is not.
+//! A [`Feed`] reads the world once for all clients, and its [`Bulletin`] then
 //! gives the [`Message`](enum@Message)s that take a [`Client`] from what it was last told to what it sees now. At
 //! the other end, a [`Mirror`] applies them.
 
 mod bulletin;
+mod chunk;
 mod feed;
 mod grid;
 mod invariant;
+mod marks;
 mod message;
 mod mirror;
+mod news;
+mod players;
+mod reach;
+mod scene;
 mod seen;
 mod settings;
+mod sheets;
 mod sight;
 mod table;
 
@@ -19,10 +27,20 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use self::bulletin::{Bulletin, Client};
+pub use self::chunk::{Chunk, ChunkEdit, ChunkKey};
 pub use self::feed::Feed;
 pub use self::message::{Changes, Message};
-pub use self::mirror::{Mirror, Scene, SeenWorld};
-pub use self::seen::{Bearing, Seen, SeenActor, SeenEntity, SeenVessel, SeenZone, ZoneUpdate};
+pub use self::mirror::Mirror;
+pub use self::news::Audience;
+pub(crate) use self::players::Players;
+pub use self::players::{
+    Join, Joined, Leave, Left, OwnedBy, Received, Session, check_helm, check_owner,
+};
+pub use self::reach::Reach;
+pub use self::scene::{Scene, SeenWorld};
+pub use self::seen::{
+    Bearing, Seen, SeenActor, SeenComponents, SeenEntity, SeenVessel, SeenZone, ZoneUpdate,
+};
 
 use crate::math::Position;
 use crate::sim::{Game, Id};
@@ -34,9 +52,10 @@ use crate::sim::{Game, Id};
 #[non_exhaustive]
 pub struct Visible {}
 
-/// The feature that says who sees what.
+/// The feature that lets players join, and says who sees what.
 pub fn feature(game: &mut Game) {
     game.add(crate::sailing::feature).add(settings::feature).component::<Visible>("visible");
+    game.cache::<sheets::Shown>().add(news::feature).add(players::feature);
     game.probe("sees", |viewer: Id, world| {
         world.resource::<crate::sim::Ids>().living(viewer).map_err(crate::Error::input)?;
         Ok(Sighted::of(&Feed::default().update(world).scene(viewer)))

@@ -1,9 +1,11 @@
 //! Things as a client knows them.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
+use crate::format::Value;
 use crate::math::{Position, Rotation, Vector};
 use crate::sailing::{GroundItem, Heading, Hull, Level, Loc, Projectile, SpotAnimation};
 use crate::sim::{Id, Payload};
@@ -200,6 +202,39 @@ impl Follow<(Position, Rotation)> for SeenEntity {
 
     fn take(&mut self, step: &(Position, Rotation)) -> Option<()> {
         (self.position, self.rotation) = *step;
+        Some(())
+    }
+}
+
+/// The components of an entity that are shown. Its step holds those that have changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SeenComponents {
+    /// Its entity.
+    pub id: Id,
+    /// By the names under which they are registered.
+    pub values: BTreeMap<String, Value>,
+}
+
+impl Seen for SeenComponents {
+    type Step = BTreeMap<String, Value>;
+
+    fn id(&self) -> Id {
+        self.id
+    }
+}
+
+impl Follow<BTreeMap<String, Value>> for SeenComponents {
+    fn change_to(&self, next: &Self) -> Change<BTreeMap<String, Value>> {
+        if !self.values.keys().eq(next.values.keys()) {
+            return Change::Jump;
+        }
+        let changed = next.values.iter().filter(|(name, new)| self.values[*name] != **new);
+        Change::Step(changed.map(|(name, new)| (name.clone(), new.clone())).collect())
+    }
+
+    fn take(&mut self, step: &BTreeMap<String, Value>) -> Option<()> {
+        self.values.extend(step.clone());
         Some(())
     }
 }

@@ -32,6 +32,8 @@ pub(super) struct Sight {
     pub(super) vessels: Indexes,
     /// For each of the vessels.
     pub(super) aboard: Vec<Contents>,
+    pub(super) components: Indexes,
+    pub(super) own_components: Indexes,
 }
 
 /// The index of a vessel, or `None` for the root.
@@ -51,11 +53,14 @@ struct Look<'a> {
 }
 
 impl Bulletin<'_> {
-    /// A viewer that has gone sees nothing.
+    /// A viewer that has gone, or has no position, sees only what it owns.
     pub(super) fn sight(&self, viewer: Id) -> Sight {
-        let Some(mut look) = Look::new(self, viewer) else { return Sight::default() };
+        let own_components = self.sheets.by_owner.get(&viewer).cloned().unwrap_or_default();
+        let Some(mut look) = Look::new(self, viewer) else {
+            return Sight { own_components, ..Sight::default() };
+        };
         let vessels = look.vessels();
-        Sight {
+        let mut sight = Sight {
             camera: Some(look.eye).filter(|on| *on != viewer),
             root: look.contents(None),
             entities: look.pick(
@@ -66,7 +71,11 @@ impl Bulletin<'_> {
             ),
             aboard: vessels.iter().map(|index| look.contents(Some(*index))).collect(),
             vessels,
-        }
+            components: Indexes::new(),
+            own_components,
+        };
+        sight.components = self.sheets.in_view.gather(&sight);
+        sight
     }
 }
 

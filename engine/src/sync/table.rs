@@ -97,6 +97,14 @@ impl<T: Seen> Table<T> {
         (row.thing, row.teleports) = (thing, teleports);
     }
 
+    /// In place of `note`, for a thing without a spot that is known not to have changed.
+    #[inline]
+    pub(super) fn keep(&mut self, index: u32) {
+        if let Some(row) = &mut self.rows[index as usize] {
+            (self.present, row.present) = (self.present + 1, self.now);
+        }
+    }
+
     /// Newcomers take the lowest free indexes in the order of their ids.
     pub(super) fn finish(&mut self) {
         if self.present < self.indexes.len() {

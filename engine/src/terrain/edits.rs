@@ -11,8 +11,8 @@ use super::{Biome, ChunkTiles, Tile, TileMap};
 use crate::Error;
 use crate::format::Value;
 use crate::math::{Fixed, Position};
-use crate::sim::{Blobs, Files, Game, Refusal, Sent};
-use crate::stream::{ChunkChecks, ChunkCoord, Chunks, Generated, LoadState, Sight};
+use crate::sim::{Blobs, Files, Game, Refusal, Sent, Touched};
+use crate::stream::{ChunkChecks, ChunkCoord, Chunks, Generated, Generator, LoadState, Sight};
 
 const KINDS: [Tile; 4] = [Tile::Water, Tile::Grass, Tile::Dirt, Tile::Stone];
 
@@ -122,30 +122,58 @@ impl<'a> TerrainView<'a> {
         self.edits_within([x, y], [width, height])
     }
 
+    /// The blocks that a rectangle overlaps, each with the offset of its first tile from the
+    /// rectangle's.
+    fn blocks_within(
+        &self,
+        first_tile: [i128; 2],
+        [width, height]: [usize; 2],
+    ) -> impl Iterator<Item = ([i128; 2], [i128; 2])> {
+        let (edge, (first, within)) = (self.map.block_edge(), self.map.split(first_tile));
+        let blocks = move |axis: usize, tiles: usize| {
+            0..=(i128::from(within[axis]) + tiles as i128 - 1) / edge
+        };
+        blocks(1, height).flat_map(move |y| blocks(0, width).map(move |x| [x, y])).map(move |by| {
+            ([0, 1].map(|a| first[a] + by[a]), [0, 1].map(|a| by[a] * edge - i128::from(within[a])))
+        })
+    }
+
     /// The edits in the blocks that a rectangle overlaps, each with its offset from the first tile.
     pub(super) fn edits_within(
         &self,
-        [x, y]: [i128; 2],
-        [width, height]: [usize; 2],
+        first_tile: [i128; 2],
+        size: [usize; 2],
     ) -> Result<Vec<([i128; 2], Tile, i16)>, Error> {
         let mut edits = Vec::new();
         if self.blobs.is_empty() {
             return Ok(edits);
         }
-        let edge = self.map.block_edge();
-        let (first, within) = self.map.split([x, y]);
-        let blocks =
-            |axis: usize, tiles: usize| 0..=(i128::from(within[axis]) + tiles as i128 - 1) / edge;
-        for by in blocks(1, height).flat_map(|y| blocks(0, width).map(move |x| [x, y])) {
-            let offset = |place: [u8; 2]| {
-                [0, 1].map(|a| by[a] * edge + i128::from(place[a]) - i128::from(within[a]))
-            };
-            let found = self.block([first[0] + by[0], first[1] + by[1]])?;
-            edits.extend(
-                found.into_iter().map(|(place, kind, sample)| (offset(place), kind, sample)),
-            );
+        for (block, corner) in self.blocks_within(first_tile, size) {
+            let offset = |place: [u8; 2]| [0, 1].map(|axis| corner[axis] + i128::from(place[axis]));
+            let found = self.block(block)?.into_iter();
+            edits.extend(found.map(|(place, kind, sample)| (offset(place), kind, sample)));
         }
         Ok(edits)
+    }
+
+    /// Whether an edit in or near a chunk is among those `touched`.
+    pub(crate) fn is_touched(&self, at: ChunkCoord, touched: &Touched) -> bool {
+        let ((x, width), (y, height)) = (self.map.span(at.x), self.map.span(at.y));
+        let mut blocks = self.blocks_within([x, y], [width, height]);
+        blocks.any(|(block, _)| touched.0.contains(&key(block)))
+    }
+
+    /// Makes every tile of a chunk, loaded or not, as it is now. That can be done on any thread.
+    pub(crate) fn recipe(
+        &self,
+        at: ChunkCoord,
+    ) -> Result<impl FnOnce() -> ChunkTiles + Send + use<>, Error> {
+        let (map, edits) = (self.map.clone(), self.edits_in(at)?);
+        Ok(move || {
+            let mut tiles = map.generate(at);
+            edits.into_iter().for_each(|(offset, kind, sample)| tiles.edit(offset, kind, sample));
+            tiles
+        })
     }
 
     /// The tiles of a chunk at its level of detail, if it is active.

@@ -177,6 +177,10 @@ impl ChunkTiles {
         self.samples.iter().copied().map(to_fixed)
     }
 
+    pub(crate) fn samples(&self) -> &[i16] {
+        &self.samples
+    }
+
     /// Changes the tile that is `offset` from the first, if it holds that one.
     pub(super) fn edit(&mut self, offset: [i128; 2], tile: Tile, sample: i16) {
         let (size, stride) = (self.size(), self.detail.stride());

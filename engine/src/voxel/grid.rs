@@ -105,7 +105,7 @@ pub struct VoxelGrid {
 
 impl VoxelGrid {
     /// Far outside any grid, and far from overflow.
-    const FAR: i64 = 1 << 60;
+    pub(super) const FAR: i64 = 1 << 60;
 
     /// The edge of a cell, in units.
     pub fn cell_size(&self) -> Fixed {

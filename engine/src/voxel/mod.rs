@@ -15,6 +15,7 @@ mod mesh;
 mod planet;
 mod probes;
 mod ray;
+pub(crate) mod remote;
 mod settings;
 mod view;
 mod volume;

@@ -3,7 +3,11 @@
 //! ```text
 //! cargo run --example trade -- run harness/examples/trade/scenarios/sell.toml
 //! cargo run --example trade -- test harness/examples/trade
+//! cargo run --example trade -- serve harness/examples/trade/scenarios/market.toml
 //! ```
+
+#[cfg(all(test, feature = "server"))]
+mod wire;
 
 use std::process::ExitCode;
 
@@ -83,6 +87,10 @@ fn trade(game: &mut Game) {
         .command("sell", sell)
         .event::<Sold>("sold")
         .system(Phase::Logic, spoil);
+    // What clients may do and see.
+    game.open(|sell: &Sell, player, world| check_owner(sell.boat, player, world))
+        .show_to_owner::<Hold>()
+        .announce(|sold: &Sold| Audience::OwnerOf(sold.boat));
 }
 
 fn main() -> ExitCode {

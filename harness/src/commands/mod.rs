@@ -1,5 +1,7 @@
 //! The commands.
 
+#[cfg(feature = "server")]
+mod bots;
 mod check;
 mod diff;
 mod extract;
@@ -10,6 +12,8 @@ mod profile;
 mod replay;
 mod report;
 mod run;
+#[cfg(feature = "server")]
+mod serve;
 mod shrink;
 mod test;
 mod view;
@@ -21,6 +25,8 @@ use farwater::replay::Scenario;
 use farwater::sim::Game;
 use farwater::{Error, ErrorKind};
 
+#[cfg(feature = "server")]
+use crate::cli::network::Network;
 use crate::cli::{Cli, Command};
 use crate::console::Console;
 use crate::pace;
@@ -90,6 +96,12 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Export(args) => map::export(args, context),
         Command::View(args) => view::view(args, context),
         Command::Profile(args) => profile::profile(args, cli.tracy, context),
+        #[cfg(feature = "server")]
+        Command::Network(command) => match command {
+            Network::Serve(args) => serve::serve(args, context),
+            Network::Token(args) => serve::token(args, context),
+            Network::Bots(args) => bots::bots(args, context),
+        },
         Command::Twin { file } => crate::check::serve(file, context.engine).map(|()| Exit::Success),
     }
 }

@@ -11,7 +11,7 @@ use farwater::profile::{Lap, Stopwatch, Work};
 use farwater::sim::{Kind, Simulation};
 use serde::{Deserialize, Serialize};
 
-use self::spread::{Figures, Spread};
+pub(crate) use self::spread::{Figures, Spread};
 
 pub(crate) const FORMAT: u64 = 1;
 const SLOWEST: usize = 5;

@@ -11,16 +11,16 @@ const BITS: u32 = 5;
 
 /// Of the time in each tick, counting those in which there was none.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Figures {
-    pub(super) total_us: f64,
-    pub(super) mean_us: f64,
-    pub(super) p99_us: f64,
-    pub(super) worst_us: f64,
-    pub(super) worst_tick: u64,
+pub(crate) struct Figures {
+    pub(crate) total_us: f64,
+    pub(crate) mean_us: f64,
+    pub(crate) p99_us: f64,
+    pub(crate) worst_us: f64,
+    pub(crate) worst_tick: u64,
 }
 
 #[derive(Default)]
-pub(super) struct Spread {
+pub(crate) struct Spread {
     buckets: Vec<u64>,
     count: u64,
     total: Duration,
@@ -28,7 +28,7 @@ pub(super) struct Spread {
 }
 
 impl Spread {
-    pub(super) fn add(&mut self, time: Duration, tick: u64) {
+    pub(crate) fn add(&mut self, time: Duration, tick: u64) {
         let nanos = time.as_nanos() as u64;
         let dropped = (nanos | 1).ilog2().saturating_sub(BITS);
         let bucket = ((u64::from(dropped) << BITS) + (nanos >> dropped)) as usize;
@@ -38,11 +38,11 @@ impl Spread {
             (self.count + 1, self.total + time, self.worst.max((time, tick)));
     }
 
-    pub(super) fn count(&self) -> u64 {
+    pub(crate) fn count(&self) -> u64 {
         self.count
     }
 
-    pub(super) fn over(&self, ticks: u64) -> Figures {
+    pub(crate) fn over(&self, ticks: u64) -> Figures {
         let mut slower = 0;
         let bucket = self.buckets.iter().rposition(|count| {
             slower += count;

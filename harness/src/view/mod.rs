@@ -3,6 +3,8 @@
 mod cast;
 mod events;
 mod ground;
+#[cfg(feature = "server")]
+mod live;
 mod page;
 mod tracks;
 
@@ -13,6 +15,8 @@ use serde_json::json;
 use self::cast::Cast;
 use self::events::EventLog;
 use self::ground::Ground;
+#[cfg(feature = "server")]
+pub(crate) use self::live::Live;
 use self::tracks::Tracks;
 
 const MOST_FRAMES: usize = 2000;
@@ -30,6 +34,27 @@ struct Run {
     /// The latest tick that it has been seen on, and the latest whose state has been read.
     seen: Option<u64>,
     shot: Option<u64>,
+}
+
+impl Run {
+    /// Takes in what a tick has done, whether it gets a frame or not.
+    fn listen(&mut self, simulation: &Simulation) -> Result<(), Error> {
+        self.ground.notice_edits(simulation);
+        self.events.read(simulation)
+    }
+
+    /// Takes in the state, as the frame of `tick`.
+    fn look(&mut self, simulation: &Simulation, tick: u64) -> Result<(), Error> {
+        self.tracks.begin(tick);
+        self.cast.read(simulation, &mut self.tracks)?;
+        self.ground.read(simulation, &mut self.tracks);
+        self.tracks.end();
+        Ok(())
+    }
+
+    fn notes(&self) -> impl Iterator<Item = String> {
+        [self.cast.note(), self.ground.note(), self.events.note()].into_iter().flatten()
+    }
 }
 
 pub(crate) struct Film {
@@ -102,14 +127,10 @@ impl Film {
             let own = Some(simulation.tick());
             self.tick_seconds = simulation.clock().tick_length().as_secs_f64();
             if std::mem::replace(&mut run.seen, own) != own {
-                run.events.read(simulation)?;
-                run.ground.notice_edits(simulation);
+                run.listen(simulation)?;
             }
             if is_frame && std::mem::replace(&mut run.shot, own) != own {
-                run.tracks.begin(tick);
-                run.cast.read(simulation, &mut run.tracks)?;
-                run.ground.read(simulation, &mut run.tracks);
-                run.tracks.end();
+                run.look(simulation, tick)?;
             }
         }
         if is_frame && self.frames.last() != Some(&tick) {
@@ -152,12 +173,9 @@ impl Film {
         let agreed = self.runs.len() > 1 && self.difference.is_none();
         let agreed = agreed
             .then(|| "The two runs are the same on every tick here that both have.".to_owned());
-        let own = self
-            .runs
-            .iter()
-            .flat_map(|run| [run.cast.note(), run.ground.note(), run.events.note()]);
+        let own = self.runs.iter().flat_map(Run::notes);
         let mut notes = Vec::new();
-        for note in self.notes.iter().cloned().chain(agreed).chain(thinned).chain(own.flatten()) {
+        for note in self.notes.iter().cloned().chain(agreed).chain(thinned).chain(own) {
             notes.extend((!notes.contains(&note)).then_some(note));
         }
         notes

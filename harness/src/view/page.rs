@@ -11,7 +11,7 @@ use serde::Serialize;
 const MARKUP: &str = include_str!("../../viewer/src/page.html");
 const STYLE: &str = include_str!("../../viewer/src/page.css");
 /// Each after those that it imports.
-const MODULES: [&str; 9] = [
+const MODULES: [&str; 10] = [
     include_str!("../../viewer/src/dom.js"),
     include_str!("../../viewer/src/data.js"),
     include_str!("../../viewer/src/camera.js"),
@@ -20,6 +20,7 @@ const MODULES: [&str; 9] = [
     include_str!("../../viewer/src/map.js"),
     include_str!("../../viewer/src/timeline.js"),
     include_str!("../../viewer/src/panels.js"),
+    include_str!("../../viewer/src/live.js"),
     include_str!("../../viewer/src/main.js"),
 ];
 
@@ -28,6 +29,19 @@ pub(super) fn write(data: &impl Serialize) -> Result<String, Error> {
     let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
     serde_json::to_writer(&mut packer, data).map_err(Error::failure)?;
     let packed = packer.into_inner().map_err(Error::failure)?.finish().map_err(Error::failure)?;
+    Ok(assemble(MARKUP, &base64::prelude::BASE64_STANDARD.encode(packed)))
+}
+
+/// It has no data, and may ask its own server for frames.
+#[cfg(feature = "server")]
+pub(super) fn live() -> String {
+    assemble(
+        &MARKUP.replacen("default-src 'none';", "default-src 'none'; connect-src 'self';", 1),
+        "",
+    )
+}
+
+fn assemble(markup: &str, data: &str) -> String {
     // Joined, the modules share one scope and need no imports.
     let lines = MODULES
         .iter()
@@ -35,6 +49,6 @@ pub(super) fn write(data: &impl Serialize) -> Result<String, Error> {
         .filter(|line| !line.starts_with("import "));
     let script =
         Vec::from_iter(lines.map(|line| line.strip_prefix("export ").unwrap_or(line))).join("\n");
-    let markup = MARKUP.replacen("/* style */", STYLE, 1).replacen("/* script */", &script, 1);
-    Ok(markup.replacen("/* data */", &base64::prelude::BASE64_STANDARD.encode(packed), 1))
+    let markup = markup.replacen("/* style */", STYLE, 1).replacen("/* script */", &script, 1);
+    markup.replacen("/* data */", data, 1)
 }

@@ -90,6 +90,19 @@ impl Tracks {
         });
     }
 
+    /// What the latest frame has changed, or with `is_whole` all that it holds.
+    #[cfg(feature = "server")]
+    pub(super) fn latest(&self, is_whole: bool) -> Vec<(&str, &str, &str, Option<&str>)> {
+        let latest = self.tracks.iter().filter_map(|((group, owner, part), track)| {
+            let (tick, value) = track.changes.last()?;
+            let is_wanted = if is_whole { value.is_some() } else { *tick == self.tick };
+            is_wanted.then_some((*group, owner.as_str(), *part, value.as_deref()))
+        });
+        let mut latest = Vec::from_iter(latest);
+        latest.sort_unstable();
+        latest
+    }
+
     pub(super) fn bytes(&self) -> usize {
         self.bytes
     }

@@ -65,6 +65,9 @@ pub(crate) fn register(game: &mut Game, panics: bool) {
         .command("fill", fill)
         .command("valve", valve)
         .command("fire", fire);
+    game.open(|fill: &Fill, player, world| check_owner(fill.ship, player, world))
+        .open(|valve: &Valve, player, world| check_owner(valve.ship, player, world))
+        .open(|fire: &Fire, player, world| check_owner(fire.ship, player, world));
     if panics {
         game.system(Phase::Logic, inspect);
     } else {

@@ -5,6 +5,7 @@
 
 mod boiler;
 mod games;
+mod live;
 mod sluggard;
 mod versions;
 
@@ -14,6 +15,7 @@ use std::process::{Command, ExitCode};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use self::live::a_panic_that_a_client_sets_off_is_extracted_and_shrunk;
 use self::sluggard::{
     a_baseline_shows_what_slowed_and_fails_past_a_share,
     a_slow_system_tops_the_profile_with_its_tick,
@@ -344,6 +346,7 @@ fn main() -> ExitCode {
         a_failed_run_is_reported_by_every_command,
         an_extract_leaves_the_files_of_an_earlier_one_alone,
         a_game_that_does_not_repeat_is_never_taken_for_another_fault,
+        a_panic_that_a_client_sets_off_is_extracted_and_shrunk,
         a_slow_system_tops_the_profile_with_its_tick,
         a_baseline_shows_what_slowed_and_fails_past_a_share,
     ];

@@ -3,9 +3,10 @@
 import { STEPS, decimal } from "./camera.js";
 import { unpack } from "./data.js";
 import { make, part, swatch, toggle } from "./dom.js";
+import { followServer } from "./live.js";
 import { drawMap } from "./map.js";
 import { showEntities, showEvents, showInspector, wantedEvents } from "./panels.js";
-import { LAYERS, State } from "./state.js";
+import { LAYERS, NOISY_EVENTS, State } from "./state.js";
 import { colourOfKind, drawMarks, showTime, wireTimeline } from "./timeline.js";
 
 /** A drag of fewer pixels is a click. */
@@ -29,6 +30,8 @@ class Viewer {
     /** @type {import("./data.js").Happening[]} */
     this.events = [];
     this.linkTimer = 0;
+    /** @type {Map<string, Text>} */
+    this.kindLabels = new Map();
   }
 
   measure() {
@@ -154,22 +157,49 @@ class Viewer {
     part("find", HTMLElement).addEventListener("input", () => showEntities(state, (id) => this.goTo(id)));
     part("filter", HTMLElement).addEventListener("input", () => this.filterEvents());
     part("layers", HTMLElement).append(...LAYERS.map((layer) => toggle(state.layers, layer, () => this.showMap(), layer)));
-    for (const [kind, count] of replay.eventCounts) {
-      const label = [swatch(colourOfKind(state, kind)), `${kind} (${count.toLocaleString("en")})`];
-      part("kinds", HTMLElement).append(toggle(state.kinds, kind, () => this.filterEvents(), ...label));
+  }
+
+  showKindsAndNotes() {
+    const { state } = this;
+    for (const [kind, count] of state.replay.eventCounts) {
+      const label = this.kindLabels.get(kind) ?? new Text();
+      label.data = `${kind} (${count.toLocaleString("en")})`;
+      if (this.kindLabels.has(kind)) continue;
+      this.kindLabels.set(kind, label);
+      if (!NOISY_EVENTS.includes(kind)) state.kinds.add(kind);
+      part("kinds", HTMLElement).append(toggle(state.kinds, kind, () => this.filterEvents(), swatch(colourOfKind(state, kind)), label));
     }
+    part("notes", HTMLElement).replaceChildren(...state.replay.notes.map((note) => make("div", note)));
+  }
+
+  /**
+   * Takes in a server's latest frames. It keeps up with them unless it has been taken back.
+   * @param {import("./data.js").Replay} replay
+   */
+  update(replay) {
+    const { state } = this;
+    const { isAtEnd, tick } = state;
+    const isSameCast = replay.runs[0].entities.size === state.replay.runs[0].entities.size;
+    state.replay = replay;
+    state.goToTick(isAtEnd ? Infinity : tick);
+    this.showKindsAndNotes();
+    if (!isSameCast) showEntities(state, (id) => this.goTo(id));
+    if (isAtEnd) return this.filterEvents();
+    this.events = wantedEvents(state);
+    drawMarks(state, this.events);
+    showTime(state);
   }
 
   start() {
     const { state } = this;
-    const { runs, notes, difference } = state.replay;
+    const { runs, difference } = state.replay;
     document.title = part("title", HTMLElement).textContent = runs.map((run) => run.name).join(" against ");
-    part("notes", HTMLElement).append(...notes.map((note) => make("div", note)));
     const verb = difference?.tick === state.replay.frames[0] ? "already differ" : "first differ";
     part("difference", HTMLElement).hidden = !difference;
     part("difference", HTMLElement).append([`They ${verb} on tick ${difference?.tick}:`, ...(difference?.lines ?? [])].join("\n  "));
     this.wireMap();
     this.wireControls();
+    this.showKindsAndNotes();
     wireTimeline(state, () => this.show());
     showEntities(state, (id) => this.goTo(id));
     this.measure();
@@ -187,9 +217,21 @@ class Viewer {
   }
 }
 
-unpack(part("data", HTMLElement).textContent ?? "")
-  .then((replay) => new Viewer(replay).start())
-  .catch((error) => {
-    part("title", HTMLElement).textContent = `This page cannot be shown: ${error}`;
-    throw error;
-  });
+/** @param {string | null} data A server's page has none. */
+async function openPage(data) {
+  if (data) return new Viewer(await unpack(data)).start();
+  /** @type {Viewer | null} */
+  let viewer = null;
+  const show = (/** @type {import("./data.js").Replay} */ replay) => {
+    if (viewer) return viewer.update(replay);
+    viewer = new Viewer(replay);
+    viewer.start();
+    viewer.state.goToTick(Infinity);
+  };
+  await followServer(show, (status) => (part("status", HTMLElement).textContent = status));
+}
+
+openPage(part("data", HTMLElement).textContent).catch((error) => {
+  part("title", HTMLElement).textContent = `This page cannot be shown: ${error}`;
+  throw error;
+});

@@ -5,7 +5,7 @@ import { countUpTo } from "./data.js";
 
 export const LAYERS = ["terrain", "chunks", "areas", "origins", "trails", "names"];
 /** So frequent that they would hide the others. */
-const NOISY_EVENTS = ["chunk", "voxels"];
+export const NOISY_EVENTS = ["chunk", "voxels", "> received"];
 
 export class State {
   /** @param {import("./data.js").Replay} replay */
@@ -18,11 +18,16 @@ export class State {
     this.isFollowing = false;
     this.isPlaying = false;
     this.layers = new Set(LAYERS);
-    this.kinds = new Set([...replay.eventCounts.keys()].filter((kind) => !NOISY_EVENTS.includes(kind)));
+    /** @type {Set<string>} */
+    this.kinds = new Set();
   }
 
   get tick() {
     return this.replay.frames[this.frame];
+  }
+
+  get isAtEnd() {
+    return this.frame === this.replay.frames.length - 1;
   }
 
   /** @param {number} frame */

@@ -47,7 +47,7 @@ export function drawMarks(state, events) {
 /** @param {State} state */
 export function showTime(state) {
   const { frames, tickSeconds } = state.replay;
-  part("scrub", HTMLInputElement).value = String(state.frame);
+  Object.assign(part("scrub", HTMLInputElement), { max: frames.length - 1, value: state.frame });
   part("tick", HTMLInputElement).value = String(state.tick);
   part("time", HTMLElement).textContent = `of ${frames.at(-1)}, at ${duration(state.tick * tickSeconds)}`;
   part("play", HTMLElement).textContent = state.isPlaying ? "Pause" : "Play";
@@ -61,12 +61,11 @@ export function showTime(state) {
 export function wireTimeline(state, show) {
   const [scrub, tick] = [part("scrub", HTMLInputElement), part("tick", HTMLInputElement)];
   const [speed, last] = [part("speed", HTMLSelectElement), state.replay.frames.length - 1];
-  scrub.max = String(last);
   speed.value = last < 40 ? "2" : last < 400 ? "10" : "60";
   let timer = 0;
   const advance = () => {
     state.goToFrame(state.frame + 1);
-    state.isPlaying &&= state.frame < last;
+    state.isPlaying &&= !state.isAtEnd;
     show();
     if (state.isPlaying) timer = window.setTimeout(advance, 1000 / Number(speed.value));
   };
@@ -83,7 +82,7 @@ export function wireTimeline(state, show) {
   part("play", HTMLElement).addEventListener("click", () => {
     clearTimeout(timer);
     state.isPlaying = !state.isPlaying;
-    if (state.isPlaying && state.frame === last) state.frame = -1;
+    if (state.isPlaying && state.isAtEnd) state.frame = -1;
     if (state.isPlaying) advance();
     else show();
   });

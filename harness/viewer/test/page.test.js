@@ -1,7 +1,8 @@
 // Drives pages in Chromium. FARWATER names the program, and CHROMIUM the browser.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -175,6 +176,40 @@ describe("the viewer", () => {
     assert.deepEqual([await text("#title"), await text("#selected")], [file, `${name} (#1)`]);
     assert.ok((await texts("#events li")).every((event) => event.includes(name)));
     assert.deepEqual(await page.evaluate(() => [window.broken, document.images.length]), [null, 0]);
+  });
+
+  it("follows a server, for an operator alone", async (test) => {
+    const token = (...args) => execFileSync(farwater, ["token", ...args, "--secret", "key"], { cwd: folder, stdio: "pipe" }).toString().trim();
+    const [player, operator] = [token("ada"), token("boss", "--operator")];
+    const args = ["serve", join(root, "scenarios/players-sea.toml"), "--listen", "127.0.0.1:0", "--speed", "6", "--secret", "key"];
+    const server = spawn(farwater, args, { cwd: folder });
+    test.after(() => server.kill());
+    const address = String((await once(server.stdout, "data"))[0]).trim().split(" ").at(-1);
+    const page = await browser.newPage();
+    await page.setViewport({ width: 1200, height: 800 });
+    page.on("pageerror", (error) => problems.push(error.message));
+    await page.authenticate({ username: "", password: player });
+    assert.equal((await page.goto(`http://${address}/`)).status(), 401);
+    await page.authenticate({ username: "", password: operator });
+    await page.goto(`http://${address}/`);
+    await page.waitForSelector("body[data-ready]");
+    const bots = spawn(farwater, ["bots", `ws://${address}`, "--players", "3", "--ticks", "1000", "--secret", "key"], { cwd: folder });
+    test.after(() => bots.kill());
+    const shows = (selector, part) =>
+      page.waitForFunction((selector, part) => document.querySelector(selector).textContent.includes(part), {}, selector, part);
+    await shows("#entities", "@bot-3/vessel");
+    await shows("#events", "steer");
+    await page.$$eval("#entities button", (all) => all.find((it) => it.textContent === "@bot-1/vessel").click());
+    const first = await page.$eval("#parts dd", (it) => it.textContent);
+    await page.waitForFunction((first) => document.querySelector("#parts dd").textContent !== first, {}, first);
+    await shows("#legend", "chunk: active");
+
+    await page.click("#back");
+    const [held, end] = await page.evaluate(() => ["tick", "time"].map((id) => document.getElementById(id)).map((it) => it.value ?? it.textContent));
+    await page.waitForFunction((end) => document.getElementById("time").textContent !== end, {}, end);
+    assert.equal(await page.$eval("#tick", (it) => it.value), held);
+    server.kill();
+    await shows("#status", "the server does not answer");
   });
 
   it("has raised no error and asked for no other file", () => assert.deepEqual(problems, []));

@@ -73,7 +73,7 @@ pub(super) fn write_file(out: &mut Writer, FileRead { path, outcome }: &FileRead
 }
 
 pub(super) fn write_order(out: &mut Writer, order: &Order) {
-    out.number(3_u8).text(&order.name).value(&order.value).value(&order.sender);
+    Order::write(out.number(3_u8), order);
 }
 
 pub(super) fn write_unfinished(out: &mut Writer) {
@@ -112,7 +112,7 @@ impl Frame {
             }),
             1 => Self::File(FileRead { path: from.text()?, outcome: Ok(from.sized()?.into()) }),
             2 => Self::File(FileRead { path: from.text()?, outcome: Err(from.text()?) }),
-            3 => Self::Order(Order::new(from.text()?, from.value()?).sent_by(from.value()?)),
+            3 => Self::Order(Order::read(from)?),
             4 => Self::Tick(Fingerprint {
                 total: u64::from_le_bytes(from.raw()?),
                 changed: from.list(|from| Ok((from.number()?, u16::from_le_bytes(from.raw()?))))?,

@@ -33,8 +33,8 @@ impl Default for RecorderSettings {
     }
 }
 
-/// Where a recording holds the state that a store gave it.
-const STORED_START: &str = ".store/start";
+/// Where a recording holds the state that it starts from, if its scenario does not give that.
+const START: &str = ".store/start";
 
 /// Steps a simulation and writes what went in and the hash that came out.
 ///
@@ -54,7 +54,7 @@ pub struct Recorder<W: Write> {
 }
 
 impl<W: Write> Recorder<W> {
-    /// Starts with a `simulation` that has just been built from `scenario`, or resumed from a store.
+    /// Starts with a `simulation` that was built from `scenario`, on whatever tick it has reached.
     pub fn new(
         out: W,
         scenario: &Scenario,
@@ -72,13 +72,11 @@ impl<W: Write> Recorder<W> {
         };
         let (files, archive) =
             (simulation.world().resource::<Files>(), simulation.world().resource::<Blobs>());
-        if archive.start_recording(files) && header.first_tick > 0 {
-            let save = simulation.save_with(Extent::Changes)?;
-            files.settle(FileRead { path: STORED_START.to_owned(), outcome: Ok(save.into()) });
-            header.overrides.push(format!("save={STORED_START}"));
-        } else if header.first_tick > 0 && scenario.get("save").is_none() {
-            return Err(Error::input("a recording starts before the first step"));
-        }
+        let is_stored = archive.start_recording(files);
+        let is_its_own_save = scenario.get("save").is_some() && simulation.is_fresh() && !is_stored;
+        let needs_start = header.first_tick > 0 && !is_its_own_save;
+        let start = needs_start.then(|| simulation.save_with(Extent::Changes)).transpose()?;
+        header.overrides.extend(needs_start.then(|| format!("save={START}")));
         crate::voxel::record_edits(simulation.world());
         let mut recorder = Self {
             blocks: BlockWriter::new(out)?,
@@ -93,6 +91,9 @@ impl<W: Write> Recorder<W> {
         };
         header.write(&mut recorder.frames);
         recorder.write_files(simulation)?;
+        if let Some(save) = start {
+            recorder.write_file(&FileRead { path: START.to_owned(), outcome: Ok(save.into()) })?;
+        }
         recorder.write_tick(simulation)?;
         recorder.flush()?;
         Ok(recorder)
@@ -128,11 +129,16 @@ impl<W: Write> Recorder<W> {
 
     fn write_files(&mut self, simulation: &Simulation) -> Result<(), Error> {
         for read in &simulation.world().resource::<Files>().reads_from(self.files_written) {
-            frame::write_file(&mut self.frames, read);
-            (self.files_written, self.holds) = (self.files_written + 1, Holds::Files);
-            self.flush_if_full()?;
+            self.files_written += 1;
+            self.write_file(read)?;
         }
         Ok(())
+    }
+
+    fn write_file(&mut self, read: &FileRead) -> Result<(), Error> {
+        frame::write_file(&mut self.frames, read);
+        self.holds = Holds::Files;
+        self.flush_if_full()
     }
 
     fn write_tick(&mut self, simulation: &mut Simulation) -> Result<(), Error> {

@@ -156,7 +156,7 @@ fn cross(
 }
 
 /// Puts an actor whose vessel has gone on the nearest free tile of the world that it is in now.
-pub(in crate::sailing) fn swim_ashore(entity: &mut EntityWorldMut, level: Level) {
+pub(crate) fn swim_ashore(entity: &mut EntityWorldMut, level: Level) {
     let (Some(&actor), Some(&adrift)) = (entity.get::<Actor>(), entity.get::<Position>()) else {
         return;
     };

@@ -10,7 +10,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::board::swim_ashore;
+pub(crate) use self::board::swim_ashore;
 pub use self::board::{Board, Disembark};
 pub use self::walk::{Walk, Walking};
 

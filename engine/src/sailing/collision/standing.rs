@@ -63,12 +63,7 @@ impl Collision<'_> {
 
     /// The free place for an actor of `size` that is nearest to `near` and no further than `reach`.
     /// Of equals, that with the lowest x, then the lowest y.
-    pub(in crate::sailing) fn nearest_free(
-        &self,
-        near: Position,
-        size: u8,
-        reach: u16,
-    ) -> Option<Position> {
+    pub(crate) fn nearest_free(&self, near: Position, size: u8, reach: u16) -> Option<Position> {
         let within = [near.x, near.y].map(|at| at.to_bits() & (Fixed::ONE.to_bits() - 1));
         let search = |radius: u16| {
             let first = offset(tile_of(near), [-i128::from(radius); 2]);

@@ -23,6 +23,8 @@ pub struct Deck {
     pivot: Vector,
     #[serde(default)]
     level: Level,
+    #[serde(default)]
+    helm: Option<[u8; 2]>,
 }
 
 impl Deck {
@@ -31,7 +33,7 @@ impl Deck {
 
     /// `zones` zones of 8 × 8 tiles east and north, with the zone `from` in the south-west.
     pub fn new(from: [i128; 2], zones: [u8; 2]) -> Result<Self, Error> {
-        let deck = Self { from, zones, pivot: Vector::ZERO, level: Level::GROUND };
+        let deck = Self { from, zones, pivot: Vector::ZERO, level: Level::GROUND, helm: None };
         deck.check().map(|()| deck)
     }
 
@@ -45,6 +47,17 @@ impl Deck {
     #[must_use]
     pub fn with_level(self, level: Level) -> Self {
         Self { level, ..self }
+    }
+
+    /// The same, which players steer only from this tile of its main level.
+    pub fn with_helm(self, tile: [u8; 2]) -> Result<Self, Error> {
+        let deck = Self { helm: Some(tile), ..self };
+        deck.check().map(|()| deck)
+    }
+
+    /// The tile that players steer from. Without one, any will do.
+    pub fn helm(&self) -> Option<[u8; 2]> {
+        self.helm
     }
 
     /// Its south-west zone on the static map.
@@ -80,7 +93,7 @@ impl Deck {
             .map(|half| i128::from(half) * 256)
     }
 
-    pub(super) fn frame_pivot(&self) -> Pivot {
+    pub(crate) fn frame_pivot(&self) -> Pivot {
         let axis = |zones: u8, by: Fixed| (i64::from(zones) << 34) + by.to_bits() as i64;
         Pivot([axis(self.zones[0], self.pivot.x), axis(self.zones[1], self.pivot.y)])
     }
@@ -92,6 +105,8 @@ impl Deck {
         let Vector { x, y, z } = self.pivot;
         if x.abs().max(y.abs()) > Fixed::from_int(128) || z != Fixed::ZERO {
             return Err(Error::input("a pivot is up to 128 tiles along x and y").under("pivot"));
+        } else if self.helm.is_some_and(|[x, y]| x >= self.size()[0] || y >= self.size()[1]) {
+            return Err(Error::input("this tile is off the deck").under("helm"));
         }
         Ok(())
     }

@@ -55,7 +55,7 @@ impl Heading {
     }
 
     /// The rotation of a hull whose bow points south when unturned.
-    pub(super) fn rotation(self) -> Rotation {
+    pub(crate) fn rotation(self) -> Rotation {
         Rotation::about_z(-self.angle())
     }
 }

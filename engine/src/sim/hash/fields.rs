@@ -51,7 +51,7 @@ pub(super) fn instance_hash<T: Serialize>(id: Id, value: &T, baseline: u128) -> 
 }
 
 /// What one entry adds to its map.
-pub(in crate::sim) fn entry_hash<K: Serialize, V: Serialize>(key: &K, value: &V) -> u128 {
+pub(crate) fn entry_hash<K: Serialize, V: Serialize>(key: &K, value: &V) -> u128 {
     bind(key.serialize(Fields(KEY)).unwrap_or(0), field_sum(value))
 }
 

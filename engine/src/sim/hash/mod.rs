@@ -10,8 +10,9 @@ use std::fmt;
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
 
+pub(crate) use fields::entry_hash;
+pub(super) use fields::field_sum;
 use fields::{child, mix, name_tag};
-pub(super) use fields::{entry_hash, field_sum};
 pub(super) use sums::{ColumnSum, PartSum, ResourceSum};
 use sums::{Rows, Window};
 

@@ -8,7 +8,7 @@ use bevy_ecs::world::DeferredWorld;
 
 use super::{Frame, Parent};
 use crate::Error;
-use crate::sim::{Edit, Id, Ids, Refusal, Written};
+use crate::sim::{Edit, Id, Ids, Refusal, Written, get};
 
 /// A resource that finds the children of a frame. It follows from the [`Parent`] components.
 #[derive(Resource, Default)]
@@ -55,10 +55,6 @@ pub(super) fn disown(mut world: DeferredWorld, context: HookContext) {
             family.0.remove(&parent);
         }
     }
-}
-
-fn get<T: Component>(world: &World, id: Id) -> Option<&T> {
-    world.get(world.resource::<Ids>().entity(id)?)
 }
 
 /// Whether `child` can go into `parent`.

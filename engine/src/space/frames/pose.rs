@@ -22,17 +22,13 @@ pub struct Pose {
 }
 
 impl Pose {
-    pub(in crate::space) fn of(
-        position: Position,
-        rotation: Option<&Rotation>,
-        spin: Option<&Spin>,
-    ) -> Self {
+    pub(crate) fn of(position: Position, rotation: Option<&Rotation>, spin: Option<&Spin>) -> Self {
         let rotation = rotation.copied().unwrap_or_default();
         let rotation = spin.map_or(rotation, |spin| spin.rotation() * rotation);
         Self { position, rotation, pivot: Pivot::default() }
     }
 
-    pub(super) fn about(self, pivot: Option<&Pivot>) -> Self {
+    pub(crate) fn about(self, pivot: Option<&Pivot>) -> Self {
         Self { pivot: pivot.copied().unwrap_or_default(), ..self }
     }
 

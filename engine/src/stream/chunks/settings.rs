@@ -195,6 +195,12 @@ impl ChunkSettings {
         }
     }
 
+    /// How far an observer wants chunks, and how far it keeps them.
+    pub(crate) fn reach_of(&self, observer: &Observer) -> [u32; 2] {
+        let Radii { load, unload } = self.radii_of(observer);
+        [load, unload]
+    }
+
     pub(in crate::stream) fn radii_of(&self, observer: &Observer) -> Radii {
         let load = observer.chunk_load_radius.unwrap_or(self.radii.load);
         let margin = self.radii.unload - self.radii.load;

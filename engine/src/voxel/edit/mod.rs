@@ -9,7 +9,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::model::Models;
-pub(super) use self::runs::{Edits, Run};
+pub(super) use self::runs::{Edits, Run, key};
 
 use self::stroke::{MAX_EDGE, Stroke, too_large};
 use super::grid::Span;

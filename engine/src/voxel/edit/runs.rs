@@ -43,7 +43,7 @@ pub(super) fn overlay(new: &[Run], old: &[Run]) -> Vec<Run> {
     runs
 }
 
-pub(super) fn key(Piece { scale, at: [x, y, z] }: Piece) -> String {
+pub(in crate::voxel) fn key(Piece { scale, at: [x, y, z] }: Piece) -> String {
     let scale = if scale == Scale::Chunk { "voxels" } else { "regions" };
     format!("farwater/{scale}/{x},{y},{z}")
 }

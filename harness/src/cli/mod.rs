@@ -1,5 +1,8 @@
 //! The command line.
 
+#[cfg(feature = "server")]
+pub(crate) mod network;
+
 use std::num::NonZero;
 use std::path::PathBuf;
 
@@ -60,6 +63,9 @@ pub(crate) enum Command {
     View(View),
     /// Time every system, command and job, and list the slowest ticks
     Profile(Profile),
+    #[cfg(feature = "server")]
+    #[command(flatten)]
+    Network(network::Network),
     #[command(hide = true)]
     Twin { file: PathBuf },
 }

@@ -1,0 +1,52 @@
+//! The commands of the ticks since the latest commit.
+
+use rusqlite::Connection;
+
+use super::rows::checksum;
+use crate::Error;
+use crate::format::binary::{Reader, Writer};
+use crate::sim::Order;
+
+pub(super) const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS log (
+    tick INTEGER PRIMARY KEY, commands BLOB NOT NULL, checksum INTEGER NOT NULL
+);";
+
+/// One tick's commands.
+pub(super) struct Entry {
+    pub(super) tick: u64,
+    commands: Vec<u8>,
+    checksum: i64,
+}
+
+impl Entry {
+    pub(super) fn new(tick: u64, orders: &[Order]) -> Self {
+        let mut out = Writer::default();
+        out.list(orders, Order::write);
+        Self { tick, checksum: checksum(&tick.to_string(), Some(&out.bytes)), commands: out.bytes }
+    }
+
+    pub(super) fn orders(&self) -> Result<Vec<Order>, Error> {
+        if self.checksum != checksum(&self.tick.to_string(), Some(&self.commands)) {
+            return Err(Error::input(format_args!("the log of tick {} is damaged", self.tick)));
+        }
+        Reader::whole(&self.commands).list(Order::read)
+    }
+}
+
+pub(super) fn append(connection: &mut Connection, entries: &[Entry]) -> rusqlite::Result<()> {
+    let transaction = connection.transaction()?;
+    for Entry { tick, commands, checksum } in entries {
+        let mut insert = transaction.prepare_cached("INSERT INTO log VALUES (?1, ?2, ?3)")?;
+        insert.execute((tick.cast_signed(), commands, checksum))?;
+    }
+    transaction.commit()
+}
+
+pub(super) fn read(connection: &Connection) -> rusqlite::Result<Vec<Entry>> {
+    let mut all = connection.prepare("SELECT tick, commands, checksum FROM log ORDER BY tick")?;
+    let entries = all.query_map((), |row| {
+        let tick = row.get::<_, i64>(0)?.cast_unsigned();
+        Ok(Entry { tick, commands: row.get(1)?, checksum: row.get(2)? })
+    });
+    entries?.collect()
+}

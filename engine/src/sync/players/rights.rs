@@ -1,0 +1,76 @@
+//! What a player may do with the engine's own commands.
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{MARK, Session};
+use crate::math::Position;
+use crate::sailing::{Actor, Board, Disembark, Steer, Vessel, Walk};
+use crate::sim::{Game, Id, Ids, Refusal, get, label};
+use crate::space::Parent;
+use crate::stream::Focus;
+
+/// The component `owned_by`: the entity belongs to this player. Clients are shown it.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(summary_tick)]
+#[serde(transparent)]
+pub struct OwnedBy(pub Id);
+
+/// What has no owner is its own.
+pub(in crate::sync) fn owner_of(entity: Id, world: &World) -> Id {
+    get::<OwnedBy>(world, entity).map_or(entity, |owner| owner.0)
+}
+
+/// A rule for [`Game::open`]: `entity` must be the player, or be [`OwnedBy`] them.
+pub fn check_owner(entity: Id, player: Id, world: &World) -> Result<(), Refusal> {
+    if entity != player && owner_of(entity, world) != player {
+        let (entity, player) = (label(world, entity), label(world, player));
+        return Err(format!("{entity} does not belong to {player}").into());
+    }
+    Ok(())
+}
+
+/// A rule for [`Game::open`]: the player must be aboard `vessel`, own it if anyone does, and stand
+/// at its [helm](crate::sailing::Deck::helm) if it has one. A player who is the vessel passes too.
+pub fn check_helm(vessel: Id, player: Id, world: &World) -> Result<(), Refusal> {
+    if vessel == player {
+        return Ok(());
+    } else if get::<OwnedBy>(world, vessel).is_some() {
+        check_owner(vessel, player, world)?;
+    }
+    let deck = get::<Vessel>(world, vessel).and_then(Vessel::deck);
+    let is_at_helm =
+        deck.and_then(|deck| Some((deck.helm()?, deck.level()))).is_none_or(|(helm, level)| {
+            let tile = get::<Position>(world, player).map(|at| [at.x.floor(), at.y.floor()]);
+            tile == Some(helm.map(i128::from))
+                && get::<Actor>(world, player).map(Actor::level) == Some(level)
+        });
+    if get(world, player) != Some(&Parent(vessel)) || !is_at_helm {
+        let (player, vessel) = (label(world, player), label(world, vessel));
+        return Err(format!("{player} is not at the helm of {vessel}").into());
+    }
+    Ok(())
+}
+
+/// A camera on anything else would show a player what they are not near.
+fn check_focus(focus: &Focus, player: Id, world: &World) -> Result<(), Refusal> {
+    check_owner(focus.player, player, world)?;
+    let elsewhere = focus.on.filter(|on| get(world, player) != Some(&Parent(*on)));
+    elsewhere.map_or(Ok(()), |on| check_owner(on, player, world))
+}
+
+/// Whatever has a player's name counts as one, so that losing a session gains no right.
+fn is_restricted(sender: Id, world: &World) -> bool {
+    let is_named_so =
+        || world.resource::<Ids>().name(sender).is_some_and(|it| it.starts_with(MARK));
+    get::<Session>(world, sender).map_or_else(is_named_so, |session| !session.operator)
+}
+
+pub(super) fn feature(game: &mut Game) {
+    game.component::<OwnedBy>("owned_by").show_to_all::<OwnedBy>().restrict(is_restricted);
+    game.open(|walk: &Walk, player, world| check_owner(walk.actor, player, world));
+    game.open(|board: &Board, player, world| check_owner(board.actor, player, world));
+    game.open(|order: &Disembark, player, world| check_owner(order.actor, player, world));
+    game.open(|steer: &Steer, player, world| check_helm(steer.vessel, player, world));
+    game.open(check_focus);
+}

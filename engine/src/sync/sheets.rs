@@ -1,0 +1,127 @@
+//! The components that clients are shown.
+
+use std::any::TypeId;
+
+use bevy_ecs::prelude::*;
+use foldhash::HashMap;
+
+use super::SeenComponents;
+use super::feed::Tables;
+use super::marks::Marks;
+use super::players::owner_of;
+use super::sight::Indexes;
+use super::table::Table;
+use crate::format::Value;
+use crate::math::Fixed;
+use crate::sim::{Game, Id, StateComponent};
+
+struct Showing {
+    name: &'static str,
+    type_id: TypeId,
+    is_private: bool,
+    /// When it was last written.
+    written: fn(EntityRef) -> Option<u32>,
+    read: Box<dyn Fn(EntityRef) -> Option<Value> + Send + Sync>,
+}
+
+#[derive(Resource, Default)]
+pub(super) struct Shown(Vec<Showing>);
+
+impl Game {
+    /// Shows a registered component to every client that sees its entity.
+    pub fn show_to_all<T: StateComponent>(&mut self) -> &mut Self {
+        self.show::<T>(false, |component| Value::of(component).ok())
+    }
+
+    /// Shows a registered component to one client alone: the player that has it, or that the
+    /// entity is [`OwnedBy`](super::OwnedBy). The entity need not be in view.
+    pub fn show_to_owner<T: StateComponent>(&mut self) -> &mut Self {
+        self.show::<T>(true, |component| Value::of(component).ok())
+    }
+
+    pub(super) fn show<T: StateComponent>(
+        &mut self,
+        is_private: bool,
+        describe: fn(&T) -> Option<Value>,
+    ) -> &mut Self {
+        let Some(name) = self.name_of::<T>() else { return self };
+        let shown = &mut self.cache_mut::<Shown>().into_inner().0;
+        shown.retain(|earlier| earlier.name != name);
+        shown.push(Showing {
+            name,
+            type_id: TypeId::of::<T>(),
+            is_private,
+            written: |entity| Some(entity.get_change_ticks::<T>()?.changed.get()),
+            read: Box::new(move |entity| describe(entity.get()?)),
+        });
+        self
+    }
+}
+
+/// What one audience is shown of each entity.
+#[derive(Default)]
+pub(super) struct Sheet {
+    pub(super) table: Table<SeenComponents>,
+    /// For each index, its entity and a mix of the times at which its components were written.
+    stamps: Vec<(Id, u64)>,
+}
+
+impl Sheet {
+    fn read<'a>(&mut self, world: &World, shown: impl Iterator<Item = &'a Showing>, now: u64) {
+        let known = shown.filter_map(|it| Some((world.components().get_id(it.type_id)?, it)));
+        let known = Vec::from_iter(known);
+        self.table.start(now, Fixed::ONE, false, 0);
+        for archetype in world.archetypes().iter().filter(|archetype| !archetype.is_empty()) {
+            let has = || known.iter().filter(|(component, _)| archetype.contains(*component));
+            for entity in archetype.entities().iter().take_while(|_| has().next().is_some()) {
+                let entity = world.entity(entity.id());
+                let Some(&id) = entity.get::<Id>() else { continue };
+                let stamp = known.iter().fold(0_u64, |stamp, (_, showing)| {
+                    let written = (showing.written)(entity).map_or(0, |tick| u64::from(tick) + 1);
+                    (stamp ^ written).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
+                });
+                if let Some(index) = self.table.index_of(id) {
+                    self.stamps.resize(self.stamps.len().max(index as usize + 1), (id, !stamp));
+                    if std::mem::replace(&mut self.stamps[index as usize], (id, stamp))
+                        == (id, stamp)
+                    {
+                        self.table.keep(index);
+                        continue;
+                    }
+                }
+                let values =
+                    has().filter_map(|(_, it)| Some((it.name.to_owned(), (it.read)(entity)?)));
+                self.table.note(SeenComponents { id, values: values.collect() }, None, 0);
+            }
+        }
+        self.table.finish();
+    }
+
+    fn ids(&self) -> impl Iterator<Item = (u32, Id)> {
+        (0..).zip(self.table.all()).filter_map(|(index, seen)| Some((index, seen?.id)))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Sheets {
+    pub(super) to_all: Sheet,
+    pub(super) to_owner: Sheet,
+    /// The indexes in the first.
+    pub(super) in_view: Marks,
+    /// Those in the second.
+    pub(super) by_owner: HashMap<Id, Indexes>,
+}
+
+impl Sheets {
+    pub(super) fn read(&mut self, world: &World, tables: &Tables, now: u64) {
+        let Some(Shown(shown)) = world.get_resource() else { return };
+        self.to_all.read(world, shown.iter().filter(|it| !it.is_private), now);
+        self.to_owner.read(world, shown.iter().filter(|it| it.is_private), now);
+        self.in_view.clear();
+        self.to_all.ids().for_each(|(index, id)| self.in_view.mark(tables, id, index));
+        self.by_owner.clear();
+        for (index, id) in self.to_owner.ids() {
+            self.by_owner.entry(owner_of(id, world)).or_default().push(index);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The commands that serve a world, or connect to one.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, value_parser};
+use farwater::math::Period;
+
+use super::tick_count;
+
+#[derive(Subcommand)]
+pub(crate) enum Network {
+    /// Run a scenario in real time for clients on WebSocket
+    Serve(Serve),
+    /// Print a signed token that lets a player connect
+    Token(Token),
+    /// Connect players that sail and walk, and check their mirrors
+    Bots(Bots),
+}
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// A scenario
+    pub(crate) file: PathBuf,
+    /// Port 0 picks a free one; any address but loopback needs --secret
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:7878")]
+    pub(crate) listen: SocketAddr,
+    /// Keep the world in this SQLite file, and go on from it if it is there
+    #[arg(long, value_name = "FILE")]
+    pub(crate) store: Option<PathBuf>,
+    /// Record the run; earlier segments of a.rec become a.1.rec, a.2.rec and so on
+    #[arg(long, value_name = "FILE")]
+    pub(crate) record: Option<PathBuf>,
+    /// Let in only players whose tokens are signed with the key in this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) secret: Option<PathBuf>,
+    /// Let pages from this origin connect, as in https://example.com; may be repeated
+    #[arg(long, value_name = "ORIGIN")]
+    pub(crate) origin: Vec<String>,
+    /// Change a limit, as in connections=100; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) limit: Vec<String>,
+    /// Simulated seconds in a real one
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
+    pub(crate) speed: f64,
+    /// Stop after this tick [default: on SIGTERM or Ctrl-C]
+    #[arg(long, value_name = "N", value_parser = tick_count())]
+    pub(crate) ticks: Option<u64>,
+    /// Change a value of the scenario, as in players.most=100
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Token {
+    /// The player's name
+    pub(crate) player: String,
+    /// The server's key; a random one is written if the file is not there
+    #[arg(long, value_name = "FILE")]
+    pub(crate) secret: PathBuf,
+    /// Let the player give any command, and see the live page and the metrics
+    #[arg(long)]
+    pub(crate) operator: bool,
+    /// How long the token can be used to connect
+    #[arg(long, value_name = "DURATION", default_value = "24h")]
+    pub(crate) lifetime: Period,
+}
+
+#[derive(Args)]
+pub(crate) struct Bots {
+    /// The server, as in ws://127.0.0.1:7878
+    pub(crate) url: String,
+    /// How many bots
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..=100_000))]
+    pub(crate) players: u32,
+    /// For how many of the server's ticks each plays
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = tick_count())]
+    pub(crate) ticks: u64,
+    /// They are called NAME-1, NAME-2 and so on
+    #[arg(long, default_value = "bot")]
+    pub(crate) name: String,
+    /// The server's key, with which they sign their own tokens
+    #[arg(long, value_name = "FILE")]
+    pub(crate) secret: Option<PathBuf>,
+}

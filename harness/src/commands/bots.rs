@@ -1,0 +1,48 @@
+//! `bots`.
+
+use farwater::Error;
+use farwater_server::Secret;
+use farwater_server::bots::{self, Plan};
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::cli::network;
+use crate::pace;
+
+pub(super) fn bots(args: &network::Bots, context: &mut Context) -> Result<Exit, Error> {
+    let mut plan = Plan::new(&args.url, args.players, args.ticks);
+    (plan.name, plan.secret) =
+        (args.name.clone(), args.secret.as_ref().map(Secret::read).transpose()?);
+    let report = bots::run(&plan, pace::is_interrupted)?;
+    let [p50, p99, gap] = [report.latency(50), report.latency(99), report.longest_gap]
+        .map(|it| it.as_secs_f64() * 1e3);
+    let bytes = report.bytes / report.ticks.max(1);
+    let lines = [
+        format!("players {} of {}", report.joined, args.players),
+        format!("commands {}, of which {} refused", report.latencies.len(), report.refused),
+        format!("latency {p50:.1} ms p50, {p99:.1} ms p99"),
+        format!("longest wait for an update {gap:.1} ms"),
+        format!("bytes per client per tick {bytes}"),
+        format!("reconnects {}", report.reconnects),
+        format!("mirrors {} checked, {} wrong", report.updates, report.mismatches),
+    ];
+    let json = json!({
+        "type": "summary",
+        "players": report.joined,
+        "commands": report.latencies.len(),
+        "refused": report.refused,
+        "latency_p50_ms": p50,
+        "latency_p99_ms": p99,
+        "longest_wait_ms": gap,
+        "bytes_per_client_per_tick": bytes,
+        "reconnects": report.reconnects,
+        "mirrors_checked": report.updates,
+        "mirrors_wrong": report.mismatches,
+        "failures": report.failures,
+    });
+    context.console.result(lines.join("\n"), json);
+    for (why, count) in &report.failures {
+        context.console.warn(format_args!("{count} of {} stopped: {why}", args.players));
+    }
+    Ok(if report.failures.is_empty() { Exit::Success } else { Exit::CheckFailed })
+}

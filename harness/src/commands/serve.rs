@@ -1,0 +1,90 @@
+//! `serve` and `token`.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use farwater::Error;
+use farwater::sim::Folder;
+use farwater_server::{Secret, Server, Settings};
+use serde_json::json;
+
+use super::replay::build_id;
+use super::report::Reporter;
+use super::{Context, Exit};
+use crate::cli::network;
+use crate::input::Input;
+use crate::pace;
+use crate::profile::{Figures, Spread};
+use crate::view::Live;
+
+/// A signal is noticed within this time, however long the ticks.
+const NAP: Duration = Duration::from_millis(50);
+
+fn settings(args: &network::Serve) -> Result<Settings, Error> {
+    if args.record.is_some() && args.record == args.store {
+        return Err(Error::input("`--record` and `--store` each need a file of their own"));
+    }
+    let mut settings = Settings::default();
+    args.limit.iter().try_for_each(|limit| settings.limits.set(limit))?;
+    (settings.listen, settings.speed) = (args.listen, args.speed);
+    (settings.store, settings.record) = (args.store.clone(), args.record.clone());
+    settings.secret = args.secret.as_ref().map(Secret::read).transpose()?;
+    (settings.origins, settings.build) = (args.origin.clone(), build_id().to_owned());
+    let name = args.file.file_name().unwrap_or_default().display().to_string();
+    settings.page = Some(Arc::new(Live::new(name)));
+    Ok(settings)
+}
+
+pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit, Error> {
+    let Input::Scenario(scenario, folder) = Input::open(&args.file, &args.set)? else {
+        let cause = "a recording cannot be served; `extract` makes a scenario of it";
+        return Err(Error::input(cause).in_file(args.file.display()));
+    };
+    let (scenario, console) = (context.scenario.insert(scenario), &mut context.console);
+    let builder = context.engine.builder().content(Folder::new(folder));
+    let mut server = Server::start(scenario, builder, settings(args)?)?;
+    let (address, first) = (server.address(), server.simulation().tick());
+    let json = json!({"type": "listening", "address": address, "tick": first});
+    console.result(format_args!("listening on {address}"), json);
+    console.flush();
+    if args.store.is_some() && first > 0 {
+        console.note(format_args!("the store is at tick {first}"));
+    }
+
+    let (reporter, mut times) = (Reporter::new(server.simulation(), None), Spread::default());
+    while args.ticks.is_none_or(|last| server.simulation().tick() < last) && !pace::is_interrupted()
+    {
+        server.simulation_mut().take_notices().iter().for_each(|notice| console.notice(notice));
+        match server.until_next_tick() {
+            Duration::ZERO => {
+                let began = Instant::now();
+                server.step()?;
+                times.add(began.elapsed(), server.simulation().tick());
+            }
+            wait => std::thread::sleep(wait.min(NAP)),
+        }
+    }
+    let Figures { mean_us, p99_us, worst_us, .. } = times.over(times.count());
+    let [mean, p99, worst] = [mean_us, p99_us, worst_us].map(|time| time / 1e3);
+    console.result(
+        format_args!("tick time {mean:.1} ms mean, {p99:.1} ms p99, {worst:.1} ms at worst"),
+        json!({"type": "tick_time", "mean_ms": mean, "p99_ms": p99, "worst_ms": worst}),
+    );
+    reporter.finish(&mut server.stop()?, None, console);
+    pace::accept_interrupt();
+    Ok(Exit::Success)
+}
+
+pub(super) fn token(args: &network::Token, context: &mut Context) -> Result<Exit, Error> {
+    farwater::sync::Session::check_name(&args.player)?;
+    let is_new = !args.secret.exists();
+    let secret = if is_new { Secret::create(&args.secret) } else { Secret::read(&args.secret) }?;
+    if is_new {
+        context.console.note(format_args!("wrote a new secret to {}", args.secret.display()));
+    }
+    let lifetime =
+        Duration::try_from_secs_f64(args.lifetime.as_secs_f64()).unwrap_or(Duration::MAX);
+    let token = secret.token(&args.player, args.operator, lifetime)?;
+    context.console.result(&token, json!({"type": "token", "token": token}));
+    Ok(Exit::Success)
+}

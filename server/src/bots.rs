@@ -1,0 +1,249 @@
+//! Players that sail and walk, to load a server and to check it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use farwater::Error;
+use farwater::math::{Position, Rng, Vector};
+use farwater::sailing::{Board, Heading, Speed, Steer, Walk};
+use farwater::sim::{Clock, Id};
+use farwater::space::Poses;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::{Closed, Code, Connection, Login, News, Secret, Update};
+
+/// How long a bot that has been connected tries to get back in.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// What the bots do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// As in `ws://127.0.0.1:7878`.
+    pub url: String,
+    /// How many there are.
+    pub players: u32,
+    /// For how many of the server's ticks each plays.
+    pub ticks: u64,
+    /// They are called this, `-` and their number from 1.
+    pub name: String,
+    /// The server's, with which they make their own tokens.
+    pub secret: Option<Secret>,
+}
+
+impl Plan {
+    /// For bots that are called `bot-1` and so on, and have no tokens.
+    pub fn new(url: impl Into<String>, players: u32, ticks: u64) -> Self {
+        Self { url: url.into(), players, ticks, name: "bot".to_owned(), secret: None }
+    }
+}
+
+/// What came of it, over all bots.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Those that joined.
+    pub joined: u32,
+    /// The ticks that they saw pass.
+    pub ticks: u64,
+    /// Each was checked against the server's digest.
+    pub updates: u64,
+    /// Those of them that left the mirror wrong.
+    pub mismatches: u64,
+    /// Commands that were refused, as when a bot tries to board from too far off.
+    pub refused: u64,
+    /// For each command, from its sending to the update that acknowledged it; in order of length.
+    pub latencies: Vec<Duration>,
+    /// The longest wait between two updates on one connection.
+    pub longest_gap: Duration,
+    /// Of the server's messages.
+    pub bytes: u64,
+    /// How often one lost its connection and got back in.
+    pub reconnects: u64,
+    /// Why some stopped early, with how many did.
+    pub failures: BTreeMap<String, u32>,
+}
+
+impl Report {
+    /// The latency that this many in a hundred were within.
+    pub fn latency(&self, percent: u8) -> Duration {
+        let rank = (self.latencies.len() * usize::from(percent.min(100))).div_ceil(100);
+        self.latencies.get(rank.saturating_sub(1)).copied().unwrap_or_default()
+    }
+
+    fn add(&mut self, one: Self) {
+        self.joined += one.joined;
+        self.ticks += one.ticks;
+        self.updates += one.updates;
+        self.mismatches += one.mismatches;
+        self.refused += one.refused;
+        self.latencies.extend(one.latencies);
+        self.longest_gap = self.longest_gap.max(one.longest_gap);
+        self.bytes += one.bytes;
+        self.reconnects += one.reconnects;
+        one.failures
+            .into_iter()
+            .for_each(|(why, count)| *self.failures.entry(why).or_default() += count);
+    }
+}
+
+/// Plays on this thread until the bots are through, or until `should_stop` says so.
+pub fn run(plan: &Plan, should_stop: impl Fn() -> bool) -> Result<Report, Error> {
+    _ = rlimit::increase_nofile_limit(u64::from(plan.players) + 256);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let (shared, (stop, stopped)) = (Arc::new(plan.clone()), watch::channel(false));
+    runtime.map_err(Error::failure)?.block_on(async {
+        let (mut bots, mut report) = (tokio::task::JoinSet::new(), Report::default());
+        for name in (1..=plan.players).map(|number| format!("{}-{number}", plan.name)) {
+            farwater::sync::Session::check_name(&name)?;
+            let token = plan
+                .secret
+                .as_ref()
+                .map(|secret| secret.token(&name, false, Duration::from_hours(24)));
+            let login = token.transpose()?.map_or_else(|| Login::named(&name), Login::with_token);
+            bots.spawn(play(shared.clone(), name, login.checked(), stopped.clone()));
+        }
+        while !bots.is_empty() {
+            tokio::select! {
+                Some(one) = bots.join_next() => report.add(one.map_err(Error::failure)?),
+                () = sleep(Duration::from_millis(50)) => {}
+            }
+            stop.send_if_modified(|stop| should_stop() && !std::mem::replace(stop, true));
+        }
+        report.latencies.sort_unstable();
+        Ok(report)
+    })
+}
+
+async fn play(
+    plan: Arc<Plan>,
+    name: String,
+    login: Login,
+    mut stopped: watch::Receiver<bool>,
+) -> Report {
+    let dice = Clock::default().random("bot", Id::of(&name));
+    let (mut bot, mut connection) =
+        (Bot { dice, sent: VecDeque::new(), report: Report::default() }, None);
+    let whole = async {
+        let connection = connection.insert(Connection::open(&plan.url, login).await?);
+        bot.report.joined = 1;
+        bot.play(connection, plan.ticks).await
+    };
+    let outcome = tokio::select! {
+        outcome = whole => outcome,
+        _ = stopped.changed() => Ok(()),
+    };
+    if let Err(closed) = outcome {
+        bot.report.mismatches += u64::from(closed.code == Code::Mismatch);
+        bot.report.failures.insert(closed.reason, 1);
+    }
+    if let Some(connection) = connection {
+        bot.report.bytes += connection.received_bytes();
+        connection.close().await;
+    }
+    bot.report
+}
+
+struct Bot {
+    dice: Rng,
+    /// The commands that have not been acknowledged, and when each was sent.
+    sent: VecDeque<(u64, Instant)>,
+    report: Report,
+}
+
+impl Bot {
+    /// It gives one command after each update, at a random time before the next.
+    async fn play(&mut self, connection: &mut Connection, ticks: u64) -> Result<(), Closed> {
+        let (mut heard, mut acts_at) = (None::<(u64, Instant)>, None);
+        while self.report.ticks < ticks {
+            let news = tokio::select! {
+                news = connection.next() => news,
+                () = sleep_until(acts_at.unwrap_or_else(Instant::now)), if acts_at.is_some() => {
+                    acts_at = None;
+                    let number = self.act(connection).ok().flatten();
+                    self.sent.extend(number.map(|number| (number, Instant::now())));
+                    continue;
+                }
+            };
+            match news {
+                Ok(News::Update(update)) => {
+                    let now = Instant::now();
+                    self.count(&update);
+                    if let Some((tick, at)) = heard.replace((update.tick, now)) {
+                        self.report.ticks += update.tick.saturating_sub(tick);
+                        self.report.longest_gap = self.report.longest_gap.max(now - at);
+                        acts_at =
+                            Some(acts_at.map_or(
+                                now + (now - at).mul_f64(self.dice.unit().to_f64()),
+                                |_| now,
+                            ));
+                    }
+                }
+                Ok(_) => {}
+                Err(closed) if closed.is_passing() => {
+                    (heard, acts_at) = (None, None);
+                    self.get_back_in(connection).await?;
+                }
+                Err(closed) => return Err(closed),
+            }
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, update: &Update) {
+        self.report.updates += 1;
+        self.report.refused += update.refused.len() as u64;
+        while let Some((_, at)) = self.sent.pop_front_if(|(number, _)| *number <= update.done) {
+            self.report.latencies.push(at.elapsed());
+        }
+    }
+
+    async fn get_back_in(&mut self, connection: &mut Connection) -> Result<(), Closed> {
+        let (deadline, bytes) = (Instant::now() + PATIENCE, connection.received_bytes());
+        loop {
+            sleep(Duration::from_millis(100 + self.dice.below(400))).await;
+            match connection.reconnect().await {
+                Ok(()) => break,
+                Err(closed) if closed.is_passing() && Instant::now() < deadline => {}
+                Err(closed) => return Err(closed),
+            }
+        }
+        self.report.reconnects += 1;
+        self.report.bytes += bytes;
+        Ok(())
+    }
+
+    /// Aboard, it steers or strolls. On foot, it walks, and now and then boards what it sees.
+    fn act(&mut self, connection: &mut Connection) -> Result<Option<u64>, Error> {
+        let (scene, own, dice) = (connection.scene(), connection.player(), &mut self.dice);
+        let Some((pose, carrier)) = scene.local_pose(own) else { return Ok(None) };
+        let vessels: Vec<Id> = scene.vessels.values().map(|vessel| vessel.id).collect();
+        let deck = scene.worlds.get(&carrier).and_then(|world| world.deck.as_ref());
+        let helm = deck
+            .and_then(|deck| deck.helm())
+            .map(|[x, y]| Position::new(i64::from(x), i64::from(y), 0));
+        let sent = match if vessels.contains(&own) { Some(own) } else { carrier } {
+            Some(vessel) if vessel == own || dice.chance(1, 2) => {
+                match helm.filter(|at| *at != pose.position) {
+                    Some(helm) => connection.send("walk", &Walk::new(own, helm)),
+                    None => {
+                        let heading = Heading::wrapping(dice.range(0..=2047));
+                        let speed = Speed::from_halves(dice.range(1..=4) as u8).unwrap_or_default();
+                        connection.send("steer", &Steer::new(vessel).heading(heading).speed(speed))
+                    }
+                }
+            }
+            None if let Some(vessel) = dice.pick(&vessels).filter(|_| dice.chance(1, 4)) => {
+                connection.send("board", &Board::new(own, *vessel))
+            }
+            _ => {
+                let reach = if carrier.is_some() { 1 } else { 8 };
+                let step = Vector::new(dice.range(-reach..=reach), dice.range(-reach..=reach), 0);
+                connection.send("walk", &Walk::new(own, pose.position.saturating_add(step)))
+            }
+        };
+        sent.map(Some)
+    }
+}

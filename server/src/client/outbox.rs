@@ -1,0 +1,129 @@
+//! What a client has yet to send, or to have answered.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use farwater::Error;
+use farwater::format::Value;
+use farwater::sync::ChunkKey;
+
+use crate::limits::Allowance;
+use crate::wire::{Command, Encoding, Request, Welcome};
+
+/// The most commands, and again chunks, that are sent and not yet answered.
+const WINDOW: usize = 32;
+const MAX_QUEUED: usize = 4096;
+
+pub(super) struct Outbox {
+    /// Those that have not been acknowledged, each as its number and its message.
+    commands: VecDeque<(u64, Vec<u8>)>,
+    /// How many of them have gone out on this connection.
+    sent: usize,
+    done: u64,
+    /// The latest number that has been given out.
+    numbered: u64,
+    wanted: BTreeSet<ChunkKey>,
+    about_chunks: VecDeque<Request>,
+    unanswered: BTreeSet<ChunkKey>,
+    allowance: Allowance,
+    message_bytes: usize,
+}
+
+/// Under the server's, which also counts pongs and sees messages bunch up on the way.
+fn allowance(welcome: &Welcome) -> Allowance {
+    let rate = f64::from(welcome.messages_per_s);
+    Allowance::new(0.8 * rate, rate.max(1.0))
+}
+
+impl Outbox {
+    pub(super) fn new(welcome: &Welcome) -> Self {
+        let (commands, wanted, about_chunks, unanswered) = Default::default();
+        let (done, allowance, message_bytes) =
+            (welcome.done, allowance(welcome), welcome.message_bytes as usize);
+        Self {
+            commands,
+            sent: 0,
+            done,
+            numbered: done,
+            wanted,
+            about_chunks,
+            unanswered,
+            allowance,
+            message_bytes,
+        }
+    }
+
+    pub(super) fn start_over(&mut self, welcome: &Welcome) {
+        let (commands, wanted) =
+            (std::mem::take(&mut self.commands), std::mem::take(&mut self.wanted));
+        let about_chunks = wanted.iter().copied().map(Request::Chunk).collect();
+        let numbered = self.numbered.max(welcome.done);
+        *self = Self { commands, wanted, about_chunks, numbered, ..Self::new(welcome) };
+        self.acknowledge(welcome.done);
+    }
+
+    pub(super) fn give_up_commands(&mut self) {
+        (self.commands, self.sent) = Default::default();
+    }
+
+    pub(super) fn command(&mut self, name: &str, value: Value) -> Result<u64, Error> {
+        let number =
+            self.numbered.checked_add(1).ok_or_else(|| Error::input("the numbers have run out"))?;
+        let request = Request::Command(Command { number, name: name.to_owned(), value });
+        let message = Encoding::Binary.write(&request).map_err(Error::input)?;
+        if message.len() > self.message_bytes {
+            return Err(Error::input(format_args!(
+                "a message has at most {} bytes",
+                self.message_bytes
+            )));
+        } else if self.commands.len() == MAX_QUEUED {
+            return Err(Error::input(format_args!(
+                "at most {MAX_QUEUED} commands wait to be acknowledged"
+            )));
+        }
+        self.commands.push_back((number, message));
+        self.numbered = number;
+        Ok(number)
+    }
+
+    pub(super) fn acknowledge(&mut self, done: u64) {
+        self.done = done;
+        while self.commands.pop_front_if(|(number, _)| *number <= done).is_some() {
+            self.sent = self.sent.saturating_sub(1);
+        }
+    }
+
+    pub(super) fn done(&self) -> u64 {
+        self.done
+    }
+
+    pub(super) fn ask_for(&mut self, key: ChunkKey) {
+        self.about_chunks.extend(self.wanted.insert(key).then_some(Request::Chunk(key)));
+    }
+
+    pub(super) fn forget(&mut self, key: ChunkKey) {
+        self.about_chunks.extend(self.wanted.remove(&key).then_some(Request::Forget(key)));
+    }
+
+    /// Notes an answer, and says whether that chunk was still wanted.
+    pub(super) fn settle(&mut self, key: ChunkKey, is_given: bool) -> bool {
+        self.unanswered.remove(&key);
+        if is_given { self.wanted.contains(&key) } else { self.wanted.remove(&key) }
+    }
+
+    /// The next message that may go out now.
+    pub(super) fn next(&mut self) -> Option<Vec<u8>> {
+        let has_command = self.sent < self.commands.len().min(WINDOW);
+        let has_other = !self.about_chunks.is_empty() && self.unanswered.len() < WINDOW;
+        if !(has_command || has_other) || !self.allowance.take(1) {
+            return None;
+        } else if has_command {
+            self.sent += 1;
+            return Some(self.commands[self.sent - 1].1.clone());
+        }
+        let request = self.about_chunks.pop_front()?;
+        if let Request::Chunk(key) = request {
+            self.unanswered.insert(key);
+        }
+        Encoding::Binary.write(&request).ok()
+    }
+}

@@ -1,0 +1,71 @@
+//! A socket that counts as a connection, and fails if too many bytes come in.
+//!
+//! Counting messages is not enough: one that never ends can come in any number of empty frames.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use prometheus::IntGauge;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+use crate::limits::{Allowance, Limits};
+
+pub(super) const OVER_QUOTA: io::ErrorKind = io::ErrorKind::QuotaExceeded;
+
+pub(super) struct Metered {
+    stream: TcpStream,
+    bytes: Allowance,
+    connections: IntGauge,
+}
+
+impl Metered {
+    pub(super) fn new(stream: TcpStream, limits: &Limits, connections: IntGauge) -> Self {
+        let with_framing = f64::from(limits.message_bytes) + 64.0;
+        let per_second = with_framing * f64::from(limits.messages_per_s);
+        connections.inc();
+        let most = 2.0 * per_second + super::MAX_HEADER_BYTES as f64;
+        Self { stream, bytes: Allowance::new(per_second, most), connections }
+    }
+}
+
+impl Drop for Metered {
+    fn drop(&mut self) {
+        self.connections.dec();
+    }
+}
+
+impl AsyncRead for Metered {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let before = buffer.filled().len();
+        ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
+        if !self.bytes.take(buffer.filled().len() - before) {
+            buffer.set_filled(before);
+            return Poll::Ready(Err(OVER_QUOTA.into()));
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Metered {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}

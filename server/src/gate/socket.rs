@@ -1,0 +1,217 @@
+//! One client's WebSocket, from its hello to its end.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use axum::body::Bytes;
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::{SinkExt, StreamExt};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio_tungstenite::tungstenite::Error as SocketError;
+use tokio_tungstenite::tungstenite::error::ProtocolError;
+
+use super::meter::OVER_QUOTA;
+use super::{FAREWELL, Shared, access};
+use crate::limits::{Allowance, Limits, seconds};
+use crate::link::{Call, Link};
+use crate::wire::{Closed, Code, Encoding, Reply, Request};
+
+enum End {
+    /// The client has said goodbye.
+    Left,
+    Lost,
+    Closed(Closed),
+}
+
+fn close(code: Code, reason: impl std::fmt::Display) -> End {
+    End::Closed(Closed::new(code, reason))
+}
+
+struct Reader<'a> {
+    stream: SplitStream<WebSocket>,
+    limits: &'a Limits,
+    allowance: Allowance,
+    /// That of the latest message.
+    encoding: Encoding,
+    pongs: watch::Sender<Bytes>,
+}
+
+impl Reader<'_> {
+    async fn next(&mut self) -> Result<Request, End> {
+        loop {
+            let message =
+                self.stream.next().await.ok_or(End::Lost)?.map_err(|e| self.explain(e))?;
+            if !self.allowance.take(1) {
+                return Err(self.flood());
+            }
+            self.encoding = match &message {
+                Message::Text(_) => Encoding::Json,
+                Message::Binary(_) => Encoding::Binary,
+                Message::Close(_) => return Err(End::Left),
+                Message::Ping(_) => continue,
+                Message::Pong(payload) => {
+                    self.pongs.send_replace(payload.clone());
+                    continue;
+                }
+            };
+            return self.encoding.read(&message.into_data()).map_err(End::Closed);
+        }
+    }
+
+    fn flood(&self) -> End {
+        close(
+            Code::Flood,
+            format_args!("a client sends at most {} messages a second", self.limits.messages_per_s),
+        )
+    }
+
+    fn explain(&self, error: axum::Error) -> End {
+        match error.into_inner().downcast().map(|error: Box<SocketError>| *error) {
+            Ok(SocketError::Capacity(_)) => close(
+                Code::TooLarge,
+                format_args!("a message has at most {} bytes", self.limits.message_bytes),
+            ),
+            Ok(SocketError::Io(error)) if error.kind() == OVER_QUOTA => self.flood(),
+            Ok(SocketError::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => End::Lost,
+            Ok(SocketError::Protocol(cause)) => close(Code::Malformed, cause),
+            Ok(SocketError::Utf8(_)) => close(Code::Malformed, "a text frame is not UTF-8"),
+            _ => End::Lost,
+        }
+    }
+
+    /// Passes requests on to the tick.
+    async fn listen(&mut self, link: &Arc<Link>, shared: &Shared) -> End {
+        loop {
+            let request = match self.next().await {
+                Ok(Request::Hello(_)) => return close(Code::Malformed, "a client says hello once"),
+                Ok(request) => request,
+                Err(end) => return end,
+            };
+            if link.waiting.fetch_add(1, Relaxed) >= self.limits.waiting as usize {
+                return close(
+                    Code::Flood,
+                    format_args!("at most {} requests wait for a tick", self.limits.waiting),
+                );
+            }
+            _ = shared.door.send((link.clone(), Call::Asked(request)));
+        }
+    }
+}
+
+fn frame(encoding: Encoding, bytes: Vec<u8>) -> Message {
+    match encoding {
+        Encoding::Json => Message::Text(String::from_utf8(bytes).unwrap_or_default().into()),
+        Encoding::Binary => Message::Binary(bytes.into()),
+    }
+}
+
+/// Writes what the tick has queued, and pings. Only a client that reads can answer a ping, as it
+/// cannot guess the payload.
+async fn speak(
+    sink: &mut SplitSink<WebSocket, Message>,
+    outbox: &mut UnboundedReceiver<Vec<u8>>,
+    mut pongs: watch::Receiver<Bytes>,
+    link: &Link,
+    shared: &Shared,
+) -> End {
+    let (silence, (pings, mut due)) =
+        (seconds(shared.settings.limits.silence_s), tokio::sync::mpsc::channel(1));
+    let watch = async {
+        loop {
+            sleep(silence / 2).await;
+            let payload = Bytes::from_owner(getrandom::u64().unwrap_or_default().to_le_bytes());
+            _ = pings.try_send(payload.clone());
+            if timeout(silence, pongs.wait_for(|pong| *pong == payload)).await.is_err() {
+                return close(Code::Slow, format_args!("a ping has had no answer for {silence:?}"));
+            }
+        }
+    };
+    let write = async {
+        loop {
+            let message = tokio::select! {
+                biased;
+                Some(payload) = due.recv() => Message::Ping(payload),
+                Some(bytes) = outbox.recv() => {
+                    link.note_written(bytes.len());
+                    shared.metrics.sent_bytes.inc_by(bytes.len() as u64);
+                    frame(link.encoding, bytes)
+                }
+            };
+            if sink.send(message).await.is_err() {
+                return End::Lost;
+            }
+        }
+    };
+    tokio::select! {
+        end = watch => end,
+        end = write => end,
+    }
+}
+
+async fn greet(
+    reader: &mut Reader<'_>,
+    shared: &Shared,
+) -> Result<(Arc<Link>, UnboundedReceiver<Vec<u8>>), End> {
+    let (limits, time) = (reader.limits, seconds(reader.limits.handshake_s));
+    let first = tokio::select! {
+        first = timeout(time, reader.next()) => first,
+        why = shared.until_shut() => return Err(End::Closed(why)),
+    };
+    let first =
+        first.map_err(|_| close(Code::Slow, format_args!("no hello came in {time:?}")))??;
+    let Request::Hello(hello) = first else {
+        return Err(close(Code::Malformed, "a client's first message is a hello"));
+    };
+    let identity = access::identify(&shared.settings, &hello).map_err(End::Closed)?;
+    Ok(Link::new(identity, reader.encoding, hello.digests, limits.clone()))
+}
+
+pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
+    let (limits, (mut sink, stream)) = (&shared.settings.limits, socket.split());
+    let (rate, (pongs, heard)) = (f64::from(limits.messages_per_s), watch::channel(Bytes::new()));
+    let allowance = Allowance::new(rate, 2.0 * rate);
+    let mut reader = Reader { stream, limits, allowance, encoding: Encoding::Json, pongs };
+    let (end, encoding, mut last_words) = match greet(&mut reader, &shared).await {
+        Err(end) => (end, reader.encoding, Vec::new()),
+        Ok((link, mut outbox)) => {
+            _ = shared.door.send((link.clone(), Call::Arrived));
+            let end = tokio::select! {
+                end = reader.listen(&link, &shared) => end,
+                end = speak(&mut sink, &mut outbox, heard, &link, &shared) => end,
+                why = link.until_closed() => End::Closed(why),
+                why = shared.until_shut() => End::Closed(why),
+            };
+            _ = shared
+                .door
+                .send((link.clone(), Call::Ended { is_clean: matches!(end, End::Left) }));
+            (end, link.encoding, Vec::from_iter(std::iter::from_fn(|| outbox.try_recv().ok())))
+        }
+    };
+    let deadline = Instant::now() + FAREWELL;
+    let End::Closed(closed) = end else { return drop(timeout_at(deadline, sink.close()).await) };
+    let (code, name) = (closed.code, closed.code.name());
+    shared.metrics.closed.with_label_values(&[&name]).inc();
+    last_words.extend(encoding.write(&Reply::Closed(closed)));
+    let is_unruly = matches!(code, Code::Flood | Code::TooLarge | Code::Malformed);
+    let status = if matches!(code, Code::Stopping | Code::Failed) {
+        close_code::AWAY
+    } else {
+        close_code::POLICY
+    };
+    let farewell = async {
+        for bytes in last_words {
+            sink.send(frame(encoding, bytes)).await?;
+        }
+        sink.send(Message::Close(Some(CloseFrame { code: status, reason: name.into() }))).await?;
+        // A socket that is dropped with bytes unread is reset, and the client may lose the reason.
+        while !is_unruly && let Ok(_) = reader.next().await {}
+        if is_unruly {
+            sleep_until(deadline).await;
+        }
+        Ok::<(), axum::Error>(())
+    };
+    _ = timeout_at(deadline, farewell).await;
+}

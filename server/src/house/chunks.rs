@@ -1,0 +1,165 @@
+//! The chunks that clients hold. The tick only reads their edits; a thread of their own makes them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{Sender, channel};
+
+use farwater::Error;
+use farwater::bevy_ecs::world::World;
+use farwater::sync::{Chunk, ChunkKey, Reach};
+
+use super::line::Line;
+use crate::link::Link;
+use crate::metrics::Metrics;
+use crate::wire::{Reply, Request};
+
+/// The most chunks that wait to be made for one client.
+const MAX_MAKING: usize = 64;
+
+type Recipe = Box<dyn FnOnce() -> Result<Chunk, Error> + Send>;
+type Job = Box<dyn FnOnce() + Send>;
+
+struct Held {
+    holders: Vec<Arc<Link>>,
+    /// Makes it as they have it. That takes far less memory than the chunk would.
+    as_sent: Recipe,
+    is_stale: bool,
+}
+
+pub(super) struct Chunks {
+    held: BTreeMap<ChunkKey, Held>,
+    /// One thread does them in order, so no edit overtakes its chunk.
+    jobs: Sender<Job>,
+    /// How many of them are edits.
+    editing: Arc<AtomicUsize>,
+    metrics: Arc<Metrics>,
+}
+
+/// A generator is the game's own code, and may panic.
+fn make(recipe: Recipe) -> Result<Chunk, Error> {
+    let made = std::panic::catch_unwind(std::panic::AssertUnwindSafe(recipe));
+    made.unwrap_or_else(|_| Err(Error::failure("its generator has failed")))
+}
+
+fn no_chunk(key: ChunkKey, why: &Error) -> Reply {
+    Reply::NoChunk { key, reason: why.message().to_owned() }
+}
+
+impl Chunks {
+    pub(super) fn new(metrics: Arc<Metrics>) -> Result<Self, Error> {
+        let (jobs, queue) = channel::<Job>();
+        let thread = std::thread::Builder::new().name("farwater-chunks".to_owned());
+        thread.spawn(move || queue.into_iter().for_each(|job| job())).map_err(Error::failure)?;
+        Ok(Self { held: BTreeMap::new(), jobs, editing: Arc::default(), metrics })
+    }
+
+    fn later(&self, job: impl FnOnce() + Send + 'static) {
+        _ = self.jobs.send(Box::new(job));
+    }
+
+    pub(super) fn notice_edits(&mut self, world: &World) {
+        self.held.iter_mut().for_each(|(key, held)| held.is_stale |= key.is_edited(world));
+    }
+
+    /// While the thread is behind, edits gather and go out as one.
+    pub(super) fn send_edits(&mut self, world: &World) {
+        if self.editing.load(Relaxed) == 0 {
+            let stale = self.held.iter().filter(|(_, held)| held.is_stale).map(|(key, _)| *key);
+            Vec::from_iter(stale).into_iter().for_each(|key| self.refresh(key, world));
+        }
+    }
+
+    fn refresh(&mut self, key: ChunkKey, world: &World) {
+        let Some(held) = self.held.get_mut(&key).filter(|held| held.is_stale) else { return };
+        let now = || key.recipe(world).unwrap_or_else(|error| Box::new(|| Err(error)));
+        let (old, new) = (std::mem::replace(&mut held.as_sent, now()), now());
+        let (holders, editing) = (held.holders.clone(), self.editing.clone());
+        held.is_stale = false;
+        editing.fetch_add(1, Relaxed);
+        self.later(move || {
+            let reply = match (make(old), make(new)) {
+                (Ok(old), Ok(new)) => old.edit_to(&new).map(Reply::Edit),
+                (_, Ok(new)) => Some(Reply::Chunk(new)),
+                (_, Err(error)) => Some(no_chunk(key, &error)),
+            };
+            reply.iter().for_each(|reply| holders.iter().for_each(|link| link.send(reply)));
+            editing.fetch_sub(1, Relaxed);
+        });
+    }
+
+    /// Answers a line's requests, and takes back what it has left behind.
+    pub(super) fn serve(&mut self, line: &mut Line, world: &World) {
+        let Some(player) = line.player().filter(|_| line.chunks.len() + line.requests.len() > 0)
+        else {
+            return;
+        };
+        let reach = Reach::of(player, world);
+        for key in
+            line.chunks.extract_if(.., |key| !reach.as_ref().is_ok_and(|reach| reach.keeps(*key)))
+        {
+            self.let_go(key, &line.link);
+            let link = line.link.clone();
+            self.later(move || {
+                link.send(&no_chunk(key, &Error::input("it has gone out of range")))
+            });
+        }
+        for request in std::mem::take(&mut line.requests) {
+            match request {
+                Request::Chunk(key) => {
+                    let allowed =
+                        reach.as_ref().map_err(Error::clone).and_then(|reach| reach.check(key));
+                    if let Err(error) = allowed.and_then(|()| self.give(key, line, world)) {
+                        line.link.send(&no_chunk(key, &error));
+                    }
+                }
+                Request::Forget(key) if line.chunks.remove(&key) => self.let_go(key, &line.link),
+                _ => {}
+            }
+        }
+    }
+
+    fn give(&mut self, key: ChunkKey, line: &mut Line, world: &World) -> Result<(), Error> {
+        let (link, most) = (line.link.clone(), line.link.limits.chunks);
+        if link.making.load(Relaxed) >= MAX_MAKING {
+            return Err(Error::input(format_args!(
+                "a client waits for at most {MAX_MAKING} chunks"
+            )));
+        } else if line.chunks.len() >= most as usize && !line.chunks.contains(&key) {
+            return Err(Error::input(format_args!("a client holds at most {most} chunks")));
+        }
+        self.refresh(key, world);
+        let recipe = key.recipe(world)?;
+        let held = match self.held.remove(&key) {
+            Some(held) => held,
+            None => Held { holders: Vec::new(), as_sent: key.recipe(world)?, is_stale: false },
+        };
+        self.held
+            .entry(key)
+            .or_insert(held)
+            .holders
+            .extend(line.chunks.insert(key).then(|| link.clone()));
+        link.making.fetch_add(1, Relaxed);
+        self.metrics.chunks.inc();
+        self.later(move || {
+            let made = (!link.is_closed()).then(|| make(recipe));
+            link.making.fetch_sub(1, Relaxed);
+            made.into_iter()
+                .for_each(|made| link.send(&made.map_or_else(|e| no_chunk(key, &e), Reply::Chunk)));
+        });
+        Ok(())
+    }
+
+    fn let_go(&mut self, key: ChunkKey, link: &Arc<Link>) {
+        let Some(held) = self.held.get_mut(&key) else { return };
+        held.holders.retain(|holder| !Arc::ptr_eq(holder, link));
+        if held.holders.is_empty() {
+            self.held.remove(&key);
+        }
+    }
+
+    pub(super) fn release(&mut self, line: Option<Line>) {
+        line.iter()
+            .for_each(|line| line.chunks.iter().for_each(|key| self.let_go(*key, &line.link)));
+    }
+}

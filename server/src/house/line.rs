@@ -1,0 +1,96 @@
+//! What the tick remembers of one connection.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use farwater::bevy_ecs::world::World;
+use farwater::sim::{Clock, Id, Ids};
+use farwater::sync::{Bulletin, ChunkKey, Client, Message, Session};
+
+use crate::link::Link;
+use crate::wire::{Closed, Code, Reply, Request, Update, Welcome};
+
+const MAX_REASON_BYTES: usize = 1000;
+
+pub(super) struct Line {
+    pub(super) link: Arc<Link>,
+    /// `None` until its player has joined.
+    client: Option<Client>,
+    is_welcomed: bool,
+    refused: Vec<(u64, String)>,
+    /// About chunks, since the last update.
+    pub(super) requests: Vec<Request>,
+    pub(super) chunks: BTreeSet<ChunkKey>,
+}
+
+/// Most vessels in view have no news aboard, and need not be made the active world.
+fn drop_idle_worlds(messages: Vec<Message>) -> Vec<Message> {
+    let (mut kept, mut rest) =
+        (Vec::with_capacity(messages.len()), messages.into_iter().peekable());
+    while let Some(message) = rest.next() {
+        let has_news =
+            matches!(rest.peek(), Some(Message::Players(_) | Message::Npcs(_) | Message::Zones(_)));
+        if has_news || !matches!(message, Message::World { vessel: Some(_), .. }) {
+            kept.push(message);
+        }
+    }
+    kept
+}
+
+impl Line {
+    pub(super) fn new(link: Arc<Link>) -> Self {
+        let (refused, requests, chunks) = Default::default();
+        Self { link, client: None, is_welcomed: false, refused, requests, chunks }
+    }
+
+    pub(super) fn has_joined(&self) -> bool {
+        self.client.is_some()
+    }
+
+    pub(super) fn join(&mut self, player: Id) {
+        self.client = Some(Client::new(player));
+    }
+
+    pub(super) fn player(&self) -> Option<Id> {
+        self.client.as_ref().map(Client::viewer)
+    }
+
+    pub(super) fn ask(&mut self, request: Request) {
+        self.requests.push(request);
+    }
+
+    pub(super) fn refuse(&mut self, number: u64, reason: &str) {
+        self.refused
+            .push((number, reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned()));
+    }
+
+    pub(super) fn tell(&mut self, world: &World, bulletin: &Bulletin) {
+        let Some(client) = self.client.as_mut().filter(|_| !self.link.is_closed()) else { return };
+        let (player, clock) = (client.viewer(), world.resource::<Clock>());
+        let entity = world.resource::<Ids>().entity(player);
+        let Some(session) = entity.and_then(|entity| world.get::<Session>(entity)) else {
+            return self
+                .link
+                .close(Closed::new(Code::Removed, "this player has been taken out of the game"));
+        };
+        let (tick, done) = (clock.tick(), session.done());
+        if !std::mem::replace(&mut self.is_welcomed, true) {
+            self.link.send(&Reply::Welcome(Welcome {
+                player,
+                name: session.player().to_owned(),
+                operator: session.is_operator(),
+                born: session.born(),
+                done,
+                tick,
+                tick_length: clock.tick_length(),
+                message_bytes: self.link.limits.message_bytes,
+                messages_per_s: self.link.limits.messages_per_s,
+            }));
+        }
+        let (messages, mut refused) =
+            (drop_idle_worlds(bulletin.messages(client)), std::mem::take(&mut self.refused));
+        refused.sort_unstable();
+        let digest = self.link.wants_digests.then(|| bulletin.digest(client)).flatten();
+        self.link.send(&Reply::Update(Update { tick, done, refused, messages, digest }));
+    }
+}

@@ -1,0 +1,43 @@
+//! Runs a Farwater world in real time for clients on WebSocket, and connects to one.
+//!
+//! A [`Server`] gives each command its tick and its order, so every live run replays. A
+//! [`Connection`] is the other end, with a mirror of what its player sees.
+//!
+//! ```
+//! use farwater::replay::Scenario;
+//! use farwater::sim::Simulation;
+//! use farwater_server::{Server, Settings};
+//!
+//! let scenario = Scenario::parse("empty.toml", "world.tick = \"10ms\"")?;
+//! let mut settings = Settings::default();
+//! settings.listen.set_port(0);
+//! let mut server = Server::start(&scenario, Simulation::builder(farwater::standard), settings)?;
+//! println!("listening on {}", server.address());
+//! while server.simulation().tick() < 3 {
+//!     std::thread::sleep(server.until_next_tick());
+//!     server.step()?;
+//! }
+//! server.stop()?;
+//! # Ok::<(), farwater::Error>(())
+//! ```
+
+pub mod bots;
+mod client;
+mod gate;
+mod house;
+mod limits;
+mod link;
+mod metrics;
+mod pacer;
+mod segments;
+mod server;
+mod settings;
+mod token;
+mod wire;
+
+pub use self::client::{Connection, Login, News};
+pub use self::limits::Limits;
+pub use self::server::Server;
+pub use self::settings::{Page, Settings};
+pub use self::token::Secret;
+pub use self::wire::{Closed, Code, Update};

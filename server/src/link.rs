@@ -1,0 +1,103 @@
+//! Where a connection meets the tick. Neither side ever waits for the other.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::{Notify, mpsc};
+
+use crate::Limits;
+use crate::token::Identity;
+use crate::wire::{Closed, Code, Encoding, Reply, Request};
+
+/// What the tick hears of a connection, in the order in which it happened.
+pub(crate) enum Call {
+    Arrived,
+    Asked(Request),
+    /// Whether the client said goodbye.
+    Ended {
+        is_clean: bool,
+    },
+}
+
+/// The way into a house.
+pub(crate) type Door = std::sync::mpsc::Sender<(Arc<Link>, Call)>;
+
+pub(crate) struct Link {
+    pub(crate) identity: Identity,
+    pub(crate) encoding: Encoding,
+    pub(crate) wants_digests: bool,
+    /// Requests that no tick has taken yet.
+    pub(crate) waiting: AtomicUsize,
+    /// Chunks that are being made for it.
+    pub(crate) making: AtomicUsize,
+    outbox: mpsc::UnboundedSender<Vec<u8>>,
+    backlog_bytes: AtomicUsize,
+    pub(crate) limits: Limits,
+    closed: OnceLock<Closed>,
+    closing: Notify,
+}
+
+impl Link {
+    /// With what is to be written to the socket.
+    pub(crate) fn new(
+        identity: Identity,
+        encoding: Encoding,
+        wants_digests: bool,
+        limits: Limits,
+    ) -> (Arc<Self>, mpsc::UnboundedReceiver<Vec<u8>>) {
+        let (outbox, messages) = mpsc::unbounded_channel();
+        let link = Self {
+            identity,
+            encoding,
+            wants_digests,
+            waiting: AtomicUsize::new(0),
+            making: AtomicUsize::new(0),
+            outbox,
+            backlog_bytes: AtomicUsize::new(0),
+            limits,
+            closed: OnceLock::new(),
+            closing: Notify::new(),
+        };
+        (Arc::new(link), messages)
+    }
+
+    /// Queues a message, or else closes. One message may pass the limit, so that a large view can
+    /// be sent at all.
+    pub(crate) fn send(&self, reply: &Reply) {
+        let most = self.limits.backlog_bytes as usize;
+        match self.encoding.write(reply) {
+            _ if self.is_closed() => {}
+            Ok(bytes) if self.backlog_bytes.fetch_add(bytes.len(), Relaxed) <= most => {
+                _ = self.outbox.send(bytes);
+            }
+            Ok(_) => {
+                let cause = format!("over {most} bytes wait for this client to read them");
+                self.close(Closed::new(Code::Slow, cause));
+            }
+            Err(closed) => self.close(closed),
+        }
+    }
+
+    pub(crate) fn note_written(&self, bytes: usize) {
+        self.backlog_bytes.fetch_sub(bytes, Relaxed);
+    }
+
+    /// The first reason stands. What was queued before it is still sent, if the client takes it.
+    pub(crate) fn close(&self, closed: Closed) {
+        _ = self.closed.set(closed);
+        self.closing.notify_one();
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed.get().is_some()
+    }
+
+    pub(crate) async fn until_closed(&self) -> Closed {
+        loop {
+            match self.closed.get() {
+                Some(closed) => return closed.clone(),
+                None => self.closing.notified().await,
+            }
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The messages on the wire, as `docs/protocol.md` gives them.
+//!
+//! The binary encoding knows variants and fields by their places, so none may be moved.
+
+mod closed;
+mod json;
+
+use farwater::format::Value;
+use farwater::math::Period;
+use farwater::sim::Id;
+use farwater::sync::{Chunk, ChunkEdit, ChunkKey, Message};
+use serde::{Deserialize, Serialize};
+
+pub use self::closed::{Closed, Code};
+
+pub(crate) const VERSION: u32 = 1;
+/// How deep a request's lists and tables may nest.
+const MAX_DEPTH: usize = 16;
+
+/// What a client sends. It has no `Debug`, as it may hold a token.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Request {
+    Hello(Hello),
+    Command(Command),
+    Chunk(ChunkKey),
+    Forget(ChunkKey),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Hello {
+    pub(crate) version: u32,
+    pub(crate) player: Option<String>,
+    pub(crate) token: Option<String>,
+    pub(crate) operator: bool,
+    pub(crate) digests: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Command {
+    pub(crate) number: u64,
+    pub(crate) name: String,
+    pub(crate) value: Value,
+}
+
+/// What the server sends.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reply {
+    /// It comes first, so that a client of any version can read it.
+    Closed(Closed),
+    Welcome(Welcome),
+    Update(Update),
+    Chunk(Chunk),
+    Edit(ChunkEdit),
+    NoChunk {
+        key: ChunkKey,
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Welcome {
+    pub(crate) player: Id,
+    pub(crate) name: String,
+    pub(crate) operator: bool,
+    pub(crate) born: u64,
+    pub(crate) done: u64,
+    pub(crate) tick: u64,
+    pub(crate) tick_length: Period,
+    pub(crate) message_bytes: u32,
+    pub(crate) messages_per_s: u32,
+}
+
+/// What has happened since the last one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Update {
+    /// The tick that it shows.
+    pub tick: u64,
+    /// The player's commands up to this number have had their tick, and are in the store if there
+    /// is one.
+    pub done: u64,
+    /// Those of them that changed nothing, each as its number and the reason.
+    pub refused: Vec<(u64, String)>,
+    /// What has changed in view, and the events.
+    pub messages: Vec<Message>,
+    pub(crate) digest: Option<u64>,
+}
+
+/// The frame of a client's hello picks one for the whole connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    Json,
+    Binary,
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Closed {
+    Closed::new(Code::Malformed, cause)
+}
+
+fn too_deep() -> Closed {
+    malformed(format_args!("a message nests at most {MAX_DEPTH} deep"))
+}
+
+fn check_version(version: u32) -> Result<(), Closed> {
+    let cause = format_args!("this server speaks version {VERSION} of the protocol, not {version}");
+    if version == VERSION { Ok(()) } else { Err(Closed::new(Code::Version, cause)) }
+}
+
+/// The binary encoding can say what text cannot. Whatever is let in must fit in a scenario later.
+fn check_value(value: &Value, depth: usize) -> Result<(), Closed> {
+    let inner = |value| check_value(value, depth + 1);
+    let is_numeral = |sign: u8| sign.is_ascii_digit() || b"+-.eE".contains(&sign);
+    match value {
+        _ if depth > MAX_DEPTH => Err(too_deep()),
+        Value::Decimal(text) if !text.bytes().all(is_numeral) => {
+            Err(malformed("a number is not one"))
+        }
+        Value::List(items) | Value::Position(items) => items.iter().try_for_each(inner),
+        Value::Table(fields) => fields.iter().try_for_each(|(_, field)| inner(field)),
+        Value::Map(entries) => {
+            entries.iter().try_for_each(|(key, value)| inner(key).and(inner(value)))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn from_binary<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Closed> {
+    match postcard::take_from_bytes(bytes) {
+        Ok((message, [])) => Ok(message),
+        Ok(_) => Err(malformed("a binary message has bytes after its end")),
+        Err(_) => Err(malformed("a binary message cannot be read")),
+    }
+}
+
+impl Encoding {
+    /// A hello's version is read before the rest, which another version may lay out otherwise.
+    pub(crate) fn read(self, bytes: &[u8]) -> Result<Request, Closed> {
+        if self == Self::Json {
+            let value = json::read(bytes)?;
+            if let Some(hello) = value.get("hello") {
+                let version = hello.get("version").and_then(|version| version.decode().ok());
+                check_version(version.ok_or_else(|| malformed("a hello needs a `version`"))?)?;
+            }
+            return value.decode().map_err(malformed);
+        } else if let Ok(((0_u32, version), _)) = postcard::take_from_bytes(bytes) {
+            check_version(version)?;
+        }
+        let request = from_binary(bytes)?;
+        if let Request::Command(command) = &request {
+            check_value(&command.value, 2)?;
+        }
+        Ok(request)
+    }
+
+    pub(crate) fn write(self, message: &impl Serialize) -> Result<Vec<u8>, Closed> {
+        let cannot = |cause: &dyn std::fmt::Display| {
+            Closed::new(Code::Failed, format_args!("a message cannot be encoded: {cause}"))
+        };
+        match self {
+            Self::Json => json::write(message).map_err(|error| cannot(&error)),
+            Self::Binary => {
+                postcard::to_extend(message, Vec::with_capacity(256)).map_err(|e| cannot(&e))
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Tokens, origins, and what only operators see.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use farwater::prelude::*;
+use farwater::replay::Scenario;
+use farwater_server::{Code, Connection, Login, Page, Secret, Server, Settings};
+
+use crate::{SEA, assert_has, order, serve};
+
+const KEY: &[u8] = b"0123456789abcdef0123456789abcdef";
+const HOUR: Duration = Duration::from_secs(3600);
+const UPGRADE: [&str; 4] = [
+    "Connection: Upgrade",
+    "Upgrade: websocket",
+    "Sec-WebSocket-Version: 13",
+    "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==",
+];
+/// Made by PyJWT with `KEY`, for `{"sub": "ada", "exp": 4102444800}`; and the same with `alg` "none".
+const FOREIGN: &str = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiJhZGEiLCJleHAiOjQxMDI0NDQ4MDB9.PoTWVBJDTgsg3kJyxx7wBtDhIsBRXY03TUPmOCJQLPQ";
+const UNSIGNED: &str =
+    "eyJhbGciOiJub25lIiwidHlwIjoiSldUIn0.eyJzdWIiOiJhZGEiLCJleHAiOjQxMDI0NDQ4MDB9.";
+
+fn secret() -> Secret {
+    Secret::new(KEY).unwrap()
+}
+
+#[tokio::test]
+async fn only_a_good_token_lets_a_player_in_and_none_is_written_down() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = serve(SEA, |settings| {
+        settings.secret = Some(secret());
+        (settings.record, settings.store) =
+            (Some(folder.path().join("a.rec")), Some(folder.path().join("a.db")));
+    });
+    let good = secret().token("ada", false, HOUR).unwrap();
+    let cases = [
+        (Login::named("ada"), "this server needs a token"),
+        (Login::with_token("a.b.c"), "not signed"),
+        (Login::with_token(UNSIGNED), "not signed"),
+        (
+            Login::with_token(Secret::new(&[7; 32]).unwrap().token("ada", false, HOUR).unwrap()),
+            "not signed",
+        ),
+        (Login::with_token(secret().token("ada", false, Duration::ZERO).unwrap()), "expired"),
+        (Login::with_token(&good).as_operator(), "not an operator's"),
+    ];
+    for (login, expected) in cases {
+        let closed = Connection::open(&server.url(), login).await.err().unwrap();
+        assert_eq!(closed.code, Code::Denied);
+        assert_has(&closed.reason, expected);
+    }
+    server.join(Login::with_token(FOREIGN)).await;
+    let mut ada = server.join(Login::with_token(&good)).await;
+    assert!(order(&mut ada, "spawn", "{}").await.is_some());
+    let mut boss =
+        server.join(Login::with_token(secret().token("boss", true, HOUR).unwrap())).await;
+    assert_eq!(order(&mut boss, "spawn", "{}").await, None);
+    drop(server);
+
+    // A recording is compressed, so its commands are read back.
+    let file = std::fs::File::open(folder.path().join("a.rec")).unwrap();
+    let mut replay = farwater::replay::Replay::open(std::io::BufReader::new(file)).unwrap();
+    let (mut simulation, mut written) =
+        (replay.start(Simulation::builder(farwater::standard)).unwrap(), String::new());
+    while replay.step(&mut simulation).unwrap() {
+        written += &format!("{:?}", simulation.applied_orders());
+    }
+    assert_has(&written, "boss");
+    written += &String::from_utf8_lossy(&std::fs::read(folder.path().join("a.db")).unwrap());
+    assert!(!written.contains("eyJ") && !written.contains(good.rsplit('.').next().unwrap()));
+}
+
+#[test]
+fn without_a_secret_it_stays_on_loopback() {
+    let mut settings = Settings::default();
+    // An address for documentation, which no machine has.
+    settings.listen = "192.0.2.1:0".parse().unwrap();
+    let scenario = Scenario::parse("a.toml", "").unwrap();
+    let error =
+        Server::start(&scenario, Simulation::builder(farwater::standard), settings).err().unwrap();
+    assert_has(error.message(), "192.0.2.1 is not loopback, so players need tokens");
+    let server = serve("", |_| {});
+    for header in ["Host: rebound.example", "X-Forwarded-For: 192.0.2.1"] {
+        assert_has(&server.get("/metrics", &[header]), "403 Forbidden");
+        assert_has(&server.get("/", &[&UPGRADE[..], &[header]].concat()), "403 Forbidden");
+    }
+}
+
+#[test]
+fn a_page_from_another_origin_is_refused() {
+    let server = serve("", |settings| {
+        settings.origins.push("https://game.example".to_owned());
+        settings.limits.handshake_s = 1;
+    });
+    let own = format!("http://{}", server.address);
+    for (origin, status) in [
+        ("https://evil.example", 403),
+        ("null", 403),
+        ("http://127.0.0.1:1", 403),
+        ("https://game.example", 101),
+        (&own, 101),
+    ] {
+        let mut socket = server.socket();
+        let request = format!(
+            "GET / HTTP/1.1\r\nHost: {}\r\nOrigin: {origin}\r\n{}\r\n\r\n",
+            server.address,
+            UPGRADE.join("\r\n")
+        );
+        std::io::Write::write_all(&mut socket, request.as_bytes()).unwrap();
+        let mut start = [0; 12];
+        std::io::Read::read_exact(&mut socket, &mut start).unwrap();
+        assert_eq!(String::from_utf8_lossy(&start), format!("HTTP/1.1 {status}"), "{origin}");
+    }
+}
+
+struct Blank;
+
+impl Page for Blank {
+    fn html(&self) -> String {
+        "the page".to_owned()
+    }
+
+    fn observe(&self, _: &Simulation) {}
+
+    fn frames(&self, after: Option<u64>) -> Vec<u8> {
+        format!("after {after:?}").into_bytes()
+    }
+}
+
+#[test]
+fn with_a_secret_the_page_and_the_metrics_are_for_operators() {
+    let server = serve("", |settings| {
+        settings.secret = Some(secret());
+        settings.page = Some(Arc::new(Blank));
+    });
+    let [player, operator] = [false, true].map(|right| secret().token("ada", right, HOUR).unwrap());
+    let basic = format!(
+        "Authorization: Basic {}",
+        base64::prelude::BASE64_STANDARD.encode(format!("any:{operator}"))
+    );
+    for (path, body) in
+        [("/", "the page"), ("/frames?after=7", "after Some(7)"), ("/metrics", "farwater_tick ")]
+    {
+        assert_has(&server.get(path, &[]), "401 Unauthorized");
+        assert_has(
+            &server.get(path, &[&format!("Authorization: Bearer {player}")]),
+            "401 Unauthorized",
+        );
+        assert_has(&server.get(path, &[&format!("Authorization: Bearer {operator}")]), body);
+        assert_has(&server.get(path, &[&basic]), body);
+    }
+    assert_has(&server.get("/healthz", &[]), "200 OK");
+}
