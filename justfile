@@ -11,7 +11,7 @@ test:
 # Check formatting, lints and documentation links
 lint:
     cargo fmt --all --check
-    cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+    cargo clippy --locked --workspace --all-targets --test cluster --all-features -- -D warnings
     cargo clippy --locked -p farwater --no-default-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --all-features
 
@@ -43,3 +43,12 @@ viewer:
 # Run the Rapier example, and check that its recording replays without Rapier
 rapier:
     test "$(cargo run -p farwater-rapier -- target/ball.rec | tail -1)" = "$(cargo run -- replay target/ball.rec | tail -1)"
+
+# Serve a scenario from three nodes and a throwaway PostgreSQL, all on loopback
+cluster file="scenarios/players-straits.toml" *flags:
+    cargo build --release
+    tools/cluster target/release/farwater "$@"
+
+# Kill, freeze and cut off nodes and their database, and check that nothing is lost or doubled
+faults rounds="20" seed="1":
+    FARWATER_FAULT_ROUNDS="$1" FARWATER_FAULT_SEED="$2" cargo test --test cluster faults -- --nocapture

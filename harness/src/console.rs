@@ -32,6 +32,15 @@ pub(crate) fn printable(text: impl Display) -> String {
     safe
 }
 
+/// A database's URL may hold a password, and may have been given in place of any file.
+fn without_urls(text: impl Display) -> String {
+    let arguments = std::env::args_os().map(|argument| argument.display().to_string());
+    arguments.fold(text.to_string(), |text, argument| {
+        let start = argument.find("postgres://").or(argument.find("postgresql://"));
+        start.map_or(text.clone(), |start| text.replace(&argument[start..], "postgres://…"))
+    })
+}
+
 /// The error, and under it the line of `scenario` that it points at.
 pub(crate) fn quoted(error: &Error, scenario: Option<&Scenario>) -> String {
     let source = || {
@@ -91,7 +100,7 @@ impl Console {
         self.clear_progress();
         self.flush();
         // There is nowhere left to report a failure of stderr.
-        _ = writeln!(io::stderr(), "{label}: {}", printable(text));
+        _ = writeln!(io::stderr(), "{label}: {}", printable(without_urls(text)));
     }
 
     pub(crate) fn note(&mut self, text: impl Display) {
@@ -114,8 +123,8 @@ impl Console {
         if self.json {
             self.line(json!({
                 "type": "error",
-                "message": error.to_string(),
-                "file": error.file(),
+                "message": without_urls(error),
+                "file": error.file().map(without_urls),
                 "line": error.line(),
                 "column": error.column(),
             }));

@@ -21,9 +21,20 @@ pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
+/// Such a path may hold a password, so no message may name it.
+pub(crate) fn database_url(path: &Path) -> Option<&str> {
+    path.to_str()
+        .filter(|text| text.starts_with("postgres://") || text.starts_with("postgresql://"))
+}
+
 impl Input {
     /// Opens a scenario, a track file or a recording, and applies `overrides`.
     pub(crate) fn open(path: &Path, overrides: &[String]) -> Result<Self, Error> {
+        if database_url(path).is_some() {
+            return Err(Error::input(
+                "this takes a file; `cluster log` writes an area's as a recording",
+            ));
+        }
         let mut input = Self::read(path).map_err(|error| error.in_file(path.display()))?;
         for assignment in overrides {
             let Self::Scenario(scenario, _) = &mut input else {

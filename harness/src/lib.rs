@@ -43,7 +43,7 @@ use farwater::sim::Game;
 /// Runs the command line for `game`, a function that registers it.
 ///
 /// The exit code is 0 for success, 1 for a failed check, 2 for bad input and 130 for Ctrl-C.
-pub fn main(game: impl Fn(&mut Game)) -> ExitCode {
+pub fn main(game: impl Fn(&mut Game) + Sync) -> ExitCode {
     commands::execute(&game, cli::Cli::parse())
 }
 

@@ -13,7 +13,7 @@ use crate::snapshot::Selection;
 /// The game, and how many threads it gets.
 #[derive(Clone, Copy)]
 pub(crate) struct Engine<'a> {
-    pub(crate) game: &'a dyn Fn(&mut Game),
+    pub(crate) game: &'a (dyn Fn(&mut Game) + Sync),
     pub(crate) threads: usize,
 }
 

@@ -30,6 +30,7 @@ class Client:
         self.send("hello", {"version": 1} | hello)
         welcome = self.receive("welcome")
         self.me, self.tick, self.done = welcome["player"], 0, int(welcome["done"])
+        self.chunk_size = welcome["chunk_size"]
 
     def send(self, kind: str, value: object) -> None:
         with suppress(ConnectionClosed):  # The next read will say why.
@@ -81,7 +82,7 @@ class Client:
             self.receive("update")
 
 
-def sail(client: Client, chunk_size: int) -> None:
+def sail(client: Client) -> None:
     client.receive("update")
     client.steer(heading=EAST, speed="1.5")
     while client.vessel()["angle"] != EAST:  # A turn takes several ticks.
@@ -94,7 +95,9 @@ def sail(client: Client, chunk_size: int) -> None:
     client.steer(speed=0)  # So that the chunk is still in range when we ask.
     x, y, _ = client.vessel()["position"]
     print(f"stopped near {x // 1}, {y // 1}")
-    key = [x // chunk_size, y // chunk_size]
+    if client.chunk_size is None:
+        sys.exit("this world has no tiles")
+    key = [at // Fraction(client.chunk_size) for at in (x, y)]
     client.send("chunk", {"tiles": key})
     chunk = client.receive("chunk")
     cells = Counter(kind for count, kind in chunk["kinds"] for _ in range(count))
@@ -107,13 +110,10 @@ if __name__ == "__main__":
     parser.add_argument("url", metavar="ws://ADDRESS")
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--token", help="for a server with a secret; replaces NAME")
-    parser.add_argument("--chunk-size", type=int, default=64, help="the scenario's")
     args = parser.parse_args()
-    if args.chunk_size < 1:
-        parser.error("--chunk-size must be at least 1")
     hello = {"token": args.token} if args.token else {"player": args.name}
     try:
         with connect(args.url) as socket:  # Its close frame leaves the game at once.
-            sail(Client(socket, hello), args.chunk_size)
+            sail(Client(socket, hello))
     except (OSError, WebSocketException) as error:
         sys.exit(f"{args.url}: {error}")

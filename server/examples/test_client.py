@@ -89,11 +89,6 @@ class ClientTest(unittest.TestCase):
         self.serve()
         self.assertRegex(self.client("", status=1), r"^denied: \w")
 
-    def test_says_why_a_chunk_was_refused(self) -> None:
-        self.serve("--set", "players.vessel.position=[1e20,0]")
-        error = self.client("ada", "--chunk-size", "32", status=1)
-        self.assertRegex(error, r"^no_chunk: \w")
-
 
 if __name__ == "__main__":
     unittest.main()

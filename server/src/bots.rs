@@ -62,15 +62,26 @@ pub struct Report {
     pub bytes: u64,
     /// How often one lost its connection and got back in.
     pub reconnects: u64,
+    /// For each move to another area, the wait from the last update before it; in order of length.
+    pub hand_offs: Vec<Duration>,
     /// Why some stopped early, with how many did.
     pub failures: BTreeMap<String, u32>,
+}
+
+fn percentile(sorted: &[Duration], percent: u8) -> Duration {
+    let rank = (sorted.len() * usize::from(percent.min(100))).div_ceil(100);
+    sorted.get(rank.saturating_sub(1)).copied().unwrap_or_default()
 }
 
 impl Report {
     /// The latency that this many in a hundred were within.
     pub fn latency(&self, percent: u8) -> Duration {
-        let rank = (self.latencies.len() * usize::from(percent.min(100))).div_ceil(100);
-        self.latencies.get(rank.saturating_sub(1)).copied().unwrap_or_default()
+        percentile(&self.latencies, percent)
+    }
+
+    /// The same of the hand-offs.
+    pub fn hand_off(&self, percent: u8) -> Duration {
+        percentile(&self.hand_offs, percent)
     }
 
     fn add(&mut self, one: Self) {
@@ -81,6 +92,7 @@ impl Report {
         self.refused += one.refused;
         self.latencies.extend(one.latencies);
         self.longest_gap = self.longest_gap.max(one.longest_gap);
+        self.hand_offs.extend(one.hand_offs);
         self.bytes += one.bytes;
         self.reconnects += one.reconnects;
         one.failures
@@ -113,6 +125,7 @@ pub fn run(plan: &Plan, should_stop: impl Fn() -> bool) -> Result<Report, Error>
             stop.send_if_modified(|stop| should_stop() && !std::mem::replace(stop, true));
         }
         report.latencies.sort_unstable();
+        report.hand_offs.sort_unstable();
         Ok(report)
     })
 }
@@ -181,6 +194,7 @@ impl Bot {
                             ));
                     }
                 }
+                Ok(News::Moved) => self.report.hand_offs.extend(heard.map(|(_, at)| at.elapsed())),
                 Ok(_) => {}
                 Err(closed) if closed.is_passing() => {
                     (heard, acts_at) = (None, None);
@@ -201,7 +215,7 @@ impl Bot {
     }
 
     async fn get_back_in(&mut self, connection: &mut Connection) -> Result<(), Closed> {
-        let (deadline, bytes) = (Instant::now() + PATIENCE, connection.received_bytes());
+        let deadline = Instant::now() + PATIENCE;
         loop {
             sleep(Duration::from_millis(100 + self.dice.below(400))).await;
             match connection.reconnect().await {
@@ -211,7 +225,6 @@ impl Bot {
             }
         }
         self.report.reconnects += 1;
-        self.report.bytes += bytes;
         Ok(())
     }
 

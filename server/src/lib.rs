@@ -21,8 +21,12 @@
 //! # Ok::<(), farwater::Error>(())
 //! ```
 
+#![cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "only nodes send clients on"))]
+
 pub mod bots;
 mod client;
+#[cfg(feature = "postgres")]
+pub mod cluster;
 mod gate;
 mod house;
 mod limits;
@@ -32,6 +36,8 @@ mod pacer;
 mod segments;
 mod server;
 mod settings;
+#[cfg(feature = "tls")]
+mod tls;
 mod token;
 mod wire;
 

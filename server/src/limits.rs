@@ -16,6 +16,8 @@ pub struct Limits {
     pub message_bytes: u32,
     /// A client's messages in a second. It may save up two seconds' worth.
     pub messages_per_s: u32,
+    /// A client's commands in one tick. More wait for the next.
+    pub commands_per_tick: u32,
     /// A client's requests that wait for a tick.
     pub waiting: u32,
     /// The chunks that a client holds.
@@ -30,6 +32,8 @@ pub struct Limits {
     pub commit_s: u32,
     /// The simulated time in one segment of the recording.
     pub segment_s: u32,
+    /// How long a node of a cluster may be silent before others take its areas.
+    pub lease_s: u32,
 }
 
 impl Default for Limits {
@@ -39,6 +43,7 @@ impl Default for Limits {
             handshake_s: 5,
             message_bytes: 16 << 10,
             messages_per_s: 30,
+            commands_per_tick: 4,
             waiting: 256,
             chunks: 512,
             backlog_bytes: 4 << 20,
@@ -46,17 +51,19 @@ impl Default for Limits {
             linger_s: 30,
             commit_s: 30,
             segment_s: 3600,
+            lease_s: 3,
         }
     }
 }
 
 impl Limits {
-    fn by_name(&mut self) -> [(&'static str, &mut u32); 11] {
+    fn by_name(&mut self) -> [(&'static str, &mut u32); 13] {
         [
             ("connections", &mut self.connections),
             ("handshake_s", &mut self.handshake_s),
             ("message_bytes", &mut self.message_bytes),
             ("messages_per_s", &mut self.messages_per_s),
+            ("commands_per_tick", &mut self.commands_per_tick),
             ("waiting", &mut self.waiting),
             ("chunks", &mut self.chunks),
             ("backlog_bytes", &mut self.backlog_bytes),
@@ -64,6 +71,7 @@ impl Limits {
             ("linger_s", &mut self.linger_s),
             ("commit_s", &mut self.commit_s),
             ("segment_s", &mut self.segment_s),
+            ("lease_s", &mut self.lease_s),
         ]
     }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, oneshot};
 
 use crate::Limits;
 use crate::token::Identity;
@@ -11,7 +11,7 @@ use crate::wire::{Closed, Code, Encoding, Reply, Request};
 
 /// What the tick hears of a connection, in the order in which it happened.
 pub(crate) enum Call {
-    Arrived,
+    Arrived(Pass),
     Asked(Request),
     /// Whether the client said goodbye.
     Ended {
@@ -21,6 +21,55 @@ pub(crate) enum Call {
 
 /// The way into a house.
 pub(crate) type Door = std::sync::mpsc::Sender<(Arc<Link>, Call)>;
+
+/// A link's place in a house. To drop it closes the link, so that no client waits on a house that
+/// has gone.
+pub(crate) struct Pass {
+    pub(crate) link: Arc<Link>,
+    /// The URLs of a cluster's nodes.
+    pub(crate) nodes: Vec<String>,
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        self.link.close(Closed::stopping());
+    }
+}
+
+/// A client that waits to be shown its house.
+pub(crate) struct Visitor {
+    pub(crate) link: Arc<Link>,
+    answer: oneshot::Sender<(Door, Vec<String>)>,
+}
+
+impl Visitor {
+    pub(crate) fn show_in(self, door: Door, nodes: Vec<String>) {
+        _ = self.answer.send((door, nodes));
+    }
+}
+
+pub(crate) enum Entrance {
+    /// There is only one house.
+    Door(Door),
+    Lobby(std::sync::mpsc::Sender<Visitor>),
+}
+
+impl Entrance {
+    /// Announces `link` to its house. `None` means that it has been closed.
+    pub(crate) async fn enter(&self, link: &Arc<Link>) -> Option<Door> {
+        let found = match self {
+            Self::Door(door) => Ok((door.clone(), Vec::new())),
+            Self::Lobby(lobby) => {
+                let (answer, answered) = oneshot::channel();
+                _ = lobby.send(Visitor { link: link.clone(), answer });
+                answered.await
+            }
+        };
+        let (door, nodes) = found.inspect_err(|_| link.close(Closed::stopping())).ok()?;
+        _ = door.send((link.clone(), Call::Arrived(Pass { link: link.clone(), nodes })));
+        Some(door)
+    }
+}
 
 pub(crate) struct Link {
     pub(crate) identity: Identity,

@@ -1,12 +1,12 @@
 //! The figures at `/metrics`.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use prometheus::core::Collector;
 use prometheus::{
-    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry,
-    TextEncoder,
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
+    Registry, TextEncoder,
 };
 
 /// The upper bounds of the buckets of every time, in seconds.
@@ -20,12 +20,12 @@ pub(crate) struct Metrics {
     registry: Registry,
     /// `None` while the world is being opened.
     healthy_until: Mutex<Option<Instant>>,
-    pub(crate) tick: IntGauge,
+    /// The tick, the entities and the players. On a node they are by area.
+    sizes: [IntGaugeVec; 3],
     pub(crate) tick_seconds: Histogram,
     pub(crate) stage_seconds: HistogramVec,
     pub(crate) late_ticks: IntCounter,
-    pub(crate) entities: IntGauge,
-    pub(crate) players: IntGauge,
+    pub(crate) arrivals: IntCounter,
     pub(crate) connections: IntGauge,
     pub(crate) commands: IntCounter,
     pub(crate) refused_commands: IntCounter,
@@ -40,23 +40,31 @@ fn add<T: Collector + Clone + 'static>(to: &Registry, made: prometheus::Result<T
     added.expect("the names are valid and distinct")
 }
 
-impl Default for Metrics {
-    fn default() -> Self {
+impl Metrics {
+    pub(crate) fn new(is_node: bool) -> Self {
         let registry = Registry::new();
         let opts = |name: &str, help: &str| Opts::new(name, help).namespace("farwater");
         let gauge = |name, help| add(&registry, IntGauge::with_opts(opts(name, help)));
+        let by: &[&str] = if is_node { &["area"] } else { &[] };
+        let size = |name, help| add(&registry, IntGaugeVec::new(opts(name, help), by));
         let counter = |name, help| add(&registry, IntCounter::with_opts(opts(name, help)));
         let counters = |name, help, by| add(&registry, IntCounterVec::new(opts(name, help), &[by]));
         let times = |name, help| HistogramOpts::from(opts(name, help)).buckets(BUCKETS.to_vec());
         let whole = times("tick_seconds", "From a tick's start until its updates are queued.");
         let stages = times("stage_seconds", "The parts of a tick, and the work after it.");
         Self {
-            tick: gauge("tick", "The latest tick."),
+            sizes: [
+                size("tick", "The latest tick."),
+                size("entities", "Entities in the world."),
+                size("players", "Clients' players in the world, connected or lingering."),
+            ],
             tick_seconds: add(&registry, Histogram::with_opts(whole)),
             stage_seconds: add(&registry, HistogramVec::new(stages, &["stage"])),
             late_ticks: counter("late_ticks_total", "Ticks that ended after the next was due."),
-            entities: gauge("entities", "Entities in the world."),
-            players: gauge("players", "Players in the world, connected or lingering."),
+            arrivals: counter(
+                "arrivals_total",
+                "Entities that have come from other areas, without what they carry.",
+            ),
             connections: gauge("connections", "Open sockets."),
             commands: counter("commands_total", "Commands from clients."),
             refused_commands: counter("refused_commands_total", "Those that were refused."),
@@ -72,9 +80,11 @@ impl Default for Metrics {
             registry,
         }
     }
-}
 
-impl Metrics {
+    pub(crate) fn of_area(self: &Arc<Self>, area: Option<&str>) -> AreaMetrics {
+        AreaMetrics { all: self.clone(), label: area.map(str::to_owned) }
+    }
+
     pub(crate) fn to_text(&self) -> String {
         TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
     }
@@ -93,5 +103,30 @@ impl Metrics {
     /// Counts `work` as a stage of the tick.
     pub(crate) fn time<T>(&self, stage: &str, work: impl FnOnce() -> T) -> T {
         self.stage_seconds.with_label_values(&[stage]).observe_closure_duration(work)
+    }
+}
+
+/// The figures of one simulation, which go when it does.
+pub(crate) struct AreaMetrics {
+    pub(crate) all: Arc<Metrics>,
+    label: Option<String>,
+}
+
+impl AreaMetrics {
+    pub(crate) fn set(&self, tick: u64, entities: usize, players: usize) {
+        for (gauges, figure) in
+            self.all.sizes.iter().zip([tick.cast_signed(), entities as i64, players as i64])
+        {
+            gauges.with_label_values(self.label.as_slice()).set(figure);
+        }
+    }
+}
+
+impl Drop for AreaMetrics {
+    fn drop(&mut self) {
+        self.all
+            .sizes
+            .iter()
+            .for_each(|gauges| _ = gauges.remove_label_values(self.label.as_slice()));
     }
 }

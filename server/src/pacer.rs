@@ -1,11 +1,10 @@
 //! When ticks are due.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use farwater::sim::{Clock, Simulation};
 
-use crate::metrics::Metrics;
+use crate::metrics::AreaMetrics;
 
 /// Clients are told of the world no more often than this, in simulated seconds.
 const UPDATE_S: f64 = 0.05;
@@ -17,16 +16,21 @@ pub(crate) struct Pacer {
     /// In real time.
     interval: Duration,
     due: Instant,
-    metrics: Arc<Metrics>,
+    metrics: AreaMetrics,
 }
 
 impl Pacer {
-    pub(crate) fn new(clock: &Clock, speed: f64, metrics: Arc<Metrics>) -> Self {
+    pub(crate) fn new(clock: &Clock, speed: f64, metrics: AreaMetrics) -> Self {
         let tick_s = clock.tick_length().as_secs_f64();
         let interval = Duration::from_secs_f64((tick_s / speed).min(1e9));
-        metrics.tick.set(clock.tick().cast_signed());
-        metrics.expect_tick(interval);
+        metrics.set(clock.tick(), 0, 0);
+        metrics.all.expect_tick(interval);
         Self { tick_s, interval, due: Instant::now() + interval, metrics }
+    }
+
+    /// For an area that others have been waiting for.
+    pub(crate) fn overdue(self) -> Self {
+        Self { due: Instant::now(), ..self }
     }
 
     fn ticks_to_cover(&self, seconds: f64) -> u64 {
@@ -47,15 +51,14 @@ impl Pacer {
         self.due.saturating_duration_since(Instant::now())
     }
 
-    pub(crate) fn end_tick(&mut self, simulation: &Simulation) {
-        let (now, metrics) = (Instant::now(), &self.metrics);
+    pub(crate) fn end_tick(&mut self, simulation: &Simulation, players: usize) {
+        let (now, metrics) = (Instant::now(), &self.metrics.all);
         self.due = self.due.min(now) + self.interval;
         metrics.late_ticks.inc_by((self.due < now).into());
         if self.due + MAX_DEBT < now {
             self.due = now;
         }
-        metrics.tick.set(simulation.tick().cast_signed());
-        metrics.entities.set(simulation.ids().count() as i64);
+        self.metrics.set(simulation.tick(), simulation.ids().count(), players);
         metrics.expect_tick(self.interval);
     }
 }

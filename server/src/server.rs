@@ -10,12 +10,13 @@ use farwater::sim::{Builder, Simulation};
 use farwater::store::Store;
 
 use crate::gate::Gate;
-use crate::house::House;
+use crate::house::{House, Verdict};
 use crate::limits::seconds;
+use crate::link::Entrance;
 use crate::metrics::Metrics;
 use crate::pacer::Pacer;
 use crate::segments::Segments;
-use crate::{Closed, Code, Page, Settings};
+use crate::{Closed, Page, Settings};
 
 /// A world that clients can join. The caller's thread runs its ticks, and another the network.
 pub struct Server {
@@ -50,12 +51,12 @@ impl Server {
         let mut playback = scenario.start(builder)?;
         let simulation = playback.simulation_mut();
         House::check_game(simulation)?;
-        let (metrics, (door, calls)) = (Arc::new(Metrics::default()), std::sync::mpsc::channel());
+        let (metrics, (door, calls)) = (Arc::new(Metrics::new(false)), std::sync::mpsc::channel());
         // A server that cannot have its port leaves the files as they are.
-        let gate = Gate::open(&settings, metrics.clone(), door)?;
+        let gate = Gate::open(&settings, metrics.clone(), Entrance::Door(door))?;
         let store =
             settings.store.as_ref().map(|path| Store::open(path, simulation)).transpose()?;
-        let pacer = Pacer::new(simulation.clock(), settings.speed, metrics.clone());
+        let pacer = Pacer::new(simulation.clock(), settings.speed, metrics.of_area(None));
         let segments = settings.record.as_ref().map(|path| {
             Segments::start(
                 path,
@@ -115,7 +116,8 @@ impl Server {
         metrics.time("step", || {
             playback.send_next()?;
             let simulation = playback.simulation_mut();
-            house.before_tick(simulation)?;
+            house.gather();
+            house.before_tick(simulation, |_| Verdict::Here)?;
             match segments {
                 Some(segments) => segments.step(simulation)?,
                 None => simulation.step()?,
@@ -141,7 +143,7 @@ impl Server {
             self.committed_at = Instant::now();
         }
         self.page.iter().for_each(|page| metrics.time("page", || page.observe(simulation)));
-        self.pacer.end_tick(simulation);
+        self.pacer.end_tick(simulation, self.house.players());
         Ok(())
     }
 
@@ -152,13 +154,12 @@ impl Server {
         Ok(())
     }
 
-    /// The error is the operator's business, so clients hear only that there was one.
     fn fail(&mut self, error: &Error) {
         self.failure = Some(error.clone());
         if let Some(segments) = self.segments.take() {
             _ = segments.finish(self.playback.simulation(), &Ending::Failed(error.to_string()));
         }
-        self.gate.shut(Closed::new(Code::Failed, "the server has failed"));
+        self.gate.shut(Closed::failed());
     }
 
     /// Commits, ends the recording, and tells the clients. Players stay in the stored world, and

@@ -15,6 +15,9 @@ use crate::{Limits, Secret};
 pub struct Settings {
     /// The default is `127.0.0.1:7878`. Port 0 picks a free one.
     pub listen: SocketAddr,
+    /// Where clients find this node of a cluster, as in `wss://a.example.com`. The default is
+    /// where it listens.
+    pub advertise: Option<String>,
     /// With one, every client needs a token. Without, the server stays on loopback.
     pub secret: Option<Secret>,
     /// Where browsers may come from besides the server itself, as in `https://example.com`.
@@ -37,6 +40,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 7878).into(),
+            advertise: None,
             secret: None,
             origins: Vec::new(),
             store: None,
@@ -55,6 +59,10 @@ impl Settings {
             text.split_once("://")
                 .is_some_and(|(_, host)| !host.is_empty() && !host.contains(['/', '*']))
         };
+        let is_socket = |url: &str| {
+            url.parse::<axum::http::Uri>()
+                .is_ok_and(|url| matches!(url.scheme_str(), Some("ws" | "wss")))
+        };
         if self.secret.is_none() && !self.listen.ip().to_canonical().is_loopback() {
             return Err(Error::input(format_args!(
                 "{} is not loopback, so players need tokens; give the server a secret",
@@ -62,6 +70,8 @@ impl Settings {
             )));
         } else if !(1e-3..=1e6).contains(&self.speed) {
             return Err(Error::input("the speed is from 0.001 to 1000000"));
+        } else if self.advertise.as_ref().is_some_and(|url| !is_socket(url)) {
+            return Err(Error::input("a node advertises ws://HOST:PORT or wss://HOST"));
         } else if let Some(odd) = self.origins.iter().find(|origin| !is_origin(origin)) {
             let cause =
                 format!("an origin is a scheme and a host, as in https://example.com, not {odd:?}");

@@ -85,6 +85,19 @@ impl Value {
         Error::input(format_args!("expected {expected}, found {}", shorten(&self.to_string())))
     }
 
+    /// The first value in it, or itself, that `is_wanted`.
+    pub(crate) fn find(&self, is_wanted: &impl Fn(&Self) -> bool) -> Option<&Self> {
+        match self {
+            _ if is_wanted(self) => Some(self),
+            Self::List(items) => items.iter().find_map(|item| item.find(is_wanted)),
+            Self::Table(fields) => fields.iter().find_map(|(_, field)| field.find(is_wanted)),
+            Self::Map(entries) => {
+                entries.iter().find_map(|(k, v)| k.find(is_wanted).or(v.find(is_wanted)))
+            }
+            _ => None,
+        }
+    }
+
     /// Replaces each id that has a name with that name.
     pub(crate) fn name_ids<'a>(&mut self, name_of: &impl Fn(u128) -> Option<&'a str>) {
         match self {

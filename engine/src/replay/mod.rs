@@ -10,6 +10,9 @@ pub mod tracks;
 
 pub use playback::Playback;
 #[cfg(feature = "recording")]
+#[doc(hidden)]
+pub use recording::{Binder, Journal};
+#[cfg(feature = "recording")]
 pub use recording::{Ending, Recorder, RecorderSettings, Replay};
 pub use scenario::Scenario;
 pub use script::Script;

@@ -91,7 +91,8 @@ impl Playback {
         due.into_iter().try_for_each(|order| self.simulation.send_order(order))
     }
 
-    fn next_orders(&self) -> impl Iterator<Item = &Order> {
+    /// The next tick's commands.
+    pub fn next_orders(&self) -> impl Iterator<Item = &Order> {
         let next = self.simulation.tick().saturating_add(1);
         let first = self.commands.partition_point(|(tick, _)| *tick < next);
         let due = self.commands[first..].iter().take_while(move |(tick, _)| *tick == next);

@@ -27,6 +27,7 @@ pub(crate) use actor::swim_ashore;
 pub(crate) use census::check_room;
 pub(crate) use cycle::ticks_per_cycle;
 pub(crate) use map::move_by as move_map_by;
+pub(crate) use zone::patch_locs;
 
 use bevy_ecs::prelude::*;
 

@@ -1,5 +1,7 @@
 //! Copies of a column or a resource, and how they go back into a world.
 
+use std::any::Any;
+
 use bevy_ecs::change_detection::{ContiguousMut, Tick};
 use bevy_ecs::component::{Immutable, Mutable};
 use bevy_ecs::entity::EntityHashSet;
@@ -10,7 +12,7 @@ use crate::Error;
 use crate::format::Value;
 
 /// The values of one part. Whose they are is kept beside it, in the same order.
-pub(super) trait Captured: Send + Sync {
+pub(super) trait Captured: Any + Send + Sync {
     /// Gives the values to `holders`, which all exist.
     fn write(&self, holders: &[Id], world: &mut World);
     /// Takes the component from all but `holders`.

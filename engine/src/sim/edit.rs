@@ -123,9 +123,9 @@ fn spawn(In(sent): In<Sent<Spawn>>, world: &mut World) -> Result<(), Refusal> {
         Reserved::check_free(world, &name)?;
     }
     let (spawner, tick) = (sent.sender.unwrap_or_default(), world.resource::<Clock>().tick());
-    let mut made = Vec::new();
+    let (mut made, lives_here) = (Vec::new(), ids.entity(spawner).is_some());
     let spawned = spawned_names(spawn)?.try_for_each(|name| {
-        let id = world.resource_mut::<Ordinals>().next_id(spawner, tick);
+        let id = world.resource_mut::<Ordinals>().next_id(spawner, tick, || lives_here);
         made.push(id);
         let mut entity = world.spawn(id);
         if let Some(name) = name {

@@ -80,6 +80,7 @@ impl Game {
         game.cache::<Ids>()
             .cache::<Orders>()
             .cache::<Ordinals>()
+            .cache::<super::Echoes>()
             .cache::<Report>()
             .cache::<super::Restores>()
             .cache::<super::Touched>();
@@ -213,6 +214,7 @@ impl Game {
             invent: |dice| Value::of(&C::deserialize(dice)?),
             check_ahead: |_, _| Ok(()),
             right: None,
+            echo: None,
         });
         let handler: BoxedSystem<_, _> = Box::new(IntoSystem::into_system(handler));
         self.schedule.handlers.0.push(Box::new(handler));

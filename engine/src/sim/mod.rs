@@ -14,6 +14,7 @@ mod command;
 mod content;
 mod dice;
 mod difference;
+mod echo;
 mod edit;
 mod event;
 mod files;
@@ -77,6 +78,7 @@ pub(crate) use checkpoint::Restores;
 pub(crate) use content::NO_SUCH_FILE;
 pub(crate) use dice::{Dice, Pools};
 pub(crate) use difference::between as differences_between;
+pub(crate) use echo::Echoes;
 #[cfg(feature = "recording")]
 pub(crate) use files::{FileRead, refusal_path};
 pub(crate) use hash::entry_hash;
@@ -86,6 +88,7 @@ pub(crate) use id::{get, label};
 pub(crate) use layout::Layout;
 pub(crate) use save::{Extent, Saved};
 pub(crate) use schedule::Slot;
+pub(crate) use spawn::Ordinals;
 pub(crate) use stow::{
     Reserved, Returning, count_state, discard, put_away, read_entities, reserve_names, spawn_tables,
 };

@@ -81,6 +81,7 @@ pub(super) struct CommandType {
     pub(super) check_ahead: fn(&Value, &World) -> Result<(), Error>,
     /// When a restricted sender may give it. Without one, never.
     pub(super) right: Option<Box<Right>>,
+    pub(super) echo: Option<super::echo::Describe>,
 }
 
 pub(super) struct EventType {

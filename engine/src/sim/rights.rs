@@ -5,7 +5,23 @@ use std::any::{TypeId, type_name};
 use bevy_ecs::prelude::*;
 
 use super::registry::CommandType;
-use super::{Game, Id, Payload, Refusal};
+use super::{Game, Id, Order, Payload, Refusal, Simulation};
+use crate::Error;
+
+pub(super) fn closed(command: &str) -> Error {
+    Error::input(format_args!("`{command}` needs the operator's right"))
+}
+
+impl Simulation {
+    /// Fails if `order` is sure to be refused to a player, whatever the state: if it is not
+    /// [open](Game::open), or is not of its command's type. A server need not record such a one.
+    pub fn check_is_open(&self, order: &Order) -> Result<(), Error> {
+        let command = &self.registry.commands[self.registry.command(&order.name)?];
+        command.right.as_ref().ok_or_else(|| closed(command.name))?;
+        let read = super::schedule::contain(|| (command.decode)(&order.value, &|_| Ok(0)));
+        read.map_err(Error::input)?.map(drop)
+    }
+}
 
 impl Game {
     /// Lets players give the command `C` whenever `rule` agrees. It gets the command, the player
@@ -36,7 +52,7 @@ impl Game {
         self
     }
 
-    fn command_type<C: Payload>(&mut self) -> Option<&mut CommandType> {
+    pub(super) fn command_type<C: Payload>(&mut self) -> Option<&mut CommandType> {
         let index = self.registry.commands.iter().position(|it| it.type_id == TypeId::of::<C>());
         if index.is_none() {
             self.mistake(format!("`{}` must first be a command", type_name::<C>()));

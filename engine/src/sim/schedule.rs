@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::command::Given;
 use super::registry::{Boxed, CommandType, Registry};
-use super::{Events, Id, Layout, Order, Orders, Payload, Refusal, Refused, Reserved, Sent};
+use super::{Echoes, Events, Id, Layout, Order, Orders, Payload, Refusal, Refused, Reserved, Sent};
 use crate::format::Value;
 use crate::format::decode::Decoder;
 use crate::{Error, profile};
@@ -136,13 +136,23 @@ impl Handlers {
         world: &mut World,
         registry: &Registry,
     ) -> Result<(), String> {
-        let name = registry.commands[index].name;
+        let CommandType { name, echo, .. } = registry.commands[index];
+        let is_heard =
+            |_: &_| world.resource::<Echoes>().0.is_some() && sender != Some(Echoes::SENDER);
+        let echo = echo.filter(is_heard).and_then(|describe| describe(&*command));
         let _zone = profile::zone(profile::Work::Command, name);
         let run = contain(|| match registry.validate(&*command as &dyn Any, world) {
             Ok(()) => self.0[index].handle(command, sender, world),
             Err(error) => Ok(Err(error.into())),
         });
         match outcome(run).map_err(|cause| format!("the command `{name}` {cause}"))? {
+            Some(Ok(())) if let Some(value) = echo => {
+                world
+                    .resource_mut::<Echoes>()
+                    .0
+                    .get_or_insert_default()
+                    .push(Order::new(name, value));
+            }
             Some(Ok(())) => {}
             Some(Err(refusal)) => refuse(world, name, &refusal),
             None => refuse(world, name, &"what it acts on is not there".into()),
@@ -182,7 +192,7 @@ impl Handlers {
             else {
                 return Ok((index, decode(&order.value, &resolve)?, sender));
             };
-            let closed = || Error::input(format_args!("`{name}` needs the operator's right"));
+            let closed = || super::rights::closed(name);
             let (right, command) =
                 (right.as_ref().ok_or_else(closed)?, decode(&order.value, &resolve)?);
             right(&*command, player, world).map_err(Error::input)?;

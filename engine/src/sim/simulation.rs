@@ -287,6 +287,7 @@ impl Simulation {
         self.registry.events.iter().for_each(|event| (event.clear)(&mut self.world));
         self.world.resource_mut::<Ids>().forget_departed();
         self.world.resource_mut::<Ordinals>().clear();
+        self.world.resource_mut::<super::Echoes>().0.iter_mut().for_each(Vec::clear);
     }
 
     /// Gets ready for another state to be written into the world.

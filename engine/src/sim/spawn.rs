@@ -4,21 +4,32 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use foldhash::HashMap;
 
-use super::{Clock, Id};
+use super::{Clock, Id, Ids};
 
 /// How many entities each spawner has made this tick.
 #[derive(Resource, Default)]
-pub(super) struct Ordinals(HashMap<Id, u64>);
+pub(crate) struct Ordinals {
+    made: HashMap<Id, u64>,
+    /// The number of this area, in a world that is shared out.
+    pub(crate) area: Option<u64>,
+}
 
 impl Ordinals {
     pub(super) fn clear(&mut self) {
-        self.0.clear();
+        self.made.clear();
     }
 
-    pub(super) fn next_id(&mut self, spawner: Id, tick: u64) -> Id {
-        let made = self.0.entry(spawner).or_default();
+    /// A spawner that does not live here may be spawning in every area, so each counts apart.
+    pub(super) fn next_id(
+        &mut self,
+        spawner: Id,
+        tick: u64,
+        lives_here: impl FnOnce() -> bool,
+    ) -> Id {
+        let first = self.area.filter(|_| !lives_here()).map_or(0, |area| (area + 1) << 48);
+        let made = self.made.entry(spawner).or_default();
         *made += 1;
-        Id::spawned_by(spawner, tick, *made - 1)
+        Id::spawned_by(spawner, tick, first + *made - 1)
     }
 }
 
@@ -31,13 +42,14 @@ pub struct Spawner<'w, 's> {
     commands: Commands<'w, 's>,
     ordinals: ResMut<'w, Ordinals>,
     clock: Res<'w, Clock>,
+    ids: Res<'w, Ids>,
 }
 
 impl Spawner<'_, '_> {
     /// Spawns `bundle` when the system ends. `by` is the entity that causes it, or any fixed
     /// id such as `Id::of("weather")`.
     pub fn spawn(&mut self, by: Id, bundle: impl Bundle) -> Id {
-        let id = self.ordinals.next_id(by, self.clock.tick());
+        let id = self.ordinals.next_id(by, self.clock.tick(), || self.ids.entity(by).is_some());
         self.commands.spawn((id, bundle));
         id
     }

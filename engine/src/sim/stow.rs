@@ -1,5 +1,6 @@
 //! Taking some entities out of the world as they are, and bringing them back.
 
+use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -7,10 +8,10 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::blueprint::{Blueprint, check_room, check_spawned, checked_name, spawned_names};
-use super::captured::Captured;
+use super::captured::{Captured, Rows};
 use super::registry::{Kind, Registry};
 use super::save::SavedPart;
-use super::{Id, Ids, Layout, Saved, SummedMap};
+use super::{Id, Ids, Layout, Name, Saved, SummedMap};
 use crate::Error;
 use crate::format::Value;
 
@@ -22,6 +23,16 @@ pub(crate) struct Reserved(SummedMap<Arc<str>, Id>);
 impl Reserved {
     pub(super) fn holder(world: &World, name: &str) -> Option<Id> {
         world.get_resource::<Self>()?.0.get(name).copied()
+    }
+
+    /// Those that start with `mark`.
+    pub(crate) fn marked(world: &World, mark: char) -> Vec<Arc<str>> {
+        let later = world.resource::<Self>().0.range(Arc::from(mark.to_string())..);
+        later.map(|(name, _)| name.clone()).take_while(|name| name.starts_with(mark)).collect()
+    }
+
+    pub(crate) fn release(world: &mut World, name: &Arc<str>) {
+        world.resource_mut::<Self>().0.remove(name);
     }
 
     pub(super) fn check_free(world: &World, name: &str) -> Result<(), Error> {
@@ -110,7 +121,8 @@ impl Returning {
         let names = names.collect::<Result<_, _>>()?;
         let columns =
             registry.components().iter().map(|column| saved.take(column.name, &column.part));
-        let columns = columns.collect::<Result<_, _>>()?;
+        let mut columns: Vec<_> = columns.collect::<Result<_, _>>()?;
+        columns.retain(|(holders, _)| !holders.is_empty());
         Ok(Self { ids: saved.ids, names, columns })
     }
 
@@ -118,10 +130,36 @@ impl Returning {
         &self.ids
     }
 
+    /// Those that have a `T`, in id order, and their values.
+    pub(crate) fn column<T: 'static>(&self) -> Option<(&[Id], &[T])> {
+        let mut columns = self.columns.iter();
+        columns.find_map(|(ids, values)| {
+            Some((&ids[..], &(&**values as &dyn Any).downcast_ref::<Rows<T>>()?.0[..]))
+        })
+    }
+
+    /// Takes away the names that others in `world` have, and returns them.
+    pub(crate) fn give_up_taken_names(&mut self, world: &World) -> Vec<Arc<str>> {
+        let mut columns = self.columns.iter_mut();
+        let named = columns.find_map(|(ids, values)| {
+            Some((ids, (&mut **values as &mut dyn Any).downcast_mut::<Rows<Name>>()?))
+        });
+        let (Some((ids, Rows(names))), mut taken) = (named, Vec::new()) else { return Vec::new() };
+        for row in (0..ids.len()).rev() {
+            let name = &self.names[row];
+            let holder = world.resource::<Ids>().named(name).or(Reserved::holder(world, name));
+            if holder.is_some_and(|holder| holder != ids[row]) {
+                _ = (ids.remove(row), names.remove(row));
+                taken.push(self.names.remove(row));
+            }
+        }
+        taken
+    }
+
     /// One that is in the world already is written over.
     pub(crate) fn bring_back(self, world: &mut World) {
         for name in &self.names {
-            world.resource_mut::<Reserved>().0.remove(name);
+            Reserved::release(world, name);
         }
         quietly(world, |world| {
             for id in self.ids {

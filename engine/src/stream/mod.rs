@@ -5,6 +5,7 @@
 
 mod areas;
 mod chunks;
+mod copies;
 mod focus;
 mod invariant;
 mod lifecycle;
@@ -13,20 +14,24 @@ mod pins;
 mod plots;
 mod retired;
 mod stowage;
+mod territory;
 
 pub use areas::{Area, AreaChanged, AreaContents, Areas, Border, Crossed, FromScene, RemoveArea};
 pub use chunks::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks, Detail, Sight};
+pub use copies::Copies;
 pub use focus::{CameraOn, Focus};
 pub use lifecycle::LoadState;
 pub use observer::Observer;
 pub use pins::Pin;
 
 pub(crate) use chunks::{ChunkChecks, Generated, Generator};
+pub(crate) use copies::Packed;
 pub(crate) use focus::Lookouts;
 pub(crate) use invariant::legal_steps;
 pub(crate) use lifecycle::Lifecycle;
 pub(crate) use retired::Retired;
-pub(crate) use stowage::{pack, unpack};
+pub(crate) use stowage::{bytes_of, pack, unpack};
+pub(crate) use territory::Territory;
 
 use crate::Error;
 use crate::sim::{Game, Phase, Slot};
@@ -34,7 +39,7 @@ use crate::sim::{Game, Phase, Slot};
 /// The feature that streams chunks and areas. It is idle until either is given.
 pub fn feature(game: &mut Game) {
     game.add(crate::space::feature).add(observer::feature).add(pins::feature);
-    game.add(focus::feature).add(chunks::feature).add(areas::feature);
+    game.add(focus::feature).add(chunks::feature).add(areas::feature).add(copies::feature);
     if crate::profile::HAS_TRACY {
         game.system_at(Phase::Streaming, Slot::Closing, plots::tell_tracy);
     }

@@ -1,6 +1,7 @@
 //! Entities as an area or a chunk keeps them: with positions from a point of its own, so that the
 //! bytes are the same at any distance from zero.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use bevy_ecs::prelude::*;
@@ -39,10 +40,19 @@ pub(crate) fn pack(world: &World, ids: &BTreeSet<Id>, origin: Position) -> Resul
     Ok(Value::Bytes(saved.to_bytes()))
 }
 
+/// A scenario has no bytes, and writes them as a list.
+pub(crate) fn bytes_of(packed: &Value) -> Result<Cow<'_, [u8]>, Error> {
+    match packed {
+        Value::Bytes(bytes) => Ok(bytes.into()),
+        other => {
+            other.decode::<Vec<u8>>().map(Cow::from).map_err(|_| other.mismatch("stored entities"))
+        }
+    }
+}
+
 /// The reverse of [`pack`].
 pub(crate) fn unpack(world: &World, packed: &Value, origin: Position) -> Result<Returning, Error> {
-    let Value::Bytes(bytes) = packed else { return Err(packed.mismatch("stored entities")) };
-    let mut saved = Saved::read(bytes)?;
+    let mut saved = Saved::read(&bytes_of(packed)?)?;
     shift(&mut saved, from_zero(origin))?;
     Returning::new(world, saved)
 }

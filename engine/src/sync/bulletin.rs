@@ -12,6 +12,7 @@ use super::table::Table;
 use super::{Changes, Message, Scene, Seen, SeenWorld, ZoneUpdate};
 use crate::sailing::{Deck, Vessel};
 use crate::sim::{Id, get};
+use crate::stream::Copies;
 
 /// What the server remembers of one client: what it was last told, by one [`Feed`](super::Feed).
 #[derive(Clone, Debug)]
@@ -130,7 +131,8 @@ impl Bulletin<'_> {
     }
 
     fn deck_of(&self, vessel: Id) -> Option<Deck> {
-        get::<Vessel>(self.world, vessel)?.deck().cloned()
+        let copy = || self.world.get_resource::<Copies>()?.get(vessel);
+        get::<Vessel>(self.world, vessel).or_else(copy)?.deck().cloned()
     }
 
     /// What `viewer` sees: what its [`Mirror`](super::Mirror) holds after this bulletin.

@@ -18,6 +18,7 @@ use crate::sailing::{
 };
 use crate::sim::{Clock, Id, get};
 use crate::space::{Family, Parent, Poses};
+use crate::stream::Copies;
 
 type Placed = (&'static Id, &'static Position, Option<&'static Parent>);
 type Scenery =
@@ -79,18 +80,51 @@ pub struct Feed {
     visible: Kept<&'static Id, (With<Visible>, Without<Actor>, Without<Vessel>)>,
 }
 
+/// The world, or the copies from across its borders. A frame is in the same as all that it carries.
+pub(super) trait Stage: Poses {
+    fn is_vessel(&self, entity: Id) -> bool;
+}
+
+impl Stage for World {
+    fn is_vessel(&self, entity: Id) -> bool {
+        get::<Vessel>(self, entity).is_some()
+    }
+}
+
+impl Stage for Copies {
+    fn is_vessel(&self, entity: Id) -> bool {
+        self.get::<Vessel>(entity).is_some()
+    }
+}
+
+type Place<'a> = (&'a Id, &'a Position, Option<&'a Parent>);
+
+/// Visits each copy that has a `T` and a position.
+fn each_copy<'a, T: Component>(
+    world: &'a World,
+    mut visit: impl FnMut(&'a Copies, Place<'a>, &'a T),
+) {
+    let Some(copies) = world.get_resource::<Copies>() else { return };
+    for (id, component) in copies.iter::<T>() {
+        copies
+            .get(*id)
+            .into_iter()
+            .for_each(|position| visit(copies, (id, position, copies.get(*id)), component));
+    }
+}
+
 /// The nearest vessel that carries `entity` in its own space, through any other frames.
-pub(super) fn carrier_of(world: &World, entity: Id) -> Option<Id> {
+pub(super) fn carrier_of(world: &dyn Stage, entity: Id) -> Option<Id> {
     let outward = |id: &Id| world.local_pose(*id).filter(|_| !world.is_independent(*id))?.1;
     let above = std::iter::successors(outward(&entity), outward);
-    above.take(Family::MAX_DEPTH).find(|id| get::<Vessel>(world, *id).is_some())
+    above.take(Family::MAX_DEPTH).find(|id| world.is_vessel(*id))
 }
 
 #[inline]
 fn locate(
-    world: &World,
+    world: &dyn Stage,
     vessels: &Table<SeenVessel>,
-    (id, position, parent): (&Id, &Position, Option<&Parent>),
+    (id, position, parent): Place,
     layer: u8,
 ) -> Option<Spot> {
     let (realm, position) = match parent.map(|parent| vessels.index_of(parent.0)) {
@@ -137,7 +171,7 @@ impl Feed {
     fn read_vessels(&mut self, world: &World, settings: &ViewSettings) {
         let (Tables { vessels, berths, .. }, mut main_levels) = (&mut self.tables, Vec::new());
         vessels.start(self.bulletins, settings.vessels, false, 0);
-        self.vessels.each(world, |((&id, &position, frame), vessel)| {
+        let mut note = |world: &dyn Stage, (&id, &position, frame): Place, vessel: &Vessel| {
             let (parent, space) =
                 frame.map_or((None, None), |_| (carrier_of(world, id), world.space_of(id)));
             let (position, angle) = match frame.map(|frame| frame.0) == parent.or(space) {
@@ -168,7 +202,9 @@ impl Feed {
                     .filter(|main| *main != Level::GROUND)
                     .map(|main| (id, main)),
             );
-        });
+        };
+        self.vessels.each(world, |(placed, vessel)| note(world, placed, vessel));
+        each_copy(world, |copies, placed, vessel| note(copies, placed, vessel));
         vessels.finish();
         let berth = |seen: &SeenVessel| {
             let world = seen.parent.and_then(|parent| vessels.index_of(parent));
@@ -194,12 +230,18 @@ impl Feed {
         let Tables { players, npcs, vessels, .. } = &mut self.tables;
         players.start(self.bulletins, settings.actors, false, vessels.all().len());
         npcs.start(self.bulletins, settings.actors, false, vessels.all().len());
-        self.actors.each(world, |(placed, actor, walking)| {
+        let mut note = |world: &dyn Stage, placed: Place, actor: &Actor, teleports| {
             let (size, level) = (actor.size(), actor.level());
             let Some(spot) = locate(world, vessels, placed, level.number()) else { return };
             let table = if actor.kind() == ActorKind::Player { &mut *players } else { &mut *npcs };
             let seen = SeenActor { id: *placed.0, position: spot.position, size, level };
-            table.note(seen, Some(spot), walking.teleports());
+            table.note(seen, Some(spot), teleports);
+        };
+        self.actors.each(world, |(placed, actor, walking)| {
+            note(world, placed, actor, walking.teleports())
+        });
+        each_copy(world, |copies, placed, actor| {
+            note(copies, placed, actor, copies.get(*placed.0).map_or(0, Walking::teleports));
         });
         players.finish();
         npcs.finish();
@@ -209,25 +251,43 @@ impl Feed {
         let (Tables { zones, vessels, .. }, clock) = (&mut self.tables, world.resource::<Clock>());
         let ticks = ticks_per_cycle(clock).unwrap_or(1);
         zones.start(self.bulletins, settings.zones, false, vessels.all().len());
-        self.scenery.each(world, |(placed, scenery, lifetime)| {
-            let (what, level) = match scenery {
-                (Some(loc), ..) => (ZoneUpdate::Loc(*loc), None),
-                (_, Some(item), ..) => (ZoneUpdate::GroundItem(*item), Some(item.level)),
-                (.., Some(shot), _) => (ZoneUpdate::Projectile(*shot), Some(shot.level)),
-                (.., Some(effect)) => (ZoneUpdate::SpotAnimation(*effect), Some(effect.level)),
-                _ => return,
+        type Parts<'a> = (
+            Option<&'a Loc>,
+            Option<&'a GroundItem>,
+            Option<&'a Projectile>,
+            Option<&'a SpotAnimation>,
+        );
+        let mut note =
+            |world: &dyn Stage, placed: Place, scenery: Parts, lifetime: Option<&Lifetime>| {
+                let (what, level) = match scenery {
+                    (Some(loc), ..) => (ZoneUpdate::Loc(*loc), None),
+                    (_, Some(item), ..) => (ZoneUpdate::GroundItem(*item), Some(item.level)),
+                    (.., Some(shot), _) => (ZoneUpdate::Projectile(*shot), Some(shot.level)),
+                    (.., Some(effect)) => (ZoneUpdate::SpotAnimation(*effect), Some(effect.level)),
+                    _ => return,
+                };
+                let Some(spot) =
+                    locate(world, vessels, placed, level.map_or(ALL_LEVELS, Level::number))
+                else {
+                    return;
+                };
+                let ends = lifetime.map(|left| {
+                    (clock.tick() / ticks + u64::from(left.0) + 1).saturating_mul(ticks)
+                });
+                zones.note(
+                    SeenZone { id: *placed.0, position: spot.position, ends, what },
+                    Some(spot),
+                    0,
+                );
             };
-            let Some(spot) =
-                locate(world, vessels, placed, level.map_or(ALL_LEVELS, Level::number))
-            else {
-                return;
-            };
-            let ends = lifetime
-                .map(|left| (clock.tick() / ticks + u64::from(left.0) + 1).saturating_mul(ticks));
-            zones.note(
-                SeenZone { id: *placed.0, position: spot.position, ends, what },
-                Some(spot),
-                0,
+        self.scenery
+            .each(world, |(placed, scenery, lifetime)| note(world, placed, scenery, lifetime));
+        each_copy::<Position>(world, |copies, placed @ (&id, ..), _| {
+            note(
+                copies,
+                placed,
+                (copies.get(id), copies.get(id), copies.get(id), copies.get(id)),
+                copies.get(id),
             );
         });
         zones.finish();
@@ -236,7 +296,7 @@ impl Feed {
     fn read_visible(&mut self, world: &World, settings: &ViewSettings) {
         let table = &mut self.tables.entities;
         table.start(self.bulletins, settings.entities, true, 0);
-        self.visible.each(world, |&id| {
+        let mut note = |world: &dyn Stage, id: Id| {
             let space = world.space_of(id);
             let Some(pose) = world.pose_in(id, space) else { return };
             let spot =
@@ -246,6 +306,12 @@ impl Feed {
                 Some(spot),
                 0,
             );
+        };
+        self.visible.each(world, |&id| note(world, id));
+        each_copy::<Visible>(world, |copies, (&id, ..), _| {
+            if copies.get::<Actor>(id).is_none() && !copies.is_vessel(id) {
+                note(copies, id);
+            }
         });
         table.finish();
     }

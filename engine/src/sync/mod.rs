@@ -9,6 +9,8 @@ mod bulletin;
 mod chunk;
 mod feed;
 mod grid;
+#[doc(hidden)]
+pub mod handover;
 mod invariant;
 mod marks;
 mod message;
@@ -55,7 +57,7 @@ pub struct Visible {}
 /// The feature that lets players join, and says who sees what.
 pub fn feature(game: &mut Game) {
     game.add(crate::sailing::feature).add(settings::feature).component::<Visible>("visible");
-    game.cache::<sheets::Shown>().add(news::feature).add(players::feature);
+    game.cache::<sheets::Shown>().add(news::feature).add(players::feature).add(handover::feature);
     game.probe("sees", |viewer: Id, world| {
         world.resource::<crate::sim::Ids>().living(viewer).map_err(crate::Error::input)?;
         Ok(Sighted::of(&Feed::default().update(world).scene(viewer)))

@@ -1,6 +1,7 @@
 //! The components that clients are shown.
 
 use std::any::TypeId;
+use std::collections::BTreeMap;
 
 use bevy_ecs::prelude::*;
 use foldhash::HashMap;
@@ -14,6 +15,7 @@ use super::table::Table;
 use crate::format::Value;
 use crate::math::Fixed;
 use crate::sim::{Game, Id, StateComponent};
+use crate::stream::Copies;
 
 struct Showing {
     name: &'static str,
@@ -22,6 +24,7 @@ struct Showing {
     /// When it was last written.
     written: fn(EntityRef) -> Option<u32>,
     read: Box<dyn Fn(EntityRef) -> Option<Value> + Send + Sync>,
+    read_copies: Box<dyn Fn(&Copies) -> Vec<(Id, Value)> + Send + Sync>,
 }
 
 #[derive(Resource, Default)]
@@ -53,6 +56,9 @@ impl Game {
             is_private,
             written: |entity| Some(entity.get_change_ticks::<T>()?.changed.get()),
             read: Box::new(move |entity| describe(entity.get()?)),
+            read_copies: Box::new(move |copies| {
+                copies.iter().filter_map(|(id, it)| Some((*id, describe(it)?))).collect()
+            }),
         });
         self
     }
@@ -94,6 +100,15 @@ impl Sheet {
                 self.table.note(SeenComponents { id, values: values.collect() }, None, 0);
             }
         }
+        let mut copied = BTreeMap::<Id, BTreeMap<String, Value>>::new();
+        for (_, showing) in known.iter().filter(|(_, showing)| !showing.is_private) {
+            for (id, value) in (showing.read_copies)(world.resource()) {
+                copied.entry(id).or_default().insert(showing.name.to_owned(), value);
+            }
+        }
+        copied
+            .into_iter()
+            .for_each(|(id, values)| self.table.note(SeenComponents { id, values }, None, 0));
         self.table.finish();
     }
 

@@ -218,7 +218,7 @@ impl Terrain<'_> {
 }
 
 pub(super) fn feature(game: &mut Game) {
-    game.command("set_tile", set_tile).validate(|edit: &SetTile, _| {
+    game.command("set_tile", set_tile).echo::<SetTile>().validate(|edit: &SetTile, _| {
         if edit.elevation.is_some_and(|elevation| elevation.abs() > Fixed::ONE) {
             return Err(Error::input("this must be from -1 to 1").under("elevation"));
         }

@@ -16,7 +16,7 @@ use crate::sim::{
     put_away,
 };
 use crate::space::{Asleep, Family, Parent, Stationary};
-use crate::stream::{ChunkChanged, ChunkChecks, ChunkCoord, LoadState, pack, unpack};
+use crate::stream::{ChunkChanged, ChunkChecks, ChunkCoord, LoadState, Territory, pack, unpack};
 
 const MAX_PER_CHUNK: i128 = 4096;
 
@@ -57,7 +57,11 @@ impl Plot {
         let map = world.get_resource::<TileMap>().filter(|map| map.settings.has_props)?;
         let [x, y] = map.own_chunk(at);
         let corner = Position { z: map.sea_level, ..map.settings.corner(at) };
-        Some(Self { at, key: format!("farwater/props/{x},{y}"), corner })
+        world.resource::<Territory>().owns(corner).then(|| Self {
+            at,
+            key: format!("farwater/props/{x},{y}"),
+            corner,
+        })
     }
 
     /// The props as they grew, each with its number.

@@ -6,6 +6,7 @@ mod commands;
 mod embedding;
 mod frames;
 mod golden;
+mod handover;
 mod helm;
 mod hulls;
 mod index;

@@ -203,8 +203,11 @@ pub(crate) struct Profile {
 
 #[derive(Args)]
 pub(crate) struct Replay {
-    /// A recording
+    /// A recording, or the postgres:// database of a cluster
     pub(crate) file: PathBuf,
+    /// The area of that cluster whose log to replay
+    #[arg(long, value_name = "NAME")]
+    pub(crate) area: Option<String>,
     /// Start from the last keyframe at or before this tick, whichever build made it
     #[arg(long, value_name = "TICK")]
     pub(crate) from: Option<u64>,

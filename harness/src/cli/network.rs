@@ -16,18 +16,35 @@ pub(crate) enum Network {
     Token(Token),
     /// Connect players that sail and walk, and check their mirrors
     Bots(Bots),
+    /// Look after a world that several nodes share in PostgreSQL
+    Cluster(Cluster),
+}
+
+#[derive(Args)]
+pub(crate) struct World {
+    /// A scenario
+    pub(crate) file: PathBuf,
+    /// Change a value of the scenario, as in players.most=100
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
 }
 
 #[derive(Args)]
 pub(crate) struct Serve {
-    /// A scenario
-    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) world: World,
     /// Port 0 picks a free one; any address but loopback needs --secret
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:7878")]
     pub(crate) listen: SocketAddr,
-    /// Keep the world in this SQLite file, and go on from it if it is there
-    #[arg(long, value_name = "FILE")]
+    /// Keep the world in this SQLite file or postgres:// database, and go on from it if it is there
+    #[arg(long, value_name = "FILE|URL")]
     pub(crate) store: Option<PathBuf>,
+    /// This server's name among those that share a database
+    #[arg(long, value_name = "NAME", requires = "store")]
+    pub(crate) node: Option<String>,
+    /// Where other nodes send clients to find this one [default: ws://ADDRESS]
+    #[arg(long, value_name = "URL", requires = "node")]
+    pub(crate) advertise: Option<String>,
     /// Record the run; earlier segments of a.rec become a.1.rec, a.2.rec and so on
     #[arg(long, value_name = "FILE")]
     pub(crate) record: Option<PathBuf>,
@@ -46,9 +63,6 @@ pub(crate) struct Serve {
     /// Stop after this tick [default: on SIGTERM or Ctrl-C]
     #[arg(long, value_name = "N", value_parser = tick_count())]
     pub(crate) ticks: Option<u64>,
-    /// Change a value of the scenario, as in players.most=100
-    #[arg(long, value_name = "KEY=VALUE")]
-    pub(crate) set: Vec<String>,
 }
 
 #[derive(Args)]
@@ -82,4 +96,54 @@ pub(crate) struct Bots {
     /// The server's key, with which they sign their own tokens
     #[arg(long, value_name = "FILE")]
     pub(crate) secret: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Cluster {
+    #[command(subcommand)]
+    pub(crate) task: Task,
+    /// The database, as in postgres://user@host/name; the password may be in PGPASSWORD
+    #[arg(long, global = true, value_name = "URL")]
+    pub(crate) store: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Task {
+    /// Show the nodes, and each area's owner, tick, lag and entities in transit
+    Status,
+    /// Have a node hand its areas on and stop, and wait until it has
+    Drain {
+        /// Its name
+        node: String,
+    },
+    /// Move the world of an SQLite store into an empty database
+    Import {
+        #[command(flatten)]
+        world: World,
+        /// The store, which keeps the world too
+        #[arg(long, value_name = "FILE")]
+        from: PathBuf,
+    },
+    /// Make this build and scenario the world's, once its nodes have stopped
+    Upgrade {
+        #[command(flatten)]
+        world: World,
+    },
+    /// Delete the old entries of the logs that are behind a save
+    Prune {
+        /// Keep at least this many of the latest ticks
+        #[arg(long, value_name = "TICKS", default_value_t = 0)]
+        keep: u64,
+    },
+    /// Write an area's log as a recording
+    Log {
+        /// The area's name
+        area: String,
+        /// The recording to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        /// End with the latest tick that failed, even if the area has gone on since
+        #[arg(long)]
+        failed: bool,
+    },
 }

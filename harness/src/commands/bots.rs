@@ -16,6 +16,7 @@ pub(super) fn bots(args: &network::Bots, context: &mut Context) -> Result<Exit, 
     let report = bots::run(&plan, pace::is_interrupted)?;
     let [p50, p99, gap] = [report.latency(50), report.latency(99), report.longest_gap]
         .map(|it| it.as_secs_f64() * 1e3);
+    let hand_off = [50, 99].map(|percent| report.hand_off(percent).as_secs_f64() * 1e3);
     let bytes = report.bytes / report.ticks.max(1);
     let lines = [
         format!("players {} of {}", report.joined, args.players),
@@ -24,6 +25,12 @@ pub(super) fn bots(args: &network::Bots, context: &mut Context) -> Result<Exit, 
         format!("longest wait for an update {gap:.1} ms"),
         format!("bytes per client per tick {bytes}"),
         format!("reconnects {}", report.reconnects),
+        format!(
+            "hand-offs {}, with {:.1} ms p50 and {:.1} ms p99 between updates",
+            report.hand_offs.len(),
+            hand_off[0],
+            hand_off[1]
+        ),
         format!("mirrors {} checked, {} wrong", report.updates, report.mismatches),
     ];
     let json = json!({
@@ -36,6 +43,9 @@ pub(super) fn bots(args: &network::Bots, context: &mut Context) -> Result<Exit, 
         "longest_wait_ms": gap,
         "bytes_per_client_per_tick": bytes,
         "reconnects": report.reconnects,
+        "hand_offs": report.hand_offs.len(),
+        "hand_off_p50_ms": hand_off[0],
+        "hand_off_p99_ms": hand_off[1],
         "mirrors_checked": report.updates,
         "mirrors_wrong": report.mismatches,
         "failures": report.failures,

@@ -3,6 +3,8 @@
 #[cfg(feature = "server")]
 mod bots;
 mod check;
+#[cfg(feature = "server")]
+mod cluster;
 mod diff;
 mod extract;
 mod inspect;
@@ -53,7 +55,7 @@ struct Context<'a> {
     scenario: Option<Scenario>,
 }
 
-pub(crate) fn execute(game: &dyn Fn(&mut Game), cli: Cli) -> ExitCode {
+pub(crate) fn execute(game: &(dyn Fn(&mut Game) + Sync), cli: Cli) -> ExitCode {
     pace::catch_interrupts();
     let engine = Engine { game, threads: cli.threads() };
     // `check` tries many threads in child processes, and everything else on one.
@@ -100,6 +102,7 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Network(command) => match command {
             Network::Serve(args) => serve::serve(args, context),
             Network::Token(args) => serve::token(args, context),
+            Network::Cluster(args) => cluster::cluster(args, context),
             Network::Bots(args) => bots::bots(args, context),
         },
         Command::Twin { file } => crate::check::serve(file, context.engine).map(|()| Exit::Success),

@@ -37,7 +37,15 @@ pub(super) fn note_other_build(recording: &Recording, console: &mut Console) -> 
 }
 
 pub(super) fn replay(args: &cli::Replay, context: &mut Context) -> Result<Exit, Error> {
-    let cli::Replay { file, from, to, rerun } = args;
+    let cli::Replay { file, area, from, to, rerun } = args;
+    #[cfg(feature = "server")]
+    if let Some(url) = crate::input::database_url(file) {
+        let log = super::cluster::log_as_file(url, area.as_deref())?;
+        return replay(&cli::Replay { file: log.path().to_owned(), area: None, ..*args }, context);
+    }
+    if area.is_some() {
+        return Err(Error::input("`--area` is for the database of a cluster"));
+    }
     if from.zip(*to).is_some_and(|(from, to)| from > to) {
         return Err(Error::input("`--from` is after `--to`"));
     }

@@ -12,7 +12,7 @@ use super::report::Reporter;
 use super::{Context, Exit};
 use crate::atomic_file::{self, Draft};
 use crate::console::Console;
-use crate::input::Input;
+use crate::input::{Input, database_url};
 use crate::keeper::Keeper;
 use crate::run::Run;
 use crate::{cli, pace};
@@ -25,6 +25,9 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
         args.ticks.filter(|_| scenario.get("ticks").or(scenario.get("tracks")).is_none())
     {
         scenario.set(&format!("ticks={ticks}"))?;
+    }
+    if args.store.as_deref().and_then(database_url).is_some() {
+        return Err(Error::input("`run` keeps a world in a file; `serve` takes PostgreSQL"));
     }
     let scenario = &*context.scenario.insert(scenario);
     let outputs = Vec::from_iter([&args.record, &args.save, &args.store].into_iter().flatten());

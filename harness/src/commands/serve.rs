@@ -1,10 +1,12 @@
 //! `serve` and `token`.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use farwater::Error;
-use farwater::sim::Folder;
+use farwater::replay::Scenario;
+use farwater::sim::{Builder, Folder};
 use farwater_server::{Secret, Server, Settings};
 use serde_json::json;
 
@@ -12,7 +14,8 @@ use super::replay::build_id;
 use super::report::Reporter;
 use super::{Context, Exit};
 use crate::cli::network;
-use crate::input::Input;
+use crate::console::Console;
+use crate::input::{Input, database_url};
 use crate::pace;
 use crate::profile::{Figures, Spread};
 use crate::view::Live;
@@ -20,33 +23,53 @@ use crate::view::Live;
 /// A signal is noticed within this time, however long the ticks.
 const NAP: Duration = Duration::from_millis(50);
 
-fn settings(args: &network::Serve) -> Result<Settings, Error> {
-    if args.record.is_some() && args.record == args.store {
-        return Err(Error::input("`--record` and `--store` each need a file of their own"));
-    }
+pub(super) fn settings(args: &network::Serve) -> Result<Settings, Error> {
     let mut settings = Settings::default();
     args.limit.iter().try_for_each(|limit| settings.limits.set(limit))?;
     (settings.listen, settings.speed) = (args.listen, args.speed);
-    (settings.store, settings.record) = (args.store.clone(), args.record.clone());
+    (settings.store, settings.record) =
+        (args.store.clone().filter(|store| database_url(store).is_none()), args.record.clone());
+    settings.advertise.clone_from(&args.advertise);
     settings.secret = args.secret.as_ref().map(Secret::read).transpose()?;
     (settings.origins, settings.build) = (args.origin.clone(), build_id().to_owned());
-    let name = args.file.file_name().unwrap_or_default().display().to_string();
+    let name = args.world.file.file_name().unwrap_or_default().display().to_string();
     settings.page = Some(Arc::new(Live::new(name)));
     Ok(settings)
 }
 
-pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit, Error> {
-    let Input::Scenario(scenario, folder) = Input::open(&args.file, &args.set)? else {
+/// The scenario, and what makes builders with its files.
+pub(super) fn open<'a>(
+    world: &network::World,
+    context: &mut Context<'a>,
+) -> Result<(Scenario, impl Fn() -> Builder + Sync + use<'a>), Error> {
+    let Input::Scenario(scenario, folder) = Input::open(&world.file, &world.set)? else {
         let cause = "a recording cannot be served; `extract` makes a scenario of it";
-        return Err(Error::input(cause).in_file(args.file.display()));
+        return Err(Error::input(cause).in_file(world.file.display()));
     };
-    let (scenario, console) = (context.scenario.insert(scenario), &mut context.console);
-    let builder = context.engine.builder().content(Folder::new(folder));
-    let mut server = Server::start(scenario, builder, settings(args)?)?;
-    let (address, first) = (server.address(), server.simulation().tick());
-    let json = json!({"type": "listening", "address": address, "tick": first});
-    console.result(format_args!("listening on {address}"), json);
+    let (scenario, engine) = (context.scenario.insert(scenario).clone(), context.engine);
+    Ok((scenario, move || engine.builder().content(Folder::new(&folder))))
+}
+
+pub(super) fn announce(address: SocketAddr, console: &mut Console) {
+    console.result(
+        format_args!("listening on {address}"),
+        json!({"type": "listening", "address": address}),
+    );
     console.flush();
+}
+
+pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit, Error> {
+    if let Some(url) = args.store.as_deref().and_then(database_url) {
+        return super::cluster::serve_node(args, url, context);
+    } else if args.node.is_some() {
+        return Err(Error::input("`--node` needs `--store postgres://…`"));
+    } else if args.record.is_some() && args.record == args.store {
+        return Err(Error::input("`--record` and `--store` each need a file of their own"));
+    }
+    let ((scenario, builder), console) = (open(&args.world, context)?, &mut context.console);
+    let mut server = Server::start(&scenario, builder(), settings(args)?)?;
+    let first = server.simulation().tick();
+    announce(server.address(), console);
     if args.store.is_some() && first > 0 {
         console.note(format_args!("the store is at tick {first}"));
     }

@@ -20,7 +20,11 @@ use crate::run::Engine;
 
 /// The body of [`scenario_tests!`](crate::scenario_tests). `assert_snapshot` comes from the
 /// macro, so that insta sees the user's crate.
-pub fn test_folder(game: impl Fn(&mut Game), folder: &Path, assert_snapshot: impl Fn(&str, &str)) {
+pub fn test_folder(
+    game: impl Fn(&mut Game) + Sync,
+    folder: &Path,
+    assert_snapshot: impl Fn(&str, &str),
+) {
     let suite = Suite::find(folder).unwrap_or_else(|error| panic!("{error}"));
     let mut settings = insta::Settings::clone_current();
     settings.set_snapshot_path(&suite.snapshots);

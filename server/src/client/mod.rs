@@ -10,10 +10,11 @@ use farwater::math::{Fixed, Period};
 use farwater::sim::Id;
 use farwater::space::{LocalFrame, LocalTransform, Poses};
 use farwater::sync::{Chunk, ChunkKey, Mirror, Scene};
+use futures_util::future::BoxFuture;
 use serde::Serialize;
 
 use self::outbox::Outbox;
-use self::socket::Socket;
+use self::socket::{Socket, is_as_safe, onward};
 use crate::wire::{Closed, Code, Hello, Reply, Update, VERSION, Welcome};
 
 /// How far the player may get from the origin before that moves.
@@ -57,6 +58,9 @@ pub enum News {
     Chunk(ChunkKey),
     /// This chunk is refused or has gone out of range, for this reason.
     NoChunk(ChunkKey, String),
+    /// It has followed the player to another area or node. The scene is empty until the next
+    /// update, which comes at once, and chunks come again.
+    Moved,
 }
 
 /// A player's connection, with a mirror of what they see in an f32 frame of its own.
@@ -68,6 +72,9 @@ pub struct Connection {
     url: String,
     login: Login,
     socket: Socket,
+    /// The way to the player's next area.
+    following: Option<BoxFuture<'static, Result<(Socket, Welcome), Closed>>>,
+    earlier_bytes: u64,
     welcome: Welcome,
     outbox: Outbox,
     mirror: Mirror,
@@ -81,27 +88,49 @@ fn mismatch(cause: impl std::fmt::Display) -> Closed {
 }
 
 impl Connection {
-    /// Connects to `ws://HOST:PORT`, and returns once the player has joined.
+    /// Connects to `ws://HOST:PORT` or `wss://HOST`, and returns once the player has joined.
     pub async fn open(url: &str, login: Login) -> Result<Self, Closed> {
-        let (socket, welcome) = Socket::open(url, &login.0).await?;
+        let (socket, welcome) = Socket::find(vec![url.to_owned()], login.0.clone()).await?;
         let (url, outbox, tick) = (url.to_owned(), Outbox::new(&welcome), welcome.tick);
-        let (mirror, frame, chunks) = Default::default();
-        Ok(Self { url, login, socket, welcome, outbox, mirror, tick, frame, chunks })
+        let (mirror, frame, chunks, following, earlier_bytes) = Default::default();
+        Ok(Self {
+            url,
+            login,
+            socket,
+            following,
+            earlier_bytes,
+            welcome,
+            outbox,
+            mirror,
+            tick,
+            frame,
+            chunks,
+        })
     }
 
-    /// Connects again, once. The mirror starts afresh, and chunks are asked for again.
+    /// Connects again, once; in a cluster, through the first node that answers. The mirror starts
+    /// afresh, and chunks are asked for again.
     ///
     /// Commands that were waiting are given up if the server failed, as one may be the cause, or
     /// if the player has started anew.
     pub async fn reconnect(&mut self) -> Result<(), Closed> {
-        let (socket, welcome) = Socket::open(&self.url, &self.login.0).await?;
+        let others =
+            self.welcome.nodes.iter().filter(|url| **url != self.url && is_as_safe(url, &self.url));
+        let mut urls = Vec::from_iter([&self.url].into_iter().chain(others).cloned());
+        // The one that has been lost may be frozen, and slow to fail.
+        urls.sort_by_key(|url| *url != self.socket.url);
+        self.following = None;
+        Socket::find(urls, self.login.0.clone()).await.map(|found| self.resume(found))
+    }
+
+    fn resume(&mut self, (socket, welcome): (Socket, Welcome)) {
         if (welcome.player, welcome.born) != (self.welcome.player, self.welcome.born) {
             self.outbox.give_up_commands();
         }
         self.outbox.start_over(&welcome);
+        self.earlier_bytes = self.received_bytes();
         (self.socket, self.tick, self.welcome) = (socket, welcome.tick, welcome);
         (self.mirror, self.chunks) = Default::default();
-        Ok(())
     }
 
     /// Replaces the login for the next `reconnect`, as when a token is about to expire.
@@ -139,12 +168,27 @@ impl Connection {
     /// Flushes, then waits for the next message and takes it in. It is safe to cancel.
     pub async fn next(&mut self) -> Result<News, Closed> {
         loop {
+            if let Some(following) = &mut self.following {
+                let found = following.await;
+                self.following = None;
+                self.resume(found?);
+                return Ok(News::Moved);
+            }
             self.flush().await;
-            let reply = self.socket.read().await.inspect_err(|closed| {
-                if closed.code == Code::Failed {
-                    self.outbox.give_up_commands();
+            let reply = match self.socket.read().await {
+                Ok(reply) => reply,
+                Err(closed) if let Some(url) = onward(&self.socket.url, &closed) => {
+                    self.following = Some(Box::pin(Socket::find(
+                        vec![self.socket.url.clone(), url],
+                        self.login.0.clone(),
+                    )));
+                    continue;
                 }
-            })?;
+                Err(closed) => {
+                    (closed.code == Code::Failed).then(|| self.outbox.give_up_commands());
+                    return Err(closed);
+                }
+            };
             if let Some(news) = self.take_in(reply)? {
                 return Ok(news);
             }
@@ -192,6 +236,11 @@ impl Connection {
         Ok(News::Update(update))
     }
 
+    /// The server that it is connected to.
+    pub fn url(&self) -> &str {
+        &self.socket.url
+    }
+
     /// The player's entity.
     pub fn player(&self) -> Id {
         self.welcome.player
@@ -232,8 +281,8 @@ impl Connection {
         self.chunks.get(&key)
     }
 
-    /// The bytes of all messages since it last connected.
+    /// The bytes of all messages so far.
     pub fn received_bytes(&self) -> u64 {
-        self.socket.received_bytes
+        self.earlier_bytes + self.socket.received_bytes
     }
 }

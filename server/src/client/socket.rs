@@ -10,15 +10,20 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error as SocketError, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
+use crate::limits::seconds;
 use crate::wire::{Closed, Code, Encoding, Hello, Reply, Request, Welcome, from_binary};
 
-/// A server that sends nothing for this long, not even a ping, is taken for dead.
+const CONNECTING: Duration = Duration::from_secs(10);
+/// Before the welcome says otherwise, a server that sends nothing for this long is taken for dead.
 const SILENCE: Duration = Duration::from_secs(60);
+const MAX_MOVES: u32 = 32;
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 pub(super) struct Socket {
     stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    pub(super) url: String,
     heard_at: Instant,
+    silence: Duration,
     pub(super) received_bytes: u64,
 }
 
@@ -37,27 +42,68 @@ fn not_connected(error: SocketError) -> Closed {
             )
         }
         SocketError::Url(_) | SocketError::HttpFormat(_) => {
-            Closed::new(Code::Malformed, "the address of a server is ws://HOST:PORT")
+            Closed::new(Code::Malformed, "the address of a server is ws://HOST:PORT or wss://HOST")
         }
         SocketError::Io(error) => lost(format_args!("cannot connect: {error}")),
         other => lost(format_args!("cannot connect: {other}")),
     }
 }
 
+/// A token that came by TLS never goes on without it.
+pub(super) fn is_as_safe(next: &str, known: &str) -> bool {
+    next.starts_with("wss://") || !known.starts_with("wss://")
+}
+
+/// Where to go from `url`, if `closed` says.
+pub(super) fn onward(url: &str, closed: &Closed) -> Option<String> {
+    closed.url.clone().filter(|next| closed.code == Code::Moved && is_as_safe(next, url))
+}
+
 impl Socket {
-    pub(super) async fn open(url: &str, hello: &Hello) -> Result<(Self, Welcome), Closed> {
+    /// Starts with the last of `way`, and goes wherever the nodes of a cluster say that the player
+    /// is. If one has gone, it asks the one before again.
+    pub(super) async fn find(
+        mut way: Vec<String>,
+        hello: Hello,
+    ) -> Result<(Self, Welcome), Closed> {
+        for moves in 0..MAX_MOVES {
+            let url = way.pop().unwrap_or_default();
+            match Self::open(&url, &hello).await {
+                Err(closed) if let Some(next) = onward(&url, &closed) => way.extend([url, next]),
+                Err(closed) if closed.is_passing() && !way.is_empty() => {}
+                outcome => return outcome,
+            }
+            // Two nodes can each name the other, until one learns better.
+            tokio::time::sleep(Duration::from_millis(20) * moves).await;
+        }
+        Err(lost("no node has this player"))
+    }
+
+    async fn open(url: &str, hello: &Hello) -> Result<(Self, Welcome), Closed> {
+        #[cfg(feature = "tls")]
+        url.starts_with("wss://").then(crate::tls::provider);
         let config = WebSocketConfig::default().read_buffer_size(4096);
         let config = config
             .max_message_size(Some(MAX_MESSAGE_BYTES))
             .max_frame_size(Some(MAX_MESSAGE_BYTES));
-        let connected = timeout(SILENCE, connect_async_with_config(url, Some(config), true)).await;
+        let connected =
+            timeout(CONNECTING, connect_async_with_config(url, Some(config), true)).await;
         let (stream, _) =
             connected.map_err(|_| lost("cannot connect: timed out"))?.map_err(not_connected)?;
-        let mut socket = Self { stream, heard_at: Instant::now(), received_bytes: 0 };
+        let mut socket = Self {
+            stream,
+            url: url.to_owned(),
+            heard_at: Instant::now(),
+            silence: SILENCE,
+            received_bytes: 0,
+        };
         let mut hello = Some(Encoding::Binary.write(&Request::Hello(hello.clone()))?);
         socket.write(|| hello.take()).await;
         match socket.read().await? {
-            Reply::Welcome(welcome) => Ok((socket, welcome)),
+            // The server pings after half of that time, and the answer may take all of it.
+            Reply::Welcome(welcome) => {
+                Ok((Self { silence: seconds(welcome.silence_s) * 3 / 2, ..socket }, welcome))
+            }
             _ => Err(Closed::new(Code::Malformed, "the server did not begin with a welcome")),
         }
     }
@@ -77,7 +123,7 @@ impl Socket {
 
     pub(super) async fn read(&mut self) -> Result<Reply, Closed> {
         loop {
-            let message = timeout_at(self.heard_at + SILENCE, self.stream.next()).await;
+            let message = timeout_at(self.heard_at + self.silence, self.stream.next()).await;
             let message = message.map_err(|_| lost("the server has gone silent"))?;
             self.heard_at = Instant::now();
             let bytes = match message {

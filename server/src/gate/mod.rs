@@ -21,7 +21,7 @@ use tokio::time::{sleep, timeout};
 
 use self::meter::Metered;
 use crate::limits::seconds;
-use crate::link::Door;
+use crate::link::Entrance;
 use crate::metrics::Metrics;
 use crate::{Closed, Settings};
 
@@ -39,7 +39,7 @@ const BUSY: &[u8] =
 struct Shared {
     settings: Settings,
     metrics: Arc<Metrics>,
-    door: Door,
+    entrance: Entrance,
     /// Why the gate is shut, once it is.
     shut: watch::Receiver<Option<Closed>>,
 }
@@ -63,12 +63,13 @@ impl Gate {
     pub(crate) fn open(
         settings: &Settings,
         metrics: Arc<Metrics>,
-        door: Door,
+        entrance: Entrance,
     ) -> Result<Self, Error> {
         // Where that fails, sockets run out sooner, and those who come then wait.
         _ = rlimit::increase_nofile_limit(u64::from(settings.limits.connections) + 256);
         let (shut, watched) = watch::channel(None);
-        let shared = Arc::new(Shared { settings: settings.clone(), metrics, door, shut: watched });
+        let shared =
+            Arc::new(Shared { settings: settings.clone(), metrics, entrance, shut: watched });
         // The caller may be in a runtime of its own, where another cannot start or end.
         let (bound, address) = std::sync::mpsc::channel();
         let run = move || {
@@ -105,7 +106,7 @@ impl Gate {
 
 impl Drop for Gate {
     fn drop(&mut self) {
-        self.shut(Closed::new(crate::Code::Stopping, "the server is stopping"));
+        self.shut(Closed::stopping());
     }
 }
 

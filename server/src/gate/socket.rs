@@ -16,7 +16,7 @@ use tokio_tungstenite::tungstenite::error::ProtocolError;
 use super::meter::OVER_QUOTA;
 use super::{FAREWELL, Shared, access};
 use crate::limits::{Allowance, Limits, seconds};
-use crate::link::{Call, Link};
+use crate::link::{Call, Door, Link};
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
 
 enum End {
@@ -83,7 +83,7 @@ impl Reader<'_> {
     }
 
     /// Passes requests on to the tick.
-    async fn listen(&mut self, link: &Arc<Link>, shared: &Shared) -> End {
+    async fn listen(&mut self, link: &Arc<Link>, door: &Door) -> End {
         loop {
             let request = match self.next().await {
                 Ok(Request::Hello(_)) => return close(Code::Malformed, "a client says hello once"),
@@ -96,7 +96,7 @@ impl Reader<'_> {
                     format_args!("at most {} requests wait for a tick", self.limits.waiting),
                 );
             }
-            _ = shared.door.send((link.clone(), Call::Asked(request)));
+            _ = door.send((link.clone(), Call::Asked(request)));
         }
     }
 }
@@ -177,16 +177,25 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     let (end, encoding, mut last_words) = match greet(&mut reader, &shared).await {
         Err(end) => (end, reader.encoding, Vec::new()),
         Ok((link, mut outbox)) => {
-            _ = shared.door.send((link.clone(), Call::Arrived));
+            let mut door = None;
+            let listen = async {
+                door = shared.entrance.enter(&link).await;
+                let Some(door) = &door else { return End::Closed(link.until_closed().await) };
+                reader.listen(&link, door).await
+            };
             let end = tokio::select! {
-                end = reader.listen(&link, &shared) => end,
+                end = listen => end,
                 end = speak(&mut sink, &mut outbox, heard, &link, &shared) => end,
                 why = link.until_closed() => End::Closed(why),
-                why = shared.until_shut() => End::Closed(why),
+                why = shared.until_shut() => {
+                    // A reason of its own comes first.
+                    link.close(why);
+                    End::Closed(link.until_closed().await)
+                }
             };
-            _ = shared
-                .door
-                .send((link.clone(), Call::Ended { is_clean: matches!(end, End::Left) }));
+            _ = door.map(|door| {
+                door.send((link.clone(), Call::Ended { is_clean: matches!(end, End::Left) }))
+            });
             (end, link.encoding, Vec::from_iter(std::iter::from_fn(|| outbox.try_recv().ok())))
         }
     };
@@ -196,7 +205,7 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     shared.metrics.closed.with_label_values(&[&name]).inc();
     last_words.extend(encoding.write(&Reply::Closed(closed)));
     let is_unruly = matches!(code, Code::Flood | Code::TooLarge | Code::Malformed);
-    let status = if matches!(code, Code::Stopping | Code::Failed) {
+    let status = if matches!(code, Code::Stopping | Code::Failed | Code::Moved) {
         close_code::AWAY
     } else {
         close_code::POLICY

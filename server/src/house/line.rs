@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use farwater::bevy_ecs::world::World;
 use farwater::sim::{Clock, Id, Ids};
+use farwater::stream::ChunkSettings;
 use farwater::sync::{Bulletin, ChunkKey, Client, Message, Session};
 
-use crate::link::Link;
+use crate::link::{Link, Pass};
 use crate::wire::{Closed, Code, Reply, Request, Update, Welcome};
 
 const MAX_REASON_BYTES: usize = 1000;
 
 pub(super) struct Line {
     pub(super) link: Arc<Link>,
+    pass: Pass,
+    /// Its commands in the coming tick.
+    pub(super) commands: u32,
     /// `None` until its player has joined.
     client: Option<Client>,
     is_welcomed: bool,
@@ -38,9 +42,18 @@ fn drop_idle_worlds(messages: Vec<Message>) -> Vec<Message> {
 }
 
 impl Line {
-    pub(super) fn new(link: Arc<Link>) -> Self {
+    pub(super) fn new(pass: Pass) -> Self {
         let (refused, requests, chunks) = Default::default();
-        Self { link, client: None, is_welcomed: false, refused, requests, chunks }
+        Self {
+            link: pass.link.clone(),
+            pass,
+            commands: 0,
+            client: None,
+            is_welcomed: false,
+            refused,
+            requests,
+            chunks,
+        }
     }
 
     pub(super) fn has_joined(&self) -> bool {
@@ -85,6 +98,9 @@ impl Line {
                 tick_length: clock.tick_length(),
                 message_bytes: self.link.limits.message_bytes,
                 messages_per_s: self.link.limits.messages_per_s,
+                silence_s: self.link.limits.silence_s,
+                chunk_size: world.get_resource().map(ChunkSettings::size),
+                nodes: std::mem::take(&mut self.pass.nodes),
             }));
         }
         let (messages, mut refused) =

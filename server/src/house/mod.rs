@@ -4,7 +4,7 @@
 mod chunks;
 mod line;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use self::chunks::Chunks;
 use self::line::Line;
 use crate::limits::{Limits, seconds};
-use crate::link::{Call, Link};
+use crate::link::{Call, Link, Pass};
 use crate::metrics::Metrics;
 use crate::wire::{Closed, Code, Command, Request};
 
@@ -40,10 +40,18 @@ enum Awaited {
     Command(u64),
 }
 
+/// Whether a player who has connected belongs in this house.
+pub(crate) enum Verdict {
+    Here,
+    /// Not before a later tick.
+    OnTheWay,
+    Elsewhere(Closed),
+}
+
 pub(crate) struct House {
     calls: Receiver<(Arc<Link>, Call)>,
-    /// Those that came before their player had joined.
-    early: Vec<(Arc<Link>, Call)>,
+    /// Those that have been gathered, and that no tick has taken.
+    waiting: Vec<(Arc<Link>, Call)>,
     /// By the player's name.
     seats: BTreeMap<String, Seat>,
     /// Each with the index of its order in this tick.
@@ -77,30 +85,73 @@ impl House {
         limits: &Limits,
         metrics: Arc<Metrics>,
     ) -> Result<Self, Error> {
-        let (linger, sessions) = (seconds(limits.linger_s), Session::all(simulation.world()));
-        let leaves_at = Instant::now() + linger;
-        let seats = sessions.into_iter().map(|(id, session)| {
-            let seat = Seat { player: Some(id), taken: session.done(), line: None, leaves_at };
-            (session.player().to_owned(), seat)
-        });
-        let (seats, chunks) = (seats.collect(), Chunks::new(metrics.clone())?);
-        let (early, awaited) = (Vec::new(), Vec::new());
-        Ok(Self { calls, early, seats, awaited, feed: Feed::default(), chunks, linger, metrics })
+        let (waiting, seats, awaited, feed) = Default::default();
+        let (chunks, linger) = (Chunks::new(metrics.clone())?, seconds(limits.linger_s));
+        let mut house = Self { calls, waiting, seats, awaited, feed, chunks, linger, metrics };
+        house.count_heads(simulation);
+        Ok(house)
     }
 
-    /// Queues what clients have sent, in the order in which it came; then the leaves; then the
+    /// Finds the players who have come or gone by other ways than this house's door.
+    pub(crate) fn count_heads(&mut self, simulation: &Simulation) {
+        let is_in =
+            |seat: &Seat| seat.player.is_some_and(|id| simulation.get::<Session>(id).is_some());
+        self.seats.retain(|_, seat| seat.line.is_some() || is_in(seat));
+        let leaves_at = Instant::now() + self.linger;
+        for (id, session) in Session::all(simulation.world()) {
+            if session.is_client() && !self.seats.contains_key(session.player()) {
+                let seat = Seat { player: Some(id), taken: session.done(), line: None, leaves_at };
+                self.seats.insert(session.player().to_owned(), seat);
+            }
+        }
+    }
+
+    /// Takes in what clients have sent so far, and returns the players who want to join.
+    pub(crate) fn gather(&mut self) -> Vec<String> {
+        self.waiting.extend(self.calls.try_iter());
+        let arrived = self.waiting.iter().filter(|(_, call)| matches!(call, Call::Arrived(_)));
+        arrived.map(|(link, _)| link.identity.player.clone()).collect()
+    }
+
+    /// Queues what has been gathered, in the order in which it came; then the leaves; then the
     /// joins, so that no command runs with the right of a later connection.
-    pub(crate) fn before_tick(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+    pub(crate) fn before_tick(
+        &mut self,
+        simulation: &mut Simulation,
+        verdict: impl Fn(&str) -> Verdict,
+    ) -> Result<(), Error> {
         let (mut received, mut joining, now) = (Received::default(), Vec::new(), Instant::now());
-        let mut calls = std::mem::take(&mut self.early);
-        calls.extend(self.calls.try_iter());
-        for (link, call) in calls {
-            match (call, seat_of(&mut self.seats, &link)) {
-                (Call::Arrived, _) => joining.extend(self.seat(link, simulation)),
-                (_, None) => {}
-                (call, Some(Seat { line: Some(line), .. })) if !line.has_joined() => {
-                    self.early.push((link, call));
+        self.seats.values_mut().flat_map(|seat| &mut seat.line).for_each(|line| line.commands = 0);
+        // Once one call of a link has to wait, so do all its later ones.
+        let mut held = HashSet::new();
+        for (link, call) in std::mem::take(&mut self.waiting) {
+            let seat = seat_of(&mut self.seats, &link);
+            let must_wait = match (&call, seat.as_ref().and_then(|seat| seat.line.as_ref())) {
+                _ if held.contains(&Arc::as_ptr(&link)) => true,
+                (Call::Arrived(_), _) => {
+                    matches!(verdict(&link.identity.player), Verdict::OnTheWay)
                 }
+                (_, Some(line)) if !line.has_joined() => true,
+                (Call::Asked(Request::Command(_)), Some(line)) => {
+                    line.commands == link.limits.commands_per_tick
+                }
+                _ => false,
+            };
+            match (call, seat) {
+                (call, _) if must_wait => {
+                    held.insert(Arc::as_ptr(&link));
+                    self.waiting.push((link, call));
+                }
+                (Call::Arrived(_pass), _)
+                    if let Verdict::Elsewhere(way) = verdict(&link.identity.player) =>
+                {
+                    link.close(way)
+                }
+                (Call::Arrived(pass), _) => {
+                    self.seat(pass);
+                    joining.push(link);
+                }
+                (_, None) => {}
                 (Call::Asked(request), Some(seat)) => {
                     link.waiting.fetch_sub(1, Relaxed);
                     match request {
@@ -108,6 +159,7 @@ impl House {
                         Request::Command(command) if command.number <= seat.taken => {}
                         Request::Command(command) => {
                             seat.taken = command.number;
+                            seat.line.iter_mut().for_each(|line| line.commands += 1);
                             received.0.extend(seat.player.map(|player| (player, command.number)));
                             self.pass_on(command, link, simulation);
                         }
@@ -131,30 +183,44 @@ impl House {
         }
         for link in joining.into_iter().filter(|link| !link.is_closed()) {
             let index = simulation.pending_orders().len();
-            simulation.send(&Join::new(&link.identity.player, link.identity.is_operator))?;
+            let mut join = Join::new(&link.identity.player, link.identity.is_operator);
+            join.client = true;
+            simulation.send(&join)?;
             self.awaited.push((index, link, Awaited::Join));
         }
         Ok(())
     }
 
-    /// Gives `link` its player's seat, and returns it unless there is no room.
-    fn seat(&mut self, link: Arc<Link>, simulation: &Simulation) -> Option<Arc<Link>> {
-        let name = &link.identity.player;
-        if !self.seats.contains_key(name) && Session::is_full(simulation.world()) {
-            link.close(full());
-            return None;
-        }
+    fn seat(&mut self, pass: Pass) {
         let new = || Seat { player: None, taken: 0, line: None, leaves_at: Instant::now() };
-        let earlier = self
-            .seats
-            .entry(name.clone())
-            .or_insert_with(new)
-            .line
-            .replace(Line::new(link.clone()));
-        let replaced = || Closed::new(Code::Replaced, "this player has connected again");
-        earlier.iter().for_each(|line| line.link.close(replaced()));
-        self.chunks.release(earlier);
-        Some(link)
+        let seat = self.seats.entry(pass.link.identity.player.clone()).or_insert_with(new);
+        let earlier = seat.line.replace(Line::new(pass));
+        self.dismiss(earlier, Closed::new(Code::Replaced, "this player has connected again"));
+    }
+
+    fn dismiss(&mut self, line: Option<Line>, why: Closed) {
+        line.iter().zip([why]).for_each(|(line, why)| line.link.close(why));
+        self.chunks.release(line);
+    }
+
+    /// For a player whom another house is about to have.
+    pub(crate) fn send_on(&mut self, player: &str, way: Closed) {
+        let line = self.seats.remove(player).and_then(|seat| seat.line);
+        self.dismiss(line, way);
+    }
+
+    /// Closes every link that has come to it.
+    pub(crate) fn shut(&mut self, why: &Closed) {
+        self.gather();
+        let seated = self.seats.values().flat_map(|seat| &seat.line).map(|line| &line.link);
+        seated
+            .chain(self.waiting.iter().map(|(link, _)| link))
+            .for_each(|link| link.close(why.clone()));
+    }
+
+    /// Connected or lingering.
+    pub(crate) fn players(&self) -> usize {
+        self.seats.values().filter(|seat| seat.player.is_some()).count()
     }
 
     fn pass_on(&mut self, command: Command, link: Arc<Link>, simulation: &mut Simulation) {
@@ -162,7 +228,10 @@ impl House {
         // By name, so that it is refused if the entity has gone by its turn.
         let sender = Value::Text(Session::entity_name(&link.identity.player));
         self.metrics.commands.inc();
-        match simulation.send_order(Order::new(name, value).sent_by(sender)) {
+        let order = Order::new(name, value).sent_by(sender);
+        let screened =
+            if link.identity.is_operator { Ok(()) } else { simulation.check_is_open(&order) };
+        match screened.and_then(|()| simulation.send_order(order)) {
             Ok(()) => self.awaited.push((index, link, Awaited::Command(number))),
             Err(error) => self.refuse(&link, number, error.message()),
         }
@@ -223,8 +292,5 @@ impl House {
         lines.par_iter_mut().with_min_len(64).for_each(|line| line.tell(world, &bulletin));
         lines.into_iter().for_each(|line| self.chunks.serve(line, world));
         self.chunks.send_edits(world);
-        self.metrics
-            .players
-            .set(self.seats.values().filter(|seat| seat.player.is_some()).count() as i64);
     }
 }

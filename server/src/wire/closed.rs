@@ -12,6 +12,8 @@ pub struct Closed {
     pub code: Code,
     /// For a person.
     pub reason: String,
+    /// With [`Code::Moved`], where to connect.
+    pub url: Option<String>,
 }
 
 /// The kinds of [`Closed`].
@@ -41,6 +43,9 @@ pub enum Code {
     Stopping,
     /// A tick has failed, perhaps through a command that has not been acknowledged.
     Failed,
+    /// The player is on another node, or in another area of this one. A [`Connection`](crate::Connection)
+    /// follows by itself.
+    Moved,
     /// The network gave way. Only a client says so.
     Lost,
     /// The mirror differs from what the server holds. Only a client says so.
@@ -60,12 +65,28 @@ impl Code {
 
 impl Closed {
     pub(crate) fn new(code: Code, reason: impl fmt::Display) -> Self {
-        Self { code, reason: reason.to_string() }
+        Self { code, reason: reason.to_string(), url: None }
+    }
+
+    pub(crate) fn moved(url: &str) -> Self {
+        Self {
+            url: Some(url.to_owned()),
+            ..Self::new(Code::Moved, "this player is in another area")
+        }
+    }
+
+    pub(crate) fn stopping() -> Self {
+        Self::new(Code::Stopping, "the server is stopping")
+    }
+
+    /// The error is the operator's business, so clients hear only that there was one.
+    pub(crate) fn failed() -> Self {
+        Self::new(Code::Failed, "the server has failed")
     }
 
     /// Whether it is worth [reconnecting](crate::Connection::reconnect) after a pause.
     pub fn is_passing(&self) -> bool {
-        matches!(self.code, Code::Lost | Code::Slow | Code::Stopping | Code::Failed)
+        matches!(self.code, Code::Lost | Code::Slow | Code::Stopping | Code::Failed | Code::Moved)
     }
 }
 

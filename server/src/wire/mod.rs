@@ -6,7 +6,7 @@ mod closed;
 mod json;
 
 use farwater::format::Value;
-use farwater::math::Period;
+use farwater::math::{Fixed, Period};
 use farwater::sim::Id;
 use farwater::sync::{Chunk, ChunkEdit, ChunkKey, Message};
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ pub use self::closed::{Closed, Code};
 pub(crate) const VERSION: u32 = 1;
 /// How deep a request's lists and tables may nest.
 const MAX_DEPTH: usize = 16;
+const MAX_NAME_BYTES: usize = 64;
 
 /// What a client sends. It has no `Debug`, as it may hold a token.
 #[derive(Clone, Serialize, Deserialize)]
@@ -71,6 +72,10 @@ pub(crate) struct Welcome {
     pub(crate) tick_length: Period,
     pub(crate) message_bytes: u32,
     pub(crate) messages_per_s: u32,
+    pub(crate) silence_s: u32,
+    pub(crate) chunk_size: Option<Fixed>,
+    /// Those of a cluster, for when this one is lost.
+    pub(crate) nodes: Vec<String>,
 }
 
 /// What has happened since the last one.
@@ -112,11 +117,15 @@ fn check_version(version: u32) -> Result<(), Closed> {
 /// The binary encoding can say what text cannot. Whatever is let in must fit in a scenario later.
 fn check_value(value: &Value, depth: usize) -> Result<(), Closed> {
     let inner = |value| check_value(value, depth + 1);
-    let is_numeral = |sign: u8| sign.is_ascii_digit() || b"+-.eE".contains(&sign);
+    let is_number = |text: &str| {
+        let is_numeral = |sign: u8| sign.is_ascii_digit() || b"+-.eE".contains(&sign);
+        text.bytes().all(is_numeral)
+            && serde_json::from_str::<&serde_json::value::RawValue>(text).is_ok()
+    };
     match value {
         _ if depth > MAX_DEPTH => Err(too_deep()),
-        Value::Decimal(text) if !text.bytes().all(is_numeral) => {
-            Err(malformed("a number is not one"))
+        Value::Decimal(text) if !is_number(text) => {
+            Err(malformed("an exact number is spelt as in JSON"))
         }
         Value::List(items) | Value::Position(items) => items.iter().try_for_each(inner),
         Value::Table(fields) => fields.iter().try_for_each(|(_, field)| inner(field)),
@@ -136,8 +145,20 @@ pub(crate) fn from_binary<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, 
 }
 
 impl Encoding {
-    /// A hello's version is read before the rest, which another version may lay out otherwise.
     pub(crate) fn read(self, bytes: &[u8]) -> Result<Request, Closed> {
+        match self.decode(bytes)? {
+            Request::Command(Command { number: 0, .. }) => {
+                Err(malformed("commands are numbered from 1"))
+            }
+            Request::Command(Command { name, .. }) if name.len() > MAX_NAME_BYTES => {
+                Err(malformed(format_args!("a command's name has at most {MAX_NAME_BYTES} bytes")))
+            }
+            request => Ok(request),
+        }
+    }
+
+    /// A hello's version is read before the rest, which another version may lay out otherwise.
+    fn decode(self, bytes: &[u8]) -> Result<Request, Closed> {
         if self == Self::Json {
             let value = json::read(bytes)?;
             if let Some(hello) = value.get("hello") {

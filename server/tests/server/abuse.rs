@@ -59,6 +59,14 @@ async fn a_message_that_cannot_be_taken_closes_its_connection() {
                 ),
                 (Message::binary(vec![0xff; 100]), "malformed: a binary message cannot be read"),
                 (Message::binary(deep_binary), "malformed: "),
+                (
+                    Message::binary(b"\x01\x01\x01x\x05\x04\x0303.".to_vec()),
+                    "malformed: an exact number is spelt as in JSON",
+                ),
+                (
+                    Message::text(r#"{"command":{"number":0,"name":"walk","value":1}}"#),
+                    "numbered from 1",
+                ),
             ];
             for (message, expected) in cases {
                 let mut raw = server.raw_as("vandal");
@@ -179,6 +187,7 @@ async fn a_player_commands_only_what_is_theirs() {
         ("walk", "{ actor = '@boss', to = [1, 1] }", "does not belong to"),
         ("steer", "{ vessel = '@boss/vessel', speed = 1 }", "does not belong to"),
         ("focus", "{ player = '@ada', on = '@boss' }", "does not belong to"),
+        ("focus", "{ player = '@ada', on = '@boss/vessel' }", "does not belong to"),
         ("teleport", teleport, "operator"),
         ("spawn", "{}", "operator"),
         ("set_tile", "{ position = [0, 0], kind = 'stone' }", "operator"),
@@ -223,8 +232,32 @@ async fn one_player_too_many_is_told_that_the_server_is_full() {
         (server.join(Login::named("ada")).await, server.join(Login::named("bob")).await);
     let closed = Connection::open(&server.url(), Login::named("cy")).await.err().unwrap();
     assert_eq!((closed.code, &*closed.reason), (Code::Full, "the server is full"));
+    server.join(Login::named("boss").as_operator()).await.close().await;
     ada.close().await;
-    let mut boss = server.join(Login::named("bob")).await;
-    until(&mut boss, |_, it| it.scene().vessels.len().eq(&1).then_some(())).await;
+    let mut bob = server.join(Login::named("bob")).await;
+    until(&mut bob, |_, it| it.scene().vessels.len().eq(&1).then_some(())).await;
     server.join(Login::named("cy")).await;
+}
+
+#[tokio::test]
+async fn a_tick_takes_few_commands_of_one_client_and_records_none_that_is_closed() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = serve(SEA, |settings| settings.record = Some(folder.path().join("a.rec")));
+    let mut ada = server.join(Login::named("ada")).await;
+    for (name, value) in
+        [("walk", "{ actor = '@ada', to = [1, 1] }"), ("spawn", "{}"), ("walk", "[0, 0, 0]")]
+            .repeat(8)
+    {
+        ada.send(name, &value.parse::<farwater::format::Value>().unwrap()).unwrap();
+    }
+    while ada.done() < 24 {
+        let done = ada.done();
+        assert!(update(&mut ada).await.done <= done + 4);
+    }
+    drop(server);
+    let mut replay =
+        farwater::replay::Replay::open(std::fs::File::open(folder.path().join("a.rec")).unwrap())
+            .unwrap();
+    let orders = std::iter::from_fn(|| replay.skip().unwrap()).flatten();
+    assert_eq!(orders.filter(|order| order.name == "walk" || order.name == "spawn").count(), 8);
 }

@@ -200,3 +200,17 @@ async fn a_command_that_fails_a_tick_is_not_in_the_store_nor_sent_again() {
     assert_eq!(order(&mut ada, "knock", "{ fatal = false }").await, None);
     assert_eq!(server.stop().unwrap().world().resource::<Tally>().knocks, 2);
 }
+
+#[test]
+fn a_player_of_the_scenario_outlasts_a_restart() {
+    let (folder, scenario) =
+        (tempfile::tempdir().unwrap(), "at = [{ tick = 1, join.player = 'extra' }]");
+    for _ in 0..2 {
+        let server = serve(scenario, |settings| {
+            (settings.store, settings.limits.linger_s) = (Some(folder.path().join("a.db")), 1)
+        });
+        let (first, mut watcher) = (server.metric("tick"), server.raw_as("watcher"));
+        while watcher.until("update")["tick"].as_f64() < Some(first + 60.0) {}
+        assert!(server.stop().unwrap().find("@extra").is_some());
+    }
+}

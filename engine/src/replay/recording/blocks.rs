@@ -10,6 +10,8 @@ const VERSION: u32 = 1;
 const HEAD_BYTES: usize = 32;
 /// The most that a block holds once unpacked.
 pub(super) const MAX_BLOCK: usize = 320 << 20;
+/// Frames are held until there are this many bytes of them.
+pub(super) const BLOCK_BYTES: usize = 16 << 10;
 /// Less than this is stored as it is.
 const WORTH_PACKING: usize = 128;
 

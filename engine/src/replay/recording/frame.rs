@@ -2,7 +2,11 @@
 
 use crate::Error;
 use crate::format::binary::{Reader, Writer};
-use crate::sim::{FileRead, Order, StateHash};
+use crate::replay::Scenario;
+use crate::sim::{FileRead, Order, Simulation, StateHash, total_hash};
+
+/// Where a recording holds the state that it starts from, if its scenario does not give that.
+pub(super) const START: &str = ".store/start";
 
 /// How a recorded run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +60,18 @@ pub(super) enum Frame {
 }
 
 impl Header {
+    pub(super) fn of(scenario: &Scenario, simulation: &mut Simulation, build: &str) -> Self {
+        Self {
+            build: build.to_owned(),
+            file: scenario.file().to_owned(),
+            text: scenario.text().to_owned(),
+            overrides: scenario.overrides().map(str::to_owned).collect(),
+            parts: simulation.part_hashes().iter().map(|(name, _)| (*name).to_owned()).collect(),
+            first_tick: simulation.tick(),
+            planned_ticks: None,
+        }
+    }
+
     pub(super) fn write(&self, out: &mut Writer) {
         out.number(0_u8).text(&self.build).text(&self.file).text(&self.text);
         out.list(&self.overrides, |out, text| out.text(text));
@@ -81,6 +97,17 @@ pub(super) fn write_unfinished(out: &mut Writer) {
 }
 
 impl Fingerprint {
+    /// That of the latest tick. It brings `marks`, those of the tick before, up to date.
+    pub(super) fn next(marks: &mut Vec<u16>, simulation: &mut Simulation) -> Self {
+        let parts = simulation.part_hashes();
+        marks.resize(parts.len(), 0);
+        let each = marks.iter_mut().zip(parts).enumerate();
+        let changed = each.filter_map(|(index, (mark, (_, hash)))| {
+            (std::mem::replace(mark, part_mark(*hash)) != *mark).then_some((index, *mark))
+        });
+        Self { changed: changed.collect(), total: total_mark(total_hash(parts)) }
+    }
+
     pub(super) fn write(&self, out: &mut Writer) {
         out.number(4_u8).raw(&self.total.to_le_bytes());
         out.list(&self.changed, |out, (part, mark)| out.count(*part).raw(&mark.to_le_bytes()));

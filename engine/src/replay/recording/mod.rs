@@ -4,9 +4,11 @@
 
 mod blocks;
 mod frame;
+mod journal;
 mod recorder;
 mod replay;
 
 pub use frame::Ending;
+pub use journal::{Binder, Journal};
 pub use recorder::{Recorder, RecorderSettings};
 pub use replay::Replay;

@@ -2,15 +2,13 @@
 
 use std::io::Write;
 
-use super::blocks::{BlockWriter, Holds, MAX_BLOCK};
-use super::frame::{self, Ending, Fingerprint, Header, Keyframe, part_mark, total_mark};
+use super::blocks::{BLOCK_BYTES, BlockWriter, Holds, MAX_BLOCK};
+use super::frame::{self, Ending, Fingerprint, Header, Keyframe, START};
 use crate::Error;
 use crate::format::binary::Writer;
 use crate::replay::Scenario;
-use crate::sim::{Blobs, Extent, FileRead, Files, Simulation, total_hash};
+use crate::sim::{Blobs, Extent, FileRead, Files, Simulation};
 
-/// Frames are held until there are this many bytes of them.
-const BLOCK_BYTES: usize = 16 << 10;
 /// Worlds up to this size also get keyframes early on and at the end, for short runs.
 const SMALL_WORLD: usize = 100_000;
 const EARLY_KEYFRAMES: [u64; 3] = [16, 128, 1024];
@@ -32,9 +30,6 @@ impl Default for RecorderSettings {
         Self { build: String::new(), planned_ticks: None, keyframe_interval: 4096 }
     }
 }
-
-/// Where a recording holds the state that it starts from, if its scenario does not give that.
-const START: &str = ".store/start";
 
 /// Steps a simulation and writes what went in and the hash that came out.
 ///
@@ -61,15 +56,9 @@ impl<W: Write> Recorder<W> {
         simulation: &mut Simulation,
         settings: &RecorderSettings,
     ) -> Result<Self, Error> {
-        let mut header = Header {
-            build: settings.build.clone(),
-            file: scenario.file().to_owned(),
-            text: scenario.text().to_owned(),
-            overrides: scenario.overrides().map(str::to_owned).collect(),
-            parts: simulation.part_hashes().iter().map(|(name, _)| (*name).to_owned()).collect(),
-            first_tick: simulation.tick(),
-            planned_ticks: settings.planned_ticks,
-        };
+        let planned_ticks = settings.planned_ticks;
+        let mut header =
+            Header { planned_ticks, ..Header::of(scenario, simulation, &settings.build) };
         let (files, archive) =
             (simulation.world().resource::<Files>(), simulation.world().resource::<Blobs>());
         let is_stored = archive.start_recording(files);
@@ -142,14 +131,7 @@ impl<W: Write> Recorder<W> {
     }
 
     fn write_tick(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        let parts = simulation.part_hashes();
-        self.fingerprint.total = total_mark(total_hash(parts));
-        self.fingerprint.changed.clear();
-        for (index, (mark, (_, hash))) in self.marks.iter_mut().zip(parts).enumerate() {
-            if std::mem::replace(mark, part_mark(*hash)) != *mark {
-                self.fingerprint.changed.push((index, *mark));
-            }
-        }
+        self.fingerprint = Fingerprint::next(&mut self.marks, simulation);
         self.fingerprint.write(&mut self.frames);
         self.flush_if_full()
     }

@@ -209,6 +209,13 @@ fn patch(world: &mut World, entity: Entity) {
     world.resource_mut::<Patches>().insert(entity, (parent, level), &marks);
 }
 
+/// For entities that have come back, and whose locs count from this very tick.
+pub(crate) fn patch_locs(world: &mut World, ids: &[Id]) {
+    for id in ids {
+        world.resource::<Ids>().entity(*id).into_iter().for_each(|entity| patch(world, entity));
+    }
+}
+
 fn patch_all(world: &mut World, locs: &mut QueryState<Entity, With<Loc>>) {
     Vec::from_iter(locs.iter(world)).into_iter().for_each(|entity| patch(world, entity));
 }

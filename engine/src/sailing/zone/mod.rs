@@ -6,6 +6,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::loc::check_shape as check_loc_shape;
+pub(crate) use self::loc::patch_locs;
 pub use self::loc::{Loc, SetLoc};
 
 use super::Level;

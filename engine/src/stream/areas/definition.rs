@@ -69,7 +69,7 @@ impl Area {
         self.bounds().holds(position)
     }
 
-    pub(super) fn bounds(&self) -> Bounds {
+    pub(in crate::stream) fn bounds(&self) -> Bounds {
         Bounds::around(self.position, self.size)
     }
 

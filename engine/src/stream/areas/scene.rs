@@ -17,7 +17,7 @@ use crate::sim::{
     spawn_tables,
 };
 use crate::space::{Family, Parent, Poses};
-use crate::stream::{pack, unpack};
+use crate::stream::{Territory, pack, unpack};
 
 const MAX_SCENE_BYTES: u64 = 8 << 20;
 const MAX_ENTITIES: usize = 1_000_000;
@@ -107,9 +107,15 @@ fn parse(path: &str, bytes: &[u8]) -> Result<Scene, Error> {
     scene.map_err(|error| toml_text::locate(error, path, text))
 }
 
+/// The path of its scene, unless that is another area server's.
+fn scene_of<'a>(area: &'a Area, world: &World) -> Option<&'a String> {
+    area.scene.as_ref().filter(|_| world.resource::<Territory>().hosts(area))
+}
+
 /// Hands the scene of an area that starts to load to a worker.
 pub(super) fn begin(world: &mut World, name: &Name, due: u64) {
-    let path = world.resource::<Areas>().defined.get(name).and_then(|area| area.scene.clone());
+    let path =
+        world.resource::<Areas>().defined.get(name).and_then(|area| scene_of(area, world).cloned());
     if let Some((Ok(bytes), path)) = path.map(|path| (read(world, &path), path)) {
         let job = world.resource::<Workers>().start(move || parse(&path, &bytes));
         world.resource_mut::<Parsing>().0.insert(name.clone(), (due, job));
@@ -146,7 +152,7 @@ pub(super) fn arrive(world: &mut World, name: &Name) -> bool {
 
 /// Returns the scene's manifest.
 fn bring_scene(world: &mut World, area: &Area) -> Result<Vec<String>, Error> {
-    let Some(path) = &area.scene else { return Ok(Vec::new()) };
+    let Some(path) = scene_of(area, world) else { return Ok(Vec::new()) };
     let (job, bytes) = (world.resource_mut::<Parsing>().0.remove(&area.name), read(world, path)?);
     world
         .resource_mut::<Report>()
@@ -217,7 +223,7 @@ pub(super) fn members_of(world: &mut World, areas: &[Name]) -> HashMap<Name, Vec
 pub(super) fn depart(world: &mut World, name: &Name, members: &[Member]) -> bool {
     world.resource_mut::<Areas>().contents.remove(name);
     let area = world.resource::<Areas>().defined.get(name).cloned();
-    let Some(area) = area.filter(|area| area.scene.is_some()) else { return true };
+    let Some(area) = area.filter(|area| scene_of(area, world).is_some()) else { return true };
     let mut leaving = leavers(world, &area, members);
     let packed = pack(world, &leaving, area.position).or_else(|error| {
         warn(world, &area, format_args!("leaves its entities in the world: {error}"));

@@ -12,7 +12,7 @@ use super::whereabouts::Whereabouts;
 use super::{Area, AreaChanged, AreaSettings, Areas, Name, scene};
 use crate::math::Square;
 use crate::sim::{Clock, Events, Report};
-use crate::stream::LoadState;
+use crate::stream::{LoadState, Territory};
 
 pub(super) fn stream_areas(world: &mut World, observers: &mut QueryState<Observers>) {
     if world.resource::<Areas>().defined.len() == 0 {
@@ -26,8 +26,10 @@ pub(super) fn stream_areas(world: &mut World, observers: &mut QueryState<Observe
     let eyes = Eye::all(world, observers.iter(world));
     let whereabouts = Whereabouts::of(world, &eyes, observers);
     if (tick - 1).is_multiple_of(interval) {
-        let (released, queue) =
-            decide(world.resource(), world.resource(), &eyes, &whereabouts.bordering);
+        // An area server cannot see observers coming, so its own area is always wanted.
+        let mut wanted = whereabouts.bordering.clone();
+        wanted.extend(world.resource::<Territory>().own_area().map(|area| area.name.clone()));
+        let (released, queue) = decide(world.resource(), world.resource(), &eyes, &wanted);
         released.into_iter().for_each(|name| release(world, name));
         if world.resource::<Areas>().queue != queue {
             world.resource_mut::<Areas>().queue = queue.into();
@@ -75,7 +77,7 @@ fn decide(
     areas: &Areas,
     atlas: &Atlas,
     eyes: &[Eye],
-    bordering: &BTreeSet<Name>,
+    wanted: &BTreeSet<Name>,
 ) -> (Vec<Name>, Vec<Name>) {
     let mut kept = BTreeMap::<&str, Interest>::new();
     for eye in eyes {
@@ -89,7 +91,7 @@ fn decide(
             }
         });
     }
-    for area in atlas.always_loaded.union(bordering).filter_map(|name| areas.defined.get(name)) {
+    for area in atlas.always_loaded.union(wanted).filter_map(|name| areas.defined.get(name)) {
         let waits = areas.state(&area.name) == LoadState::Unloaded;
         let distance = eyes.iter().take_while(|_| waits).map(|eye| eye.distance_to(area)).min();
         kept.insert(&area.name, Interest { area, distance, is_wanted: true });

@@ -9,6 +9,7 @@ use crate::format::Value;
 use crate::math::Position;
 use crate::sailing::{Collision, Deck, Vessel};
 use crate::sim::{Clock, Game, Id, Ids, Refusal, Sent, discard, get, spawn_tables};
+use crate::stream::Territory;
 
 /// The command `join`. The player comes back as they left, or else starts as `[players]` says.
 /// For one who is in already, it only sets the right.
@@ -20,12 +21,15 @@ pub struct Join {
     /// Whether the player may give any command.
     #[serde(default)]
     pub operator: bool,
+    /// Whether a client is behind it, so that a server waits for one and then has the player leave.
+    #[serde(default)]
+    pub client: bool,
 }
 
 impl Join {
     /// Lets `player` in, as an operator or not.
     pub fn new(player: impl Into<String>, operator: bool) -> Self {
-        Self { player: player.into(), operator }
+        Self { player: player.into(), operator, client: false }
     }
 }
 
@@ -50,7 +54,7 @@ fn join(In(sent): In<Sent<Join>>, world: &mut World) -> Result<(), Refusal> {
     check_is_from_host(&sent)?;
     let present = world.resource::<Ids>().named(&Session::entity_name(&sent.player));
     let is_in = present.is_some_and(|id| get::<Session>(world, id).is_some());
-    if !is_in && Session::is_full(world) {
+    if !is_in && !sent.operator && Session::is_full(world) {
         return Err("the server is full".into());
     }
     let player = match present {
@@ -64,7 +68,8 @@ fn join(In(sent): In<Sent<Join>>, world: &mut World) -> Result<(), Refusal> {
         (get::<Session>(world, player).cloned(), world.resource::<Clock>().tick());
     let is_new = earlier.is_none();
     let new = || Session { player: sent.player.clone(), born, ..Session::default() };
-    let session = Session { operator: sent.operator, ..earlier.unwrap_or_else(new) };
+    let session =
+        Session { operator: sent.operator, client: sent.client, ..earlier.unwrap_or_else(new) };
     world.entity_mut(world.resource::<Ids>().living(player)?).insert(session);
     if !is_in {
         hooks::announce(world, &Joined { player, is_new });
@@ -72,14 +77,12 @@ fn join(In(sent): In<Sent<Join>>, world: &mut World) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// The id follows from the name alone, so it is the same whenever and wherever the player joins.
 fn spawn_named(
     world: &mut World,
-    name: &str,
+    (id, name): (Id, &str),
     table: &Value,
     more: impl IntoIterator<Item = (&'static str, Value)>,
 ) -> Result<Id, Error> {
-    let id = Id::of(name);
     if world.resource::<Ids>().entity(id).is_some() {
         return Err(Error::input(format_args!("{name} has been given another name")));
     }
@@ -100,18 +103,23 @@ fn berth(world: &World, vessel: Id) -> Option<Position> {
     Some(tiles.nearest_free(wanted, 1, 64).filter(|_| deck.helm().is_none()).unwrap_or(wanted))
 }
 
+/// The id follows from the name alone, so it is the same whenever and wherever the player joins.
 fn spawn(world: &mut World, player: &str) -> Result<Id, Error> {
     let (players, [name, vessel_name]) =
         (world.resource::<Players>().clone(), Session::names(player));
+    let own = (Id::of(&name), name.as_str());
     let Some(table) = &players.vessel else {
-        return spawn_named(world, &name, &players.player, []);
+        return spawn_named(world, own, &players.player, []);
     };
-    // A vessel outlives a player who is despawned.
+    // A vessel outlives a player who is despawned. If it is in another area, they get a second.
+    let tick = world.resource::<Territory>().own_area().map(|_| world.resource::<Clock>().tick());
+    let id =
+        Id::of(tick.map_or_else(|| vessel_name.clone(), |tick| format!("{vessel_name}/{tick}")));
     let (old, owner) = (world.resource::<Ids>().named(&vessel_name), Value::of(&Id::of(&name))?);
-    let vessel =
-        old.map_or_else(|| spawn_named(world, &vessel_name, table, [("owned_by", owner)]), Ok)?;
+    let vessel = old
+        .map_or_else(|| spawn_named(world, (id, &vessel_name), table, [("owned_by", owner)]), Ok)?;
     let place = Value::of(&berth(world, vessel).unwrap_or_default())?;
     let aboard = [("parent", Value::of(&vessel)?), ("position", place)];
-    spawn_named(world, &name, &players.player, aboard)
+    spawn_named(world, own, &players.player, aboard)
         .inspect_err(|_| discard(world, old.xor(Some(vessel)).as_slice()))
 }

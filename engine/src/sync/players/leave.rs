@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{OwnedBy, Players, Session, hooks};
+use super::{MARK, OwnedBy, Players, Session, hooks};
 use crate::Error;
 use crate::format::Value;
 use crate::math::{Position, Vector};
-use crate::sailing::{Actor, Level, Vessel, check_room, swim_ashore};
+use crate::sailing::{Actor, Level, Vessel, check_room, patch_locs, swim_ashore};
 use crate::sim::{
-    Blobs, Game, Id, Ids, Refusal, Sent, check_spawned, get, label, put_away, reserve_names,
+    Blobs, Game, Id, Ids, Refusal, Reserved, Sent, check_spawned, get, label, put_away,
+    reserve_names,
 };
 use crate::space::{Family, Parent, Poses};
 use crate::stream::{pack, unpack};
@@ -53,6 +54,19 @@ struct Absent {
 
 fn key(player: &str) -> String {
     format!("farwater/player/{player}")
+}
+
+/// The names of those who are put away.
+pub(in crate::sync) fn absent_players(world: &World) -> Vec<String> {
+    let names = Reserved::marked(world, MARK);
+    names.iter().filter_map(|name| Session::player_of(name)).map(str::to_owned).collect()
+}
+
+/// For an area that leaves them to another.
+pub(in crate::sync) fn forget_absent(world: &mut World) -> Result<(), Error> {
+    absent_players(world).iter().try_for_each(|player| Blobs::set_in(world, &key(player), None))?;
+    Reserved::marked(world, MARK).iter().for_each(|name| Reserved::release(world, name));
+    Ok(())
 }
 
 pub(super) fn feature(game: &mut Game) {
@@ -114,6 +128,7 @@ pub(super) fn bring_back(world: &mut World, player: &str) -> Result<Option<Id>, 
     let returning = unpack(world, &absent.entities, zero)?;
     let ids = returning.ids().to_vec();
     returning.bring_back(world);
+    patch_locs(world, &ids);
     for (id, place) in absent.carried {
         if check_spawned(world, &[id]).is_err() {
             let entity = world.resource::<Ids>().living(id).map_err(Error::input)?;

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::join::{Join, Joined};
 pub use self::leave::{Leave, Left};
+pub(super) use self::leave::{absent_players, forget_absent};
 pub(super) use self::rights::owner_of;
 pub use self::rights::{OwnedBy, check_helm, check_owner};
 pub(crate) use self::section::Players;
@@ -29,6 +30,7 @@ const MARK: char = '@';
 pub struct Session {
     player: String,
     operator: bool,
+    client: bool,
     born: u64,
     done: u64,
 }
@@ -54,7 +56,12 @@ impl Session {
         format!("{MARK}{player}")
     }
 
-    /// That, and the name of the vessel that a new player gets.
+    /// The reverse of that.
+    pub fn player_of(entity_name: &str) -> Option<&str> {
+        entity_name.strip_prefix(MARK).filter(|player| Self::check_name(player).is_ok())
+    }
+
+    /// The names of the entity and of the vessel that a new player gets.
     pub(crate) fn names(player: &str) -> [String; 2] {
         [Self::entity_name(player), format!("{MARK}{player}/vessel")]
     }
@@ -87,6 +94,11 @@ impl Session {
         self.operator
     }
 
+    /// Whether a client has joined as this player, and not just a scenario or the host.
+    pub fn is_client(&self) -> bool {
+        self.client
+    }
+
     /// The tick on which the player first joined, or joined again after being despawned.
     pub fn born(&self) -> u64 {
         self.born
@@ -113,12 +125,13 @@ fn receive(In(sent): In<Sent<Received>>, mut sessions: ById<&mut Session>) -> Re
     Ok(())
 }
 
-fn check_is_from_host<C>(sent: &Sent<C>) -> Result<(), Refusal> {
+pub(super) fn check_is_from_host<C>(sent: &Sent<C>) -> Result<(), Refusal> {
     sent.sender().map_or(Ok(()), |_| Err("only the server gives this command".into()))
 }
 
 pub(super) fn feature(game: &mut Game) {
     game.component::<Session>("session").read_only::<Session>().trace("session.done", Trace::Never);
+    game.trace("session.client", Trace::Never);
     game.show(false, |session: &Session| Some(session.player().into()));
     game.command("received", receive).add(section::feature).add(hooks::feature);
     game.add(join::feature).add(leave::feature).add(rights::feature);

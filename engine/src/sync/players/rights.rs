@@ -55,8 +55,7 @@ pub fn check_helm(vessel: Id, player: Id, world: &World) -> Result<(), Refusal> 
 /// A camera on anything else would show a player what they are not near.
 fn check_focus(focus: &Focus, player: Id, world: &World) -> Result<(), Refusal> {
     check_owner(focus.player, player, world)?;
-    let elsewhere = focus.on.filter(|on| get(world, player) != Some(&Parent(*on)));
-    elsewhere.map_or(Ok(()), |on| check_owner(on, player, world))
+    focus.on.map_or(Ok(()), |on| check_owner(on, player, world))
 }
 
 /// Whatever has a player's name counts as one, so that losing a session gains no right.

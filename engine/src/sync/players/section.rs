@@ -37,6 +37,12 @@ impl Default for Players {
 }
 
 impl Players {
+    /// Where a new player is in the root, before any scatter.
+    pub(crate) fn start(&self) -> Position {
+        let written = self.vessel.as_ref().unwrap_or(&self.player).get("position");
+        written.and_then(|position| position.decode().ok()).unwrap_or_default()
+    }
+
     /// Returns the table that is placed in the root, for the caller to move.
     pub(crate) fn move_by(&mut self, shift: Vector) -> &mut Value {
         self.zero = self.zero.saturating_add(shift);

@@ -193,8 +193,9 @@ fn stamp(In(order): In<Sent<Stamp>>, world: &mut World) -> Result<(), Refusal> {
 
 pub(super) fn feature(game: &mut Game) {
     game.command("set_voxel", set_voxel)
+        .echo::<SetVoxel>()
         .validate(|order: &SetVoxel, world| bits_of(&order.cell, world).map(drop));
-    game.command("fill_box", fill_box).validate(|order: &FillBox, world| {
+    game.command("fill_box", fill_box).echo::<FillBox>().validate(|order: &FillBox, world| {
         let (grid, _) = (Reader::of(world)?.grid, bits_of(&order.cell, world)?);
         order
             .span(grid)
@@ -202,10 +203,12 @@ pub(super) fn feature(game: &mut Game) {
             .map(drop)
             .map_err(|e| e.under("to"))
     });
-    game.command("fill_sphere", fill_sphere).validate(|order: &FillSphere, world| {
-        bits_of(&order.cell, world).and_then(|_| order.reach(Reader::of(world)?.grid)).map(drop)
-    });
-    game.command("stamp", stamp).validate(|order: &Stamp, world| {
+    game.command("fill_sphere", fill_sphere).echo::<FillSphere>().validate(
+        |order: &FillSphere, world| {
+            bits_of(&order.cell, world).and_then(|_| order.reach(Reader::of(world)?.grid)).map(drop)
+        },
+    );
+    game.command("stamp", stamp).echo::<Stamp>().validate(|order: &Stamp, world| {
         Reader::of(world)?;
         world.resource::<Models>().get(&order.model).map(drop).map_err(|error| error.under("model"))
     });

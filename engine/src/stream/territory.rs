@@ -1,0 +1,101 @@
+//! The part of a world that one area server simulates.
+
+use std::cmp::Reverse;
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Area, Areas};
+use crate::Error;
+use crate::math::{Fixed, Position, Square};
+use crate::space::Bounds;
+
+/// The resource `territory`. In a world that is whole it has no areas, and holds every place.
+#[derive(Resource, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Territory {
+    /// By name, as they were when the world was shared out.
+    pub(crate) areas: Vec<Area>,
+    pub(crate) own: usize,
+    /// Its borders, each as the other area and the overlap.
+    borders: Vec<(usize, Fixed)>,
+}
+
+/// Finds the area of many places.
+pub(crate) struct Chart {
+    boxes: Vec<Bounds>,
+    /// The areas in the order in which they win a place.
+    ranked: Vec<usize>,
+}
+
+impl Chart {
+    /// The area whose box holds `position`, or else the nearest.
+    pub(crate) fn owner_of(&self, position: Position) -> usize {
+        let ranked = || self.ranked.iter().copied();
+        let nearest = || ranked().min_by_key(|area| self.boxes[*area].distance_to(position));
+        ranked().find(|area| self.holds(*area, position)).or_else(nearest).unwrap_or(0)
+    }
+
+    pub(crate) fn holds(&self, area: usize, position: Position) -> bool {
+        self.boxes[area].holds(position)
+    }
+
+    /// Whether `position` is within half of `overlap` of both boxes.
+    pub(crate) fn is_in_border(
+        &self,
+        between: [usize; 2],
+        overlap: Fixed,
+        position: Position,
+    ) -> bool {
+        let (half, point) = (overlap * Fixed::HALF, Bounds::between(position, position));
+        let boxes = between.map(|area| self.boxes[area]);
+        boxes.iter().all(|one| one.grown(half).touches(&point))
+            && boxes.iter().all(|one| one.distance_to(position) <= Square::of(half))
+    }
+}
+
+impl Territory {
+    /// The most areas that a world can be shared out in.
+    pub(crate) const MAX_AREAS: usize = 256;
+
+    pub(crate) fn of(areas: &Areas, own: &str) -> Result<Self, Error> {
+        areas.get(own)?;
+        let all = Vec::from_iter(areas.iter().take(Self::MAX_AREAS + 1).cloned());
+        if all.len() > Self::MAX_AREAS {
+            let cause = format!("a world on several nodes has at most {} areas", Self::MAX_AREAS);
+            return Err(Error::input(cause));
+        }
+        let number = |name: &str| all.iter().position(|area| *area.name == *name);
+        let borders = areas.borders().filter_map(|border| {
+            let side = border.between.iter().position(|name| **name == *own)?;
+            Some((number(&border.between[1 - side])?, border.overlap))
+        });
+        Ok(Self { own: number(own).unwrap_or(0), borders: borders.collect(), areas: all })
+    }
+
+    /// A save is not trusted to be consistent.
+    pub(crate) fn own_area(&self) -> Option<&Area> {
+        self.areas.get(self.own)
+    }
+
+    pub(crate) fn borders(&self) -> impl Iterator<Item = (usize, Fixed)> {
+        self.borders.iter().copied().filter(|(other, _)| *other < self.areas.len())
+    }
+
+    pub(crate) fn chart(&self) -> Chart {
+        let mut ranked = Vec::from_iter(0..self.areas.len());
+        ranked.sort_by_key(|area| Reverse(self.areas[*area].priority));
+        Chart { boxes: self.areas.iter().map(Area::bounds).collect(), ranked }
+    }
+
+    pub(crate) fn owns(&self, position: Position) -> bool {
+        self.areas.is_empty() || self.chart().owner_of(position) == self.own
+    }
+
+    /// Whether the entities of an area's scene appear here.
+    pub(super) fn hosts(&self, area: &Area) -> bool {
+        match self.areas.iter().position(|served| served.name == area.name) {
+            Some(number) => number == self.own,
+            None => self.owns(area.position),
+        }
+    }
+}

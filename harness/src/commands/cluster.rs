@@ -1,0 +1,129 @@
+//! `cluster`, and `serve` and `replay` with a database.
+
+use std::io::BufWriter;
+
+use farwater::Error;
+use farwater_server::cluster::{Address, AreaStatus, Cluster, Node, Status};
+use serde_json::json;
+use tempfile::NamedTempFile;
+
+use super::replay::build_id;
+use super::serve::{announce, open, settings};
+use super::{Context, Exit};
+use crate::atomic_file::Draft;
+use crate::cli::network::{self, Task};
+use crate::console::Console;
+use crate::pace;
+
+pub(super) fn serve_node(
+    args: &network::Serve,
+    url: &str,
+    context: &mut Context,
+) -> Result<Exit, Error> {
+    let name = args
+        .node
+        .as_ref()
+        .ok_or_else(|| Error::input("a server on PostgreSQL needs `--node NAME`"))?;
+    let (database, (scenario, builder)) = (url.parse()?, open(&args.world, context)?);
+    let mut node = Node::start(&database, name, &scenario, &builder, settings(args)?)?;
+    args.ticks.into_iter().for_each(|tick| node.stop_after(tick));
+    announce(node.address(), &mut context.console);
+    node.run(pace::is_interrupted, |notice| context.console.notice(&notice))?;
+    pace::accept_interrupt();
+    Ok(Exit::Success)
+}
+
+/// An area's log, as a recording that lasts as long as the result.
+pub(super) fn log_as_file(url: &str, area: Option<&str>) -> Result<NamedTempFile, Error> {
+    let cluster = Cluster::at(url.parse()?);
+    let only = || match &cluster.status()?.areas[..] {
+        [only] => Ok(only.name.clone()),
+        _ => Err(Error::input("each area replays alone; pick one with `--area`")),
+    };
+    let area = area.map_or_else(only, |area| Ok(area.to_owned()))?;
+    let file = tempfile::Builder::new().suffix(".rec").tempfile();
+    let file =
+        file.map_err(|error| Error::input(format_args!("cannot write a temporary file: {error}")))?;
+    cluster.write_log(&area, false, BufWriter::new(file.as_file())).map(|()| file)
+}
+
+pub(super) fn cluster(args: &network::Cluster, context: &mut Context) -> Result<Exit, Error> {
+    let url = args
+        .store
+        .as_deref()
+        .ok_or_else(|| Error::input("name the database with `--store postgres://…`"))?;
+    let cluster = Cluster::at(url.parse::<Address>()?);
+    let (text, json) = match &args.task {
+        Task::Status => return Ok(show(&cluster.status()?, &mut context.console)),
+        Task::Drain { node } => {
+            cluster.drain(node)?;
+            let is_there =
+                |status: Status| status.nodes.iter().any(|it| it.name == *node && it.is_draining);
+            while is_there(cluster.status()?) {
+                pace::check_running()?;
+                std::thread::sleep(std::time::Duration::from_millis(100));
+            }
+            (format!("{node} has stopped"), json!({"type": "drained", "node": node}))
+        }
+        Task::Import { world, from } => {
+            let (scenario, builder) = open(world, context)?;
+            let tick = cluster.import(from, &scenario, builder(), build_id())?;
+            (
+                format!("the world is in the database, at tick {tick}"),
+                json!({"type": "imported", "tick": tick}),
+            )
+        }
+        Task::Upgrade { world } => {
+            let (scenario, builder) = open(world, context)?;
+            cluster.upgrade(&scenario, builder(), build_id())?;
+            ("the world now takes this build and scenario".to_owned(), json!({"type": "upgraded"}))
+        }
+        Task::Prune { keep } => {
+            let count = cluster.prune(*keep)?;
+            (format!("pruned {count} entries"), json!({"type": "pruned", "entries": count}))
+        }
+        Task::Log { area, output, failed } => {
+            let (file, draft) = Draft::create(output)?;
+            cluster.write_log(area, *failed, BufWriter::new(file))?;
+            draft.publish()?;
+            (
+                format!("wrote {}", output.display()),
+                json!({"type": "log", "file": output.display().to_string()}),
+            )
+        }
+    };
+    context.console.result(text, json);
+    Ok(Exit::Success)
+}
+
+/// It fails if an area has no owner.
+fn show(status: &Status, console: &mut Console) -> Exit {
+    let nodes = status.nodes.iter().map(|node| {
+        format!(
+            "node {} at {}{}",
+            node.name,
+            node.url,
+            if node.is_draining { ", draining" } else { "" }
+        )
+    });
+    let row = |area: &AreaStatus| {
+        let AreaStatus { name, owner, epoch, tick, lag, idle_s, in_transit, saves, failed, .. } =
+            area;
+        let owner =
+            owner.as_ref().map_or_else(|| "no owner".to_owned(), |owner| format!("on {owner}"));
+        let saves = saves
+            .map(|[first, last]| format!(", log from {first}, saved at {last}"))
+            .unwrap_or_default();
+        let failed = failed.map(|tick| format!(", failed on tick {tick}")).unwrap_or_default();
+        format!(
+            "area {name}: {owner}, epoch {epoch}, tick {tick} ({idle_s:.1} s ago), lag {lag}, {in_transit} in transit{saves}{failed}"
+        )
+    };
+    let text = Vec::from_iter(nodes.chain(status.areas.iter().map(row))).join("\n");
+    console.result(text, json!({"type": "status", "nodes": status.nodes, "areas": status.areas}));
+    if status.areas.iter().all(|area| area.owner.is_some()) {
+        Exit::Success
+    } else {
+        Exit::CheckFailed
+    }
+}

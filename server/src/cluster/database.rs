@@ -1,0 +1,151 @@
+//! One connection, for one thread. Every statement is a constant, so no name can become SQL.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use farwater::Error;
+use tokio::runtime::Runtime;
+use tokio_postgres::types::ToSql;
+use tokio_postgres::{Client, Row, Statement};
+
+use super::Address;
+
+/// PostgreSQL sets none of these limits by itself.
+const SESSION: &str = "
+    SET statement_timeout = '60s';
+    SET lock_timeout = '2s';
+    SET idle_in_transaction_session_timeout = '5s';
+    SET default_transaction_isolation = 'read committed';
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+/// For an answer. It doubles each time that it is not enough.
+const FIRST_PATIENCE: Duration = Duration::from_secs(3);
+const LAST_PATIENCE: Duration = Duration::from_secs(65);
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+
+pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+
+pub(super) struct Fault {
+    cause: String,
+    /// Whether it is worth trying again. The statement may or may not have committed.
+    pub(super) is_passing: bool,
+}
+
+impl From<tokio_postgres::Error> for Fault {
+    fn from(error: tokio_postgres::Error) -> Self {
+        // Lost connections, rollbacks, a lack of resources, shutdowns, locks, and a standby.
+        const PASSING: [&str; 6] = ["08", "40", "53", "57", "55P03", "25006"];
+        let Some(refusal) = error.as_db_error() else {
+            let inner = std::error::Error::source(&error).map(|inner| format!(": {inner}"));
+            return Self {
+                cause: format!("{error}{}", inner.unwrap_or_default()),
+                is_passing: true,
+            };
+        };
+        let is_passing = PASSING.iter().any(|class| refusal.code().code().starts_with(class));
+        Self { cause: refusal.message().to_owned(), is_passing }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::input(format_args!("the database: {}", fault.cause))
+    }
+}
+
+struct Session {
+    client: Client,
+    statements: HashMap<&'static str, Statement>,
+    task: tokio::task::AbortHandle,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+pub(super) struct Database {
+    address: Address,
+    session: Option<Session>,
+    least_patience: Duration,
+    patience: Duration,
+    runtime: Runtime,
+}
+
+async fn connect(address: &Address) -> Result<Session, tokio_postgres::Error> {
+    let (client, connection) = address.config.connect(address.tls.clone()).await?;
+    let task = tokio::spawn(connection).abort_handle();
+    let session = Session { client, statements: HashMap::new(), task };
+    session.client.batch_execute(SESSION).await.map(|()| session)
+}
+
+impl Database {
+    /// It connects when it is first used.
+    pub(super) fn new(address: &Address) -> Result<Self, Error> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let (address, patience) = (address.clone(), FIRST_PATIENCE);
+        let runtime = runtime.map_err(Error::failure)?;
+        Ok(Self { address, session: None, least_patience: patience, patience, runtime })
+    }
+
+    /// For work that is not tried again.
+    pub(super) fn patient(self) -> Self {
+        Self { least_patience: LAST_PATIENCE, patience: LAST_PATIENCE, ..self }
+    }
+
+    /// Any fault ends the session, and with it any transaction.
+    fn attempt<T>(
+        &mut self,
+        work: impl AsyncFnOnce(&mut Session) -> Result<T, tokio_postgres::Error>,
+    ) -> Result<T, Fault> {
+        let (known, address, patience) = (self.session.take(), &self.address, self.patience);
+        let work = async {
+            let mut session =
+                if let Some(known) = known { known } else { connect(address).await? };
+            work(&mut session).await.map(|answer| (answer, session))
+        };
+        let Ok(outcome) =
+            self.runtime.block_on(async { tokio::time::timeout(patience, work).await })
+        else {
+            self.patience = LAST_PATIENCE.min(2 * patience);
+            return Err(Fault { cause: format!("no answer in {patience:?}"), is_passing: true });
+        };
+        let (answer, session) = outcome?;
+        (self.session, self.patience) = (Some(session), self.least_patience);
+        Ok(answer)
+    }
+
+    /// Outside a transaction, one statement is one. A client that freezes then holds no lock.
+    pub(super) fn query(
+        &mut self,
+        sql: &'static str,
+        parameters: Parameters,
+    ) -> Result<Vec<Row>, Fault> {
+        self.attempt(async |Session { client, statements, .. }| {
+            if !statements.contains_key(sql) {
+                statements.insert(sql, client.prepare(sql).await?);
+            }
+            client.query(&statements[sql], parameters).await
+        })
+    }
+
+    pub(super) fn script(&mut self, sql: &'static str) -> Result<(), Fault> {
+        self.attempt(async |session| session.client.batch_execute(sql).await)
+    }
+
+    /// Tries until it has an answer, or `give_up` says so. Twice must do no more than once.
+    pub(super) fn insist(
+        &mut self,
+        sql: &'static str,
+        parameters: Parameters,
+        give_up: impl Fn() -> bool,
+    ) -> Result<Vec<Row>, Fault> {
+        loop {
+            match self.query(sql, parameters) {
+                Err(fault) if fault.is_passing && !give_up() => std::thread::sleep(RETRY_PAUSE),
+                outcome => return outcome,
+            }
+        }
+    }
+}

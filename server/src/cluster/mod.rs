@@ -1,0 +1,182 @@
+//! One world on several machines, which share nothing but a PostgreSQL database.
+//!
+//! Each area is a simulation of its own, with one owner at a time. `docs/cluster.md` has the rules.
+
+mod address;
+mod area;
+mod database;
+mod ledger;
+mod lobby;
+mod node;
+mod roll;
+mod status;
+mod warden;
+mod world;
+
+use std::io::Write;
+use std::path::Path;
+
+use farwater::Error;
+use farwater::replay::{Binder, Scenario};
+use farwater::sim::Builder;
+use farwater::store::Store;
+
+pub use self::address::Address;
+use self::database::Database;
+pub use self::node::Node;
+use self::roll::Roll;
+pub use self::status::{AreaStatus, NodeStatus, Status};
+use self::world::{Edition, World};
+use crate::house::House;
+use crate::server::without_end;
+
+/// The ticks of a log that are read, or deleted, at a time.
+const BATCH: i64 = 256;
+
+/// An operator's hold on a cluster's database. Its calls block, as those of a [`Node`] do.
+pub struct Cluster(Address);
+
+impl Cluster {
+    /// It connects for each call.
+    pub fn at(address: Address) -> Self {
+        Self(address)
+    }
+
+    fn connect(&self) -> Result<Database, Error> {
+        Ok(Database::new(&self.0)?.patient())
+    }
+
+    fn open(&self) -> Result<Database, Error> {
+        let mut database = self.connect()?;
+        World::expect(&mut database).map(|_| database)
+    }
+
+    /// Its nodes and areas.
+    pub fn status(&self) -> Result<Status, Error> {
+        Ok(Status::read(&mut self.open()?)?)
+    }
+
+    /// Has a node hand its areas on and stop. It returns at once.
+    pub fn drain(&self, node: &str) -> Result<(), Error> {
+        let mut database = self.open()?;
+        let members = Roll::read(&mut database)?.members;
+        let unknown = || Error::unknown("node", node, members.iter().map(|member| &*member.name));
+        let life = members.iter().find(|member| member.name == node).ok_or_else(unknown)?.life;
+        database.query("UPDATE farwater.nodes SET is_draining = true WHERE life = $1", &[&life])?;
+        Ok(())
+    }
+
+    /// Moves the world of an SQLite store into a database that has none, and returns its tick. The
+    /// store keeps it too. `build` is that of the nodes' [settings](crate::Settings::build).
+    pub fn import(
+        &self,
+        store: &Path,
+        scenario: &Scenario,
+        builder: Builder,
+        build: &str,
+    ) -> Result<u64, Error> {
+        let scenario = without_end(scenario)?;
+        let mut simulation = scenario.start(builder)?.into_simulation();
+        House::check_game(&simulation)?;
+        let edition = Edition::of(&scenario, &simulation, build);
+        if !store.metadata().is_ok_and(|file| file.len() > 0) {
+            return Err(Error::input("there is no such store").in_file(store.display()));
+        }
+        let _locked = Store::open(store, &mut simulation)?;
+        match World::create(&mut self.connect()?, &edition, &simulation)? {
+            true => Ok(simulation.tick()),
+            false => Err(Error::input("this database holds a world already")),
+        }
+    }
+
+    /// Makes this build and scenario the world's, once all its nodes have stopped in good order.
+    /// It changes nothing unless every area's save loads.
+    pub fn upgrade(&self, scenario: &Scenario, builder: Builder, build: &str) -> Result<(), Error> {
+        let scenario = without_end(scenario)?;
+        let mut simulation = scenario.start(builder)?.into_simulation();
+        World::upgrade(
+            &mut self.connect()?,
+            &Edition::of(&scenario, &simulation, build),
+            &mut simulation,
+        )
+    }
+
+    /// Deletes what is behind each area's latest save of those that are `keep_ticks` old or more.
+    /// Returns how many entries of the logs have gone. Nodes may be running.
+    pub fn prune(&self, keep_ticks: u64) -> Result<u64, Error> {
+        const SAVES: &str = "
+            WITH last AS (
+                UPDATE farwater.saves SET is_kept = true
+                WHERE area = $1 AND tick = (SELECT max(tick) FROM farwater.saves WHERE area = $1 AND tick <= $2) RETURNING tick
+            ),
+            older AS (DELETE FROM farwater.saves USING last WHERE area = $1 AND saves.tick < last.tick),
+            failed AS (DELETE FROM farwater.failures USING last WHERE area = $1 AND failures.tick <= last.tick)
+            SELECT tick FROM last";
+        const LOG: &str = "
+            DELETE FROM farwater.log WHERE area = $1 AND tick <= $2
+            AND tick < (SELECT min(tick) FROM farwater.log WHERE area = $1) + $3 RETURNING 1";
+        let (mut database, mut deleted) = (self.open()?, 0);
+        for post in Roll::read(&mut database)?.posts {
+            let Some(until) = post.tick.checked_sub(keep_ticks) else { continue };
+            let Some(save) = database.query(SAVES, &[&post.area, &until.cast_signed()])?.pop()
+            else {
+                continue;
+            };
+            while let count @ 1.. =
+                database.query(LOG, &[&post.area, &save.get::<_, i64>(0), &(64 * BATCH)])?.len()
+            {
+                deleted += count as u64;
+            }
+        }
+        Ok(deleted)
+    }
+
+    /// Writes an area's log as a recording: from its oldest save of the present build and scenario
+    /// to its latest tick, or with `until_failure`, to the latest tick that failed.
+    pub fn write_log(&self, area: &str, until_failure: bool, out: impl Write) -> Result<(), Error> {
+        const FIRST: &str = "
+            SELECT tick, opening, edition FROM farwater.saves WHERE area = $1 AND edition =
+            (SELECT edition FROM farwater.saves WHERE area = $1 AND tick <= $2 ORDER BY tick DESC LIMIT 1) AND tick >= coalesce((
+                SELECT max(tick) FROM farwater.saves WHERE area = $1 AND tick <= $2 AND edition <>
+                (SELECT edition FROM farwater.saves WHERE area = $1 AND tick <= $2 ORDER BY tick DESC LIMIT 1)
+            ), 0) ORDER BY tick LIMIT 1";
+        const ENTRIES: &str = "SELECT entry FROM farwater.log WHERE area = $1 AND tick > $2 AND tick <= $3 ORDER BY tick";
+        let mut database = self.open()?;
+        database.script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '60s'")?;
+        let posts = Roll::read(&mut database)?.posts;
+        let unknown = || Error::unknown("area", area, posts.iter().map(|post| &*post.area));
+        let mut last =
+            posts.iter().find(|post| post.area == area).ok_or_else(unknown)?.tick.cast_signed();
+        let failure = database
+            .query("SELECT tick, entry FROM farwater.failures WHERE area = $1", &[&area])?
+            .pop();
+        let failure =
+            failure.filter(|failure| until_failure || failure.get::<_, i64>(0) == last + 1);
+        match &failure {
+            Some(failure) => last = failure.get::<_, i64>(0) - 1,
+            None if until_failure => {
+                return Err(Error::input(format_args!("no tick of {area} has failed")));
+            }
+            None => {}
+        }
+        let first = database.query(FIRST, &[&area, &last])?.pop();
+        let first =
+            first.ok_or_else(|| Error::input(format_args!("{area} has no save to start from")))?;
+        let files = database.query(
+            "SELECT frame FROM farwater.files WHERE edition = $1 ORDER BY path",
+            &[&first.get::<_, &str>(2)],
+        )?;
+        let mut binder = Binder::new(out, first.get(1), files.iter().map(|file| file.get(0)))?;
+        for after in (first.get::<_, i64>(0)..last).step_by(BATCH as usize) {
+            let until = last.min(after + BATCH);
+            let entries = database.query(ENTRIES, &[&area, &after, &until])?;
+            if entries.len() as i64 != until - after {
+                return Err(Error::input(format_args!(
+                    "the log of {area} has a gap after tick {after}"
+                )));
+            }
+            entries.iter().try_for_each(|entry| binder.add(entry.get(0)))?;
+        }
+        binder.finish(failure.as_ref().map(|failure| failure.get(1)))
+    }
+}

@@ -1,0 +1,182 @@
+//! Making a world in a database, and telling whether a node belongs to it.
+
+use farwater::Error;
+use farwater::replay::Scenario;
+use farwater::sim::{Files, Simulation};
+use farwater::sync::handover::Partition;
+use sha2::{Digest, Sha256};
+
+use super::database::Database;
+
+const VERSION: i64 = 1;
+/// "FWST", as the key of an advisory lock.
+const LOCK: &str =
+    "BEGIN; SET LOCAL lock_timeout = '60s'; SELECT pg_advisory_xact_lock(1180128084)";
+
+/// The game and the scenario, which all nodes must share.
+#[derive(Clone)]
+pub(super) struct Edition {
+    pub(super) build: String,
+    scenario: String,
+    /// Of the scenario's text, its overrides and the files that it reads before the first tick.
+    pub(super) digest: String,
+}
+
+pub(super) struct World {
+    pub(super) edition: Edition,
+    stamps: String,
+    pub(super) home: String,
+}
+
+impl Edition {
+    pub(super) fn of(scenario: &Scenario, simulation: &Simulation, build: &str) -> Self {
+        let (files, mut hasher) = (simulation.world().resource::<Files>(), Sha256::new());
+        let mut add = |bytes: &[u8]| hasher.update(Sha256::digest(bytes));
+        [scenario.text()]
+            .into_iter()
+            .chain(scenario.overrides())
+            .for_each(|text| add(text.as_bytes()));
+        let mut paths = files.paths();
+        paths.sort_unstable();
+        paths
+            .iter()
+            .flat_map(|path| files.read(path, Files::MAX_BYTES))
+            .for_each(|bytes| add(&bytes));
+        let digest =
+            String::from_iter(hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")));
+        Self { build: build.to_owned(), scenario: scenario.file().to_owned(), digest }
+    }
+
+    /// Tells one from another.
+    pub(super) fn key(&self) -> String {
+        format!("{} {}", self.build, self.digest)
+    }
+
+    pub(super) fn check_is(&self, worlds: &Self) -> Result<(), Error> {
+        let scenario = |edition: &Self| format!("{} ({})", edition.scenario, edition.digest);
+        let (what, own, other) = match (self.build == worlds.build, self.digest == worlds.digest) {
+            (true, true) => return Ok(()),
+            (false, _) => ("build", self.build.clone(), worlds.build.clone()),
+            (_, false) => ("scenario", scenario(self), scenario(worlds)),
+        };
+        Err(Error::input(format_args!(
+            "this node's {what} is {own}, and the world's is {other}; `cluster upgrade` changes the world's"
+        )))
+    }
+}
+
+impl World {
+    /// `None` if the database has none.
+    pub(super) fn read(database: &mut Database) -> Result<Option<Self>, Error> {
+        const IS_THERE: &str =
+            "SELECT FROM pg_tables WHERE schemaname = 'farwater' AND tablename = 'world'";
+        if database.query(IS_THERE, &[])?.is_empty() {
+            return Ok(None);
+        }
+        let version = database.query("SELECT version FROM farwater.world", &[])?;
+        match version.first().and_then(|row| row.try_get(0).ok()) {
+            Some(VERSION) => {}
+            Some(newer) if newer > VERSION => {
+                let cause = format!(
+                    "this database has version {newer} of the schema, and this build reads up to {VERSION}"
+                );
+                return Err(Error::input(cause));
+            }
+            _ => return Err(Error::input("the table farwater.world is not a Farwater world's")),
+        }
+        let rows = database
+            .query("SELECT build, scenario, digest, stamps, home FROM farwater.world", &[])?;
+        Ok(rows.first().map(|row| Self {
+            edition: Edition { build: row.get(0), scenario: row.get(1), digest: row.get(2) },
+            stamps: row.get(3),
+            home: row.get(4),
+        }))
+    }
+
+    pub(super) fn expect(database: &mut Database) -> Result<Self, Error> {
+        Self::read(database)?.ok_or_else(|| Error::input("this database holds no world"))
+    }
+
+    /// Makes `simulation` the database's world, and says whether it had none.
+    pub(super) fn create(
+        database: &mut Database,
+        edition: &Edition,
+        simulation: &Simulation,
+    ) -> Result<bool, Error> {
+        const FILL: &str = "
+            WITH areas AS (INSERT INTO farwater.areas SELECT unnest($8::text[]), NULL, 0, $9, clock_timestamp()),
+            players AS (INSERT INTO farwater.players SELECT unnest($10::text[]), unnest($11::text[]), 0)
+            INSERT INTO farwater.world VALUES ($1, $2, $3, $4, $5, $6, $7)";
+        if Self::read(database)?.is_some() {
+            return Ok(false);
+        }
+        let (Partition { areas, home, players, stamps }, start) =
+            (Partition::of(simulation)?, simulation.save()?);
+        let ((names, places), tick): ((Vec<_>, Vec<_>), _) =
+            (players.into_iter().unzip(), simulation.tick().cast_signed());
+        database.script(LOCK)?;
+        let is_new = Self::read(database)?.is_none();
+        if is_new {
+            let Edition { build, scenario, digest } = edition;
+            database.script(include_str!("schema.sql"))?;
+            database.query(
+                FILL,
+                &[
+                    &VERSION, build, scenario, digest, &stamps, &home, &start, &areas, &tick,
+                    &names, &places,
+                ],
+            )?;
+        }
+        database.script("COMMIT")?;
+        Ok(is_new)
+    }
+
+    /// Another edition cannot run the log again, so every area must have a save of its last tick.
+    pub(super) fn upgrade(
+        database: &mut Database,
+        edition: &Edition,
+        simulation: &mut Simulation,
+    ) -> Result<(), Error> {
+        const RUNNING: &str =
+            "SELECT name FROM farwater.nodes WHERE lease > clock_timestamp() ORDER BY name";
+        const SAVES: &str = "
+            SELECT name, EXISTS (SELECT FROM farwater.log WHERE area = name AND log.tick > coalesce(latest.tick, -1)), opening
+            FROM farwater.areas
+            LEFT JOIN LATERAL (SELECT tick, opening FROM farwater.saves WHERE area = name ORDER BY tick DESC LIMIT 1) latest ON true
+            WHERE name > $1 ORDER BY name LIMIT 1";
+        const CHANGE: &str = "
+            WITH gone AS (DELETE FROM farwater.nodes), freed AS (UPDATE farwater.areas SET owner = NULL)
+            UPDATE farwater.world SET build = $1, scenario = $2, digest = $3";
+        let (world, stamps) = (Self::expect(database)?, Partition::of(simulation)?.stamps);
+        if let Some(stamp) =
+            world.stamps.lines().find(|stamp| !stamps.lines().any(|own| own == *stamp))
+        {
+            return Err(Error::input(format_args!("the world's {stamp}, and that cannot change")));
+        }
+        database.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10min'; LOCK farwater.world, farwater.nodes, farwater.areas")?;
+        if let Some(node) = database.query(RUNNING, &[])?.first() {
+            return Err(Error::input(format_args!(
+                "the node {} is running; stop them all first",
+                node.get::<_, &str>(0)
+            )));
+        }
+        let mut area = String::new();
+        while let Some(row) = database.query(SAVES, &[&area])?.pop() {
+            area = row.get(0);
+            if row.get(1) {
+                let cause = format!(
+                    "the area {area} did not stop in good order; start and stop a node of the old build"
+                );
+                return Err(Error::input(cause));
+            }
+            let loaded = row
+                .get::<_, Option<&[u8]>>(2)
+                .map(|save| farwater::replay::Journal::load(save, simulation));
+            loaded.transpose().map_err(|error| {
+                Error::input(format_args!("the area {area} does not load: {error}"))
+            })?;
+        }
+        database.query(CHANGE, &[&edition.build, &edition.scenario, &edition.digest])?;
+        Ok(database.script("COMMIT")?)
+    }
+}
