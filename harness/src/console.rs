@@ -33,7 +33,7 @@ pub(crate) fn printable(text: impl Display) -> String {
 }
 
 /// A database's URL may hold a password, and may have been given in place of any file.
-fn without_urls(text: impl Display) -> String {
+pub(crate) fn without_urls(text: impl Display) -> String {
     let arguments = std::env::args_os().map(|argument| argument.display().to_string());
     arguments.fold(text.to_string(), |text, argument| {
         let start = argument.find("postgres://").or(argument.find("postgresql://"));

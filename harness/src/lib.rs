@@ -44,7 +44,15 @@ use farwater::sim::Game;
 ///
 /// The exit code is 0 for success, 1 for a failed check, 2 for bad input and 130 for Ctrl-C.
 pub fn main(game: impl Fn(&mut Game) + Sync) -> ExitCode {
-    commands::execute(&game, cli::Cli::parse())
+    match cli::Cli::try_parse() {
+        Ok(cli) => commands::execute(&game, cli),
+        Err(error) if console::without_urls(&error) == error.to_string() => error.exit(),
+        Err(error) => clap::Error::raw(
+            error.kind(),
+            console::without_urls(&error).trim_start_matches("error: "),
+        )
+        .exit(),
+    }
 }
 
 /// Defines a test that runs every scenario and recording in the crate's `scenarios` folder and

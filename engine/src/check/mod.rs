@@ -15,3 +15,10 @@ pub use twin::{Setting, Stray, Twin, Variation};
 pub fn outputs(simulation: &crate::sim::Simulation) -> Vec<String> {
     simulation.outputs()
 }
+
+/// All that a game has registered, each with the JSON Schema of how scenarios write it.
+pub fn registered(
+    builder: &crate::sim::Builder,
+) -> Vec<(crate::sim::Kind, &'static str, serde_json::Value)> {
+    builder.registered()
+}

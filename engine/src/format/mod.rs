@@ -8,6 +8,7 @@ mod encode;
 pub(crate) mod encoding;
 pub(crate) mod exact;
 mod period;
+mod schema;
 pub(crate) mod toml_text;
 mod value;
 
@@ -17,3 +18,4 @@ pub(crate) use value::{ID, MAX_DEPTH, id_text, parse_id};
 
 #[cfg(test)]
 mod tests;
+pub(crate) use schema::schema_of;

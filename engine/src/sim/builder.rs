@@ -103,6 +103,19 @@ impl Builder {
         self.game.registry.names(&[Kind::Section]).chain(["spawn", "resources", "data"])
     }
 
+    pub(crate) fn registered(&self) -> Vec<(Kind, &'static str, serde_json::Value)> {
+        let Registry { names, schemas, .. } = &self.game.registry;
+        let schema = |wanted| {
+            schemas.iter().find(|(kind, name, _)| (*kind, *name) == wanted).map(|it| it.2())
+        };
+        names
+            .iter()
+            .map(|&(kind, name)| {
+                (kind, name, schema((kind, name)).unwrap_or_else(|| serde_json::json!({})))
+            })
+            .collect()
+    }
+
     /// Builds the world of tick 0.
     pub fn build(self) -> Result<Simulation, Error> {
         for (name, _) in &self.sections {

@@ -21,8 +21,8 @@ use super::{
     Setup, StateComponent, edit,
 };
 use crate::Error;
-use crate::format::Value;
 use crate::format::decode::{Decoder, check_pattern};
+use crate::format::{Value, schema_of};
 
 /// What a command or an event must be. Derive `Clone`, `Serialize` and `Deserialize`.
 pub trait Payload: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
@@ -122,8 +122,14 @@ impl Game {
         self.registry.names.push((kind, name));
     }
 
-    fn claim_state<T: State>(&mut self, kind: Kind, name: &'static str) {
+    /// For what scenarios write as a `T`.
+    fn claim_as<T: DeserializeOwned>(&mut self, kind: Kind, name: &'static str) {
         self.claim(kind, name);
+        self.registry.schemas.push((kind, name, schema_of::<T>));
+    }
+
+    fn claim_state<T: State>(&mut self, kind: Kind, name: &'static str) {
+        self.claim_as::<T>(kind, name);
         if self.registry.parts().any(|(_, part)| part.type_id == TypeId::of::<T>()) {
             self.mistake(format!("`{}` is registered twice", type_name::<T>()));
         }
@@ -201,7 +207,7 @@ impl Game {
         name: &'static str,
         handler: impl IntoSystem<In<Sent<C>>, Result<(), Refusal>, M>,
     ) -> &mut Self {
-        self.claim(Kind::Command, name);
+        self.claim_as::<C>(Kind::Command, name);
         if self.registry.commands.iter().any(|known| known.type_id == TypeId::of::<C>()) {
             self.mistake(format!("`{}` is registered twice", type_name::<C>()));
         }
@@ -282,7 +288,7 @@ impl Game {
         name: &'static str,
         load: impl Fn(T, &mut Setup) -> Result<(), Error> + Send + Sync + 'static,
     ) -> &mut Self {
-        self.claim(Kind::Section, name);
+        self.claim_as::<T>(Kind::Section, name);
         let load = move |value: &Value, setup: &mut Setup| load(setup.decode(value)?, setup);
         self.registry.sections.push((name, Box::new(load)));
         self
@@ -403,7 +409,7 @@ impl Game {
         name: &'static str,
         finish: fn(&T, &mut EntityWorldMut),
     ) -> &mut Self {
-        self.claim(Kind::SpawnKey, name);
+        self.claim_as::<T>(Kind::SpawnKey, name);
         self.registry.spawn_keys.push((
             name,
             Box::new(move |value, world, resolve| {

@@ -110,6 +110,8 @@ pub(super) struct DataFile {
 #[derive(Default)]
 pub(super) struct Registry {
     pub(super) names: Vec<(Kind, &'static str)>,
+    /// Of those that scenarios write.
+    pub(super) schemas: Vec<(Kind, &'static str, fn() -> serde_json::Value)>,
     /// The first is [`Id`](super::Id).
     pub(super) columns: Vec<Column>,
     pub(super) resources: Vec<Singleton>,

@@ -40,8 +40,7 @@ impl Copies {
 
     /// Reads what an area has sent. `None` is nothing.
     pub(crate) fn read(world: &World, packed: Option<&Value>) -> Result<Option<Returning>, Error> {
-        let origin = world.resource::<Territory>().own_area().map(|area| area.position);
-        packed.map(|packed| unpack(world, packed, origin.unwrap_or_default())).transpose()
+        packed.map(|packed| unpack(world, packed, world.resource::<Territory>().zero)).transpose()
     }
 
     pub(crate) fn replace(world: &mut World, source: &str, with: Option<(Value, Returning)>) {

@@ -16,6 +16,8 @@ pub(crate) struct Territory {
     /// By name, as they were when the world was shared out.
     pub(crate) areas: Vec<Area>,
     pub(crate) own: usize,
+    /// What the positions that cross a border are measured from. Only the check `shift` moves it.
+    pub(crate) zero: Position,
     /// Its borders, each as the other area and the overlap.
     borders: Vec<(usize, Fixed)>,
 }
@@ -69,7 +71,12 @@ impl Territory {
             let side = border.between.iter().position(|name| **name == *own)?;
             Some((number(&border.between[1 - side])?, border.overlap))
         });
-        Ok(Self { own: number(own).unwrap_or(0), borders: borders.collect(), areas: all })
+        Ok(Self {
+            own: number(own).unwrap_or(0),
+            borders: borders.collect(),
+            areas: all,
+            zero: Position::ZERO,
+        })
     }
 
     /// A save is not trusted to be consistent.

@@ -246,3 +246,19 @@ fn an_edit_of_the_terrain_reaches_the_other_areas_a_tick_later() {
     }
     assert!(areas.0.iter().all(|(.., share)| share.outgoing().echoes.is_none()));
 }
+
+#[test]
+fn an_entity_crosses_from_the_end_of_the_range() {
+    let more = "spawn = [{ name = 'far', position = [9, 0] }]
+        at = [{ tick = 2, teleport = { entity = 'far', position = ['-39614081257132168796771975000', 0] } }]";
+    let mut areas = Areas::of(game, more);
+    areas.step(3);
+    assert_eq!(areas.have("far"), [true, false]);
+}
+
+#[test]
+fn a_player_whom_the_scenario_has_placed_belongs_to_that_area() {
+    let world = whole(game, "spawn = [{ name = '@ada', position = [-9, 0] }]");
+    let Partition { home, players, .. } = Partition::of(world.simulation()).unwrap();
+    assert_eq!((&*home, players), ("b", vec![("ada".to_owned(), "a".to_owned())]));
+}

@@ -37,6 +37,8 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Make a crate with a small game, its first scenario and its test
+    New(New),
     /// Run a scenario, or the tracks of a CSV or GPX file, and check its expectations
     Run(Run),
     /// Run a recording again and check the hash of every tick
@@ -66,12 +68,28 @@ pub(crate) enum Command {
     #[cfg(feature = "server")]
     #[command(flatten)]
     Network(network::Network),
+    /// Print the JSON Schema of this game's scenarios, for an editor
+    Schema,
+    /// Print the script that completes this program's commands in a shell
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
     #[command(hide = true)]
     Twin { file: PathBuf },
 }
 
 fn tick_count() -> clap::builder::RangedU64ValueParser {
     value_parser!(u64).range(1..=Scenario::MAX_TICKS)
+}
+
+#[derive(Args)]
+pub(crate) struct New {
+    /// The folder to make, whose name the game gets
+    pub(crate) folder: PathBuf,
+    /// Where the game gets Farwater [default: where this program got it]
+    #[arg(long, value_name = "FOLDER|URL")]
+    pub(crate) source: Option<String>,
 }
 
 #[derive(Args)]

@@ -10,10 +10,12 @@ mod extract;
 mod inspect;
 mod junit;
 mod map;
+mod new;
 mod profile;
 mod replay;
 mod report;
 mod run;
+mod schema;
 #[cfg(feature = "server")]
 mod serve;
 mod shrink;
@@ -85,6 +87,9 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         pace::wait_for_tracy(&mut context.console)?;
     }
     match &cli.command {
+        Command::New(args) => new::new(args, context),
+        Command::Schema => Ok(schema::schema(context)),
+        Command::Completions { shell } => Ok(schema::completions(*shell, context)),
         Command::Run(args) => run::run(args, context),
         Command::Replay(args) => replay::replay(args, context),
         Command::Test(args) => test::test(args, context),

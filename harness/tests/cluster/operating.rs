@@ -108,6 +108,10 @@ fn a_node_that_does_not_belong_is_refused_by_name() {
         &run_other("cluster upgrade a.toml --store DB --set world.tick=\"1s\""),
         "tick length is 600ms, and that cannot change",
     );
+    assert_has(
+        &run_other("cluster upgrade a.toml --store DB --set area.1.size=[1,1,1]"),
+        "around [1000, 0, 0], with priority 0, and that cannot",
+    );
     assert_has(&run_other("cluster upgrade a.toml --store DB"), "now takes this build");
     assert_has(&here.run(&format!("{SERVE} a"), 2), "this node's build is");
     run_other(&format!("{SERVE} a --speed 50 --ticks {}", tick + 5));
@@ -165,6 +169,9 @@ fn a_world_moves_from_sqlite_with_nothing_lost() {
     );
     here.run(&format!("{SERVE} a --speed 100 --ticks 40"), 0);
     here.run("run a.toml --store a.db", 0);
+    here.write("camp.toml", "");
+    assert_has(&here.run(&format!("{SERVE} a"), 2), "this node's scenario is");
+    here.write("camp.toml", "spawn = [{ name = 'goat', count = 3 }]");
 
     let builder = Simulation::builder(farwater::standard).content(Folder::new(here.folder.path()));
     let mut alone =
@@ -244,6 +251,7 @@ fn tls_is_used_when_the_url_asks_and_no_password_is_printed() {
     ] {
         for command in [
             "cluster status --store",
+            "cluster status",
             "replay",
             "inspect",
             "check",
@@ -255,4 +263,15 @@ fn tls_is_used_when_the_url_asks_and_no_password_is_printed() {
             here.run(&format!("{command} {url}"), 2);
         }
     }
+}
+
+#[test]
+fn a_node_says_so_when_an_area_gets_no_connection() {
+    let postgres = Postgres::new();
+    postgres.sql(&format!("CREATE ROLE few LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT 2; GRANT CREATE ON DATABASE postgres TO few"));
+    let here = Place::new(HOSTILE, postgres.url().replace("farwater:", "few:"));
+    let _node = here.node("a", "--speed 50");
+    wait_until("a warning", || here.log().contains("waits for the database: too many connections"));
+    postgres.sql("ALTER ROLE few CONNECTION LIMIT 9");
+    here.wait_for_ticks(3);
 }

@@ -11,7 +11,7 @@ use farwater::sim::{Notice, Simulation};
 use farwater::sync::handover::{Incoming, Share};
 use farwater::sync::{Joined, Session};
 
-use super::database::Database;
+use super::database::{Database, Fault};
 use super::ledger::{Commit, Ledger, Stop, Tenure};
 use super::node::Common;
 use crate::Closed;
@@ -40,7 +40,15 @@ struct Area<'a> {
 
 /// Runs it until it is released or lost.
 pub(super) fn run(common: &Common, tenure: &Tenure, is_released: &AtomicBool) -> Result<(), Error> {
-    let (name, give_up) = (&tenure.area, || common.is_out_of_time());
+    let name = &tenure.area;
+    let give_up = |fault: &Fault, tries: u32| {
+        if tries >= 8 && tries.is_power_of_two() {
+            let cause = &fault.cause;
+            common
+                .tell(Notice::Warning(format!("the area {name} waits for the database: {cause}")));
+        }
+        common.is_out_of_time()
+    };
     let ledger = Ledger::new(
         Database::new(&common.address)?,
         tenure,

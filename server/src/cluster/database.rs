@@ -26,7 +26,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(100);
 pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 pub(super) struct Fault {
-    cause: String,
+    pub(super) cause: String,
     /// Whether it is worth trying again. The statement may or may not have committed.
     pub(super) is_passing: bool,
 }
@@ -134,16 +134,21 @@ impl Database {
         self.attempt(async |session| session.client.batch_execute(sql).await)
     }
 
-    /// Tries until it has an answer, or `give_up` says so. Twice must do no more than once.
+    /// Tries until it has an answer, or `give_up` says so, which gets the fault and the number of
+    /// tries. Twice must do no more than once.
     pub(super) fn insist(
         &mut self,
         sql: &'static str,
         parameters: Parameters,
-        give_up: impl Fn() -> bool,
+        give_up: impl Fn(&Fault, u32) -> bool,
     ) -> Result<Vec<Row>, Fault> {
+        let mut tries = 0_u32;
         loop {
+            tries = tries.saturating_add(1);
             match self.query(sql, parameters) {
-                Err(fault) if fault.is_passing && !give_up() => std::thread::sleep(RETRY_PAUSE),
+                Err(fault) if fault.is_passing && !give_up(&fault, tries) => {
+                    std::thread::sleep(RETRY_PAUSE)
+                }
                 outcome => return outcome,
             }
         }

@@ -8,7 +8,7 @@ use farwater::sim::Simulation;
 use farwater::sync::handover::{Incoming, Outgoing};
 use tokio_postgres::Row;
 
-use super::database::{Database, Parameters};
+use super::database::{Database, Fault, Parameters};
 
 /// The right to run an area, until another node takes a later epoch.
 #[derive(Clone)]
@@ -44,7 +44,7 @@ pub(super) struct Ledger<'a> {
     tenure: &'a Tenure,
     node: &'a str,
     edition: String,
-    give_up: &'a dyn Fn() -> bool,
+    give_up: &'a dyn Fn(&Fault, u32) -> bool,
     /// The area's latest, in the database.
     tick: i64,
     known_files: BTreeSet<Vec<u8>>,
@@ -63,7 +63,7 @@ impl<'a> Ledger<'a> {
         tenure: &'a Tenure,
         node: &'a str,
         edition: String,
-        give_up: &'a dyn Fn() -> bool,
+        give_up: &'a dyn Fn(&Fault, u32) -> bool,
     ) -> Self {
         Self { database, tenure, node, edition, give_up, tick: 0, known_files: BTreeSet::new() }
     }

@@ -20,6 +20,7 @@ use farwater::Error;
 use farwater::replay::{Binder, Scenario};
 use farwater::sim::Builder;
 use farwater::store::Store;
+use farwater::sync::handover::Partition;
 
 pub use self::address::Address;
 use self::database::Database;
@@ -78,12 +79,13 @@ impl Cluster {
         let scenario = without_end(scenario)?;
         let mut simulation = scenario.start(builder)?.into_simulation();
         House::check_game(&simulation)?;
-        let edition = Edition::of(&scenario, &simulation, build);
+        let (edition, stamps) =
+            (Edition::of(&scenario, &simulation, build), Partition::stamps(&simulation)?);
         if !store.metadata().is_ok_and(|file| file.len() > 0) {
             return Err(Error::input("there is no such store").in_file(store.display()));
         }
         let _locked = Store::open(store, &mut simulation)?;
-        match World::create(&mut self.connect()?, &edition, &simulation)? {
+        match World::create(&mut self.connect()?, &edition, &simulation, &stamps)? {
             true => Ok(simulation.tick()),
             false => Err(Error::input("this database holds a world already")),
         }

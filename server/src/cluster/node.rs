@@ -9,6 +9,7 @@ use farwater::Error;
 use farwater::replay::Scenario;
 use farwater::sim::{Builder, Notice};
 use farwater::sync::Session;
+use farwater::sync::handover::Partition;
 
 use super::Address;
 use super::database::Database;
@@ -96,7 +97,7 @@ impl<'a> Node<'a> {
             Edition::of(&scenario, &simulation, &settings.build),
             Database::new(database)?.patient(),
         );
-        World::create(&mut connection, &edition, &simulation)?;
+        World::create(&mut connection, &edition, &simulation, &Partition::stamps(&simulation)?)?;
         let (world, (tell, notices)) = (World::expect(&mut connection)?, channel());
         edition.check_is(&world.edition)?;
         let life = getrandom::u64().map_err(Error::failure)?.cast_signed();

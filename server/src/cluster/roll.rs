@@ -84,13 +84,18 @@ impl Roll {
         self.posts.iter().filter(|post| post.owner.is_none()).filter(is_own).collect()
     }
 
-    /// An area that `life` should give up to even the load. One moves at a time.
-    pub(super) fn surplus(&self, life: i64) -> Option<&Post> {
+    /// The areas that `life` should give up to even the load. One node gives up some at a time.
+    pub(super) fn surplus(&self, life: i64) -> Vec<&Post> {
         let loads = self.loads();
-        let (least, most) = (loads.iter().min()?, loads.iter().max()?);
+        let (Some(least), Some(&(most, fullest))) = (loads.iter().min(), loads.iter().max()) else {
+            return Vec::new();
+        };
         let is_settled =
             self.posts.iter().all(|post| loads.iter().any(|load| Some(load.1) == post.owner));
-        self.posts_of(life).last().filter(|_| is_settled && most.1 == life && most.0 >= least.0 + 2)
+        let is_due = is_settled && fullest == life && most >= least.0 + 2;
+        let kept =
+            if is_due { self.posts.len().div_ceil(loads.len()).min(most - 1) } else { usize::MAX };
+        self.posts_of(life).skip(kept).collect()
     }
 }
 

@@ -171,8 +171,9 @@ impl<'s, 'e> Warden<'s, 'e> {
                 self.start(post, post.epoch + 1);
             }
         }
-        let surplus = roll.surplus(*life).and_then(|post| self.workers.get(&post.area));
-        surplus.into_iter().for_each(|worker| worker.is_released.store(true, Relaxed));
+        let surplus =
+            roll.surplus(*life).into_iter().filter_map(|post| self.workers.get(&post.area));
+        surplus.for_each(|worker| worker.is_released.store(true, Relaxed));
         self.workers.is_empty().then(|| metrics.expect_tick(Duration::ZERO));
         Ok(())
     }

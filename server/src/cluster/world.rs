@@ -3,6 +3,7 @@
 use farwater::Error;
 use farwater::replay::Scenario;
 use farwater::sim::{Files, Simulation};
+use farwater::stream::Areas;
 use farwater::sync::handover::Partition;
 use sha2::{Digest, Sha256};
 
@@ -18,7 +19,8 @@ const LOCK: &str =
 pub(super) struct Edition {
     pub(super) build: String,
     scenario: String,
-    /// Of the scenario's text, its overrides and the files that it reads before the first tick.
+    /// Of the scenario's text, its overrides the files that it reads before the first tick, and
+    /// its areas' scenes.
     pub(super) digest: String,
 }
 
@@ -36,6 +38,10 @@ impl Edition {
             .into_iter()
             .chain(scenario.overrides())
             .for_each(|text| add(text.as_bytes()));
+        let areas = simulation.world().resource::<Areas>().iter();
+        areas
+            .flat_map(|area| &area.scene)
+            .for_each(|scene| _ = files.read_confined(scene, Files::MAX_BYTES));
         let mut paths = files.paths();
         paths.sort_unstable();
         paths
@@ -97,11 +103,13 @@ impl World {
         Self::read(database)?.ok_or_else(|| Error::input("this database holds no world"))
     }
 
-    /// Makes `simulation` the database's world, and says whether it had none.
+    /// Makes `simulation` the database's world, and says whether it had none. `stamps` are those of
+    /// the scenario as it starts.
     pub(super) fn create(
         database: &mut Database,
         edition: &Edition,
         simulation: &Simulation,
+        stamps: &str,
     ) -> Result<bool, Error> {
         const FILL: &str = "
             WITH areas AS (INSERT INTO farwater.areas SELECT unnest($8::text[]), NULL, 0, $9, clock_timestamp()),
@@ -110,7 +118,7 @@ impl World {
         if Self::read(database)?.is_some() {
             return Ok(false);
         }
-        let (Partition { areas, home, players, stamps }, start) =
+        let (Partition { areas, home, players }, start) =
             (Partition::of(simulation)?, simulation.save()?);
         let ((names, places), tick): ((Vec<_>, Vec<_>), _) =
             (players.into_iter().unzip(), simulation.tick().cast_signed());
@@ -146,8 +154,10 @@ impl World {
             WHERE name > $1 ORDER BY name LIMIT 1";
         const CHANGE: &str = "
             WITH gone AS (DELETE FROM farwater.nodes), freed AS (UPDATE farwater.areas SET owner = NULL)
-            UPDATE farwater.world SET build = $1, scenario = $2, digest = $3";
-        let (world, stamps) = (Self::expect(database)?, Partition::of(simulation)?.stamps);
+            UPDATE farwater.world SET build = $1, scenario = $2, digest = $3,
+                home = coalesce((SELECT name FROM farwater.areas WHERE name = $4), home)";
+        let (world, stamps) = (Self::expect(database)?, Partition::stamps(simulation)?);
+        let home = Partition::of(simulation)?.home;
         if let Some(stamp) =
             world.stamps.lines().find(|stamp| !stamps.lines().any(|own| own == *stamp))
         {
@@ -176,7 +186,7 @@ impl World {
                 Error::input(format_args!("the area {area} does not load: {error}"))
             })?;
         }
-        database.query(CHANGE, &[&edition.build, &edition.scenario, &edition.digest])?;
+        database.query(CHANGE, &[&edition.build, &edition.scenario, &edition.digest, &home])?;
         Ok(database.script("COMMIT")?)
     }
 }

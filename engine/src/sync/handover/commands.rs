@@ -14,8 +14,8 @@ use crate::sim::{
     Echoes, Game, Id, Notice, Order, Orders, Ordinals, Refusal, Report, Sent, discard,
 };
 use crate::stream::{Copies, Territory, bytes_of, unpack};
-use crate::sync::OwnedBy;
 use crate::sync::players::{check_is_from_host, forget_absent};
+use crate::sync::{OwnedBy, Players};
 
 /// The command `keep_area`: all that belongs to other areas goes.
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,7 +56,8 @@ fn keep_area(In(sent): In<Sent<KeepArea>>, world: &mut World) -> Result<(), Refu
     if let Some(area) = world.resource::<Territory>().own_area() {
         return Err(format!("this is the share of {} already", area.name).into());
     }
-    let territory = Territory::of(world.resource(), &sent.area)?;
+    let mut territory = Territory::of(world.resource(), &sent.area)?;
+    territory.zero = world.resource::<Players>().zero;
     let (chart, is_home) = (territory.chart(), home_of(&territory, world) == territory.own);
     let mut foreign = Vec::new();
     roots(world, |id, position| {
@@ -83,8 +84,11 @@ fn keep_area(In(sent): In<Sent<KeepArea>>, world: &mut World) -> Result<(), Refu
 
 fn migrate(In(sent): In<Sent<Migrate>>, world: &mut World) -> Result<(), Refusal> {
     check_is_from_host(&sent)?;
-    let own = world.resource::<Territory>().own_area();
-    let origin = own.ok_or("this world is not shared out among areas")?.position;
+    let territory = world.resource::<Territory>();
+    let origin = territory
+        .own_area()
+        .and(Some(territory.zero))
+        .ok_or("this world is not shared out among areas")?;
     let Migrate { leave, arrive, copies, clear, echoes } = sent.into_inner();
     let arrivals = arrive.iter().map(|packed| unpack(world, packed, origin));
     let arrivals = arrivals.collect::<Result<Vec<_>, _>>()?;

@@ -20,7 +20,7 @@ use crate::format::{Value, binary};
 use crate::math::Position;
 use crate::sim::{Id, Order, Simulation, Stamps, get};
 use crate::space::{Family, Parent};
-use crate::stream::{Areas, Packed, Territory};
+use crate::stream::{Area, Areas, Packed, Territory};
 
 /// The one area of a world that names none.
 const WHOLE: &str = "world";
@@ -42,10 +42,8 @@ pub struct Partition {
     pub areas: Vec<String>,
     /// The area in which new players start.
     pub home: String,
-    /// The area of each player who has ever joined.
+    /// The area of each player who has joined, or whose entity the scenario has placed.
     pub players: Vec<(String, String)>,
-    /// The settings that the state rests on, as text.
-    pub stamps: String,
 }
 
 fn roots(world: &World, mut visit: impl FnMut(Id, Position)) {
@@ -72,7 +70,7 @@ fn home_of(territory: &Territory, world: &World) -> usize {
 impl Partition {
     /// `simulation` has the whole world.
     pub fn of(simulation: &Simulation) -> Result<Self, Error> {
-        let (world, clock) = (simulation.world(), simulation.clock());
+        let world = simulation.world();
         if let Some(area) = world.resource::<Territory>().own_area() {
             return Err(Error::input(format_args!(
                 "this is only the share of the area {}",
@@ -85,28 +83,41 @@ impl Partition {
         let name =
             |area: usize| territory.areas.get(area).map_or_else(whole, |it| it.name.to_string());
         let (chart, home) = (territory.chart(), name(home_of(&territory, world)));
-        let present = Session::all(world).into_iter().map(|(id, session)| {
+        let present = simulation.ids().all_named().into_iter().filter_map(|id| {
+            let player = Session::player_of(simulation.ids().name(id)?)?.to_owned();
             let above = std::iter::successors(Some(id), |id| Some(get::<Parent>(world, *id)?.0));
             let place = above.take(Family::MAX_DEPTH + 1).last().and_then(|root| get(world, root));
-            (
-                session.player().to_owned(),
-                place.map_or_else(|| home.clone(), |at| name(chart.owner_of(*at))),
-            )
+            Some((player, place.map_or_else(|| home.clone(), |at| name(chart.owner_of(*at)))))
         });
         let players =
             present.chain(absent_players(world).into_iter().map(|name| (name, home.clone())));
-        let stamps =
-            world.resource::<Stamps>().0.iter().map(|(what, value)| format!("\n{what} is {value}"));
-        let (seed, tick_length) = (Value::of(&clock.seed())?, clock.tick_length());
         Ok(Self {
             areas: (0..territory.areas.len().max(1)).map(name).collect(),
             players: players.collect(),
-            stamps: format!(
-                "seed is {seed}\ntick length is {tick_length}{}",
-                String::from_iter(stamps)
-            ),
             home,
         })
+    }
+
+    /// What cannot change once a world has been shared out, a line for each.
+    pub fn stamps(simulation: &Simulation) -> Result<String, Error> {
+        let (clock, areas) = (simulation.clock(), simulation.world().resource::<Areas>());
+        let mut lines = vec![
+            format!("seed is {}", Value::of(&clock.seed())?),
+            format!("tick length is {}", clock.tick_length()),
+            format!("number of areas is {}", areas.iter().count()),
+            format!("number of borders is {}", areas.borders().count()),
+        ];
+        let Stamps(generators) = simulation.world().resource();
+        lines.extend(generators.iter().map(|(what, value)| format!("{what} is {value}")));
+        for Area { name, position, size, priority, .. } in areas.iter() {
+            let (position, size) = (Value::of(position)?, Value::of(size)?);
+            lines
+                .push(format!("area {name} is {size} around {position}, with priority {priority}"));
+        }
+        lines.extend(areas.borders().map(|it| {
+            format!("border between {} is {} wide", it.between.join(" and "), it.overlap)
+        }));
+        Ok(lines.join("\n"))
     }
 }
 

@@ -68,7 +68,7 @@ impl Outgoing {
             let area = &territory.areas[area];
             Ok::<_, Error>((
                 area.name.to_string(),
-                bytes_of(&pack(world, ids, area.position)?)?.into_owned(),
+                bytes_of(&pack(world, ids, territory.zero)?)?.into_owned(),
             ))
         };
         let belongings = if leavers.is_empty() { BTreeMap::new() } else { belongings(world) };

@@ -26,7 +26,7 @@ pub(crate) struct Players {
     pub(super) player: Value,
     pub(super) vessel: Option<Value>,
     /// What the positions of those who have left are measured from. Only the check `shift` moves it.
-    pub(super) zero: Position,
+    pub(crate) zero: Position,
 }
 
 impl Default for Players {
