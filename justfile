@@ -13,7 +13,7 @@ lint:
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets --test cluster --all-features -- -D warnings
     cargo clippy --locked -p farwater --no-default-features -- -D warnings
-    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --all-features
+    tools/api --check
 
 # Compare with the peers, or only in the comparisons named
 bench *names:
@@ -52,3 +52,15 @@ cluster file="scenarios/players-straits.toml" *flags:
 # Kill, freeze and cut off nodes and their database, and check that nothing is lost or doubled
 faults rounds="20" seed="1":
     FARWATER_FAULT_ROUNDS="$1" FARWATER_FAULT_SEED="$2" cargo test --test cluster faults -- --nocapture
+
+# Fuzz the parsers, or only those named
+fuzz seconds="600" *parsers:
+    fuzz/run "$@"
+
+# Write the listing of the public interface again
+api:
+    tools/api
+
+# Install from git, build the packages and each feature, and follow the tutorial, outside the checkout
+release:
+    tools/release

@@ -26,12 +26,12 @@ fn main() -> Result<(), Error> {
     let ship = simulation.find("ship").expect("it was just spawned");
     simulation.listen(on_rebase(ship, |shift, _| println!("the origin moved by {shift}")));
 
-    simulation.send(&Steer::new(ship).speed(Speed::FULL))?;
+    simulation.send(&Steer::new(ship).with_speed(Speed::FULL))?;
     let mut transforms = Transforms::default();
     for _ in 0..40 {
         simulation.step()?;
         let origin = simulation.get::<Origin>(ship).expect("the ship has an origin");
-        transforms.update(simulation.world(), origin.frame().with_up(Up::Y));
+        transforms.update(simulation.world(), origin.local_frame().with_up(Up::Y));
     }
     for (id, transform) in transforms.iter() {
         println!("{} is drawn at {}", simulation.ids().label(id), transform.translation);

@@ -189,3 +189,11 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+pub(crate) fn require(holds: bool, key: &str, cause: impl FnOnce() -> String) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::input(cause()).under(key)) }
+}
+
+pub(crate) fn not_negative<T: Default + PartialOrd>(value: T, key: &str) -> Result<(), Error> {
+    require(value >= T::default(), key, || "this cannot be negative".to_owned())
+}

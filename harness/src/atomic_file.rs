@@ -14,7 +14,7 @@ pub(crate) struct Draft {
     destination: PathBuf,
 }
 
-fn cannot_write(path: &Path, error: io::Error) -> Error {
+pub(crate) fn cannot_write(path: &Path, error: io::Error) -> Error {
     Error::input(format_args!("cannot write it: {}", error.kind())).in_file(path.display())
 }
 

@@ -87,7 +87,7 @@ pub(crate) fn write(scenery: &Scenery) -> Result<Vec<u8>, Error> {
     }
     let (mut buffer, mut nodes, mut meshes) = (Buffer::default(), Vec::new(), Vec::new());
     for placed in &scenery.meshes {
-        crate::pace::check_running()?;
+        crate::interrupt::check_running()?;
         let parts: (Vec<Quad>, Vec<Quad>) = placed
             .mesh
             .quads()

@@ -16,6 +16,10 @@ pub(crate) enum Input {
     Recording(Box<Recording>),
 }
 
+pub(crate) fn cannot_read(error: io::Error) -> Error {
+    Error::input(format_args!("cannot read it: {}", error.kind()))
+}
+
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     let extension = path.extension().unwrap_or_default();
     extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
@@ -54,10 +58,9 @@ impl Input {
     }
 
     fn read(path: &Path) -> Result<Self, Error> {
-        let cannot_read = |e: io::Error| Error::input(format_args!("cannot read it: {}", e.kind()));
         let (mut file, mut bytes) = (File::open(path).map_err(cannot_read)?, Vec::new());
         file.by_ref().take(8).read_to_end(&mut bytes).map_err(cannot_read)?;
-        if Replay::recognises(&bytes) || has_extension(path, &["rec"]) {
+        if Replay::is_recording(&bytes) || has_extension(path, &["rec"]) {
             file.rewind().map_err(cannot_read)?;
             let replay = Replay::open(BufReader::new(file))?;
             return Ok(Self::Recording(Box::new(replay)));

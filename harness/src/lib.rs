@@ -15,6 +15,7 @@
 //! and [`scenario_tests!`] makes its scenarios part of `cargo test`.
 
 mod atomic_file;
+mod build_id;
 mod check;
 mod cli;
 mod commands;
@@ -23,16 +24,20 @@ mod differences;
 mod expect;
 mod gltf;
 mod input;
+mod interrupt;
 mod keeper;
 mod minimise;
 mod pace;
 mod picture;
 mod profile;
+mod quiet;
 mod reel;
 mod run;
 mod scenery;
+mod selection;
 mod snapshot;
 mod source;
+mod tracy;
 mod view;
 
 use std::process::ExitCode;

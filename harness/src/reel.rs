@@ -8,7 +8,7 @@ use farwater::sim::{Folder, Simulation};
 
 use crate::cli::Stretch;
 use crate::input::{Input, Recording};
-use crate::pace;
+use crate::interrupt;
 use crate::run::Engine;
 
 enum Source {
@@ -62,7 +62,7 @@ impl Reel {
             return Err(in_file(Error::input(format_args!("it starts on tick {first}"))));
         }
         while reel.simulation().tick() < before {
-            pace::check_running()?;
+            interrupt::check_running()?;
             if !reel.step()? {
                 return Err(ends(reel.simulation().tick()));
             }

@@ -8,7 +8,7 @@ use farwater::replay::{Playback, Recorder, Scenario};
 use farwater::sim::{Builder, Folder, Game, Simulation};
 
 use crate::expect::{Expectations, Verdict};
-use crate::snapshot::Selection;
+use crate::selection::Selection;
 
 /// The game, and how many threads it gets.
 #[derive(Clone, Copy)]

@@ -9,8 +9,8 @@ use farwater::sim::Folder;
 use crate::input::Input;
 use crate::run::Engine;
 
-pub(crate) fn open(path: &Path, overrides: &[String], engine: Engine) -> Result<Script, Error> {
-    match Input::open(path, overrides)? {
+pub(crate) fn open(path: &Path, engine: Engine) -> Result<Script, Error> {
+    match Input::open(path, &[])? {
         Input::Scenario(scenario, folder) => {
             Script::new(&scenario, Folder::new(folder), engine.builder())
         }
@@ -23,28 +23,9 @@ pub(crate) fn open(path: &Path, overrides: &[String], engine: Engine) -> Result<
 /// Runs to the end of the script or to its first failure.
 pub(crate) fn play(playback: &mut Playback) -> Result<(), Error> {
     while playback.simulation().tick() < playback.ticks() {
-        crate::pace::check_running()?;
+        crate::interrupt::check_running()?;
         playback.step()?;
         playback.simulation().check_invariants()?;
     }
     Ok(())
-}
-
-/// Keeps panics that are expected, and caught, off the terminal until it is dropped.
-pub(crate) struct QuietPanics(Option<Box<dyn Fn(&std::panic::PanicHookInfo) + Send + Sync>>);
-
-impl QuietPanics {
-    pub(crate) fn new() -> Self {
-        let hook = std::panic::take_hook();
-        std::panic::set_hook(Box::new(|_| {}));
-        Self(Some(hook))
-    }
-}
-
-impl Drop for QuietPanics {
-    fn drop(&mut self) {
-        if let Some(hook) = self.0.take().filter(|_| !std::thread::panicking()) {
-            std::panic::set_hook(hook);
-        }
-    }
 }

@@ -320,13 +320,14 @@ fn a_store_refuses_what_would_spoil_it_by_name() {
     refuses("--store w.db", "version 2");
 }
 
+/// It was committed on tick 10, and has the later commands in its log.
 #[test]
 fn store_1_opens() {
     let place = Place::new();
     fs::write(place.path("w.db"), include_bytes!("golden/store-1.db")).unwrap();
     let output = place.run("run a.toml --store w.db", 0);
     assert!(
-        output.contains("the store is at tick 20") && output.contains(&place.hash("run a.toml")),
+        output.contains("the store is at tick 16") && output.contains(&place.hash("run a.toml")),
         "{output}"
     );
 }

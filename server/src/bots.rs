@@ -244,7 +244,10 @@ impl Bot {
                     None => {
                         let heading = Heading::wrapping(dice.range(0..=2047));
                         let speed = Speed::from_halves(dice.range(1..=4) as u8).unwrap_or_default();
-                        connection.send("steer", &Steer::new(vessel).heading(heading).speed(speed))
+                        connection.send(
+                            "steer",
+                            &Steer::new(vessel).with_heading(heading).with_speed(speed),
+                        )
                     }
                 }
             }

@@ -23,6 +23,8 @@
 
 #![cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "only nodes send clients on"))]
 
+mod allowance;
+#[doc(hidden)]
 pub mod bots;
 mod client;
 #[cfg(feature = "postgres")]
@@ -46,4 +48,7 @@ pub use self::limits::Limits;
 pub use self::server::Server;
 pub use self::settings::{Page, Settings};
 pub use self::token::Secret;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub use self::wire::fuzz::fuzz;
 pub use self::wire::{Closed, Code, Update};

@@ -1,6 +1,6 @@
 //! What one client, or all together, may cost.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use farwater::Error;
 
@@ -99,28 +99,4 @@ fn bad(name: &str) -> Error {
 
 pub(crate) fn seconds(count: u32) -> Duration {
     Duration::from_secs(count.into())
-}
-
-/// Holds something to a rate, with some saved up for a burst.
-pub(crate) struct Allowance {
-    per_second: f64,
-    most: f64,
-    left: f64,
-    as_of: Instant,
-}
-
-impl Allowance {
-    pub(crate) fn new(per_second: f64, most: f64) -> Self {
-        Self { per_second, most, left: most, as_of: Instant::now() }
-    }
-
-    /// Takes `amount` if it is there.
-    pub(crate) fn take(&mut self, amount: usize) -> bool {
-        let now = Instant::now();
-        let passed = now - std::mem::replace(&mut self.as_of, now);
-        self.left = self.most.min(self.left + passed.as_secs_f64() * self.per_second);
-        let is_there = self.left >= amount as f64;
-        self.left -= if is_there { amount as f64 } else { 0.0 };
-        is_there
-    }
 }

@@ -41,7 +41,7 @@ fn create(path: &Path) -> Result<File, Error> {
         let is_recording = metadata.is_file()
             && File::open(path)
                 .and_then(|mut file| io::Read::read_exact(&mut file, &mut start))
-                .map_or(metadata.len() == 0, |()| Replay::recognises(&start));
+                .map_or(metadata.len() == 0, |()| Replay::is_recording(&start));
         if !is_recording {
             return Err(Error::input("it is there already, and is not a recording"));
         }

@@ -47,6 +47,9 @@ impl Server {
     /// threads and the files. The scenario's own commands come on their ticks.
     pub fn start(scenario: &Scenario, builder: Builder, settings: Settings) -> Result<Self, Error> {
         settings.check()?;
+        if settings.advertise.is_some() {
+            return Err(Error::input("only a node of a cluster advertises an address"));
+        }
         let (scenario, limits) = (without_end(scenario)?, &settings.limits);
         let mut playback = scenario.start(builder)?;
         let simulation = playback.simulation_mut();

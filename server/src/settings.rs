@@ -33,6 +33,7 @@ pub struct Settings {
     /// What clients may cost.
     pub limits: Limits,
     /// What a browser is shown.
+    #[doc(hidden)]
     pub page: Option<Arc<dyn Page>>,
 }
 
@@ -82,6 +83,7 @@ impl Settings {
 }
 
 /// A page that shows operators the running world.
+#[doc(hidden)]
 pub trait Page: Send + Sync {
     /// The answer to `GET /`.
     fn html(&self) -> String;

@@ -39,7 +39,9 @@ fn circle(vessels: Query<(&Id, &Vessel)>, mut orders: ResMut<Orders>) {
         let heading = Heading::wrapping(i64::from(vessel.angle()) + 128);
         orders.give(
             id,
-            Steer::new(id).heading(heading).speed(Speed::from_halves(3).unwrap_or_default()),
+            Steer::new(id)
+                .with_heading(heading)
+                .with_speed(Speed::from_halves(3).unwrap_or_default()),
         );
     }
 }

@@ -57,7 +57,7 @@ impl Ours {
     pub(super) fn tick(&mut self) {
         self.step();
         let origin = self.simulation.get::<Origin>(self.camera).expect("the camera has an origin");
-        self.transforms.update(self.simulation.world(), origin.frame());
+        self.transforms.update(self.simulation.world(), origin.local_frame());
     }
 
     pub(super) fn index(&self) -> &Index {

@@ -110,8 +110,7 @@ impl Explorer {
             _ => simulation.invent(name, &mut Dice::new(&mut self.rng, &self.pools))?,
         };
         let sender = self.rng.pick(&self.pools.ids).filter(|_| self.rng.chance(1, 2));
-        let sender =
-            sender.map_or(Value::Null, |id| simulation.with_names(Value::Id(id.to_bits())));
+        let sender = sender.map_or(Value::Null, |id| simulation.with_names(Value::from(*id)));
         // Names are looked up on the tick, where a scenario wants them known from the start.
         let value = if name == "spawn" { value } else { simulation.with_names(value) };
         Some(Order::new(name, value).sent_by(sender))

@@ -21,13 +21,10 @@ impl WorldShift {
     pub(super) fn for_world(simulation: &Simulation) -> Result<Self, Error> {
         let world = simulation.world();
         let chunks =
-            world.get_resource::<ChunkSettings>().map(|chunks| [chunks.size(), chunks.tile()]);
+            world.get_resource::<ChunkSettings>().map(|chunks| [chunks.size(), chunks.tile_size()]);
         let cells = world.get_resource::<CellSizes>().into_iter().flat_map(|sizes| sizes.0.clone());
         let common_multiple = |grain: I256, size: Fixed| {
-            let (mut a, mut b) = (grain, I256::new(size.to_bits()));
-            while b != 0 {
-                (a, b) = (b, a % b);
-            }
+            let a = I256::from(crate::math::gcd(grain.as_u128(), size.to_bits().unsigned_abs()));
             (grain / a * size.to_bits()).min(I256::new(DISTANCE) + 1)
         };
         let grain =
@@ -119,7 +116,7 @@ impl WorldShift {
             Value::Table(parts) if is_spawn || order.name == "set" => {
                 let has = |part: &str| parts.iter().any(|(name, _)| name == part);
                 let is_placed =
-                    is_spawn || parts.iter().any(|(name, _)| simulation.needs_position(name));
+                    is_spawn || parts.iter().any(|(name, _)| simulation.requires(name, "position"));
                 if is_placed && is_new("position") && !has("position") {
                     parts.push(("position".to_owned(), Value::of(&Position::ZERO)?));
                 }

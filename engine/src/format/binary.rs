@@ -91,17 +91,19 @@ impl Writer {
 
 pub(crate) struct Reader<'a> {
     rest: &'a [u8],
+    /// Of each value.
+    most_items: usize,
     items_left: usize,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, items_left: MAX_ITEMS }
+        Self { rest: bytes, most_items: MAX_ITEMS, items_left: 0 }
     }
 
     /// For bytes that were not compressed, whose length already bounds what they allocate.
     pub(crate) fn whole(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, items_left: bytes.len() }
+        Self { rest: bytes, most_items: bytes.len().max(MAX_ITEMS), items_left: 0 }
     }
 
     pub(crate) fn remaining(&self) -> usize {
@@ -151,7 +153,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn value(&mut self) -> Result<Value, Error> {
-        self.items_left = MAX_ITEMS;
+        self.items_left = self.most_items;
         self.nested(0)
     }
 
@@ -202,11 +204,12 @@ mod tests {
 
     /// Reaching the real limit would take 2 GiB.
     #[test]
-    fn each_value_has_its_own_allowance_of_items() {
-        let reader = |items_left| Reader { rest: &[LIST, 2, NULL, NULL], items_left };
-        assert!(reader(3).nested(0).is_ok());
-        let error = reader(2).nested(0).unwrap_err();
+    fn a_value_has_an_allowance_of_items_unless_its_bytes_bound_it() {
+        let reader =
+            |most_items| Reader { rest: &[LIST, 2, NULL, NULL], most_items, items_left: 0 };
+        assert!(reader(3).value().is_ok());
+        let error = reader(2).value().unwrap_err();
         assert!(error.message().ends_with("has more than 67108864 items"), "{error}");
-        assert!(reader(0).value().is_ok());
+        assert_eq!(Reader::whole(&vec![0; MAX_ITEMS + 1]).most_items, MAX_ITEMS + 1);
     }
 }

@@ -11,6 +11,7 @@ impl Value {
     ///
     /// `written` is first rounded as this number was: to the nearest 2⁻³² beside an exact number,
     /// and to the nearest float beside a float. Gives `None` unless all three are numbers.
+    #[doc(hidden)]
     pub fn compare_number(&self, written: &Value, within: &Value) -> Option<Ordering> {
         match *self {
             Value::F32(float) => {

@@ -1,40 +1,21 @@
 //! Decimal text to binary fixed point and back, with no float in between.
 
-use std::fmt::{self, Write as _};
+use std::fmt::Write as _;
 
 use ethnum::{I256, U256};
+
+use crate::Error;
+use crate::error::shorten;
 
 /// The longest text that is read as a number.
 const MAX_TEXT_BYTES: usize = 400;
 /// Magnitudes go up to ten to this power.
 const MAX_POWER: i32 = 45;
-/// How much of the text an error quotes.
-const MAX_QUOTED_CHARS: usize = 60;
 
-/// Text that is not a number or a length of time, or one that is out of range.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NumberError {
-    quoted: String,
-    cause: &'static str,
+/// `cause` completes a sentence that starts with the text.
+pub(super) fn not_a_number(text: &str, cause: &str) -> Error {
+    Error::input(format_args!("{:?} {cause}", shorten(text)))
 }
-
-impl NumberError {
-    /// `cause` completes a sentence that starts with the text.
-    pub(super) fn new(text: &str, cause: &'static str) -> Self {
-        let mut rest = text.chars();
-        let mut quoted: String = rest.by_ref().take(MAX_QUOTED_CHARS).collect();
-        quoted.extend(rest.next().map(|_| '…'));
-        Self { quoted, cause }
-    }
-}
-
-impl fmt::Display for NumberError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} {}", self.quoted, self.cause)
-    }
-}
-
-impl std::error::Error for NumberError {}
 
 /// A well-formed decimal number, not yet converted.
 pub(crate) struct Decimal<'a> {
@@ -58,18 +39,15 @@ fn split_digits(text: &str) -> (&str, &str) {
 
 impl<'a> Decimal<'a> {
     /// Reads a sign, digits with an optional point, and an optional exponent.
-    pub(crate) fn new(text: &'a str) -> Result<Self, NumberError> {
+    pub(crate) fn new(text: &'a str) -> Result<Self, Error> {
         if text.len() > MAX_TEXT_BYTES {
-            return Err(NumberError::new(text, "is too long: a number has at most 400 characters"));
+            return Err(not_a_number(text, "is too long: a number has at most 400 characters"));
         }
         Self::split(text).ok_or_else(|| {
             let word = split_sign(text).1;
             let special =
                 ["nan", "inf", "infinity"].iter().any(|name| word.eq_ignore_ascii_case(name));
-            NumberError::new(
-                text,
-                if special { "is not a finite number" } else { "is not a number" },
-            )
+            not_a_number(text, if special { "is not a finite number" } else { "is not a number" })
         })
     }
 
@@ -109,7 +87,7 @@ impl<'a> Decimal<'a> {
     }
 
     /// `number × 2^fraction_bits / divisor`, rounded once, for at most 64 fraction bits.
-    pub(crate) fn to_bits(&self, fraction_bits: u32, divisor: u32) -> Result<I256, NumberError> {
+    pub(crate) fn to_bits(&self, fraction_bits: u32, divisor: u32) -> Result<I256, Error> {
         debug_assert!(fraction_bits <= 64);
         // Rounding down at one more bit keeps all that rounding to nearest needs.
         let bits = fraction_bits + 1;
@@ -123,7 +101,7 @@ impl<'a> Decimal<'a> {
             let mut digits = self.digits().skip(zeros as usize);
             let is_power = digits.next() == Some(1) && digits.all(|digit| digit == 0);
             if !is_power || point - zeros > MAX_POWER + 1 {
-                return Err(NumberError::new(self.text, "is far out of range"));
+                return Err(not_a_number(self.text, "is far out of range"));
             }
         }
 
@@ -183,7 +161,7 @@ impl<'a> Decimal<'a> {
 }
 
 /// Reads a number up to ±1e45, rounded once to at most 64 fraction bits.
-pub(crate) fn parse(text: &str, fraction_bits: u32) -> Result<I256, NumberError> {
+pub(crate) fn parse(text: &str, fraction_bits: u32) -> Result<I256, Error> {
     Decimal::new(text)?.to_bits(fraction_bits, 1)
 }
 

@@ -11,7 +11,8 @@ use serde::de::{self, Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde::ser::{SerializeStruct, SerializeTuple, Serializer};
 use serde::{Deserialize, Serialize};
 
-use super::decimal::{self, Decimal, NumberError};
+use super::decimal::{self, Decimal, not_a_number};
+use crate::Error;
 use crate::math::{Angle, Distance, Fixed, Position, Rotation, Shift, Vector, Velocity};
 
 /// The newtype name that marks an exact number, so that a format can keep its text.
@@ -34,15 +35,15 @@ fn read<T>(
     fraction_bits: u32,
     beyond: &'static str,
     narrow: impl FnOnce(I256) -> Option<T>,
-) -> Result<T, NumberError> {
+) -> Result<T, Error> {
     let bits = Decimal::new(text)?.to_bits(fraction_bits, 1);
-    bits.ok().and_then(narrow).ok_or_else(|| NumberError::new(text, beyond))
+    bits.ok().and_then(narrow).ok_or_else(|| not_a_number(text, beyond))
 }
 
 impl FromStr for Fixed {
-    type Err = NumberError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, NumberError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         read(text, 32, "is out of range: the limit is ±3.9e28", |bits| {
             Self::from_bits(bits.try_into().ok()?)
         })
@@ -50,9 +51,9 @@ impl FromStr for Fixed {
 }
 
 impl FromStr for Distance {
-    type Err = NumberError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, NumberError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         read(text, 32, "is out of range: a distance is from 0 to 1.5e29", |bits| {
             Self::from_bits(bits.try_into().ok()?)
         })
@@ -61,17 +62,17 @@ impl FromStr for Distance {
 
 /// Reads degrees.
 impl FromStr for Angle {
-    type Err = NumberError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, NumberError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         Ok(Self::from_bits(Decimal::new(text)?.to_bits(64, 360)?.as_u64()))
     }
 }
 
 impl FromStr for Speed {
-    type Err = NumberError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, NumberError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         read(text, 64, "is out of range: the limit of a velocity is ±9.2e18", |bits| {
             Self::from_bits(bits.try_into().ok()?)
         })
@@ -85,17 +86,17 @@ impl Speed {
 }
 
 impl FromStr for Span {
-    type Err = NumberError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, NumberError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         decimal::parse(text, 32).map(Self)
     }
 }
 
 impl FromStr for Part {
-    type Err = NumberError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, NumberError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         read(text, 62, "is out of range: the parts of a quaternion are from -1 to 1", |bits| {
             bits.try_into().ok().map(Self)
         })
@@ -103,9 +104,9 @@ impl FromStr for Part {
 }
 
 impl FromStr for Direction {
-    type Err = NumberError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, NumberError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         decimal::parse(text, 64).map(Self)
     }
 }
@@ -113,7 +114,7 @@ impl FromStr for Direction {
 /// Takes a number in whatever form a readable format holds it.
 struct NumberVisitor<T>(PhantomData<T>);
 
-impl<T: FromStr<Err = NumberError>> NumberVisitor<T> {
+impl<T: FromStr<Err = Error>> NumberVisitor<T> {
     fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
         deserializer.deserialize_newtype_struct(DECIMAL, Self(PhantomData))
     }
@@ -127,7 +128,7 @@ macro_rules! visit_integers {
     )*};
 }
 
-impl<'de, T: FromStr<Err = NumberError>> Visitor<'de> for NumberVisitor<T> {
+impl<'de, T: FromStr<Err = Error>> Visitor<'de> for NumberVisitor<T> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -243,7 +244,7 @@ impl<T: Serialize> Serialize for Triple<T> {
     }
 }
 
-impl<'de, T: Deserialize<'de> + FromStr<Err = NumberError>> Deserialize<'de> for Triple<T> {
+impl<'de, T: Deserialize<'de> + FromStr<Err = Error>> Deserialize<'de> for Triple<T> {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
@@ -256,7 +257,7 @@ impl<'de, T: Deserialize<'de> + FromStr<Err = NumberError>> Deserialize<'de> for
 
 struct TripleVisitor<T>(PhantomData<T>);
 
-impl<'de, T: Deserialize<'de> + FromStr<Err = NumberError>> Visitor<'de> for TripleVisitor<T> {
+impl<'de, T: Deserialize<'de> + FromStr<Err = Error>> Visitor<'de> for TripleVisitor<T> {
     type Value = Triple<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -12,7 +12,6 @@ mod schema;
 pub(crate) mod toml_text;
 mod value;
 
-pub use decimal::NumberError;
 pub use value::Value;
 pub(crate) use value::{ID, MAX_DEPTH, id_text, parse_id};
 

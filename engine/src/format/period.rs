@@ -6,7 +6,8 @@ use std::str::FromStr;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 use serde::ser::{Serialize, Serializer};
 
-use super::decimal::{Decimal, NumberError};
+use super::decimal::{Decimal, not_a_number};
+use crate::Error;
 use crate::math::Period;
 
 /// Each unit's name and its length as a fraction of seconds, longest first.
@@ -57,10 +58,10 @@ fn parse(text: &str) -> Result<Period, &'static str> {
 }
 
 impl FromStr for Period {
-    type Err = NumberError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, NumberError> {
-        parse(text.trim()).map_err(|cause| NumberError::new(text, cause))
+    fn from_str(text: &str) -> Result<Self, Error> {
+        parse(text.trim()).map_err(|cause| not_a_number(text, cause))
     }
 }
 

@@ -41,3 +41,11 @@ pub(crate) fn bits(mut word: u64) -> impl Iterator<Item = u32> {
         Some(lowest)
     })
 }
+
+/// The greatest common divisor.
+pub(crate) const fn gcd(mut a: u128, mut b: u128) -> u128 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}

@@ -22,10 +22,7 @@ impl Period {
         if numerator == 0 || denominator == 0 {
             return None;
         }
-        let (mut common, mut rest) = (numerator, denominator);
-        while rest != 0 {
-            (common, rest) = (rest, common % rest);
-        }
+        let common = super::gcd(numerator, denominator);
         let (numerator, denominator) = (numerator / common, denominator / common);
         if (numerator | denominator) >> 64 != 0 {
             return None;
@@ -68,7 +65,7 @@ impl Period {
     }
 
     /// How many of this period make `longer`. `None` unless that is a whole number that fits.
-    pub fn times_in(self, longer: Self) -> Option<u64> {
+    pub(crate) fn times_in(self, longer: Self) -> Option<u64> {
         let whole = u128::from(longer.numerator) * u128::from(self.denominator);
         let part = u128::from(longer.denominator) * u128::from(self.numerator);
         u64::try_from(whole / part).ok().filter(|_| whole.is_multiple_of(part))

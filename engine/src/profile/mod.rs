@@ -15,6 +15,7 @@ static ALLOCATOR: tracy_client::ProfiledAllocator<std::alloc::System> =
     tracy_client::ProfiledAllocator::new(std::alloc::System, 0);
 
 /// Whether this build has the feature `tracy`.
+#[doc(hidden)]
 pub const HAS_TRACY: bool = cfg!(feature = "tracy");
 
 /// Makes the rest of the block a zone with this name, in Tracy and in `farwater profile`.
@@ -83,6 +84,7 @@ pub(crate) fn message(_text: std::fmt::Arguments) {
 }
 
 /// Whether a Tracy capture is connected. The first call starts to listen for one, on loopback.
+#[doc(hidden)]
 pub fn is_tracy_attached() -> bool {
     name_thread("farwater tick");
     #[cfg(feature = "tracy")]

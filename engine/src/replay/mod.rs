@@ -15,4 +15,5 @@ pub use recording::{Binder, Journal};
 #[cfg(feature = "recording")]
 pub use recording::{Ending, Recorder, RecorderSettings, Replay};
 pub use scenario::Scenario;
+#[doc(hidden)]
 pub use script::Script;

@@ -92,6 +92,7 @@ impl Playback {
     }
 
     /// The next tick's commands.
+    #[doc(hidden)]
     pub fn next_orders(&self) -> impl Iterator<Item = &Order> {
         let next = self.simulation.tick().saturating_add(1);
         let first = self.commands.partition_point(|(tick, _)| *tick < next);

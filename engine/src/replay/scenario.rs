@@ -10,12 +10,9 @@ use crate::error::PathStep;
 use crate::format::binary::check_version;
 use crate::format::{Value, toml_text};
 use crate::math::Period;
-use crate::sim::{Builder, Files, Seed, Simulation};
+use crate::sim::{Builder, Files, SCENARIO_KEYS, Seed, Simulation};
 
 const VERSION: u64 = 1;
-/// Keys that are read here or by the harness. The game reads all others.
-const OWN_KEYS: [&str; 9] =
-    ["format", "ticks", "world", "save", "files", "at", "expect", "snapshot", "check"];
 
 /// A world, the commands that it gets and what should come of them, as TOML.
 ///
@@ -166,8 +163,9 @@ impl Scenario {
         for (key, value) in self.root.fields()? {
             if builder.section_names().any(|name| name == key) {
                 builder = builder.section(key, value.clone());
-            } else if !OWN_KEYS.contains(&key.as_str()) {
-                let known = builder.section_names().chain(OWN_KEYS).map(|name| -> &str { name });
+            } else if !SCENARIO_KEYS.contains(&key.as_str()) {
+                let known =
+                    builder.section_names().chain(SCENARIO_KEYS).map(|name| -> &str { name });
                 return Err(Error::unknown("key", key, known).under(key));
             }
         }

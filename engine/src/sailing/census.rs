@@ -39,7 +39,7 @@ pub(super) fn feature(game: &mut Game) {
 }
 
 pub(super) fn note_newcomer(mut world: DeferredWorld, context: HookContext) {
-    if world.get_resource::<Layout>().is_some_and(|layout| !layout.is_rebuilding())
+    if Layout::is_live(&world)
         && let Some(mut census) = world.get_resource_mut::<Census>()
     {
         census.newcomers.insert(context.entity);

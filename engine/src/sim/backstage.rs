@@ -147,13 +147,10 @@ impl Simulation {
         (part.retype)(written, &|_| Ok(0)).ok()
     }
 
-    /// Whether the component of this name brings a position with it.
-    pub(crate) fn needs_position(&self, name: &str) -> bool {
-        let [component, position] = [name, "position"].map(|name| self.registry.component(name));
-        component.zip(position).is_some_and(|(component, position)| {
-            let required = self.world.get_required_components_by_id(component.component);
-            required.is_some_and(|required| required.iter_ids().any(|id| id == position.component))
-        })
+    /// Whether the component `name` brings the component `other` with it.
+    pub(crate) fn requires(&self, name: &str, other: &str) -> bool {
+        let [one, other] = [name, other].map(|name| self.registry.component(name));
+        one.zip(other).is_some_and(|(one, other)| one.requires(other, &self.world))
     }
 
     /// Rewrites the resources that came from data files.

@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 
 use super::registry::{Admit, EntityEdit, Kind, Registry};
-use super::{Edit, Id, Ids, Name};
+use super::{Edit, Id, Ids, Name, Reserved, discard};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Resolve;
@@ -103,4 +103,61 @@ pub(crate) fn check_spawned(world: &World, ids: &[Id]) -> Result<(), Error> {
     let (registry, known) = (Registry::of(world), world.resource::<Ids>());
     let mut entities = ids.iter().filter_map(|id| Some(world.entity(known.entity(*id)?)));
     entities.try_for_each(|entity| registry.spawn_checks.iter().try_for_each(|c| c(entity, world)))
+}
+
+/// Spawns all of some `[[spawn]]` tables or none. `id_of` gives the id of each, by its number.
+pub(crate) fn spawn_tables(
+    world: &mut World,
+    tables: &[Value],
+    limit: usize,
+    id_of: impl Fn(usize) -> Id,
+) -> Result<Vec<Id>, Error> {
+    let mut ids = Vec::new();
+    let spawned = fill_tables(world, tables, limit, id_of, &mut ids);
+    if spawned.is_err() {
+        discard(world, &ids);
+    }
+    spawned.map(|()| ids)
+}
+
+fn fill_tables(
+    world: &mut World,
+    tables: &[Value],
+    limit: usize,
+    id_of: impl Fn(usize) -> Id,
+    ids: &mut Vec<Id>,
+) -> Result<(), Error> {
+    let mut reserve = |table: &Value| {
+        let (names, first) = (spawned_names(table)?, ids.len());
+        if first + names.len() > limit {
+            return Err(Error::input(format_args!("there are over {limit} entities")));
+        }
+        check_room(world.resource::<Ids>().count(), names.len())?;
+        for name in names {
+            let name =
+                name.map(|name| Reserved::check_free(world, &name).and(checked_name(&name, world)));
+            let (name, id) =
+                (name.transpose().map_err(|error| error.under("name"))?, id_of(ids.len()));
+            let mut entity = world.spawn(id);
+            name.into_iter().for_each(|name| _ = entity.insert(name));
+            ids.push(id);
+        }
+        Ok(first..ids.len())
+    };
+    let spans =
+        tables.iter().enumerate().map(|(i, table)| reserve(table).map_err(|e| e.at_index(i)));
+    let spans: Vec<_> = spans.collect::<Result<_, _>>()?;
+    for (index, (table, span)) in tables.iter().zip(&spans).enumerate() {
+        let blueprint = Blueprint::read(table, world, &|name| Reserved::resolve(world, name));
+        let blueprint = blueprint.map_err(|error| error.at_index(index))?;
+        for id in &ids[span.clone()] {
+            if let Some(entity) = world.resource::<Ids>().entity(*id) {
+                blueprint.fill(&mut world.entity_mut(entity)).map_err(|e| e.at_index(index))?;
+            }
+        }
+    }
+    let mut spans = spans.into_iter().enumerate();
+    spans.try_for_each(|(index, span)| {
+        check_spawned(world, &ids[span]).map_err(|e| e.at_index(index))
+    })
 }

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::content::Aliased;
-use super::edit::stage_resources;
 use super::files::FileRead;
-use super::registry::{DataFile, Kind, Registry, Shared};
+use super::registry::{Kind, Registry, Shared};
 use super::schedule::contain;
-use super::setup::resolve_now;
+use super::sections::{CORE_SECTIONS, load_sections};
 use super::{Clock, Content, Files, Game, Layout, Memory, Seed, Setup, Simulation, Workers};
 use crate::Error;
-use crate::format::{Value, toml_text};
+use crate::format::Value;
 use crate::math::Period;
 
 type Populate = Box<dyn FnOnce(&mut Setup) -> Result<(), Error>>;
@@ -100,7 +99,7 @@ impl Builder {
 
     /// The top-level keys that the game accepts.
     pub(crate) fn section_names(&self) -> impl Iterator<Item = &'static str> {
-        self.game.registry.names(&[Kind::Section]).chain(["spawn", "resources", "data"])
+        self.game.registry.names(&[Kind::Section]).chain(CORE_SECTIONS)
     }
 
     pub(crate) fn registered(&self) -> Vec<(Kind, &'static str, serde_json::Value)> {
@@ -146,63 +145,4 @@ impl Builder {
         Layout::audit(&mut world, &registry).map_err(Error::input)?;
         Simulation::start(world, registry, schedule, natural_length)
     }
-}
-
-/// Names come first, so that anything may refer to any entity of `[[spawn]]`.
-fn load_sections(sections: &Value, registry: &Registry, setup: &mut Setup) -> Result<(), Error> {
-    let spawns = sections.get("spawn").map_or(Ok(&[][..]), Value::items);
-    let spawns = spawns.map_err(|error| error.under("spawn"))?;
-    let in_spawn = |index| move |error: Error| error.at_index(index).under("spawn");
-    let mut total = 0;
-    for (index, spawn) in spawns.iter().enumerate() {
-        let count = super::spawned_names(spawn).map_err(in_spawn(index))?.len();
-        super::blueprint::check_room(total, count).map_err(in_spawn(index))?;
-        total += count;
-    }
-    let reserved = spawns.iter().enumerate().map(|(i, s)| setup.reserve(s).map_err(in_spawn(i)));
-    let reserved = reserved.collect::<Result<Vec<_>, _>>()?;
-
-    load_data(sections.get("data"), registry, setup).map_err(|error| error.under("data"))?;
-    for (name, load) in &registry.sections {
-        if let Some(value) = sections.get(name) {
-            load(value, setup).map_err(|error| error.under(name))?;
-        }
-    }
-    registry.preparations.iter().try_for_each(|prepare| prepare(setup))?;
-    if let Some(resources) = sections.get("resources") {
-        let world = setup.world();
-        let edits = stage_resources(resources, world, &|name| resolve_now(world, name));
-        for edit in edits.map_err(|error| error.under("resources"))? {
-            edit(setup.world_mut());
-        }
-    }
-    for (index, (spawn, ids)) in spawns.iter().zip(&reserved).enumerate() {
-        setup.fill(spawn, ids).map_err(in_spawn(index))?;
-    }
-    for (index, ids) in reserved.iter().enumerate() {
-        super::blueprint::check_spawned(setup.world(), ids).map_err(in_spawn(index))?;
-    }
-    Ok(())
-}
-
-fn load_data(paths: Option<&Value>, registry: &Registry, setup: &mut Setup) -> Result<(), Error> {
-    for (name, _) in paths.map_or(Ok(&[][..]), Value::fields)? {
-        if !registry.data.iter().any(|data| data.name == name) {
-            return Err(registry.unknown("data file", name, &[Kind::Data]).under(name));
-        }
-    }
-    for data in &registry.data {
-        let path = paths.and_then(|paths| paths.get(data.name));
-        load_data_file(data, path, setup).map_err(|error| error.under(data.name))?;
-    }
-    Ok(())
-}
-
-fn load_data_file(data: &DataFile, path: Option<&Value>, setup: &mut Setup) -> Result<(), Error> {
-    let path = path.map_or_else(|| Ok(data.default_path.clone()), Value::decode::<String>)?;
-    let bytes = setup.read_file(&path, toml_text::MAX_BYTES)?;
-    let text = &toml_text::text(&bytes).map_err(|error| error.in_file(&path))?;
-    toml_text::parse(text)
-        .and_then(|value| (data.load)(&value, setup))
-        .map_err(|error| toml_text::locate(error, &path, text))
 }

@@ -29,7 +29,7 @@ pub trait StateComponent: Component<Mutability: Overwrite<Self>> + State {}
 impl<T: Component<Mutability: Overwrite<T>> + State> StateComponent for T {}
 
 /// Picks the way back for a mutable or an immutable component.
-#[doc(hidden)]
+#[allow(unreachable_pub, reason = "it is in a public bound, and sealed by having no public name")]
 pub trait Overwrite<T> {
     fn overwrite(values: &[T], world: &mut World, taken: Tick) -> bool;
 }

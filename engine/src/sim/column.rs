@@ -51,6 +51,11 @@ pub(super) struct Column {
 }
 
 impl Column {
+    pub(super) fn requires(&self, other: &Self, world: &World) -> bool {
+        let required = world.get_required_components_by_id(self.component);
+        required.is_some_and(|required| required.iter_ids().any(|id| id == other.component))
+    }
+
     pub(super) fn new<T: StateComponent>(name: &'static str, world: &mut World) -> Self {
         Layout::watch::<T>(world);
         Self {

@@ -35,8 +35,8 @@ impl Order {
     }
 
     /// The same command, from the entity with this id or name.
-    pub fn sent_by(self, sender: Value) -> Self {
-        Self { sender, ..self }
+    pub fn sent_by(self, sender: impl Into<Value>) -> Self {
+        Self { sender: sender.into(), ..self }
     }
 
     #[cfg(any(feature = "recording", feature = "sqlite"))]
@@ -47,6 +47,16 @@ impl Order {
     #[cfg(any(feature = "recording", feature = "sqlite"))]
     pub(crate) fn read(from: &mut binary::Reader) -> Result<Self, Error> {
         Ok(Self::new(from.text()?, from.value()?).sent_by(from.value()?))
+    }
+}
+
+/// As in `steer { speed = 2 } from "ada"`.
+impl fmt::Display for Order {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.sender {
+            Value::Null => write!(f, "{} {}", self.name, self.value),
+            sender => write!(f, "{} {} from {sender}", self.name, self.value),
+        }
     }
 }
 
@@ -141,6 +151,6 @@ impl Orders {
 
     /// Gives a command by name, such as `set` or `spawn`, on behalf of `sender`.
     pub fn give_order(&mut self, sender: Id, order: Order) {
-        self.given.push((sender, Given::Named(order.sent_by(Value::Id(sender.to_bits())))));
+        self.given.push((sender, Given::Named(order.sent_by(sender))));
     }
 }

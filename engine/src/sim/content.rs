@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// The reason that a [`Content`] gives for a path that leads nowhere.
-pub(crate) const NO_SUCH_FILE: &str = "there is no such file";
+pub const NO_SUCH_FILE: &str = "there is no such file";
 
 /// Where a simulation's files come from.
 pub trait Content: Send + Sync + 'static {
-    /// The bytes at `path`, or the reason why not. A file over `limit_bytes` must not be read.
+    /// The bytes at `path`, or the reason why not, which for a missing file is [`NO_SUCH_FILE`].
+    /// A file over `limit_bytes` must not be read.
     fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String>;
 
     /// The same for a path that must stay inside the content. Its text has been checked; content

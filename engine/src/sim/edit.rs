@@ -228,11 +228,8 @@ fn remove(In(sent): In<Sent<Remove>>, world: &mut World) -> Result<(), Refusal> 
         return Err(format!("{label} has no `{}`", column.name).into());
     }
     registry.guard(&Edit::Remove { entity, component: column.name }, world)?;
-    let needs_it = |other: &&Column| {
-        let required = world.get_required_components_by_id(other.component);
-        entity.contains_id(other.component)
-            && required.is_some_and(|required| required.iter_ids().any(|id| id == column.component))
-    };
+    let needs_it =
+        |other: &&Column| entity.contains_id(other.component) && other.requires(column, world);
     if let Some(other) = registry.components().iter().find(needs_it) {
         return Err(format!("the `{}` of {label} needs its `{}`", other.name, column.name).into());
     }

@@ -121,6 +121,7 @@ impl Files {
     }
 
     /// The size of all that has been read.
+    #[doc(hidden)]
     pub fn bytes_read(&self) -> u64 {
         let reads = self.reads();
         reads.in_order.iter().flat_map(|read| &read.outcome).map(|bytes| bytes.len() as u64).sum()

@@ -15,6 +15,7 @@ use super::registry::{
     Admit, CheckSpawned, CommandType, DataFile, EventType, Kind, Question, Registry, Trace,
 };
 use super::schedule::{NamedSystem, Phase, Schedule, Slot};
+use super::sections::{CORE_SECTIONS, SCENARIO_KEYS};
 use super::spawn::Ordinals;
 use super::{
     Clock, Edit, Events, Id, Ids, Layout, Name, Orders, Refusal, Refused, Report, Reserved, Sent,
@@ -39,20 +40,6 @@ impl<T: Payload + Default> State for T {}
 const RESERVED: [&str; 11] = [
     "tick", "entity", "entities", "event", "where", "ticks", "count", "within", "exists", "always",
     "from",
-];
-const RESERVED_SECTIONS: [&str; 12] = [
-    "format",
-    "ticks",
-    "world",
-    "resources",
-    "data",
-    "spawn",
-    "at",
-    "expect",
-    "snapshot",
-    "save",
-    "files",
-    "check",
 ];
 
 /// A game's components, resources, commands, events and systems.
@@ -106,7 +93,7 @@ impl Game {
             _ => Kind::Component,
         };
         let reserved: &[&str] = match kind {
-            Kind::Section => &RESERVED_SECTIONS,
+            Kind::Section => &[&CORE_SECTIONS[..], &SCENARIO_KEYS].concat(),
             Kind::Event | Kind::Data => &[],
             _ => &RESERVED,
         };
@@ -208,7 +195,7 @@ impl Game {
         handler: impl IntoSystem<In<Sent<C>>, Result<(), Refusal>, M>,
     ) -> &mut Self {
         self.claim_as::<C>(Kind::Command, name);
-        if self.registry.commands.iter().any(|known| known.type_id == TypeId::of::<C>()) {
+        if self.registry.command_of(TypeId::of::<C>()).is_some() {
             self.mistake(format!("`{}` is registered twice", type_name::<C>()));
         }
         self.registry.commands.push(CommandType {
@@ -349,7 +336,7 @@ impl Game {
     pub fn invariant(
         &mut self,
         name: &'static str,
-        holds: impl Fn(&World) -> Result<(), String> + Send + Sync + 'static,
+        holds: impl Fn(&World) -> Result<(), Refusal> + Send + Sync + 'static,
     ) -> &mut Self {
         self.registry.invariants.push((name, Box::new(holds)));
         self

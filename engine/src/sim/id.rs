@@ -14,7 +14,7 @@ use super::id_map::IdMap;
 use super::{Layout, Refusal, Reserved};
 use crate::Error;
 use crate::error::shorten;
-use crate::format::{ID, id_text, parse_id};
+use crate::format::{ID, Value, id_text, parse_id};
 
 /// An entity's identity: the same in every run, on every machine and after every restore.
 ///
@@ -53,6 +53,12 @@ impl Id {
     /// The id's bits.
     pub const fn to_bits(self) -> u128 {
         self.0
+    }
+}
+
+impl From<Id> for Value {
+    fn from(id: Id) -> Self {
+        Self::Id(id.0)
     }
 }
 
@@ -168,7 +174,7 @@ pub struct Ids {
 
 impl Ids {
     /// The most entities that scenarios and commands may bring a world to.
-    pub const MAX_ENTITIES: usize = 20_000_000;
+    pub(crate) const MAX_ENTITIES: usize = 20_000_000;
 
     /// Bevy's entity for `id`, while it lives.
     pub fn entity(&self, id: Id) -> Option<Entity> {
@@ -228,7 +234,7 @@ impl Ids {
     }
 
     /// Fails unless the index holds exactly as many entities as the world does.
-    pub(super) fn check_all_found(world: &World) -> Result<(), String> {
+    pub(super) fn check_all_found(world: &World) -> Result<(), Refusal> {
         let id = world.component_id::<Id>();
         let holders = world.archetypes().iter().filter(|a| id.is_some_and(|id| a.contains(id)));
         let stored: usize = holders.map(|archetype| archetype.len() as usize).sum();
@@ -236,7 +242,7 @@ impl Ids {
         if stored == indexed {
             Ok(())
         } else {
-            Err(format!("{stored} exist and {indexed} are known"))
+            Err(format!("{stored} exist and {indexed} are known").into())
         }
     }
 

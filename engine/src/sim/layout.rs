@@ -104,6 +104,11 @@ impl Layout {
         self.is_rebuilding
     }
 
+    /// Whether a hook is answering a change in play, and not a restore or a bare world's.
+    pub(crate) fn is_live(world: &World) -> bool {
+        world.get_resource::<Self>().is_some_and(|layout| !layout.is_rebuilding)
+    }
+
     /// Fails the tick once the running system ends. For hooks, which cannot return an error.
     pub(super) fn fail(&mut self, cause: String) {
         self.fault.get_or_insert(cause);

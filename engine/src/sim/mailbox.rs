@@ -7,7 +7,6 @@ use super::registry::Registry;
 use super::simulation::{MAX_PENDING, too_many_commands};
 use super::{Id, Order, Payload};
 use crate::Error;
-use crate::format::Value;
 
 pub(super) type Mail = Mutex<VecDeque<Order>>;
 
@@ -30,7 +29,7 @@ impl Mailbox {
 
     /// Sends a command from `sender`.
     pub fn send_from<C: Payload>(&self, sender: Id, command: &C) -> Result<(), Error> {
-        self.send_order(self.registry.order(command)?.sent_by(Value::Id(sender.to_bits())))
+        self.send_order(self.registry.order(command)?.sent_by(sender))
     }
 
     /// Sends a command by name. It fails once the simulation has been dropped.

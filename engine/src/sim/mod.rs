@@ -19,9 +19,11 @@ mod edit;
 mod event;
 mod files;
 mod game;
+mod handlers;
 mod hash;
 mod id;
 mod id_map;
+mod kept;
 mod layout;
 mod mailbox;
 mod paths;
@@ -32,6 +34,7 @@ mod rights;
 mod rollback;
 mod save;
 mod schedule;
+mod sections;
 mod select;
 mod setup;
 mod simulation;
@@ -43,13 +46,13 @@ mod written;
 
 pub use archive::Archive;
 pub use builder::Builder;
-pub use captured::{Overwrite, StateComponent};
+pub use captured::StateComponent;
 pub use checkpoint::Checkpoint;
 pub use clock::{Clock, Seed};
 pub use command::{Order, Orders, Refusal, Refused, Sent};
 #[cfg(feature = "folder")]
 pub use content::Folder;
-pub use content::{Content, Memory};
+pub use content::{Content, Memory, NO_SUCH_FILE};
 pub use difference::{Difference, differences};
 pub use edit::{Despawn, Edit};
 pub use event::Events;
@@ -72,10 +75,8 @@ pub(crate) use archive::{Blobs, Touched};
 #[cfg(feature = "sqlite")]
 pub(crate) use archive::{Fetched, Shelf};
 pub(crate) use backstage::EVENT;
-pub(crate) use blueprint::{check_spawned, check_table, spawned_names};
+pub(crate) use blueprint::{check_spawned, check_table, spawn_tables, spawned_names};
 pub(crate) use checkpoint::Restores;
-#[cfg(feature = "recording")]
-pub(crate) use content::NO_SUCH_FILE;
 pub(crate) use dice::{Dice, Pools};
 pub(crate) use difference::between as differences_between;
 pub(crate) use echo::Echoes;
@@ -85,12 +86,14 @@ pub(crate) use hash::entry_hash;
 #[cfg(feature = "recording")]
 pub(crate) use hash::total as total_hash;
 pub(crate) use id::{get, label};
+pub(crate) use kept::Kept;
 pub(crate) use layout::Layout;
 pub(crate) use save::{Extent, Saved};
 pub(crate) use schedule::Slot;
+pub(crate) use sections::SCENARIO_KEYS;
 pub(crate) use spawn::Ordinals;
 pub(crate) use stow::{
-    Reserved, Returning, count_state, discard, put_away, read_entities, reserve_names, spawn_tables,
+    Reserved, Returning, count_state, discard, put_away, read_entities, reserve_names,
 };
 pub(crate) use summed_map::SummedMap;
 pub(crate) use workers::{Job, Workers};

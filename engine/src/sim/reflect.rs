@@ -26,6 +26,7 @@ impl Simulation {
     }
 
     /// `value` with the names of entities in place of their ids.
+    #[doc(hidden)]
     pub fn with_names(&self, mut value: Value) -> Value {
         let ids = self.ids();
         value.name_ids(&|bits| ids.name(Id::from_bits(bits)));
@@ -79,6 +80,7 @@ impl Simulation {
     }
 
     /// When snapshots show `name`, or its `field`.
+    #[doc(hidden)]
     pub fn trace(&self, name: &str, field: Option<&str>) -> Trace {
         let said = |field: Option<&str>| {
             let mut traces = self.registry.traces.iter().rev();
@@ -94,6 +96,7 @@ impl Simulation {
     /// of their types. [`Value::Null`] stands for any number.
     ///
     /// [`Kind::Component`] covers readings, and [`Kind::Resource`] covers world readings.
+    #[doc(hidden)]
     pub fn check_pattern(&self, kind: Kind, name: &str, pattern: &Value) -> Result<(), Error> {
         let registry = &self.registry;
         let check: CheckPattern = match kind {
@@ -117,6 +120,7 @@ impl Simulation {
     }
 
     /// Checks that an entity has this name, or is due to be spawned with it.
+    #[doc(hidden)]
     pub fn check_name(&self, name: &str) -> Result<(), Error> {
         self.ids().resolve_ahead(name).map(drop)
     }

@@ -59,7 +59,7 @@ pub(super) type EntityEdit = Box<dyn Fn(&mut EntityWorldMut) + Send + Sync>;
 type Check = dyn Fn(&dyn Any, &World) -> Result<(), Error> + Send + Sync;
 type Guard = dyn Fn(&Edit, &World) -> Result<(), Refusal> + Send + Sync;
 type Right = dyn Fn(&dyn Any, Id, &World) -> Result<(), Refusal> + Send + Sync;
-type Invariant = dyn Fn(&World) -> Result<(), String> + Send + Sync;
+type Invariant = dyn Fn(&World) -> Result<(), Refusal> + Send + Sync;
 type ReadEntity = dyn Fn(EntityRef, &World) -> Option<Result<Value, Error>> + Send + Sync;
 type ReadWorld = dyn Fn(&World) -> Result<Value, Error> + Send + Sync;
 type Ask = dyn Fn(&Value, &World) -> Result<Value, Error> + Send + Sync;
@@ -147,8 +147,12 @@ impl Registry {
         world.resource::<Shared>().0.clone()
     }
 
+    pub(super) fn command_of(&self, wanted: TypeId) -> Option<usize> {
+        self.commands.iter().position(|known| known.type_id == wanted)
+    }
+
     pub(super) fn order<C: Payload>(&self, command: &C) -> Result<Order, Error> {
-        let known = self.commands.iter().find(|known| known.type_id == TypeId::of::<C>());
+        let known = self.command_of(TypeId::of::<C>()).map(|index| &self.commands[index]);
         let known = known.ok_or_else(|| {
             Error::input(format_args!("`{}` is not registered as a command", type_name::<C>()))
         })?;

@@ -15,6 +15,7 @@ pub(super) fn closed(command: &str) -> Error {
 impl Simulation {
     /// Fails if `order` is sure to be refused to a player, whatever the state: if it is not
     /// [open](Game::open), or is not of its command's type. A server need not record such a one.
+    #[doc(hidden)]
     pub fn check_is_open(&self, order: &Order) -> Result<(), Error> {
         let command = &self.registry.commands[self.registry.command(&order.name)?];
         command.right.as_ref().ok_or_else(|| closed(command.name))?;
@@ -53,7 +54,7 @@ impl Game {
     }
 
     pub(super) fn command_type<C: Payload>(&mut self) -> Option<&mut CommandType> {
-        let index = self.registry.commands.iter().position(|it| it.type_id == TypeId::of::<C>());
+        let index = self.registry.command_of(TypeId::of::<C>());
         if index.is_none() {
             self.mistake(format!("`{}` must first be a command", type_name::<C>()));
         }

@@ -35,7 +35,12 @@ impl Rollback {
 
     /// Files a command under `tick`. If that has run, the next [`step`](Self::step) or
     /// [`catch_up`](Self::catch_up) goes back to it: once, however many are late.
-    pub fn send(&mut self, simulation: &Simulation, tick: u64, order: Order) -> Result<(), Error> {
+    pub fn send_order(
+        &mut self,
+        simulation: &Simulation,
+        tick: u64,
+        order: Order,
+    ) -> Result<(), Error> {
         simulation.registry.command(&order.name)?;
         let now = simulation.tick();
         let oldest = self.ring.front().map_or(now, Checkpoint::tick).saturating_add(1);

@@ -57,7 +57,7 @@ impl<'w> Setup<'w> {
     }
 
     /// Spawns what a `[[spawn]]` table would.
-    pub fn spawn_table(&mut self, spawn: &Value) -> Result<Vec<Id>, Error> {
+    pub(crate) fn spawn_table(&mut self, spawn: &Value) -> Result<Vec<Id>, Error> {
         let ids = self.reserve(spawn)?;
         self.fill(spawn, &ids)?;
         check_spawned(self.world, &ids)?;
@@ -71,10 +71,7 @@ impl<'w> Setup<'w> {
         check_room(self.world.resource::<Ids>().count(), names.len())?;
         let reserve = |name: Option<String>| {
             let Some(name) = name else { return Ok(self.spawn(())) };
-            if self.world.resource::<Ids>().named(&name).is_some() {
-                let cause = format!("an entity is already named `{name}`");
-                return Err(Error::input(cause).under("name"));
-            }
+            super::Reserved::check_free(self.world, &name).map_err(|error| error.under("name"))?;
             Ok(self.spawn(checked_name(&name, self.world)?))
         };
         names.map(reserve).collect()

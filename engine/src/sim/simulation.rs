@@ -15,7 +15,6 @@ use super::{
     Builder, Clock, Events, Game, Id, Ids, Layout, Notice, Order, Orders, Payload, Report,
     StateHash, Touched,
 };
-use crate::format::Value;
 use crate::{Error, profile};
 
 /// The most commands from outside on one tick.
@@ -128,7 +127,7 @@ impl Simulation {
 
     /// Queues a command from `sender` for the next tick.
     pub fn send_from<C: Payload>(&mut self, sender: Id, command: &C) -> Result<(), Error> {
-        self.send_order(self.order(command)?.sent_by(Value::Id(sender.to_bits())))
+        self.send_order(self.order(command)?.sent_by(sender))
     }
 
     /// A command as an [`Order`] from the host.
@@ -347,10 +346,14 @@ impl Simulation {
     /// Checks the game's [invariants](Game::invariant).
     pub fn check_invariants(&self) -> Result<(), Error> {
         self.registry.invariants.iter().try_for_each(|(name, holds)| {
-            contain(|| holds(&self.world)).flatten().map_err(|cause| {
-                let tick = self.tick();
-                Error::failure(format_args!("tick {tick}: the invariant `{name}` broke: {cause}"))
-            })
+            contain(|| holds(&self.world).map_err(|cause| cause.to_string())).flatten().map_err(
+                |cause| {
+                    let tick = self.tick();
+                    Error::failure(format_args!(
+                        "tick {tick}: the invariant `{name}` broke: {cause}"
+                    ))
+                },
+            )
         })
     }
 

@@ -7,13 +7,11 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::blueprint::{Blueprint, check_room, check_spawned, checked_name, spawned_names};
 use super::captured::{Captured, Rows};
 use super::registry::{Kind, Registry};
 use super::save::SavedPart;
 use super::{Id, Ids, Layout, Name, Saved, SummedMap};
 use crate::Error;
-use crate::format::Value;
 
 /// The names of entities that are put away, which no other can take.
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
@@ -171,61 +169,4 @@ impl Returning {
             self.columns.iter().rev().for_each(|(holders, values)| values.write(holders, world));
         });
     }
-}
-
-/// Spawns all of some `[[spawn]]` tables or none. `id_of` gives the id of each, by its number.
-pub(crate) fn spawn_tables(
-    world: &mut World,
-    tables: &[Value],
-    limit: usize,
-    id_of: impl Fn(usize) -> Id,
-) -> Result<Vec<Id>, Error> {
-    let mut ids = Vec::new();
-    let spawned = fill_tables(world, tables, limit, id_of, &mut ids);
-    if spawned.is_err() {
-        discard(world, &ids);
-    }
-    spawned.map(|()| ids)
-}
-
-fn fill_tables(
-    world: &mut World,
-    tables: &[Value],
-    limit: usize,
-    id_of: impl Fn(usize) -> Id,
-    ids: &mut Vec<Id>,
-) -> Result<(), Error> {
-    let mut reserve = |table: &Value| {
-        let (names, first) = (spawned_names(table)?, ids.len());
-        if first + names.len() > limit {
-            return Err(Error::input(format_args!("there are over {limit} entities")));
-        }
-        check_room(world.resource::<Ids>().count(), names.len())?;
-        for name in names {
-            let name =
-                name.map(|name| Reserved::check_free(world, &name).and(checked_name(&name, world)));
-            let (name, id) =
-                (name.transpose().map_err(|error| error.under("name"))?, id_of(ids.len()));
-            let mut entity = world.spawn(id);
-            name.into_iter().for_each(|name| _ = entity.insert(name));
-            ids.push(id);
-        }
-        Ok(first..ids.len())
-    };
-    let spans =
-        tables.iter().enumerate().map(|(i, table)| reserve(table).map_err(|e| e.at_index(i)));
-    let spans: Vec<_> = spans.collect::<Result<_, _>>()?;
-    for (index, (table, span)) in tables.iter().zip(&spans).enumerate() {
-        let blueprint = Blueprint::read(table, world, &|name| Reserved::resolve(world, name));
-        let blueprint = blueprint.map_err(|error| error.at_index(index))?;
-        for id in &ids[span.clone()] {
-            if let Some(entity) = world.resource::<Ids>().entity(*id) {
-                blueprint.fill(&mut world.entity_mut(entity)).map_err(|e| e.at_index(index))?;
-            }
-        }
-    }
-    let mut spans = spans.into_iter().enumerate();
-    spans.try_for_each(|(index, span)| {
-        check_spawned(world, &ids[span]).map_err(|e| e.at_index(index))
-    })
 }

@@ -49,6 +49,17 @@ impl Bounds {
         (position - Position::new(nearest(0), nearest(1), nearest(2))).length_squared()
     }
 
+    /// Whether `position` is within half of `overlap` of both boxes.
+    pub(crate) fn is_in_border(boxes: [Self; 2], overlap: Fixed, position: Position) -> bool {
+        let (half, point) = (Self::half_of(overlap), Self::between(position, position));
+        boxes.iter().all(|one| one.grown(half).touches(&point))
+            && boxes.iter().all(|one| one.distance_to(position) <= Square::of(half))
+    }
+
+    pub(crate) fn half_of(overlap: Fixed) -> Fixed {
+        Fixed::from_bits_unchecked(overlap.to_bits() / 2)
+    }
+
     /// The nearer of the two ends, or zero if the line between them meets the box. The ends must
     /// be less than 2¹²⁰ steps apart.
     pub(crate) fn distance_to_path(self, from: Position, to: Position) -> Square {

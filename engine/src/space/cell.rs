@@ -8,7 +8,7 @@ use crate::math::{Fixed, Position};
 
 /// A cube of a [`CellGrid`], and a place relative to its centre.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Cell {
+pub struct GridCell {
     /// The centre, in cells from zero.
     pub index: [i128; 3],
     /// From the centre.
@@ -32,7 +32,7 @@ impl CellGrid {
     }
 
     /// The cell with the nearest centre. A position on a face belongs to the cell above it.
-    pub fn to_cell(&self, position: Position) -> Cell {
+    pub fn to_cell(&self, position: Position) -> GridCell {
         let edge = self.edge.to_bits();
         let axis = |at: Fixed| {
             let (below, rest) = (at.to_bits().div_euclid(edge), at.to_bits().rem_euclid(edge));
@@ -41,11 +41,11 @@ impl CellGrid {
             (index, Fixed::from_bits_unchecked(offset).to_f32())
         };
         let (x, y, z) = (axis(position.x), axis(position.y), axis(position.z));
-        Cell { index: [x.0, y.0, z.0], offset: Vec3::new(x.1, y.1, z.1) }
+        GridCell { index: [x.0, y.0, z.0], offset: Vec3::new(x.1, y.1, z.1) }
     }
 
     /// The position of `cell`. It fails on a NaN, an infinity or a result out of range.
-    pub fn to_position(&self, cell: Cell) -> Result<Position, Error> {
+    pub fn to_position(&self, cell: GridCell) -> Result<Position, Error> {
         let axis = |axis: usize| {
             let offset = Fixed::from_f64(cell.offset[axis].into())?.to_bits();
             let bits = I256::new(cell.index[axis]) * self.edge.to_bits() + offset;

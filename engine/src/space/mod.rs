@@ -18,7 +18,7 @@ mod sleep;
 mod transforms;
 mod view;
 
-pub use cell::{Cell, CellGrid};
+pub use cell::{CellGrid, GridCell};
 pub use components::Driven;
 pub use frame::{LocalFrame, LocalTransform, Up};
 pub use frames::{Axis, Family, Frame, Frames, Independent, Parent, Pose, Poses, Reparent, Spin};
@@ -30,12 +30,12 @@ pub use motion::{ReachedEdge, Teleport};
 pub use origin::{Origin, Rebase, Rebased, ResetOrigin, on_rebase};
 pub use sleep::{Asleep, Stationary};
 pub use transforms::Transforms;
-pub use view::{Camera, Changes, View, WideTransform};
+pub use view::{Camera, View, ViewChanges, WideTransform};
 
 pub(crate) use bounds::Bounds;
 pub(crate) use boxes::Boxes;
 pub(crate) use components::RootPosition;
-pub(crate) use frames::{Pivot, velocity_in};
+pub(crate) use frames::{Pivot, Sealed, velocity_in};
 pub(crate) use index::CellSizes;
 pub(crate) use jump::Jump;
 pub(crate) use sleep::find_moved_sleeper;

@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Frames, LocalFrame, Parent, RootPosition};
-use crate::Error;
+use crate::error::not_negative;
 use crate::math::{Distance, Fixed, Position, Shift, Square};
 use crate::sim::{ById, Events, Game, Id, Ids, Phase, Refusal, Report, Sent, Trace};
 
@@ -55,7 +55,7 @@ impl Origin {
     }
 
     /// The frame that measures from this origin.
-    pub fn frame(&self) -> LocalFrame {
+    pub fn local_frame(&self) -> LocalFrame {
         LocalFrame::new(self.offset).within(self.frame)
     }
 
@@ -135,9 +135,7 @@ pub(super) fn feature(game: &mut Game) {
     game.event::<Rebased>("rebased").system(Phase::Origins, follow_entities);
     game.on_start(|mut report: ResMut<Report>| report.add("rebases", 0));
     game.validate(|origin: &Origin, _| {
-        if origin.threshold < Fixed::ZERO {
-            return Err(Error::input("this cannot be negative").under("threshold"));
-        }
+        not_negative(origin.threshold, "threshold")?;
         Ok(())
     });
 }

@@ -4,6 +4,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::error::not_negative;
 use crate::math::{Fixed, Position, Rng, Vector, Velocity};
 use crate::sim::{Clock, Game, Id};
 
@@ -21,16 +22,13 @@ struct Scatter {
 pub(super) fn feature(game: &mut Game) {
     game.spawn_key("scatter", scatter).validate(|scatter: &Scatter, world| {
         for (key, value) in [("radius", scatter.radius), ("speed", scatter.speed)] {
-            if value < Fixed::ZERO {
-                return Err(Error::input("this cannot be negative").under(key));
-            }
+            not_negative(value, key)?;
         }
-        let step = Velocity::from_vector(Vector::new(scatter.speed, 0, 0))
-            .and_then(|velocity| velocity.over(world.resource::<Clock>().tick_length()));
-        if step.is_none_or(|step| step.x >= Fixed::from_int(1 << 31)) {
-            return Err(Error::input("this goes 2^31 units or more in one tick").under("speed"));
-        }
-        Ok(())
+        let along_x = Velocity::from_vector(Vector::new(scatter.speed, 0, 0));
+        let too_fast = || Error::input("this goes 2^31 units or more in one tick").under("speed");
+        along_x
+            .and_then(|velocity| super::motion::check_speed(&velocity, world).ok())
+            .ok_or_else(too_fast)
     });
 }
 

@@ -72,9 +72,7 @@ fn fall_asleep(
 
 pub(super) fn wake(mut world: DeferredWorld, context: HookContext) {
     let entity = world.entity(context.entity);
-    if (entity.contains::<Asleep>() || entity.contains::<Settling>())
-        && world.get_resource::<Layout>().is_some_and(|layout| !layout.is_rebuilding())
-    {
+    if (entity.contains::<Asleep>() || entity.contains::<Settling>()) && Layout::is_live(&world) {
         world.commands().entity(context.entity).try_remove::<(Asleep, Settling)>();
     }
 }

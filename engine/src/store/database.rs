@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 
-use super::log;
 use super::rows::{self, Rows};
 use crate::Error;
 use crate::format::binary::check_version;
@@ -25,7 +24,8 @@ const SCHEMA: &str = "
         key TEXT NOT NULL, generation INTEGER NOT NULL, bytes BLOB, checksum INTEGER NOT NULL,
         UNIQUE (key, generation)
     );
-    CREATE INDEX by_generation ON blobs (generation);";
+    CREATE INDEX by_generation ON blobs (generation);
+    CREATE TABLE log (tick INTEGER PRIMARY KEY, commands BLOB NOT NULL, checksum INTEGER NOT NULL);";
 
 /// A commit, but for its blobs.
 pub(super) struct Head {
@@ -82,8 +82,7 @@ impl Database {
         );
         let create = if is_new { &create } else { "" };
         let start = format!(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; {create} {} COMMIT;",
-            log::SCHEMA
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; {create} COMMIT;"
         );
         connection.execute_batch(&start).map_err(explain)?;
         if !rows::are_all_found(&connection) {

@@ -7,10 +7,6 @@ use crate::Error;
 use crate::format::binary::{Reader, Writer};
 use crate::sim::Order;
 
-pub(super) const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS log (
-    tick INTEGER PRIMARY KEY, commands BLOB NOT NULL, checksum INTEGER NOT NULL
-);";
-
 /// One tick's commands.
 pub(super) struct Entry {
     pub(super) tick: u64,

@@ -57,6 +57,8 @@ fn set<T>(all: &mut BTreeMap<String, T>, source: &str, one: Option<T>) {
     };
 }
 
+impl crate::space::Sealed for Copies {}
+
 impl Poses for Copies {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         let pose = Pose::of(*self.get(entity)?, self.get(entity), self.get(entity));
@@ -78,9 +80,6 @@ fn rebuild(world: &mut World) -> Result {
 }
 
 pub(super) fn feature(game: &mut Game) {
-    game.resource::<Territory>("territory")
-        .read_only::<Territory>()
-        .trace("territory", Trace::Never);
     game.resource::<Packed>("copies").read_only::<Packed>().trace("copies", Trace::Never);
     game.cache::<Copies>().on_restore(rebuild);
 }

@@ -14,7 +14,7 @@ use crate::sim::Restores;
 pub(crate) fn legal_steps<K: Ord + Clone + Serialize + Send + Sync>(
     lifecycle: fn(&World) -> &Lifecycle<K>,
     changes: fn(&World) -> Vec<(K, LoadState)>,
-) -> impl Fn(&World) -> Result<(), String> + Send + Sync {
+) -> impl Fn(&World) -> Result<(), crate::sim::Refusal> + Send + Sync {
     let last = Mutex::new(None::<(u128, Lifecycle<K>)>);
     move |world| {
         let (now, lifecycle, changes) = (Restores::moment(world), lifecycle(world), changes(world));
@@ -28,12 +28,12 @@ pub(crate) fn legal_steps<K: Ord + Clone + Serialize + Send + Sync>(
         for (key, state) in &changes {
             let was = states.insert(key, *state).unwrap_or_else(|| before.state(key));
             if !was.may_become(*state) {
-                return Err(format!("{} went from {was:?} to {state:?}", label(key)));
+                return Err(format!("{} went from {was:?} to {state:?}", label(key)).into());
             }
         }
         if let Some((key, _)) = states.iter().find(|(key, state)| lifecycle.state(**key) != **state)
         {
-            return Err(format!("{} is not in the state that its event gave", label(key)));
+            return Err(format!("{} is not in the state that its event gave", label(key)).into());
         }
         *last = Some((now, if changes.is_empty() { before } else { lifecycle.clone() }));
         Ok(())

@@ -6,9 +6,11 @@
 mod areas;
 mod chunks;
 mod copies;
+mod due;
 mod focus;
 mod invariant;
 mod lifecycle;
+mod lookout;
 mod observer;
 mod pins;
 mod plots;
@@ -26,25 +28,25 @@ pub use pins::Pin;
 
 pub(crate) use chunks::{ChunkChecks, Generated, Generator};
 pub(crate) use copies::Packed;
-pub(crate) use focus::Lookouts;
+pub(crate) use due::DueJobs;
 pub(crate) use invariant::legal_steps;
 pub(crate) use lifecycle::Lifecycle;
+pub(crate) use lookout::Lookouts;
 pub(crate) use retired::Retired;
 pub(crate) use stowage::{bytes_of, pack, unpack};
 pub(crate) use territory::Territory;
 
-use crate::Error;
 use crate::sim::{Game, Phase, Slot};
 
 /// The feature that streams chunks and areas. It is idle until either is given.
 pub fn feature(game: &mut Game) {
     game.add(crate::space::feature).add(observer::feature).add(pins::feature);
-    game.add(focus::feature).add(chunks::feature).add(areas::feature).add(copies::feature);
+    game.add(focus::feature)
+        .add(chunks::feature)
+        .add(areas::feature)
+        .add(territory::feature)
+        .add(copies::feature);
     if crate::profile::HAS_TRACY {
         game.system_at(Phase::Streaming, Slot::Closing, plots::tell_tracy);
     }
-}
-
-pub(crate) fn require(holds: bool, key: &str, cause: impl FnOnce() -> String) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(Error::input(cause()).under(key)) }
 }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Area, Areas};
 use crate::Error;
-use crate::math::{Fixed, Position, Square};
+use crate::math::{Fixed, Position};
+use crate::sim::{Game, Trace};
 use crate::space::Bounds;
 
 /// The resource `territory`. In a world that is whole it has no areas, and holds every place.
@@ -48,10 +49,7 @@ impl Chart {
         overlap: Fixed,
         position: Position,
     ) -> bool {
-        let (half, point) = (overlap * Fixed::HALF, Bounds::between(position, position));
-        let boxes = between.map(|area| self.boxes[area]);
-        boxes.iter().all(|one| one.grown(half).touches(&point))
-            && boxes.iter().all(|one| one.distance_to(position) <= Square::of(half))
+        Bounds::is_in_border(between.map(|area| self.boxes[area]), overlap, position)
     }
 }
 
@@ -105,4 +103,10 @@ impl Territory {
             None => self.owns(area.position),
         }
     }
+}
+
+pub(super) fn feature(game: &mut Game) {
+    game.resource::<Territory>("territory")
+        .read_only::<Territory>()
+        .trace("territory", Trace::Never);
 }

@@ -44,6 +44,7 @@ pub struct Chunk {
 /// What has changed in a [`Chunk`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct ChunkEdit {
     /// In which.
     pub key: ChunkKey,
@@ -57,6 +58,7 @@ fn runs(kinds: &[u64]) -> Vec<(u32, u64)> {
 
 impl ChunkKey {
     /// Whether the latest tick may have edited it.
+    #[doc(hidden)]
     pub fn is_edited(self, world: &World) -> bool {
         let touched = world.resource::<Touched>();
         match self {
@@ -70,6 +72,7 @@ impl ChunkKey {
 
     /// Reads the edits as they are now, and returns the rest of the work, which any thread can do.
     /// The chunk need not be loaded, but it must be in a viewer's [`Reach`](super::Reach).
+    #[doc(hidden)]
     pub fn recipe(
         self,
         world: &World,
@@ -79,7 +82,7 @@ impl ChunkKey {
             Self::Tiles(at) => {
                 let (terrain, settings) =
                     (TerrainView::of(world)?, world.resource::<ChunkSettings>());
-                if settings.size().to_bits() / settings.tile().to_bits() > MAX_TILES {
+                if settings.size().to_bits() / settings.tile_size().to_bits() > MAX_TILES {
                     let cause = format!("a chunk of over {MAX_TILES} tiles to a side is not sent");
                     return Err(Error::input(cause));
                 }
@@ -119,6 +122,7 @@ impl Chunk {
     }
 
     /// What makes `newer` of it, unless they are the same.
+    #[doc(hidden)]
     pub fn edit_to(&self, newer: &Self) -> Option<ChunkEdit> {
         let mut runs = Vec::<(u32, u32, u64, i16)>::new();
         let cells = (0..).zip(self.cells().zip(newer.cells()));
@@ -132,6 +136,7 @@ impl Chunk {
     }
 
     /// Applies an edit. It fails on one that runs past its end, and then changes nothing.
+    #[doc(hidden)]
     pub fn apply(&mut self, edit: &ChunkEdit) -> Result<(), Error> {
         let (mut kinds, mut elevations): (Vec<u64>, Vec<i16>) = self.cells().unzip();
         for &(first, count, kind, elevation) in &edit.runs {

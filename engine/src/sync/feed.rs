@@ -1,8 +1,6 @@
 //! Reading the world once for all clients.
 
 use bevy_ecs::prelude::*;
-use bevy_ecs::query::{QueryFilter, ReadOnlyQueryData};
-use bevy_ecs::world::WorldId;
 
 use super::grid::{ALL_LEVELS, Realm, Spot};
 use super::news::News;
@@ -16,30 +14,13 @@ use crate::sailing::{
     Actor, ActorKind, Deck, GroundItem, Heading, Level, Lifetime, Loc, Projectile, SpotAnimation,
     Vessel, Walking, ticks_per_cycle,
 };
-use crate::sim::{Clock, Id, get};
+use crate::sim::{Clock, Id, Kept, get};
 use crate::space::{Family, Parent, Poses};
 use crate::stream::Copies;
 
 type Placed = (&'static Id, &'static Position, Option<&'static Parent>);
 type Scenery =
     AnyOf<(&'static Loc, &'static GroundItem, &'static Projectile, &'static SpotAnimation)>;
-
-/// A query that is made once for each world.
-struct Kept<D: ReadOnlyQueryData, F: QueryFilter = ()>(Option<(WorldId, QueryState<D, F>)>);
-
-impl<D: ReadOnlyQueryData, F: QueryFilter> Default for Kept<D, F> {
-    fn default() -> Self {
-        Self(None)
-    }
-}
-
-impl<D: ReadOnlyQueryData, F: QueryFilter> Kept<D, F> {
-    fn each<'w>(&mut self, world: &'w World, visit: impl for<'s> FnMut(D::Item<'w, 's>)) {
-        let kept = self.0.take().filter(|(known, _)| *known == world.id());
-        self.0 = kept.or_else(|| Some((world.id(), world.try_query_filtered()?)));
-        self.0.iter_mut().flat_map(|(_, query)| query.iter(world)).for_each(visit);
-    }
-}
 
 /// How a vessel fits among the worlds.
 #[derive(Default)]

@@ -17,6 +17,7 @@ mod message;
 mod mirror;
 mod news;
 mod players;
+mod probe;
 mod reach;
 mod scene;
 mod seen;
@@ -45,7 +46,7 @@ pub use self::seen::{
 };
 
 use crate::math::Position;
-use crate::sim::{Game, Id};
+use crate::sim::Game;
 
 /// The component `visible`: clients are told of the entity, though it is no actor or vessel.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,37 +59,5 @@ pub struct Visible {}
 pub fn feature(game: &mut Game) {
     game.add(crate::sailing::feature).add(settings::feature).component::<Visible>("visible");
     game.cache::<sheets::Shown>().add(news::feature).add(players::feature).add(handover::feature);
-    game.probe("sees", |viewer: Id, world| {
-        world.resource::<crate::sim::Ids>().living(viewer).map_err(crate::Error::input)?;
-        Ok(Sighted::of(&Feed::default().update(world).scene(viewer)))
-    });
-    game.invariant("mirrors hold what is in view", invariant::mirrors_match());
-}
-
-/// The answer of the probe `sees`, with each list in id order.
-#[derive(Clone, Serialize, Deserialize)]
-struct Sighted {
-    players: Vec<Id>,
-    npcs: Vec<Id>,
-    vessels: Vec<Id>,
-    zones: Vec<Id>,
-    entities: Vec<Id>,
-}
-
-impl Sighted {
-    fn of(scene: &Scene) -> Self {
-        fn sorted<'a, T: Seen>(all: impl Iterator<Item = &'a T>) -> Vec<Id> {
-            let mut ids = Vec::from_iter(all.map(T::id));
-            ids.sort_unstable();
-            ids
-        }
-        let worlds = || scene.worlds.values();
-        Self {
-            players: sorted(worlds().flat_map(|world| world.players.values())),
-            npcs: sorted(worlds().flat_map(|world| world.npcs.values())),
-            vessels: sorted(scene.vessels.values()),
-            zones: sorted(worlds().flat_map(|world| world.zones.values())),
-            entities: sorted(scene.entities.values()),
-        }
-    }
+    game.add(probe::feature).invariant("mirrors hold what is in view", invariant::mirrors_match());
 }

@@ -10,6 +10,7 @@ use crate::stream::{CameraOn, ChunkSettings, Observer};
 use crate::{Error, voxel};
 
 /// The chunks around a viewer's camera: those that its [`Observer`] loads, or the default one would.
+#[doc(hidden)]
 pub struct Reach<'a> {
     world: &'a World,
     eye: Position,

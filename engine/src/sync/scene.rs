@@ -82,6 +82,8 @@ impl Scene {
     }
 }
 
+impl crate::space::Sealed for Scene {}
+
 impl Poses for Scene {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         if let Some(SeenVessel { position, angle, parent, .. }) = find(&self.vessels, entity) {

@@ -7,7 +7,7 @@ impl TerrainView<'_> {
     /// Bit x of `rows[y]` says whether the middle of the unit square `first` + (x, y) is on land.
     /// There are up to 64 columns. Where the edits cannot be read, all is land.
     pub(crate) fn dry_squares(&self, first: [i128; 2], width: usize, rows: &mut [u64]) {
-        let edge = self.map.settings.tile().to_bits();
+        let edge = self.map.settings.tile_size().to_bits();
         let tile_of = |axis: usize, by: usize| {
             let corner = (first[axis] + by as i128).saturating_mul(Fixed::ONE.to_bits());
             corner.saturating_add(Fixed::HALF.to_bits()).div_euclid(edge)

@@ -40,7 +40,7 @@ pub enum Biome {
     Mountain,
 }
 
-/// Makes terrain. [`use_generator`](super::use_generator) gives a game one of its own.
+/// Makes terrain. [`use_tiles`](super::use_tiles) gives a game one of its own.
 ///
 /// Its answers must follow from the place and the seed alone, whatever rectangle a tile is asked
 /// for in. It runs on worker threads.
@@ -105,8 +105,7 @@ pub(super) struct Standard {
 impl Standard {
     pub(super) fn new(seed: Seed, settings: &TerrainSettings) -> Result<Self, Error> {
         let noise = |purpose, wavelength, octaves, key| {
-            Noise::new(seed.derive(purpose), wavelength, octaves)
-                .map_err(|e| Error::input(e).under(key))
+            Noise::new(seed.derive(purpose), wavelength, octaves).map_err(|e| e.under(key))
         };
         Ok(Self {
             elevation: noise("tiles", settings.wavelength, settings.octaves, "wavelength")?,

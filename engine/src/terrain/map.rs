@@ -29,7 +29,7 @@ impl TileMap {
     }
 
     pub(super) fn moved_by(&self, shift: Vector) -> Self {
-        let edges = [self.settings.tile(), self.settings.size()].map(Fixed::to_bits);
+        let edges = [self.settings.tile_size(), self.settings.size()].map(Fixed::to_bits);
         Self {
             zero: edges.map(|edge| [shift.x, shift.y].map(|by| by.to_bits() / edge)),
             sea_level: shift.z,
@@ -48,8 +48,9 @@ impl TileMap {
     }
 
     /// The tile under `position`, counted in tiles from zero.
-    pub fn tile_number(&self, position: Position) -> [i128; 2] {
-        [position.x, position.y].map(|at| at.to_bits().div_euclid(self.settings.tile().to_bits()))
+    pub(crate) fn tile_number(&self, position: Position) -> [i128; 2] {
+        [position.x, position.y]
+            .map(|at| at.to_bits().div_euclid(self.settings.tile_size().to_bits()))
     }
 
     pub(super) fn sample(&self, position: Position) -> (Tile, i16) {
@@ -91,7 +92,7 @@ impl TileMap {
 
     /// The first tile that overlaps chunk number `chunk` along an axis, and how many do.
     pub(super) fn span(&self, chunk: i128) -> (i128, usize) {
-        let (size, tile) = (self.settings.size().to_bits(), self.settings.tile().to_bits());
+        let (size, tile) = (self.settings.size().to_bits(), self.settings.tile_size().to_bits());
         if size % tile == 0 {
             return (chunk.wrapping_mul(size / tile), (size / tile) as usize);
         }

@@ -8,13 +8,17 @@ mod noise;
 mod planet;
 mod props;
 mod settings;
+mod view;
 
-pub use edits::{Ground, SetTile, Terrain, TerrainView};
+pub use edits::SetTile;
 pub use generator::{Biome, Tile, TileGenerator};
 pub use map::{ChunkTiles, TileMap};
-pub use noise::{InstructionSet, Noise, NoiseError};
+#[doc(hidden)]
+pub use noise::InstructionSet;
+pub use noise::Noise;
 pub use planet::{Climate, Planet, PlanetBiome};
 pub use props::Prop;
+pub use view::{Ground, Terrain, TerrainView};
 
 pub(crate) use planet::{Column, Extent, PlanetSettings};
 
@@ -37,7 +41,7 @@ pub fn feature(game: &mut Game) {
 }
 
 /// Gives `game` tiles of its own, from the generator that `make` returns for the world's seed.
-pub fn use_generator<G: TileGenerator>(
+pub fn use_tiles<G: TileGenerator>(
     game: &mut Game,
     make: impl Fn(Seed) -> G + Send + Sync + 'static,
 ) {
@@ -61,7 +65,7 @@ fn lay_tiles(
     let stamped = [
         ("tile generator", generator.version()),
         ("`chunks.size`", chunks.size().to_string()),
-        ("`chunks.tile`", chunks.tile().to_string()),
+        ("`chunks.tile`", chunks.tile_size().to_string()),
         ("`chunks.props`", chunks.has_props.to_string()),
     ];
     stamps.0.extend(stamped.map(|(what, value)| (what.to_owned(), value)));

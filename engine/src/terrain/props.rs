@@ -71,7 +71,7 @@ impl Plot {
         let place =
             Id::of(format!("{}/{}", self.key, world.resource::<Clock>().seed().derive("props")));
         let mut rng = Rng::from_key(place.to_bits());
-        let (size, tile) = (map.settings.size(), map.settings.tile());
+        let (size, tile) = (map.settings.size(), map.settings.tile_size());
         let expected = density.mul_div(size, tile).and_then(|row| row.mul_div(size, tile));
         let count = (expected.unwrap_or_default() + rng.unit()).floor().min(MAX_PER_CHUNK) as u16;
         let grow = |number: u16| {

@@ -22,6 +22,7 @@ mod volume;
 
 pub use block::Block;
 pub use cell::{Cell, Opacity};
+#[doc(hidden)]
 pub use cells::ChunkCells;
 pub use edit::{FillBox, FillSphere, SetVoxel, Stamp};
 pub use generator::VoxelGenerator;

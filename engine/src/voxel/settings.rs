@@ -11,10 +11,11 @@ use super::held::Held;
 use super::planet::PlanetBlocks;
 use super::{Opacity, Scale, VoxelGrid};
 use crate::Error;
+use crate::error::require;
 use crate::format::Value;
 use crate::math::{Fixed, Position};
 use crate::sim::{Game, Report, Setup, Stamps};
-use crate::stream::{Observer, require};
+use crate::stream::Observer;
 use crate::terrain::{Extent, Planet, PlanetSettings};
 
 const MAX_CELLS: i64 = 1 << 48;

@@ -4,7 +4,7 @@ use farwater::glam::{DVec3, Quat, Vec3};
 use farwater::prelude::*;
 use farwater::replay::{Ending, Recorder, Replay};
 use farwater::sim::{Despawn, Rollback};
-use farwater::space::{Camera, Changes, Teleport, Transforms, Up, View};
+use farwater::space::{Camera, Teleport, Transforms, Up, View, ViewChanges};
 
 use crate::{order, start, start_with};
 
@@ -23,7 +23,7 @@ const GULL: Id = Id::nth(2);
 const ROCK: Id = Id::nth(3);
 const BAT: Id = Id::nth(5);
 
-fn lists(changes: Changes) -> [Vec<Id>; 3] {
+fn lists(changes: ViewChanges) -> [Vec<Id>; 3] {
     [changes.appeared, changes.changed, changes.went]
 }
 
@@ -31,7 +31,7 @@ fn lists(changes: Changes) -> [Vec<Id>; 3] {
 fn a_view_interpolates_between_the_last_two_ticks() {
     let mut simulation = start(HARBOUR).into_simulation();
     let mut view = View::new(&mut simulation, Camera::following(EYE));
-    let mut y_up = View::new(&mut simulation, Camera::following(EYE).up(Up::Y));
+    let mut y_up = View::new(&mut simulation, Camera::following(EYE).with_up(Up::Y));
     (0..5).for_each(|_| simulation.step().unwrap());
     assert_eq!(view.transform(GULL, 1.0), None);
     view.look();
@@ -55,9 +55,9 @@ fn a_view_interpolates_between_the_last_two_ticks() {
 fn a_view_lists_what_appeared_changed_and_went() {
     for index in ["", "\nspace.cell = 8"] {
         let mut simulation = start(&format!("{HARBOUR}{index}")).into_simulation();
-        let mut view = View::new(&mut simulation, Camera::following(EYE).range(20));
+        let mut view = View::new(&mut simulation, Camera::following(EYE).with_range(20));
         assert_eq!(lists(view.look()), [vec![EYE, GULL, ROCK], vec![], vec![]]);
-        assert_eq!(view.look(), Changes::default());
+        assert_eq!(view.look(), ViewChanges::default());
         simulation.send(&Despawn::new(ROCK)).unwrap();
         order(&mut simulation, "spawn", r#"{ name = "spark", position = [1e24, 1] }"#);
         order(&mut simulation, "despawn", r#"{ entity = "spark" }"#);
@@ -78,7 +78,7 @@ fn a_view_lists_what_appeared_changed_and_went() {
 fn a_view_rebases_by_itself_and_does_not_slide_across_a_restore() {
     let mut simulation = start(HARBOUR).into_simulation();
     let (checkpoint, hash) = (simulation.checkpoint().unwrap(), simulation.hash());
-    let mut view = View::new(&mut simulation, Camera::following(GULL).threshold(8));
+    let mut view = View::new(&mut simulation, Camera::following(GULL).with_threshold(8));
     let mut shifts = Vec::new();
     for _ in 0..3 {
         simulation.step().unwrap();
@@ -170,7 +170,7 @@ fn mail_goes_to_the_next_new_tick_of_a_rollback() {
         (start(HARBOUR).into_simulation(), Rollback::new(9).unwrap());
     (0..3).for_each(|_| rollback.step(&mut simulation).unwrap());
     simulation.mailbox().send(&Teleport::new(GULL, Position::ZERO)).unwrap();
-    rollback.send(&simulation, 1, simulation.order(&Despawn::new(ROCK)).unwrap()).unwrap();
+    rollback.send_order(&simulation, 1, simulation.order(&Despawn::new(ROCK)).unwrap()).unwrap();
     rollback.step(&mut simulation).unwrap();
     assert_eq!(simulation.get(GULL), Some(&Position::new(4, 0, 0)));
 }

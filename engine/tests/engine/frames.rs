@@ -51,7 +51,7 @@ fn two_on_one_frame_are_exact_to_each_other_and_in_its_f32_frame() {
         assert_eq!(offset, Position::new(2 + 5 * tick, 3, 4));
 
         let origin = get::<Origin>(simulation, "crate");
-        transforms.update(simulation.world(), origin.frame());
+        transforms.update(simulation.world(), origin.local_frame());
         let (_, drawn) = transforms.iter().find(|(id, _)| *id == walker).unwrap();
         assert_eq!(
             (origin.rebases, drawn.translation.to_array()),

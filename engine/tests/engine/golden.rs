@@ -73,3 +73,72 @@ fn tile_map() -> String {
 fn tiles_1_are_unchanged() {
     assert_eq!(tile_map(), include_str!("../golden/tiles-1.txt"));
 }
+
+const WORLD: &str = include_str!("../golden/world-1.toml");
+const WORLD_HASH: &str = include_str!("../golden/world-1.txt");
+
+#[test]
+fn world_1_runs_replays_and_loads_to_the_same_hash() {
+    let (mut whole, mut loaded) = (crate::start(WORLD), crate::start(WORLD));
+    loaded.simulation_mut().load(include_bytes!("../golden/world-1.bin")).unwrap();
+    assert_eq!(loaded.simulation().tick(), 6);
+    let mut replay = Replay::open(&include_bytes!("../golden/world-1.rec")[..]).unwrap();
+    let mut replayed = replay.start(Simulation::builder(farwater::standard)).unwrap();
+    while replay.step(&mut replayed).unwrap() {}
+    for simulation in [run(&mut whole), run(&mut loaded), &mut replayed] {
+        assert_eq!(simulation.hash().to_string(), WORLD_HASH.trim());
+    }
+}
+
+#[test]
+fn planet_1_is_unchanged() {
+    let mut world = crate::start(include_str!("../golden/planet-1.toml"));
+    let simulation = run(&mut world);
+    let places = (-6..6)
+        .flat_map(|x| (-2..=2).map(move |y| format!("[{}, {}]", x * 3_000_017, y * 4_000_037)));
+    let answer = |probe, place: &str| simulation.probe(probe, &place.parse().unwrap()).unwrap();
+    let lines = places
+        .map(|at| format!("{at} {} {}\n", answer("planet", &at), answer("voxel_surface", &at)));
+    let found = String::from_iter(lines);
+    assert!(found == include_str!("../golden/planet-1.txt"), "\n{found}");
+}
+
+#[test]
+fn a_newer_version_of_any_is_refused_by_name() {
+    let newer = |golden: &[u8]| [&golden[..8], &[2], &golden[9..]].concat();
+    let mut scene = {
+        let files = Memory::default().with("s", "format = 2");
+        let scenario = "ticks = 2\narea = [{ name = 'a', scene = 's', always_loaded = true }]";
+        start_with(Simulation::builder(farwater::standard).content(files), scenario).unwrap()
+    };
+    let areas = run(&mut scene).world().resource::<farwater::stream::Areas>();
+    let started =
+        |text| start_with(Simulation::builder(farwater::standard), text).err().unwrap().to_string();
+    let refusals = [
+        (
+            "recording",
+            Replay::open(&newer(include_bytes!("../golden/recording-1.rec"))[..])
+                .err()
+                .unwrap()
+                .to_string(),
+        ),
+        (
+            "save",
+            scenario()
+                .simulation_mut()
+                .load(&newer(include_bytes!("../golden/save-1.bin")))
+                .unwrap_err()
+                .to_string(),
+        ),
+        ("scenario", started("format = 2\nfuture = true")),
+        ("scene", areas.contents("a").unwrap().failure.clone().unwrap()),
+        ("tile", started("ticks = 1\nchunks.tile_version = 2")),
+        ("planet", started("ticks = 1\nplanet.version = 2")),
+    ];
+    for (what, refusal) in refusals {
+        assert!(
+            refusal.contains(what) && refusal.contains("version 2") && refusal.contains("up to 1"),
+            "{refusal}"
+        );
+    }
+}

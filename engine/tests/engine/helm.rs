@@ -30,8 +30,9 @@ fn every_angle_and_speed_moves_as_floating_point_says() {
         });
         let (mut simulation, speed) =
             (builder.build().unwrap(), Speed::from_halves(halves).unwrap());
-        (1..=2048)
-            .for_each(|number| simulation.send(&Steer::new(Id::nth(number)).speed(speed)).unwrap());
+        (1..=2048).for_each(|number| {
+            simulation.send(&Steer::new(Id::nth(number)).with_speed(speed)).unwrap()
+        });
         simulation.step().unwrap();
         for angle in 0..2048 {
             let (sin, cos) = (angle as f64 / 2048.0 * std::f64::consts::TAU).sin_cos();
@@ -63,9 +64,10 @@ fn drift_adds_to_the_move() {
 fn steer() -> impl Strategy<Value = Steer> {
     (prop::option::of(0..2048_i64), 0..11_u8).prop_map(|(heading, halves)| {
         let order = Steer::new(Id::nth(1));
-        let order = heading.map_or(order.clone(), |units| order.heading(Heading::wrapping(units)));
+        let order =
+            heading.map_or(order.clone(), |units| order.with_heading(Heading::wrapping(units)));
         match Speed::from_halves(halves) {
-            Some(speed) => order.speed(speed),
+            Some(speed) => order.with_speed(speed),
             None if halves == 9 => order.astern(),
             None => order,
         }

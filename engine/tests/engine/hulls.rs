@@ -100,8 +100,9 @@ fn wild_steering_never_puts_a_hull_on_land_or_through_a_diagonal_spit_and_mirror
             let speed = Speed::from_halves(rng.range(0..=12).min(8) as u8).unwrap();
             let is_astern = rng.chance(1, 10);
             for (simulation, sign) in [(&mut simulation, 1), (&mut mirrored, -1)] {
-                let order =
-                    Steer::new(BOAT).heading(Heading::wrapping(heading * sign)).speed(speed);
+                let order = Steer::new(BOAT)
+                    .with_heading(Heading::wrapping(heading * sign))
+                    .with_speed(speed);
                 simulation.send(&if is_astern { order.astern() } else { order }).unwrap();
                 simulation.step().unwrap();
                 simulation.check_invariants().unwrap();
@@ -139,7 +140,7 @@ fn a_move_is_refused_exactly_when_floating_point_says_that_it_strikes() {
         }
         let [free, ours] = [0, 8].map(|reach| {
             let mut simulation = sea(is_land, reach, vessel.clone(), Position::ZERO);
-            simulation.send(&Steer::new(BOAT).speed(Speed::FULL)).unwrap();
+            simulation.send(&Steer::new(BOAT).with_speed(Speed::FULL)).unwrap();
             simulation.step().unwrap();
             state(&simulation).0
         });

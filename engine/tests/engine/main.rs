@@ -2,6 +2,7 @@
 
 mod actors;
 mod areas;
+mod built_in_code;
 mod commands;
 mod embedding;
 mod frames;

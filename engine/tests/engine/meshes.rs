@@ -27,7 +27,7 @@ fn plain_faces<C: Cell>(cell_at: impl Fn([i64; 3]) -> C) -> Faces<C> {
 fn covered<C: Cell + Debug>(mesh: &Mesh) -> Faces<C> {
     let mut faces = Faces::new();
     for &quad in mesh.quads() {
-        for at in cube(quad.cell().map(i64::from), quad.size().map(i64::from)) {
+        for at in cube(quad.at().map(i64::from), quad.size().map(i64::from)) {
             assert_eq!(faces.insert((at, quad.face()), mesh.cell::<C>(quad)), None, "{at:?} twice");
         }
     }

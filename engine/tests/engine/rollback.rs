@@ -29,7 +29,7 @@ proptest! {
                     punctual.send_order(order.clone()).unwrap();
                 }
                 if tick + late == now {
-                    rollback.send(tardy, *tick, order.clone()).unwrap();
+                    rollback.send_order(tardy, *tick, order.clone()).unwrap();
                 }
             }
             punctual.step().unwrap();
@@ -51,11 +51,11 @@ fn a_command_that_is_too_late_or_too_early_is_refused() {
     (0..10).for_each(|_| rollback.step(simulation).unwrap());
     let spawn = Order::new("spawn", Value::Table(Vec::new()));
     for tick in [7, 14] {
-        let error = rollback.send(simulation, tick, spawn.clone()).unwrap_err();
+        let error = rollback.send_order(simulation, tick, spawn.clone()).unwrap_err();
         assert_eq!(error.to_string(), format!("commands can be for ticks 8 to 13, not {tick}"));
     }
     simulation.send_order(spawn.clone()).unwrap();
-    rollback.send(simulation, 8, spawn).unwrap();
+    rollback.send_order(simulation, 8, spawn).unwrap();
     assert_eq!(rollback.catch_up(simulation), Ok(3));
     assert_eq!((simulation.tick(), simulation.ids().count()), (10, 1));
     rollback.step(simulation).unwrap();

@@ -2,7 +2,7 @@ use std::sync::mpsc;
 
 use farwater::glam::{Quat, Vec3};
 use farwater::prelude::*;
-use farwater::space::{Cell, CellGrid, Transforms, Up, on_rebase};
+use farwater::space::{CellGrid, GridCell, Transforms, Up, on_rebase};
 use proptest::prelude::*;
 
 use crate::{get, order, raw, run, start};
@@ -86,9 +86,9 @@ fn what_is_not_finite_or_in_range_is_refused() {
     let (frame, grid) = (LocalFrame::default(), CellGrid::new(100).unwrap());
     for value in [f32::NAN, f32::INFINITY, f32::MAX] {
         assert!(frame.to_absolute(Vec3::new(0.0, value, 0.0)).is_err());
-        assert!(grid.to_position(Cell { index: [0; 3], offset: Vec3::splat(value) }).is_err());
+        assert!(grid.to_position(GridCell { index: [0; 3], offset: Vec3::splat(value) }).is_err());
     }
-    assert!(grid.to_position(Cell { index: [i128::MAX; 3], offset: Vec3::ZERO }).is_err());
+    assert!(grid.to_position(GridCell { index: [i128::MAX; 3], offset: Vec3::ZERO }).is_err());
     assert!(CellGrid::new(0).is_err());
 }
 

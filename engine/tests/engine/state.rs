@@ -154,3 +154,43 @@ fn a_save_of_another_seed_is_refused() {
     let error = start("ticks = 1").simulation_mut().load(&save).unwrap_err();
     assert!(error.to_string().contains("another seed"), "{error}");
 }
+
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
+struct Flag;
+
+#[test]
+fn a_new_component_and_a_new_field_leave_old_recordings_valid() {
+    use farwater::replay::{Ending, Recorder, Replay, Scenario};
+
+    let old = Simulation::builder(|game| {
+        game.add(farwater::standard).component::<Hold>("hold");
+        game.system(Phase::Logic, |mut holds: Query<&mut Hold>| {
+            holds.iter_mut().for_each(|mut hold| hold.fish += 1)
+        });
+    });
+    let new = |salting: u32| {
+        Simulation::builder(move |game| {
+            game.add(farwater::standard).component::<Flag>("flag").component::<LargerHold>("hold");
+            game.system(Phase::Logic, move |mut holds: Query<&mut LargerHold>| {
+                holds.iter_mut().for_each(|mut hold| {
+                    *hold = LargerHold { salt: hold.salt + salting, fish: hold.fish + 1 }
+                });
+            });
+        })
+    };
+    let scenario = Scenario::parse("a.toml", "ticks = 5\nspawn = [{ hold.fish = 3 }]").unwrap();
+    let mut simulation = scenario.start(old).unwrap().into_simulation();
+    let mut recorder =
+        Recorder::new(Vec::new(), &scenario, &mut simulation, &Default::default()).unwrap();
+    (0..5).for_each(|_| recorder.step(&mut simulation).unwrap());
+    let recording = recorder.finish(&simulation, &Ending::Finished).unwrap();
+    // They stay valid until the new field leaves its default.
+    for (salting, expected) in
+        [(0, Ok(5)), (1, Err("tick 1: the state differs from the recording in `hold`".to_owned()))]
+    {
+        let mut replay = Replay::open(&recording[..]).unwrap();
+        let mut simulation = replay.start(new(salting)).unwrap();
+        let steps = (0..5).try_for_each(|_| replay.step(&mut simulation).map(drop));
+        assert_eq!(steps.map(|()| simulation.tick()).map_err(|error| error.to_string()), expected);
+    }
+}

@@ -84,7 +84,7 @@ fn commands_that_answer_each_other_for_ever_are_stopped() {
 #[test]
 fn an_autopilot_steers_on_the_same_tick() {
     fn autopilot(vessels: Query<&Id, With<Vessel>>, mut orders: ResMut<Orders>) {
-        vessels.iter().for_each(|&id| orders.give(id, Steer::new(id).speed(Speed::FULL)));
+        vessels.iter().for_each(|&id| orders.give(id, Steer::new(id).with_speed(Speed::FULL)));
     }
     let builder = Simulation::builder(|game| {
         game.add(farwater::standard).system(Phase::Logic, autopilot);

@@ -4,7 +4,7 @@ use farwater::prelude::*;
 use farwater::space::{Asleep, Teleport};
 use farwater::stream::{ChunkCoord, Chunks, LoadState};
 use farwater::terrain::{
-    Biome, Noise, Prop, SetTile, TerrainView, Tile, TileGenerator, TileMap, use_generator,
+    Biome, Noise, Prop, SetTile, TerrainView, Tile, TileGenerator, TileMap, use_tiles,
 };
 
 use crate::{order, run, start, start_with};
@@ -91,7 +91,7 @@ impl TileGenerator for Chequers {
 }
 
 fn chequered(chunks: &str) -> Simulation {
-    let builder = Simulation::builder(|game| use_generator(game, |_| Chequers));
+    let builder = Simulation::builder(|game| use_tiles(game, |_| Chequers));
     let scenario = format!(
         "ticks = 2\nspawn = [{{ observer = {{}} }}]\nchunks = {{ {chunks} }}\nterrain.forest.density = 1"
     );

@@ -92,11 +92,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let ball = simulation.find("ball").ok_or("there is no ball")?;
     let start = *simulation.get::<Position>(ball).ok_or("the ball has no position")?;
-    let frame = simulation.get::<Origin>(ball).ok_or("the ball has no origin")?.frame();
+    let frame = simulation.get::<Origin>(ball).ok_or("the ball has no origin")?.local_frame();
     let mut physics = Physics::new(frame.with_up(Up::Y), start);
     let (rebased, rebases) = mpsc::channel();
     simulation.listen(on_rebase(ball, move |_, offset| _ = rebased.send(offset)));
-    let mut view = View::new(&mut simulation, Camera::following(ball).threshold(300).up(Up::Y));
+    let mut view =
+        View::new(&mut simulation, Camera::following(ball).with_threshold(300).with_up(Up::Y));
 
     let (mut drawn, mut jitter, mut furthest) = (0.0, 0.0_f32, 0.0_f32);
     for _ in 0..ticks {

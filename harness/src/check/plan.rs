@@ -8,7 +8,7 @@ use farwater::sim::{Files, Simulation};
 use farwater::stream::Chunks;
 use farwater::voxel::Volume;
 
-use crate::pace::check_running;
+use crate::interrupt::check_running;
 use crate::run::Engine;
 
 const WINDOWS: u64 = 8;

@@ -11,8 +11,9 @@ use farwater::check::{Setting, TickTrace, Twin};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::quiet::QuietPanics;
 use crate::run::Engine;
-use crate::source::{self, QuietPanics};
+use crate::source;
 
 /// Sets an answer apart from whatever the game prints.
 const MARK: &str = "\u{1}farwater ";
@@ -92,7 +93,7 @@ fn answer(value: &impl Serialize) -> Result<(), Error> {
 
 /// The child's side.
 pub(crate) fn serve(file: &Path, engine: Engine) -> Result<(), Error> {
-    let (script, _quiet) = (source::open(file, &[], engine)?, QuietPanics::new());
+    let (script, _quiet) = (source::open(file, engine)?, QuietPanics::new());
     let (start, mut twin) = (|| script.start(engine.builder()), None);
     for line in std::io::stdin().lines() {
         match (serde_json::from_str(&line.map_err(lost)?).map_err(lost)?, &mut twin) {

@@ -202,7 +202,7 @@ pub(crate) struct View {
     pub(crate) stretch: Stretch,
     /// Thin the run until the page is no larger
     #[arg(long, value_name = "MB", default_value_t = 16, value_parser = value_parser!(u32).range(1..=64))]
-    pub(crate) max_size: u32,
+    pub(crate) max_mb: u32,
 }
 
 #[derive(Args)]

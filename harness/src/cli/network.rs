@@ -122,7 +122,7 @@ pub(crate) enum Task {
         world: World,
         /// The store, which keeps the world too
         #[arg(long, value_name = "FILE")]
-        from: PathBuf,
+        sqlite: PathBuf,
     },
     /// Make this build and scenario the world's, once its nodes have stopped
     Upgrade {
@@ -132,8 +132,8 @@ pub(crate) enum Task {
     /// Delete the old entries of the logs that are behind a save
     Prune {
         /// Keep at least this many of the latest ticks
-        #[arg(long, value_name = "TICKS", default_value_t = 0)]
-        keep: u64,
+        #[arg(long, value_name = "N")]
+        keep_ticks: u64,
     },
     /// Write an area's log as a recording
     Log {

@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::cli::network;
-use crate::pace;
+use crate::interrupt;
 
 pub(super) fn bots(args: &network::Bots, context: &mut Context) -> Result<Exit, Error> {
     let mut plan = Plan::new(&args.url, args.players, args.ticks);
     (plan.name, plan.secret) =
         (args.name.clone(), args.secret.as_ref().map(Secret::read).transpose()?);
-    let report = bots::run(&plan, pace::is_interrupted)?;
+    let report = bots::run(&plan, interrupt::is_interrupted)?;
     let [p50, p99, gap] = [report.latency(50), report.latency(99), report.longest_gap]
         .map(|it| it.as_secs_f64() * 1e3);
     let hand_off = [50, 99].map(|percent| report.hand_off(percent).as_secs_f64() * 1e3);

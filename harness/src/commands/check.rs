@@ -12,9 +12,10 @@ use super::{Context, Exit};
 use crate::check::{Check, Checker, Divergence, Finding, Plan};
 use crate::console::Console;
 use crate::input::has_extension;
+use crate::quiet::QuietPanics;
 use crate::run::Engine;
 use crate::snapshot::Suite;
-use crate::source::{self, QuietPanics};
+use crate::source;
 use crate::{cli, differences};
 
 /// The table `[check]`.
@@ -38,7 +39,7 @@ pub(super) fn check(args: &cli::Check, context: &mut Context) -> Result<Exit, Er
             Exit::of(&error)
         });
         (exit, failed) = (exit.max(outcome), failed + usize::from(outcome != Exit::Success));
-        crate::pace::check_running()?;
+        crate::interrupt::check_running()?;
     }
     let passed = files.len() - failed;
     context.console.result(
@@ -75,7 +76,7 @@ fn check_file(
         let cause = "`check` reads its input several times, so it must be a plain file";
         return Err(Error::input(cause).in_file(file.display()));
     }
-    let script = source::open(file, &[], engine)?;
+    let script = source::open(file, engine)?;
     let (checks, _quiet) = (chosen(args, &script)?, QuietPanics::new());
     let plan = Plan::new(&script, engine, args.all)?;
     let (name, sampling) = (file.display().to_string(), plan.sampling());

@@ -7,13 +7,13 @@ use farwater_server::cluster::{Address, AreaStatus, Cluster, Node, Status};
 use serde_json::json;
 use tempfile::NamedTempFile;
 
-use super::replay::build_id;
 use super::serve::{announce, open, settings};
 use super::{Context, Exit};
 use crate::atomic_file::Draft;
+use crate::build_id::build_id;
 use crate::cli::network::{self, Task};
 use crate::console::Console;
-use crate::pace;
+use crate::interrupt;
 
 pub(super) fn serve_node(
     args: &network::Serve,
@@ -28,8 +28,8 @@ pub(super) fn serve_node(
     let mut node = Node::start(&database, name, &scenario, &builder, settings(args)?)?;
     args.ticks.into_iter().for_each(|tick| node.stop_after(tick));
     announce(node.address(), &mut context.console);
-    node.run(pace::is_interrupted, |notice| context.console.notice(&notice))?;
-    pace::accept_interrupt();
+    node.run(interrupt::is_interrupted, |notice| context.console.notice(&notice))?;
+    interrupt::accept_interrupt();
     Ok(Exit::Success)
 }
 
@@ -60,14 +60,14 @@ pub(super) fn cluster(args: &network::Cluster, context: &mut Context) -> Result<
             let is_there =
                 |status: Status| status.nodes.iter().any(|it| it.name == *node && it.is_draining);
             while is_there(cluster.status()?) {
-                pace::check_running()?;
+                interrupt::check_running()?;
                 std::thread::sleep(std::time::Duration::from_millis(100));
             }
             (format!("{node} has stopped"), json!({"type": "drained", "node": node}))
         }
-        Task::Import { world, from } => {
+        Task::Import { world, sqlite } => {
             let (scenario, builder) = open(world, context)?;
-            let tick = cluster.import(from, &scenario, builder(), build_id())?;
+            let tick = cluster.import(sqlite, &scenario, builder(), build_id())?;
             (
                 format!("the world is in the database, at tick {tick}"),
                 json!({"type": "imported", "tick": tick}),
@@ -78,8 +78,8 @@ pub(super) fn cluster(args: &network::Cluster, context: &mut Context) -> Result<
             cluster.upgrade(&scenario, builder(), build_id())?;
             ("the world now takes this build and scenario".to_owned(), json!({"type": "upgraded"}))
         }
-        Task::Prune { keep } => {
-            let count = cluster.prune(*keep)?;
+        Task::Prune { keep_ticks } => {
+            let count = cluster.prune(*keep_ticks)?;
             (format!("pruned {count} entries"), json!({"type": "pruned", "entries": count}))
         }
         Task::Log { area, output, failed } => {

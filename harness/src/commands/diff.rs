@@ -4,7 +4,6 @@ use std::io::Read;
 use std::path::Path;
 
 use farwater::Error;
-use farwater::format::Value;
 use farwater::replay::Ending;
 use farwater::sim::{Difference, Files, Order, Simulation, differences};
 use serde_json::json;
@@ -13,9 +12,9 @@ use super::{Context, Exit};
 use crate::console::Console;
 use crate::differences::{self as report, MOST_LISTED};
 use crate::input::Input;
+use crate::quiet::QuietPanics;
 use crate::run::Engine;
-use crate::source::QuietPanics;
-use crate::{cli, pace};
+use crate::{cli, interrupt};
 
 /// The bytes of a file if it is a save.
 fn read_save(path: &Path) -> Result<Option<Vec<u8>>, Error> {
@@ -27,9 +26,7 @@ fn read_save(path: &Path) -> Result<Option<Vec<u8>>, Error> {
         }
         file.take(16 * Files::MAX_BYTES).read_to_end(&mut bytes).map(|_| Some(bytes))
     };
-    read().map_err(|e: std::io::Error| {
-        Error::input(format_args!("cannot read it: {}", e.kind())).in_file(path.display())
-    })
+    read().map_err(|error| crate::input::cannot_read(error).in_file(path.display()))
 }
 
 /// The recorded state of `tick`: a keyframe, or what this code reaches with every hash right.
@@ -40,7 +37,7 @@ fn state_at(path: &Path, tick: u64, engine: Engine) -> Result<Option<Vec<u8>>, E
     }
     let Ok(mut simulation) = recording.seek(engine.builder(), tick) else { return Ok(None) };
     while simulation.tick() < tick && recording.step(&mut simulation).unwrap_or(false) {
-        pace::check_running()?;
+        interrupt::check_running()?;
     }
     let is_as_recorded =
         simulation.tick() == tick && recording.differing(&mut simulation).is_none();
@@ -85,10 +82,7 @@ pub(super) fn diff(args: &cli::Diff, context: &mut Context) -> Result<Exit, Erro
 }
 
 fn written(order: Option<&Order>) -> String {
-    order.map_or("nothing".to_owned(), |order| match &order.sender {
-        Value::Null => format!("{} {}", order.name, order.value),
-        sender => format!("{} {} from {sender}", order.name, order.value),
-    })
+    order.map_or("nothing".to_owned(), Order::to_string)
 }
 
 fn ending(goes_on: bool, ending: Option<&Ending>) -> String {
@@ -125,7 +119,7 @@ fn diff_recordings(
     let (mut lines, mut json) = (Vec::new(), json!({"type": "diff", "same": false}));
     let mut heading = None;
     let parts = loop {
-        pace::check_running()?;
+        interrupt::check_running()?;
         let tick = both[0].tick();
         if let Some(parts) = both[0].differing_from(&both[1]) {
             break Some(parts);

@@ -4,13 +4,13 @@ use farwater::Error;
 use farwater::sim::Files;
 use serde_json::json;
 
-use super::replay::note_other_build;
 use super::shrink::well_formed;
 use super::{Context, Exit};
+use crate::build_id::note_other_build;
 use crate::input::Input;
 use crate::minimise::{ScenarioFile, with_entry};
-use crate::source::QuietPanics;
-use crate::{atomic_file, cli, pace};
+use crate::quiet::QuietPanics;
+use crate::{atomic_file, cli, interrupt};
 
 pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit, Error> {
     atomic_file::check_is_not(&args.output, [args.file.clone()])?;
@@ -31,7 +31,7 @@ pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit
     let _quiet = QuietPanics::new();
     // Only a state that this code reaches just as it was recorded can stand for the recorded one.
     while simulation.tick() < args.from && recording.step(&mut simulation).unwrap_or(false) {
-        pace::check_running()?;
+        interrupt::check_running()?;
     }
     if simulation.tick() == args.from
         && simulation.save().is_ok()
@@ -54,7 +54,7 @@ pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit
     let stretch = well_formed(&stretch, *engine, console)?;
     let mut playback = stretch.start(engine.builder())?;
     _ = crate::source::play(&mut playback);
-    pace::check_running()?;
+    interrupt::check_running()?;
     let later_files = playback.simulation().world().resource::<Files>().paths();
     let name = args.file.file_name().unwrap_or_default().display();
     let comment = format!("Ticks {} to {to} of {name}.", from + 1);

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::replay::Stretch;
 use super::report::Reporter;
-use super::{Context, Exit, replay};
+use super::{Context, Exit};
 use crate::console::{Console, to_json};
 use crate::input::Input;
 use crate::run::Run;
-use crate::{cli, pace};
+use crate::{cli, interrupt};
 
 /// How many entities are printed as text when none is asked for.
 const MOST_ENTITIES: usize = 100;
@@ -21,7 +21,7 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
         Input::Scenario(scenario, folder) => (&*context.scenario.insert(scenario), folder),
         Input::Recording(mut recording) => {
             let keyframes = recording.keyframes()?;
-            let is_own = recording.build() == replay::build_id();
+            let is_own = recording.build() == crate::build_id::build_id();
             let from = keyframes.last().copied().filter(|_| is_own && args.tick.is_none());
             let (file, to) = (&*args.file, args.tick);
             let mut played =
@@ -41,7 +41,7 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
     }
     let mut reporter = Reporter::new(run.simulation(), Some(tick));
     reporter.tick(run.simulation(), &mut context.console)?;
-    while run.simulation().tick() < tick && !pace::is_interrupted() {
+    while run.simulation().tick() < tick && !interrupt::is_interrupted() {
         run.step_past_invariants(None)?;
         reporter.check_invariants(run.simulation(), true, &mut context.console)?;
         reporter.tick(run.simulation(), &mut context.console)?;

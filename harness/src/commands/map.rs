@@ -12,7 +12,7 @@ use crate::input::Input;
 use crate::picture::{Asked, Survey, oblique, tiles};
 use crate::run::Run;
 use crate::scenery::Scenery;
-use crate::{atomic_file, gltf, pace};
+use crate::{atomic_file, gltf, interrupt};
 
 fn start<'a>(args: &cli::Scene, context: &'a mut Context) -> Result<Run<'a>, Error> {
     atomic_file::check_is_not(&args.output, [args.file.clone()])?;
@@ -29,7 +29,7 @@ fn run_to(run: &mut Run, tick: u64, args: &cli::Scene) -> Result<(), Error> {
         return Err(error.in_file(args.file.display()));
     }
     while run.simulation().tick() < tick {
-        pace::check_running()?;
+        interrupt::check_running()?;
         run.step(None)?;
     }
     Ok(())

@@ -6,6 +6,7 @@ mod check;
 #[cfg(feature = "server")]
 mod cluster;
 mod diff;
+mod explore;
 mod extract;
 mod inspect;
 mod junit;
@@ -33,7 +34,7 @@ use farwater::{Error, ErrorKind};
 use crate::cli::network::Network;
 use crate::cli::{Cli, Command};
 use crate::console::Console;
-use crate::pace;
+use crate::interrupt;
 use crate::run::Engine;
 
 /// How a command ends, from best to worst.
@@ -58,7 +59,7 @@ struct Context<'a> {
 }
 
 pub(crate) fn execute(game: &(dyn Fn(&mut Game) + Sync), cli: Cli) -> ExitCode {
-    pace::catch_interrupts();
+    interrupt::catch_interrupts();
     let engine = Engine { game, threads: cli.threads() };
     // `check` tries many threads in child processes, and everything else on one.
     size_global_pools(if matches!(cli.command, Command::Check(_)) { 1 } else { engine.threads });
@@ -69,9 +70,9 @@ pub(crate) fn execute(game: &(dyn Fn(&mut Game) + Sync), cli: Cli) -> ExitCode {
         Exit::of(&error)
     });
     if cli.tracy && farwater::profile::HAS_TRACY {
-        pace::linger_for_tracy();
+        crate::tracy::linger_for_tracy();
     }
-    ExitCode::from(if pace::is_interrupted() { pace::INTERRUPTED } else { exit as u8 })
+    ExitCode::from(if interrupt::is_interrupted() { interrupt::INTERRUPTED } else { exit as u8 })
 }
 
 /// Sizes the pools behind a game's own `par_iter`. That can be done once in a process, so a game
@@ -84,7 +85,7 @@ fn size_global_pools(threads: usize) {
 fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
     // `profile` seeks first.
     if cli.tracy && !matches!(cli.command, Command::Profile(_)) {
-        pace::wait_for_tracy(&mut context.console)?;
+        crate::tracy::wait_for_tracy(&mut context.console)?;
     }
     match &cli.command {
         Command::New(args) => new::new(args, context),
@@ -97,7 +98,7 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Check(args) => check::check(args, context),
         Command::Diff(args) => diff::diff(args, context),
         Command::Extract(args) => extract::extract(args, context),
-        Command::Explore(args) => shrink::explore(args, context),
+        Command::Explore(args) => explore::explore(args, context),
         Command::Shrink(args) => shrink::shrink(args, context),
         Command::Map(args) => map::map(args, context),
         Command::Export(args) => map::export(args, context),

@@ -157,9 +157,7 @@ pub(super) fn new(
     for (path, text) in files.map(|(path, text)| (folder.join(path), text)) {
         let written =
             fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, text));
-        written.map_err(|error| {
-            Error::input(format_args!("cannot write it: {}", error.kind())).in_file(path.display())
-        })?;
+        written.map_err(|error| crate::atomic_file::cannot_write(&path, error))?;
     }
     let folder = folder.display().to_string();
     context.console.result(

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Context, Exit};
 use crate::cli;
-use crate::pace::{self, Pace};
+use crate::interrupt;
+use crate::pace::Pace;
 use crate::profile::{FORMAT, Profile, Profiler};
 use crate::reel::Reel;
 
@@ -19,7 +20,7 @@ fn read_baseline(path: &Path) -> Result<Profile, Error> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path)
         .and_then(|file| file.take(MAX_BASELINE_BYTES).read_to_end(&mut bytes));
-    read.map_err(|error| Error::input(format_args!("cannot read it: {}", error.kind())))?;
+    read.map_err(crate::input::cannot_read)?;
     let text = String::from_utf8_lossy(&bytes);
     let wrong =
         |cause| Error::input(format_args!("this is not the output of `profile --json`: {cause}"));
@@ -47,7 +48,7 @@ pub(super) fn profile(
     let (baseline, console) = (baseline.transpose()?, &mut context.console);
     let mut reel = Reel::open(&args.file, &args.stretch, context.engine, &mut context.scenario)?;
     if waits_for_tracy {
-        pace::wait_for_tracy(console)?;
+        crate::tracy::wait_for_tracy(console)?;
     }
     if cfg!(debug_assertions) {
         console.warn("this is a debug build; build with `--release` for real figures");
@@ -62,7 +63,7 @@ pub(super) fn profile(
         }
         reel.simulation().take_notices().iter().for_each(|notice| console.notice(notice));
         pace.beat(reel.simulation().tick(), console);
-        if pace::is_interrupted() {
+        if interrupt::is_interrupted() {
             break Ok(false);
         }
     };

@@ -10,31 +10,12 @@ use serde_json::json;
 use super::diff::in_parts;
 use super::report::Reporter;
 use super::{Context, Exit};
+use crate::build_id::note_other_build;
 use crate::console::Console;
 use crate::input::{Input, Recording};
+use crate::quiet::QuietPanics;
 use crate::run::Engine;
-use crate::source::QuietPanics;
-use crate::{cli, differences, pace};
-
-/// The version, the platform and a digest of this program.
-pub(super) fn build_id() -> &'static str {
-    static ID: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
-        let program = std::env::current_exe().and_then(std::fs::read).unwrap_or_default();
-        let (version, digest) = (env!("CARGO_PKG_VERSION"), xxhash_rust::xxh3::xxh3_64(&program));
-        let (arch, os) = (std::env::consts::ARCH, std::env::consts::OS);
-        format!("farwater {version} {arch}-{os} {digest:016x}")
-    });
-    &ID
-}
-
-/// Returns whether another build made the recording.
-pub(super) fn note_other_build(recording: &Recording, console: &mut Console) -> bool {
-    let (then, now) = (recording.build(), build_id());
-    if then != now {
-        console.note(format_args!("it was recorded by another build: {then}; this is {now}"));
-    }
-    then != now
-}
+use crate::{cli, differences, interrupt};
 
 pub(super) fn replay(args: &cli::Replay, context: &mut Context) -> Result<Exit, Error> {
     let cli::Replay { file, area, from, to, rerun } = args;
@@ -141,7 +122,7 @@ impl Stretch<'_> {
             if simulation.tick() > start {
                 reporter.check_invariants(simulation, self.rerun || self.is_inspection, console)?;
             }
-            if pace::is_interrupted() || console.is_closed() {
+            if interrupt::is_interrupted() || console.is_closed() {
                 console.warn(format_args!("interrupted after tick {}", simulation.tick()));
                 return Ok(played);
             }
@@ -208,7 +189,7 @@ fn states_at_keyframe(
     while recording.tick() < tick && recording.skip()?.is_some() {}
     ahead.load(&simulation.save()?)?;
     while ahead.tick() < seen && recording.step_unchecked(&mut ahead)? {
-        pace::check_running()?;
+        interrupt::check_running()?;
     }
     Ok(Some((seen, [recorded, ahead.save()?])))
 }

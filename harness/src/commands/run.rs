@@ -7,15 +7,15 @@ use farwater::Error;
 use farwater::replay::{Ending, Recorder, RecorderSettings, Scenario};
 use farwater::sim::{Files, Simulation};
 
-use super::replay::build_id;
 use super::report::Reporter;
 use super::{Context, Exit};
 use crate::atomic_file::{self, Draft};
+use crate::build_id::build_id;
 use crate::console::Console;
 use crate::input::{Input, database_url};
 use crate::keeper::Keeper;
 use crate::run::Run;
-use crate::{cli, pace};
+use crate::{cli, interrupt};
 
 pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error> {
     let Input::Scenario(mut scenario, folder) = Input::open(&args.file, &args.set)? else {
@@ -88,7 +88,7 @@ fn advance(
     console: &mut Console,
 ) -> Result<(), Error> {
     reporter.tick(run.simulation(), console)?;
-    while run.simulation().tick() < ticks && !pace::is_interrupted() {
+    while run.simulation().tick() < ticks && !interrupt::is_interrupted() {
         if console.is_closed() && recorder.is_none() && keeper.is_none() && !run.has_expectations()
         {
             break;

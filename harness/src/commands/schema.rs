@@ -54,10 +54,9 @@ pub(super) fn schema(context: &mut Context) -> Exit {
     let mut expect = table(own, expected);
     // The other keys beside a probe are fields of its answer.
     expect["additionalProperties"] = true.into();
-    let checks = <Check as clap::ValueEnum>::value_variants()
-        .iter()
-        .filter_map(clap::ValueEnum::to_possible_value);
-    let checks = Vec::from_iter(checks.map(|check| check.get_name().to_owned()));
+    let checks = Vec::from_iter(
+        <Check as clap::ValueEnum>::value_variants().iter().map(|check| check.name()),
+    );
     let parts = one_of(&[Kind::Component, Kind::Resource, Kind::WorldReading]);
     let snapshot = json!({"parts": list(parts), "events": list(one_of(&[Kind::Event])), "messages": list(text.clone())});
     let own = json!({

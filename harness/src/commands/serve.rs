@@ -10,13 +10,13 @@ use farwater::sim::{Builder, Folder};
 use farwater_server::{Secret, Server, Settings};
 use serde_json::json;
 
-use super::replay::build_id;
 use super::report::Reporter;
 use super::{Context, Exit};
+use crate::build_id::build_id;
 use crate::cli::network;
 use crate::console::Console;
 use crate::input::{Input, database_url};
-use crate::pace;
+use crate::interrupt;
 use crate::profile::{Figures, Spread};
 use crate::view::Live;
 
@@ -75,7 +75,8 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
     }
 
     let (reporter, mut times) = (Reporter::new(server.simulation(), None), Spread::default());
-    while args.ticks.is_none_or(|last| server.simulation().tick() < last) && !pace::is_interrupted()
+    while args.ticks.is_none_or(|last| server.simulation().tick() < last)
+        && !interrupt::is_interrupted()
     {
         server.simulation_mut().take_notices().iter().for_each(|notice| console.notice(notice));
         match server.until_next_tick() {
@@ -94,7 +95,7 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
         json!({"type": "tick_time", "mean_ms": mean, "p99_ms": p99, "worst_ms": worst}),
     );
     reporter.finish(&mut server.stop()?, None, console);
-    pace::accept_interrupt();
+    interrupt::accept_interrupt();
     Ok(Exit::Success)
 }
 

@@ -1,33 +1,29 @@
-//! `explore` and `shrink`.
+//! `shrink`.
 
 use std::path::{Path, PathBuf};
 
 use farwater::Error;
-use farwater::check::Explorer;
 use farwater::format::Value;
 use farwater::replay::Script;
-use farwater::sim::{Files, Kind};
+use farwater::sim::Files;
 use serde_json::json;
 
 use super::{Context, Exit};
 use crate::console::Console;
 use crate::minimise::{Failure, Judge, ScenarioFile, Shrinker, with_entry};
-use crate::pace::{Pace, check_running};
+use crate::quiet::QuietPanics;
 use crate::run::Engine;
-use crate::source::{self, QuietPanics};
+use crate::source;
 use crate::{atomic_file, cli};
 
-/// The least length of a run of `explore`, unless `--ticks` says.
-const EXPLORE_TICKS: u64 = 100;
-
 /// Many short runs go faster on one thread.
-fn judge<'a>(script: &Script, engine: Engine<'a>) -> Result<Judge<'a>, Error> {
+pub(super) fn judge<'a>(script: &Script, engine: Engine<'a>) -> Result<Judge<'a>, Error> {
     let engine = Engine { threads: 1, ..engine };
     Ok(Judge { engine, first_tick: script.start(engine.builder())?.simulation().tick() })
 }
 
 /// Where to write, which must be nothing that `file` reads.
-fn output(
+pub(super) fn output(
     given: Option<&PathBuf>,
     file: &Path,
     suffix: &str,
@@ -36,7 +32,7 @@ fn output(
     let stem = file.file_stem().unwrap_or_default().display();
     let path = given.cloned().unwrap_or_else(|| format!("{stem}-{suffix}.toml").into());
     if path.exists() {
-        let started = source::open(file, &[], engine)?.start(engine.builder())?;
+        let started = source::open(file, engine)?.start(engine.builder())?;
         let read = started.simulation().world().resource::<Files>().paths();
         let inputs =
             read.into_iter().map(|read| file.with_file_name(read)).chain([file.to_owned()]);
@@ -61,7 +57,7 @@ pub(super) fn well_formed(
 
 pub(super) fn shrink(args: &cli::Shrink, context: &mut Context) -> Result<Exit, Error> {
     let path = output(args.output.as_ref(), &args.file, "shrunk", context.engine)?;
-    let script = source::open(&args.file, &[], context.engine)?;
+    let script = source::open(&args.file, context.engine)?;
     let (judge, _quiet) = (judge(&script, context.engine)?, QuietPanics::new());
     let mut script = well_formed(&script, judge.engine, &mut context.console)?;
     // A recording that was stopped early never reached its scenario's expectations.
@@ -77,7 +73,7 @@ pub(super) fn shrink(args: &cli::Shrink, context: &mut Context) -> Result<Exit, 
     Ok(Exit::Success)
 }
 
-fn shrink_and_write(
+pub(super) fn shrink_and_write(
     judge: Judge,
     script: &Script,
     failure: Failure,
@@ -109,75 +105,4 @@ fn shrink_and_write(
         json!({"type": "shrunk", "file": file, "commands": commands, "ticks": ticks, "failure": failure.message}),
     );
     Ok(())
-}
-
-pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit, Error> {
-    let path = output(args.output.as_ref(), &args.file, "found", context.engine)?;
-    let script = with_entry(&source::open(&args.file, &[], context.engine)?, "expect", None)?;
-    let (judge, _quiet) = (judge(&script, context.engine)?, QuietPanics::new());
-    let console = &mut context.console;
-    let ticks = args
-        .ticks
-        .map_or(script.ticks().max(judge.first_tick + EXPLORE_TICKS), |n| judge.first_tick + n);
-    let script = well_formed(
-        &script.with_commands(script.commands().to_vec(), ticks),
-        judge.engine,
-        console,
-    )?;
-
-    let mut commands = script.start(judge.engine.builder())?.simulation().names(Kind::Command);
-    if let Some(name) =
-        args.only.iter().chain(&args.skip).find(|name| !commands.contains(&name.as_str()))
-    {
-        return Err(Error::unknown("command", name, commands));
-    }
-    let is_in = |names: &[String], name: &str| names.iter().any(|listed| listed == name);
-    commands.retain(|name| {
-        (args.only.is_empty() || is_in(&args.only, name)) && !is_in(&args.skip, name)
-    });
-    if commands.is_empty() {
-        return Err(Error::input("`--only` and `--skip` leave no command to send"));
-    }
-
-    let (mut pace, mut runs, mut sent) = (Pace::new(Some(args.runs)).counting("run"), 0, 0);
-    for run in (args.shard.index - 1..args.runs).step_by(args.shard.count as usize) {
-        let mut explorer = Explorer::new(&script, &commands, args.seed, run);
-        let (tried, failure) = try_run(&script, &mut explorer, judge.engine)?;
-        (runs, sent) = (runs + 1, sent + tried.commands().len());
-        if let Some(failure) = failure {
-            console.note(format_args!("run {run} of seed {} failed", args.seed));
-            shrink_and_write(judge, &tried, failure, &path, console)?;
-            return Ok(Exit::CheckFailed);
-        }
-        pace.beat(run, console);
-    }
-    console.result(
-        format_args!("no failure in {runs} runs with {sent} commands"),
-        json!({"type": "summary", "runs": runs, "commands": sent}),
-    );
-    Ok(Exit::Success)
-}
-
-/// Returns the script with the explorer's commands in it.
-fn try_run(
-    script: &Script,
-    explorer: &mut Explorer,
-    engine: Engine,
-) -> Result<(Script, Option<Failure>), Error> {
-    let (mut playback, mut commands) = (script.start(engine.builder())?, Vec::new());
-    let mut failure = None;
-    while playback.simulation().tick() < script.ticks() && failure.is_none() {
-        check_running()?;
-        playback.send_next()?;
-        let simulation = playback.simulation_mut();
-        explorer
-            .orders(simulation)
-            .into_iter()
-            .try_for_each(|order| simulation.send_order(order))?;
-        let tick = simulation.tick() + 1;
-        commands.extend(simulation.pending_orders().iter().map(|order| (tick, order.clone())));
-        let stepped = simulation.step().and_then(|()| simulation.check_invariants());
-        failure = stepped.err().map(|error| Failure::of_run(&error, tick));
-    }
-    Ok((script.with_commands(commands, playback.simulation().tick()), failure))
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::junit::{self, Case};
 use super::{Context, Exit};
 use crate::snapshot::{Compared, Outcome, Suite, Test, compare_with_file};
-use crate::{atomic_file, cli, pace};
+use crate::{atomic_file, cli, interrupt};
 
 pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Error> {
     let Suite { mut tests, snapshots } = Suite::find(&args.folder)?;
@@ -24,7 +24,7 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
     for test in &tests {
         let (name, began) = (&test.name, Instant::now());
         let mut outcome = test.run(context.engine);
-        if pace::is_interrupted() {
+        if interrupt::is_interrupted() {
             break;
         }
         let was_written = check_snapshot(test, &mut outcome, &snapshots, args.accept);
@@ -53,7 +53,7 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
         json!({"type": "summary", "passed": passed, "failed": failed}),
     );
     // Half a report would look like a pass.
-    if let Some(path) = args.junit.as_ref().filter(|_| !pace::is_interrupted()) {
+    if let Some(path) = args.junit.as_ref().filter(|_| !interrupt::is_interrupted()) {
         atomic_file::write(path, junit::report(&cases).as_bytes())?;
     }
     Ok(exit)

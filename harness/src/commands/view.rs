@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::differences::{self as report, MOST_LISTED};
-use crate::pace::{self, Pace};
+use crate::interrupt;
+use crate::pace::Pace;
 use crate::reel::Reel;
 use crate::view::Film;
 use crate::{atomic_file, cli};
@@ -47,7 +48,7 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
         .max()
         .unwrap_or(0);
     let last = reels.iter().filter_map(Reel::last).max();
-    let mut film = Film::new(&names, first, last, args.max_size as usize * 1_000_000);
+    let mut film = Film::new(&names, first, last, args.max_mb as usize * 1_000_000);
     let (mut pace, mut failure) = (Pace::new(last).starting_at(first), None);
     let mut is_running = vec![true; reels.len()];
     for tick in first.. {
@@ -68,8 +69,8 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
             difference(&mut reels, &names)?.into_iter().for_each(|lines| film.differ(tick, lines));
         }
         let simulations = Vec::from_iter(reels.iter_mut().map(|reel| &*reel.simulation()));
-        film.shoot(&simulations, !is_running.contains(&true) || pace::is_interrupted())?;
-        if !is_running.contains(&true) || pace::is_interrupted() {
+        film.shoot(&simulations, !is_running.contains(&true) || interrupt::is_interrupted())?;
+        if !is_running.contains(&true) || interrupt::is_interrupted() {
             break;
         }
         pace.beat(tick, &mut context.console);

@@ -6,7 +6,7 @@ use farwater::sim::{Kind, Simulation};
 
 use super::{optional, pattern};
 
-const OWN_KEYS: [&str; 5] = ["tick", "always", "entity", "within", "exists"];
+const SCENARIO_KEYS: [&str; 5] = ["tick", "always", "entity", "within", "exists"];
 const UNORDERED_KEY: &str = "entities";
 const EVENT_KEYS: [&str; 3] = ["where", "ticks", "count"];
 
@@ -25,7 +25,7 @@ pub(super) struct StateCheck {
 impl StateCheck {
     pub(super) fn read(table: &Value, simulation: &Simulation) -> Result<Self, Error> {
         let mut fields = table.fields()?.to_vec();
-        fields.retain(|(key, _)| !OWN_KEYS.contains(&key.as_str()));
+        fields.retain(|(key, _)| !SCENARIO_KEYS.contains(&key.as_str()));
         let entity = optional(table, "entity", |name| {
             let name: String = name.decode()?;
             simulation.check_name(&name).map(|()| name)
@@ -116,7 +116,7 @@ fn check_field(
     let kinds = [Kind::Component, Kind::Reading, Kind::Resource, Kind::WorldReading, Kind::Probe];
     let names = kinds.map(|kind| simulation.names(kind)).concat();
     if !names.contains(&key) {
-        let known = names.into_iter().chain(OWN_KEYS).chain(["event"]);
+        let known = names.into_iter().chain(SCENARIO_KEYS).chain(["event"]);
         return Err(Error::unknown("key", key, known.map(|name| -> &str { name })).under(key));
     }
     // A component without fields can only be written `true`, but can be expected `false`.

@@ -6,7 +6,7 @@ use farwater::replay::Script;
 
 use crate::expect::Expectations;
 use crate::run::Engine;
-use crate::{pace, source};
+use crate::{interrupt, source};
 
 #[derive(Clone)]
 pub(crate) struct Failure {
@@ -55,7 +55,7 @@ impl Judge<'_> {
             Expectations::read(Some(tables), playback.simulation(), script.ticks())?;
         expectations.observe(playback.simulation());
         while playback.simulation().tick() < script.ticks() {
-            pace::check_running()?;
+            interrupt::check_running()?;
             if let Err(error) =
                 playback.step().and_then(|()| playback.simulation().check_invariants())
             {

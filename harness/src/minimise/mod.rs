@@ -10,7 +10,7 @@ use farwater::sim::Order;
 
 pub(crate) use self::failure::{Failure, Judge};
 pub(crate) use self::write::{ScenarioFile, to_toml};
-use crate::pace::is_interrupted;
+use crate::interrupt::is_interrupted;
 
 /// The most runs that one shrinking tries.
 const MAX_RUNS: usize = 20_000;

@@ -5,7 +5,7 @@ use farwater::glam::{Affine3A, Mat3A, Vec2, Vec3A, Vec3Swizzles};
 use farwater::voxel::{Face, Opacity, Scale};
 
 use super::{Colour, Drawing, mix, shade};
-use crate::pace;
+use crate::interrupt;
 use crate::scenery::{Placed, Scenery};
 
 const SKY: Colour = [226, 233, 240];
@@ -63,7 +63,7 @@ impl Canvas {
 
     fn draw(mut self, scenery: &Scenery, wanted: Opacity) -> Result<Self, Error> {
         for placed in &scenery.meshes {
-            pace::check_running()?;
+            interrupt::check_running()?;
             for &quad in placed.mesh.quads() {
                 let (colour, opacity) = placed.mesh.look(quad);
                 if opacity == wanted {

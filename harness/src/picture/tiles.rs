@@ -26,8 +26,11 @@ const BIOMES: [(&str, Colour); 4] = [
 pub(crate) fn draw(world: &World, asked: Asked, is_tiles: bool) -> Result<Drawing, Error> {
     let (terrain, chunks) = (TerrainView::of(world)?, world.resource::<ChunkSettings>());
     let edge = i128::from(asked.pixels);
-    let usual =
-        if is_tiles { chunks.tile().mul_ratio(edge, 1) } else { chunks.size().mul_ratio(edge, 4) };
+    let usual = if is_tiles {
+        chunks.tile_size().mul_ratio(edge, 1)
+    } else {
+        chunks.size().mul_ratio(edge, 4)
+    };
     let window = Window {
         centre: asked.centre.unwrap_or(Position::ZERO),
         width: asked.width.or(usual).unwrap_or(Fixed::MAX),

@@ -4,7 +4,7 @@ use farwater::Error;
 use farwater::math::{Fixed, Position, Vector};
 
 use super::{Colour, Drawing};
-use crate::pace;
+use crate::interrupt;
 
 /// What the user has said of it.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ impl Window {
         });
         let mut samples = Vec::with_capacity(east.len() * north.len());
         for y in north.iter().rev() {
-            pace::check_running()?;
+            interrupt::check_running()?;
             for x in &east {
                 samples.push(at(self.centre.saturating_add(Vector::new(*x, *y, 0)))?);
             }

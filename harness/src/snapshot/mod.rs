@@ -2,7 +2,6 @@
 
 mod events;
 mod messages;
-mod selection;
 mod store;
 mod story;
 mod suite;
@@ -12,7 +11,6 @@ use std::path::Path;
 
 use farwater::sim::Game;
 
-pub(crate) use selection::Selection;
 pub(crate) use store::{Compared, compare_with_file};
 pub(crate) use suite::{Outcome, Suite, Test};
 

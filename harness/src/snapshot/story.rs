@@ -8,8 +8,9 @@ use farwater::format::Value;
 use farwater::sim::{Id, Kind, Simulation, StateHash, Trace};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::events;
 use super::messages::Viewers;
-use super::{Selection, events};
+use crate::selection::Selection;
 
 /// Lines past this are counted and digested.
 const MOST_LINES: usize = 300;
@@ -55,14 +56,8 @@ impl Story {
     /// Adds the tick that has just run.
     pub(super) fn observe(&mut self, simulation: &Simulation) -> Result<(), Error> {
         let (tick, is_full) = (simulation.tick(), self.lines >= MOST_LINES);
-        let mut lines = Vec::new();
-        for order in simulation.applied_orders() {
-            let from = match &order.sender {
-                Value::Null => String::new(),
-                sender => format!(" from {sender}"),
-            };
-            lines.push(format!("> {} {}{from}", order.name, order.value));
-        }
+        let mut lines =
+            Vec::from_iter(simulation.applied_orders().iter().map(|order| format!("> {order}")));
         for name in simulation.names(Kind::Event) {
             if self.selection.shows_event(name) {
                 let events = simulation.read_events(name)?;

@@ -9,7 +9,7 @@ use farwater::{Error, ErrorKind};
 use super::story::Story;
 use crate::console::quoted;
 use crate::input::{Input, Recording, has_extension};
-use crate::pace::check_running;
+use crate::interrupt::check_running;
 use crate::run::{Engine, Run};
 
 const MAX_DEPTH: usize = 16;

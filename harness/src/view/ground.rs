@@ -210,7 +210,7 @@ impl Ground {
     ) {
         let (world, is_edited) = (simulation.world(), std::mem::take(&mut self.is_edited));
         let Ok(terrain) = TerrainView::of(world) else { return };
-        let across = settings.size().to_bits() / settings.tile().to_bits();
+        let across = settings.size().to_bits() / settings.tile_size().to_bits();
         for (at, _) in world
             .resource::<Chunks>()
             .iter()

@@ -208,7 +208,7 @@ impl Film {
             } else if !self.thin() {
                 let size = page.html.len() as f64 / 1e6;
                 return Err(Error::input(format_args!(
-                    "even its ends take {size:.1} MB; raise `--max-size`"
+                    "even its ends take {size:.1} MB; raise `--max-mb`"
                 )));
             }
         }

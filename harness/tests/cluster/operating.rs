@@ -130,11 +130,11 @@ fn old_entries_are_pruned_and_the_rest_replays() {
         here.run(&format!("{SERVE} a --speed 100 --ticks {ticks} --limit segment_s=1"), 0);
     }
     let (before, alone) = (here.run("replay DB", 0), here.run("run a.toml --ticks 30", 0));
-    assert_has(&here.run("cluster prune --store DB --keep 5", 0), "pruned 20 entries");
+    assert_has(&here.run("cluster prune --store DB --keep-ticks 5", 0), "pruned 20 entries");
     assert_eq!(postgres.sql("SELECT min(tick), count(*) FROM farwater.log"), "21|10");
     let hash = |text: &str| text.lines().find(|line| line.starts_with("hash ")).unwrap().to_owned();
     assert_eq!([hash(&here.run("replay DB", 0)), hash(&before)], [hash(&alone), hash(&alone)]);
-    assert_has(&here.run("cluster prune --store DB", 0), "pruned 10 entries");
+    assert_has(&here.run("cluster prune --store DB --keep-ticks 0", 0), "pruned 10 entries");
     here.run(&format!("{SERVE} a --speed 100 --ticks 35"), 0);
     assert_eq!(hash(&here.run("replay DB", 0)), hash(&here.run("run a.toml --ticks 35", 0)));
 }
@@ -158,13 +158,13 @@ fn a_world_moves_from_sqlite_with_nothing_lost() {
     let here = Place::new(ISLANDS, postgres.url());
     here.write("camp.toml", "spawn = [{ name = 'goat', count = 3 }]");
     assert_has(
-        &here.run("cluster import a.toml --from a.db --store DB", 2),
+        &here.run("cluster import a.toml --sqlite a.db --store DB", 2),
         "there is no such store",
     );
     here.run("run a.toml --store a.db --ticks 20", 0);
-    assert_has(&here.run("cluster import a.toml --from a.db --store DB", 0), "at tick 20");
+    assert_has(&here.run("cluster import a.toml --sqlite a.db --store DB", 0), "at tick 20");
     assert_has(
-        &here.run("cluster import a.toml --from a.db --store DB", 2),
+        &here.run("cluster import a.toml --sqlite a.db --store DB", 2),
         "holds a world already",
     );
     here.run(&format!("{SERVE} a --speed 100 --ticks 40"), 0);
@@ -274,4 +274,25 @@ fn a_node_says_so_when_an_area_gets_no_connection() {
     wait_until("a warning", || here.log().contains("waits for the database: too many connections"));
     postgres.sql("ALTER ROLE few CONNECTION LIMIT 9");
     here.wait_for_ticks(3);
+}
+
+/// It was dumped after tick 6, with an entity in transit and a player put away.
+#[test]
+fn cluster_1_opens_and_runs_on() {
+    let postgres = Postgres::new();
+    postgres.sql(include_str!("../golden/cluster-1.sql"));
+    let here =
+        Place::new(include_str!("../../../engine/tests/golden/world-1.toml"), postgres.url());
+    assert_eq!(here.replay(|_| {})[0].tick(), 6);
+    here.run("cluster upgrade a.toml --store DB", 0);
+    here.run(&format!("{SERVE} a --speed 100 --ticks 10"), 0);
+    let areas = here.replay(|_| {});
+    assert_eq!(areas[1].get(areas[1].find("swimmer").unwrap()), Some(&Position::new(33, -9, 0)));
+    assert!(
+        areas[0].find("@bob").is_some_and(|bob| areas[0]
+            .get::<farwater::sync::Session>(bob)
+            .unwrap()
+            .born()
+            == 1)
+    );
 }

@@ -97,8 +97,8 @@ fn sound_exactly(mut harbour: ResMut<Harbour>, clock: Res<Clock>) {
 
 fn drift(mut ships: Query<(&mut Position, &Origin)>) {
     for (mut position, origin) in &mut ships {
-        let local = origin.frame().to_local(*position) + farwater::glam::Vec3::Y;
-        *position = origin.frame().to_absolute(local).unwrap();
+        let local = origin.local_frame().to_local(*position) + farwater::glam::Vec3::Y;
+        *position = origin.local_frame().to_absolute(local).unwrap();
     }
 }
 

@@ -138,7 +138,7 @@ describe("the viewer", () => {
     const crowd = scenario("crowd.toml", `ticks = 24
       spawn = [{ count = 20000, scatter = { radius = 500, speed = 3 } }, { name = "queen" }]
       at = [{ tick = 3, spawn = { vessel = {} } }]`);
-    const { text, texts, bytes } = await open([crowd, "--max-size", "1"], "#tick=24");
+    const { text, texts, bytes } = await open([crowd, "--max-mb", "1"], "#tick=24");
     assert.ok(bytes <= 1e6);
     assert.match(await text("#notes"), /Thinned to one tick in \d+, .* 1 MB.*Of up to 20002 entities/);
     assert.equal((await texts("#entities button"))[0], "queen");

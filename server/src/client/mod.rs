@@ -56,8 +56,14 @@ pub enum News {
     Update(Update),
     /// This [chunk](Connection::chunk) has come, or has been edited.
     Chunk(ChunkKey),
-    /// This chunk is refused or has gone out of range, for this reason.
-    NoChunk(ChunkKey, String),
+    /// A chunk is refused, or has gone out of range.
+    #[non_exhaustive]
+    NoChunk {
+        /// Which.
+        key: ChunkKey,
+        /// Why.
+        reason: String,
+    },
     /// It has followed the player to another area or node. The scene is empty until the next
     /// update, which comes at once, and chunks come again.
     Moved,
@@ -208,7 +214,7 @@ impl Connection {
             }
             Reply::NoChunk { key, reason } => {
                 self.chunks.remove(&key);
-                self.outbox.settle(key, false).then_some(News::NoChunk(key, reason))
+                self.outbox.settle(key, false).then_some(News::NoChunk { key, reason })
             }
             Reply::Welcome(_) | Reply::Closed(_) => None,
         })

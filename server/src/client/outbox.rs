@@ -6,7 +6,7 @@ use farwater::Error;
 use farwater::format::Value;
 use farwater::sync::ChunkKey;
 
-use crate::limits::Allowance;
+use crate::allowance::Allowance;
 use crate::wire::{Command, Encoding, Request, Welcome};
 
 /// The most commands, and again chunks, that are sent and not yet answered.

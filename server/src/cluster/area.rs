@@ -251,9 +251,11 @@ impl<'a> Area<'a> {
         metrics.time("commit", || {
             match Journal::opening(scenario, self.playback.simulation_mut(), &settings.build) {
                 Ok(opening) => self.ledger.save(&opening, keep_every),
-                Err(error) => Ok(self
-                    .common
-                    .tell(Notice::Warning(format!("the area {name} cannot be saved: {error}")))),
+                Err(error) => {
+                    self.common
+                        .tell(Notice::Warning(format!("the area {name} cannot be saved: {error}")));
+                    Ok(())
+                }
             }
         })?;
         self.saved_at = Instant::now();

@@ -114,7 +114,7 @@ mod tests {
             };
             let post = |number: usize| Post {
                 area: number.to_string(),
-                owner: (number % 3 > 0).then_some(nodes),
+                owner: (!number.is_multiple_of(3)).then_some(nodes),
                 epoch: 0,
                 tick: 0,
             };

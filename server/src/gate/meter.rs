@@ -10,7 +10,8 @@ use prometheus::IntGauge;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-use crate::limits::{Allowance, Limits};
+use crate::allowance::Allowance;
+use crate::limits::Limits;
 
 pub(super) const OVER_QUOTA: io::ErrorKind = io::ErrorKind::QuotaExceeded;
 

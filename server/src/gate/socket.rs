@@ -15,7 +15,8 @@ use tokio_tungstenite::tungstenite::error::ProtocolError;
 
 use super::meter::OVER_QUOTA;
 use super::{FAREWELL, Shared, access};
-use crate::limits::{Allowance, Limits, seconds};
+use crate::allowance::Allowance;
+use crate::limits::{Limits, seconds};
 use crate::link::{Call, Door, Link};
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
 

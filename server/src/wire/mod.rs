@@ -3,6 +3,8 @@
 //! The binary encoding knows variants and fields by their places, so none may be moved.
 
 mod closed;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzz;
 mod json;
 
 use farwater::format::Value;

@@ -219,10 +219,13 @@ async fn far_chunks_and_too_many_are_refused() {
         match until(&mut ada, |news, _| Some(news).filter(|it| !matches!(it, News::Update(_))))
             .await
         {
-            News::NoChunk(_, reason) => assert_has(&reason, expected.unwrap()),
+            News::NoChunk { reason, .. } => assert_has(&reason, expected.unwrap()),
             other => assert_eq!((other, expected), (News::Chunk(key), None)),
         }
     }
+    ada.forget(tiles(1));
+    ada.ask_for(tiles(0));
+    until(&mut ada, |_, it| it.chunk(tiles(0)).map(drop)).await;
 }
 
 #[tokio::test]

@@ -55,6 +55,8 @@ async fn only_a_good_token_lets_a_player_in_and_none_is_written_down() {
     server.join(Login::with_token(FOREIGN)).await;
     let mut ada = server.join(Login::with_token(&good)).await;
     assert!(order(&mut ada, "spawn", "{}").await.is_some());
+    ada.set_login(Login::with_token(UNSIGNED));
+    assert_eq!(ada.reconnect().await.unwrap_err().code, Code::Denied);
     let mut boss =
         server.join(Login::with_token(secret().token("boss", true, HOUR).unwrap())).await;
     assert_eq!(order(&mut boss, "spawn", "{}").await, None);

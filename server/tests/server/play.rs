@@ -109,7 +109,8 @@ async fn a_chunk_comes_with_its_edits_and_goes_out_of_range() {
         &farwater::space::Teleport::new(Id::of("@ada/vessel"), Position::new(500, 0, 0)),
     )
     .unwrap();
-    let gone = |news, _: &_| if let News::NoChunk(_, reason) = news { Some(reason) } else { None };
+    let gone =
+        |news, _: &_| if let News::NoChunk { reason, .. } = news { Some(reason) } else { None };
     assert_eq!(until(&mut ada, gone).await, "it has gone out of range");
 }
 

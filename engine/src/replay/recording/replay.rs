@@ -40,7 +40,7 @@ pub struct Replay<R> {
 
 impl Replay<()> {
     /// Whether a file that starts with these 8 bytes or more is a recording.
-    pub fn recognises(start: &[u8]) -> bool {
+    pub fn is_recording(start: &[u8]) -> bool {
         blocks::is_recording(start)
     }
 }
@@ -85,6 +85,7 @@ impl<R: Read> Replay<R> {
     }
 
     /// How long the run was meant to be.
+    #[doc(hidden)]
     pub fn planned_ticks(&self) -> Option<u64> {
         self.header.planned_ticks
     }
@@ -101,6 +102,7 @@ impl<R: Read> Replay<R> {
 
     /// Once reading has got to the end: the commands of a tick that is known to have begun after
     /// the last whole one.
+    #[doc(hidden)]
     pub fn unfinished_tick(&self) -> Option<&[Order]> {
         let has_begun = self.has_failed_tick || !self.orders.is_empty();
         (self.ending.is_some() && has_begun).then_some(&self.orders)
@@ -114,6 +116,7 @@ impl<R: Read> Replay<R> {
     }
 
     /// Builds the world, whether or not it comes out as it did.
+    #[doc(hidden)]
     pub fn start_unchecked(&mut self, builder: Builder) -> Result<Simulation, Error> {
         let files = std::mem::take(&mut self.files);
         let simulation =
@@ -127,12 +130,14 @@ impl<R: Read> Replay<R> {
     }
 
     /// Runs the next tick with its recorded inputs, whatever comes of it.
+    #[doc(hidden)]
     pub fn step_unchecked(&mut self, simulation: &mut Simulation) -> Result<bool, Error> {
         Ok(self.read_tick()?.is_some() && self.step_unfinished(simulation).map(|()| true)?)
     }
 
     /// After the last whole tick, runs the one on which the run failed or was killed, with the
     /// commands that it had. There is no hash to check.
+    #[doc(hidden)]
     pub fn step_unfinished(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         self.files.drain(..).for_each(|read| simulation.settle_file(read));
         self.orders.drain(..).try_for_each(|order| simulation.send_order(order))?;
@@ -146,6 +151,7 @@ impl<R: Read> Replay<R> {
 
     /// `None` if `simulation` has the hash of the tick that was read last; otherwise the
     /// components and resources that differ. A part keeps few bits, so one can go unnamed.
+    #[doc(hidden)]
     pub fn differing(&self, simulation: &mut Simulation) -> Option<Vec<String>> {
         let parts = simulation.part_hashes();
         let marks = parts.iter().map(|(name, hash)| (*name, part_mark(*hash)));
@@ -153,6 +159,7 @@ impl<R: Read> Replay<R> {
     }
 
     /// The same against the tick that another recording read last.
+    #[doc(hidden)]
     pub fn differing_from<S>(&self, other: &Replay<S>) -> Option<Vec<String>> {
         let names = other.header.parts.iter().map(String::as_str);
         self.differing_marks(other.total, names.zip(other.marks.iter().copied()))
@@ -193,6 +200,7 @@ impl<R: Read> Replay<R> {
 
     /// Reads all of a recording that has just been opened. The tick on which its run failed is
     /// the script's last.
+    #[doc(hidden)]
     pub fn into_script(mut self) -> Result<Script, Error> {
         let mut commands = Vec::new();
         while let Some(orders) = self.skip()? {
@@ -272,12 +280,14 @@ impl<R: Read> Replay<R> {
 
 impl<R: Read + Seek> Replay<R> {
     /// The ticks that have a keyframe, in order.
+    #[doc(hidden)]
     pub fn keyframes(&mut self) -> Result<Vec<u64>, Error> {
         let heads = self.blocks.index()?.into_iter();
         Ok(heads.filter(|head| head.holds == Holds::Keyframe).map(|head| head.tick).collect())
     }
 
     /// The [save](Simulation::save) that was made on `tick`, if there is one.
+    #[doc(hidden)]
     pub fn keyframe(&mut self, tick: u64) -> Result<Option<Vec<u8>>, Error> {
         let (heads, resume) = (self.blocks.index()?, self.blocks.next);
         let head =
@@ -287,7 +297,7 @@ impl<R: Read + Seek> Replay<R> {
         content.map(|content| Ok(Keyframe::read(&content)?.save)).transpose()
     }
 
-    /// In place of [`start_unchecked`](Self::start_unchecked): builds the world and loads the
+    /// In place of [`start`](Self::start): builds the world and loads the
     /// last keyframe at or before `tick`, if there is one. That state was made by the
     /// [`build`](Self::build) that recorded it.
     pub fn seek(&mut self, builder: Builder, tick: u64) -> Result<Simulation, Error> {

@@ -102,6 +102,7 @@ pub(super) fn plot(mut log: Log, speed: Option<Fixed>, tick: Period) -> Result<P
 
     // Small numbers keep the interpolation off its 256-bit path.
     let times = log.tracks.iter().flat_map(|(_, samples)| samples).map(|s| (s.time - zero) * scale);
+    let gcd = |a: i128, b: i128| crate::math::gcd(a.unsigned_abs(), b.unsigned_abs()) as i128;
     let common = times.fold(gcd(numerator * BILLION, denominator * BILLION), gcd);
     let unit =
         Unit { per_tick: numerator * BILLION / common, per_second: denominator * BILLION / common };
@@ -149,11 +150,4 @@ fn time_at(speed: Fixed, samples: &mut [Sample], projection: Projection) {
 fn is_implausible(leg: Leg) -> bool {
     let speed = leg.velocity.to_vector().length();
     speed.is_none_or(|speed| speed > Fixed::from_int(PLAUSIBLE_SPEED))
-}
-
-fn gcd(mut a: i128, mut b: i128) -> i128 {
-    while b != 0 {
-        (a, b) = (b, a % b);
-    }
-    a
 }

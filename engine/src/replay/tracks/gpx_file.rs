@@ -12,7 +12,7 @@ use crate::Error;
 const MAX_DEPTH: usize = 64;
 
 pub(super) fn is_xml(bytes: &[u8]) -> bool {
-    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start().starts_with(b"<")
+    bytes.trim_ascii_start().starts_with(b"<")
 }
 
 /// The elements that matter. Each counts only directly inside its parent, so that an
@@ -95,7 +95,6 @@ pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Log, Error> {
 }
 
 fn parse(text: &str) -> Result<Vec<Track>, Error> {
-    let text = text.trim_start_matches('\u{feff}');
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     let (mut open, mut tracks) = (Vec::new(), Vec::<Track>::new());

@@ -23,7 +23,7 @@ use crate::space::Driven;
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[component(summary_tick)]
 #[require(Position, Velocity, Driven)]
-pub struct Track {
+pub(crate) struct Track {
     index: usize,
 }
 

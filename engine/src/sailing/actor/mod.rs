@@ -26,6 +26,7 @@ use crate::space::{Driven, Frame, Jump, Parent};
 /// Who is behind an actor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ActorKind {
     /// A client.
     Player,
@@ -109,7 +110,7 @@ impl Actor {
 /// A route does not outlast a change of size or level.
 fn enter(mut world: DeferredWorld, context: HookContext) {
     count_actor(&mut world, context.entity, 1);
-    if world.get_resource::<Layout>().is_some_and(|layout| !layout.is_rebuilding())
+    if Layout::is_live(&world)
         && let Some(mut walking) = world.get_mut::<Walking>(context.entity)
     {
         walking.stop();
@@ -190,17 +191,19 @@ fn guard(edit: &Edit, world: &World) -> Result<(), Refusal> {
     })
 }
 
-fn riders_are_aboard() -> impl Fn(&World) -> Result<(), String> + Send + Sync {
-    let riders = Mutex::new(None::<QueryState<(&Id, &Position, &Parent), With<Actor>>>);
+fn riders_are_aboard() -> impl Fn(&World) -> Result<(), crate::sim::Refusal> + Send + Sync {
+    let riders = Mutex::new(crate::sim::Kept::<(&Id, &Position, &Parent), With<Actor>>::default());
     move |world| {
         let riders = &mut *riders.lock().unwrap_or_else(PoisonError::into_inner);
-        *riders = riders.take().or_else(|| world.try_query_filtered());
-        let lost = riders.iter_mut().flat_map(|all| all.iter(world)).filter_map(|(id, at, on)| {
-            let is_carried =
-                get::<Frame>(world, on.0).ok_or_else(|| "its vessel is gone".to_owned());
-            Some((*id, is_carried.and_then(|_| check_on_deck(world, Some(on.0), *at)).err()?))
-        });
-        lost.min().map_or(Ok(()), |(id, cause)| Err(format!("{}: {cause}", label(world, id))))
+        let lost = riders.of(world).into_iter().flat_map(|all| all.iter(world)).filter_map(
+            |(id, at, on)| {
+                let is_carried =
+                    get::<Frame>(world, on.0).ok_or_else(|| "its vessel is gone".to_owned());
+                Some((*id, is_carried.and_then(|_| check_on_deck(world, Some(on.0), *at)).err()?))
+            },
+        );
+        lost.min()
+            .map_or(Ok(()), |(id, cause)| Err(format!("{}: {cause}", label(world, id)).into()))
     }
 }
 

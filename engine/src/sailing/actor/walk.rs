@@ -71,19 +71,9 @@ pub struct Walking {
 }
 
 impl Walking {
-    /// From where the actor stands.
-    pub fn route(&self) -> &Route {
-        &self.route
-    }
-
     /// Whether it has nowhere to go.
     pub fn is_idle(&self) -> bool {
         self.route.legs().is_empty()
-    }
-
-    /// Whether it takes two steps in each cycle.
-    pub fn is_running(&self) -> bool {
-        self.run
     }
 
     pub(crate) fn teleports(&self) -> u32 {

@@ -65,7 +65,7 @@ impl<'a> Collision<'a> {
         let (extent, zero) = match (parent, deck) {
             (None, _) => (Extent::Root, [-map.zero[0], -map.zero[1]]),
             (_, Some(deck)) => {
-                (Extent::Deck(deck.size()), [deck.from()[0] * 8, deck.from()[1] * 8])
+                (Extent::Deck(deck.size()), [deck.first_zone()[0] * 8, deck.first_zone()[1] * 8])
             }
             (_, None) => (Extent::Bare, [0, 0]),
         };

@@ -1,6 +1,6 @@
 //! Where an actor can stand, and which steps it can take.
 
-use super::{Collision, Vicinity};
+use super::Collision;
 use crate::math::{Fixed, Position};
 use crate::sailing::flags::BLOCKED;
 use crate::sailing::tile::{corner_of, offset, tile_of};
@@ -46,12 +46,6 @@ pub(in crate::sailing) fn for_each_probe(
 }
 
 impl Collision<'_> {
-    /// Whether an actor of `size`, 1 to 16, at `position` can take one step.
-    pub fn can_step(&self, position: Position, size: u8, way: Side) -> bool {
-        let size = size.clamp(1, crate::sailing::Actor::MAX_SIZE);
-        Vicinity::of(self, tile_of(position)).is_open([0, 0], size, way)
-    }
-
     /// Whether none of its tiles is blocked, and no wall runs between them.
     pub fn is_free(&self, footprint: Footprint) -> bool {
         footprint.tiles().all(|tile| {

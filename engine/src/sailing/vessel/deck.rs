@@ -61,7 +61,7 @@ impl Deck {
     }
 
     /// Its south-west zone on the static map.
-    pub fn from(&self) -> [i128; 2] {
+    pub fn first_zone(&self) -> [i128; 2] {
         self.from
     }
 

@@ -167,7 +167,14 @@ pub(super) fn run_helms(
             commands.entity(entity).remove::<Course>();
         }
         let arrival = position.saturating_add(step);
-        velocity.set_if_neq(Velocity::covering(arrival - *position, 3, 5).unwrap_or_default());
+        velocity.set_if_neq(
+            Velocity::covering(
+                arrival - *position,
+                CYCLE.numerator().into(),
+                CYCLE.denominator().into(),
+            )
+            .unwrap_or_default(),
+        );
         position.set_if_neq(arrival);
         if next.angle != vessel.angle {
             *rotation = next.angle.rotation();

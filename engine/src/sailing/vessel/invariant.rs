@@ -32,17 +32,16 @@ struct Sighting {
 
 #[derive(Default)]
 struct Watch {
-    vessels: Option<QueryState<Vessels>>,
+    vessels: crate::sim::Kept<Vessels>,
     sightings: HashMap<Id, Sighting>,
 }
 
-pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), String> + Send + Sync {
+pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), crate::sim::Refusal> + Send + Sync {
     let watch = Mutex::new(Watch::default());
     move |world| {
         let Watch { vessels, sightings } =
             &mut *watch.lock().unwrap_or_else(PoisonError::into_inner);
-        *vessels = vessels.take().or_else(|| world.try_query());
-        let Some(vessels) = vessels else { return Ok(()) };
+        let Some(vessels) = vessels.of(world) else { return Ok(()) };
         let (moment, mut broken) = (Restores::moment(world), Vec::new());
         let is_cycle = is_cycle(world.resource::<Clock>()).unwrap_or(false);
         let edges = world.resource::<Events<ReachedEdge>>().all();
@@ -89,8 +88,9 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), String> + Send + 
         }
         sightings.retain(|_, sighting| sighting.moment == moment);
         if let Some((id, what)) = broken.into_iter().min() {
-            return Err(format!("{} {what}", label(world, id)));
+            return Err(format!("{} {what}", label(world, id)).into());
         }
         first_too_deep(world, vessels.iter(world).filter_map(|(id, .., on)| Some((id, on?))))
+            .map_err(Into::into)
     }
 }

@@ -213,7 +213,7 @@ fn rig(mut world: DeferredWorld, context: HookContext) {
         *rotation = facing;
     }
     if let Some(pivot) = pivot.filter(|pivot| world.get(context.entity) != Some(pivot))
-        && world.get_resource::<Layout>().is_some_and(|layout| !layout.is_rebuilding())
+        && Layout::is_live(&world)
     {
         world.commands().entity(context.entity).try_insert(pivot);
     }

@@ -12,7 +12,7 @@ use crate::space::Family;
 /// The hook runs after the frame's, so by the time of its command the parent has them all.
 pub(super) fn put_ashore(mut world: DeferredWorld, context: HookContext) {
     let entity = world.entity(context.entity);
-    let is_live = world.get_resource::<Layout>().is_some_and(|layout| !layout.is_rebuilding());
+    let is_live = Layout::is_live(&world);
     let (Some(id), Some(vessel), true) = (entity.get::<Id>(), entity.get::<Vessel>(), is_live)
     else {
         return;

@@ -14,8 +14,10 @@ use crate::space::{Family, Parent, Poses};
 
 /// The vessels that carry whatever is in `parent`, the nearest first.
 fn carriers(world: &World, parent: Option<Id>) -> impl Iterator<Item = Id> {
-    let above = std::iter::successors(parent, |id| Some(get::<Parent>(world, *id)?.0));
-    above.take(Family::MAX_DEPTH).filter(|id| get::<Vessel>(world, *id).is_some())
+    parent
+        .into_iter()
+        .flat_map(|parent| Family::ancestors(world, parent))
+        .filter(|id| get::<Vessel>(world, *id).is_some())
 }
 
 /// The most vessels on any way down from `entity`, itself among them.

@@ -34,13 +34,13 @@ impl Steer {
 
     /// Orders a heading.
     #[must_use]
-    pub fn heading(self, heading: Heading) -> Self {
+    pub fn with_heading(self, heading: Heading) -> Self {
         Self { heading: Some(heading), ..self }
     }
 
     /// Orders a speed ahead.
     #[must_use]
-    pub fn speed(self, speed: Speed) -> Self {
+    pub fn with_speed(self, speed: Speed) -> Self {
         Self { speed: Some(speed), astern: false, ..self }
     }
 

@@ -23,6 +23,27 @@ impl Family {
         self.0.get(&frame).into_iter().flatten().copied()
     }
 
+    /// `entities` and all that they carry, but for any that is not `wanted` and all that that carries.
+    pub(crate) fn descendants(
+        &self,
+        entities: impl IntoIterator<Item = Id>,
+        wanted: impl Fn(&Id) -> bool,
+    ) -> BTreeSet<Id> {
+        let (mut waiting, mut all) = (Vec::from_iter(entities), BTreeSet::new());
+        while let Some(id) = waiting.pop() {
+            if all.insert(id) {
+                waiting.extend(self.children(id).filter(&wanted));
+            }
+        }
+        all
+    }
+
+    /// `entity` and then each frame above it. In a cycle it stops one past the limit.
+    pub(crate) fn ancestors(world: &World, entity: Id) -> impl Iterator<Item = Id> {
+        std::iter::successors(Some(entity), |id| Some(get::<Parent>(world, *id)?.0))
+            .take(Self::MAX_DEPTH + 1)
+    }
+
     /// How many generations lie below `entity`, counting no further than the limit.
     fn height(&self, entity: Id) -> usize {
         let below = |generation: &Vec<Id>| {
@@ -64,8 +85,7 @@ pub(super) fn check_parent(world: &World, child: Id, parent: Id) -> Result<(), R
     if get::<Frame>(world, parent).is_none() {
         return Err(format!("{} is not a frame", ids.label(parent)).into());
     }
-    let above = std::iter::successors(Some(parent), |id| Some(get::<Parent>(world, *id)?.0));
-    let above: Vec<Id> = above.take(Family::MAX_DEPTH + 1).collect();
+    let above = Vec::from_iter(Family::ancestors(world, parent));
     if above.contains(&child) {
         let (child, parent) = (ids.label(child), ids.label(parent));
         return Err(format!("{child} cannot be in {parent}, which it carries").into());

@@ -14,6 +14,7 @@ pub use pose::{Frames, Pose, Poses};
 pub use reparent::Reparent;
 pub use spin::{Axis, Spin};
 
+pub(crate) use pose::Sealed;
 pub(crate) use reparent::velocity_in;
 pub(super) use route::Route;
 

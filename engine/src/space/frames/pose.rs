@@ -51,8 +51,11 @@ impl Pose {
     }
 }
 
-/// Finds poses. A [`World`] does, and in a system [`Frames`] does.
-pub trait Poses {
+#[allow(unreachable_pub, reason = "it is in a public bound, and has no public name")]
+pub trait Sealed {}
+
+/// Finds poses. It is sealed. A [`World`] does, and in a system [`Frames`] does.
+pub trait Poses: Sealed {
     /// The pose of an entity in its own parent, and that parent. `None` without a position.
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)>;
 
@@ -83,6 +86,8 @@ pub trait Poses {
     }
 }
 
+impl Sealed for World {}
+
 impl Poses for World {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         let entity = self.get_entity(self.get_resource::<Ids>()?.entity(entity)?).ok()?;
@@ -111,6 +116,8 @@ pub struct Frames<'w, 's> {
     placed: Query<'w, 's, Placed>,
     spaces: Query<'w, 's, (), With<Independent>>,
 }
+
+impl Sealed for Frames<'_, '_> {}
 
 impl Poses for Frames<'_, '_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {

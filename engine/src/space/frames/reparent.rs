@@ -37,6 +37,8 @@ impl Reparent {
 /// The world as one more tick of motion and spin would leave it.
 struct Ahead<'w>(&'w World, Period);
 
+impl crate::space::Sealed for Ahead<'_> {}
+
 impl Poses for Ahead<'_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         let entity = self.0.entity(self.0.resource::<Ids>().entity(entity)?);
@@ -57,6 +59,8 @@ impl Poses for Ahead<'_> {
 
 /// The world as if it were all one space.
 struct Joined<'w>(&'w World);
+
+impl crate::space::Sealed for Joined<'_> {}
 
 impl Poses for Joined<'_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
@@ -152,7 +156,7 @@ pub(super) fn reparent(In(sent): In<Sent<Reparent>>, world: &mut World) -> Resul
 
 pub(super) fn hand_over_children(mut world: DeferredWorld, context: HookContext) {
     // A restore brings every parent and pose itself.
-    let is_live = world.get_resource::<Layout>().is_some_and(|layout| !layout.is_rebuilding());
+    let is_live = Layout::is_live(&world);
     let Some(&frame) = world.get::<Id>(context.entity).filter(|_| is_live) else { return };
     let parent = world.local_pose(frame).and_then(|(_, parent)| parent);
     let plan = |child: Id| {

@@ -102,6 +102,8 @@ impl Carriers {
     }
 }
 
+impl crate::space::Sealed for Carriers {}
+
 impl Poses for Carriers {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         self.frames.get(&entity).map(|carrier| (carrier.pose, carrier.parent))

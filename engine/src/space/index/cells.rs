@@ -38,7 +38,7 @@ impl SpatialIndex {
         Some(Place::new(frame, self.members.position(slot, at)))
     }
 
-    /// The cell in which the index has `entity`.
+    /// The cell in which the index has `entity`. [`Ids::entity`](crate::sim::Ids::entity) finds that of an id.
     pub fn cell_of(&self, entity: Entity) -> Option<CellKey> {
         Some(self.bricks.key(self.members.cell(self.members.slot_of(entity)?)?))
     }

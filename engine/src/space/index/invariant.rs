@@ -12,20 +12,20 @@ use crate::space::{Independent, Parent};
 /// How many entities are compared on one tick. A larger world takes turns.
 const SAMPLE: usize = 256;
 
-pub(super) fn agrees_with_scan<F: IndexFilter>() -> impl Fn(&World) -> Result<(), String> {
-    type Members<F> = QueryState<
+pub(super) fn agrees_with_scan<F: IndexFilter>()
+-> impl Fn(&World) -> Result<(), crate::sim::Refusal> {
+    type Members<F> = crate::sim::Kept<
         (&'static Position, Option<&'static Parent>),
         (F, With<Id>, Without<Independent>),
     >;
-    let members = Mutex::<Option<Members<F>>>::default();
+    let members = Mutex::<Members<F>>::default();
     move |world| {
         let Some(index) = world.get_resource::<Index<F>>() else { return Ok(()) };
         let mut members = members.lock().unwrap_or_else(PoisonError::into_inner);
-        *members = members.take().or_else(|| world.try_query_filtered());
-        let Some(members) = members.as_mut() else { return Ok(()) };
+        let Some(members) = members.of(world) else { return Ok(()) };
         let (scanned, indexed) = (members.iter(world).len(), index.entity_count());
         if scanned != indexed {
-            return Err(format!("`{}` holds {indexed} of {scanned} entities", index.name));
+            return Err(format!("`{}` holds {indexed} of {scanned} entities", index.name).into());
         }
         let records = index.members.records.all();
         let turn = world.resource::<Clock>().tick() % records.len().div_ceil(SAMPLE).max(1) as u64;
@@ -43,7 +43,8 @@ pub(super) fn agrees_with_scan<F: IndexFilter>() -> impl Fn(&World) -> Result<()
             Err(format!(
                 "`{}` has {label} in another place; did a write bypass change detection?",
                 index.name
-            ))
+            )
+            .into())
         })
     }
 }

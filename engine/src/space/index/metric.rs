@@ -145,7 +145,7 @@ impl SpatialIndex {
     }
 
     /// Whether queries can be made in the axes of `frame`: the root, or an entity with a `Frame`.
-    pub fn knows_frame(&self, frame: Option<Id>) -> bool {
+    pub(crate) fn knows_frame(&self, frame: Option<Id>) -> bool {
         frame.is_none_or(|frame| self.carriers.local_pose(frame).is_some())
     }
 

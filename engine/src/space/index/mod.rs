@@ -35,6 +35,7 @@ pub use partitions::Partition;
 pub use store::SpatialIndex;
 
 use crate::Error;
+use crate::error::not_negative;
 use crate::math::{Fixed, Position};
 use crate::sim::{Game, Id, Phase, Setup, Slot};
 
@@ -172,9 +173,7 @@ pub(super) fn feature(game: &mut Game) {
         if !index.knows_frame(near.frame) {
             return Err(Error::input("this is not a frame").under("frame"));
         }
-        if near.radius < Fixed::ZERO {
-            return Err(Error::input("this cannot be negative").under("radius"));
-        }
+        not_negative(near.radius, "radius")?;
         Ok(Found { entities: index.within(Place::new(near.frame, near.position), near.radius) })
     });
 }

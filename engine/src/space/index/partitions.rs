@@ -78,7 +78,7 @@ impl SpatialIndex {
         Some(Partition { index: self, group: &self.labels.as_ref()?.groups[label] })
     }
 
-    /// The partition of an entity, such as the one that a partition is named for.
+    /// The partition of an entity. [`Ids::entity`](crate::sim::Ids::entity) finds that of an id.
     pub fn partition_of(&self, entity: Entity) -> Option<Partition<'_>> {
         self.partition_at(self.cell_of(entity)?)
     }

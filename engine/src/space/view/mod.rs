@@ -54,18 +54,18 @@ impl Camera {
     }
 
     /// Sees only what is at most this far away. It uses the main index if there is one.
-    pub fn range(self, range: impl Into<Fixed>) -> Self {
+    pub fn with_range(self, range: impl Into<Fixed>) -> Self {
         Self { range: Some(range.into()), ..self }
     }
 
     /// The view's origin jumps to the camera when that is more than this far away. The default
     /// is 1000.
-    pub fn threshold(self, threshold: impl Into<Fixed>) -> Self {
+    pub fn with_threshold(self, threshold: impl Into<Fixed>) -> Self {
         Self { threshold: threshold.into(), ..self }
     }
 
     /// Which axis points up.
-    pub fn up(self, up: Up) -> Self {
+    pub fn with_up(self, up: Up) -> Self {
         Self { up, ..self }
     }
 }
@@ -73,7 +73,7 @@ impl Camera {
 /// What is new since a view last looked. Each list is in id order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Changes {
+pub struct ViewChanges {
     /// Those that it did not see then.
     pub appeared: Vec<Id>,
     /// Those that it saw then, and that have moved or turned, or have just come to rest.
@@ -132,8 +132,8 @@ impl View {
     }
 
     /// Catches up with the simulation, however many ticks have run.
-    pub fn look(&mut self) -> Changes {
-        let (mut guard, mut changes) = (lock(&self.feed), Changes::default());
+    pub fn look(&mut self) -> ViewChanges {
+        let (mut guard, mut changes) = (lock(&self.feed), ViewChanges::default());
         let feed = &mut *guard;
         for id in feed.unread.drain() {
             match feed.tracks.get(&id).map(|(track, _)| self.tracks.insert(id, *track)) {

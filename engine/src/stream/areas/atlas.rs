@@ -15,7 +15,7 @@ use crate::stream::Observer;
 pub(super) struct Crossing {
     pub(super) names: [Name; 2],
     pub(super) boxes: [Bounds; 2],
-    pub(super) half_overlap: Fixed,
+    pub(super) overlap: Fixed,
 }
 
 /// It follows from the definitions in [`Areas`].
@@ -57,12 +57,8 @@ impl Atlas {
 
     fn crossing(mut areas: [&Area; 2], overlap: Fixed) -> (Bounds, Crossing) {
         areas.sort_by_key(|area| &area.name);
-        let (boxes, half_overlap) =
-            (areas.map(Area::bounds), Fixed::from_bits_unchecked(overlap.to_bits() / 2));
-        (
-            boxes[0].grown(half_overlap),
-            Crossing { names: areas.map(|area| area.name.clone()), boxes, half_overlap },
-        )
+        let (boxes, names) = (areas.map(Area::bounds), areas.map(|area| area.name.clone()));
+        (boxes[0].grown(Bounds::half_of(overlap)), Crossing { names, boxes, overlap })
     }
 
     pub(super) fn add_border(&mut self, areas: [&Area; 2], overlap: Fixed) {

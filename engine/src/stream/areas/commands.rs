@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::atlas::Atlas;
 use super::{Area, AreaSettings, Areas, Border, Name};
 use crate::Error;
-use crate::math::Fixed;
+use crate::error::{not_negative, require};
 use crate::sim::{Game, Ids, Refusal, Sent, Setup};
-use crate::stream::{LoadState, Observer, require};
+use crate::stream::{LoadState, Observer};
 
 /// The command `remove_area`. The area and its borders go at the end of the tick, or once it has
 /// unloaded.
@@ -65,7 +65,7 @@ fn check_area(area: &Area, world: &World) -> Result<(), Error> {
 }
 
 fn check_border(border: &Border, _: &World) -> Result<(), Error> {
-    require(border.overlap >= Fixed::ZERO, "overlap", || "this cannot be negative".into())?;
+    not_negative(border.overlap, "overlap")?;
     require(border.between[0] != border.between[1], "between", || {
         "a border is between two areas".into()
     })

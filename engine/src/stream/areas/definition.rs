@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::Reach;
 use crate::Error;
+use crate::error::{not_negative, require};
 use crate::math::{Fixed, Position, Vector};
 use crate::sim::Name;
 use crate::space::Bounds;
-use crate::stream::require;
 
 /// An `[[area]]`, and the command `add_area`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,7 +88,7 @@ impl Area {
             [self.size.x, self.size.y, self.size.z].iter().all(|edge| *edge > Fixed::ZERO);
         require(is_solid, "size", || "each of the three edges must be above zero".into())?;
         let load = self.load_distance.unwrap_or(radii.load);
-        require(load >= Fixed::ZERO, "load_distance", || "this cannot be negative".into())?;
+        not_negative(load, "load_distance")?;
         require(self.unload_distance.is_none_or(|unload| unload >= load), "unload_distance", || {
             format!("this must be at least the load distance, {load}")
         })

@@ -46,7 +46,7 @@ pub struct Areas {
 
 impl Areas {
     /// The most areas, and the most borders.
-    pub const MAX: usize = 1_000_000;
+    pub(crate) const MAX: usize = 1_000_000;
 
     /// The area with this name.
     pub fn get(&self, name: &str) -> Result<&Area, Error> {

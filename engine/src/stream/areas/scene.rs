@@ -245,11 +245,7 @@ fn leavers(world: &World, area: &Area, members: &[Member]) -> BTreeSet<Id> {
         members.iter().map(|(id, _)| *id).filter(|id| is_inside(*id)).collect();
     let mut leaving = BTreeSet::new();
     for &(root, _) in members.iter().filter(|(_, is_carried)| !is_carried) {
-        let (mut tree, mut next) = (vec![root], 0);
-        while let Some(&id) = tree.get(next) {
-            tree.extend(world.resource::<Family>().children(id));
-            next += 1;
-        }
+        let tree = world.resource::<Family>().descendants([root], |_| true);
         if tree.iter().all(|id| free.contains(id)) {
             leaving.extend(tree);
         }

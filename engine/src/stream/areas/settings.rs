@@ -4,9 +4,10 @@ use bevy_ecs::prelude::*;
 use serde::Deserialize;
 
 use crate::Error;
+use crate::error::{not_negative, require};
 use crate::math::{Fixed, Period};
 use crate::sim::Setup;
-use crate::stream::{Observer, require};
+use crate::stream::Observer;
 
 /// Keeps every product of a prediction within 256 bits.
 const MAX_LOOKAHEAD_SECONDS: i64 = 3600;
@@ -63,7 +64,7 @@ pub(in crate::stream) struct Reach {
 
 impl Reach {
     pub(in crate::stream) fn check(self) -> Result<(), Error> {
-        require(self.load >= Fixed::ZERO, "load_radius", || "this cannot be negative".into())?;
+        not_negative(self.load, "load_radius")?;
         require(self.unload > self.load, "unload_radius", || {
             format!("this is {}, and must be more than `load_radius`, {}", self.unload, self.load)
         })

@@ -8,7 +8,7 @@ use bevy_ecs::prelude::*;
 use super::atlas::Atlas;
 use super::eye::{Eye, Observers};
 use super::{Area, Areas, Crossed, Name};
-use crate::math::{Position, Square};
+use crate::math::Position;
 use crate::sim::{Events, Id, Report};
 use crate::space::Bounds;
 use crate::stream::Observer;
@@ -89,10 +89,7 @@ fn find_borders(
 ) -> bool {
     let mut is_in_one = false;
     atlas.borders.visit(Bounds::between(position, position), |border| {
-        if border
-            .boxes
-            .iter()
-            .all(|one| one.distance_to(position) <= Square::of(border.half_overlap))
+        if Bounds::is_in_border(border.boxes, border.overlap, position)
             && !border.names.iter().any(|name| areas.leaving.contains(name))
         {
             found.extend(border.names.clone());

@@ -1,7 +1,6 @@
 //! The contents of loaded chunks, computed on worker threads.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
@@ -10,7 +9,7 @@ use foldhash::HashMap;
 use super::watchers::Watchers;
 use super::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks, Detail, Sight};
 use crate::profile;
-use crate::sim::{Clock, Events, Game, Job, Phase, Report, Workers};
+use crate::sim::{Clock, Events, Game, Phase, Report, Workers};
 use crate::stream::{LoadState, Retired};
 
 /// Chunks in one job.
@@ -45,8 +44,7 @@ pub(crate) struct Generated<G: Generator> {
     generator: Arc<G>,
     ready: HashMap<ChunkCoord, G::Output>,
     ready_bytes: usize,
-    /// In the order begun, each with the tick that needs it.
-    jobs: VecDeque<(u64, Job<Vec<(ChunkCoord, G::Output)>>)>,
+    jobs: crate::stream::DueJobs<Vec<(ChunkCoord, G::Output)>>,
     retired: Retired<ChunkCoord, G::Output>,
 }
 
@@ -56,7 +54,7 @@ impl<G: Generator> Generated<G> {
             generator: Arc::new(generator),
             ready: HashMap::default(),
             ready_bytes: 0,
-            jobs: VecDeque::new(),
+            jobs: Default::default(),
             retired: Retired::new(settings.cache),
         }
     }
@@ -65,9 +63,7 @@ impl<G: Generator> Generated<G> {
     pub(crate) fn feature(game: &mut Game) {
         game.system(Phase::Streaming, generate_chunks::<G>).on_restore(regenerate::<G>);
         game.waits_while(|world| {
-            let next = world.resource::<Clock>().tick().saturating_add(1);
-            let jobs = world.get_resource::<Self>().into_iter().flat_map(|all| &all.jobs);
-            jobs.take_while(|(due, _)| *due <= next).any(|(_, job)| job.is_late())
+            world.get_resource::<Self>().is_some_and(|all| all.jobs.is_late(world))
         });
     }
 
@@ -111,18 +107,15 @@ impl<G: Generator> Generated<G> {
                 let make = |(at, detail)| (at, refit(&*generator, at, None, detail).into_owned());
                 batch.into_iter().map(make).collect()
             });
-            self.jobs.push_back((due, job));
+            self.jobs.add(due, job);
         }
         (count - missing.len()) as u64
     }
 
     /// Takes the results that `tick` needs, and returns how many jobs had to be waited for.
     fn wait_for(&mut self, tick: u64) -> u64 {
-        let mut stalls = 0;
-        while let Some((_, job)) = self.jobs.pop_front_if(|(due, _)| *due <= tick) {
-            stalls += u64::from(job.is_late());
-            job.finish().into_iter().for_each(|(at, output)| self.hold(at, output));
-        }
+        let (made, stalls) = self.jobs.finish(tick);
+        made.into_iter().flatten().for_each(|(at, output)| self.hold(at, output));
         stalls
     }
 }

@@ -7,11 +7,12 @@ use serde::Deserialize;
 use super::Detail;
 use super::square::{ChunkCoord, Square};
 use crate::Error;
+use crate::error::{not_negative, require};
 use crate::format::binary::check_version;
 use crate::math::{self, Fixed, Position};
 use crate::sim::{Id, Setup};
 use crate::space::SpatialIndex;
-use crate::stream::{Observer, require};
+use crate::stream::Observer;
 
 /// A generator that gives other tiles gets the next number, and scenarios must ask for it.
 const TILE_VERSION: u64 = 1;
@@ -113,12 +114,11 @@ pub(super) fn load(written: Written, setup: &mut Setup) -> Result<(), Error> {
 
     let high = written.high_detail.unwrap_or(Fixed::from_int(1000));
     let medium = written.medium_detail.unwrap_or(high.max(Fixed::from_int(2000)));
-    require(high >= Fixed::ZERO, "high_detail", || "this cannot be negative".into())?;
+    not_negative(high, "high_detail")?;
     require(medium >= high, "medium_detail", || {
         format!("this must be at least `high_detail`, {high}")
     })?;
-    let is_negative = written.view_distance.is_some_and(|limit| limit < Fixed::ZERO);
-    require(!is_negative, "view_distance", || "this cannot be negative".into())?;
+    not_negative(written.view_distance.unwrap_or_default(), "view_distance")?;
 
     let load = written.load_radius.unwrap_or(2);
     let radii = Radii { load, unload: written.unload_radius.unwrap_or(load.saturating_add(1)) };
@@ -146,7 +146,7 @@ impl ChunkSettings {
     }
 
     /// The edge of a tile.
-    pub fn tile(&self) -> Fixed {
+    pub fn tile_size(&self) -> Fixed {
         self.tile
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{ChunkCoord, ChunkSettings};
 use crate::math::{Fixed, Position, Square};
 use crate::space::Frames;
-use crate::stream::focus::Lookout;
+use crate::stream::lookout::Lookout;
 
 /// A level of detail. The finer sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -10,10 +10,8 @@ use super::watchers::{Doubts, Watchers};
 use super::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks};
 use crate::Error;
 use crate::sim::{Blobs, Clock, Events, Notice, Report};
-use crate::space::Frames;
 use crate::stream::LoadState;
-use crate::stream::focus::Lookout;
-use crate::stream::pins::Pins;
+use crate::stream::Lookouts;
 
 /// Each reads what is put away for a chunk that is about to be active. An error fails the chunk.
 #[derive(Resource, Default)]
@@ -68,18 +66,13 @@ pub(super) fn check_arrivals(world: &mut World) {
 
 pub(super) fn stream_chunks(
     settings: Option<Res<ChunkSettings>>,
-    observers: Query<Lookout>,
-    frames: Frames,
-    pins: Res<Pins>,
+    lookouts: Lookouts,
     mut streaming: Streaming,
 ) -> Result {
     let Some(settings) = settings else { return Ok(()) };
     let mut doubts = Doubts::new(streaming.chunks.0.committed());
     streaming.finish(&mut doubts);
-    let observers = observers.iter().filter_map(|eye| Some((eye.position(&frames)?, eye.observer)));
-    let pins: Vec<_> = pins.iter().collect();
-    let observers = observers.chain(pins.iter().map(|(position, pin)| (*position, pin)));
-    let moved = streaming.watchers.update(observers, &settings, &mut doubts)?;
+    let moved = streaming.watchers.update(lookouts.iter(), &settings, &mut doubts)?;
     if !std::mem::replace(&mut streaming.backlog.has_run, true) || doubts.all_lost {
         doubts.lost = streaming.chunks.iter().map(|(at, _)| at).collect();
     }

@@ -115,13 +115,14 @@ impl Watchers {
     /// Catches up with the observers, and returns whether any watch changed.
     pub(super) fn update<'a>(
         &mut self,
-        observers: impl Iterator<Item = (Position, &'a Observer)>,
+        observers: impl Iterator<Item = (Position, std::borrow::Cow<'a, Observer>)>,
         settings: &ChunkSettings,
         doubts: &mut Doubts,
     ) -> Result<bool, Error> {
         let mut count = 0;
         self.stirred.clear();
         for (position, observer) in observers {
+            let observer = &*observer;
             match self.seen.get_mut(count) {
                 Some(seen) if seen.holds(position, observer) => {}
                 Some(seen) => {

@@ -54,13 +54,7 @@ fn roots(world: &World, mut visit: impl FnMut(Id, Position)) {
 
 /// With themselves.
 fn descendants(world: &World, entities: impl IntoIterator<Item = Id>) -> BTreeSet<Id> {
-    let (mut waiting, mut all) = (Vec::from_iter(entities), BTreeSet::new());
-    while let Some(id) = waiting.pop() {
-        if all.insert(id) {
-            waiting.extend(world.resource::<Family>().children(id));
-        }
-    }
-    all
+    world.resource::<Family>().descendants(entities, |_| true)
 }
 
 fn home_of(territory: &Territory, world: &World) -> usize {
@@ -85,8 +79,7 @@ impl Partition {
         let (chart, home) = (territory.chart(), name(home_of(&territory, world)));
         let present = simulation.ids().all_named().into_iter().filter_map(|id| {
             let player = Session::player_of(simulation.ids().name(id)?)?.to_owned();
-            let above = std::iter::successors(Some(id), |id| Some(get::<Parent>(world, *id)?.0));
-            let place = above.take(Family::MAX_DEPTH + 1).last().and_then(|root| get(world, root));
+            let place = Family::ancestors(world, id).last().and_then(|root| get(world, root));
             Some((player, place.map_or_else(|| home.clone(), |at| name(chart.owner_of(*at)))))
         });
         let players =

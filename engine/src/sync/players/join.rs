@@ -23,6 +23,7 @@ pub struct Join {
     pub operator: bool,
     /// Whether a client is behind it, so that a server waits for one and then has the player leave.
     #[serde(default)]
+    #[doc(hidden)]
     pub client: bool,
 }
 
@@ -34,7 +35,7 @@ impl Join {
 }
 
 /// The event `joined`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Joined {
     /// The player's entity.

@@ -36,7 +36,7 @@ impl Leave {
 }
 
 /// The event `left`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Left {
     /// The player's entity.
@@ -82,18 +82,10 @@ fn party(world: &mut World, player: Id) -> Vec<Id> {
         let is_player = get::<Session>(world, *id).is_some() && *id != player;
         is_player || get::<OwnedBy>(world, *id).is_some_and(|owner| owner.0 != player)
     };
-    let mut waiting = Vec::from_iter(owned.filter(|id| !is_guest(id)).chain([player]));
-    let mut party = BTreeSet::new();
-    while let Some(id) = waiting.pop() {
-        if party.insert(id) {
-            waiting.extend(world.resource::<Family>().children(id).filter(|id| !is_guest(id)));
-        }
-    }
-    let mut party = Vec::from_iter(party);
-    let parent = |id: &Id| Some(get::<Parent>(world, *id)?.0);
-    party.sort_by_key(|id| {
-        std::iter::successors(Some(*id), parent).take(Family::MAX_DEPTH + 1).count()
-    });
+    let leavers = owned.filter(|id| !is_guest(id)).chain([player]);
+    let mut party =
+        Vec::from_iter(world.resource::<Family>().descendants(leavers, |id| !is_guest(id)));
+    party.sort_by_key(|id| Family::ancestors(world, *id).count());
     party
 }
 

@@ -57,6 +57,7 @@ impl Session {
     }
 
     /// The reverse of that.
+    #[doc(hidden)]
     pub fn player_of(entity_name: &str) -> Option<&str> {
         entity_name.strip_prefix(MARK).filter(|player| Self::check_name(player).is_ok())
     }
@@ -76,6 +77,7 @@ impl Session {
     }
 
     /// Whether no more players can join.
+    #[doc(hidden)]
     pub fn is_full(world: &World) -> bool {
         let session = world.component_id::<Self>();
         let holders =
@@ -95,16 +97,19 @@ impl Session {
     }
 
     /// Whether a client has joined as this player, and not just a scenario or the host.
+    #[doc(hidden)]
     pub fn is_client(&self) -> bool {
         self.client
     }
 
     /// The tick on which the player first joined, or joined again after being despawned.
+    #[doc(hidden)]
     pub fn born(&self) -> u64 {
         self.born
     }
 
     /// The number of the player's latest command that a tick has taken.
+    #[doc(hidden)]
     pub fn done(&self) -> u64 {
         self.done
     }
@@ -115,6 +120,7 @@ impl Session {
 /// As the numbers are state, a command is in a save or a store exactly when its number is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
+#[doc(hidden)]
 pub struct Received(pub BTreeMap<Id, u64>);
 
 fn receive(In(sent): In<Sent<Received>>, mut sessions: ById<&mut Session>) -> Result<(), Refusal> {

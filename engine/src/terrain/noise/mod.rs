@@ -7,7 +7,6 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod blend;
-mod error;
 mod grid;
 mod instruction_set;
 mod lanes;
@@ -19,9 +18,9 @@ mod strip;
 #[cfg(test)]
 mod tests;
 
-pub use error::NoiseError;
 pub use instruction_set::InstructionSet;
 
+use crate::Error;
 use grid::Grid;
 use octave::Octave;
 
@@ -42,26 +41,38 @@ impl Noise {
     /// The value that stands for 1.
     pub const ONE: i16 = 1 << 13;
     /// The shortest wavelength of any octave, in samples.
-    pub const MIN_WAVELENGTH: u32 = 2;
+    pub(crate) const MIN_WAVELENGTH: u32 = 2;
     /// The longest wavelength, in samples.
-    pub const MAX_WAVELENGTH: u32 = 1 << 16;
+    pub(crate) const MAX_WAVELENGTH: u32 = 1 << 16;
     /// The most octaves. Further ones would be too faint to survive rounding.
-    pub const MAX_OCTAVES: u8 = 12;
+    pub(crate) const MAX_OCTAVES: u8 = 12;
 
     /// Makes noise whose first octave has `wavelength` samples to a lattice cell. Each further
     /// octave has half the wavelength and half the amplitude of the one before.
     ///
     /// # Errors
-    /// If either number is out of range, or the last octave would be too fine to sample.
-    pub fn new(seed: u64, wavelength: u32, octaves: u8) -> Result<Self, NoiseError> {
+    /// If the wavelength is not from 2 to 65,536 or the octaves from 1 to 12, or the last octave would be too fine to sample.
+    pub fn new(seed: u64, wavelength: u32, octaves: u8) -> Result<Self, Error> {
         if !(Self::MIN_WAVELENGTH..=Self::MAX_WAVELENGTH).contains(&wavelength) {
-            return Err(NoiseError::Wavelength(wavelength));
+            return Err(Error::input(format_args!(
+                "the wavelength must be from {} to {}, not {wavelength}",
+                Self::MIN_WAVELENGTH,
+                Self::MAX_WAVELENGTH
+            )));
         }
         if !(1..=Self::MAX_OCTAVES).contains(&octaves) {
-            return Err(NoiseError::Octaves(octaves));
+            return Err(Error::input(format_args!(
+                "the number of octaves must be from 1 to {}, not {octaves}",
+                Self::MAX_OCTAVES
+            )));
         }
         if u32::from(octaves) > wavelength.ilog2() {
-            return Err(NoiseError::TooFine { wavelength, octaves });
+            return Err(Error::input(format_args!(
+                "{octaves} octaves are too fine to sample at a wavelength of {wavelength}: \
+                 use at most {}, or a wavelength of at least {}",
+                wavelength.ilog2(),
+                1_u32 << octaves
+            )));
         }
         Ok(Self {
             octaves: Octave::series(seed, wavelength, octaves),
@@ -70,7 +81,8 @@ impl Noise {
     }
 
     /// The same noise, with grids filled by other instructions. `None` if this CPU lacks them.
-    pub fn with_instruction_set(self, instruction_set: InstructionSet) -> Option<Self> {
+    #[cfg(test)]
+    fn with_instruction_set(self, instruction_set: InstructionSet) -> Option<Self> {
         instruction_set.is_available().then_some(Self { instruction_set, ..self })
     }
 

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::blend::Weights;
 use super::lanes::Arithmetic;
 use super::lattice::{Axis, gradient};
-use super::{InstructionSet, Noise, NoiseError};
+use super::{InstructionSet, Noise};
 use crate::math::tests::{any_bits, big, two_to};
 
 const ONE: f64 = Noise::ONE as f64;
@@ -306,8 +306,8 @@ fn every_bit_of_a_coordinate_and_of_the_seed_counts() {
 #[test]
 fn settings_out_of_range_are_refused_with_the_limits() {
     let refusal = |wavelength, octaves| Noise::new(0, wavelength, octaves).unwrap_err();
-    assert_eq!(refusal(1, 1), NoiseError::Wavelength(1));
-    assert_eq!(refusal(16, 0), NoiseError::Octaves(0));
+    assert_eq!(refusal(1, 1).message(), "the wavelength must be from 2 to 65536, not 1");
+    assert_eq!(refusal(16, 0).message(), "the number of octaves must be from 1 to 12, not 0");
     assert_eq!(refusal(65537, 1).to_string(), "the wavelength must be from 2 to 65536, not 65537");
     assert_eq!(
         refusal(65536, 13).to_string(),

@@ -106,8 +106,8 @@ impl FillBox {
 
 impl FillSphere {
     /// Sets the cells within `radius` of `position`.
-    pub fn new(position: Position, radius: Fixed, cell: impl Cell) -> Self {
-        Self { position, radius, cell: written(cell), on_surface: false }
+    pub fn new(position: Position, radius: impl Into<Fixed>, cell: impl Cell) -> Self {
+        Self { position, radius: radius.into(), cell: written(cell), on_surface: false }
     }
 
     /// In cells, from the one that holds the centre.

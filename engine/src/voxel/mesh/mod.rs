@@ -27,7 +27,7 @@ impl Quad {
 
     /// Its lowest cell, in its piece.
     #[inline]
-    pub fn cell(self) -> [u8; 3] {
+    pub fn at(self) -> [u8; 3] {
         self.field(0)
     }
 
@@ -49,7 +49,7 @@ impl Quad {
         let (axis, is_high) = (self.face().axis(), self.face() as usize % 2);
         let (across, along) = ((axis + 2 - is_high) % 3, (axis + 1 + is_high) % 3);
         [[0, 0], [1, 0], [1, 1], [0, 1]].map(|[u, v]| {
-            let mut corner = self.cell();
+            let mut corner = self.at();
             corner[axis] += is_high as u8;
             corner[across] += u * self.size()[across];
             corner[along] += v * self.size()[along];

@@ -1,7 +1,6 @@
 //! One tick of the volume: finish, decide, start.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
 use std::sync::LazyLock;
 
 use bevy_ecs::prelude::*;
@@ -10,7 +9,7 @@ use bevy_ecs::system::SystemParam;
 use super::interest::{Cube, Interest};
 use super::{Volume, VolumeChanged};
 use crate::profile;
-use crate::sim::{Blobs, Clock, Events, Files, Job, Notice, Report, Workers};
+use crate::sim::{Blobs, Clock, Events, Files, Notice, Report, Workers};
 use crate::stream::{LoadState, Lookouts};
 use crate::voxel::held::{ALL_FACES, Held};
 use crate::voxel::settings::Settings;
@@ -26,16 +25,13 @@ pub(super) struct Backlog {
     interest: Interest,
     /// The wanted pieces that have not begun to load. The most urgent is last.
     queue: Vec<Piece>,
-    /// In the order begun, each with the tick that needs it.
-    jobs: VecDeque<(u64, Job<()>)>,
+    jobs: crate::stream::DueJobs<()>,
     has_run: bool,
     has_warned: bool,
 }
 
 pub(super) fn is_late(world: &World) -> bool {
-    let (next, jobs) =
-        (world.resource::<Clock>().tick().saturating_add(1), &world.resource::<Backlog>().jobs);
-    jobs.iter().take_while(|(due, _)| *due <= next).any(|(_, job)| job.is_late())
+    world.resource::<Backlog>().jobs.is_late(world)
 }
 
 pub(super) fn start_over(
@@ -107,11 +103,8 @@ impl Streaming<'_> {
         if !self.volume.0.is_due(tick) {
             return Vec::new();
         }
-        let due = Vec::from_iter(std::iter::from_fn(|| {
-            self.backlog.jobs.pop_front_if(|(due, _)| *due <= tick)
-        }));
-        self.report.add("stalls", due.iter().filter(|(_, job)| job.is_late()).count() as u64);
-        due.into_iter().for_each(|(_, job)| job.finish());
+        let (_, stalls) = self.backlog.jobs.finish(tick);
+        self.report.add("stalls", stalls);
         let changes = self.volume.0.finish(tick, |piece, state| {
             let cells = self.held.get(*piece).filter(|_| state == LoadState::Loading);
             let failure = cells.and_then(|cells| made(cells).err());
@@ -165,7 +158,7 @@ impl Streaming<'_> {
                 let _zone = profile::zone(profile::Work::Job, "generate voxels");
                 batch.iter().for_each(|cells| _ = LazyLock::force(cells));
             });
-            self.backlog.jobs.push_back((due, job));
+            self.backlog.jobs.add(due, job);
         }
         let is_full = self.volume.0.committed() >= max_loaded && !self.backlog.queue.is_empty();
         if is_full && !std::mem::replace(&mut self.backlog.has_warned, true) {

@@ -91,16 +91,6 @@ fn is_near(way: Point) -> bool {
 }
 
 impl Course {
-    /// From the vessel to its goal.
-    pub fn remaining(&self) -> Vector {
-        self.remaining
-    }
-
-    /// How many more cycles it takes, if nothing changes.
-    pub fn cycles_left(&self) -> u32 {
-        self.legs.iter().map(|leg| u32::from(leg.cycles)).sum()
-    }
-
     fn way_left(remaining: Vector) -> Option<Point> {
         let axis =
             |by: Fixed| (by.abs() <= Fixed::from_int(MAX_TILES)).then_some(by.to_bits() as i64);

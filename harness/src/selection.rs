@@ -12,7 +12,7 @@ pub(crate) struct Selection {
     events: Option<Vec<String>>,
     /// The names of the viewers whose messages are shown.
     #[serde(default)]
-    pub(super) messages: Vec<String>,
+    pub(crate) messages: Vec<String>,
 }
 
 fn check(key: &str, names: Option<&[String]>, known: &[&str]) -> Result<(), Error> {
@@ -42,16 +42,16 @@ impl Selection {
         Ok(selection)
     }
 
-    pub(super) fn shows_part(&self, name: &str) -> bool {
+    pub(crate) fn shows_part(&self, name: &str) -> bool {
         includes(self.parts.as_deref(), name)
     }
 
     /// Readings are shown only when they are asked for.
-    pub(super) fn lists_part(&self, name: &str) -> bool {
+    pub(crate) fn lists_part(&self, name: &str) -> bool {
         self.parts.is_some() && self.shows_part(name)
     }
 
-    pub(super) fn shows_event(&self, name: &str) -> bool {
+    pub(crate) fn shows_event(&self, name: &str) -> bool {
         includes(self.events.as_deref(), name)
     }
 }

@@ -1,0 +1,24 @@
+//! What tells one build of a game from another.
+
+use crate::console::Console;
+use crate::input::Recording;
+
+/// The version, the platform and a digest of this program.
+pub(crate) fn build_id() -> &'static str {
+    static ID: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+        let program = std::env::current_exe().and_then(std::fs::read).unwrap_or_default();
+        let (version, digest) = (env!("CARGO_PKG_VERSION"), xxhash_rust::xxh3::xxh3_64(&program));
+        let (arch, os) = (std::env::consts::ARCH, std::env::consts::OS);
+        format!("farwater {version} {arch}-{os} {digest:016x}")
+    });
+    &ID
+}
+
+/// Returns whether another build made the recording.
+pub(crate) fn note_other_build(recording: &Recording, console: &mut Console) -> bool {
+    let (then, now) = (recording.build(), build_id());
+    if then != now {
+        console.note(format_args!("it was recorded by another build: {then}; this is {now}"));
+    }
+    then != now
+}
