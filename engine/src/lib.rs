@@ -54,6 +54,7 @@ pub fn standard(game: &mut sim::Game) {
 /// What most games use. It also puts `bevy_ecs` in scope, where its derive macros look for it.
 pub mod prelude {
     pub use bevy_ecs;
+    #[doc(no_inline)]
     pub use bevy_ecs::prelude::{
         Added, Bundle, Changed, Commands, Component, Entity, Has, In, Or, Query, Res, ResMut,
         Resource, With, Without, World,
