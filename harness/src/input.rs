@@ -17,7 +17,19 @@ pub(crate) enum Input {
 }
 
 pub(crate) fn cannot_read(error: io::Error) -> Error {
-    Error::input(format_args!("cannot read it: {}", error.kind()))
+    match error.get_ref() {
+        Some(cause) => Error::input(format_args!("cannot read it: {cause}")),
+        None => Error::input(format_args!("cannot read it: {}", error.kind())),
+    }
+}
+
+pub(crate) fn read_at_most(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take((mebibytes << 20) + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > mebibytes << 20 {
+        return Err(io::Error::other(format!("it is larger than the limit of {mebibytes} MiB")));
+    }
+    Ok(bytes)
 }
 
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {

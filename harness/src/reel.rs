@@ -7,9 +7,9 @@ use farwater::replay::{Ending, Playback, Scenario};
 use farwater::sim::{Folder, Simulation};
 
 use crate::cli::Stretch;
+use crate::engine::Engine;
 use crate::input::{Input, Recording};
 use crate::interrupt;
-use crate::run::Engine;
 
 enum Source {
     Scenario(Box<Playback>),

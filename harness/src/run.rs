@@ -5,23 +5,11 @@ use std::path::Path;
 
 use farwater::Error;
 use farwater::replay::{Playback, Recorder, Scenario};
-use farwater::sim::{Builder, Folder, Game, Simulation};
+use farwater::sim::{Folder, Simulation};
 
+use crate::engine::Engine;
 use crate::expect::{Expectations, Verdict};
 use crate::selection::Selection;
-
-/// The game, and how many threads it gets.
-#[derive(Clone, Copy)]
-pub(crate) struct Engine<'a> {
-    pub(crate) game: &'a (dyn Fn(&mut Game) + Sync),
-    pub(crate) threads: usize,
-}
-
-impl Engine<'_> {
-    pub(crate) fn builder(self) -> Builder {
-        Simulation::builder(self.game).threads(self.threads)
-    }
-}
 
 pub(crate) struct Run<'a> {
     scenario: &'a Scenario,

@@ -6,7 +6,7 @@ use farwater::glam::Vec3A;
 use farwater::math::Position;
 use farwater::voxel::{Face, Mesh, Meshes, Piece, Quad, Volume, VoxelGrid};
 
-use crate::picture::Asked;
+use crate::extent::Extent;
 
 /// Beyond this many cells from the centre, f32 cannot tell neighbours apart.
 const MAX_CELLS: f32 = 4_000_000.0;
@@ -38,7 +38,7 @@ pub(crate) struct Scenery {
 
 impl Scenery {
     /// With a width, only the pieces that reach into that square.
-    pub(crate) fn of(world: &World, asked: Asked) -> Result<Self, Error> {
+    pub(crate) fn of(world: &World, asked: Extent) -> Result<Self, Error> {
         let grid = world.get_resource::<VoxelGrid>();
         let grid = grid
             .ok_or_else(|| Error::input("there are no voxels without `[voxels]` or `[planet]`"))?;

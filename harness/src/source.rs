@@ -6,8 +6,8 @@ use farwater::Error;
 use farwater::replay::{Playback, Script};
 use farwater::sim::Folder;
 
+use crate::engine::Engine;
 use crate::input::Input;
-use crate::run::Engine;
 
 pub(crate) fn open(path: &Path, engine: Engine) -> Result<Script, Error> {
     match Input::open(path, &[])? {

@@ -79,3 +79,25 @@ fn a_scenario_over_the_limit_is_refused_whole() {
     let error = Scenario::parse("a.toml", vec![b' '; (64 << 20) + 1]).unwrap_err();
     assert_eq!(error.to_string(), "a.toml: a scenario is at most 64 MiB");
 }
+
+#[test]
+fn a_promised_name_can_be_used_before_a_system_spawns_it() {
+    fn hatch(clock: Res<Clock>, mut spawner: Spawner) {
+        if clock.tick() == 1 {
+            spawner.spawn(Id::of("nest"), (Name::new("chick"), Position::ZERO));
+        }
+    }
+    fn game(game: &mut Game) {
+        game.add(farwater::standard).system(Phase::Logic, hatch);
+        game.section("eggs", |names: Vec<String>, setup| {
+            names.into_iter().for_each(|name| setup.promise_name(name));
+            Ok(())
+        });
+    }
+    let moves =
+        "ticks = 2\nat = [{ tick = 2, teleport = { entity = 'chick', position = [7, 0] } }]";
+    let start = |scenario: &str| start_with(Simulation::builder(game), scenario);
+    assert!(start(moves).is_err_and(|error| error.to_string().contains("chick")));
+    let mut playback = start(&format!("eggs = ['chick']\n{moves}")).unwrap();
+    assert_eq!(get::<Position>(crate::run(&mut playback), "chick"), Position::new(7, 0, 0));
+}

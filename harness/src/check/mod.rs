@@ -17,8 +17,8 @@ use self::plan::Window;
 use self::remote::Remote;
 pub(crate) use self::remote::serve;
 use crate::differences::MOST_LISTED;
+use crate::engine::Engine;
 use crate::interrupt::check_running;
-use crate::run::Engine;
 
 const MANY_THREADS: usize = 4;
 

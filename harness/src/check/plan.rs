@@ -8,8 +8,8 @@ use farwater::sim::{Files, Simulation};
 use farwater::stream::Chunks;
 use farwater::voxel::Volume;
 
+use crate::engine::Engine;
 use crate::interrupt::check_running;
-use crate::run::Engine;
 
 const WINDOWS: u64 = 8;
 const WINDOW_TICKS: RangeInclusive<u64> = 4..=1000;

@@ -11,8 +11,8 @@ use farwater::check::{Setting, TickTrace, Twin};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::engine::Engine;
 use crate::quiet::QuietPanics;
-use crate::run::Engine;
 use crate::source;
 
 /// Sets an answer apart from whatever the game prints.

@@ -11,9 +11,9 @@ use serde_json::json;
 use super::{Context, Exit};
 use crate::console::Console;
 use crate::differences::{self as report, MOST_LISTED};
+use crate::engine::Engine;
 use crate::input::Input;
 use crate::quiet::QuietPanics;
-use crate::run::Engine;
 use crate::{cli, interrupt};
 
 /// The bytes of a file if it is a save.

@@ -8,11 +8,11 @@ use serde_json::json;
 
 use super::shrink::{judge, output, shrink_and_write, well_formed};
 use super::{Context, Exit};
+use crate::engine::Engine;
 use crate::interrupt::check_running;
 use crate::minimise::{Failure, with_entry};
 use crate::pace::Pace;
 use crate::quiet::QuietPanics;
-use crate::run::Engine;
 use crate::{cli, source};
 
 /// The least length of a run of `explore`, unless `--ticks` says.

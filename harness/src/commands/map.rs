@@ -8,8 +8,9 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::cli::{self, Layer};
+use crate::extent::Extent;
 use crate::input::Input;
-use crate::picture::{Asked, Survey, oblique, tiles};
+use crate::picture::{Survey, oblique, tiles};
 use crate::run::Run;
 use crate::scenery::Scenery;
 use crate::{atomic_file, gltf, interrupt};
@@ -47,7 +48,7 @@ fn choose(asked: Option<Layer>, world: &World) -> Layer {
 }
 
 pub(super) fn map(args: &cli::Map, context: &mut Context) -> Result<Exit, Error> {
-    let (scene, asked) = (&args.scene, Asked::parse(&args.scene, args.pixels)?);
+    let (scene, asked) = (&args.scene, Extent::parse(&args.scene, args.pixels)?);
     let mut run = start(scene, context)?;
     let layer = choose(args.layer, run.simulation().world());
     let is_oblique = args.outlines || args.bearing.is_some();
@@ -88,7 +89,7 @@ pub(super) fn map(args: &cli::Map, context: &mut Context) -> Result<Exit, Error>
 }
 
 pub(super) fn export(args: &cli::Scene, context: &mut Context) -> Result<Exit, Error> {
-    let (asked, mut run) = (Asked::parse(args, 0)?, start(args, context)?);
+    let (asked, mut run) = (Extent::parse(args, 0)?, start(args, context)?);
     let tick = args.tick.unwrap_or(run.ticks());
     run_to(&mut run, tick, args)?;
     let scenery =

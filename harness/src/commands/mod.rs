@@ -34,8 +34,8 @@ use farwater::{Error, ErrorKind};
 use crate::cli::network::Network;
 use crate::cli::{Cli, Command};
 use crate::console::Console;
+use crate::engine::Engine;
 use crate::interrupt;
-use crate::run::Engine;
 
 /// How a command ends, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

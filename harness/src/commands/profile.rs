@@ -1,6 +1,5 @@
 //! `profile`.
 
-use std::io::Read;
 use std::path::Path;
 use std::time::Instant;
 
@@ -9,18 +8,16 @@ use serde_json::{Value, json};
 
 use super::{Context, Exit};
 use crate::cli;
+use crate::input::{cannot_read, read_at_most};
 use crate::interrupt;
 use crate::pace::Pace;
 use crate::profile::{FORMAT, Profile, Profiler};
 use crate::reel::Reel;
 
-const MAX_BASELINE_BYTES: u64 = 16 << 20;
+const MAX_BASELINE_MIB: u64 = 16;
 
 fn read_baseline(path: &Path) -> Result<Profile, Error> {
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BASELINE_BYTES).read_to_end(&mut bytes));
-    read.map_err(crate::input::cannot_read)?;
+    let bytes = read_at_most(path, MAX_BASELINE_MIB).map_err(cannot_read)?;
     let text = String::from_utf8_lossy(&bytes);
     let wrong =
         |cause| Error::input(format_args!("this is not the output of `profile --json`: {cause}"));

@@ -12,9 +12,9 @@ use super::report::Reporter;
 use super::{Context, Exit};
 use crate::build_id::note_other_build;
 use crate::console::Console;
+use crate::engine::Engine;
 use crate::input::{Input, Recording};
 use crate::quiet::QuietPanics;
-use crate::run::Engine;
 use crate::{cli, differences, interrupt};
 
 pub(super) fn replay(args: &cli::Replay, context: &mut Context) -> Result<Exit, Error> {

@@ -10,9 +10,9 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::console::Console;
+use crate::engine::Engine;
 use crate::minimise::{Failure, Judge, ScenarioFile, Shrinker, with_entry};
 use crate::quiet::QuietPanics;
-use crate::run::Engine;
 use crate::source;
 use crate::{atomic_file, cli};
 

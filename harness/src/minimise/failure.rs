@@ -4,8 +4,8 @@ use farwater::Error;
 use farwater::format::Value;
 use farwater::replay::Script;
 
+use crate::engine::Engine;
 use crate::expect::Expectations;
-use crate::run::Engine;
 use crate::{interrupt, source};
 
 #[derive(Clone)]

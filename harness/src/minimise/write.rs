@@ -9,7 +9,7 @@ use farwater::replay::Script;
 use farwater::sim::Files;
 
 use crate::atomic_file;
-use crate::run::Engine;
+use crate::engine::Engine;
 
 /// TOML with a line for each key of each table.
 pub(crate) fn to_toml(entries: &[(String, Value)]) -> String {

@@ -16,7 +16,6 @@ use embedded_graphics::text::{Baseline, Text};
 use farwater::Error;
 
 pub(crate) use self::planet::Survey;
-pub(crate) use self::window::Asked;
 
 pub(crate) type Colour = [u8; 3];
 

@@ -6,9 +6,10 @@ use farwater::math::Fixed;
 use farwater::terrain::Climate;
 use farwater::voxel::VoxelGrid;
 
-use super::window::{Asked, Window};
+use super::window::Window;
 use super::{Colour, Drawing, mix, shade};
 use crate::cli::Layer;
+use crate::extent::Extent;
 
 /// In the order of their enum.
 const BIOMES: [(&str, Colour); 10] = [
@@ -89,7 +90,7 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    pub(crate) fn new(world: &World, asked: Asked) -> Result<Self, Error> {
+    pub(crate) fn new(world: &World, asked: Extent) -> Result<Self, Error> {
         let found = world.get_resource::<VoxelGrid>().and_then(|grid| Some((grid, grid.planet()?)));
         let (grid, planet) = found.ok_or_else(|| Error::input("this layer needs `[planet]`"))?;
         let (first, [around, depth, height]) = (grid.first(), grid.size());

@@ -6,8 +6,9 @@ use farwater::math::{Fixed, Position};
 use farwater::stream::ChunkSettings;
 use farwater::terrain::TerrainView;
 
-use super::window::{Asked, Window};
+use super::window::Window;
 use super::{Colour, Drawing, shade};
+use crate::extent::Extent;
 
 /// In the order of their enums.
 const TILES: [(&str, Colour); 4] = [
@@ -23,7 +24,7 @@ const BIOMES: [(&str, Colour); 4] = [
     ("mountain", [130, 125, 135]),
 ];
 
-pub(crate) fn draw(world: &World, asked: Asked, is_tiles: bool) -> Result<Drawing, Error> {
+pub(crate) fn draw(world: &World, asked: Extent, is_tiles: bool) -> Result<Drawing, Error> {
     let (terrain, chunks) = (TerrainView::of(world)?, world.resource::<ChunkSettings>());
     let edge = i128::from(asked.pixels);
     let usual = if is_tiles {

@@ -6,33 +6,6 @@ use farwater::math::{Fixed, Position, Vector};
 use super::{Colour, Drawing};
 use crate::interrupt;
 
-/// What the user has said of it.
-#[derive(Clone, Copy)]
-pub(crate) struct Asked {
-    pub(crate) centre: Option<Position>,
-    pub(crate) width: Option<Fixed>,
-    pub(crate) pixels: u32,
-}
-
-impl Asked {
-    pub(crate) fn parse(args: &crate::cli::Scene, pixels: u32) -> Result<Self, Error> {
-        let number = |text: &str, flag: &str| {
-            text.trim()
-                .parse::<Fixed>()
-                .map_err(|error| Error::input(format_args!("`{flag}`: {error}")))
-        };
-        let centre = args.at.as_ref().map(|text| {
-            let (x, y) = text.split_once(',').ok_or_else(|| Error::input("`--at` takes X,Y"))?;
-            Ok::<_, Error>(Position::new(number(x, "--at")?, number(y, "--at")?, 0))
-        });
-        let width = args.width.as_ref().map(|text| number(text, "--width")).transpose()?;
-        if width.is_some_and(|width| width <= Fixed::ZERO) {
-            return Err(Error::input("`--width` must be above zero"));
-        }
-        Ok(Self { centre: centre.transpose()?, width, pixels })
-    }
-}
-
 pub(super) struct Window {
     pub(super) centre: Position,
     /// In units.

@@ -14,7 +14,7 @@ use farwater::sim::Game;
 pub(crate) use store::{Compared, compare_with_file};
 pub(crate) use suite::{Outcome, Suite, Test};
 
-use crate::run::Engine;
+use crate::engine::Engine;
 
 /// The body of [`scenario_tests!`](crate::scenario_tests). `assert_snapshot` comes from the
 /// macro, so that insta sees the user's crate.

@@ -7,7 +7,9 @@ use farwater::Error;
 use similar::TextDiff;
 
 use crate::atomic_file;
+use crate::input::read_at_most;
 
+const MAX_MIB: u64 = 256;
 const NEW_HEADER: &str = "---\nsource: farwater test\n---\n";
 
 pub(crate) enum Compared {
@@ -19,7 +21,7 @@ pub(crate) enum Compared {
 
 pub(crate) fn compare_with_file(story: &str, path: &Path, accept: bool) -> Result<Compared, Error> {
     let in_file = |cause: std::io::Error| Error::input(cause).in_file(path.display());
-    let stored = match std::fs::read(path) {
+    let stored = match read_at_most(path, MAX_MIB) {
         Ok(bytes) => Some(String::from_utf8_lossy(&bytes).replace("\r\n", "\n")),
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         Err(error) => return Err(in_file(error)),

@@ -8,9 +8,10 @@ use farwater::{Error, ErrorKind};
 
 use super::story::Story;
 use crate::console::quoted;
+use crate::engine::Engine;
 use crate::input::{Input, Recording, has_extension};
 use crate::interrupt::check_running;
-use crate::run::{Engine, Run};
+use crate::run::Run;
 
 const MAX_DEPTH: usize = 16;
 

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Camera, Eye};
 use crate::math::{Position, Rotation};
-use crate::sim::{Clock, Id, Restores};
+use crate::sim::{Clock, Id, Kept, Restores};
 use crate::space::{Independent, Index, LocalFrame, Parent, Place, Pose, Poses, Spin};
 
 /// An entity's last two poses.
@@ -31,7 +31,7 @@ pub(super) struct Feed {
     pub(super) unread: HashSet<Id>,
     updates: u64,
     moment: u128,
-    placed: Option<QueryState<Placed, Without<Independent>>>,
+    placed: Kept<Placed, Without<Independent>>,
 }
 
 impl Feed {
@@ -79,10 +79,7 @@ impl Feed {
             let near = index.within(Place::new(frame, self.eye), range);
             near.into_iter().for_each(|id| see(id, world.pose_in(id, frame)));
         } else {
-            *placed = placed.take().or_else(|| world.try_query_filtered());
-            for (&id, &position, rotation, is_carried, spins) in
-                placed.iter_mut().flat_map(|all| all.iter(world))
-            {
+            placed.each(world, |(&id, &position, rotation, is_carried, spins)| {
                 let is_plain = !is_carried && !spins && frame.is_none();
                 see(
                     id,
@@ -92,7 +89,7 @@ impl Feed {
                         world.pose_in(id, frame)
                     },
                 );
-            }
+            });
         }
         if seen < tracks.len() {
             let gone = tracks.extract_if(|_, (_, seen_at)| *seen_at != self.updates);

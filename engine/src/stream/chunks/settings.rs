@@ -14,7 +14,8 @@ use crate::sim::{Id, Setup};
 use crate::space::SpatialIndex;
 use crate::stream::Observer;
 
-/// A generator that gives other tiles gets the next number, and scenarios must ask for it.
+/// The newest generator. One that gave other tiles would get the next number, and a scenario that
+/// names none would still get the first.
 const TILE_VERSION: u64 = 1;
 const MAX_TILES_PER_SIDE: i128 = 2048;
 const MAX_TILES_LOADED: u64 = 1 << 30;
