@@ -50,4 +50,5 @@ if prelude.exists():
     uses = re.findall(
         r"<code>(pub use .*?)</code>", prelude.read_text(encoding="utf-8")
     )
-    print("\n".join(f"prelude: {plain(use)}" for use in uses))
+    # A trait and its derive share a name.
+    print("\n".join(dict.fromkeys(f"prelude: {plain(use)}" for use in uses)))

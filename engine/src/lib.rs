@@ -61,9 +61,10 @@ pub mod prelude {
     };
 
     pub use crate::math::{Angle, Fixed, Period, Position, Rotation, Vector, Velocity};
-    pub use crate::sailing::{Actor, ActorKind, Heading, Speed, Steer, Vessel, Walk};
+    pub use crate::sailing::{Actor, ActorKind, Heading, SailTo, Speed, Steer, Vessel, Walk};
     pub use crate::sim::{
-        ById, Clock, Events, Game, Id, Ids, Name, Orders, Phase, Refusal, Sent, Simulation, Spawner,
+        ById, Clock, Despawn, Events, Game, Id, Ids, Name, Orders, Phase, Refusal, Sent,
+        Simulation, Spawner, WorldById,
     };
     pub use crate::space::{Index, LocalFrame, Origin};
     pub use crate::stream::Observer;

@@ -61,7 +61,8 @@ impl Position {
 
     /// Whether `other` is at most `radius` away. Nothing is within a negative radius.
     #[inline]
-    pub fn is_within(self, other: Self, radius: Fixed) -> bool {
+    pub fn is_within(self, other: Self, radius: impl Into<Fixed>) -> bool {
+        let radius = radius.into();
         radius >= Fixed::ZERO && (self - other).length_squared() <= Square::of(radius)
     }
 

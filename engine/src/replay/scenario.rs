@@ -105,11 +105,13 @@ impl Scenario {
     }
 
     /// Every top-level key with its value.
+    #[doc(hidden)]
     pub fn entries(&self) -> &[(String, Value)] {
         self.root.fields().unwrap_or_default()
     }
 
     /// Gives an error about a value the file and line, or the override, that wrote it.
+    #[doc(hidden)]
     pub fn locate(&self, error: Error) -> Error {
         let mut overrides = self.overrides.iter().rev();
         match overrides.find(|(_, path)| error.path().starts_with(path)) {

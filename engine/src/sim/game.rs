@@ -42,6 +42,9 @@ const RESERVED: [&str; 11] = [
     "from",
 ];
 
+/// Left free, so that what the engine gains never takes a name that a game has.
+const ENGINE_PREFIX: &str = "farwater_";
+
 /// A game's components, resources, commands, events and systems.
 ///
 /// A game, or a feature of one, is a function that takes `&mut Game`. One line of registration
@@ -101,6 +104,10 @@ impl Game {
         let mut names = self.registry.names.iter();
         if name.is_empty() || !name.bytes().all(plain) {
             self.mistake(format!("the name {name:?} may hold only letters, digits, `_` and `-`"));
+        } else if name.starts_with(ENGINE_PREFIX) {
+            self.mistake(format!(
+                "the name `{name}` starts as only the engine's may; pick another"
+            ));
         } else if reserved.contains(&name) {
             self.mistake(format!("the name `{name}` is a key of scenarios; pick another"));
         } else if names.any(|&(k, taken)| taken == name && namespace(k) == namespace(kind)) {

@@ -65,7 +65,7 @@ pub use registry::{Kind, Trace};
 pub use report::{Notice, Report};
 pub use rollback::Rollback;
 pub use schedule::Phase;
-pub use select::ById;
+pub use select::{ById, WorldById};
 pub use setup::Setup;
 pub(crate) use setup::Stamps;
 pub use simulation::Simulation;

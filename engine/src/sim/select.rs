@@ -39,9 +39,74 @@ impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
         let found = self.query.get_mut(self.ids.living(id)?);
         found.map(|(_, item)| item).map_err(|_| unsuited(&self.ids, id))
     }
+
+    /// Several entities' matches for writing, as in `let [from, to] = purses.get_many_mut([a, b])?`.
+    /// One that is given twice is refused.
+    pub fn get_many_mut<const N: usize>(
+        &mut self,
+        ids: [Id; N],
+    ) -> Result<[QueryItem<'_, 's, D>; N], Refusal> {
+        let mut entities = [Entity::PLACEHOLDER; N];
+        for (at, &id) in ids.iter().enumerate() {
+            self.get(id)?;
+            if ids[..at].contains(&id) {
+                return Err(format!("{} is named twice", self.ids.label(id)).into());
+            }
+            entities[at] = self.ids.living(id)?;
+        }
+        let found = self.query.get_many_mut(entities).map_err(|error| error.to_string())?;
+        Ok(found.map(|(_, item)| item))
+    }
 }
 
-fn in_order<'a, T>(rows: impl Iterator<Item = (&'a Id, T)>) -> impl Iterator<Item = (Id, T)> {
+/// What [`ById`] is to a system, for code that has only a `&World`: invariants, readings and rules.
+///
+/// ```
+/// use farwater::prelude::*;
+///
+/// #[derive(Component, Clone, Default, serde::Serialize, serde::Deserialize)]
+/// struct Purse(u64);
+///
+/// let game = |game: &mut Game| {
+///     game.component::<Purse>("purse").invariant("no coin is lost", |world| {
+///         match world.all_with::<Purse>().map(|(_, purse)| purse.0).sum::<u64>() {
+///             100 => Ok(()),
+///             coins => Err(format!("there are {coins}").into()),
+///         }
+///     });
+/// };
+/// let simulation = Simulation::builder(game).build()?;
+/// assert!(simulation.check_invariants().is_err());
+/// # Ok::<(), farwater::Error>(())
+/// ```
+pub trait WorldById: sealed::Sealed {
+    /// One entity's component, or the reason to refuse a command about it.
+    fn component_of<T: Component>(&self, id: Id) -> Result<&T, Refusal>;
+
+    /// Every entity that has a `T`, in id order.
+    fn all_with<T: Component>(&self) -> impl Iterator<Item = (Id, &T)>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for bevy_ecs::world::World {}
+}
+
+impl WorldById for World {
+    fn component_of<T: Component>(&self, id: Id) -> Result<&T, Refusal> {
+        let ids = self.resource::<Ids>();
+        self.get(ids.living(id)?).ok_or_else(|| unsuited(ids, id))
+    }
+
+    fn all_with<T: Component>(&self) -> impl Iterator<Item = (Id, &T)> {
+        // There is no query for a type that the world has never seen.
+        let query = self.try_query::<(&Id, &T)>();
+        query.map(|mut query| in_order(query.iter(self))).unwrap_or_default()
+    }
+}
+
+fn in_order<'a, T>(rows: impl Iterator<Item = (&'a Id, T)>) -> std::vec::IntoIter<(Id, T)> {
     let mut rows: Vec<(Id, T)> = rows.map(|(id, item)| (*id, item)).collect();
     rows.sort_unstable_by_key(|(id, _)| *id);
     rows.into_iter()

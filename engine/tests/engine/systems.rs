@@ -68,6 +68,49 @@ fn mistakes_in_registration_are_named() {
     assert!(twice.contains("`name` is registered twice"), "{twice}");
     let reserved = first_error(|game| _ = game.resource::<Log>("tick"));
     assert!(reserved.contains("`tick` is a key of scenarios"), "{reserved}");
+    let prefixed = first_error(|game| _ = game.resource::<Log>("farwater_log"));
+    assert!(prefixed.contains("`farwater_log` starts as only the engine's may"), "{prefixed}");
+}
+
+#[test]
+fn a_handler_gets_several_entities_unless_one_is_unsuited_or_named_twice() {
+    #[derive(Component, Clone, Default, Serialize, Deserialize)]
+    struct Purse(u64);
+
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Swap([Id; 2]);
+
+    fn swap(In(sent): In<Sent<Swap>>, mut purses: ById<&mut Purse>) -> Result<(), Refusal> {
+        let [mut one, mut other] = purses.get_many_mut(sent.0)?;
+        (one.0, other.0) = (other.0, one.0);
+        Ok(())
+    }
+
+    let mut playback = start_with(
+        Simulation::builder(|game| _ = game.component::<Purse>("purse").command("swap", swap)),
+        r#"
+        ticks = 1
+        spawn = [{ name = "a", purse = 1 }, { name = "b", purse = 2 }, { name = "c" }]
+        at = [
+            { tick = 1, swap = ["a", "b"] },
+            { tick = 1, swap = ["a", "a"] },
+            { tick = 1, swap = ["a", "c"] },
+        ]
+        "#,
+    )
+    .unwrap();
+    let simulation = run(&mut playback);
+    let reasons = simulation.events::<farwater::sim::Refused>().iter().map(|it| &it.reason);
+    assert_eq!(
+        Vec::from_iter(reasons),
+        ["a is named twice", "c lacks a component that this needs"]
+    );
+    let world = simulation.world();
+    let purses = Vec::from_iter(world.all_with::<Purse>().map(|(id, purse)| (id, purse.0)));
+    assert_eq!(purses, [(Id::nth(1), 2), (Id::nth(2), 1)]);
+    assert_eq!(world.component_of::<Purse>(Id::nth(2)).map(|purse| purse.0), Ok(1));
+    assert!(world.component_of::<Purse>(Id::nth(3)).is_err());
+    assert_eq!(world.all_with::<Mark>().count(), 0);
 }
 
 #[test]

@@ -72,8 +72,7 @@ pub(crate) fn register(game: &mut Game, panics: bool) {
         game.system(Phase::Logic, inspect);
     } else {
         game.invariant("whole boilers", |world| {
-            let mut boilers = world.try_query::<&Boiler>().unwrap();
-            if boilers.iter(world).any(|boiler| boiler.burst) {
+            if world.all_with::<Boiler>().any(|(_, boiler)| boiler.burst) {
                 Err("one burst".into())
             } else {
                 Ok(())

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use farwater::Error;
 use farwater::format::Value;
-use farwater::sim::{Id, Order, Simulation};
+use farwater::sim::{Id, Order, Simulation, WorldById};
 use farwater::sync::{Feed, Join, Leave, Received, Session};
 use rayon::prelude::*;
 
@@ -98,7 +98,7 @@ impl House {
             |seat: &Seat| seat.player.is_some_and(|id| simulation.get::<Session>(id).is_some());
         self.seats.retain(|_, seat| seat.line.is_some() || is_in(seat));
         let leaves_at = Instant::now() + self.linger;
-        for (id, session) in Session::all(simulation.world()) {
+        for (id, session) in simulation.world().all_with::<Session>() {
             if session.is_client() && !self.seats.contains_key(session.player()) {
                 let seat = Seat { player: Some(id), taken: session.done(), line: None, leaves_at };
                 self.seats.insert(session.player().to_owned(), seat);

@@ -173,7 +173,10 @@ async fn a_player_who_is_cut_off_lingers_and_one_who_says_goodbye_does_not() {
     until(&mut watcher, |_, it| (seen(it) == [false, false]).then_some(())).await;
     let simulation = server.stop().unwrap();
     assert_eq!(
-        (simulation.world().resource::<Tally>().leaves, Session::all(simulation.world()).len()),
+        (
+            simulation.world().resource::<Tally>().leaves,
+            simulation.world().all_with::<Session>().count()
+        ),
         (2, 1)
     );
 }

@@ -131,7 +131,7 @@ fn cross(
         Position { z: height.unwrap_or(near.z), ..near }
     });
     let is_usable = |at: &Position| {
-        near.is_some_and(|near| near.is_within(*at, Fixed::from_int(reach.into())))
+        near.is_some_and(|near| near.is_within(*at, i64::from(reach)))
             && there.is_free(actor.footprint(*at))
     };
     let found = near.and_then(|near| match to {

@@ -114,12 +114,14 @@ impl StaticMap {
     }
 
     /// Whether it says anything of the tile of the root under `position`.
+    #[doc(hidden)]
     pub fn covers(&self, position: Position, level: Level) -> bool {
         let (key, [x, y]) = split(offset(tile_of(position), self.zero.map(|at| -at)));
         self.square(key, level).covered[y] >> x & 1 == 1
     }
 
     /// The south-west corners of the squares of 64 × 64 tiles that are drawn in, in order.
+    #[doc(hidden)]
     pub fn squares(&self, level: Level) -> Vec<Position> {
         let keys = self.squares.keys().filter(|(_, own)| *own == level);
         let mut keys = Vec::from_iter(keys.map(|(SquareKey(key), _)| *key));

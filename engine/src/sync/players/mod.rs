@@ -67,15 +67,6 @@ impl Session {
         [Self::entity_name(player), format!("{MARK}{player}/vessel")]
     }
 
-    /// Every player's entity and session, in id order.
-    pub fn all(world: &World) -> Vec<(Id, &Self)> {
-        let mut query = world.try_query::<(&Id, &Self)>();
-        let all = query.iter_mut().flat_map(|query| Vec::from_iter(query.iter(world)));
-        let mut all = Vec::from_iter(all.map(|(id, session)| (*id, session)));
-        all.sort_unstable_by_key(|(id, _)| *id);
-        all
-    }
-
     /// Whether no more players can join.
     #[doc(hidden)]
     pub fn is_full(world: &World) -> bool {
