@@ -1,9 +1,14 @@
 //! Queries that do not show storage order.
 
+use bevy_ecs::archetype::Archetypes;
+use bevy_ecs::component::{ComponentId, Components};
 use bevy_ecs::prelude::*;
-use bevy_ecs::query::{IterQueryData, QueryFilter, QueryItem, ROQueryItem};
+use bevy_ecs::query::{
+    FilteredAccess, IterQueryData, QueryEntityError, QueryFilter, QueryItem, ROQueryItem,
+};
 use bevy_ecs::system::SystemParam;
 
+use super::registry::Shared;
 use super::{Id, Ids, Refusal};
 
 /// A query that finds entities by [`Id`] and visits them in id order.
@@ -14,7 +19,7 @@ use super::{Id, Ids, Refusal};
 #[derive(SystemParam)]
 pub struct ById<'w, 's, D: IterQueryData + 'static, F: QueryFilter + 'static = ()> {
     query: Query<'w, 's, (&'static Id, D), F>,
-    ids: Res<'w, Ids>,
+    directory: Directory<'w>,
 }
 
 impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
@@ -30,14 +35,14 @@ impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
 
     /// One entity's match, or the reason to refuse a command about it.
     pub fn get(&self, id: Id) -> Result<ROQueryItem<'_, 's, D>, Refusal> {
-        let found = self.query.get(self.ids.living(id)?);
-        found.map(|(_, item)| item).map_err(|_| unsuited(&self.ids, id))
+        let found = self.query.get(self.directory.ids.living(id)?);
+        found.map(|(_, item)| item).map_err(|error| self.directory.explain::<D>(id, error))
     }
 
     /// One entity's match for writing, or the reason to refuse a command about it.
     pub fn get_mut(&mut self, id: Id) -> Result<QueryItem<'_, 's, D>, Refusal> {
-        let found = self.query.get_mut(self.ids.living(id)?);
-        found.map(|(_, item)| item).map_err(|_| unsuited(&self.ids, id))
+        let found = self.query.get_mut(self.directory.ids.living(id)?);
+        found.map(|(_, item)| item).map_err(|error| self.directory.explain::<D>(id, error))
     }
 
     /// Several entities' matches for writing, as in `let [from, to] = purses.get_many_mut([a, b])?`.
@@ -50,12 +55,37 @@ impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
         for (at, &id) in ids.iter().enumerate() {
             self.get(id)?;
             if ids[..at].contains(&id) {
-                return Err(format!("{} is named twice", self.ids.label(id)).into());
+                return Err(format!("{} is named twice", self.directory.ids.label(id)).into());
             }
-            entities[at] = self.ids.living(id)?;
+            entities[at] = self.directory.ids.living(id)?;
         }
         let found = self.query.get_many_mut(entities).map_err(|error| error.to_string())?;
         Ok(found.map(|(_, item)| item))
+    }
+}
+
+/// What it takes to find an entity, and to say what it lacks.
+#[derive(SystemParam)]
+struct Directory<'w> {
+    ids: Res<'w, Ids>,
+    registry: Res<'w, Shared>,
+    components: &'w Components,
+    archetypes: &'w Archetypes,
+}
+
+impl Directory<'_> {
+    #[cold]
+    fn explain<D: IterQueryData>(&self, id: Id, error: QueryEntityError) -> Refusal {
+        let QueryEntityError::QueryDoesNotMatch(_, archetype) = error else {
+            return error.to_string().into();
+        };
+        let mut access = FilteredAccess::default();
+        if let Some(state) = D::get_state(self.components) {
+            D::update_component_access(&state, &mut access);
+        }
+        unsuited(id, &self.ids, &self.registry, |component| {
+            access.required().contains(component) && !self.archetypes[archetype].contains(component)
+        })
     }
 }
 
@@ -96,7 +126,11 @@ mod sealed {
 impl WorldById for World {
     fn component_of<T: Component>(&self, id: Id) -> Result<&T, Refusal> {
         let ids = self.resource::<Ids>();
-        self.get(ids.living(id)?).ok_or_else(|| unsuited(ids, id))
+        self.get(ids.living(id)?).ok_or_else(|| {
+            unsuited(id, ids, self.resource(), |component| {
+                Some(component) == self.component_id::<T>()
+            })
+        })
     }
 
     fn all_with<T: Component>(&self) -> impl Iterator<Item = (Id, &T)> {
@@ -112,6 +146,9 @@ fn in_order<'a, T>(rows: impl Iterator<Item = (&'a Id, T)>) -> std::vec::IntoIte
     rows.into_iter()
 }
 
-fn unsuited(ids: &Ids, id: Id) -> Refusal {
-    format!("{} lacks a component that this needs", ids.label(id)).into()
+fn unsuited(id: Id, ids: &Ids, registry: &Shared, lacks: impl Fn(ComponentId) -> bool) -> Refusal {
+    match registry.0.components().iter().find(|column| lacks(column.component)) {
+        Some(column) => format!("{} has no `{}`", ids.label(id), column.name).into(),
+        None => format!("{} is not of the kind that this needs", ids.label(id)).into(),
+    }
 }

@@ -101,15 +101,12 @@ fn a_handler_gets_several_entities_unless_one_is_unsuited_or_named_twice() {
     .unwrap();
     let simulation = run(&mut playback);
     let reasons = simulation.events::<farwater::sim::Refused>().iter().map(|it| &it.reason);
-    assert_eq!(
-        Vec::from_iter(reasons),
-        ["a is named twice", "c lacks a component that this needs"]
-    );
+    assert_eq!(Vec::from_iter(reasons), ["a is named twice", "c has no `purse`"]);
     let world = simulation.world();
     let purses = Vec::from_iter(world.all_with::<Purse>().map(|(id, purse)| (id, purse.0)));
     assert_eq!(purses, [(Id::nth(1), 2), (Id::nth(2), 1)]);
     assert_eq!(world.component_of::<Purse>(Id::nth(2)).map(|purse| purse.0), Ok(1));
-    assert!(world.component_of::<Purse>(Id::nth(3)).is_err());
+    assert_eq!(world.component_of::<Purse>(Id::nth(3)).err(), Some("c has no `purse`".into()));
     assert_eq!(world.all_with::<Mark>().count(), 0);
 }
 
