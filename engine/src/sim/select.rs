@@ -1,7 +1,9 @@
 //! Queries that do not show storage order.
 
-use bevy_ecs::archetype::Archetypes;
-use bevy_ecs::component::{ComponentId, Components};
+use std::marker::PhantomData;
+
+use bevy_ecs::archetype::Archetype;
+use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::{
     FilteredAccess, IterQueryData, QueryEntityError, QueryFilter, QueryItem, ROQueryItem,
@@ -19,7 +21,7 @@ use super::{Id, Ids, Refusal};
 #[derive(SystemParam)]
 pub struct ById<'w, 's, D: IterQueryData + 'static, F: QueryFilter + 'static = ()> {
     query: Query<'w, 's, (&'static Id, D), F>,
-    directory: Directory<'w>,
+    directory: Directory<'w, 's, D>,
 }
 
 impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
@@ -36,13 +38,13 @@ impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
     /// One entity's match, or the reason to refuse a command about it.
     pub fn get(&self, id: Id) -> Result<ROQueryItem<'_, 's, D>, Refusal> {
         let found = self.query.get(self.directory.ids.living(id)?);
-        found.map(|(_, item)| item).map_err(|error| self.directory.explain::<D>(id, error))
+        found.map(|(_, item)| item).map_err(|error| self.directory.explain(id, error))
     }
 
     /// One entity's match for writing, or the reason to refuse a command about it.
     pub fn get_mut(&mut self, id: Id) -> Result<QueryItem<'_, 's, D>, Refusal> {
         let found = self.query.get_mut(self.directory.ids.living(id)?);
-        found.map(|(_, item)| item).map_err(|error| self.directory.explain::<D>(id, error))
+        found.map(|(_, item)| item).map_err(|error| self.directory.explain(id, error))
     }
 
     /// Several entities' matches for writing, as in `let [from, to] = purses.get_many_mut([a, b])?`.
@@ -64,28 +66,37 @@ impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
     }
 }
 
-/// What it takes to find an entity, and to say what it lacks.
+/// What it takes to find an entity, and to say what it lacks. `&Archetypes` would say that too,
+/// but is not `Sync`.
 #[derive(SystemParam)]
-struct Directory<'w> {
+struct Directory<'w, 's, D: IterQueryData + 'static> {
     ids: Res<'w, Ids>,
     registry: Res<'w, Shared>,
-    components: &'w Components,
-    archetypes: &'w Archetypes,
+    needs: Local<'s, Needs<D>>,
+    archetypes: Query<'w, 's, &'static Archetype>,
 }
 
-impl Directory<'_> {
+impl<D: IterQueryData> Directory<'_, '_, D> {
     #[cold]
-    fn explain<D: IterQueryData>(&self, id: Id, error: QueryEntityError) -> Refusal {
-        let QueryEntityError::QueryDoesNotMatch(_, archetype) = error else {
+    fn explain(&self, id: Id, error: QueryEntityError) -> Refusal {
+        let QueryEntityError::QueryDoesNotMatch(entity, _) = error else {
             return error.to_string().into();
         };
-        let mut access = FilteredAccess::default();
-        if let Some(state) = D::get_state(self.components) {
-            D::update_component_access(&state, &mut access);
-        }
         unsuited(id, &self.ids, &self.registry, |component| {
-            access.required().contains(component) && !self.archetypes[archetype].contains(component)
+            self.needs.0.required().contains(component)
+                && self.archetypes.get(entity).is_ok_and(|has| !has.contains(component))
         })
+    }
+}
+
+/// The components that `D` asks for.
+struct Needs<D>(FilteredAccess, PhantomData<fn() -> D>);
+
+impl<D: IterQueryData> FromWorld for Needs<D> {
+    fn from_world(world: &mut World) -> Self {
+        let mut access = FilteredAccess::default();
+        D::update_component_access(&D::init_state(world), &mut access);
+        Self(access, PhantomData)
     }
 }
 
