@@ -204,7 +204,7 @@ fn snapshots_are_missing_then_accepted_then_compared() {
     assert!(report.contains(r#"tests="2" failures="1""#) && report.contains("&quot;boat&quot;"));
 
     fs::File::create(&snapshot).unwrap().set_len(257 << 20).unwrap();
-    farwater(&here, "test").expect(1, "larger than the limit of 256 MiB");
+    farwater(&here, "test").expect(2, "larger than the limit of 256 MiB");
 
     fs::remove_file(scenario).unwrap();
     farwater(&here, "test").expect(1, "no scenario has this snapshot's name");

@@ -106,8 +106,8 @@ fn magnitudes_go_up_to_1e45() {
 fn text_goes_up_to_400_bytes_and_is_quoted_in_part() {
     assert_eq!(parse(&"0".repeat(400), 32), Ok(I256::ZERO));
     let cause = "is too long: a number has at most 400 characters";
-    assert_eq!(refusal(&"0".repeat(401)), format!("\"{}…\" {cause}", "0".repeat(60)));
-    assert_eq!(refusal(&"é".repeat(61)), format!("\"{}…\" is not a number", "é".repeat(60)));
+    assert_eq!(refusal(&"0".repeat(401)), format!("\"{}…\" {cause}", "0".repeat(80)));
+    assert_eq!(refusal(&"é".repeat(81)), format!("\"{}…\" is not a number", "é".repeat(80)));
 }
 
 #[test]
