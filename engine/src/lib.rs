@@ -57,11 +57,13 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use bevy_ecs::prelude::{
         Added, Bundle, Changed, Commands, Component, Entity, Has, In, Or, Query, Res, ResMut,
-        Resource, With, Without, World,
+        Resource, Result, With, Without, World,
     };
 
     pub use crate::math::{Angle, Fixed, Period, Position, Rotation, Vector, Velocity};
-    pub use crate::sailing::{Actor, ActorKind, Heading, SailTo, Speed, Steer, Vessel, Walk};
+    pub use crate::sailing::{
+        Actor, ActorKind, Arrived, Heading, SailTo, Speed, Steer, Vessel, Walk,
+    };
     pub use crate::sim::{
         ById, Clock, Despawn, Events, Game, Id, Ids, Name, Orders, Phase, Refusal, Sent,
         Simulation, Spawner, WorldById,
