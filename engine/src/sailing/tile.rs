@@ -83,6 +83,19 @@ impl Side {
         [West, East, South, North, SouthWest, SouthEast, NorthWest, NorthEast]
     };
 
+    /// Visits [`Self::ALL`] without a loop, so that each is a constant in what `visit` inlines.
+    #[inline(always)]
+    pub(super) fn each(mut visit: impl FnMut(Self)) {
+        visit(Self::West);
+        visit(Self::East);
+        visit(Self::South);
+        visit(Self::North);
+        visit(Self::SouthWest);
+        visit(Self::SouthEast);
+        visit(Self::NorthWest);
+        visit(Self::NorthEast);
+    }
+
     /// The step, east and north, to the tile beyond it.
     #[inline]
     pub const fn step(self) -> [i8; 2] {

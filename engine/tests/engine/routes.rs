@@ -42,7 +42,7 @@ fn compare(
         let (start, mut tile) = (inside(), inside());
         let extent = [(); 2].map(|()| rng.range(1..=5) as u8);
         let (footprint, angle) = (Footprint::new(position(tile), extent), rng.below(4) as u8);
-        let (goal, target) = match rng.below(8) {
+        let (goal, target) = match rng.below(10) {
             0 => (Goal::Object(footprint), Target { tile, size: extent, shape: 10, angle: 0 }),
             1 => (Goal::Actor(footprint), Target { tile, size: extent, shape: -2, angle: 0 }),
             2 => {
@@ -50,7 +50,7 @@ fn compare(
                 (Goal::Wall(position(tile), side), Target { shape: 0, angle, ..Target::tile(tile) })
             }
             kind => {
-                let reach = [6, 6, 80, 0, 0][kind as usize - 3];
+                let reach = [6, 6, 13, 30, 80, 0, 0][kind as usize - 3];
                 tile = if reach > 0 {
                     start.map(|at| at + rng.range(-reach..=reach) as i32)
                 } else {

@@ -27,22 +27,25 @@ impl<'a> Collision<'a> {
         if (0..height.into()).contains(&first[1]) { within(first[0], width) } else { 0 }
     }
 
-    /// The two squares that hold the 64 tiles from `first`, and the tiles that locs have changed there.
+    /// The squares that hold the first and the last of `width` tiles, and the tiles that locs have
+    /// changed there.
     #[inline]
-    fn squares_from(&self, first: Tile) -> [(&'a Square, &'a [u64; 64]); 2] {
-        let (west, _) = split(self.on_map(first));
-        let east = offset(west, [1, 0]);
-        [(self.square(west), self.marked(west)), (self.square(east), self.marked(east))]
+    fn squares_from(&self, first: Tile, width: usize) -> [(&'a Square, &'a [u64; 64]); 2] {
+        let (key, [x, _]) = split(self.on_map(first));
+        let find = |key: Tile| (self.square(key), self.marked(key));
+        let west = find(key);
+        [west, if x + width <= 64 { west } else { find(offset(key, [1, 0])) }]
     }
 
     /// What stops a hull, in `width` columns, 1 to 64, and rows northward from `first`.
     pub(in crate::sailing) fn land(&self, first: Tile, width: usize, rows: &mut [u64]) {
         let (wanted, mut covered) = (u64::MAX >> (64 - width), Vec::new());
-        let (mut squares, [x, south]) = (self.squares_from(first), split(self.on_map(first)).1);
+        let (mut squares, [x, south]) =
+            (self.squares_from(first, width), split(self.on_map(first)).1);
         for (north, row) in rows.iter_mut().enumerate() {
             let (first, y) = (offset(first, [0, north as u64]), (south + north) % 64);
             if y == 0 {
-                squares = self.squares_from(first);
+                squares = self.squares_from(first, width);
             }
             let [(west, _), (east, _)] = squares;
             *row = (funnel(west.land[y], east.land[y], x) | !self.held(first)) & wanted;
@@ -74,30 +77,33 @@ impl<'a> Collision<'a> {
         }
     }
 
-    /// Rows of 64 tiles northward from `first`. For each [`Side`](super::super::Side), a bit says that
-    /// the tile can be stepped onto in that direction.
+    /// Rows of `width` tiles, 1 to 64, northward from `first`. For each [`Side`](super::super::Side),
+    /// a bit says that the tile can be stepped onto in that direction.
     #[inline(always)]
-    pub(in crate::sailing) fn openings(&self, first: Tile, rows: &mut [[u64; 8]]) {
-        let (mut squares, [x, south]) = (self.squares_from(first), split(self.on_map(first)).1);
+    pub(in crate::sailing) fn openings(&self, first: Tile, width: usize, rows: &mut [[u64; 8]]) {
+        let wanted = u64::MAX >> (64 - width);
+        let (mut squares, [x, south]) =
+            (self.squares_from(first, width), split(self.on_map(first)).1);
         for (north, open) in rows.iter_mut().enumerate() {
             let (first, y) = (offset(first, [0, north as u64]), (south + north) % 64);
             if y == 0 {
-                squares = self.squares_from(first);
+                squares = self.squares_from(first, width);
             }
-            let ([(west, marked_west), (east, marked_east)], held) = (squares, self.held(first));
+            let ([(west, marked_west), (east, marked_east)], held) =
+                (squares, self.held(first) & wanted);
             let (mut dry, mut special) = (0, funnel(marked_west[y], marked_east[y], x));
             if let Some(terrain) = self.terrain {
-                let bare = !funnel(west.covered[y], east.covered[y], x);
+                let bare = !funnel(west.covered[y], east.covered[y], x) & wanted;
                 if bare != 0 {
-                    terrain.dry_squares(first, 64, std::slice::from_mut(&mut dry));
+                    terrain.dry_squares(first, width, std::slice::from_mut(&mut dry));
                 }
                 (dry, special) = (dry & bare, special | funnel(west.fenced[y], east.fenced[y], x));
             }
             for (side, open) in open.iter_mut().enumerate() {
                 *open = (funnel(west.open[y][side], east.open[y][side], x) | dry) & held;
             }
-            if special != 0 {
-                self.open_by_flags(first, special, open);
+            if special & wanted != 0 {
+                self.open_by_flags(first, special & wanted, open);
             }
         }
     }

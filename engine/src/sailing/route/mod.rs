@@ -14,9 +14,7 @@ use smallvec::SmallVec;
 
 pub use self::goal::Goal;
 
-use super::collision::Vicinity;
-use super::flags::BLOCKED;
-use super::tile::{Tile, corner_of, offset, tile_of};
+use super::tile::{corner_of, offset, tile_of};
 use super::{Actor, Collision, Side};
 use crate::math::Position;
 use crate::sim::Id;
@@ -86,30 +84,9 @@ impl Collision<'_> {
     pub fn route(&self, start: Position, size: u8, goal: Goal) -> Option<Route> {
         let (start, size) = (tile_of(start), size.clamp(1, Actor::MAX_SIZE));
         let quick = match goal {
-            Goal::Tile(end) => self.nearby_route(start, size, tile_of(end)),
+            Goal::Tile(end) if size == 1 => nearby::search(self, start, tile_of(end)),
             _ => None,
         };
         quick.or_else(|| wave::search(self, start, size, goal))
-    }
-
-    fn nearby_route(&self, start: Tile, size: u8, end: Tile) -> Option<Route> {
-        let near = -nearby::MAX_TILES..=nearby::MAX_TILES;
-        let axis = |axis: usize| {
-            i32::try_from(end[axis] - start[axis]).ok().filter(|by| near.contains(by))
-        };
-        let ([x, y], vicinity) = ([axis(0)?, axis(1)?], Vicinity::of(self, start));
-        let is_possible = |by: &[i32; 2]| {
-            *by == [0, 0]
-                || size > 1
-                || vicinity.has_way_in(*by)
-                || self.flags_of(offset(start, *by)) & BLOCKED == 0
-        };
-        if is_possible(&[x, y]) {
-            return nearby::search(&vicinity, size, &[[x, y]]);
-        }
-        // The nearest tiles to one that is blocked, by x and then y.
-        let beside =
-            [[x - 1, y], [x, y - 1], [x, y + 1], [x + 1, y]].into_iter().filter(is_possible);
-        nearby::search(&vicinity, size, &beside.collect::<SmallVec<[_; 4]>>())
     }
 }

@@ -1,89 +1,187 @@
-//! A quicker way to the same route, for a tile that is near and needs little detour.
+//! A quicker way to the same route, for a small actor and a tile that is near.
 //!
-//! It tries the steps depth first and in order, allowing one more each time, so the first route
-//! that it finds is the first of the shortest.
+//! It reads a few rows around the two, and floods back from the end until it has the start. The
+//! route then takes, at every tile, the first step that brings it nearer.
+
+use std::sync::LazyLock;
 
 use super::Route;
-use crate::math::bits;
-use crate::sailing::Side;
-use crate::sailing::collision::Vicinity;
+use super::board::compiled_for;
+use crate::sailing::collision::for_each_probe;
+use crate::sailing::tile::{Tile, offset};
+use crate::sailing::{Collision, Side};
+use crate::terrain::InstructionSet;
 
-pub(super) const MAX_TILES: i32 = 14;
-/// So few that no route leaves the window of a full search.
-const MAX_STEPS: usize = 24;
-/// About what the smallest full search costs.
-const MAX_TRIES: u32 = 250;
+/// The width of a patch, and the greatest height.
+const SIZE: usize = 32;
+/// How far from a goal that cannot be reached it looks for an end.
+const SPREAD: i32 = 6;
 
-/// As bits in the order of [`Side::ALL`], the steps that go down, along and up each axis.
-const STEPS: [[u8; 3]; 2] =
-    [[0b0101_0001, 0b0000_1100, 0b1010_0010], [0b0011_0100, 0b0000_0011, 0b1100_1000]];
+/// A place in a patch.
+type Cell = [i32; 2];
+/// Rows of bits, with an empty one at each end.
+type Tiles = [u32; SIZE + 2];
 
-/// A tile, counted from the start.
-type Offset = [i32; 2];
+/// The ways to miss a goal, in rings from the best. Each ring goes by x and then y.
+static RINGS: LazyLock<Vec<Vec<Cell>>> = LazyLock::new(|| {
+    let around = || (-SPREAD..=SPREAD).flat_map(|x| (-SPREAD..=SPREAD).map(move |y| [x, y]));
+    let ring = |square| Vec::from_iter(around().filter(|[x, y]| x * x + y * y == square));
+    (0..=SPREAD * SPREAD).map(ring).filter(|ring| !ring.is_empty()).collect()
+});
 
-struct Descent<'a> {
-    vicinity: &'a Vicinity<'a>,
-    size: u8,
-    end: Offset,
-    tries_left: u32,
-    /// For the tiles around the start, one more than the most steps that did not do from there.
-    failed: [[u8; 32]; 32],
-    /// From the end backwards.
-    steps: [Side; MAX_STEPS],
+/// `None` says only that this search has given up.
+pub(super) fn search(world: &Collision, start: Tile, goal: Tile) -> Option<Route> {
+    let gap = |axis: usize| i8::try_from(goal[axis] - start[axis]).ok().map(i32::from);
+    let gap = [gap(0)?, gap(1)?];
+    compiled_for(
+        InstructionSet::best(),
+        #[inline(always)]
+        || match search_rows::<{ SIZE / 2 }>(world, start, gap) {
+            None => search_rows::<SIZE>(world, start, gap),
+            route => route,
+        },
+    )
 }
 
-fn distance([x, y]: Offset) -> usize {
-    x.unsigned_abs().max(y.unsigned_abs()) as usize
-}
-
-/// The route to whichever of `ends` takes the fewest steps, or to the first of those. `None` says
-/// only that this search has given up.
-pub(super) fn search<'a>(vicinity: &'a Vicinity<'a>, size: u8, ends: &[Offset]) -> Option<Route> {
-    let (failed, steps) = ([[0; 32]; 32], [Side::West; MAX_STEPS]);
-    let mut descent = Descent { vicinity, size, end: [0, 0], tries_left: MAX_TRIES, failed, steps };
-    for length in ends.iter().copied().map(distance).min()?..=MAX_STEPS {
-        for &end in ends.iter().filter(|end| distance(**end) <= length) {
-            descent.end = end;
-            if descent.arrives([0, 0], length)? {
-                let mut route = Route::default();
-                descent.steps[..length].iter().rev().for_each(|way| _ = route.push(*way));
-                return Some(route);
+#[inline(always)]
+fn search_rows<const ROWS: usize>(world: &Collision, start: Tile, gap: Cell) -> Option<Route> {
+    // The start and the goal lie on either side of the middle. A route from one to the other that
+    // left the patch would take at least `ROWS` steps.
+    if gap[0].abs().max(gap[1].abs()) >= ROWS as i32 - 2 {
+        return None;
+    }
+    let from = [(SIZE as i32 - gap[0]) / 2, (ROWS as i32 - gap[1]) / 2];
+    let patch = Patch::<ROWS>::read(world, offset(start, [-from[0], -from[1]]));
+    let mut within = [[0; SIZE + 2]; ROWS];
+    for ring in RINGS.iter() {
+        let (mut best, mut is_settled) = (None, true);
+        let mut most_steps = ROWS - 1 - ring[0][0].unsigned_abs() as usize;
+        for miss in ring {
+            let end = [from[0] + gap[0] + miss[0], from[1] + gap[1] + miss[1]];
+            if !(0..SIZE as i32).contains(&end[0]) || !(0..ROWS as i32).contains(&end[1]) {
+                return None;
+            } else if end != from && !has(&patch.enterable, end) {
+                continue;
             }
-            descent.failed = [[0; 32]; 32];
+            match patch.flood(end, from, &mut within[..=most_steps]) {
+                Flood::Arrives(steps) => {
+                    best = Some(patch.trace(from, &within[..steps]));
+                    most_steps = steps.saturating_sub(1);
+                }
+                Flood::Enclosed => {}
+                Flood::Undecided => is_settled = false,
+            }
+        }
+        if best.is_some() || !is_settled {
+            return best;
         }
     }
     None
 }
 
-impl Descent<'_> {
-    fn failed(&mut self, [x, y]: Offset) -> Option<&mut u8> {
-        self.failed.get_mut((y + 16) as usize)?.get_mut((x + 16) as usize)
+#[inline(always)]
+fn has(tiles: &Tiles, [x, y]: Cell) -> bool {
+    tiles[(y + 1) as usize] >> x & 1 == 1
+}
+
+/// For each tile of the row `y`, the bit of `tiles` that is a step away.
+#[inline(always)]
+fn ahead(tiles: &Tiles, y: usize, [east, north]: [i8; 2]) -> u32 {
+    let row = tiles[(y + 1).wrapping_add_signed(north.into())];
+    if east < 0 { row << 1 } else { row >> east }
+}
+
+enum Flood {
+    /// In this many steps.
+    Arrives(usize),
+    /// There is no way in from the start, or from outside the patch.
+    Enclosed,
+    Undecided,
+}
+
+struct Patch<const ROWS: usize> {
+    /// For each [`Side`], the tiles from which that step can be taken within the patch.
+    moves: [[u32; ROWS]; 8],
+    enterable: Tiles,
+}
+
+impl<const ROWS: usize> Patch<ROWS> {
+    #[inline(always)]
+    fn read(world: &Collision, corner: Tile) -> Self {
+        let (mut rows, mut open) = ([[0; 8]; ROWS], [[0; SIZE + 2]; 8]);
+        world.openings(corner, SIZE, &mut rows);
+        let mut patch = Self { moves: [[u32::MAX; ROWS]; 8], enterable: [0; SIZE + 2] };
+        for (side, open) in open.iter_mut().enumerate() {
+            for (y, row) in rows.iter().enumerate() {
+                open[y + 1] = row[side] as u32;
+                patch.enterable[y + 1] |= row[side] as u32;
+            }
+        }
+        Side::each(
+            #[inline(always)]
+            |way| {
+                for_each_probe(
+                    1,
+                    way,
+                    #[inline(always)]
+                    |step, side| {
+                        for (y, row) in patch.moves[way as usize].iter_mut().enumerate() {
+                            *row &= ahead(&open[side as usize], y, step);
+                        }
+                    },
+                )
+            },
+        );
+        patch
     }
 
-    /// Whether `left` steps lead from `at` to the end, which is no further than that.
-    fn arrives(&mut self, at: Offset, left: usize) -> Option<bool> {
-        let Some(after) = left.checked_sub(1) else { return Some(true) };
-        let in_time = |axis: usize| {
-            let (gap, [down, along, up]) = (self.end[axis] - at[axis], STEPS[axis]);
-            let keeps =
-                |gap: i32, steps: u8| if gap.unsigned_abs() as usize <= after { steps } else { 0 };
-            keeps(gap + 1, down) | keeps(gap, along) | keeps(gap - 1, up)
-        };
-        for index in bits((in_time(0) & in_time(1)).into()) {
-            let way = Side::ALL[index as usize % 8];
-            let next = [at[0] + i32::from(way.step()[0]), at[1] + i32::from(way.step()[1])];
-            if self.failed(next).is_some_and(|failed| usize::from(*failed) > after) {
-                continue;
+    /// Makes `within[n]` the tiles that are at most n steps from `end`, until one has `start`.
+    #[inline(always)]
+    fn flood(&self, end: Cell, start: Cell, within: &mut [Tiles]) -> Flood {
+        within[0] = [0; SIZE + 2];
+        within[0][end[1] as usize + 1] = 1 << end[0];
+        for steps in 0.. {
+            let (last, later) = within[steps..].split_at_mut(1);
+            if has(&last[0], start) {
+                return Flood::Arrives(steps);
             }
-            self.tries_left = self.tries_left.checked_sub(1)?;
-            if self.vicinity.is_open(at, self.size, way) && self.arrives(next, after)? {
-                self.steps[after] = way;
-                return Some(true);
+            let (last, Some(next)) = (&last[0], later.first_mut()) else { break };
+            let mut gained = 0;
+            for y in 0..ROWS {
+                let mut row = last[y + 1];
+                Side::each(
+                    #[inline(always)]
+                    |way| row |= self.moves[way as usize][y] & ahead(last, y, way.step()),
+                );
+                (next[y + 1], gained) = (row, gained | (row ^ last[y + 1]));
+            }
+            if gained == 0 {
+                let sides = last.iter().fold(0, |all, row| all | row) & (1 | 1 << (SIZE - 1));
+                let is_enclosed = sides | last[1] | last[ROWS] == 0;
+                return if is_enclosed { Flood::Enclosed } else { Flood::Undecided };
             }
         }
-        if let Some(failed) = self.failed(at) {
-            *failed = left as u8 + 1;
+        Flood::Undecided
+    }
+
+    #[inline(always)]
+    fn trace(&self, mut at: Cell, within: &[Tiles]) -> Route {
+        let mut route = Route::default();
+        for nearer in within.iter().rev() {
+            let (y, mut ways) = (at[1] as usize, 0_u32);
+            Side::each(
+                #[inline(always)]
+                |way| {
+                    let row = self.moves[way as usize][y] & ahead(nearer, y, way.step());
+                    ways |= (row >> at[0] & 1) << way as usize;
+                },
+            );
+            let way = Side::ALL[ways.trailing_zeros() as usize % 8];
+            if !route.push(way) {
+                break;
+            }
+            at = [at[0] + i32::from(way.step()[0]), at[1] + i32::from(way.step()[1])];
         }
-        Some(false)
+        route
     }
 }

@@ -49,7 +49,11 @@ impl Window {
         let read = ready.start.saturating_sub(1)..(ready.end + usize::from(size)).min(128);
         for rows in gains(&self.read, &read).into_iter().filter(|rows| !rows.is_empty()) {
             for (west, half) in (0..).step_by(64).zip(&mut self.openings) {
-                world.openings(offset(corner, [west, rows.start as u64]), &mut half[rows.clone()]);
+                world.openings(
+                    offset(corner, [west, rows.start as u64]),
+                    64,
+                    &mut half[rows.clone()],
+                );
             }
         }
         for y in gains(&self.ready, &ready).into_iter().flatten() {
@@ -61,14 +65,10 @@ impl Window {
 
     #[inline(always)]
     fn fill(&mut self, y: usize, size: u8) {
-        self.fill_way(y, size, Side::West);
-        self.fill_way(y, size, Side::East);
-        self.fill_way(y, size, Side::South);
-        self.fill_way(y, size, Side::North);
-        self.fill_way(y, size, Side::SouthWest);
-        self.fill_way(y, size, Side::SouthEast);
-        self.fill_way(y, size, Side::NorthWest);
-        self.fill_way(y, size, Side::NorthEast);
+        Side::each(
+            #[inline(always)]
+            |way| self.fill_way(y, size, way),
+        );
     }
 
     /// What lies outside the window counts as blocked.
