@@ -7,7 +7,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Driven, Jump, Stationary};
-use crate::math::{Fixed, Period, Position, Velocity};
+use crate::math::{Fixed, Period, Position, Velocity, read_ahead};
 use crate::profile;
 use crate::sim::{
     ById, Clock, Edit, Events, Game, Id, Ids, Phase, Refusal, Sent, Workers, Written,
@@ -147,10 +147,12 @@ fn advance(
     mut stop: impl FnMut(usize),
 ) {
     let rows = positions.iter_mut().zip(changed).zip(steps);
-    for (row, ((position, changed), &Step([x, y, z]))) in rows.enumerate() {
+    for (row, ((position, changed), step @ &Step([x, y, z]))) in rows.enumerate() {
+        read_ahead(step);
         if x | y | z == 0 {
             continue;
         }
+        read_ahead(position);
         *changed = now;
         let sum = |at: Fixed, step: i64| at.to_bits().wrapping_add(step.into());
         let near_edge = |at: Fixed| (((at.to_bits() >> 64) as u64) ^ (1 << 63)).wrapping_add(2) < 4;

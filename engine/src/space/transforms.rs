@@ -10,7 +10,7 @@ use glam::{Quat, Vec3};
 
 use super::motion::PIECE;
 use super::{Independent, LocalFrame, LocalTransform, Parent, Spin, Up};
-use crate::math::{Fixed, Position, Rotation};
+use crate::math::{Fixed, Position, Rotation, read_ahead};
 use crate::profile;
 use crate::sim::{Id, Ids, Layout, Workers};
 
@@ -195,6 +195,8 @@ fn translate<'a>(
         narrow as f32 / Fixed::ONE.to_bits() as f32
     };
     for (out, at) in out.iter_mut().zip(positions.clone()) {
+        read_ahead(at);
+        read_ahead(out);
         let world = Vec3::new(axis(at.x, origin.x), axis(at.y, origin.y), axis(at.z, origin.z));
         *out = frame.turn(world);
     }

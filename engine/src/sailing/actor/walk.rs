@@ -80,6 +80,23 @@ impl Walking {
         self.teleports
     }
 
+    /// Takes a cycle's steps. Returns how far they go, and whether the way was barred.
+    #[inline]
+    fn advance(&mut self, size: u8, vicinity: &Vicinity) -> ([i32; 2], bool) {
+        let mut gone = [0, 0];
+        for _ in 0..1 + u8::from(self.run) {
+            let Some(way) = self.route.pop() else { break };
+            // A door may have shut since the route was found.
+            if !vicinity.is_open(gone, size, way) {
+                self.stop();
+                return (gone, true);
+            }
+            gone = [gone[0] + i32::from(way.step()[0]), gone[1] + i32::from(way.step()[1])];
+        }
+        self.run &= !self.is_idle();
+        (gone, false)
+    }
+
     pub(super) fn stop(&mut self) {
         (self.route, self.run) = (Route::default(), false);
     }
@@ -140,29 +157,28 @@ fn take_steps(
     if actors.is_empty() || !is_cycle(&clock)? {
         return Ok(());
     }
-    let mut barred = Vec::new();
-    for (&id, actor, mut walking, mut position, parent) in &mut actors {
-        if walking.is_idle() {
-            continue;
+    /// Actors that are neighbours in storage are far apart on the map. With this many looked up at
+    /// a time, their waits for memory overlap.
+    const BATCH: usize = 16;
+    let (mut barred, mut batch) = (Vec::new(), Vec::with_capacity(BATCH));
+    let mut walkers = actors.iter_mut().filter(|(_, _, walking, ..)| !walking.is_idle()).peekable();
+    while walkers.peek().is_some() {
+        for (&id, actor, walking, position, parent) in walkers.by_ref().take(BATCH) {
+            let world = collisions.of(parent.map(|on| on.0), actor.level);
+            batch.push((
+                id,
+                actor.size,
+                Vicinity::of(world, tile_of(*position)),
+                walking,
+                position,
+            ));
         }
-        let (world, start) =
-            (collisions.of(parent.map(|on| on.0), actor.level), tile_of(*position));
-        let (vicinity, walking, mut gone) = (Vicinity::of(&world, start), &mut *walking, [0, 0]);
-        for _ in 0..1 + u8::from(walking.run) {
-            match walking.route.pop() {
-                // A door may have shut since the route was found.
-                Some(way) if !vicinity.is_open(gone, actor.size, way) => {
-                    walking.stop();
-                    barred.push(id);
-                }
-                Some(way) => {
-                    gone = [gone[0] + i32::from(way.step()[0]), gone[1] + i32::from(way.step()[1])]
-                }
-                None => {}
-            }
+        for (id, size, vicinity, walking, position) in &mut batch {
+            let (gone, is_barred) = walking.advance(*size, vicinity);
+            **position = corner_of(offset(tile_of(**position), gone), position.z);
+            barred.extend(is_barred.then_some(*id));
         }
-        walking.run &= !walking.is_idle();
-        *position = corner_of(offset(start, gone), position.z);
+        batch.clear();
     }
     barred.sort_unstable();
     barred.into_iter().for_each(|entity| dead_ends.emit(NoRoute { entity }));

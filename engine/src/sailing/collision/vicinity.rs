@@ -2,13 +2,14 @@
 
 use super::rows::within;
 use super::{Collision, Extent, for_each_probe};
+use crate::math::prefetch;
 use crate::sailing::Side;
 use crate::sailing::flags::STOPS;
 use crate::sailing::map::{Square, split};
 use crate::sailing::tile::{Tile, offset};
 
 pub(in crate::sailing) struct Vicinity<'a> {
-    world: &'a Collision<'a>,
+    world: Collision<'a>,
     origin: Tile,
     square: &'a Square,
     /// The square's tiles that locs have changed.
@@ -20,8 +21,9 @@ pub(in crate::sailing) struct Vicinity<'a> {
 }
 
 impl<'a> Vicinity<'a> {
+    /// It starts to fetch the rows that a step will read.
     #[inline]
-    pub(in crate::sailing) fn of(world: &'a Collision<'a>, origin: Tile) -> Self {
+    pub(in crate::sailing) fn of(world: Collision<'a>, origin: Tile) -> Self {
         let (key, [x, y]) = split(world.on_map(origin));
         let held = match world.extent {
             Extent::Deck([width, height]) => {
@@ -30,6 +32,7 @@ impl<'a> Vicinity<'a> {
             _ => [u64::MAX; 2],
         };
         let (square, marked) = (world.square(key), world.marked(key));
+        square.open[y.saturating_sub(1)..(y + 2).min(64)].iter().for_each(prefetch);
         Self { world, origin, square, marked, place: [x as i32, y as i32], held }
     }
 
@@ -47,12 +50,6 @@ impl<'a> Vicinity<'a> {
             },
         );
         is_open
-    }
-
-    /// Whether a straight step in some direction can end on a tile.
-    #[inline]
-    pub(in crate::sailing) fn has_way_in(&self, by: [i32; 2]) -> bool {
-        Side::ALL[..4].iter().any(|way| self.can_enter(by, *way))
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::storage::TableId;
 
 use super::fields::{field_sum, instance_hash};
+use crate::math::read_ahead;
 use crate::sim::{Id, Layout, State, Workers};
 
 /// Smaller blocks rehash less around a lone change; larger ones cost less to keep.
@@ -162,7 +163,10 @@ impl<T: Component + State> PartSum for ColumnSum<T> {
 }
 
 fn block_hash<T: State>(ids: &[Id], values: &[T], baseline: u128) -> u128 {
-    let hashes = ids.iter().zip(values).map(|(id, value)| instance_hash(*id, value, baseline));
+    let hashes = ids.iter().zip(values).map(|(id, value)| {
+        read_ahead(value);
+        instance_hash(*id, value, baseline)
+    });
     hashes.fold(0, u128::wrapping_add)
 }
 

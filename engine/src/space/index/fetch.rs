@@ -7,11 +7,7 @@ use super::SpatialIndex;
 use super::brick::Brick;
 use super::bricks::CellRef;
 use super::lattice::CellKey;
-
-#[inline]
-pub(super) fn prefetch<T>(value: &T) {
-    prefetch_index::prefetch_index(std::slice::from_ref(value), 0);
-}
+use crate::math::prefetch;
 
 fn prefetch_brick(brick: &Brick) {
     prefetch(brick);

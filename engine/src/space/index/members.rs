@@ -6,11 +6,10 @@
 use bevy_ecs::entity::{Entity, EntityGeneration};
 
 use super::bricks::{Bricks, CellRef};
-use super::fetch::prefetch;
 use super::lattice::Lattice;
 use super::pool::{NONE, Pool, put};
 use super::regions::Region;
-use crate::math::{Fixed, Position};
+use crate::math::{Fixed, Position, prefetch, read_ahead};
 use crate::sim::{Id, Written};
 
 /// What is read of an entity only when it changes cell, or is found. Half a cache line.
@@ -237,6 +236,8 @@ impl Members {
         }
         let size = size as u64;
         for (row, ((position, home), coarse)) in rows.enumerate() {
+            read_ahead(position);
+            read_ahead(home);
             let is_home = in_region(position, home).is_some_and(|at| {
                 (0..3).all(|axis| {
                     let length = (at[axis] as u64).wrapping_sub(u64::from(home.cell[axis]) * size);

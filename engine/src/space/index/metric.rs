@@ -8,9 +8,8 @@ use smallvec::SmallVec;
 
 use super::SpatialIndex;
 use super::bricks::{CellRef, EVERYWHERE};
-use super::fetch::prefetch;
 use super::lattice::Place;
-use crate::math::{Distance, Fixed, Position, Square, Vector};
+use crate::math::{Distance, Fixed, Position, Square, Vector, prefetch};
 use crate::sim::Id;
 use crate::space::Poses;
 use crate::space::frames::Route;

@@ -4,10 +4,9 @@ use bevy_ecs::change_detection::ContiguousRef;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 
-use super::fetch::prefetch;
 use super::labels::Labels;
 use super::{Index, IndexFilter, PartitionSplit, PartitionsMerged, Place, SpatialIndex};
-use crate::math::{Position, Rotation};
+use crate::math::{Position, Rotation, prefetch};
 use crate::sim::{Events, Id, Layout, Written};
 use crate::space::{Frame, Frames, Independent, Parent, Spin};
 
