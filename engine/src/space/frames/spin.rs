@@ -13,9 +13,13 @@ const HALF_TURN: Angle = Angle::from_bits(1 << 63);
 
 /// A direction, with 62 fraction bits. It is written as three numbers of any length but zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-// A velocity is the vector that is read with 64 fraction bits; 32 would be 1 mm at a planet's edge.
-#[serde(try_from = "Velocity", into = "Velocity")]
+#[serde(try_from = "WrittenAxis", into = "WrittenAxis")]
 pub struct Axis([i64; 3]);
+
+/// A velocity is the vector that is read with 64 fraction bits; 32 would be 1 mm at a planet's edge.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct WrittenAxis(Velocity);
 
 impl Axis {
     /// Straight up.
@@ -38,10 +42,10 @@ impl Axis {
     }
 }
 
-impl TryFrom<Velocity> for Axis {
+impl TryFrom<WrittenAxis> for Axis {
     type Error = Error;
 
-    fn try_from(written: Velocity) -> Result<Self, Error> {
+    fn try_from(WrittenAxis(written): WrittenAxis) -> Result<Self, Error> {
         // What is already a unit must come back from a save with the same bits.
         let kept = |bits: [i128; 3]| {
             let [x, y, z] =
@@ -55,9 +59,9 @@ impl TryFrom<Velocity> for Axis {
     }
 }
 
-impl From<Axis> for Velocity {
+impl From<Axis> for WrittenAxis {
     fn from(axis: Axis) -> Self {
-        Self::from_bits_unchecked(axis.0.map(|part| i128::from(part) << 2))
+        Self(Velocity::from_bits_unchecked(axis.0.map(|part| i128::from(part) << 2)))
     }
 }
 
