@@ -102,6 +102,12 @@ impl Side {
         [[-1, 0], [1, 0], [0, -1], [0, 1], [-1, -1], [1, -1], [-1, 1], [1, 1]][self as usize]
     }
 
+    /// The place a step beyond `from`.
+    #[inline]
+    pub(super) fn beyond(self, from: [i32; 2]) -> [i32; 2] {
+        [0, 1].map(|axis| from[axis] + i32::from(self.step()[axis]))
+    }
+
     /// The collision flag of a wall on it.
     #[inline]
     pub const fn wall(self) -> u32 {

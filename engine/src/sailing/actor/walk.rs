@@ -91,7 +91,7 @@ impl Walking {
                 self.stop();
                 return (gone, true);
             }
-            gone = [gone[0] + i32::from(way.step()[0]), gone[1] + i32::from(way.step()[1])];
+            gone = way.beyond(gone);
         }
         self.run &= !self.is_idle();
         (gone, false)

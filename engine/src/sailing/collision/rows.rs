@@ -14,7 +14,7 @@ fn funnel(west: u64, east: u64, shift: usize) -> u64 {
 
 /// Which of the 64 numbers from `first` are from 0 to below `end`.
 #[inline]
-pub(super) fn within(first: i128, end: u8) -> u64 {
+fn within(first: i128, end: u8) -> u64 {
     let before = |end: i128| ((1_u128 << (end - first).clamp(0, 64)) - 1) as u64;
     before(end.into()) & !before(0)
 }

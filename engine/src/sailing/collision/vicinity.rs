@@ -1,7 +1,6 @@
 //! Single steps near one tile, mostly read from the bits of the square that it is in.
 
-use super::rows::within;
-use super::{Collision, Extent, for_each_probe};
+use super::{Collision, for_each_probe};
 use crate::math::prefetch;
 use crate::sailing::Side;
 use crate::sailing::flags::STOPS;
@@ -16,8 +15,6 @@ pub(in crate::sailing) struct Vicinity<'a> {
     marked: &'a [u64; 64],
     /// The origin's column and row in the square.
     place: [i32; 2],
-    /// The columns and the rows of the square that are in the world, as bits.
-    held: [u64; 2],
 }
 
 impl<'a> Vicinity<'a> {
@@ -25,15 +22,9 @@ impl<'a> Vicinity<'a> {
     #[inline]
     pub(in crate::sailing) fn of(world: Collision<'a>, origin: Tile) -> Self {
         let (key, [x, y]) = split(world.on_map(origin));
-        let held = match world.extent {
-            Extent::Deck([width, height]) => {
-                [within(origin[0] - x as i128, width), within(origin[1] - y as i128, height)]
-            }
-            _ => [u64::MAX; 2],
-        };
         let (square, marked) = (world.square(key), world.marked(key));
         square.open[y.saturating_sub(1)..(y + 2).min(64)].iter().for_each(prefetch);
-        Self { world, origin, square, marked, place: [x as i32, y as i32], held }
+        Self { world, origin, square, marked, place: [x as i32, y as i32] }
     }
 
     /// Whether an actor of `size` that is `from` the origin can take a step.
@@ -55,7 +46,8 @@ impl<'a> Vicinity<'a> {
     #[inline(always)]
     fn can_enter(&self, by: [i32; 2], way: Side) -> bool {
         let (x, y) = ((self.place[0] + by[0]) as usize, (self.place[1] + by[1]) as usize);
-        if x < 64 && y < 64 && (self.held[0] & !self.marked[y]) >> x & self.held[1] >> y & 1 == 1 {
+        let is_unmarked = x < 64 && y < 64 && self.marked[y] >> x & 1 == 0;
+        if is_unmarked && self.world.holds(offset(self.origin, by)) {
             let is_open = self.square.open[y][way as usize] >> x & 1 == 1;
             if is_open || self.world.terrain.is_none() {
                 return is_open;

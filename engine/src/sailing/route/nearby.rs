@@ -1,4 +1,4 @@
-//! A quicker way to the same route, for a small actor and a tile that is near.
+//! A quicker way to the same route, for an actor of size 1 and a tile that is near.
 //!
 //! It reads a few rows around the two, and floods back from the end until it has the start. The
 //! route then takes, at every tile, the first step that brings it nearer.
@@ -180,7 +180,7 @@ impl<const ROWS: usize> Patch<ROWS> {
             if !route.push(way) {
                 break;
             }
-            at = [at[0] + i32::from(way.step()[0]), at[1] + i32::from(way.step()[1])];
+            at = way.beyond(at);
         }
         route
     }

@@ -222,6 +222,8 @@ impl Members {
             for (row, (((position, home), coarse), wide)) in
                 rows.zip(&mut wide[first..]).enumerate()
             {
+                read_ahead(position);
+                read_ahead(home);
                 let offset = in_region(position, home).map(|at| {
                     [0, 1, 2].map(|a| at[a].wrapping_sub(size.wrapping_mul(home.cell[a].into())))
                 });
