@@ -14,9 +14,17 @@ pub(crate) fn build_id() -> &'static str {
     &ID
 }
 
+/// A program that records through the engine need not name itself.
+pub(crate) fn build_of(recording: &Recording) -> &str {
+    match recording.build() {
+        "" => "an unnamed one",
+        name => name,
+    }
+}
+
 /// Returns whether another build made the recording.
 pub(crate) fn note_other_build(recording: &Recording, console: &mut Console) -> bool {
-    let (then, now) = (recording.build(), build_id());
+    let (then, now) = (build_of(recording), build_id());
     if then != now {
         console.note(format_args!("it was recorded by another build: {then}; this is {now}"));
     }

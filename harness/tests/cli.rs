@@ -5,6 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use farwater::replay::{Ending, Recorder, RecorderSettings, Scenario};
+use farwater::sim::Simulation;
 use tempfile::TempDir;
 
 const BOAT: &str = r#"ticks = 4
@@ -66,6 +68,21 @@ fn farwater(folder: &TempDir, arguments: &str) -> Ran {
 
 fn expecting(expectation: &str) -> Ran {
     farwater(&folder(&[("a.toml", &format!("{BOAT}[[expect]]\n{expectation}"))]), "run a.toml")
+}
+
+#[test]
+fn a_recording_that_names_no_build_is_said_to() {
+    let here = folder(&[("a.toml", BOAT)]);
+    let scenario = Scenario::parse("a.toml", BOAT).unwrap();
+    let playback = scenario.start(Simulation::builder(farwater::standard)).unwrap();
+    let (mut simulation, settings) = (playback.into_simulation(), RecorderSettings::default());
+    let file = fs::File::create(here.path().join("unnamed.rec")).unwrap();
+    let recorder = Recorder::new(file, &scenario, &mut simulation, &settings).unwrap();
+    recorder.finish(&simulation, &Ending::Finished).unwrap();
+    farwater(&here, "replay unnamed.rec")
+        .expect(0, "another build: an unnamed one; this is farwater");
+    farwater(&here, "run a.toml --record a.rec").expect(0, "");
+    farwater(&here, "diff unnamed.rec a.rec").expect(1, "made them: an unnamed one, and farwater");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use farwater::sim::{Difference, Files, Order, Simulation, differences};
 use serde_json::json;
 
 use super::{Context, Exit};
+use crate::build_id::build_of;
 use crate::console::Console;
 use crate::differences::{self as report, MOST_LISTED};
 use crate::engine::Engine;
@@ -105,8 +106,8 @@ fn diff_recordings(
     if both[0].build() != both[1].build() {
         console.note(format_args!(
             "two builds made them: {}, and {}",
-            both[0].build(),
-            both[1].build()
+            build_of(&both[0]),
+            build_of(&both[1])
         ));
     }
     let skip = |both: &mut [Box<crate::input::Recording>; 2], side: usize| {
