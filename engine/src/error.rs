@@ -19,6 +19,38 @@ pub(crate) enum PathStep {
     Index(usize),
 }
 
+/// How a value falls short of a type, in a way that `format::mend` can put right.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Gap {
+    /// A struct lacks this field.
+    Missing(&'static str),
+    /// A struct has this field twice.
+    Duplicate(&'static str),
+    /// The value has a field under an alias, and the type's default has it under its own name.
+    Alias { alias: String, field: &'static str },
+    /// The hole with this text is where the type takes this kind of value.
+    Hole(String, Zero),
+}
+
+/// The kinds of value that a new field can start with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Zero {
+    Number,
+    Bool,
+    Text,
+    Char,
+    Id,
+    None,
+    List,
+    Table,
+    Vector,
+    Rotation,
+    Tuple(usize),
+    Variant(&'static str),
+    /// The type takes any kind, and looks at it later.
+    Unknown,
+}
+
 /// An error with its cause and, where they are known, its file, line and key.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
@@ -33,6 +65,7 @@ struct Details {
     column: Option<u64>,
     /// Decoding stopped at something left out, which a pattern may do.
     incomplete: bool,
+    gap: Option<Gap>,
 }
 
 impl Error {
@@ -46,6 +79,7 @@ impl Error {
             line: None,
             column: None,
             incomplete: false,
+            gap: None,
         }))
     }
 
@@ -54,6 +88,19 @@ impl Error {
         let mut error = Self::input(message);
         error.0.kind = ErrorKind::Failure;
         error
+    }
+
+    /// Says that a file could not be used, as in `cannot read it: there is no such file`.
+    /// `action` is such as `"read it"`.
+    pub fn io(action: &str, error: &std::io::Error) -> Self {
+        let cause = match error.kind() {
+            _ if error.raw_os_error().is_none() && error.get_ref().is_some() => error.to_string(),
+            std::io::ErrorKind::NotFound => "there is no such file or folder".to_owned(),
+            std::io::ErrorKind::AlreadyExists => "it is there already".to_owned(),
+            // The system's own words, without their number.
+            _ => error.to_string().split(" (os error").next().unwrap_or_default().to_lowercase(),
+        };
+        Self::input(format_args!("cannot {action}: {cause}"))
     }
 
     /// Says that `name` is not a known `what`, and suggests the closest of `known`.
@@ -81,6 +128,21 @@ impl Error {
         let mut error = Self::input(message);
         error.0.incomplete = true;
         error
+    }
+
+    pub(crate) fn with_gap(mut self, gap: Gap) -> Self {
+        self.0.gap = Some(gap);
+        self
+    }
+
+    pub(crate) fn gap(&self) -> Option<&Gap> {
+        self.0.gap.as_ref()
+    }
+
+    /// Adds what to do about it.
+    pub(crate) fn advising(mut self, advice: &str) -> Self {
+        self.0.message = format!("{}; {advice}", self.0.message);
+        self
     }
 
     /// Places the error under `key` of the table that holds it.

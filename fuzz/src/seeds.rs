@@ -6,29 +6,57 @@ use farwater::replay::{Ending, Recorder, Scenario};
 
 /// Every kind of state, in a world that is quick to build.
 pub(crate) const WORLD: &str = include_str!("../../engine/tests/golden/world-1.toml");
-const KEYFRAME: &[u8] = b"KEYFRAME";
+/// That world, committed on tick 6 and with later commands in its log.
+pub(crate) const STORE: &[u8] = include_bytes!("../../harness/tests/golden/store-2.db");
+/// A list of commands up to its one block, from a game that had `walk` and nothing else.
+pub(crate) const COMMANDS_START: &[u8] =
+    b"FWCMDS\r\n\x01\x12\x01\x01\x04walk\x01\0\0\0\0\0\0\0\0\0\0\x01";
+/// It comes before each block, and then two bytes for what that holds.
+const BLOCK: &[u8] = b"BLOCK";
 
-/// The frames, and the keyframe.
-pub(crate) fn split(bytes: &[u8]) -> [&[u8]; 2] {
-    let at = bytes.windows(KEYFRAME.len()).position(|some| some == KEYFRAME);
-    at.map_or([bytes, &[]], |at| [&bytes[..at], &bytes[at + KEYFRAME.len()..]])
+/// What each block holds, and its content.
+pub(crate) fn split(mut bytes: &[u8]) -> Vec<(u32, &[u8])> {
+    let mut blocks = Vec::new();
+    while let Some((holds, rest)) = bytes.strip_prefix(BLOCK).and_then(<[u8]>::split_first_chunk) {
+        let end = rest.windows(BLOCK.len()).position(|some| some == BLOCK).unwrap_or(rest.len());
+        blocks.push((u16::from_le_bytes(*holds).into(), &rest[..end]));
+        bytes = &rest[end..];
+    }
+    blocks
+}
+
+fn block(holds: usize, content: &[u8]) -> Vec<u8> {
+    [BLOCK, &(holds as u16).to_le_bytes(), content].concat()
 }
 
 fn unwrap_blocks(recording: &[u8]) -> Vec<u8> {
-    let (mut rest, mut frames, mut keyframe) = (&recording[12..], Vec::new(), Vec::new());
+    let (mut rest, mut input) = (&recording[12..], vec![recording[8]]);
     while let Some((head, after)) = rest.split_first_chunk::<32>() {
         let [stored, whole, _, _, holds] =
             std::array::from_fn(|at| u32::from_le_bytes(head.as_chunks().0[at]) as usize);
         let content = zstd::bulk::decompress(&after[..stored], whole)
             .unwrap_or_else(|_| after[..stored].to_vec());
-        if holds == 2 {
-            keyframe = content
-        } else {
-            frames.extend(content)
-        }
+        input.extend(block(holds, &content));
         rest = &after[stored..];
     }
-    [&frames, KEYFRAME, &keyframe].concat()
+    input
+}
+
+/// The versions of `STORE` with each entry of its log.
+fn store_rows() -> Vec<Vec<u8>> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, STORE).unwrap();
+    let database = rusqlite::Connection::open(&file).unwrap();
+    let mut rows = database.prepare("SELECT versions, commands FROM head, log").unwrap();
+    let join = |row: &rusqlite::Row| {
+        Ok([block(0, row.get_ref(0)?.as_blob()?), block(0, row.get_ref(1)?.as_blob()?)].concat())
+    };
+    rows.query_map((), join).unwrap().map(Result::unwrap).collect()
+}
+
+fn without_checksum(mut file: Vec<u8>) -> Vec<u8> {
+    file.truncate(file.len() - 4);
+    file
 }
 
 fn files(folders: &[&str], extensions: &[&str]) -> Vec<Vec<u8>> {
@@ -81,7 +109,12 @@ pub(crate) fn write(parser: &str) {
              <trkpt lat='1.001' lon='2'><time>2020-01-01T00:01:00Z</time></trkpt></trkseg></trk></gpx>",
         ])].concat(),
         "recordings" => [run().0].iter().chain(&files(&["engine/tests/golden"], &["rec"])).map(|it| unwrap_blocks(it)).collect(),
-        "saves" => run().1.into_iter().map(|save| save[..save.len() - 4].to_vec()).collect(),
+        "saves" => run().1.into_iter().chain(files(&["engine/tests/golden"], &["bin"])).map(without_checksum).collect(),
+        "commands" => {
+            let walk = b"\x01\x04walk\x0c\x02\x05actor\x07\x04cook\x02to\x0b\x02\x03\x02\x03\x04\x00";
+            files(&["engine/tests/golden"], &["commands"]).into_iter().map(without_checksum).chain([walk.to_vec()]).collect()
+        }
+        "stores" => store_rows(),
         _ => String::from_utf8(files(&["server/tests/golden"], &["txt"]).concat()).unwrap().lines().filter_map(wire_message).collect(),
     };
     seeds

@@ -1,7 +1,7 @@
-//! Outputs that replace their file only once they are worth having.
+//! Files that appear whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use farwater::Error;
@@ -10,15 +10,16 @@ use tempfile::TempPath;
 /// A file under a temporary name. Dropping it leaves the destination as it was.
 pub(crate) struct Draft {
     /// `None` for a pipe or a device, which is written directly.
-    temporary: Option<TempPath>,
+    temporary: Option<(File, TempPath)>,
     destination: PathBuf,
 }
 
 pub(crate) fn cannot_write(path: &Path, error: io::Error) -> Error {
-    Error::input(format_args!("cannot write it: {}", error.kind())).in_file(path.display())
+    Error::io("write it", &error).in_file(path.display())
 }
 
 impl Draft {
+    /// The file is locked for as long as it is open, which tells others that it is being written.
     pub(crate) fn create(path: &Path) -> Result<(File, Self), Error> {
         // A link keeps pointing at the file.
         let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
@@ -29,33 +30,45 @@ impl Draft {
             let folder = destination.parent().unwrap_or(Path::new(""));
             let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
             let (file, temporary) = draft.into_parts();
-            Ok((file, Some(temporary)))
+            // Some network file systems have no locks, and their files are still worth writing.
+            _ = file.try_lock();
+            Ok((file.try_clone()?, Some((file, temporary))))
         };
         let (file, temporary) = create().map_err(|error| cannot_write(path, error))?;
         Ok((file, Self { temporary, destination }))
     }
 
-    /// Moves the file into place. It can still be written to.
+    /// Moves the file into place, once what has been written is on the disk. It can still be
+    /// written to.
     pub(crate) fn publish(self) -> Result<(), Error> {
-        let moved = self.temporary.map_or(Ok(()), |temporary| temporary.persist(&self.destination));
-        moved.map_err(|failure| cannot_write(&self.destination, failure.error))
+        let Some((file, temporary)) = self.temporary else { return Ok(()) };
+        let moved = file.sync_all().and_then(|()| Ok(temporary.persist(&self.destination)?));
+        moved.map_err(|error| cannot_write(&self.destination, error))?;
+        // The new name is durable once its folder is. Not every system can open a folder.
+        let folder = Path::new(".").join(&self.destination).with_file_name("");
+        _ = File::open(folder).and_then(|folder| folder.sync_all());
+        Ok(())
     }
+}
+
+/// Returns once all of a file that has been published is on the disk.
+pub(crate) fn sync(file: &File, path: &Path) -> Result<(), Error> {
+    let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file());
+    if is_regular { file.sync_all().map_err(|error| cannot_write(path, error)) } else { Ok(()) }
+}
+
+/// A draft of `path` with what `fill` writes.
+pub(crate) fn draft(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
+) -> Result<Draft, Error> {
+    let (file, draft) = Draft::create(path)?;
+    let mut out = BufWriter::new(file);
+    fill(&mut out).map_err(|error| error.in_file(path.display()))?;
+    out.flush().map_err(|error| cannot_write(path, error))?;
+    Ok(draft)
 }
 
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let (mut file, draft) = Draft::create(path)?;
-    file.write_all(bytes).map_err(|error| cannot_write(path, error))?;
-    draft.publish()
-}
-
-/// Refuses an `output` that is one of `inputs`.
-pub(crate) fn check_is_not(
-    output: &Path,
-    inputs: impl IntoIterator<Item = PathBuf>,
-) -> Result<(), Error> {
-    let Ok(existing) = output.canonicalize() else { return Ok(()) };
-    if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-        return Err(Error::input("writing it would overwrite an input").in_file(output.display()));
-    }
-    Ok(())
+    draft(path, |out| out.write_all(bytes).map_err(|error| cannot_write(path, error)))?.publish()
 }

@@ -17,10 +17,7 @@ pub(crate) enum Input {
 }
 
 pub(crate) fn cannot_read(error: io::Error) -> Error {
-    match error.get_ref() {
-        Some(cause) => Error::input(format_args!("cannot read it: {cause}")),
-        None => Error::input(format_args!("cannot read it: {}", error.kind())),
-    }
+    Error::io("read it", &error)
 }
 
 pub(crate) fn read_at_most(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
@@ -74,7 +71,8 @@ impl Input {
         file.by_ref().take(8).read_to_end(&mut bytes).map_err(cannot_read)?;
         if Replay::is_recording(&bytes) || has_extension(path, &["rec"]) {
             file.rewind().map_err(cannot_read)?;
-            let replay = Replay::open(BufReader::new(file))?;
+            let mut replay = Replay::open(BufReader::new(file))?;
+            replay.find_versions()?;
             return Ok(Self::Recording(Box::new(replay)));
         }
         if Simulation::is_save(&bytes) {

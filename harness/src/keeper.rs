@@ -17,8 +17,15 @@ pub(crate) struct Keeper {
 }
 
 impl Keeper {
-    pub(crate) fn open(path: &Path, simulation: &mut Simulation) -> Result<Self, Error> {
-        let store = Store::open(path, simulation)?;
+    pub(crate) fn open(
+        path: &Path,
+        rerun_log: bool,
+        simulation: &mut Simulation,
+    ) -> Result<Self, Error> {
+        let store = match rerun_log {
+            true => Store::open_rerunning_log(path, simulation)?,
+            false => Store::open(path, simulation)?,
+        };
         Ok(Self { store, due: Instant::now() + INTERVAL, committed_tick: simulation.tick() })
     }
 

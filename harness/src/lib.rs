@@ -29,6 +29,7 @@ mod input;
 mod interrupt;
 mod keeper;
 mod minimise;
+mod output;
 mod pace;
 mod picture;
 mod profile;

@@ -12,7 +12,7 @@ use crate::input::{Input, Recording};
 use crate::interrupt;
 
 enum Source {
-    Scenario(Box<Playback>),
+    Scenario(Box<Playback>, Box<Scenario>),
     Recording(Box<Recording>, Box<Simulation>),
 }
 
@@ -42,7 +42,8 @@ impl Reel {
         let source = match Input::open(path, set)? {
             Input::Scenario(scenario, folder) => {
                 let builder = engine.builder().content(Folder::new(folder));
-                Source::Scenario(Box::new(quoted.insert(scenario).start(builder)?))
+                let playback = quoted.insert(scenario.clone()).start(builder)?;
+                Source::Scenario(Box::new(playback), Box::new(scenario))
             }
             Input::Recording(mut recording) => {
                 let simulation = match before > recording.tick() {
@@ -70,10 +71,20 @@ impl Reel {
         Ok(reel)
     }
 
+    /// The files that it reads.
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+        match &self.source {
+            Source::Scenario(playback, scenario) => {
+                crate::output::inputs(&self.path, scenario, playback.simulation())
+            }
+            Source::Recording(..) => vec![self.path.clone()],
+        }
+    }
+
     /// The tick that it should end on, if that is known.
     pub(crate) fn last(&self) -> Option<u64> {
         let planned = match &self.source {
-            Source::Scenario(playback) => Some(playback.ticks()),
+            Source::Scenario(playback, _) => Some(playback.ticks()),
             Source::Recording(recording, _) => recording.planned_ticks(),
         };
         planned.into_iter().chain(self.to).min()
@@ -81,7 +92,7 @@ impl Reel {
 
     pub(crate) fn simulation(&mut self) -> &mut Simulation {
         match &mut self.source {
-            Source::Scenario(playback) => playback.simulation_mut(),
+            Source::Scenario(playback, _) => playback.simulation_mut(),
             Source::Recording(_, simulation) => simulation,
         }
     }
@@ -91,8 +102,8 @@ impl Reel {
         let tick = self.simulation().tick();
         match &mut self.source {
             _ if self.to.is_some_and(|to| tick >= to) => return Ok(false),
-            Source::Scenario(playback) if tick >= playback.ticks() => return Ok(false),
-            Source::Scenario(playback) => {
+            Source::Scenario(playback, _) if tick >= playback.ticks() => return Ok(false),
+            Source::Scenario(playback, _) => {
                 playback.step()?;
                 playback.simulation_mut().part_hashes();
             }

@@ -1,7 +1,7 @@
 //! A scenario under way, with its expectations.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use farwater::Error;
 use farwater::replay::{Playback, Recorder, Scenario};
@@ -55,8 +55,9 @@ impl<'a> Run<'a> {
         self.playback.ticks()
     }
 
-    pub(crate) fn has_expectations(&self) -> bool {
-        self.scenario.get("expect").is_some()
+    /// The files that it reads. `file` is its scenario's.
+    pub(crate) fn inputs(&self, file: &Path) -> Vec<PathBuf> {
+        crate::output::inputs(file, self.scenario, self.playback.simulation())
     }
 
     pub(crate) fn simulation(&mut self) -> &mut Simulation {

@@ -14,9 +14,9 @@ pub(crate) fn open(path: &Path, engine: Engine) -> Result<Script, Error> {
         Input::Scenario(scenario, folder) => {
             Script::new(&scenario, Folder::new(folder), engine.builder())
         }
-        Input::Recording(recording) => {
-            recording.into_script().map_err(|error| error.in_file(path.display()))
-        }
+        Input::Recording(recording) => recording
+            .into_script(&engine.builder(), 0..=u64::MAX)
+            .map_err(|error| error.in_file(path.display())),
     }
 }
 

@@ -310,14 +310,12 @@ fn a_store_refuses_what_would_spoil_it_by_name() {
     refuses("--store w.db", "w.db: another writer has this store open");
     drop((store, simulation));
 
-    place.patch("w.db", |bytes| {
-        let at = bytes.windows(10).position(|window| window == b"standard 1").unwrap();
-        bytes[at + 9] = b'0';
-    });
+    let older = "UPDATE stamps SET value = 'standard 0' WHERE value = 'standard 1'";
+    assert_eq!(rusqlite::Connection::open(place.path("w.db")).unwrap().execute(older, ()), Ok(1));
     refuses("--store w.db", "the store's tile generator is standard 0, not standard 1");
     // SQLite's `user_version`.
-    place.patch("w.db", |bytes| bytes[63] = 2);
-    refuses("--store w.db", "version 2");
+    place.patch("w.db", |bytes| bytes[63] = 3);
+    refuses("--store w.db", "version 3");
 }
 
 /// It was committed on tick 10, and has the later commands in its log.
@@ -330,6 +328,18 @@ fn store_1_opens() {
         output.contains("the store is at tick 16") && output.contains(&place.hash("run a.toml")),
         "{output}"
     );
+}
+
+/// It was committed on tick 6, and has the later commands in its log.
+#[test]
+fn store_2_opens() {
+    let place = Place::new();
+    fs::write(place.path("w.db"), include_bytes!("golden/store-2.db")).unwrap();
+    fs::write(place.path("a.toml"), include_str!("../../engine/tests/golden/world-1.toml"))
+        .unwrap();
+    let output = place.run("run a.toml --store w.db", 0);
+    let hash = include_str!("../../engine/tests/golden/world-1.txt").trim();
+    assert!(output.contains("the store is at tick 9") && output.contains(hash), "{output}");
 }
 
 #[cfg(unix)]

@@ -1,7 +1,7 @@
 //! A recording that rolls over into segments, each of which replays alone.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use farwater::Error;
@@ -12,7 +12,8 @@ pub(crate) struct Segments {
     path: PathBuf,
     scenario: Scenario,
     settings: RecorderSettings,
-    recorder: Recorder<File>,
+    /// `None` once a segment has failed to end or to begin.
+    recorder: Option<Recorder<File>>,
     ticks_each: u64,
     last_tick: u64,
 }
@@ -33,21 +34,40 @@ fn next_name(path: &Path) -> io::Result<PathBuf> {
     Ok(path.with_file_name(format!("{prefix}{}{suffix}", highest + 1)))
 }
 
-/// Moves an earlier recording aside. Any other file is left alone.
-fn create(path: &Path) -> Result<File, Error> {
-    let cannot = |error: io::Error| Error::input(format_args!("cannot write it: {}", error.kind()));
-    if let Ok(metadata) = fs::metadata(path) {
-        let mut start = [0; 8];
-        let is_recording = metadata.is_file()
-            && File::open(path)
-                .and_then(|mut file| io::Read::read_exact(&mut file, &mut start))
-                .map_or(metadata.len() == 0, |()| Replay::is_recording(&start));
-        if !is_recording {
-            return Err(Error::input("it is there already, and is not a recording"));
-        }
-        next_name(path).and_then(|older| fs::rename(path, older)).map_err(cannot)?;
+fn cannot_write(error: io::Error) -> Error {
+    Error::io("write it", &error)
+}
+
+/// Refuses a file at `path` that is not a recording, or that another program is writing.
+fn check_can_move(path: &Path) -> Result<(), Error> {
+    let Ok(metadata) = fs::metadata(path) else { return Ok(()) };
+    let not_one = || Error::input("it is there already, and is not a recording");
+    if !metadata.is_file() {
+        return Err(not_one());
     }
-    File::create_new(path).map_err(cannot)
+    let file = File::open(path).map_err(cannot_write)?;
+    let mut start = Vec::new();
+    (&file).take(8).read_to_end(&mut start).map_err(cannot_write)?;
+    if !start.is_empty() && !Replay::is_recording(&start) {
+        return Err(not_one());
+    }
+    match file.try_lock_shared() {
+        Err(TryLockError::WouldBlock) => Err(Error::input("another program is writing it")),
+        _ => Ok(()),
+    }
+}
+
+/// Moves an earlier segment aside. The new file is locked for as long as it is open.
+fn create(path: &Path) -> io::Result<File> {
+    if path.exists() {
+        fs::rename(path, next_name(path)?)?;
+    }
+    let file = File::create_new(path)?;
+    // Some network file systems have no locks, and their files are still worth writing.
+    _ = file.try_lock();
+    // The new names are durable once their folder is. Not every system can open a folder.
+    _ = File::open(std::path::absolute(path)?.with_file_name("")).and_then(|it| it.sync_all());
+    Ok(file)
 }
 
 fn begin(
@@ -56,8 +76,8 @@ fn begin(
     simulation: &mut Simulation,
     settings: &RecorderSettings,
 ) -> Result<Recorder<File>, Error> {
-    let recorder =
-        create(path).and_then(|file| Recorder::new(file, scenario, simulation, settings));
+    let file = create(path).map_err(cannot_write);
+    let recorder = file.and_then(|file| Recorder::new(file, scenario, simulation, settings));
     recorder.map_err(|error| error.in_file(path.display()))
 }
 
@@ -71,32 +91,56 @@ impl Segments {
     ) -> Result<Self, Error> {
         let mut settings = RecorderSettings::default();
         build.clone_into(&mut settings.build);
-        let recorder = begin(path, scenario, simulation, &settings)?;
-        let (path, scenario, last_tick) =
-            (path.to_owned(), scenario.clone(), simulation.tick() + ticks_each);
-        Ok(Self { path, scenario, settings, recorder, ticks_each, last_tick })
+        check_can_move(path).map_err(|error| error.in_file(path.display()))?;
+        // A link keeps pointing at the newest segment, and the others go beside that.
+        let linked = fs::canonicalize(path).ok().filter(|_| path.is_symlink());
+        let path = linked.as_deref().unwrap_or(path);
+        Ok(Self {
+            recorder: Some(begin(path, scenario, simulation, &settings)?),
+            path: path.to_owned(),
+            scenario: scenario.clone(),
+            settings,
+            ticks_each,
+            last_tick: simulation.tick() + ticks_each,
+        })
+    }
+
+    fn recorder(&mut self) -> Result<&mut Recorder<File>, Error> {
+        self.recorder.as_mut().ok_or_else(|| Error::input("the recording has stopped"))
     }
 
     pub(crate) fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        self.recorder.step(simulation)
+        self.recorder()?.step(simulation)
     }
 
     /// Writes out the hashes so far, and starts the next segment if this one is whole. No command
     /// may be queued.
     pub(crate) fn flush(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        self.recorder.flush().map_err(|error| error.in_file(self.path.display()))?;
+        self.recorder()?.flush().map_err(|error| error.in_file(self.path.display()))?;
         if simulation.tick() >= self.last_tick {
-            let next = begin(&self.path, &self.scenario, simulation, &self.settings)?;
-            std::mem::replace(&mut self.recorder, next).finish(simulation, &Ending::Finished)?;
+            // It stays open, and so locked, until the next has its name.
+            let _whole = self.end_segment(simulation, &Ending::Finished)?;
+            self.recorder = Some(begin(&self.path, &self.scenario, simulation, &self.settings)?);
             self.last_tick = simulation.tick() + self.ticks_each;
         }
         Ok(())
     }
 
-    pub(crate) fn finish(self, simulation: &Simulation, ending: &Ending) -> Result<(), Error> {
-        self.recorder
-            .finish(simulation, ending)
-            .map(drop)
-            .map_err(|error| error.in_file(self.path.display()))
+    /// Returns the file once it is on the disk.
+    fn end_segment(
+        &mut self,
+        simulation: &Simulation,
+        ending: &Ending,
+    ) -> Result<Option<File>, Error> {
+        let end = |recorder: Recorder<File>| {
+            let file = recorder.finish(simulation, ending)?;
+            file.sync_all().map_err(cannot_write).map(|()| file)
+        };
+        let ended = self.recorder.take().map(end).transpose();
+        ended.map_err(|error| error.in_file(self.path.display()))
+    }
+
+    pub(crate) fn finish(mut self, simulation: &Simulation, ending: &Ending) -> Result<(), Error> {
+        self.end_segment(simulation, ending).map(drop)
     }
 }

@@ -57,8 +57,11 @@ impl Server {
         let (metrics, (door, calls)) = (Arc::new(Metrics::new(false)), std::sync::mpsc::channel());
         // A server that cannot have its port leaves the files as they are.
         let gate = Gate::open(&settings, metrics.clone(), Entrance::Door(door))?;
-        let store =
-            settings.store.as_ref().map(|path| Store::open(path, simulation)).transpose()?;
+        let store = settings.store.as_ref().map(|path| match settings.rerun_log {
+            true => Store::open_rerunning_log(path, simulation),
+            false => Store::open(path, simulation),
+        });
+        let store = store.transpose()?;
         let pacer = Pacer::new(simulation.clock(), settings.speed, metrics.of_area(None));
         let segments = settings.record.as_ref().map(|path| {
             Segments::start(

@@ -24,6 +24,9 @@ pub struct Settings {
     pub origins: Vec<String>,
     /// The SQLite file that keeps the world.
     pub store: Option<PathBuf>,
+    /// Whether the store is [opened](farwater::store::Store::open_rerunning_log) even if its log
+    /// no longer gives its hashes.
+    pub rerun_log: bool,
     /// The recording's latest segment. The earlier ones of `a.rec` are `a.1.rec`, `a.2.rec` and so on.
     pub record: Option<PathBuf>,
     /// Names the program in recordings.
@@ -45,6 +48,7 @@ impl Default for Settings {
             secret: None,
             origins: Vec::new(),
             store: None,
+            rerun_log: false,
             record: None,
             build: String::new(),
             speed: 1.0,

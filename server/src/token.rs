@@ -50,7 +50,7 @@ fn part<T: DeserializeOwned>(text: &str) -> Option<T> {
 }
 
 fn in_file(path: &Path, verb: &str, error: &io::Error) -> Error {
-    Error::input(format_args!("cannot {verb} the secret: {}", error.kind())).in_file(path.display())
+    Error::io(&format!("{verb} the secret"), error).in_file(path.display())
 }
 
 impl Secret {

@@ -39,7 +39,7 @@ impl Explorer {
             Some(Value::table(fields.cloned()))
         });
         let spawns: Vec<Value> = spawns.take(MOST_POOLED).collect();
-        let examples = script.commands().iter().map(|(_, order)| order.clone());
+        let examples = script.commands().iter().map(|(_, order)| order);
         let examples: Vec<Order> = examples.take(MOST_POOLED).collect();
         let mut pools = Pools::default();
         spawns.iter().chain(examples.iter().map(|o| &o.value)).for_each(|v| gather(v, &mut pools));

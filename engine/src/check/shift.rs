@@ -52,7 +52,7 @@ impl WorldShift {
         simulation.edit_data(&|value| self.value(value))?;
         let mut state = simulation.dump(|name| !name.starts_with(EVENT))?;
         self.state(&mut state, simulation)?;
-        simulation.load_saved(state)
+        simulation.load(&state.to_save()?)
     }
 
     fn players(self, simulation: &mut Simulation) -> Result<(), Error> {

@@ -8,7 +8,7 @@ use super::{Blame, TickTrace};
 use crate::Error;
 use crate::math::{Fixed, Rng};
 use crate::replay::Playback;
-use crate::sim::{Difference, EVENT, Id, Saved, Simulation, Workers, differences_between};
+use crate::sim::{Difference, EVENT, Id, Saved, Simulation, Workers, differences};
 use crate::space::{Origin, ReachedEdge, find_moved_sleeper};
 
 /// The most ticks that [`Variation::Rollback`] runs ahead.
@@ -294,12 +294,14 @@ impl<'a> Twin<'a> {
         _ = self.step_observed(&mut |_, hasher, simulation| {
             let is_wanted = |name: &str| blame.outputs.iter().any(|i| hasher.names[*i] == name);
             let dump = |simulation: &Simulation| {
-                simulation.dump(|name| name == "name" || is_wanted(name)).unwrap_or_default()
+                let state = simulation.dump(|name| name == "name" || is_wanted(name));
+                state.unwrap_or_default().to_bytes()
             };
             if stage + 1 == blame.stage {
                 before = Some((dump(simulation), simulation.world_mut().increment_change_tick()));
             } else if let Some((before, since)) = before.take() {
-                unmarked = differences_between([&before, &dump(simulation)], is_wanted, usize::MAX);
+                unmarked = differences([&before, &dump(simulation)], is_wanted, usize::MAX)
+                    .unwrap_or_default();
                 unmarked.retain(|found| !simulation.is_marked(found.entity, &found.part, since));
                 unmarked.truncate(limit);
             }

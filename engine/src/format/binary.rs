@@ -48,6 +48,11 @@ impl Writer {
         self.raw(&[rest as u8])
     }
 
+    /// Zigzag: 0, −1, 1, −2 and so on become 0, 1, 2, 3.
+    pub(crate) fn signed(&mut self, number: i128) -> &mut Self {
+        self.number(((number << 1) ^ (number >> 127)) as u128)
+    }
+
     pub(crate) fn count(&mut self, count: usize) -> &mut Self {
         self.number(count as u64)
     }
@@ -64,9 +69,7 @@ impl Writer {
         match value {
             Value::Null => self.raw(&[NULL]),
             Value::Bool(flag) => self.raw(&[if *flag { TRUE } else { FALSE }]),
-            Value::Int(number) => {
-                self.raw(&[INT]).number(((number << 1) ^ (number >> 127)) as u128)
-            }
+            Value::Int(number) => self.raw(&[INT]).signed(*number),
             Value::Decimal(text) => self.raw(&[DECIMAL]).text(text),
             Value::F32(number) => self.raw(&[F32]).raw(&number.to_le_bytes()),
             Value::F64(number) => self.raw(&[F64]).raw(&number.to_le_bytes()),
@@ -110,7 +113,7 @@ impl<'a> Reader<'a> {
         self.rest.len()
     }
 
-    fn take(&mut self, count: usize) -> Result<&'a [u8], Error> {
+    pub(crate) fn take(&mut self, count: usize) -> Result<&'a [u8], Error> {
         self.rest.split_off(..count).ok_or_else(|| Error::input("the data ends in mid-value"))
     }
 
@@ -135,13 +138,22 @@ impl<'a> Reader<'a> {
         Err(Error::input("a number is too long"))
     }
 
+    pub(crate) fn signed(&mut self) -> Result<i128, Error> {
+        let zigzag: u128 = self.number()?;
+        Ok((zigzag >> 1) as i128 ^ -((zigzag & 1) as i128))
+    }
+
     pub(crate) fn sized(&mut self) -> Result<&'a [u8], Error> {
         let count = self.number()?;
         self.take(count)
     }
 
+    pub(crate) fn str(&mut self) -> Result<&'a str, Error> {
+        str::from_utf8(self.sized()?).map_err(|_| Error::input("text is not UTF-8"))
+    }
+
     pub(crate) fn text(&mut self) -> Result<String, Error> {
-        String::from_utf8(self.sized()?.to_vec()).map_err(|_| Error::input("text is not UTF-8"))
+        self.str().map(str::to_owned)
     }
 
     pub(crate) fn list<T>(
@@ -169,10 +181,7 @@ impl<'a> Reader<'a> {
         Ok(match tag {
             NULL => Value::Null,
             FALSE | TRUE => Value::Bool(tag == TRUE),
-            INT => {
-                let zigzag: u128 = self.number()?;
-                Value::Int((zigzag >> 1) as i128 ^ -((zigzag & 1) as i128))
-            }
+            INT => Value::Int(self.signed()?),
             DECIMAL => Value::Decimal(self.text()?),
             F32 => Value::F32(f32::from_le_bytes(self.raw()?)),
             F64 => Value::F64(f64::from_le_bytes(self.raw()?)),

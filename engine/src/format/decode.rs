@@ -5,12 +5,14 @@ use std::fmt::{self, Display};
 use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
 
 use super::decimal::Decimal;
-use super::exact::DECIMAL;
+use super::exact::{DECIMAL, TRIPLE};
+use super::mend::as_hole;
 use super::{ID, Value, binary, id_text, parse_id};
 use crate::Error;
+use crate::error::{Gap, Zero};
 
 /// The newtype name under which a [`Value`] asks to be handed over unchanged.
-const VALUE: &str = "farwater.Value";
+pub(super) const VALUE: &str = "farwater.Value";
 
 /// Finds the id that a name stands for.
 pub(crate) type Resolve<'a> = &'a dyn Fn(&str) -> Result<u128, Error>;
@@ -18,11 +20,13 @@ pub(crate) type Resolve<'a> = &'a dyn Fn(&str) -> Result<u128, Error>;
 impl Value {
     /// Reads the value as a `T`. A field that `T` does not have is an error.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        let resolve = |text: &str| {
-            parse_id(text).ok_or_else(|| Error::input("an entity cannot be named here"))
-        };
-        T::deserialize(Decoder::new(self, &resolve))
+        T::deserialize(Decoder::new(self, &only_ids))
     }
+}
+
+/// The [`Resolve`] for values that are read apart from a world.
+pub(crate) fn only_ids(text: &str) -> Result<u128, Error> {
+    parse_id(text).ok_or_else(|| Error::input("an entity cannot be named here"))
 }
 
 /// Checks that each part of `pattern` could be that part of a `T`. Null stands for any number.
@@ -62,7 +66,11 @@ impl de::Error for Error {
     }
 
     fn missing_field(field: &'static str) -> Self {
-        Error::incomplete(format_args!("`{field}` is missing"))
+        Error::incomplete(format_args!("`{field}` is missing")).with_gap(Gap::Missing(field))
+    }
+
+    fn duplicate_field(field: &'static str) -> Self {
+        Error::input(format_args!("`{field}` is given twice")).with_gap(Gap::Duplicate(field))
     }
 
     fn invalid_type(found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Self {
@@ -103,7 +111,16 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// If the value is a hole, fails with the kind of zero that belongs in it.
+    fn check_hole(&self, zero: Zero) -> Result<(), Error> {
+        match as_hole(self.value) {
+            Some(hole) => Err(self.mismatch("a value").with_gap(Gap::Hole(hole.to_owned(), zero))),
+            None => Ok(()),
+        }
+    }
+
     fn whole_number<T: TryFrom<ethnum::I256>>(&self, min: i128, max: u128) -> Result<T, Error> {
+        self.check_hole(Zero::Number)?;
         let number = match self.value {
             Value::Int(number) => Some(ethnum::I256::new(*number)),
             // `1e6` and `"12"` are whole numbers too; a table's keys are always text.
@@ -119,6 +136,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn float<T: std::str::FromStr>(&self) -> Result<T, Error> {
+        self.check_hole(Zero::Number)?;
         let parsed = match self.value {
             Value::Decimal(text) | Value::Text(text) => text.parse().ok(),
             Value::Int(_) | Value::F32(_) | Value::F64(_) => self.value.to_string().parse().ok(),
@@ -145,8 +163,29 @@ impl<'a> Decoder<'a> {
         entries: impl Iterator<Item = (Value, Decoder<'a>)>,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        visitor.visit_map(Entries { entries, current: None })
+        let mut access = Entries { entries, current: None };
+        visitor.visit_map(&mut access).map_err(|error| name_alias(error, access.current))
     }
+}
+
+/// Serde finds a field to be given twice just after it reads the second key, which is `unread`.
+fn name_alias(error: Error, unread: Option<(Value, Decoder<'_>)>) -> Error {
+    match (error.gap(), unread) {
+        (Some(&Gap::Duplicate(field)), Some((Value::Text(alias), _))) => {
+            error.with_gap(Gap::Alias { alias, field })
+        }
+        _ => error,
+    }
+}
+
+/// Methods that read what is there, each with the zero of its kind.
+macro_rules! as_any {
+    ($($method:ident => $zero:ident,)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            self.check_hole(Zero::$zero)?;
+            self.deserialize_any(visitor)
+        }
+    )*};
 }
 
 macro_rules! whole_numbers {
@@ -161,6 +200,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.check_hole(Zero::Unknown)?;
         match self.value {
             Value::Null => visitor.visit_none().map_err(|e: Error| Error::incomplete(e.message())),
             Value::Bool(flag) => visitor.visit_bool(*flag),
@@ -212,6 +252,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.check_hole(Zero::Text)?;
         match self.value {
             // `deserialize_any` would offer its digits as text if no float holds them.
             Value::Decimal(_) => Err(self.mismatch(&(&visitor as &dyn de::Expected).to_string())),
@@ -224,6 +265,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.check_hole(Zero::None)?;
         match self.value {
             Value::Null => visitor.visit_none(),
             _ => visitor.visit_some(self),
@@ -231,6 +273,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.check_hole(Zero::Table)?;
         match self.value {
             Value::Table(fields) if fields.is_empty() => visitor.visit_unit(),
             Value::Bool(true) => visitor.visit_unit(),
@@ -251,6 +294,12 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Error> {
+        match name {
+            DECIMAL => self.check_hole(Zero::Number)?,
+            ID => self.check_hole(Zero::Id)?,
+            VALUE => self.check_hole(Zero::None)?,
+            _ => {}
+        }
         match (name, self.value) {
             (VALUE, value) => visitor.visit_byte_buf(binary::to_bytes(value)),
             (DECIMAL, Value::Decimal(text)) => visitor.visit_str(text),
@@ -268,6 +317,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         known: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
+        self.check_hole(if name == "Rotation" { Zero::Rotation } else { Zero::Table })?;
         let Value::Table(given) = self.value else {
             return Err(self.mismatch("a table"));
         };
@@ -280,7 +330,8 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         let kept = base
             .iter()
             .filter(|(key, _)| known.contains(&key.as_str()) && self.value.get(key).is_none());
-        let entries = given.iter().chain(kept).map(|(key, value)| {
+        // The default's fields come first, so that an alias shows as a second key for one of them.
+        let entries = kept.chain(given).map(|(key, value)| {
             (key.as_str().into(), self.child(value).over(self.base.and_then(|base| base.get(key))))
         });
         self.visit_entries(entries, visitor)
@@ -292,6 +343,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         known: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
+        self.check_hole(Zero::Variant(known.first().unwrap_or(&"")))?;
         match self.value {
             Value::Text(name) => visitor.visit_enum(name.as_str().into_deserializer()),
             Value::Table(fields) if fields.len() == 1 => {
@@ -301,8 +353,42 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         }
     }
 
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if as_hole(self.value).is_some() {
+            let is_vector = (&visitor as &dyn de::Expected).to_string() == TRIPLE;
+            self.check_hole(if is_vector { Zero::Vector } else { Zero::List })?;
+        }
+        self.deserialize_any(visitor)
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(
+        self,
+        length: usize,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.check_hole(Zero::Tuple(length))?;
+        self.deserialize_any(visitor)
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        length: usize,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.deserialize_tuple(length, visitor)
+    }
+
+    as_any! {
+        deserialize_bool => Bool,
+        deserialize_char => Char,
+        deserialize_bytes => List,
+        deserialize_byte_buf => List,
+        deserialize_map => Table,
+    }
+
     serde::forward_to_deserialize_any! {
-        bool char bytes byte_buf seq tuple tuple_struct map identifier ignored_any
+        identifier ignored_any
     }
 }
 
@@ -342,10 +428,11 @@ struct Entries<'a, I> {
     current: Option<(Value, Decoder<'a>)>,
 }
 
-fn under_key(error: Error, key: &Value) -> Error {
+/// What an error's path calls the entry with this key.
+pub(super) fn key_label(key: &Value) -> String {
     match key {
-        Value::Text(text) => error.under(text),
-        other => error.under(&other.to_string()),
+        Value::Text(text) => text.clone(),
+        other => other.to_string(),
     }
 }
 
@@ -361,13 +448,13 @@ impl<'de, 'a, I: Iterator<Item = (Value, Decoder<'a>)>> de::MapAccess<'de> for E
             return Ok(None);
         };
         let decoded = seed.deserialize(Decoder::new(key, decoder.resolve));
-        decoded.map(Some).map_err(|error| under_key(error, key))
+        decoded.map(Some).map_err(|error| error.under(&key_label(key)))
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
         let (key, decoder) =
             self.current.take().ok_or_else(|| Error::input("a value has no key"))?;
-        seed.deserialize(decoder).map_err(|error| under_key(error, &key))
+        seed.deserialize(decoder).map_err(|error| error.under(&key_label(&key)))
     }
 }
 
@@ -397,8 +484,8 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
         seed.deserialize(self.data).map_err(|error| error.under(self.name))
     }
 
-    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
-        de::Deserializer::deserialize_any(self.data, visitor)
+    fn tuple_variant<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, Error> {
+        de::Deserializer::deserialize_tuple(self.data, length, visitor)
             .map_err(|error| error.under(self.name))
     }
 

@@ -24,18 +24,32 @@ impl ser::Error for Error {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Encoder {
+pub(super) struct Encoder {
     depth: usize,
     /// The map about to come is a table.
     is_table: bool,
 }
 
+/// The depth of what a list or a table at `depth` holds.
+#[inline]
+pub(super) fn deeper(depth: usize) -> Result<usize, Error> {
+    if depth >= MAX_DEPTH {
+        return Err(Error::input(format_args!("a value nests more than {MAX_DEPTH} deep")));
+    }
+    Ok(depth + 1)
+}
+
+pub(super) fn some_none() -> Error {
+    Error::input("`Some(None)` cannot be told from `None`; use an enum")
+}
+
 impl Encoder {
+    pub(super) fn at(depth: usize) -> Self {
+        Self { depth, is_table: false }
+    }
+
     fn deeper(self) -> Result<Self, Error> {
-        if self.depth >= MAX_DEPTH {
-            return Err(Error::input(format_args!("a value nests more than {MAX_DEPTH} deep")));
-        }
-        Ok(Self { depth: self.depth + 1, is_table: false })
+        deeper(self.depth).map(Self::at)
     }
 
     fn open<T>(self, variant: Option<&'static str>) -> Result<Collector<T>, Error> {
@@ -103,9 +117,7 @@ impl ser::Serializer for Encoder {
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<Value, Error> {
         match value.serialize(self)? {
-            Value::Null => {
-                Err(Error::input("`Some(None)` cannot be told from `None`; use an enum"))
-            }
+            Value::Null => Err(some_none()),
             value => Ok(value),
         }
     }
@@ -186,7 +198,7 @@ impl ser::Serializer for Encoder {
     }
 }
 
-struct Collector<T> {
+pub(super) struct Collector<T> {
     inner: Encoder,
     is_table: bool,
     variant: Option<&'static str>,

@@ -10,6 +10,7 @@ use ethnum::I256;
 use serde::de::{self, Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde::ser::{SerializeStruct, SerializeTuple, Serializer};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::decimal::{self, Decimal, not_a_number};
 use crate::Error;
@@ -19,6 +20,113 @@ use crate::math::{Angle, Distance, Fixed, Position, Rotation, Shift, Vector, Vel
 pub(crate) const DECIMAL: &str = "farwater.Decimal";
 /// The newtype name that marks a position, so that tools can find one in any component.
 pub(crate) const POSITION: &str = "farwater.Position";
+
+/// What a vector says that it expects, by which a deserializer tells it from another list.
+pub(super) const TRIPLE: &str = "2 or 3 numbers, as in [x, y] or [x, y, z]";
+
+/// What one step of a [`RawNumber`] is worth. Saves hold these numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scale {
+    /// 2⁻³².
+    Fixed = 0,
+    /// 2⁻⁶⁴.
+    Speed = 1,
+    /// 2⁻⁶².
+    Part = 2,
+    /// 2⁻⁶⁴ of 360.
+    Angle = 3,
+}
+
+impl Scale {
+    #[inline]
+    pub(super) fn numbered(number: u8) -> Option<Self> {
+        [Self::Fixed, Self::Speed, Self::Part, Self::Angle].get(usize::from(number)).copied()
+    }
+}
+
+/// An exact number as its bits. It goes to and from columns through serde, as bytes.
+#[derive(Clone, Copy)]
+pub(super) struct RawNumber {
+    pub(super) scale: Scale,
+    pub(super) bits: i128,
+}
+
+impl RawNumber {
+    #[inline]
+    pub(super) fn to_bytes(self) -> [u8; 17] {
+        let mut bytes = [self.scale as u8; 17];
+        bytes[..16].copy_from_slice(&self.bits.to_le_bytes());
+        bytes
+    }
+
+    #[inline]
+    pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (bits, &[scale]) = bytes.split_first_chunk()? else { return None };
+        Some(Self { scale: Scale::numbered(scale)?, bits: i128::from_le_bytes(*bits) })
+    }
+
+    pub(super) fn text(self) -> String {
+        match self.scale {
+            Scale::Fixed => decimal::format(self.bits.into(), 32),
+            Scale::Speed => decimal::format(self.bits.into(), 64),
+            Scale::Part => decimal::format(self.bits.into(), 62),
+            Scale::Angle => decimal::format_scaled((self.bits as u64).into(), 64, 360),
+        }
+    }
+}
+
+/// A number that may have a raw form. One of over 128 bits has only its text.
+trait Scalar: FromStr<Err = Error> {
+    fn to_raw(&self) -> Option<RawNumber> {
+        None
+    }
+
+    /// `None` for another scale, or bits that are out of range.
+    fn from_raw(_: RawNumber) -> Option<Self> {
+        None
+    }
+}
+
+impl Scalar for Span {}
+impl Scalar for Distance {}
+impl Scalar for Direction {}
+
+macro_rules! raw_form {
+    ($type:ident, |$value:ident| $bits:expr, $from_bits:expr) => {
+        impl Scalar for $type {
+            #[inline]
+            fn to_raw(&self) -> Option<RawNumber> {
+                let $value = self;
+                Some(RawNumber { scale: Scale::$type, bits: $bits })
+            }
+
+            #[inline]
+            fn from_raw(raw: RawNumber) -> Option<Self> {
+                (raw.scale == Scale::$type).then_some(raw.bits).and_then($from_bits)
+            }
+        }
+    };
+}
+
+raw_form!(Fixed, |n| n.to_bits(), Fixed::from_bits);
+raw_form!(Speed, |n| n.0, Speed::from_bits);
+raw_form!(Part, |n| n.0.into(), |bits| bits.try_into().ok().map(Part));
+raw_form!(Angle, |n| n.to_bits().into(), |bits| bits.try_into().ok().map(Angle::from_bits));
+
+/// What the newtype [`DECIMAL`] holds: text, or for columns the raw form.
+struct Digits<'a, T>(&'a T);
+
+impl<T: Scalar + fmt::Display> Serialize for Digits<'_, T> {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.to_raw() {
+            Some(raw) if !serializer.is_human_readable() => {
+                serializer.serialize_bytes(&raw.to_bytes())
+            }
+            _ => serializer.collect_str(self.0),
+        }
+    }
+}
 
 /// An axis of a velocity.
 struct Speed(i128);
@@ -114,7 +222,8 @@ impl FromStr for Direction {
 /// Takes a number in whatever form a readable format holds it.
 struct NumberVisitor<T>(PhantomData<T>);
 
-impl<T: FromStr<Err = Error>> NumberVisitor<T> {
+impl<T: Scalar> NumberVisitor<T> {
+    #[inline(always)]
     fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
         deserializer.deserialize_newtype_struct(DECIMAL, Self(PhantomData))
     }
@@ -128,7 +237,7 @@ macro_rules! visit_integers {
     )*};
 }
 
-impl<'de, T: FromStr<Err = Error>> Visitor<'de> for NumberVisitor<T> {
+impl<'de, T: Scalar> Visitor<'de> for NumberVisitor<T> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -137,6 +246,14 @@ impl<'de, T: FromStr<Err = Error>> Visitor<'de> for NumberVisitor<T> {
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
         text.parse().map_err(E::custom)
+    }
+
+    #[inline(always)]
+    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<T, E> {
+        let Some(raw) = RawNumber::from_bytes(bytes) else {
+            return Err(E::invalid_type(de::Unexpected::Bytes(bytes), &self));
+        };
+        T::from_raw(raw).map_or_else(|| self.visit_str(&raw.text()), Ok)
     }
 
     visit_integers!(visit_i64 i64, visit_u64 u64, visit_i128 i128, visit_u128 u128);
@@ -178,7 +295,7 @@ macro_rules! scalar {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 let $value = self;
                 if serializer.is_human_readable() {
-                    serializer.serialize_newtype_struct(DECIMAL, $text.as_str())
+                    serializer.serialize_newtype_struct(DECIMAL, &Digits(self))
                 } else {
                     $raw.serialize(serializer)
                 }
@@ -261,9 +378,10 @@ impl<'de, T: Deserialize<'de> + FromStr<Err = Error>> Visitor<'de> for TripleVis
     type Value = Triple<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("2 or 3 numbers, as in [x, y] or [x, y, z]")
+        f.write_str(TRIPLE)
     }
 
+    #[inline]
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Triple<T>, A::Error> {
         let wrong = |count: usize| {
             de::Error::custom(format_args!(
@@ -404,7 +522,7 @@ impl Serialize for Rotation {
 struct RotationFields {
     axis: Option<Triple<Direction>>,
     degrees: Option<Angle>,
-    quaternion: Option<Vec<Part>>,
+    quaternion: Option<SmallVec<[Part; 4]>>,
 }
 
 const NOT_UNIT: &str = "a quaternion must have length 1, to six decimal places";

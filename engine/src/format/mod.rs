@@ -1,12 +1,15 @@
 //! Exact numbers as text, and self-describing values: what scenarios, saves and recordings hold.
 
 pub(crate) mod binary;
+pub(crate) mod columns;
 mod compare;
 pub(crate) mod decimal;
 pub(crate) mod decode;
+mod edit;
 mod encode;
 pub(crate) mod encoding;
 pub(crate) mod exact;
+pub(crate) mod mend;
 mod period;
 mod schema;
 pub(crate) mod toml_text;

@@ -74,6 +74,33 @@ fn convert(source: &str, value: &Spanned<DeValue<'_>>, depth: usize) -> Result<V
     })
 }
 
+/// A top-level table as TOML, with a line for each key of each table in it.
+pub(crate) fn write(root: &Value) -> String {
+    fn line(key: &str, value: &Value) -> String {
+        let inline = Value::table([(key, value.clone())]).to_string();
+        let inner = inline.strip_prefix("{ ").and_then(|rest| rest.strip_suffix(" }"));
+        inner.map(|inner| format!("{inner}\n")).unwrap_or_default()
+    }
+    fn lines(table: &Value) -> String {
+        table.fields().unwrap_or_default().iter().map(|(key, value)| line(key, value)).collect()
+    }
+    let (mut top, mut tables) = (String::new(), String::new());
+    for (key, value) in root.fields().unwrap_or_default() {
+        // Quoted if it needs to be.
+        let heading = line(key, &Value::Int(0)).replace(" = 0\n", "");
+        match value {
+            Value::Table(_) => tables += &format!("\n[{heading}]\n{}", lines(value)),
+            Value::List(items)
+                if !items.is_empty() && items.iter().all(|it| it.fields().is_ok()) =>
+            {
+                tables.extend(items.iter().map(|item| format!("\n[[{heading}]]\n{}", lines(item))));
+            }
+            _ => top += &line(key, value),
+        }
+    }
+    top + &tables
+}
+
 /// Gives an error the file and line of the key that it is about.
 pub(crate) fn locate(error: Error, file: &str, text: &str) -> Error {
     if error.file().is_some() {

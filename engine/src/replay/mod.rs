@@ -1,5 +1,6 @@
 //! Inputs that drive a simulation: scenarios, tracks and recordings.
 
+mod commands;
 mod overrides;
 mod playback;
 #[cfg(feature = "recording")]
@@ -8,6 +9,8 @@ mod scenario;
 mod script;
 pub mod tracks;
 
+#[doc(hidden)]
+pub use commands::CommandList;
 pub use playback::Playback;
 #[cfg(feature = "recording")]
 #[doc(hidden)]

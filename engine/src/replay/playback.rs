@@ -1,11 +1,10 @@
 //! A scenario under way.
 
-use std::sync::Arc;
-
-use super::Scenario;
+use super::commands::Cursor;
+use super::{CommandList, Scenario};
 use crate::Error;
 use crate::format::Value;
-use crate::sim::{Ids, Order, Simulation, spawned_names};
+use crate::sim::{Files, Ids, Order, Simulation, spawned_names};
 use crate::sync::Session;
 
 /// The most names that a scenario's commands may give.
@@ -14,8 +13,7 @@ const MAX_PROMISED: usize = 1_000_000;
 /// A simulation with a scenario's commands. They come again after a restore.
 pub struct Playback {
     simulation: Simulation,
-    /// By tick.
-    commands: Arc<[(u64, Order)]>,
+    commands: Cursor,
     ticks: u64,
 }
 
@@ -35,34 +33,38 @@ impl Playback {
         let entries = scenario.get("at").map_or(Ok(&[][..]), Value::items);
         let entries = entries.map_err(|error| error.under("at"))?;
         let in_entry = |index| move |error: Error| error.at_index(index).under("at");
-        let (mut commands, mut promised) = (Vec::new(), 0);
+        let (mut inline, mut from_files) = (Vec::new(), CommandList::default());
+        let mut promised = 0;
         for (index, entry) in entries.iter().enumerate() {
+            if let Some(path) = entry.get("file").filter(|_| entry.get("tick").is_none()) {
+                let list = read_file(entry, path, &simulation).map_err(in_entry(index))?;
+                from_files = from_files.merged(list.within(first..=ticks));
+                continue;
+            }
             let (tick, order) = read_entry(entry, first, ticks).map_err(in_entry(index))?;
             promise_names(&order, &mut promised, &mut simulation).map_err(in_entry(index))?;
-            commands.push((tick, order));
+            inline.push((index, tick, order));
         }
-        for (index, (_, order)) in commands.iter().enumerate() {
-            simulation.check_order(order).map_err(in_entry(index))?;
+        promise_recorded_names(&from_files, &mut simulation);
+        for (index, _, order) in &inline {
+            simulation.check_order(order).map_err(in_entry(*index))?;
         }
-        commands.sort_by_key(|(tick, _)| *tick);
-        Ok(Self { simulation, commands: commands.into(), ticks })
+        inline.sort_by_key(|(_, tick, _)| *tick);
+        let inline = inline.into_iter().map(|(_, tick, order)| (tick, order)).collect();
+        Ok(Self { simulation, commands: Cursor::new(from_files.merged(inline)), ticks })
     }
 
     pub(super) fn of_commands(
         mut simulation: Simulation,
-        commands: Arc<[(u64, Order)]>,
+        commands: CommandList,
         ticks: u64,
     ) -> Self {
-        let mut promised = 0;
-        // A recording may hold commands that were refused, and they will be again.
-        commands
-            .iter()
-            .for_each(|(_, order)| _ = promise_names(order, &mut promised, &mut simulation));
-        Self { simulation, commands, ticks }
+        promise_recorded_names(&commands, &mut simulation);
+        Self { simulation, commands: Cursor::new(commands), ticks }
     }
 
-    pub(super) fn commands(&self) -> Arc<[(u64, Order)]> {
-        self.commands.clone()
+    pub(super) fn commands(&self) -> &CommandList {
+        &self.commands.list
     }
 
     /// How long the scenario is.
@@ -87,17 +89,13 @@ impl Playback {
 
     /// Queues the next tick's commands, for a caller that steps the simulation itself.
     pub fn send_next(&mut self) -> Result<(), Error> {
-        let due: Vec<Order> = self.next_orders().cloned().collect();
-        due.into_iter().try_for_each(|order| self.simulation.send_order(order))
+        self.next_orders().into_iter().try_for_each(|order| self.simulation.send_order(order))
     }
 
     /// The next tick's commands.
     #[doc(hidden)]
-    pub fn next_orders(&self) -> impl Iterator<Item = &Order> {
-        let next = self.simulation.tick().saturating_add(1);
-        let first = self.commands.partition_point(|(tick, _)| *tick < next);
-        let due = self.commands[first..].iter().take_while(move |(tick, _)| *tick == next);
-        due.map(|(_, order)| order)
+    pub fn next_orders(&mut self) -> Vec<Order> {
+        self.commands.orders_of(self.simulation.tick().saturating_add(1))
     }
 
     /// Runs the next tick with its commands.
@@ -105,6 +103,17 @@ impl Playback {
         self.send_next()?;
         self.simulation.step()
     }
+}
+
+fn read_file(entry: &Value, path: &Value, simulation: &Simulation) -> Result<CommandList, Error> {
+    if let Some((key, _)) = entry.fields()?.iter().find(|(key, _)| key != "file") {
+        return Err(Error::input("an [[at]] with a `file` has no other key").under(key));
+    }
+    let read = || {
+        let files = simulation.world().resource::<Files>();
+        CommandList::read(&files.read_unkept(&path.decode::<String>()?)?, simulation)
+    };
+    read().map_err(|error| Error::input(error).under("file"))
 }
 
 fn read_entry(entry: &Value, first: u64, ticks: u64) -> Result<(u64, Order), Error> {
@@ -122,6 +131,20 @@ fn read_entry(entry: &Value, first: u64, ticks: u64) -> Result<(u64, Order), Err
     }
     let sender = entry.get("from").cloned().unwrap_or_default();
     Ok((tick, Order::new(name, value.clone()).sent_by(sender)))
+}
+
+/// A recording may hold commands that were refused, and they will be again.
+fn promise_recorded_names(commands: &CommandList, simulation: &mut Simulation) {
+    let mut promised = 0;
+    commands.naming().for_each(|order| _ = promise_names(order, &mut promised, simulation));
+}
+
+/// Whether [`promise_names`] may find anything in `order`.
+pub(super) fn gives_names(order: &Order) -> bool {
+    match order.name.as_str() {
+        "spawn" | "set" => order.value.get("name").is_some(),
+        name => name == "join" || name == "add_area",
+    }
 }
 
 fn promise_names(

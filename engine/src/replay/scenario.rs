@@ -1,16 +1,17 @@
 //! Scenario files. Their keys are in `docs/scenarios.md`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::{Playback, overrides};
-use crate::Error;
 use crate::error::PathStep;
 use crate::format::binary::check_version;
 use crate::format::{Value, toml_text};
 use crate::math::Period;
-use crate::sim::{Builder, Files, SCENARIO_KEYS, Seed, Simulation};
+use crate::sim::{Builder, Files, SCENARIO_KEYS, Seed, Simulation, Upgrade};
+use crate::{Error, ErrorKind};
 
 const VERSION: u64 = 1;
 
@@ -73,6 +74,24 @@ impl Scenario {
         )
     }
 
+    /// The scenario with these top-level keys and values.
+    #[doc(hidden)]
+    pub fn of_entries(file: &str, entries: Vec<(String, Value)>) -> Self {
+        let root = Value::Table(entries);
+        Self { file: file.to_owned(), text: toml_text::write(&root), overrides: Vec::new(), root }
+    }
+
+    /// The scenario of a recording, as the game reads it now. Its text stays, for errors to point
+    /// into. It loses its commands, which the recording holds apart.
+    #[cfg(feature = "recording")]
+    pub(super) fn upgraded(&self, upgrade: &Upgrade, keeps_save: bool) -> Result<Self, Error> {
+        let is_kept = |key: &str| key != "at" && (keeps_save || key != "save");
+        let root = Value::table(self.entries().iter().filter(|(key, _)| is_kept(key)).cloned());
+        let root = upgrade.scenario(root).map_err(|error| in_recording(self.locate(error)))?;
+        let overrides = self.overrides.clone();
+        Ok(Self { file: self.file.clone(), text: self.text.clone(), overrides, root })
+    }
+
     /// Changes one value, given as `KEY=VALUE`: `chunks.size=256`, `spawn.boat.position=[0,9]`.
     /// An item of a list is picked by its `name` or by its number from 0.
     pub fn set(&mut self, assignment: &str) -> Result<(), Error> {
@@ -123,7 +142,7 @@ impl Scenario {
     /// Builds the world and checks the commands. `builder` brings the game, the threads and the
     /// files.
     pub fn start(&self, builder: Builder) -> Result<Playback, Error> {
-        let start = || Playback::new(self, self.build(builder, false)?);
+        let start = || Playback::new(self, self.build(builder)?);
         start().map_err(|error| self.locate(error))
     }
 
@@ -145,14 +164,27 @@ impl Scenario {
         Ok(aliases.map_err(|error| error.under("files"))?.unwrap_or_default())
     }
 
-    /// The world, at tick 0 or at its save. Content that `is_resolved` needs no aliases.
-    pub(super) fn build(&self, builder: Builder, is_resolved: bool) -> Result<Simulation, Error> {
-        let builder = if is_resolved { builder } else { builder.alias(self.aliases()?) };
+    /// The world, at tick 0 or at its save.
+    pub(super) fn build(&self, builder: Builder) -> Result<Simulation, Error> {
+        self.build_resolved(builder.alias(self.aliases()?))
+    }
+
+    /// The same from the files of a recording, which need no aliases and may need an upgrade.
+    pub(super) fn build_recorded(
+        &self,
+        builder: Builder,
+        upgrade: Arc<Upgrade>,
+    ) -> Result<Simulation, Error> {
+        let built = self.build_resolved(builder.upgrading(upgrade));
+        built.map_err(|error| in_recording(self.locate(error)))
+    }
+
+    fn build_resolved(&self, builder: Builder) -> Result<Simulation, Error> {
         let mut simulation = self.configure(builder)?.build()?;
         if let Some(path) = self.get("save") {
             let mut load = || {
                 let files = simulation.world().resource::<Files>();
-                let save = files.read(&path.decode::<String>()?, Files::MAX_BYTES)?;
+                let save = files.read_unkept(&path.decode::<String>()?)?;
                 simulation.load(&save).map_err(Error::input)
             };
             load().map_err(|error| error.under("save"))?;
@@ -177,6 +209,16 @@ impl Scenario {
             builder = builder.seed(read_seed(&seed).map_err(|e| e.under("seed").under("world"))?);
         }
         Ok(tick.into_iter().fold(builder, Builder::tick_length))
+    }
+}
+
+/// The file that `error` names is a copy in a recording. The one on disk may be quite another.
+pub(super) fn in_recording(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Input => {
+            Error::input(format_args!("this game cannot read the recorded copy of {error}"))
+        }
+        _ => Error::failure(error.message()),
     }
 }
 

@@ -3,6 +3,7 @@
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
 
+use super::column::Part;
 use super::dice::Dice;
 use super::save::{Saved, SavedPart};
 use super::{Id, Layout, Simulation};
@@ -30,7 +31,7 @@ impl Simulation {
     /// A hash of each of the [`outputs`](Self::outputs).
     pub(crate) fn output_hashes(&mut self, from_scratch: bool) -> Vec<u128> {
         if from_scratch {
-            self.hasher.forget();
+            self.hasher().forget();
         }
         let mut hashes: Vec<_> = self.part_hashes().iter().map(|(_, hash)| hash.0).collect();
         hashes.extend(self.registry.events.iter().map(|event| (event.digest)(&self.world)));
@@ -42,8 +43,12 @@ impl Simulation {
         let (roster, mut parts) = (self.roster(), Vec::new());
         for ((name, part), (_, holders)) in self.registry.parts().skip(1).zip(&roster.holders) {
             if is_wanted(name) {
-                let rows = self.rows(part, holders).collect::<Result<_, _>>()?;
-                parts.push(SavedPart { name: name.to_owned(), version: part.version, rows });
+                let rows = self.rows(part, holders)?;
+                parts.push(SavedPart {
+                    name: name.to_owned(),
+                    version: part.history.version,
+                    rows,
+                });
             }
         }
         for event in &self.registry.events {
@@ -54,6 +59,14 @@ impl Simulation {
             }
         }
         Ok(Saved { ids: roster.ids.clone(), parts })
+    }
+
+    /// One part's values by id.
+    fn rows(&self, part: &Part, holders: &[Id]) -> Result<Vec<(Id, Value)>, Error> {
+        let captured = (part.capture)(&self.world, holders.len());
+        let mut order: Vec<(Id, usize)> = holders.iter().copied().zip(0..).collect();
+        order.sort_unstable();
+        order.into_iter().map(|(id, row)| Ok((id, captured.value(row)?))).collect()
     }
 
     /// Whether change detection has seen a write to a component or resource after `since`.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::content::Aliased;
 use super::files::FileRead;
+use super::history::{InputUpgrade, Upgrade};
 use super::registry::{Kind, Registry, Shared};
 use super::schedule::contain;
 use super::sections::{CORE_SECTIONS, load_sections};
@@ -18,11 +19,12 @@ type Populate = Box<dyn FnOnce(&mut Setup) -> Result<(), Error>>;
 /// The settings of a simulation that is yet to start. Made by [`Simulation::builder`].
 #[must_use]
 pub struct Builder {
-    game: Game,
+    pub(super) game: Game,
     clock: Clock,
     threads: usize,
     content: Box<dyn Content>,
     earlier_reads: Vec<FileRead>,
+    upgrade: Arc<Upgrade>,
     sections: Vec<(String, Value)>,
     populate: Vec<Populate>,
 }
@@ -37,6 +39,7 @@ impl Builder {
             threads: 1,
             content: Box::new(Memory::default()),
             earlier_reads: Vec::new(),
+            upgrade: Arc::default(),
             sections: Vec::new(),
             populate: Vec::new(),
         }
@@ -80,6 +83,12 @@ impl Builder {
         self
     }
 
+    /// Has the scenes and data files upgraded as they are read.
+    pub(crate) fn upgrading(mut self, upgrade: Arc<Upgrade>) -> Self {
+        self.upgrade = upgrade;
+        self
+    }
+
     /// Sets a top-level table of a scenario: `spawn`, `resources`, `data`, or a
     /// [section](Game::section) such as `chunks`.
     pub fn section(mut self, name: &str, value: Value) -> Self {
@@ -103,10 +112,9 @@ impl Builder {
     }
 
     pub(crate) fn registered(&self) -> Vec<(Kind, &'static str, serde_json::Value)> {
-        let Registry { names, schemas, .. } = &self.game.registry;
-        let schema = |wanted| {
-            schemas.iter().find(|(kind, name, _)| (*kind, *name) == wanted).map(|it| it.2())
-        };
+        let Registry { names, written, .. } = &self.game.registry;
+        let schema =
+            |wanted| written.iter().find(|it| (it.kind, it.name) == wanted).map(|it| (it.schema)());
         names
             .iter()
             .map(|&(kind, name)| {
@@ -132,6 +140,7 @@ impl Builder {
         world.insert_resource(self.clock);
         world.insert_resource(Workers::new(self.threads)?);
         world.insert_resource(Files::new(self.content, self.earlier_reads));
+        world.insert_resource(InputUpgrade(self.upgrade));
         schedule.initialize(&mut world).map_err(Error::failure)?;
 
         let mut setup = Setup::new(&mut world);

@@ -15,6 +15,10 @@ use crate::format::Value;
 pub(super) trait Captured: Any + Send + Sync {
     /// Gives the values to `holders`, which all exist.
     fn write(&self, holders: &[Id], world: &mut World);
+    /// Moves the values to `entities`. A resource is [written](Self::write).
+    fn insert(self: Box<Self>, _entities: &[Entity], _world: &mut World) {}
+    /// The same, but where it can it assigns to the present values, which runs no hook.
+    fn assign(self: Box<Self>, _entities: &[Entity], _world: &mut World) {}
     /// Takes the component from all but `holders`.
     fn prune(&self, _holders: &[Id], _world: &mut World) {}
     /// Writes the values over rows that are still in the order in which they were copied, at
@@ -32,6 +36,10 @@ impl<T: Component<Mutability: Overwrite<T>> + State> StateComponent for T {}
 #[allow(unreachable_pub, reason = "it is in a public bound, and sealed by having no public name")]
 pub trait Overwrite<T> {
     fn overwrite(values: &[T], world: &mut World, taken: Tick) -> bool;
+    /// Assigns `values` to `entities` until one lacks the component. Returns how many it did.
+    fn assign(_values: &mut [T], _entities: &[Entity], _world: &mut World) -> usize {
+        0
+    }
 }
 
 fn is_since(changed: Tick, taken: Tick, now: Tick) -> bool {
@@ -58,6 +66,15 @@ impl<T: Component<Mutability = Mutable> + Clone> Overwrite<T> for Mutable {
             }
         }
         values.is_empty()
+    }
+
+    fn assign(values: &mut [T], entities: &[Entity], world: &mut World) -> usize {
+        let mut query = world.query::<&mut T>();
+        let mut query = query.query_mut(world);
+        let assigned = entities.iter().zip(values).map_while(|(entity, value)| {
+            query.get_mut(*entity).ok().map(|mut present| std::mem::swap(&mut *present, value))
+        });
+        assigned.count()
     }
 }
 
@@ -97,6 +114,17 @@ impl<T: StateComponent> Captured for Rows<T> {
         let (ids, rows) = (world.resource::<Ids>(), holders.iter().zip(&self.0));
         let rows = rows.filter_map(|(id, value)| Some((ids.entity(*id)?, value.clone())));
         world.insert_batch(rows.collect::<Vec<_>>());
+    }
+
+    fn insert(self: Box<Self>, entities: &[Entity], world: &mut World) {
+        // An entity is gone only if a hook has despawned it.
+        _ = world.try_insert_batch(entities.iter().copied().zip(self.0));
+    }
+
+    fn assign(mut self: Box<Self>, entities: &[Entity], world: &mut World) {
+        let assigned = T::Mutability::assign(&mut self.0, entities, world);
+        self.0.drain(..assigned);
+        self.insert(&entities[assigned..], world);
     }
 
     fn prune(&self, holders: &[Id], world: &mut World) {

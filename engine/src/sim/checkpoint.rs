@@ -6,7 +6,6 @@ use std::sync::{Arc, PoisonError};
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::WorldId;
-use foldhash::HashSet;
 
 use super::captured::Captured;
 use super::{Clock, Id, Ids, Layout, Name, Simulation};
@@ -86,14 +85,7 @@ impl Simulation {
         if !ours.eq(checkpoint.roster.holders.iter().map(|(type_id, _)| *type_id)) {
             return Err(Error::input("the checkpoint comes from another game"));
         }
-        let (ours, theirs) = (self.clock(), &checkpoint.clock);
-        if ours.seed() != theirs.seed() {
-            return Err(Error::input("the state comes from a world with another seed"));
-        }
-        if ours.tick_length() != theirs.tick_length() {
-            let (ours, theirs) = (ours.tick_length(), theirs.tick_length());
-            return Err(Error::input(format_args!("the state has ticks of {theirs}, not {ours}")));
-        }
+        self.check_clock(&checkpoint.clock)?;
         self.abandon_tick();
         let is_in_place = checkpoint.roster.layout == self.layout()
             && checkpoint
@@ -108,10 +100,24 @@ impl Simulation {
         self.resume()
     }
 
+    /// Refuses a state whose world has another seed or tick length.
+    pub(super) fn check_clock(&self, theirs: &Clock) -> Result<(), Error> {
+        let ours = self.clock();
+        if ours.seed() != theirs.seed() {
+            return Err(Error::input("the state comes from a world with another seed"));
+        }
+        if ours.tick_length() != theirs.tick_length() {
+            let (ours, theirs) = (ours.tick_length(), theirs.tick_length());
+            return Err(Error::input(format_args!("the state has ticks of {theirs}, not {ours}")));
+        }
+        Ok(())
+    }
+
     pub(super) fn rebuild(&mut self, checkpoint: &Checkpoint) {
         let world = &mut self.world;
         world.resource_mut::<Layout>().is_rebuilding = true;
-        match_entities(world, &checkpoint.roster.ids);
+        let absent = despawn_others(world, &checkpoint.roster.ids);
+        world.spawn_batch(absent);
         let parts: Vec<_> = checkpoint.parts.iter().zip(&checkpoint.roster.holders).collect();
         let (components, resources) = parts.split_at(self.registry.components().len());
         // Hooks write to what was registered before their component, and to resources. Those go
@@ -124,21 +130,28 @@ impl Simulation {
     }
 }
 
-/// Leaves exactly the entities `wanted`, without names, which may be about to change hands.
-fn match_entities(world: &mut World, wanted: &[Id]) {
-    let mut missing: HashSet<Id> = wanted.iter().copied().collect();
+/// Leaves only the entities `wanted`, which are in order, and returns those that are absent.
+/// They are left without names, which may be about to change hands.
+pub(super) fn despawn_others(world: &mut World, wanted: &[Id]) -> Vec<Id> {
     let mut present = world.query::<(Entity, &Id, Has<Name>)>();
-    let present: Vec<_> = present.iter(world).map(|(e, id, named)| (e, *id, named)).collect();
-    for (entity, id, named) in present {
-        let is_indexed = world.resource::<Ids>().entity(id) == Some(entity);
+    let ids = world.resource::<Ids>();
+    let mut next = 0;
+    let mut changes = Vec::new();
+    for (entity, id, is_named) in present.iter(world) {
+        // Entities are often stored in the order of their ids, which saves a search.
+        let place = if wanted.get(next) == Some(id) { Ok(next) } else { wanted.binary_search(id) };
+        next = place.map_or(next, |place| place + 1);
+        let stays = place.is_ok() && ids.entity(*id) == Some(entity);
+        changes.extend((!stays || is_named).then_some((entity, stays)));
+    }
+    for (entity, stays) in changes {
         let Ok(mut entity) = world.get_entity_mut(entity) else { continue };
-        if !(is_indexed && missing.remove(&id)) {
-            entity.despawn();
-        } else if named {
+        if stays {
             entity.remove::<Name>();
+        } else {
+            entity.despawn();
         }
     }
     let ids = world.resource::<Ids>();
-    let absent: Vec<Id> = wanted.iter().copied().filter(|id| ids.entity(*id).is_none()).collect();
-    world.spawn_batch(absent);
+    wanted.iter().copied().filter(|id| ids.entity(*id).is_none()).collect()
 }

@@ -7,27 +7,36 @@ use bevy_ecs::prelude::*;
 
 use super::captured::{Captured, Rows, Single};
 use super::hash::{ColumnSum, PartSum, ResourceSum};
+use super::history::History;
 use super::registry::{CheckPattern, EntityEdit, Registry};
+use super::save::{ColumnSource, TableSource};
 use super::{Id, Layout, State, StateComponent};
 use crate::Error;
 use crate::format::Value;
-use crate::format::decode::{Decoder, Resolve, check_pattern};
+use crate::format::columns::{Block, ColumnWriter};
+use crate::format::decode::{Resolve, check_pattern, only_ids};
+use crate::format::mend::{self, Missing};
 
-pub(super) type Migrate = fn(u32, Value) -> Result<Value, Error>;
-type Load = fn(&mut dyn Iterator<Item = Result<Value, Error>>) -> Result<Box<dyn Captured>, Error>;
+/// The values of a part as a file holds them.
+pub(super) enum Stored<'a> {
+    Values(Vec<Value>),
+    Column { bytes: &'a [u8], rows: usize },
+}
+
+/// Takes the stored version, and the way from it.
+type Load = fn(Stored, u32, History) -> Result<Box<dyn Captured>, Error>;
 
 /// What components and resources have in common.
 pub(super) struct Part {
     pub(super) type_id: TypeId,
-    pub(super) version: u32,
-    pub(super) migrate: Migrate,
+    pub(super) history: History,
     pub(super) check_pattern: CheckPattern,
     new_sum: fn(&mut World) -> Box<dyn PartSum>,
     /// Who has it, in storage order. A resource is held by the default id.
     pub(super) holders: fn(&World) -> Vec<Id>,
     /// Takes the number of holders.
     pub(super) capture: fn(&World, usize) -> Box<dyn Captured>,
-    pub(super) load: Load,
+    load: Load,
     /// What was written, as the type itself would write it.
     pub(super) retype: fn(&Value, Resolve<'_>) -> Result<Value, Error>,
 }
@@ -35,6 +44,12 @@ pub(super) struct Part {
 impl Part {
     pub(super) fn sum(&self, world: &mut World) -> Box<dyn PartSum> {
         (self.new_sum)(world)
+    }
+
+    /// Reads values that were stored as `version`.
+    pub(super) fn load(&self, stored: Stored, version: u32) -> Result<Box<dyn Captured>, Error> {
+        self.history.check_knows(version)?;
+        (self.load)(stored, version, self.history)
     }
 }
 
@@ -48,12 +63,20 @@ pub(super) struct Column {
     pub(super) part: Part,
     pub(super) read: fn(EntityRef) -> Option<Result<Value, Error>>,
     pub(super) stage: Stage<EntityEdit>,
+    pub(super) source: for<'w> fn(&'w World) -> Box<dyn ColumnSource + 'w>,
+    pub(super) has_insert_hook: bool,
 }
 
 impl Column {
     pub(super) fn requires(&self, other: &Self, world: &World) -> bool {
         let required = world.get_required_components_by_id(self.component);
         required.is_some_and(|required| required.iter_ids().any(|id| id == other.component))
+    }
+
+    /// Whether a hook or an observer may answer when a value is inserted.
+    pub(super) fn is_hooked(&self, world: &World) -> bool {
+        let mut holders = world.archetypes().iter().filter(|it| it.contains(self.component));
+        self.has_insert_hook || holders.any(|holder| holder.has_insert_observer())
     }
 
     pub(super) fn new<T: StateComponent>(name: &'static str, world: &mut World) -> Self {
@@ -63,15 +86,16 @@ impl Column {
             component: world.register_component::<T>(),
             part: Part {
                 type_id: TypeId::of::<T>(),
-                version: 1,
-                migrate: |_, value| Ok(value),
+                history: History::default(),
                 check_pattern: check_pattern::<T>,
                 new_sum: |world| Box::new(ColumnSum::<T>::new(world)),
                 holders: Rows::<T>::holders,
                 capture: |world, count| Box::new(Rows::<T>::of(world, count)),
-                load: |values| Ok(Box::new(Rows::<T>(load(values)?))),
+                load: |stored, from, history| Ok(Box::new(Rows::<T>(load(stored, from, history)?))),
                 retype: retype::<T>,
             },
+            source: |world| Box::new(TableSource::<T>::of(world)),
+            has_insert_hook: T::on_add().or(T::on_insert()).is_some(),
             read: |entity| entity.get::<T>().map(Value::of),
             stage: |written, current, world, resolve| {
                 let component: T = decode_state(written, current, world, resolve)?;
@@ -85,6 +109,8 @@ pub(super) struct Singleton {
     pub(super) name: &'static str,
     pub(super) part: Part,
     pub(super) read: fn(&World) -> Result<Value, Error>,
+    /// Its value as a column of one.
+    pub(super) write: fn(&World) -> Result<Vec<u8>, Error>,
     pub(super) stage: Stage<WorldEdit>,
 }
 
@@ -94,16 +120,27 @@ impl Singleton {
             name,
             part: Part {
                 type_id: TypeId::of::<T>(),
-                version: 1,
-                migrate: |_, value| Ok(value),
+                history: History::default(),
                 check_pattern: check_pattern::<T>,
                 new_sum: |_| Box::new(ResourceSum::<T>::new()),
                 holders: |_| vec![Id::default()],
                 capture: |world, _| {
                     Box::new(Single(world.get_resource::<T>().cloned().unwrap_or_default()))
                 },
-                load: |values| Ok(Box::new(Single(load::<T>(values)?.pop().unwrap_or_default()))),
+                load: |stored, from, history| {
+                    Ok(Box::new(Single(
+                        load::<T>(stored, from, history)?.pop().unwrap_or_default(),
+                    )))
+                },
                 retype: retype::<T>,
+            },
+            write: |world| {
+                let mut column = ColumnWriter::default();
+                match world.get_resource::<T>() {
+                    Some(resource) => column.push(resource)?,
+                    None => column.push(&T::default())?,
+                }
+                Ok(column.finish())
             },
             read: |world| world.get_resource::<T>().map_or(Ok(Value::Null), Value::of),
             stage: |written, current, world, resolve| {
@@ -121,19 +158,39 @@ fn decode_state<T: State>(
     resolve: Resolve<'_>,
 ) -> Result<T, Error> {
     let base = current.map_or_else(|| Value::of(&T::default()), Ok)?;
-    let state = T::deserialize(Decoder::new(written, resolve).over(Some(&base)))?;
+    let state: T = mend::decode(written, Some(&base), Missing::Refuse, resolve)?;
     Registry::of(world).validate(&state as &dyn Any, world)?;
     Ok(state)
 }
 
 fn retype<T: State>(written: &Value, resolve: Resolve<'_>) -> Result<Value, Error> {
     let base = Value::of(&T::default())?;
-    Value::of(&T::deserialize(Decoder::new(written, resolve).over(Some(&base)))?)
+    Value::of(&mend::decode::<T>(written, Some(&base), Missing::Refuse, resolve)?)
 }
 
 /// A field that the type has gained since the values were saved takes its default.
-fn load<T: State>(values: &mut dyn Iterator<Item = Result<Value, Error>>) -> Result<Vec<T>, Error> {
+fn load<T: State>(stored: Stored, from: u32, history: History) -> Result<Vec<T>, Error> {
     let base = Value::of(&T::default())?;
-    let no_names = |_: &str| Err(Error::input("expected an id"));
-    values.map(|value| T::deserialize(Decoder::new(&value?, &no_names).over(Some(&base)))).collect()
+    let from_value = |value: Value| {
+        mend::decode::<T>(&history.migrate(from, value)?, Some(&base), Missing::Fill, &only_ids)
+    };
+    let (bytes, rows) = match stored {
+        Stored::Values(values) => return values.into_iter().map(from_value).collect(),
+        Stored::Column { bytes, rows } => (bytes, rows),
+    };
+    let miscounted = || Error::input("the values in the save do not match its entities");
+    let mut values = Vec::with_capacity(rows);
+    for block in Block::all_in(bytes) {
+        let mut block = block?;
+        let end = Some(values.len() + block.rows()).filter(|end| *end <= rows);
+        let end = end.ok_or_else(miscounted)?;
+        let is_unchanged = from == history.version && block.has_fields_of(&base);
+        if is_unchanged && block.read_whole(&mut values) {
+            continue;
+        }
+        while values.len() < end {
+            values.push(from_value(block.next_value()?)?);
+        }
+    }
+    if values.len() == rows { Ok(values) } else { Err(miscounted()) }
 }

@@ -11,7 +11,6 @@ use super::registry::Boxed;
 use super::{Id, Payload};
 use crate::Error;
 use crate::format::Value;
-#[cfg(any(feature = "recording", feature = "sqlite"))]
 use crate::format::binary;
 
 /// A command by name, as a scenario or a recording holds it.
@@ -39,12 +38,10 @@ impl Order {
         Self { sender: sender.into(), ..self }
     }
 
-    #[cfg(any(feature = "recording", feature = "sqlite"))]
     pub(crate) fn write<'w>(out: &'w mut binary::Writer, order: &Self) -> &'w mut binary::Writer {
         out.text(&order.name).value(&order.value).value(&order.sender)
     }
 
-    #[cfg(any(feature = "recording", feature = "sqlite"))]
     pub(crate) fn read(from: &mut binary::Reader) -> Result<Self, Error> {
         Ok(Self::new(from.text()?, from.value()?).sent_by(from.value()?))
     }

@@ -1,11 +1,13 @@
 //! Where two saves differ, without the game's types.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Id;
-use super::save::Saved;
+use super::archive::ARCHIVE;
+use super::save::Save;
 use crate::Error;
 use crate::format::Value;
+use crate::format::binary::Reader;
 
 /// One value that two states disagree on.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +32,100 @@ pub fn differences(
     is_wanted: impl Fn(&str) -> bool,
     limit: usize,
 ) -> Result<Vec<Difference>, Error> {
-    Ok(between([&Saved::read(saves[0])?, &Saved::read(saves[1])?], is_wanted, limit))
+    let bytes = [Save::current(saves[0])?, Save::current(saves[1])?];
+    let saves = [Save::read(&bytes[0])?, Save::read(&bytes[1])?];
+    let mut parts = BTreeSet::from_iter(saves.iter().flat_map(|save| save.versions().into_keys()));
+    parts.insert(ARCHIVE);
+    let mut found = Vec::new();
+    for part in std::iter::once("entities").chain(parts).filter(|part| is_wanted(part)) {
+        let mut add = |id: Id, field: &str, values: [Option<&Value>; 2]| {
+            if found.len() < limit {
+                found.push(Difference {
+                    entity: (id != Id::default()).then_some(id),
+                    name: None,
+                    part: part.to_owned(),
+                    field: field.to_owned(),
+                    values: values.map(Option::<&Value>::cloned),
+                });
+            }
+            found.len() < limit
+        };
+        let exists = |id: Id| Ok((id, Value::Bool(true)));
+        match part {
+            "entities" => compare_rows(saves.each_ref().map(|it| it.ids().map(exists)), &mut add)?,
+            ARCHIVE => compare_archives(&saves, &mut add)?,
+            _ => compare_rows(saves.each_ref().map(|save| save.rows(part)), &mut add)?,
+        }
+    }
+    if !found.is_empty() {
+        give_names(&mut found, &saves)?;
+    }
+    Ok(found)
+}
+
+/// Takes a difference, and says whether it wants more.
+type Add<'a> = &'a mut dyn FnMut(Id, &str, [Option<&Value>; 2]) -> bool;
+
+/// Goes through two lists of rows by id, and holds only a group of each at a time.
+fn compare_rows(
+    mut sides: [impl Iterator<Item = Result<(Id, Value), Error>>; 2],
+    add: Add,
+) -> Result<(), Error> {
+    let mut heads = [sides[0].next().transpose()?, sides[1].next().transpose()?];
+    let mut wants_more = true;
+    while wants_more && let Some(id) = heads.iter().flatten().map(|(id, _)| *id).min() {
+        let rows = heads.each_mut().map(|head| head.take_if(|(own, _)| *own == id));
+        let values = rows.each_ref().map(|row| row.as_ref().map(|(_, value)| value));
+        descend(values, "", &mut |field, values| wants_more = add(id, field, values));
+        for side in (0..2).filter(|side| rows[*side].is_some()) {
+            heads[side] = sides[side].next().transpose()?;
+        }
+    }
+    Ok(())
+}
+
+/// A recording's save has only the blobs that its run changed, and a sum for all.
+fn compare_archives(saves: &[Save; 2], add: Add) -> Result<(), Error> {
+    let sums = saves.each_ref().map(Save::archive_sum);
+    if sums[0] == sums[1] {
+        return Ok(());
+    }
+    let mut has_found = false;
+    for key in BTreeSet::from_iter(saves.iter().flat_map(|save| save.blobs().keys())) {
+        let known = saves.each_ref().map(|save| {
+            save.blobs().get(key).copied().or(save.recorded_sums().is_none().then_some(None))
+        });
+        if let [Some(a), Some(b)] = known
+            && a != b
+        {
+            let read = |bytes: Option<&[u8]>| bytes.map(|it| Reader::whole(it).value()).transpose();
+            has_found = true;
+            if !add(Id::default(), &format!("[{key:?}]"), [read(a)?.as_ref(), read(b)?.as_ref()]) {
+                break;
+            }
+        }
+    }
+    if !has_found {
+        let [a, b] = sums.map(|sum| Value::Text(format!("{sum:032x}")));
+        add(Id::default(), ".sum", [Some(&a), Some(&b)]);
+    }
+    Ok(())
+}
+
+fn give_names(found: &mut [Difference], saves: &[Save; 2]) -> Result<(), Error> {
+    let mut names = BTreeMap::new();
+    for row in saves.iter().flat_map(|save| save.rows("name")) {
+        if let (id, Value::Text(name)) = row? {
+            names.entry(id).or_insert(name);
+        }
+    }
+    for difference in found {
+        difference.name = difference.entity.and_then(|id| names.get(&id).cloned());
+        for value in difference.values.iter_mut().flatten() {
+            value.name_ids(&|bits| names.get(&Id::from_bits(bits)).map(String::as_str));
+        }
+    }
+    Ok(())
 }
 
 /// Both sides' values under each key.
@@ -44,52 +139,8 @@ fn pair_up<'a, K: Ord>(
     pairs
 }
 
-pub(crate) fn between(
-    states: [&Saved; 2],
-    is_wanted: impl Fn(&str) -> bool,
-    limit: usize,
-) -> Vec<Difference> {
-    let name_of = |id: Id| {
-        states.iter().find_map(|state| {
-            let names = state.rows("name");
-            match &names[names.binary_search_by_key(&id, |(id, _)| *id).ok()?].1 {
-                Value::Text(name) => Some(name.as_str()),
-                _ => None,
-            }
-        })
-    };
-    let mut parts: Vec<&str> = states.iter().flat_map(|s| &s.parts).map(|p| &*p.name).collect();
-    parts.sort_unstable();
-    parts.dedup();
-    let (exists, mut found) = (Value::Bool(true), Vec::new());
-    for part in std::iter::once("entities").chain(parts).filter(|part| is_wanted(part)) {
-        let rows = match part {
-            "entities" => pair_up(states.map(|state| state.ids.iter().map(|id| (*id, &exists)))),
-            _ => pair_up(states.map(|state| state.rows(part).iter().map(|(id, v)| (*id, v)))),
-        };
-        for (id, values) in rows {
-            descend(values, "", &mut |field, values| {
-                if found.len() < limit {
-                    let mut values = values.map(Option::<&Value>::cloned);
-                    for value in values.iter_mut().flatten() {
-                        value.name_ids(&|bits| name_of(Id::from_bits(bits)));
-                    }
-                    found.push(Difference {
-                        entity: (id != Id::default()).then_some(id),
-                        name: name_of(id).map(str::to_owned),
-                        part: part.to_owned(),
-                        field: field.to_owned(),
-                        values,
-                    });
-                }
-            });
-        }
-    }
-    found
-}
-
 /// Unlike `==`, this goes by the bits of floats, as the hash does.
-fn is_same(a: &Value, b: &Value) -> bool {
+pub(crate) fn is_same(a: &Value, b: &Value) -> bool {
     crate::format::binary::to_bytes(a) == crate::format::binary::to_bytes(b)
 }
 

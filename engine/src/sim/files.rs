@@ -1,16 +1,17 @@
 //! The files that a run has read, each with the answer that it got.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bevy_ecs::prelude::*;
 
-use super::Content;
+use super::archive::Watches;
 use super::content::{NO_SUCH_FILE, too_large};
 use super::paths::confine;
+use super::{Content, Simulation};
 use crate::Error;
 use crate::error::shorten;
+use crate::format::{Value, toml_text};
 
 type Outcome = Result<Arc<[u8]>, String>;
 
@@ -25,6 +26,10 @@ pub(crate) struct FileRead {
 struct Reads {
     in_order: Vec<FileRead>,
     by_path: BTreeMap<String, usize>,
+    /// The files that were read and not kept, with their sizes.
+    unkept: Vec<(String, u64)>,
+    /// The files that an earlier version of the game recorded, as this one reads them.
+    rewritten: BTreeMap<String, Arc<[u8]>>,
 }
 
 /// Where the refusal of a confined read is kept, as a plain read of its path may succeed.
@@ -40,7 +45,7 @@ pub(crate) fn refusal_path(path: &str, limit_bytes: u64) -> String {
 pub struct Files {
     content: Box<dyn Content>,
     reads: Mutex<Reads>,
-    is_recorded: AtomicBool,
+    pub(super) watches: Watches,
 }
 
 impl Files {
@@ -48,7 +53,7 @@ impl Files {
     pub const MAX_BYTES: u64 = 256 << 20;
 
     pub(super) fn new(content: Box<dyn Content>, earlier: Vec<FileRead>) -> Self {
-        let files = Self { content, reads: Mutex::default(), is_recorded: AtomicBool::new(false) };
+        let files = Self { content, reads: Mutex::default(), watches: Watches::default() };
         earlier.into_iter().for_each(|read| files.settle(read));
         files
     }
@@ -103,32 +108,60 @@ impl Files {
         self.settled(path).or_else(read).transpose()
     }
 
-    /// Keeps what came from elsewhere as if it had been read, if a recording needs it.
-    pub(super) fn note(&self, path: &str, outcome: impl FnOnce() -> Outcome) {
-        if self.is_recorded.load(Ordering::Relaxed) && self.settled(path).is_none() {
-            _ = self.keep(path, outcome());
-        }
+    /// Reads a save or a list of commands. A recording holds what came of it and not the file, so
+    /// it is not kept, and it may be as large as a save.
+    pub(crate) fn read_unkept(&self, path: &str) -> Result<Arc<[u8]>, Error> {
+        let outcome = self.settled(path).unwrap_or_else(|| {
+            let outcome = self.content.read(path, Simulation::MAX_SAVE_BYTES);
+            let size = outcome.as_ref().map_or(0, |bytes| bytes.len() as u64);
+            self.reads().unkept.push((path.to_owned(), size));
+            outcome
+        });
+        outcome.map_err(|reason| cannot_read(path, &reason))
     }
 
+    /// Notes that the TOML file at `path` is read as `value`, and returns the text of that.
+    pub(super) fn rewrite(&self, path: &str, value: &Value) -> Arc<[u8]> {
+        let text = Arc::<[u8]>::from(toml_text::write(value).into_bytes());
+        let path =
+            confine(path).ok().filter(|_| self.settled(path).is_none()).unwrap_or(path.into());
+        self.reads().rewritten.insert(path, text.clone());
+        text
+    }
+
+    pub(crate) fn rewritten(&self, path: &str) -> Option<Arc<[u8]>> {
+        self.reads().rewritten.get(path).cloned()
+    }
+
+    /// Starts to note what the run does with the archive. With `inherits`, that includes the
+    /// blobs that it reads.
     #[cfg(feature = "recording")]
-    pub(super) fn start_recording(&self) {
-        self.is_recorded.store(true, Ordering::Relaxed);
+    pub(crate) fn watch_archive(&self, inherits: bool) -> super::Watch {
+        self.watches.add(inherits)
     }
 
-    /// The paths that have been asked for, in order.
+    /// The paths that have been asked for.
     pub fn paths(&self) -> Vec<String> {
-        self.reads().in_order.iter().map(|read| read.path.clone()).collect()
+        let reads = self.reads();
+        let kept = reads.in_order.iter().map(|read| &read.path);
+        kept.chain(reads.unkept.iter().map(|(path, _)| path)).cloned().collect()
+    }
+
+    /// The paths of the files that are kept, which a copy of the scenario needs beside it.
+    pub(crate) fn kept_paths(&self) -> Vec<String> {
+        self.reads().by_path.keys().cloned().collect()
     }
 
     /// The size of all that has been read.
     #[doc(hidden)]
     pub fn bytes_read(&self) -> u64 {
         let reads = self.reads();
-        reads.in_order.iter().flat_map(|read| &read.outcome).map(|bytes| bytes.len() as u64).sum()
+        let kept = reads.in_order.iter().flat_map(|read| &read.outcome);
+        kept.map(|bytes| bytes.len() as u64).chain(reads.unkept.iter().map(|it| it.1)).sum()
     }
 
     pub(crate) fn settle(&self, read: FileRead) {
-        let Reads { in_order, by_path } = &mut *self.reads();
+        let Reads { in_order, by_path, .. } = &mut *self.reads();
         by_path.insert(read.path.clone(), in_order.len());
         in_order.push(read);
     }
@@ -146,6 +179,10 @@ fn answer(path: &str, outcome: Outcome, limit_bytes: u64) -> Result<Arc<[u8]>, E
         Ok(_) => too_large(limit_bytes),
         Err(reason) => reason,
     };
+    Err(cannot_read(path, &reason))
+}
+
+fn cannot_read(path: &str, reason: &str) -> Error {
     let path = if path.len() > 1024 { shorten(path) } else { path.to_owned() };
-    Err(Error::input(format_args!("cannot read {path:?}: {reason}")))
+    Error::input(format_args!("cannot read {path:?}: {reason}"))
 }

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::archive::{ARCHIVE, Blobs};
 use super::column::{Column, Singleton};
 use super::hash::field_sum;
+use super::history::WrittenType;
 use super::registry::{
     Admit, CheckSpawned, CommandType, DataFile, EventType, Kind, Question, Registry, Trace,
 };
@@ -22,8 +23,8 @@ use super::{
     Setup, StateComponent, edit,
 };
 use crate::Error;
+use crate::format::Value;
 use crate::format::decode::{Decoder, check_pattern};
-use crate::format::{Value, schema_of};
 
 /// What a command or an event must be. Derive `Clone`, `Serialize` and `Deserialize`.
 pub trait Payload: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
@@ -117,13 +118,14 @@ impl Game {
     }
 
     /// For what scenarios write as a `T`.
-    fn claim_as<T: DeserializeOwned>(&mut self, kind: Kind, name: &'static str) {
+    fn claim_as<T: DeserializeOwned + 'static>(&mut self, kind: Kind, name: &'static str) {
         self.claim(kind, name);
-        self.registry.schemas.push((kind, name, schema_of::<T>));
+        self.registry.written.push(WrittenType::new::<T>(kind, name));
     }
 
     fn claim_state<T: State>(&mut self, kind: Kind, name: &'static str) {
-        self.claim_as::<T>(kind, name);
+        self.claim(kind, name);
+        self.registry.written.push(WrittenType::of_state::<T>(kind, name));
         if self.registry.parts().any(|(_, part)| part.type_id == TypeId::of::<T>()) {
             self.mistake(format!("`{}` is registered twice", type_name::<T>()));
         }
@@ -176,22 +178,6 @@ impl Game {
     /// that a restore or a load brings back comes without it.
     pub fn cache_component<T: Component>(&mut self) -> &mut Self {
         self.registry.caches.push(TypeId::of::<T>());
-        self
-    }
-
-    /// Gives a registered component or resource a version above the first, 1. When an older
-    /// save is loaded, `migrate(n, value)` turns each value of version n into one of n + 1.
-    pub fn version<T: State>(
-        &mut self,
-        version: u32,
-        migrate: fn(u32, Value) -> Result<Value, Error>,
-    ) -> &mut Self {
-        let columns = self.registry.columns.iter_mut().map(|column| &mut column.part);
-        let mut parts = columns.chain(self.registry.resources.iter_mut().map(|r| &mut r.part));
-        match parts.find(|part| part.type_id == TypeId::of::<T>()) {
-            Some(part) => (part.version, part.migrate) = (version, migrate),
-            None => self.mistake(format!("`{}` has a version but no name", type_name::<T>())),
-        }
         self
     }
 
@@ -256,7 +242,7 @@ impl Game {
         name: &'static str,
         default_path: &str,
     ) -> &mut Self {
-        self.claim(Kind::Data, name);
+        self.claim_as::<T>(Kind::Data, name);
         let load = |value: &Value, setup: &mut Setup| {
             let data: T = setup.decode(value)?;
             setup.insert_resource(data);

@@ -78,7 +78,21 @@ impl Serialize for Id {
     #[inline(always)]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
-            serializer.serialize_newtype_struct(ID, &id_text(self.0))
+            serializer.serialize_newtype_struct(ID, &Written(self.0))
+        } else {
+            serializer.serialize_u128(self.0)
+        }
+    }
+}
+
+/// What the newtype [`ID`] holds: text, or for columns the bits.
+struct Written(u128);
+
+impl Serialize for Written {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.serialize_str(&id_text(self.0))
         } else {
             serializer.serialize_u128(self.0)
         }
@@ -173,7 +187,7 @@ pub struct Ids {
 }
 
 impl Ids {
-    /// The most entities that scenarios and commands may bring a world to.
+    /// The most entities that a world, and so a save, may have.
     pub(crate) const MAX_ENTITIES: usize = 20_000_000;
 
     /// Bevy's entity for `id`, while it lives.
@@ -285,10 +299,13 @@ fn index_id(mut world: DeferredWorld, context: HookContext) {
     let table = world.entity(entity).location().table_id;
     let Some(mut ids) = world.get_resource_mut::<Ids>() else { return };
     let is_taken = ids.entities.insert(id, entity).is_some();
+    let is_over_limit = ids.count() > Ids::MAX_ENTITIES;
     let mut layout = world.resource_mut::<Layout>();
     layout.touch(table);
     if is_taken {
         layout.fail(format!("two entities have the id {id}"));
+    } else if is_over_limit {
+        layout.fail(format!("a world holds at most {} entities", Ids::MAX_ENTITIES));
     }
     index_name(world, context);
 }

@@ -1,6 +1,6 @@
 //! Notices when entities come, go or change tables, which Bevy's change ticks do not show.
 
-use bevy_ecs::archetype::Archetype;
+use bevy_ecs::archetype::{Archetype, ArchetypeEntity};
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::storage::TableId;
@@ -21,12 +21,17 @@ pub(crate) struct Layout {
     /// How many entries the journal has dropped.
     journal_start: u64,
     fault: Option<String>,
+    observers: Vec<Entity>,
     pub(super) is_rebuilding: bool,
 }
 
 impl Layout {
     pub(super) fn install(world: &mut World) {
         world.init_resource::<Self>();
+        Self::observe(world);
+    }
+
+    fn observe(world: &mut World) {
         let id = world.register_component::<Id>();
         let disabled = world.register_component::<Disabled>();
         let note =
@@ -45,12 +50,34 @@ impl Layout {
                     );
                 }
             };
-        world.add_observer(move |on: On<Add<()>>, mut layout: ResMut<Self>| {
+        let added = world.add_observer(move |on: On<Add<()>>, mut layout: ResMut<Self>| {
             note(&mut layout, on.entity, on.trigger().old_archetype, on.trigger().new_archetype);
         });
-        world.add_observer(move |on: On<Remove<()>>, mut layout: ResMut<Self>| {
+        let added = added.id();
+        let removed = world.add_observer(move |on: On<Remove<()>>, mut layout: ResMut<Self>| {
             note(&mut layout, on.entity, on.trigger().old_archetype, on.trigger().new_archetype);
         });
+        let removed = removed.id();
+        world.resource_mut::<Self>().observers = vec![added, removed];
+    }
+
+    /// Runs `change` without the observers, which cost more than an insertion does. Every table
+    /// and entity then counts as changed.
+    pub(super) fn in_bulk<T>(world: &mut World, change: impl FnOnce(&mut World) -> T) -> T {
+        for observer in std::mem::take(&mut world.resource_mut::<Self>().observers) {
+            world.despawn(observer);
+        }
+        let result = change(world);
+        Self::observe(world);
+        world.resource_scope(|world, mut layout: Mut<Self>| {
+            for archetype in world.archetypes().iter() {
+                layout.touch(archetype.table_id());
+                if let Some(journal) = &mut layout.journal {
+                    journal.extend(archetype.entities().iter().map(ArchetypeEntity::id));
+                }
+            }
+        });
+        result
     }
 
     /// Makes the observers above fire for entities that have a `T`.

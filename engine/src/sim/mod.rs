@@ -21,6 +21,7 @@ mod files;
 mod game;
 mod handlers;
 mod hash;
+mod history;
 mod id;
 mod id_map;
 mod kept;
@@ -71,25 +72,33 @@ pub(crate) use setup::Stamps;
 pub use simulation::Simulation;
 pub use spawn::Spawner;
 
-pub(crate) use archive::{Blobs, Touched};
 #[cfg(feature = "sqlite")]
-pub(crate) use archive::{Fetched, Shelf};
+pub(crate) use archive::Shelf;
+#[cfg(feature = "recording")]
+pub(crate) use archive::{ARCHIVE, Inherited, Watch, recorded_path};
+pub(crate) use archive::{Blobs, Touched};
 pub(crate) use backstage::EVENT;
 pub(crate) use blueprint::{check_spawned, check_table, spawn_tables, spawned_names};
 pub(crate) use checkpoint::Restores;
 pub(crate) use dice::{Dice, Pools};
-pub(crate) use difference::between as differences_between;
+#[cfg(feature = "recording")]
+pub(crate) use difference::is_same;
 pub(crate) use echo::Echoes;
 #[cfg(feature = "recording")]
 pub(crate) use files::{FileRead, refusal_path};
 pub(crate) use hash::entry_hash;
 #[cfg(feature = "recording")]
 pub(crate) use hash::total as total_hash;
+pub(crate) use history::{InputUpgrade, Upgrade, Versions};
 pub(crate) use id::{get, label};
 pub(crate) use kept::Kept;
 pub(crate) use layout::Layout;
-pub(crate) use save::{Extent, Saved};
-pub(crate) use schedule::Slot;
+#[cfg(feature = "recording")]
+pub(crate) use save::BlobWriter;
+#[cfg(any(feature = "recording", feature = "sqlite"))]
+pub(crate) use save::{Extent, Save};
+pub(crate) use save::{Saved, with_blobs};
+pub(crate) use schedule::{Slot, contain};
 pub(crate) use sections::SCENARIO_KEYS;
 pub(crate) use spawn::Ordinals;
 pub(crate) use stow::{

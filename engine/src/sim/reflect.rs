@@ -10,6 +10,7 @@ use super::{Id, Order, Simulation};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Decoder;
+use crate::format::mend::resolve_aliases;
 
 fn find<'a, F: ?Sized>(questions: &'a [Question<F>], name: &str) -> Option<&'a Question<F>> {
     questions.iter().find(|question| question.name == name)
@@ -119,10 +120,26 @@ impl Simulation {
         check(pattern, &|name| self.ids().resolve_ahead(name))
     }
 
+    /// `pattern` for the component or resource `name`, with each `#[serde(alias)]` in it replaced
+    /// by the name of its field.
+    #[doc(hidden)]
+    pub fn without_aliases(&self, name: &str, mut pattern: Value) -> Value {
+        for written in self.registry.written.iter().filter(|written| written.name == name) {
+            if let Some(default) = (written.default)() {
+                resolve_aliases(&mut pattern, &|value| (written.check)(value, Some(&default)));
+            }
+        }
+        pattern
+    }
+
     /// Checks that an entity has this name, or is due to be spawned with it.
     #[doc(hidden)]
     pub fn check_name(&self, name: &str) -> Result<(), Error> {
         self.ids().resolve_ahead(name).map(drop)
+    }
+
+    pub(crate) fn check_command(&self, name: &str) -> Result<(), Error> {
+        self.registry.command(name).map(drop)
     }
 
     /// Checks what can be told of a command before its tick: names, types and ranges.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 
 use super::column::{Column, Part, Singleton};
+use super::history::{History, WrittenType};
 use super::{Dice, Edit, Id, Order, Payload, Refusal, Setup};
 use crate::Error;
 use crate::format::Value;
@@ -110,8 +111,13 @@ pub(super) struct DataFile {
 #[derive(Default)]
 pub(super) struct Registry {
     pub(super) names: Vec<(Kind, &'static str)>,
-    /// Of those that scenarios write.
-    pub(super) schemas: Vec<(Kind, &'static str, fn() -> serde_json::Value)>,
+    /// The types of those that scenarios write.
+    pub(super) written: Vec<WrittenType>,
+    /// Names that are no longer registered, each with the one that has replaced it.
+    pub(super) former_names: Vec<(&'static str, Option<&'static str>)>,
+    /// By the name of the type.
+    pub(super) archived: Vec<(&'static str, History)>,
+    pub(super) entity_tables: Vec<&'static str>,
     /// The first is [`Id`](super::Id).
     pub(super) columns: Vec<Column>,
     pub(super) resources: Vec<Singleton>,

@@ -1,9 +1,9 @@
 //! The top-level tables of a scenario, and the order in which they fill a world.
 
-use super::Setup;
 use super::edit::stage_resources;
 use super::registry::{DataFile, Kind, Registry};
 use super::setup::resolve_now;
+use super::{Files, InputUpgrade, Setup};
 use crate::Error;
 use crate::format::{Value, toml_text};
 
@@ -71,7 +71,13 @@ fn load_data_file(data: &DataFile, path: Option<&Value>, setup: &mut Setup) -> R
     let path = path.map_or_else(|| Ok(data.default_path.clone()), Value::decode::<String>)?;
     let bytes = setup.read_file(&path, toml_text::MAX_BYTES)?;
     let text = &toml_text::text(&bytes).map_err(|error| error.in_file(&path))?;
-    toml_text::parse(text)
-        .and_then(|value| (data.load)(&value, setup))
-        .map_err(|error| toml_text::locate(error, &path, text))
+    let mut load = || {
+        let written = toml_text::parse(text)?;
+        let value = setup.world().resource::<InputUpgrade>().0.data(data.name, &written)?;
+        if value != written {
+            setup.world().resource::<Files>().rewrite(&path, &value);
+        }
+        (data.load)(&value, setup)
+    };
+    load().map_err(|error| toml_text::locate(error, &path, text))
 }

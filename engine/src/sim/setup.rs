@@ -17,10 +17,28 @@ use crate::format::decode::Decoder;
 /// How long a scenario without `ticks` runs, or why it must say.
 pub(super) type NaturalLength = Result<Option<u64>, Error>;
 
-/// What a store's contents rest on beside the seed, such as a generator's version. A store opens
-/// only with the same.
+/// What stored state rests on beside the seed, such as a generator's version. A store or a save
+/// opens only with the same.
 #[derive(Resource, Default)]
 pub(crate) struct Stamps(pub(crate) BTreeMap<String, String>);
+
+impl Stamps {
+    /// Refuses the stamps of a `file`, such as a save, unless this world has each of them.
+    pub(crate) fn check<'a>(
+        &self,
+        file: &str,
+        stamps: impl IntoIterator<Item = [&'a str; 2]>,
+    ) -> Result<(), Error> {
+        for [what, theirs] in stamps {
+            let ours = self.0.get(what).map_or("none", String::as_str);
+            if ours != theirs {
+                let cause = format!("the {file}'s {what} is {theirs}, not {ours}");
+                return Err(Error::input(cause));
+            }
+        }
+        Ok(())
+    }
+}
 
 /// Fills a world before its first tick. Ids count up from 1 in the order of spawning.
 pub struct Setup<'w> {

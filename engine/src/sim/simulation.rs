@@ -1,6 +1,6 @@
 //! A running game.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bevy_ecs::prelude::*;
 
@@ -43,15 +43,13 @@ pub struct Simulation {
     pub(super) world: World,
     pub(super) registry: Arc<Registry>,
     schedule: Schedule,
-    pub(super) hasher: Hasher,
+    hasher: Mutex<Hasher>,
     pub(super) roster: Mutex<Option<Arc<Roster>>>,
     mail: Arc<Mail>,
     pending: Vec<Order>,
     applied: Vec<Order>,
     /// For each of those, why it was refused.
     refusals: Vec<Option<String>>,
-    /// Whether no tick has run.
-    is_fresh: bool,
     listeners: Vec<Listener>,
     failure: Option<Error>,
     natural_length: NaturalLength,
@@ -74,7 +72,7 @@ impl Simulation {
             run.map_err(|cause| Error::failure(format_args!("tick 0: {cause}")))?;
         }
         Ok(Self {
-            hasher: Hasher::new(&mut world, &registry),
+            hasher: Mutex::new(Hasher::new(&mut world, &registry)),
             world,
             registry,
             schedule,
@@ -83,7 +81,6 @@ impl Simulation {
             pending: Vec::new(),
             applied: Vec::new(),
             refusals: Vec::new(),
-            is_fresh: true,
             listeners: Vec::new(),
             failure: None,
             natural_length,
@@ -178,9 +175,10 @@ impl Simulation {
         self.refusals.get(index)?.as_deref()
     }
 
-    #[cfg_attr(not(feature = "recording"), expect(dead_code))]
-    pub(crate) fn is_fresh(&self) -> bool {
-        self.is_fresh
+    /// Whether the state is still what the builder made.
+    #[cfg(feature = "recording")]
+    pub(crate) fn is_as_built(&self) -> bool {
+        self.tick() == 0 && self.world.resource::<Restores>().0 == 0
     }
 
     /// Runs one tick: the queued commands in order, then each [`Phase`](super::Phase).
@@ -226,6 +224,11 @@ impl Simulation {
         Ok(())
     }
 
+    /// Leaves the simulation unusable until a restore.
+    pub(super) fn fail(&mut self, error: Error) {
+        self.failure = Some(error);
+    }
+
     /// Fails if the state is half-way through a tick.
     pub(super) fn check_whole(&self) -> Result<(), Error> {
         self.failure.clone().map_or(Ok(()), Err)
@@ -238,7 +241,7 @@ impl Simulation {
     ) -> Result<(), String> {
         let _zone = profile::zone(profile::Work::Engine, "step");
         self.forget_tick();
-        (self.world.resource_mut::<Clock>().tick, self.is_fresh) = (tick, false);
+        self.world.resource_mut::<Clock>().tick = tick;
         std::mem::swap(&mut self.pending, &mut self.applied);
         observe(Stage::Nothing, self);
         for index in 0..self.applied.len() {
@@ -256,7 +259,7 @@ impl Simulation {
         if let Some(check) = self.world.check_change_ticks() {
             self.schedule.check_change_ticks(check);
             self.world.resource_mut::<Layout>().expire();
-            self.hasher.forget();
+            self.hasher().forget();
         }
         Ok(())
     }
@@ -340,7 +343,17 @@ impl Simulation {
 
     /// The hash of each component and resource by name, and of the ids as `entities`.
     pub fn part_hashes(&mut self) -> &[(&'static str, StateHash)] {
-        self.hasher.update(&mut self.world)
+        self.hasher.get_mut().unwrap_or_else(PoisonError::into_inner).update(&self.world)
+    }
+
+    pub(super) fn hasher(&self) -> MutexGuard<'_, Hasher> {
+        self.hasher.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// [`hash`](Self::hash), for a caller that has only a shared reference.
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn shared_hash(&self) -> StateHash {
+        total(self.hasher().update(&self.world))
     }
 
     /// Checks the game's [invariants](Game::invariant).

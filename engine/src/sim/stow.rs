@@ -1,13 +1,14 @@
 //! Taking some entities out of the world as they are, and bringing them back.
 
 use std::any::Any;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::captured::{Captured, Rows};
+use super::column::Stored;
 use super::registry::{Kind, Registry};
 use super::save::SavedPart;
 use super::{Id, Ids, Layout, Name, Saved, SummedMap};
@@ -69,7 +70,7 @@ pub(crate) fn read_entities(world: &World, ids: &BTreeSet<Id>) -> Result<Saved, 
     for column in Registry::of(world).components() {
         let rows = entities.iter().filter_map(|(id, e)| Some((column.read)(*e)?.map(|v| (*id, v))));
         let rows: Vec<_> = rows.collect::<Result<_, _>>().map_err(|e| e.under(column.name))?;
-        let (name, version) = (column.name.to_owned(), column.part.version);
+        let (name, version) = (column.name.to_owned(), column.part.history.version);
         parts.extend((!rows.is_empty()).then_some(SavedPart { name, version, rows }));
     }
     parts.sort_by(|a, b| a.name.cmp(&b.name));
@@ -108,20 +109,23 @@ pub(crate) struct Returning {
 }
 
 impl Returning {
-    pub(crate) fn new(world: &World, mut saved: Saved) -> Result<Self, Error> {
+    pub(crate) fn new(world: &World, saved: Saved) -> Result<Self, Error> {
         let registry = Registry::of(world);
-        if let Some(part) = saved.parts.iter().find(|part| registry.component(&part.name).is_none())
-        {
-            return Err(registry.unknown("stored component", &part.name, &[Kind::Component]));
-        }
-        saved.check(|_| false)?;
+        saved.check_entities()?;
         let names = saved.rows("name").iter().map(|(_, name)| name.decode());
         let names = names.collect::<Result<_, _>>()?;
-        let columns =
-            registry.components().iter().map(|column| saved.take(column.name, &column.part));
-        let mut columns: Vec<_> = columns.collect::<Result<_, _>>()?;
-        columns.retain(|(holders, _)| !holders.is_empty());
-        Ok(Self { ids: saved.ids, names, columns })
+        let mut columns = BTreeMap::new();
+        for SavedPart { name, version, rows } in saved.parts {
+            let now = registry.stored_name(Kind::Component, &name)?;
+            let mut registered = registry.components().iter().enumerate();
+            let Some((number, column)) = registered.find(|(_, it)| Some(it.name) == now) else {
+                continue;
+            };
+            let (holders, values): (Vec<Id>, _) = rows.into_iter().unzip();
+            let values = column.part.load(Stored::Values(values), version);
+            columns.insert(number, (holders, values.map_err(|error| error.under(&name))?));
+        }
+        Ok(Self { ids: saved.ids, names, columns: columns.into_values().collect() })
     }
 
     pub(crate) fn ids(&self) -> &[Id] {

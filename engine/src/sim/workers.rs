@@ -62,6 +62,20 @@ impl Workers {
         }
     }
 
+    /// The same, with the result for each piece in order.
+    pub(crate) fn map<T: Send, R: Send>(
+        &self,
+        rows: usize,
+        pieces: impl ExactSizeIterator<Item = T>,
+        work: impl Fn(T) -> R + Send + Sync,
+    ) -> Vec<R> {
+        let mut results = Vec::from_iter((0..pieces.len()).map(|_| None));
+        self.for_each(rows, pieces.zip(&mut results), |(piece, result)| {
+            *result = Some(work(piece))
+        });
+        results.into_iter().flatten().collect()
+    }
+
     /// Starts `work` in the background.
     pub(crate) fn start<T: Send + 'static>(
         &self,

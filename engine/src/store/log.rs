@@ -5,9 +5,9 @@ use rusqlite::Connection;
 use super::rows::checksum;
 use crate::Error;
 use crate::format::binary::{Reader, Writer};
-use crate::sim::Order;
+use crate::sim::{Order, StateHash};
 
-/// One tick's commands.
+/// One tick's commands, and the hash of the state after it.
 pub(super) struct Entry {
     pub(super) tick: u64,
     commands: Vec<u8>,
@@ -15,17 +15,21 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub(super) fn new(tick: u64, orders: &[Order]) -> Self {
+    pub(super) fn new(tick: u64, orders: &[Order], hash: StateHash) -> Self {
         let mut out = Writer::default();
-        out.list(orders, Order::write);
+        out.list(orders, Order::write).raw(&hash.to_bits().to_le_bytes());
         Self { tick, checksum: checksum(&tick.to_string(), Some(&out.bytes)), commands: out.bytes }
     }
 
-    pub(super) fn orders(&self) -> Result<Vec<Order>, Error> {
+    /// An entry of version 1 has no hash.
+    pub(super) fn read(&self) -> Result<(Vec<Order>, Option<StateHash>), Error> {
         if self.checksum != checksum(&self.tick.to_string(), Some(&self.commands)) {
             return Err(Error::input(format_args!("the log of tick {} is damaged", self.tick)));
         }
-        Reader::whole(&self.commands).list(Order::read)
+        let mut from = Reader::whole(&self.commands);
+        let orders = from.list(Order::read)?;
+        let hash = (from.remaining() > 0).then(|| from.raw()).transpose()?;
+        Ok((orders, hash.map(|bytes| StateHash(u128::from_le_bytes(bytes)))))
     }
 }
 

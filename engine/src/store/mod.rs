@@ -9,16 +9,17 @@ use std::any::Any;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
-use self::database::{Database, Head};
+use self::database::{Commit, Database, Head};
 use self::generation::Generation;
 use crate::Error;
-use crate::sim::{Blobs, Extent, Saved, Shelf, Simulation, Stamps};
+use crate::sim::{Blobs, Save, Shelf, Simulation, Stamps, Versions};
 
 /// Keeps a simulation in a file, so that a later run goes on from it.
 ///
 /// A commit is a whole tick: after a crash or a full disk, the store opens at its last one. What
 /// is put away stays on disk and is read when it is needed, so memory does not grow with it. The
-/// file stays locked until the store, its simulation and their checkpoints have all been dropped.
+/// file stays locked against other writers until the store, its simulation and their checkpoints
+/// have all been dropped.
 pub struct Store {
     database: Arc<Database>,
     latest: i64,
@@ -27,53 +28,109 @@ pub struct Store {
     /// The latest tick that has been committed or logged.
     tick: u64,
     unflushed: Vec<log::Entry>,
+    /// Of the game's types.
+    versions: Vec<u8>,
+}
+
+/// What is done about a log that does not give the states that it gave before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnDifference {
+    Refuse,
+    GoOn,
+}
+
+fn log_differs(tick: u64) -> Error {
+    Error::input(format_args!(
+        "the store was not closed, and on tick {tick} its log gives another state than it did: the \
+         build, the scenario or one of its files has changed. Open it once with those that wrote \
+         it, and stop; it then opens with these. To take what these make of the log instead, \
+         pass `--rerun-log`"
+    ))
 }
 
 impl Store {
     /// Opens the store at `path`, and takes `simulation` to its last commit and on through its
     /// [log](Self::log). A new store gets the simulation as it is.
     ///
-    /// It refuses a file that another store has open, a newer format, and a world with another
-    /// seed, tick length or generator.
+    /// It refuses a file that another store has open, a newer format, a world with another seed,
+    /// tick length or generator, and a log that no longer gives its hashes. A file that is refused
+    /// is left as it was.
     pub fn open(path: impl AsRef<Path>, simulation: &mut Simulation) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let mut open = || {
-            let (database, head) = Database::open(path)?;
-            let latest = head.as_ref().map_or(0, |head| head.generation);
-            let (database, generations) = (Arc::new(database), Vec::new());
-            let mut store = Self { database, latest, generations, tick: 0, unflushed: Vec::new() };
-            match head {
-                Some(head) => store.resume(head, simulation)?,
-                None => store.commit(simulation)?,
-            }
-            Ok(store)
-        };
-        open().map_err(|error: Error| error.in_file(path.display()))
+        Self::open_with(path.as_ref(), simulation, OnDifference::Refuse)
     }
 
-    fn resume(&mut self, head: Head, simulation: &mut Simulation) -> Result<(), Error> {
-        let Stamps(ours) = simulation.world().resource();
-        for (what, theirs) in &head.stamps {
-            let ours = ours.get(what).map_or("none", String::as_str);
-            if ours != theirs {
-                return Err(Error::input(format_args!(
-                    "the store's {what} is {theirs}, not {ours}"
-                )));
+    /// The same, whatever this game and these files make of the log. That may undo what was
+    /// acknowledged, so it is for when the game that wrote the log can no longer be run.
+    pub fn open_rerunning_log(
+        path: impl AsRef<Path>,
+        simulation: &mut Simulation,
+    ) -> Result<Self, Error> {
+        Self::open_with(path.as_ref(), simulation, OnDifference::GoOn)
+    }
+
+    fn open_with(
+        path: &Path,
+        simulation: &mut Simulation,
+        on_difference: OnDifference,
+    ) -> Result<Self, Error> {
+        let in_file = |error: Error| error.in_file(path.display());
+        simulation.world().resource::<Blobs>().shelf().map_err(in_file)?;
+        let (database, head) = Database::open(path).map_err(in_file)?;
+        let mut store = Self {
+            database: Arc::new(database),
+            latest: head.as_ref().map_or(0, |head| head.generation),
+            generations: Vec::new(),
+            tick: 0,
+            unflushed: Vec::new(),
+            versions: simulation.versions().to_bytes(),
+        };
+        let opened = match head {
+            Some(head) => store.resume(head, simulation, on_difference),
+            None => store.write_commit(simulation),
+        };
+        let opened = opened.and_then(|()| store.database.accept());
+        opened.inspect_err(|_| store.database.refuse()).map_err(in_file)?;
+        Ok(store)
+    }
+
+    fn resume(
+        &mut self,
+        head: Head,
+        simulation: &mut Simulation,
+        on_difference: OnDifference,
+    ) -> Result<(), Error> {
+        let Head { sum, state, stamps, versions, .. } = head;
+        let stamps = stamps.iter().map(|(what, value)| [what.as_str(), value.as_str()]);
+        simulation.world().resource::<Stamps>().check("store", stamps)?;
+        simulation.load_with(&Save::read(&Save::current(&state)?)?, self.archive(sum))?;
+        drop(state);
+
+        let entries = log::read(&self.database.connection());
+        let entries = entries.map_err(|error| self.database.error(error))?;
+        let written = versions.as_deref().map(Versions::read).transpose()?;
+        let upgrade = simulation.upgrade_from(&written.unwrap_or_default());
+        for entry in &entries {
+            let (orders, hash) = entry.read()?;
+            (simulation.tick() + 1..entry.tick).try_for_each(|_| simulation.step_queued())?;
+            let mut orders = orders.into_iter().filter_map(|order| upgrade.order(order));
+            orders.try_for_each(|order| simulation.send_order(order))?;
+            simulation.step_queued()?;
+            if on_difference == OnDifference::Refuse
+                && hash.is_some_and(|it| it != simulation.hash())
+            {
+                return Err(log_differs(entry.tick));
             }
         }
-        simulation.load_with(Saved::read(&head.state)?, self.archive(head.sum))?;
-        let entries = log::read(&self.database.connection());
-        for entry in entries.map_err(|error| self.database.error(error))? {
-            let orders = entry.orders()?;
-            (simulation.tick() + 1..entry.tick).try_for_each(|_| simulation.step_queued())?;
-            orders.into_iter().try_for_each(|order| simulation.send_order(order))?;
-            simulation.step_queued()?;
-        }
         self.tick = simulation.tick();
+        // A log must be all of one game, and the next game to open the store need not run this one.
+        if !entries.is_empty() || versions.as_ref() != Some(&self.versions) {
+            self.write_commit(simulation)?;
+        }
         Ok(())
     }
 
-    /// Notes the commands of the tick that has just run, for the next [`flush`](Self::flush).
+    /// Notes the commands and the hash of the tick that has just run, for the next
+    /// [`flush`](Self::flush).
     /// Call it after every tick or none, and commit after a restore.
     pub fn log(&mut self, simulation: &Simulation) -> Result<(), Error> {
         let (tick, orders) = (simulation.tick(), simulation.applied_orders());
@@ -82,7 +139,9 @@ impl Store {
             return Err(Error::input(cause));
         }
         self.tick = tick;
-        self.unflushed.extend((!orders.is_empty()).then(|| log::Entry::new(tick, orders)));
+        if !orders.is_empty() {
+            self.unflushed.push(log::Entry::new(tick, orders, simulation.shared_hash()));
+        }
         Ok(())
     }
 
@@ -94,6 +153,7 @@ impl Store {
             let appended = log::append(&mut self.database.connection(), &self.unflushed);
             appended.map_err(|error| self.database.error(error))?;
             self.unflushed.clear();
+            self.database.checkpoint()?;
         }
         Ok(())
     }
@@ -109,10 +169,14 @@ impl Store {
     /// Makes the simulation's state the store's, and returns once it is on the disk. It costs a
     /// save of the living world, and what has been put away since the last commit.
     ///
-    /// If it fails, the store keeps its last commit and the simulation loses nothing.
+    /// If it fails, the store opens at this commit or the last, and the simulation loses nothing.
     pub fn commit(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        let (state, world) = (simulation.save_with(Extent::Nothing)?, simulation.world());
-        let blobs = world.resource::<Blobs>();
+        self.write_commit(simulation)?;
+        self.database.checkpoint()
+    }
+
+    fn write_commit(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        let blobs = simulation.world().resource::<Blobs>();
         let base = blobs.shelf()?.map(|shelf| self.own(shelf)).transpose()?;
         self.generations.retain(|generation| generation.strong_count() > 0);
         // The simulation is about to let go of its own.
@@ -122,13 +186,14 @@ impl Store {
             let holders = weak.strong_count();
             weak.upgrade().filter(|one| is_held(one, holders)).map(|one| one.number)
         });
-        let (generation, stamps) = (self.latest + 1, world.resource::<Stamps>().0.clone());
-        let head = Head { generation, sum: blobs.sum(), state, stamps };
+        let generation = self.latest + 1;
         let oldest_held = held.min().unwrap_or(generation);
-        self.database.commit(&head, base.unwrap_or(0), oldest_held, blobs.changes())?;
+        let base = base.unwrap_or(0);
+        let commit = Commit { generation, base, oldest_held, versions: &self.versions };
+        self.database.commit(simulation, &commit)?;
         (self.latest, self.tick) = (generation, simulation.tick());
         self.unflushed.clear();
-        let archive = self.archive(head.sum);
+        let archive = self.archive(blobs.sum());
         *simulation.world_mut().resource_mut::<Blobs>() = archive;
         Ok(())
     }

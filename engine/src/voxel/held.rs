@@ -120,7 +120,8 @@ impl Held {
     fn take_or_read(&self, piece: Piece, blobs: &Blobs, files: &Files) -> Entry {
         // A replay learns of a store's edits only on the tick that first read them.
         let is_current = |entry: &Entry| {
-            !blobs.is_recorded() || entry.digest == Edits::read(piece, blobs, files).digest()
+            blobs.recorded_base().is_none()
+                || entry.digest == Edits::read(piece, blobs, files).digest()
         };
         let spare = self.spare().take(piece).filter(is_current);
         spare.unwrap_or_else(|| self.entry(piece, Edits::read(piece, blobs, files)))

@@ -90,6 +90,30 @@ fn world_1_runs_replays_and_loads_to_the_same_hash() {
     }
 }
 
+/// The save is of tick 6, and the recording starts on tick 5.
+#[test]
+fn world_1_in_version_2_loads_replays_and_takes_its_commands_from_a_file() {
+    let mut loaded = crate::start(WORLD);
+    loaded.simulation_mut().load(include_bytes!("../golden/world-2.bin")).unwrap();
+    assert_eq!(loaded.simulation().tick(), 6);
+    let open =
+        || Replay::open(std::io::Cursor::new(include_bytes!("../golden/world-2.rec"))).unwrap();
+    let [mut replayed, mut sought] = [5, 9].map(|tick| {
+        let mut replay = open();
+        let mut simulation = replay.seek(Simulation::builder(farwater::standard), tick).unwrap();
+        assert_eq!(simulation.tick(), tick);
+        while replay.step(&mut simulation).unwrap() {}
+        simulation
+    });
+    let files = Memory::default().with("c", include_bytes!("../golden/world-1.commands"));
+    let scenario = format!("{}at = [{{ file = 'c' }}]", WORLD.split_once("at = [\n").unwrap().0);
+    let mut listed =
+        start_with(Simulation::builder(farwater::standard).content(files), &scenario).unwrap();
+    for simulation in [run(&mut loaded), &mut replayed, &mut sought, run(&mut listed)] {
+        assert_eq!(simulation.hash().to_string(), WORLD_HASH.trim());
+    }
+}
+
 #[test]
 fn planet_1_is_unchanged() {
     let mut world = crate::start(include_str!("../golden/planet-1.toml"));
@@ -105,7 +129,7 @@ fn planet_1_is_unchanged() {
 
 #[test]
 fn a_newer_version_of_any_is_refused_by_name() {
-    let newer = |golden: &[u8]| [&golden[..8], &[2], &golden[9..]].concat();
+    let newer = |golden: &[u8]| [&golden[..8], &[3], &golden[9..]].concat();
     let mut scene = {
         let files = Memory::default().with("s", "format = 2");
         let scenario = "ticks = 2\narea = [{ name = 'a', scene = 's', always_loaded = true }]";
@@ -130,14 +154,23 @@ fn a_newer_version_of_any_is_refused_by_name() {
                 .unwrap_err()
                 .to_string(),
         ),
+        ("list of commands", {
+            let mut newer = include_bytes!("../golden/world-1.commands").to_vec();
+            newer[8] = 2;
+            let builder =
+                Simulation::builder(farwater::standard).content(Memory::default().with("c", newer));
+            start_with(builder, "ticks = 1\nat = [{ file = 'c' }]").err().unwrap().to_string()
+        }),
         ("scenario", started("format = 2\nfuture = true")),
         ("scene", areas.contents("a").unwrap().failure.clone().unwrap()),
         ("tile", started("ticks = 1\nchunks.tile_version = 2")),
         ("planet", started("ticks = 1\nplanet.version = 2")),
     ];
     for (what, refusal) in refusals {
+        let newest = if ["recording", "save"].contains(&what) { 2 } else { 1 };
+        let versions = [format!("version {}", newest + 1), format!("up to {newest}")];
         assert!(
-            refusal.contains(what) && refusal.contains("version 2") && refusal.contains("up to 1"),
+            refusal.contains(what) && versions.iter().all(|it| refusal.contains(it)),
             "{refusal}"
         );
     }

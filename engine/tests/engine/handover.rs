@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use farwater::prelude::*;
 use farwater::replay::{Playback, Scenario};
-use farwater::sim::{Kind, Memory, Order};
+use farwater::sim::{Kind, Memory};
 use farwater::space::Poses;
 use farwater::stream::Copies;
 use farwater::sync::Feed;
@@ -75,11 +75,9 @@ impl Areas {
         for _ in 0..ticks {
             let incoming = Vec::from_iter(self.0.iter().map(|(name, ..)| self.incoming(name)));
             for ((_, playback, share), incoming) in self.0.iter_mut().zip(incoming) {
-                let own = |order: &&Order| share.takes(order, playback.simulation());
-                let (orders, simulation) = (
-                    Vec::from_iter(playback.next_orders().filter(own).cloned()),
-                    playback.simulation_mut(),
-                );
+                let mut orders = playback.next_orders();
+                orders.retain(|order| share.takes(order, playback.simulation()));
+                let simulation = playback.simulation_mut();
                 share.begin_tick(simulation, incoming).unwrap();
                 orders.into_iter().for_each(|order| simulation.send_order(order).unwrap());
                 simulation

@@ -50,7 +50,7 @@ impl Plan {
         if plan.failure.is_none() {
             return Ok(plan);
         }
-        let shorter = script.with_commands(script.commands().to_vec(), reached);
+        let shorter = script.with_commands(script.commands(), reached);
         Ok(Self { failure: plan.failure, ..Self::up_to_failure(&shorter, engine, whole)?.0 })
     }
 

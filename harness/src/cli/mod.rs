@@ -105,6 +105,9 @@ pub(crate) struct Run {
     /// Keep the world in this SQLite file, and go on from it if it is there
     #[arg(long, value_name = "FILE")]
     pub(crate) store: Option<PathBuf>,
+    /// Open a store that was not closed even if its log now gives another state than it did
+    #[arg(long, requires = "store")]
+    pub(crate) rerun_log: bool,
     /// Stop after this tick; later commands and expectations are left out
     #[arg(long, value_name = "N", value_parser = tick_count())]
     pub(crate) ticks: Option<u64>,

@@ -39,6 +39,9 @@ pub(crate) struct Serve {
     /// Keep the world in this SQLite file or postgres:// database, and go on from it if it is there
     #[arg(long, value_name = "FILE|URL")]
     pub(crate) store: Option<PathBuf>,
+    /// Open a store that was not closed even if its log now gives another state than it did
+    #[arg(long, requires = "store", conflicts_with = "node")]
+    pub(crate) rerun_log: bool,
     /// This server's name among those that share a database
     #[arg(long, value_name = "NAME", requires = "store")]
     pub(crate) node: Option<String>,

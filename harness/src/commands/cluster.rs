@@ -9,11 +9,11 @@ use tempfile::NamedTempFile;
 
 use super::serve::{announce, open, settings};
 use super::{Context, Exit};
-use crate::atomic_file::Draft;
 use crate::build_id::build_id;
 use crate::cli::network::{self, Task};
 use crate::console::Console;
 use crate::interrupt;
+use crate::output::{Kind, Output};
 
 pub(super) fn serve_node(
     args: &network::Serve,
@@ -83,9 +83,8 @@ pub(super) fn cluster(args: &network::Cluster, context: &mut Context) -> Result<
             (format!("pruned {count} entries"), json!({"type": "pruned", "entries": count}))
         }
         Task::Log { area, output, failed } => {
-            let (file, draft) = Draft::create(output)?;
-            cluster.write_log(area, *failed, BufWriter::new(file))?;
-            draft.publish()?;
+            let recording = Output::claim(output, Kind::Recording, &[])?;
+            recording.write_with(&[], |out| cluster.write_log(area, *failed, out))?;
             (
                 format!("wrote {}", output.display()),
                 json!({"type": "log", "file": output.display().to_string()}),

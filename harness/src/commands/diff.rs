@@ -5,7 +5,7 @@ use std::path::Path;
 
 use farwater::Error;
 use farwater::replay::Ending;
-use farwater::sim::{Difference, Files, Order, Simulation, differences};
+use farwater::sim::{Difference, Order, Simulation, differences};
 use serde_json::json;
 
 use super::{Context, Exit};
@@ -25,7 +25,7 @@ fn read_save(path: &Path) -> Result<Option<Vec<u8>>, Error> {
         if !Simulation::is_save(&bytes) {
             return Ok(None);
         }
-        file.take(16 * Files::MAX_BYTES).read_to_end(&mut bytes).map(|_| Some(bytes))
+        file.take(Simulation::MAX_SAVE_BYTES).read_to_end(&mut bytes).map(|_| Some(bytes))
     };
     read().map_err(|error| crate::input::cannot_read(error).in_file(path.display()))
 }
@@ -57,14 +57,14 @@ pub(super) fn diff(args: &cli::Diff, context: &mut Context) -> Result<Exit, Erro
     let sides = paths.map(|path| format!("in {}", path.display()));
     let sides = [&*sides[0], &*sides[1]];
     let Context { engine, console, .. } = context;
-    let saves = [read_save(paths[0])?, read_save(paths[1])?];
+    let mut saves = [read_save(paths[0])?, read_save(paths[1])?];
     let Some(known) = saves.iter().position(Option::is_some) else {
         return diff_recordings(paths, sides, *engine, console);
     };
     let tick = Simulation::tick_of_save(saves[known].as_deref().unwrap_or_default());
     let tick = tick.map_err(|error| error.in_file(paths[known].display()))?;
-    let state = |side: usize| match &saves[side] {
-        Some(save) => Simulation::tick_of_save(save).map(|_| save.clone()),
+    let mut state = |side: usize| match saves[side].take() {
+        Some(save) => Simulation::tick_of_save(&save).map(|_| save),
         None => state_at(paths[side], tick, *engine)?.ok_or_else(|| {
             Error::input(format_args!(
                 "it has no keyframe of tick {tick}, and does not replay to it"

@@ -10,7 +10,7 @@ use super::shrink::{judge, output, shrink_and_write, well_formed};
 use super::{Context, Exit};
 use crate::engine::Engine;
 use crate::interrupt::check_running;
-use crate::minimise::{Failure, with_entry};
+use crate::minimise::Failure;
 use crate::pace::Pace;
 use crate::quiet::QuietPanics;
 use crate::{cli, source};
@@ -19,18 +19,19 @@ use crate::{cli, source};
 const EXPLORE_TICKS: u64 = 100;
 
 pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit, Error> {
-    let path = output(args.output.as_ref(), &args.file, "found", context.engine)?;
-    let script = with_entry(&source::open(&args.file, context.engine)?, "expect", None)?;
-    let (judge, _quiet) = (judge(&script, context.engine)?, QuietPanics::new());
+    let script = source::open(&args.file, context.engine)?.with_entry("expect", None);
+    let in_file = |error: Error| error.in_file(args.file.display());
+    let (judge, _quiet) = (judge(&script, context.engine).map_err(in_file)?, QuietPanics::new());
+    let output = output(args.output.as_ref(), (&args.file, &script), "found", judge.engine)?;
     let console = &mut context.console;
     let ticks = args
         .ticks
         .map_or(script.ticks().max(judge.first_tick + EXPLORE_TICKS), |n| judge.first_tick + n);
-    let script = well_formed(
-        &script.with_commands(script.commands().to_vec(), ticks),
-        judge.engine,
-        console,
-    )?;
+    let given = script.with_commands(script.commands(), ticks);
+    let script = well_formed(&given, judge.engine)?;
+    if let dropped @ 1.. = given.commands().len() - script.commands().len() {
+        console.warn(format_args!("left out {dropped} commands that a scenario cannot hold"));
+    }
 
     let mut commands = script.start(judge.engine.builder())?.simulation().names(Kind::Command);
     if let Some(name) =
@@ -53,7 +54,7 @@ pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit
         (runs, sent) = (runs + 1, sent + tried.commands().len());
         if let Some(failure) = failure {
             console.note(format_args!("run {run} of seed {} failed", args.seed));
-            shrink_and_write(judge, &tried, failure, &path, console)?;
+            shrink_and_write(judge, &tried, failure, &output, console)?;
             return Ok(Exit::CheckFailed);
         }
         pace.beat(run, console);
@@ -86,5 +87,8 @@ fn try_run(
         let stepped = simulation.step().and_then(|()| simulation.check_invariants());
         failure = stepped.err().map(|error| Failure::of_run(&error, tick));
     }
-    Ok((script.with_commands(commands, playback.simulation().tick()), failure))
+    Ok((
+        script.with_commands(&commands.into_iter().collect(), playback.simulation().tick()),
+        failure,
+    ))
 }

@@ -1,67 +1,47 @@
 //! `extract`.
 
 use farwater::Error;
-use farwater::sim::Files;
+use farwater::replay::Script;
+use farwater::sim::Simulation;
 use serde_json::json;
 
 use super::shrink::well_formed;
 use super::{Context, Exit};
 use crate::build_id::note_other_build;
+use crate::console::Console;
+use crate::engine::Engine;
 use crate::input::Input;
-use crate::minimise::{ScenarioFile, with_entry};
+use crate::minimise::{MAX_INLINE_COMMANDS, ScenarioFile};
+use crate::output::{Kind, Output};
 use crate::quiet::QuietPanics;
-use crate::{atomic_file, cli, interrupt};
+use crate::{cli, interrupt, source};
 
 pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit, Error> {
-    atomic_file::check_is_not(&args.output, [args.file.clone()])?;
+    let output = Output::claim(&args.output, Kind::Scenario, std::slice::from_ref(&args.file))?;
     let in_file = |error: Error| error.in_file(args.file.display());
     let Context { engine, console, .. } = context;
-    let script = Input::recording(&args.file)?.into_script().map_err(in_file)?;
-    let (last, to) = (script.ticks(), args.to.unwrap_or(script.ticks()));
-    if to > last || args.from >= to {
-        let cause =
-            format!("`--from` must be before `--to`, and the recording ends on tick {last}");
-        return Err(in_file(Error::input(cause)));
-    }
-
-    let mut recording = Input::recording(&args.file)?;
-    note_other_build(&recording, console);
-    let mut simulation = recording.seek(engine.builder(), args.from).map_err(in_file)?;
-    let (mut from, mut save) = (simulation.tick(), simulation.save()?);
     let _quiet = QuietPanics::new();
-    // Only a state that this code reaches just as it was recorded can stand for the recorded one.
-    while simulation.tick() < args.from && recording.step(&mut simulation).unwrap_or(false) {
-        interrupt::check_running()?;
+    if args.to.is_some_and(|to| args.from >= to) {
+        return Err(Error::input("`--from` must be before `--to`"));
     }
-    if simulation.tick() == args.from
-        && simulation.save().is_ok()
-        && recording.differing(&mut simulation).is_none()
-    {
-        (from, save) = (args.from, simulation.save()?);
-    } else if from < args.from {
-        let (parted, wanted) = (simulation.tick(), args.from);
-        console.warn(format_args!(
-            "this code parts from the recording on tick {parted}, so the scenario starts from the \
-             recorded state of tick {from}, not {wanted}"
-        ));
+    let (from, save) = starting_state(args, *engine, console).map_err(in_file)?;
+    let ticks = from + 1..=args.to.unwrap_or(u64::MAX);
+    let script = Input::recording(&args.file)?.into_script(&engine.builder(), ticks);
+    let script = script.map_err(in_file)?.with_entry("expect", None).starting_from(save);
+    let to = script.ticks();
+    if to < args.to.unwrap_or(args.from.max(from).saturating_add(1)) {
+        let cause = format!("`--from` must be before `--to`, and the recording ends on tick {to}");
+        return Err(in_file(Error::input(cause)));
+    } else if to <= from {
+        return Err(in_file(Error::input(format_args!("the recording starts on tick {from}"))));
     }
 
-    let mut commands = script.commands().to_vec();
-    commands.retain(|(tick, _)| *tick > from);
-    let stretch = with_entry(&script.with_commands(commands, to), "expect", None)?;
-    // Names are checked against the saved world, and the ticks show which files they read.
-    let stretch = stretch.starting_from(&save);
-    let stretch = well_formed(&stretch, *engine, console)?;
-    let mut playback = stretch.start(engine.builder())?;
-    _ = crate::source::play(&mut playback);
-    interrupt::check_running()?;
-    let later_files = playback.simulation().world().resource::<Files>().paths();
+    let (script, played) = tidied(script, *engine, console).map_err(in_file)?;
     let name = args.file.file_name().unwrap_or_default().display();
     let comment = format!("Ticks {} to {to} of {name}.", from + 1);
-    ScenarioFile { script: &stretch, save: Some(save), comment, later_files }
-        .write(&args.output, *engine)?;
+    ScenarioFile { script: &script, played, comment }.write(&output, *engine)?;
 
-    let (file, commands) = (args.output.display().to_string(), stretch.commands().len());
+    let (file, commands) = (args.output.display().to_string(), script.commands().len());
     console.result(
         format_args!(
             "wrote {file}: the state of tick {from}, and {commands} commands to tick {to}"
@@ -69,4 +49,67 @@ pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit
         json!({"type": "extracted", "file": file, "from": from, "to": to, "commands": commands}),
     );
     Ok(Exit::Success)
+}
+
+/// The tick `--from` with its recorded state, or else the keyframe before it.
+fn starting_state(
+    args: &cli::Extract,
+    engine: Engine,
+    console: &mut Console,
+) -> Result<(u64, Vec<u8>), Error> {
+    let mut recording = Input::recording(&args.file)?;
+    note_other_build(&recording, console);
+    let mut simulation = recording.seek(engine.builder(), args.from)?;
+    let (keyframe, save) = (simulation.tick(), simulation.save()?);
+    // Only a state that this code reaches just as it was recorded can stand for the recorded one.
+    while simulation.tick() < args.from {
+        interrupt::check_running()?;
+        match recording.step(&mut simulation) {
+            Ok(true) => {}
+            Ok(false) => break,
+            Err(_) => {
+                let (parted, wanted) = (simulation.tick(), args.from);
+                console.warn(format_args!(
+                    "this code parts from the recording on tick {parted}, so the scenario starts \
+                     from the recorded state of tick {keyframe}, not {wanted}"
+                ));
+                return Ok((keyframe, save));
+            }
+        }
+    }
+    if simulation.tick() == keyframe {
+        return Ok((keyframe, save));
+    }
+    Ok((simulation.tick(), simulation.save()?))
+}
+
+/// The script's world after its last tick or its failure, and how it failed.
+fn play(script: &Script, engine: Engine) -> Result<(Simulation, Option<Error>), Error> {
+    let mut playback = script.start(engine.builder())?;
+    let failure = source::play(&mut playback).err();
+    interrupt::check_running()?;
+    Ok((playback.into_simulation(), failure))
+}
+
+/// Plays the script. Malformed commands keep all others from being written as text, so they are
+/// left out if the run ends just the same without them.
+fn tidied(
+    script: Script,
+    engine: Engine,
+    console: &mut Console,
+) -> Result<(Script, Simulation), Error> {
+    let (mut played, failure) = play(&script, engine)?;
+    if script.commands().len() > MAX_INLINE_COMMANDS {
+        return Ok((script, played));
+    }
+    let tidy = well_formed(&script, engine)?;
+    if let dropped @ 1.. = script.commands().len() - tidy.commands().len()
+        && let (mut other, other_failure) = play(&tidy, engine)?
+        && other.hash() == played.hash()
+        && other_failure == failure
+    {
+        console.note(format_args!("left out {dropped} malformed commands, which change nothing"));
+        return Ok((tidy, other));
+    }
+    Ok((script, played))
 }

@@ -26,7 +26,7 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
             let (file, to) = (&*args.file, args.tick);
             let mut played =
                 Stretch { file, from, to, rerun: false, is_inspection: true }.play(context)?;
-            if played.parted {
+            if played.parted && is_own {
                 return Ok(Exit::CheckFailed);
             }
             return print(&mut played.simulation, &args.entity, &mut context.console);

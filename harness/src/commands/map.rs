@@ -10,18 +10,24 @@ use super::{Context, Exit};
 use crate::cli::{self, Layer};
 use crate::extent::Extent;
 use crate::input::Input;
+use crate::output::{Kind, Output};
 use crate::picture::{Survey, oblique, tiles};
 use crate::run::Run;
 use crate::scenery::Scenery;
-use crate::{atomic_file, gltf, interrupt};
+use crate::{gltf, interrupt};
 
-fn start<'a>(args: &cli::Scene, context: &'a mut Context) -> Result<Run<'a>, Error> {
-    atomic_file::check_is_not(&args.output, [args.file.clone()])?;
+fn start<'a>(
+    args: &cli::Scene,
+    kind: Kind,
+    context: &'a mut Context,
+) -> Result<(Run<'a>, Output), Error> {
     let Input::Scenario(scenario, folder) = Input::open(&args.file, &args.set)? else {
         let error = Error::input("this is a recording; `extract` makes a scenario of it");
         return Err(error.in_file(args.file.display()));
     };
-    Run::start(context.engine, context.scenario.insert(scenario), &folder)
+    let run = Run::start(context.engine, context.scenario.insert(scenario), &folder)?;
+    let output = Output::claim(&args.output, kind, &run.inputs(&args.file))?;
+    Ok((run, output))
 }
 
 fn run_to(run: &mut Run, tick: u64, args: &cli::Scene) -> Result<(), Error> {
@@ -49,7 +55,7 @@ fn choose(asked: Option<Layer>, world: &World) -> Layer {
 
 pub(super) fn map(args: &cli::Map, context: &mut Context) -> Result<Exit, Error> {
     let (scene, asked) = (&args.scene, Extent::parse(&args.scene, args.pixels)?);
-    let mut run = start(scene, context)?;
+    let (mut run, output) = start(scene, Kind::Picture, context)?;
     let layer = choose(args.layer, run.simulation().world());
     let is_oblique = args.outlines || args.bearing.is_some();
     if args.grey && layer != Layer::Height || is_oblique && layer != Layer::Voxels {
@@ -59,13 +65,11 @@ pub(super) fn map(args: &cli::Map, context: &mut Context) -> Result<Exit, Error>
     }
     let usual_tick = if layer == Layer::Voxels { run.ticks() } else { 0 };
     run_to(&mut run, scene.tick.unwrap_or(usual_tick), scene)?;
+    let inputs = run.inputs(&scene.file);
     let (world, file) = (run.simulation().world(), scene.output.display().to_string());
     let in_file = |error: Error| error.in_file(scene.file.display());
     if args.grey {
-        atomic_file::write(
-            &scene.output,
-            &Survey::new(world, asked).map_err(in_file)?.grey_heights()?,
-        )?;
+        output.write(&inputs, &Survey::new(world, asked).map_err(in_file)?.grey_heights()?)?;
         let json = json!({"type": "map", "file": file, "shares": {}});
         context.console.result(format_args!("wrote {file}: 32768 is the sea, and 1 a cell"), json);
         return Ok(Exit::Success);
@@ -83,18 +87,19 @@ pub(super) fn map(args: &cli::Map, context: &mut Context) -> Result<Exit, Error>
         if drawing.shares.is_empty() { drawing.caption.clone() } else { labels.join(", ") };
     let shares = drawing.shares.iter().map(|(name, share)| ((*name).to_owned(), (*share).into()));
     let json = json!({"type": "map", "file": file, "shares": serde_json::Map::from_iter(shares)});
-    atomic_file::write(&scene.output, &drawing.into_png()?)?;
+    output.write(&inputs, &drawing.into_png()?)?;
     context.console.result(format_args!("wrote {file}: {summary}"), json);
     Ok(Exit::Success)
 }
 
 pub(super) fn export(args: &cli::Scene, context: &mut Context) -> Result<Exit, Error> {
-    let (asked, mut run) = (Extent::parse(args, 0)?, start(args, context)?);
+    let asked = Extent::parse(args, 0)?;
+    let (mut run, output) = start(args, Kind::Model, context)?;
     let tick = args.tick.unwrap_or(run.ticks());
     run_to(&mut run, tick, args)?;
     let scenery =
         Scenery::of(run.simulation().world(), asked).map_err(|e| e.in_file(args.file.display()))?;
-    atomic_file::write(&args.output, &gltf::write(&scenery)?)?;
+    output.write(&run.inputs(&args.file), &gltf::write(&scenery)?)?;
     let (file, origin) = (args.output.display().to_string(), scenery.centre.to_string());
     let json = json!({"type": "export", "file": file, "quads": scenery.quads(), "origin": origin});
     context

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use farwater::Error;
 use farwater::replay::Ending;
 use farwater::sim::Simulation;
-use farwater::{Error, ErrorKind};
 use serde_json::json;
 
 use super::diff::in_parts;
 use super::report::Reporter;
 use super::{Context, Exit};
-use crate::build_id::note_other_build;
+use crate::build_id::{build_id, note_other_build};
 use crate::console::Console;
 use crate::engine::Engine;
 use crate::input::{Input, Recording};
@@ -63,13 +63,8 @@ impl Stretch<'_> {
         // Another build's keyframes are used only when asked for, and the tick `to` always runs.
         let is_foreign = note_other_build(&recording, console);
         let from = self.from.or(self.to.filter(|_| !is_foreign).map(|to| to.saturating_sub(1)));
-        self.play_from(from, &mut recording, *engine, console).map_err(|error| match error.file() {
-            Some(inner) if error.kind() == ErrorKind::Input && Path::new(inner) != file => {
-                Error::input(format_args!("this game cannot run it: {error}"))
-                    .in_file(file.display())
-            }
-            _ => error.in_file(file.display()),
-        })
+        let played = self.play_from(from, &mut recording, *engine, console);
+        played.map_err(|error| error.in_file(file.display()))
     }
 
     fn play_from(
@@ -93,6 +88,12 @@ impl Stretch<'_> {
         if start > first {
             console.note(format_args!("starting from the recorded state of tick {start}"));
         }
+        if let parts @ [_, ..] = recording.migrated_parts() {
+            let parts = parts.join("`, `");
+            console.note(format_args!(
+                "the game has changed `{parts}` since, which is therefore compared only at keyframes"
+            ));
+        }
         let mut reporter = Reporter::new(&simulation, self.to.or(recording.planned_ticks()));
         if !self.is_inspection {
             reporter = reporter.with_events(&simulation, console);
@@ -114,7 +115,23 @@ impl Stretch<'_> {
                     );
                 }
                 *parted = true;
-                report_parting(self.file, simulation, &parts, engine, console)?;
+                if !self.is_inspection || recording.build() == build_id() {
+                    report_parting(self.file, simulation, &parts, engine, console)?;
+                } else if self.rerun {
+                    let tick = simulation.tick();
+                    console.warn(format_args!(
+                        "this build parts from the recording on tick {tick}; what follows is its \
+                         own run from tick {start}"
+                    ));
+                } else {
+                    // The last keyframe is nearer to what was recorded than this build's run is.
+                    let from = Some(self.to.unwrap_or(u64::MAX));
+                    let recording = &mut *Input::recording(self.file)?;
+                    let keyframes = recording.keyframes()?.into_iter();
+                    let from = keyframes.take_while(|tick| Some(*tick) <= from).last().or(Some(0));
+                    return Self { from, rerun: true, ..self }
+                        .play_from(from, recording, engine, console);
+                }
                 if !self.rerun {
                     return Ok(played);
                 }
@@ -122,7 +139,7 @@ impl Stretch<'_> {
             if simulation.tick() > start {
                 reporter.check_invariants(simulation, self.rerun || self.is_inspection, console)?;
             }
-            if interrupt::is_interrupted() || console.is_closed() {
+            if interrupt::is_interrupted() {
                 console.warn(format_args!("interrupted after tick {}", simulation.tick()));
                 return Ok(played);
             }
@@ -184,8 +201,12 @@ fn states_at_keyframe(
     let Some(seen) = recording.keyframes()?.into_iter().find(|keyframe| *keyframe >= tick) else {
         return Ok(None);
     };
-    let recorded = recording.keyframe(seen)?.unwrap_or_default();
+    let mut recorded = recording.keyframe(seen)?.unwrap_or_default();
     let mut ahead = recording.seek(engine.builder(), tick)?;
+    if !recording.migrated_parts().is_empty() {
+        ahead.load(&recorded)?;
+        recorded = ahead.save()?;
+    }
     while recording.tick() < tick && recording.skip()?.is_some() {}
     ahead.load(&simulation.save()?)?;
     while ahead.tick() < seen && recording.step_unchecked(&mut ahead)? {

@@ -1,11 +1,11 @@
 //! `run`.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::PathBuf;
 
 use farwater::Error;
 use farwater::replay::{Ending, Recorder, RecorderSettings, Scenario};
-use farwater::sim::{Files, Simulation};
+use farwater::sim::Simulation;
 
 use super::report::Reporter;
 use super::{Context, Exit};
@@ -14,6 +14,7 @@ use crate::build_id::build_id;
 use crate::console::Console;
 use crate::input::{Input, database_url};
 use crate::keeper::Keeper;
+use crate::output::{self, Kind, Output};
 use crate::run::Run;
 use crate::{cli, interrupt};
 
@@ -30,28 +31,32 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
         return Err(Error::input("`run` keeps a world in a file; `serve` takes PostgreSQL"));
     }
     let scenario = &*context.scenario.insert(scenario);
-    let outputs = Vec::from_iter([&args.record, &args.save, &args.store].into_iter().flatten());
-    if (1..outputs.len()).any(|index| outputs[..index].contains(&outputs[index])) {
-        return Err(Error::input(
-            "`--record`, `--save` and `--store` each need a file of their own",
-        ));
-    }
-    let mut keeper = None;
+    let flags = [("--record", &args.record), ("--save", &args.save), ("--store", &args.store)];
+    output::check_distinct(&flags.map(|(flag, path)| (flag, path.as_ref())))?;
+    let (mut recording, mut save, mut keeper) = (None, None, None);
     let mut run = Run::resume(context.engine, scenario, &folder, |simulation| {
-        let read = simulation.world().resource::<Files>().paths();
-        let inputs = || read.iter().map(|path| folder.join(path)).chain([args.file.clone()]);
-        outputs.iter().try_for_each(|output| atomic_file::check_is_not(output, inputs()))?;
-        keeper = args.store.as_ref().map(|path| Keeper::open(path, simulation)).transpose()?;
-        let mut others = args.record.iter().chain(&args.save);
-        others.try_for_each(|output| atomic_file::check_is_not(output, args.store.clone()))
+        let inputs = output::inputs(&args.file, scenario, simulation);
+        let claim = |path: &Option<PathBuf>, kind| {
+            path.as_ref().map(|path| Output::claim(path, kind, &inputs)).transpose()
+        };
+        recording = claim(&args.record, Kind::Recording)?;
+        save = claim(&args.save, Kind::Save)?;
+        if let Some(output) = save.as_ref().filter(|_| !simulation.has_whole_archive()) {
+            check_partial_save(output, &mut context.console)?;
+        }
+        if let Some(path) = &args.store {
+            output::check_store(path, &inputs)?;
+            keeper = Some(Keeper::open(path, args.rerun_log, simulation)?);
+        }
+        Ok(())
     })?;
     let (first, ticks) = (run.simulation().tick(), args.ticks.unwrap_or(run.ticks()));
     if keeper.is_some() && first > 0 {
         context.console.note(format_args!("the store is at tick {first}"));
     }
     let mut recorder = None;
-    if let Some(path) = &args.record {
-        recorder = Some(start_recording(path, scenario, run.simulation(), ticks)?);
+    if let Some(output) = &recording {
+        recorder = Some(start_recording(output, scenario, run.simulation(), ticks)?);
     }
 
     let console = &mut context.console;
@@ -64,12 +69,14 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
         Ok(()) => Ending::Finished,
         Err(error) => Ending::Failed(error.to_string()),
     };
-    let recorded = recorder.map(|recorder| recorder.finish(run.simulation(), &ending)).transpose();
+    let recorded = recorder.zip(recording).map_or(Ok(()), |(recorder, output)| {
+        atomic_file::sync(&recorder.finish(run.simulation(), &ending)?, output.path())
+    });
     let verdict = run.verdict();
     verdict.failures.iter().for_each(|failure| console.error(failure, Some(scenario)));
     outcome.and(recorded)?;
-    if let Some(path) = &args.save {
-        atomic_file::write(path, &run.simulation().save()?)?;
+    if let Some(output) = save {
+        output.write_with(&run.inputs(&args.file), |out| run.simulation().save_to(out))?;
     }
     if ending == Ending::Interrupted {
         console.warn(format_args!("interrupted after tick {} of {ticks}", run.simulation().tick()));
@@ -78,7 +85,19 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     Ok(if verdict.failures.is_empty() { Exit::Success } else { Exit::CheckFailed })
 }
 
-/// A reader that leaves stops the run, unless a recording, a store or the exit code depends on it.
+/// A save that lacks part of its world must not take the place of one that may be whole.
+fn check_partial_save(output: &Output, console: &mut Console) -> Result<(), Error> {
+    let cause = "this world comes from a recording, so its save lacks the edits that the run did \
+                 not touch, and opens only with this scenario";
+    if output.path().metadata().is_ok_and(|existing| existing.len() > 0) {
+        let cause = format!("{cause}; name a new file");
+        return Err(Error::input(cause).in_file(output.path().display()));
+    }
+    console.warn(format_args!("{cause}"));
+    Ok(())
+}
+
+/// The run goes on when its reader leaves, as its files and its exit status depend on its end.
 fn advance(
     run: &mut Run,
     ticks: u64,
@@ -89,10 +108,6 @@ fn advance(
 ) -> Result<(), Error> {
     reporter.tick(run.simulation(), console)?;
     while run.simulation().tick() < ticks && !interrupt::is_interrupted() {
-        if console.is_closed() && recorder.is_none() && keeper.is_none() && !run.has_expectations()
-        {
-            break;
-        }
         run.step(recorder.as_deref_mut())?;
         if reporter.tick(run.simulation(), console)?
             && let Some(recorder) = &mut recorder
@@ -106,16 +121,18 @@ fn advance(
 
 /// An older file is replaced only when the new one already replays to tick 0.
 fn start_recording(
-    path: &Path,
+    output: &Output,
     scenario: &Scenario,
     simulation: &mut Simulation,
     ticks: u64,
 ) -> Result<Recorder<File>, Error> {
+    let path = output.path();
     let (file, draft) = Draft::create(path)?;
     let mut settings = RecorderSettings::default();
     (settings.build, settings.planned_ticks) = (build_id().to_owned(), Some(ticks));
     let recorder = Recorder::new(file, scenario, simulation, &settings);
     let recorder = recorder.map_err(|error| error.in_file(path.display()))?;
+    output.check(&[])?;
     draft.publish()?;
     Ok(recorder)
 }

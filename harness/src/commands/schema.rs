@@ -68,7 +68,7 @@ pub(super) fn schema(context: &mut Context) -> Exit {
         "data": {"type": "object", "propertyNames": one_of(&[Kind::Data]), "additionalProperties": text},
         "resources": table(json!({}), of(&[Kind::Resource])),
         "spawn": list(spawn),
-        "at": list(table(json!({"tick": count, "from": text}), commands)),
+        "at": list(table(json!({"tick": count, "from": text, "file": text}), commands)),
         "expect": list(expect),
         "snapshot": table(snapshot, Keys::new()),
         "check": table(json!({"skip": list(json!({"enum": checks}))}), Keys::new()),

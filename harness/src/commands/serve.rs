@@ -17,6 +17,7 @@ use crate::cli::network;
 use crate::console::Console;
 use crate::input::{Input, database_url};
 use crate::interrupt;
+use crate::output::{self, Kind, Output};
 use crate::profile::{Figures, Spread};
 use crate::view::Live;
 
@@ -29,6 +30,7 @@ pub(super) fn settings(args: &network::Serve) -> Result<Settings, Error> {
     (settings.listen, settings.speed) = (args.listen, args.speed);
     (settings.store, settings.record) =
         (args.store.clone().filter(|store| database_url(store).is_none()), args.record.clone());
+    settings.rerun_log = args.rerun_log;
     settings.advertise.clone_from(&args.advertise);
     settings.secret = args.secret.as_ref().map(Secret::read).transpose()?;
     (settings.origins, settings.build) = (args.origin.clone(), build_id().to_owned());
@@ -63,8 +65,13 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
         return super::cluster::serve_node(args, url, context);
     } else if args.node.is_some() {
         return Err(Error::input("`--node` needs `--store postgres://…`"));
-    } else if args.record.is_some() && args.record == args.store {
-        return Err(Error::input("`--record` and `--store` each need a file of their own"));
+    }
+    let flags = [("--record", &args.record), ("--store", &args.store), ("--secret", &args.secret)];
+    output::check_distinct(&flags.map(|(flag, path)| (flag, path.as_ref())))?;
+    let scenario_file = std::slice::from_ref(&args.world.file);
+    args.store.iter().try_for_each(|path| output::check_store(path, scenario_file))?;
+    if let Some(path) = &args.record {
+        Output::claim(path, Kind::Recording, scenario_file)?;
     }
     let ((scenario, builder), console) = (open(&args.world, context)?, &mut context.console);
     let mut server = Server::start(&scenario, builder(), settings(args)?)?;

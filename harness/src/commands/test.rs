@@ -8,11 +8,15 @@ use serde_json::json;
 
 use super::junit::{self, Case};
 use super::{Context, Exit};
+use crate::output::{Kind, Output};
 use crate::snapshot::{Compared, Outcome, Suite, Test, compare_with_file};
-use crate::{atomic_file, cli, interrupt};
+use crate::{cli, interrupt};
 
 pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Error> {
     let Suite { mut tests, snapshots } = Suite::find(&args.folder)?;
+    let inputs = Vec::from_iter(tests.iter().map(|test| test.path.clone()));
+    let junit = args.junit.as_ref().map(|path| Output::claim(path, Kind::Report, &inputs));
+    let junit = junit.transpose()?;
     if let Some(filter) = &args.filter {
         let pattern = filter.replace(['/', '\\'], "__");
         tests.retain(|test| test.name.contains(pattern.trim_end_matches(".toml")));
@@ -53,8 +57,8 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
         json!({"type": "summary", "passed": passed, "failed": failed}),
     );
     // Half a report would look like a pass.
-    if let Some(path) = args.junit.as_ref().filter(|_| !interrupt::is_interrupted()) {
-        atomic_file::write(path, junit::report(&cases).as_bytes())?;
+    if let Some(output) = junit.filter(|_| !interrupt::is_interrupted()) {
+        output.write(&inputs, junit::report(&cases).as_bytes())?;
     }
     Ok(exit)
 }

@@ -5,12 +5,13 @@ use farwater::sim::differences;
 use serde_json::json;
 
 use super::{Context, Exit};
+use crate::cli;
 use crate::differences::{self as report, MOST_LISTED};
 use crate::interrupt;
+use crate::output::{Kind, Output};
 use crate::pace::Pace;
 use crate::reel::Reel;
 use crate::view::Film;
-use crate::{atomic_file, cli};
 
 /// What differs between two runs that stand on one tick, if anything does.
 fn difference(reels: &mut [Reel], names: &[String]) -> Result<Option<Vec<String>>, Error> {
@@ -27,11 +28,12 @@ fn difference(reels: &mut [Reel], names: &[String]) -> Result<Option<Vec<String>
 
 pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Error> {
     let paths = Vec::from_iter([&args.file].into_iter().chain(&args.against));
-    atomic_file::check_is_not(&args.output, paths.iter().copied().cloned())?;
     let reels = paths
         .iter()
         .map(|path| Reel::open(path, &args.stretch, context.engine, &mut context.scenario));
     let mut reels = reels.collect::<Result<Vec<_>, _>>()?;
+    let inputs = |reels: &[Reel]| Vec::from_iter(reels.iter().flat_map(Reel::inputs));
+    let output = Output::claim(&args.output, Kind::Page, &inputs(&reels))?;
     // A page goes to other people, so it names no folders.
     let mut names = Vec::from_iter(
         paths.iter().map(|path| path.file_name().unwrap_or_default().display().to_string()),
@@ -87,7 +89,7 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
         reel.warnings(name).into_iter().chain(ended).for_each(|note| film.note(note));
     }
     let page = film.into_page()?;
-    atomic_file::write(&args.output, page.html.as_bytes())?;
+    output.write(&inputs(&reels), page.html.as_bytes())?;
     page.notes.iter().for_each(|note| context.console.note(note));
     let (file, bytes) = (args.output.display().to_string(), page.html.len());
     let json = json!({"type": "view", "file": file, "bytes": bytes, "frames": page.frames, "notes": page.notes});

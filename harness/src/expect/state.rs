@@ -42,7 +42,10 @@ impl StateCheck {
             }
             (None, None) => Subject::World,
         };
-        for (key, value) in &fields {
+        for (key, value) in &mut fields {
+            if !matches!(subject, Subject::Probe { .. }) {
+                *value = simulation.without_aliases(key, std::mem::take(value));
+            }
             check_field(&subject, key, value, simulation)?;
         }
         match (exists, &subject) {

@@ -2,7 +2,7 @@
 
 use farwater::Error;
 use farwater::format::Value;
-use farwater::replay::Script;
+use farwater::replay::{Playback, Script};
 
 use crate::engine::Engine;
 use crate::expect::Expectations;
@@ -40,13 +40,18 @@ pub(crate) struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// The first failure. An error is a script that a scenario file could not hold.
+    /// The first failure. An error is a script that does not start, or whose expectations
+    /// cannot be read.
     pub(crate) fn failure(&self, script: &Script) -> Result<Option<Failure>, Error> {
-        let mut playback = script.start(self.engine.builder())?;
-        script
-            .commands()
-            .iter()
-            .try_for_each(|(_, order)| playback.simulation().check_order(order))?;
+        self.failure_of(script, script.start(self.engine.builder())?)
+    }
+
+    /// The same for a script that has just been started.
+    pub(super) fn failure_of(
+        &self,
+        script: &Script,
+        mut playback: Playback,
+    ) -> Result<Option<Failure>, Error> {
         let Some(tables) = script.scenario().get("expect") else {
             let failed = source::play(&mut playback).err();
             return Ok(failed.map(|error| Failure::of_run(&error, playback.simulation().tick())));

@@ -1,98 +1,85 @@
 //! A script as a scenario file that stands alone.
 
-use std::fmt::Write;
-use std::path::Path;
-
 use farwater::Error;
 use farwater::format::Value;
-use farwater::replay::Script;
-use farwater::sim::Files;
+use farwater::replay::{Scenario, Script};
+use farwater::sim::Simulation;
 
-use crate::atomic_file;
+use crate::atomic_file::{self, cannot_write};
 use crate::engine::Engine;
+use crate::output::{Output, SCENARIO_MARK};
 
-/// TOML with a line for each key of each table.
-pub(crate) fn to_toml(entries: &[(String, Value)]) -> String {
-    fn is_tables(items: &[Value]) -> bool {
-        !items.is_empty() && items.iter().all(|item| item.fields().is_ok())
-    }
-    let line = |key: &str, value: &Value| {
-        let inline = Value::table([(key, value.clone())]).to_string();
-        let inner = inline.strip_prefix("{ ").and_then(|rest| rest.strip_suffix(" }"));
-        inner.map(|inner| format!("{inner}\n")).unwrap_or_default()
-    };
-    let (mut top, mut tables) = (String::new(), String::new());
-    let mut table = |heading: String, table: &Value| {
-        _ = writeln!(tables, "\n{heading}");
-        tables
-            .extend(table.fields().unwrap_or_default().iter().map(|(key, value)| line(key, value)));
-    };
-    for (key, value) in entries {
-        match value {
-            Value::Table(_) => table(format!("[{key}]"), value),
-            Value::List(items) if is_tables(items) => {
-                items.iter().for_each(|item| table(format!("[[{key}]]"), item));
-            }
-            _ => top.push_str(&line(key, value)),
-        }
-    }
-    top + &tables
+/// More commands than this, or more bytes of them, go in a file of their own.
+pub(crate) const MAX_INLINE_COMMANDS: usize = 10_000;
+const MAX_INLINE_BYTES: usize = 8 << 20;
+
+/// Whether the commands of `script` can be its scenario's `[[at]]` tables, which are checked
+/// against `started`, its world before the first tick.
+pub(crate) fn fits_inline(script: &Script, started: &Simulation) -> bool {
+    let commands = script.commands();
+    commands.len() <= MAX_INLINE_COMMANDS
+        && commands.iter().all(|(_, order)| started.check_order(&order).is_ok())
+}
+
+/// The `[[at]]` tables, unless they are too long or hold a value that TOML has no form for.
+fn inline_tables(script: &Script) -> Option<Vec<Value>> {
+    let tables = Vec::from_iter(script.commands().iter().map(|(tick, order)| {
+        Value::table([("tick", tick.into()), ("from", order.sender), (&order.name, order.value)])
+    }));
+    let alone = Scenario::of_entries("", vec![("at".to_owned(), Value::List(tables.clone()))]);
+    let fits = alone.text().len() <= MAX_INLINE_BYTES && Scenario::parse("", alone.text()).is_ok();
+    fits.then_some(tables)
 }
 
 pub(crate) struct ScenarioFile<'a> {
     pub(crate) script: &'a Script,
-    /// The state to start from, in place of the script's own start.
-    pub(crate) save: Option<Vec<u8>>,
+    /// The script's world after its last tick, which knows the files that the ticks read.
+    pub(crate) played: Simulation,
     pub(crate) comment: String,
-    /// Files that the script's start does not read, and its ticks do.
-    pub(crate) later_files: Vec<String>,
 }
 
 impl ScenarioFile<'_> {
     /// Writes the scenario, and a copy of each file that it reads in `data/` beside it.
-    pub(crate) fn write(self, path: &Path, engine: Engine) -> Result<(), Error> {
-        let (script, scenario) = (self.script, self.script.scenario());
-        let started = script.start(engine.builder())?;
-        let read = started.simulation().world().resource::<Files>().paths();
-        let mut paths: Vec<&str> = read.iter().map(String::as_str).collect();
-        paths.extend(self.later_files.iter().map(String::as_str));
-        paths.sort_unstable();
-        paths.dedup();
-        let mut entries = scenario.entries().to_vec();
-        entries.retain(|(key, _)| !["at", "ticks", "files"].contains(&key.as_str()));
-        entries.insert(0, ("ticks".to_owned(), script.ticks().into()));
-
-        let store = |name: String, bytes: &[u8]| {
+    pub(crate) fn write(self, output: &Output, engine: Engine) -> Result<(), Error> {
+        let Self { script, played, comment } = self;
+        let files = script.files_read_by(&played);
+        drop(played);
+        let store = |name: &str, bytes: &[u8]| {
             // Named by content, so that no other scenario's file is ever replaced.
             let relative = format!("data/{:016x}-{name}", xxhash_rust::xxh3::xxh3_64(bytes));
-            let full = path.with_file_name(&relative);
+            let full = output.path().with_file_name(&relative);
             let made = full.parent().map_or(Ok(()), std::fs::create_dir_all);
-            made.map_err(|error| Error::input(error).in_file(full.display()))?;
+            made.map_err(|error| cannot_write(&full, error))?;
             atomic_file::write(&full, bytes).map(|()| Value::Text(relative))
         };
-        if let Some(save) = &self.save {
-            paths.retain(|path| scenario.get("save") != Some(&Value::from(*path)));
-            entries.retain(|(key, _)| key != "save");
-            entries.insert(1, ("save".to_owned(), store("start.save".to_owned(), save)?));
+
+        let mut entries = vec![("ticks".to_owned(), script.ticks().into())];
+        if let Some(save) = script.start_save()? {
+            entries.push(("save".to_owned(), store("start.save", &save)?));
         }
+        let is_copied = |key: &str| !["at", "ticks", "files", "save"].contains(&key);
+        entries.extend(script.scenario().entries().iter().filter(|it| is_copied(&it.0)).cloned());
         let mut aliases = Vec::new();
-        for original in paths {
-            if let Ok(bytes) = script.read_file(original) {
-                let name = plain(original.rsplit(['/', '\\']).next().unwrap_or_default());
-                aliases.push((original.to_owned(), store(name, &bytes)?));
-            }
+        for (original, bytes) in files {
+            let name = plain(original.rsplit(['/', '\\']).next().unwrap_or_default());
+            aliases.push((original, store(&name, &bytes)?));
         }
         entries.extend((!aliases.is_empty()).then(|| ("files".to_owned(), Value::Table(aliases))));
 
-        let commands = script.commands().iter().map(|(tick, order)| {
-            let when = [("tick", Value::from(*tick)), ("from", order.sender.clone())];
-            Value::table(when.into_iter().chain([(order.name.as_str(), order.value.clone())]))
-        });
-        let commands: Vec<Value> = commands.collect();
-        entries.extend((!commands.is_empty()).then(|| ("at".to_owned(), Value::List(commands))));
+        let started = script.start(engine.builder())?.into_simulation();
+        let tables = match fits_inline(script, &started).then(|| inline_tables(script)).flatten() {
+            Some(tables) => tables,
+            None => {
+                let file = store("commands", &script.commands().to_bytes(&started))?;
+                vec![Value::table([("file", file)])]
+            }
+        };
+        entries.extend((!tables.is_empty()).then(|| ("at".to_owned(), Value::List(tables))));
         entries.sort_by_key(|(key, _)| key == "expect");
-        let comment = self.comment.replace(char::is_control, " ");
-        atomic_file::write(path, format!("# {comment}\n{}", to_toml(&entries)).as_bytes())
+
+        let comment = comment.replace(char::is_control, " ");
+        let scenario = Scenario::of_entries("", entries);
+        output.write(&[], format!("{SCENARIO_MARK} {comment}\n{}", scenario.text()).as_bytes())
     }
 }
 

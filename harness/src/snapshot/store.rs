@@ -20,7 +20,7 @@ pub(crate) enum Compared {
 }
 
 pub(crate) fn compare_with_file(story: &str, path: &Path, accept: bool) -> Result<Compared, Error> {
-    let in_file = |cause: std::io::Error| Error::input(cause).in_file(path.display());
+    let in_file = |cause: std::io::Error| Error::io("use it", &cause).in_file(path.display());
     let stored = match read_at_most(path, MAX_MIB) {
         Ok(bytes) => Some(String::from_utf8_lossy(&bytes).replace("\r\n", "\n")),
         Err(error) if error.kind() == ErrorKind::NotFound => None,

@@ -30,9 +30,7 @@ pub(crate) struct Test {
 
 fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let entries = folder.read_dir().and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
-    entries.map_err(|error| {
-        Error::input(format_args!("cannot list it: {}", error.kind())).in_file(folder.display())
-    })
+    entries.map_err(|error| Error::io("list it", &error).in_file(folder.display()))
 }
 
 fn collect(folder: &Path, prefix: &str, depth: usize, tests: &mut Vec<Test>) -> Result<(), Error> {

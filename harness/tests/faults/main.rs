@@ -4,7 +4,9 @@
 //! game's command line, and without, it runs the tests.
 
 mod boiler;
+mod crowds;
 mod games;
+mod generations;
 mod live;
 mod sluggard;
 mod versions;
@@ -15,6 +17,14 @@ use std::process::{Command, ExitCode};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use self::crowds::{
+    many_commands_are_extracted_to_a_file_and_shrink_back_to_text,
+    shrink_drops_all_of_a_senders_commands_at_once, shrink_drops_the_entities_of_a_save,
+    shrink_gives_up_in_proportion_where_nothing_can_be_dropped,
+};
+use self::generations::{
+    an_expectation_may_use_an_alias, the_fifth_version_of_a_game_reads_what_each_earlier_one_stored,
+};
 use self::live::a_panic_that_a_client_sets_off_is_extracted_and_shrunk;
 use self::sluggard::{
     a_baseline_shows_what_slowed_and_fails_past_a_share,
@@ -324,6 +334,10 @@ fn main() -> ExitCode {
                 (game, "boiler" | "panicking boiler") => boiler::register(game, name != "boiler"),
                 (game, "sluggard" | "brisk") => sluggard::register(game, name == "sluggard"),
                 (game, "old" | "new") => versions::register(game, name == "new"),
+                (game, "aliased") => generations::register_aliased(game),
+                (game, name) if let Some(version) = name.strip_prefix("version ") => {
+                    generations::register(game, version)
+                }
                 (game, name) => games::register(
                     game,
                     name.trim_start_matches("mended "),
@@ -342,6 +356,12 @@ fn main() -> ExitCode {
         shrink_cuts_ten_thousand_commands_to_three,
         shrink_keeps_what_a_failed_expectation_found,
         a_recording_stays_of_use_after_the_game_changes,
+        the_fifth_version_of_a_game_reads_what_each_earlier_one_stored,
+        an_expectation_may_use_an_alias,
+        many_commands_are_extracted_to_a_file_and_shrink_back_to_text,
+        shrink_drops_the_entities_of_a_save,
+        shrink_drops_all_of_a_senders_commands_at_once,
+        shrink_gives_up_in_proportion_where_nothing_can_be_dropped,
         a_game_that_saves_miss_still_replays_to_a_tick,
         a_failed_run_is_reported_by_every_command,
         an_extract_leaves_the_files_of_an_earlier_one_alone,

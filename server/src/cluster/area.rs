@@ -171,9 +171,9 @@ impl<'a> Area<'a> {
     /// Only the area that the database gives for a player may let them in, and only the home area
     /// one who is new. So nobody is ever in two.
     fn queue_commands(&mut self, incoming: Incoming) -> Result<(), Stop> {
-        let scripted =
-            self.playback.next_orders().filter(|order| self.share.takes(order, self.simulation()));
-        let (scripted, mut names) = (Vec::from_iter(scripted.cloned()), self.house.gather());
+        let mut scripted = self.playback.next_orders();
+        scripted.retain(|order| self.share.takes(order, self.simulation()));
+        let mut names = self.house.gather();
         names.extend(scripted.iter().filter_map(joiner));
         let (known, common) = (self.ledger.whereabouts(&names)?, self.common);
         let verdict = |player: &str| match known

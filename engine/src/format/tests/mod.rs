@@ -1,7 +1,9 @@
 //! Tests of values in every format.
 
 mod binary;
+mod columns;
 mod compare;
+mod mend;
 mod text;
 mod typed;
 

@@ -1,9 +1,11 @@
 //! What the blocks hold.
 
+use std::sync::Arc;
+
 use crate::Error;
 use crate::format::binary::{Reader, Writer};
 use crate::replay::Scenario;
-use crate::sim::{FileRead, Order, Simulation, StateHash, total_hash};
+use crate::sim::{FileRead, Inherited, Order, Simulation, StateHash, Versions, total_hash};
 
 /// Where a recording holds the state that it starts from, if its scenario does not give that.
 pub(super) const START: &str = ".store/start";
@@ -51,7 +53,15 @@ pub(super) fn part_mark(hash: StateHash) -> u16 {
 
 pub(super) enum Frame {
     Header(Header),
+    Versions(Versions),
     File(FileRead),
+    /// The state that the run starts from, and the sum of its archive.
+    Start {
+        base: u128,
+        save: Arc<[u8]>,
+    },
+    /// A blob of that archive.
+    Inherited(Inherited),
     Order(Order),
     Tick(Fingerprint),
     /// The next tick began, and did not finish.
@@ -85,6 +95,22 @@ pub(super) fn write_file(out: &mut Writer, FileRead { path, outcome }: &FileRead
     match outcome {
         Ok(bytes) => out.number(1_u8).text(path).sized(bytes),
         Err(reason) => out.number(2_u8).text(path).text(reason),
+    };
+}
+
+pub(super) fn write_versions(out: &mut Writer, simulation: &Simulation) {
+    out.number(9_u8).sized(&simulation.versions().to_bytes());
+}
+
+/// The save follows, to the end of the block and of those that continue it.
+pub(super) fn write_start(out: &mut Writer, base: u128) {
+    out.number(10_u8).number(base);
+}
+
+pub(super) fn write_inherited(out: &mut Writer, (key, outcome): &Inherited) {
+    match outcome {
+        Ok(bytes) => out.number(11_u8).text(key).sized(bytes),
+        Err(reason) => out.number(12_u8).text(key).text(reason),
     };
 }
 
@@ -148,30 +174,32 @@ impl Frame {
             6 => Self::End(Ending::Interrupted),
             7 => Self::End(Ending::Failed(from.text()?)),
             8 => Self::Unfinished,
+            9 => Self::Versions(Versions::read(from.sized()?)?),
+            10 => Self::Start { base: from.number()?, save: from.take(from.remaining())?.into() },
+            11 => Self::Inherited((from.text()?, Ok(from.sized()?.into()))),
+            12 => Self::Inherited((from.text()?, Err(from.text()?))),
             kind => return Err(Error::input(format_args!("unknown frame {kind}"))),
         })
     }
 }
 
-/// The state after a tick, with all of that tick's marks. It has a block to itself.
+/// The state after a tick, with all of that tick's marks. It has its blocks to itself.
 pub(super) struct Keyframe {
     pub(super) fingerprint: Fingerprint,
     pub(super) save: Vec<u8>,
 }
 
 impl Keyframe {
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
-        let mut out = Writer::default();
-        self.fingerprint.write(&mut out);
-        out.sized(&self.save);
-        out.bytes
-    }
-
-    pub(super) fn read(bytes: &[u8]) -> Result<Self, Error> {
-        let mut from = Reader::new(bytes);
+    /// `version` is that of the recording.
+    pub(super) fn read(mut content: Vec<u8>, version: u32) -> Result<Self, Error> {
+        let mut from = Reader::new(&content);
         let Frame::Tick(fingerprint) = Frame::read(&mut from)? else {
             return Err(Error::input("a keyframe has no hash"));
         };
-        Ok(Self { fingerprint, save: from.sized()?.to_vec() })
+        if version == 1 {
+            from.number::<u64>()?;
+        }
+        content.drain(..content.len() - from.remaining());
+        Ok(Self { fingerprint, save: content })
     }
 }

@@ -47,6 +47,7 @@ impl Journal {
         header.overrides.push(format!("save={START}"));
         header.write(&mut out);
         frame::write_file(&mut out, &FileRead { path: START.to_owned(), outcome: Ok(save.into()) });
+        frame::write_versions(&mut out, simulation);
         Fingerprint::next(&mut Vec::new(), simulation).write(&mut out);
         zstd::bulk::compress(&out.bytes, 1).map_err(Error::failure)
     }

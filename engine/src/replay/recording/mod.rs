@@ -5,6 +5,7 @@
 mod blocks;
 mod frame;
 mod journal;
+mod keyframes;
 mod recorder;
 mod replay;
 

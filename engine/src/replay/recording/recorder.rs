@@ -2,12 +2,12 @@
 
 use std::io::Write;
 
-use super::blocks::{BLOCK_BYTES, BlockWriter, Holds, MAX_BLOCK};
-use super::frame::{self, Ending, Fingerprint, Header, Keyframe, START};
+use super::blocks::{BLOCK_BYTES, BlockWriter, Holds};
+use super::frame::{self, Ending, Fingerprint, Header, START};
 use crate::Error;
 use crate::format::binary::Writer;
 use crate::replay::Scenario;
-use crate::sim::{Blobs, Extent, FileRead, Files, Simulation};
+use crate::sim::{BlobWriter, Blobs, Extent, Files, Simulation, Watch};
 
 /// Worlds up to this size also get keyframes early on and at the end, for short runs.
 const SMALL_WORLD: usize = 100_000;
@@ -36,6 +36,8 @@ impl Default for RecorderSettings {
 /// A tick's commands reach the output before the tick runs, so the recording of a crash holds
 /// its cause. Hashes are written in blocks; [`flush`](Self::flush) now and then to bound how many
 /// a kill loses.
+///
+/// Of the archive it writes only the blobs that the run reads or changes, each once.
 pub struct Recorder<W: Write> {
     blocks: BlockWriter<W>,
     frames: Writer,
@@ -46,6 +48,9 @@ pub struct Recorder<W: Write> {
     files_written: usize,
     marks: Vec<u16>,
     fingerprint: Fingerprint,
+    archive: Watch,
+    /// The sum of the archive that the recording starts from, or 0 if a replay builds it.
+    base: u128,
 }
 
 impl<W: Write> Recorder<W> {
@@ -61,12 +66,9 @@ impl<W: Write> Recorder<W> {
             Header { planned_ticks, ..Header::of(scenario, simulation, &settings.build) };
         let (files, archive) =
             (simulation.world().resource::<Files>(), simulation.world().resource::<Blobs>());
-        let is_stored = archive.start_recording(files);
-        let is_its_own_save = scenario.get("save").is_some() && simulation.is_fresh() && !is_stored;
-        let needs_start = header.first_tick > 0 && !is_its_own_save;
-        let start = needs_start.then(|| simulation.save_with(Extent::Changes)).transpose()?;
+        let needs_start = !simulation.is_as_built();
         header.overrides.extend(needs_start.then(|| format!("save={START}")));
-        crate::voxel::record_edits(simulation.world());
+        let base = if needs_start { archive.sum() } else { 0 };
         let mut recorder = Self {
             blocks: BlockWriter::new(out)?,
             frames: Writer::default(),
@@ -77,12 +79,22 @@ impl<W: Write> Recorder<W> {
             files_written: 0,
             marks: vec![0; header.parts.len()],
             fingerprint: Fingerprint::default(),
+            archive: files.watch_archive(base != 0),
+            base,
         };
-        header.write(&mut recorder.frames);
-        recorder.write_files(simulation)?;
-        if let Some(save) = start {
-            recorder.write_file(&FileRead { path: START.to_owned(), outcome: Ok(save.into()) })?;
+        if !needs_start {
+            // A keyframe replaces what the setup has put away, so the first must hold that too.
+            recorder.archive.add_written(archive.keys()?);
         }
+        crate::voxel::record_edits(simulation.world());
+        header.write(&mut recorder.frames);
+        frame::write_versions(&mut recorder.frames, simulation);
+        if needs_start {
+            recorder.flush()?;
+            frame::write_start(&mut recorder.frames, base);
+            recorder.write_state(simulation, Holds::Files)??;
+        }
+        recorder.write_files(simulation)?;
         recorder.write_tick(simulation)?;
         recorder.flush()?;
         Ok(recorder)
@@ -95,6 +107,8 @@ impl<W: Write> Recorder<W> {
             let cause = format!("the recording is at tick {ours} and the simulation at {theirs}");
             return Err(Error::input(cause));
         }
+        // Invariants and expectations read between ticks.
+        self.write_files(simulation)?;
         simulation.collect_mail();
         for order in simulation.pending_orders() {
             frame::write_order(&mut self.frames, order);
@@ -116,18 +130,24 @@ impl<W: Write> Recorder<W> {
         Ok(())
     }
 
+    /// Writes the files and the inherited blobs that have been read since the last call.
     fn write_files(&mut self, simulation: &Simulation) -> Result<(), Error> {
-        for read in &simulation.world().resource::<Files>().reads_from(self.files_written) {
+        for read in simulation.world().resource::<Files>().reads_from(self.files_written) {
             self.files_written += 1;
-            self.write_file(read)?;
+            // These are the start and the blobs of another recording, and this one has its own.
+            if self.base != 0 && read.path.starts_with(".store/") || read.path == START {
+                continue;
+            }
+            frame::write_file(&mut self.frames, &read);
+            self.holds = Holds::Files;
+            self.flush_if_full()?;
+        }
+        for blob in self.archive.take_read() {
+            frame::write_inherited(&mut self.frames, &blob);
+            self.holds = Holds::Files;
+            self.flush_if_full()?;
         }
         Ok(())
-    }
-
-    fn write_file(&mut self, read: &FileRead) -> Result<(), Error> {
-        frame::write_file(&mut self.frames, read);
-        self.holds = Holds::Files;
-        self.flush_if_full()
     }
 
     fn write_tick(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
@@ -141,15 +161,55 @@ impl<W: Write> Recorder<W> {
         if self.keyframe_interval == 0 || self.last_keyframe.replace(self.tick) == Some(self.tick) {
             return Ok(());
         }
-        let Ok(save) = simulation.save_with(Extent::Changes) else { return Ok(()) };
-        let (total, changed) = (self.fingerprint.total, self.marks.iter().copied().enumerate());
-        let fingerprint = Fingerprint { total, changed: changed.collect() };
-        let content = Keyframe { fingerprint, save }.to_bytes();
-        if content.len() > MAX_BLOCK {
-            return Ok(());
-        }
         self.flush()?;
-        self.blocks.write(&content, Holds::Keyframe, self.tick)
+        if self.write_changed_blobs(simulation.world().resource())? {
+            let changed = self.marks.iter().copied().enumerate().collect();
+            Fingerprint { total: self.fingerprint.total, changed }.write(&mut self.frames);
+            drop(self.write_state(simulation, Holds::Keyframe)?);
+        }
+        Ok(())
+    }
+
+    /// Says whether all could be read. Those that could not are tried again for the next keyframe.
+    fn write_changed_blobs(&mut self, archive: &Blobs) -> Result<bool, Error> {
+        let mut blocks = BlobWriter::default();
+        let mut unread = Vec::new();
+        for key in self.archive.take_written() {
+            let Ok(bytes) = archive.peek(&key) else {
+                unread.push(key);
+                continue;
+            };
+            if let Some(full) = blocks.push(&key, bytes.as_deref()) {
+                self.blocks.write(&full, Holds::Blobs, self.tick)?;
+            }
+        }
+        if let Some(last) = blocks.finish() {
+            self.blocks.write(&last, Holds::Blobs, self.tick)?;
+        }
+        let is_whole = unread.is_empty();
+        self.archive.add_written(unread);
+        Ok(is_whole)
+    }
+
+    /// Writes the pending frame and a save without blobs after it. The outer error is the output's,
+    /// and the inner one is why the state cannot be saved.
+    fn write_state(
+        &mut self,
+        simulation: &Simulation,
+        holds: Holds,
+    ) -> Result<Result<(), Error>, Error> {
+        let mut pending = std::mem::take(&mut self.frames.bytes);
+        let mut written = Ok(());
+        let saved = simulation.save_with(Extent::Sums { base: self.base }, &mut |bytes| {
+            written = self.blocks.stream(&mut pending, bytes, holds, self.tick);
+            written.clone()
+        });
+        written?;
+        match saved {
+            Ok(()) => self.blocks.write(&pending, holds, self.tick)?,
+            Err(_) => self.blocks.write(&[], Holds::Abandoned, self.tick)?,
+        }
+        Ok(saved)
     }
 
     fn flush_if_full(&mut self) -> Result<(), Error> {
@@ -168,6 +228,7 @@ impl<W: Write> Recorder<W> {
 
     /// Ends the recording and hands the output back.
     pub fn finish(mut self, simulation: &Simulation, ending: &Ending) -> Result<W, Error> {
+        self.write_files(simulation)?;
         if simulation.tick() == self.tick && simulation.ids().count() <= SMALL_WORLD {
             self.write_keyframe(simulation)?;
         }

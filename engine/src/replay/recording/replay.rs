@@ -1,30 +1,38 @@
 //! Reading a recording, and running it again.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Seek};
+use std::io::Read;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::blocks::{self, BlockReader, Head, Holds};
-use super::frame::{Ending, Fingerprint, Frame, Header, Keyframe, part_mark, total_mark};
+use super::blocks::{self, BlockReader, Holds};
+use super::frame::{Ending, Fingerprint, Frame, Header, Keyframe, START, part_mark, total_mark};
 use crate::Error;
 use crate::format::binary::Reader;
-use crate::replay::{Scenario, Script};
+use crate::replay::commands::Appender;
+use crate::replay::scenario::in_recording;
+use crate::replay::script::Recorded;
+use crate::replay::{CommandList, Scenario, Script};
 use crate::sim::{
-    Builder, Content, FileRead, Memory, NO_SUCH_FILE, Order, Simulation, refusal_path, total_hash,
+    ARCHIVE, Builder, Content, FileRead, Memory, NO_SUCH_FILE, Order, Save, Simulation, Upgrade,
+    Versions, recorded_path, refusal_path, total_hash,
 };
 
-/// The most bytes of files and commands that one tick may bring.
-const MAX_INPUT_BYTES: usize = 2 << 30;
-/// The most commands that a recording may have to become a [`Script`].
-const MAX_SCRIPT_COMMANDS: usize = 20_000_000;
+/// The most bytes of commands that one tick may bring.
+const MAX_COMMAND_BYTES: u64 = 2 << 30;
+/// The same of files, of which one may be a save.
+const MAX_FILE_BYTES: u64 = 2 * Simulation::MAX_SAVE_BYTES;
 
 /// Feeds a simulation what a recording holds, and checks the hash of every tick.
 ///
-/// It reads as it goes, so a recording of any length takes little memory.
+/// It reads as it goes, so a recording of any length takes little memory. What an earlier
+/// [version](crate::sim::Game::version) of the game recorded is migrated.
 pub struct Replay<R> {
-    blocks: BlockReader<R>,
+    pub(super) blocks: BlockReader<R>,
     block: Vec<u8>,
     used: usize,
+    /// A frame that has been read ahead, with its size.
+    peeked: Option<Result<(Frame, usize), Error>>,
     header: Header,
     scenario: Scenario,
     /// The latest that has been read, with its hashes.
@@ -34,8 +42,19 @@ pub struct Replay<R> {
     ending: Option<Ending>,
     has_failed_tick: bool,
     /// Inputs that have been read and not yet given.
-    files: Vec<FileRead>,
+    pub(super) files: Vec<FileRead>,
     orders: Vec<Order>,
+    /// The sum of the archive that the run began with.
+    base: u128,
+    /// The key of each blob of that archive among the files, by its path there.
+    blob_keys: BTreeMap<String, String>,
+    pub(super) versions: Versions,
+    /// To the game that has been started.
+    upgrade: Arc<Upgrade>,
+    /// The parts whose recorded hashes that game cannot have, by their old names and their new.
+    rehashed: Vec<String>,
+    /// If there are such parts: the latest keyframe that has been passed, with its tick.
+    passed_keyframe: Option<(u64, Vec<u8>)>,
 }
 
 impl Replay<()> {
@@ -52,6 +71,7 @@ impl<R: Read> Replay<R> {
             blocks: BlockReader::open(input)?,
             block: Vec::new(),
             used: 0,
+            peeked: None,
             header: Header::default(),
             scenario: Scenario::default(),
             tick: None,
@@ -61,11 +81,17 @@ impl<R: Read> Replay<R> {
             has_failed_tick: false,
             files: Vec::new(),
             orders: Vec::new(),
+            base: 0,
+            blob_keys: BTreeMap::new(),
+            versions: Versions::default(),
+            upgrade: Arc::default(),
+            rehashed: Vec::new(),
+            passed_keyframe: None,
         };
         let (Frame::Header(header), _) = replay.next_frame()? else {
             return Err(Error::input("the recording ends before its scenario"));
         };
-        replay.scenario = Scenario::parse(&header.file, &header.text)?;
+        replay.scenario = Scenario::parse(&header.file, &header.text).map_err(in_recording)?;
         header.overrides.iter().try_for_each(|assignment| replay.scenario.set(assignment))?;
         (replay.marks, replay.header) = (vec![0; header.parts.len()], header);
         if replay.read_tick()?.is_none() {
@@ -118,10 +144,37 @@ impl<R: Read> Replay<R> {
     /// Builds the world, whether or not it comes out as it did.
     #[doc(hidden)]
     pub fn start_unchecked(&mut self, builder: Builder) -> Result<Simulation, Error> {
+        self.build_world(builder, true)
+    }
+
+    /// Without `keeps_save`, the caller is about to load another state.
+    pub(super) fn build_world(
+        &mut self,
+        builder: Builder,
+        keeps_save: bool,
+    ) -> Result<Simulation, Error> {
+        self.upgrade_to(&builder);
+        let scenario = self.scenario.upgraded(&self.upgrade, keeps_save)?;
         let files = std::mem::take(&mut self.files);
-        let simulation =
-            self.scenario.build(builder.content(Memory::default()).earlier_reads(files), true);
-        simulation.map_err(|error| self.scenario.locate(error))
+        let builder = builder.content(Memory::default()).earlier_reads(files);
+        scenario.build_recorded(builder, self.upgrade.clone())
+    }
+
+    fn upgrade_to(&mut self, game: &Builder) {
+        self.upgrade = Arc::new(game.upgrade_from(&self.versions));
+        self.rehashed.clear();
+        for (old, new) in self.upgrade.rehashed() {
+            if self.header.parts.iter().any(|part| part == old) {
+                self.rehashed.extend(std::iter::once(old).chain(new).map(str::to_owned));
+            }
+        }
+        self.rehashed.dedup();
+    }
+
+    /// Once it has been started: the components and resources that have been migrated, renamed or
+    /// removed since the recording. Their hashes have changed, so they are compared at keyframes only.
+    pub fn migrated_parts(&self) -> &[String] {
+        &self.rehashed
     }
 
     /// Runs and checks the next tick. It returns `false` when the recording has no more.
@@ -140,7 +193,8 @@ impl<R: Read> Replay<R> {
     #[doc(hidden)]
     pub fn step_unfinished(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         self.files.drain(..).for_each(|read| simulation.settle_file(read));
-        self.orders.drain(..).try_for_each(|order| simulation.send_order(order))?;
+        let mut orders = self.orders.drain(..).filter_map(|order| self.upgrade.order(order));
+        orders.try_for_each(|order| simulation.send_order(order))?;
         simulation.step()
     }
 
@@ -155,7 +209,29 @@ impl<R: Read> Replay<R> {
     pub fn differing(&self, simulation: &mut Simulation) -> Option<Vec<String>> {
         let parts = simulation.part_hashes();
         let marks = parts.iter().map(|(name, hash)| (*name, part_mark(*hash)));
-        self.differing_marks(total_mark(total_hash(parts)), marks)
+        let mut parts = self.differing_marks(total_mark(total_hash(parts)), marks)?;
+        if self.rehashed.is_empty() {
+            return Some(parts);
+        }
+        // The archive holds entities as bytes, with the names of their fields.
+        parts.retain(|part| part != ARCHIVE && !self.rehashed.contains(part));
+        parts.extend(self.differing_from_keyframe(simulation));
+        Some(parts).filter(|parts| !parts.is_empty())
+    }
+
+    /// The migrated parts in which `simulation` differs from the keyframe of its tick, if there is one.
+    fn differing_from_keyframe(&self, simulation: &Simulation) -> Vec<String> {
+        let keyframe = self.passed_keyframe.as_ref().filter(|(tick, _)| *tick == self.tick());
+        let Some((_, save)) = keyframe else { return Vec::new() };
+        let differing = || {
+            let bytes = Save::current(save)?;
+            let save = Save::read(&bytes)?;
+            let differs = |part: &&String| {
+                *part != ARCHIVE && simulation.agrees_with(&save, part) != Ok(true)
+            };
+            Ok(self.rehashed.iter().filter(differs).cloned().collect())
+        };
+        differing().unwrap_or_else(|_: Error| self.rehashed.clone())
     }
 
     /// The same against the tick that another recording read last.
@@ -198,37 +274,44 @@ impl<R: Read> Replay<R> {
         )))
     }
 
-    /// Reads all of a recording that has just been opened. The tick on which its run failed is
-    /// the script's last.
+    /// Reads a recording that has just been opened, for the game of `builder`. The script has the
+    /// commands of `ticks`, and ends with those or with the recording. The tick on which its run
+    /// failed is the recording's last.
     #[doc(hidden)]
-    pub fn into_script(mut self) -> Result<Script, Error> {
-        let mut commands = Vec::new();
-        while let Some(orders) = self.skip()? {
-            commands.extend(orders.into_iter().map(|order| (self.tick(), order)));
-            if commands.len() > MAX_SCRIPT_COMMANDS {
-                let cause =
-                    format!("it has over {MAX_SCRIPT_COMMANDS} commands; extract a stretch");
-                return Err(Error::input(cause));
+    pub fn into_script(
+        mut self,
+        builder: &Builder,
+        ticks: RangeInclusive<u64>,
+    ) -> Result<Script, Error> {
+        self.upgrade_to(builder);
+        let (mut commands, mut count) = (Appender::default(), 0);
+        let mut last = self.tick();
+        while last < *ticks.end() && self.ending.is_none() {
+            if self.read_tick()?.is_some() || self.unfinished_tick().is_some() {
+                last += 1;
             }
+            let wanted = self.orders.drain(..).filter(|_| ticks.contains(&last));
+            for order in wanted.filter_map(|order| self.upgrade.order(order)) {
+                commands.push((last, order));
+                count += 1;
+            }
+            CommandList::check_len(count)?;
         }
-        let ticks = self.tick().saturating_add(self.unfinished_tick().is_some().into());
-        commands.extend(self.orders.into_iter().map(|order| (ticks, order)));
-        let files =
-            Arc::new(RecordedFiles(self.files.into_iter().map(|r| (r.path, r.outcome)).collect()));
-        Ok(Script::of_parts(self.scenario, files, commands.into(), ticks))
+        let scenario = self.scenario.upgraded(&self.upgrade, true)?;
+        let files = RecordedFiles(self.files.into_iter().map(|it| (it.path, it.outcome)).collect());
+        let recorded = Recorded { upgrade: self.upgrade, blob_keys: self.blob_keys };
+        Ok(Script::of_recording(scenario, Arc::new(files), recorded, commands.finish(), last))
     }
 
     /// The next frame and its size.
     fn next_frame(&mut self) -> Result<(Frame, usize), Error> {
+        if let Some(peeked) = self.peeked.take() {
+            return peeked;
+        }
         while self.used == self.block.len() {
-            let block = match self.blocks.head()? {
-                Some(head) if head.holds == Holds::Keyframe => {
-                    self.blocks.stored(head)?.map(|_| Vec::new())
-                }
-                Some(head) => self.blocks.content(head)?,
-                None => None,
+            let Some(block) = self.next_block()? else {
+                return Ok((Frame::End(Ending::CutShort), 0));
             };
-            let Some(block) = block else { return Ok((Frame::End(Ending::CutShort), 0)) };
             (self.block, self.used) = (block, 0);
         }
         let mut reader = Reader::new(&self.block[self.used..]);
@@ -236,6 +319,46 @@ impl<R: Read> Replay<R> {
         let size = self.block.len() - self.used - reader.remaining();
         self.used += size;
         Ok((frame, size))
+    }
+
+    /// The frames of the next block, which may have none.
+    fn next_block(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        let Some(head) = self.blocks.head()? else { return Ok(None) };
+        match head.holds {
+            Holds::Ticks | Holds::Files => self.blocks.content(head),
+            Holds::Keyframe if !self.rehashed.is_empty() => {
+                let Some(content) = self.blocks.content(head)? else { return Ok(None) };
+                if !content.is_empty() {
+                    let keyframe = Keyframe::read(content, self.blocks.version)?;
+                    self.passed_keyframe = Some((head.tick, keyframe.save));
+                }
+                Ok(Some(Vec::new()))
+            }
+            _ => Ok(self.blocks.stored(head)?.map(|_| Vec::new())),
+        }
+    }
+
+    /// Keeps a frame that holds a file or the like, and gives any other back.
+    pub(super) fn take_input(&mut self, frame: Frame) -> Option<Frame> {
+        match frame {
+            Frame::Versions(versions) => self.versions = versions,
+            Frame::File(read) => self.files.push(read),
+            Frame::Start { base, save } => {
+                self.base = base;
+                self.files.push(FileRead { path: START.to_owned(), outcome: Ok(save) });
+                if base != 0 {
+                    let path = recorded_path(base, "");
+                    self.files.push(FileRead { path, outcome: Ok(Arc::default()) });
+                }
+            }
+            Frame::Inherited((key, outcome)) => {
+                let path = recorded_path(self.base, &key);
+                self.blob_keys.insert(path.clone(), key);
+                self.files.push(FileRead { path, outcome });
+            }
+            other => return Some(other),
+        }
+        None
     }
 
     fn read_tick(&mut self) -> Result<Option<()>, Error> {
@@ -247,89 +370,76 @@ impl<R: Read> Replay<R> {
     }
 
     fn read_frames(&mut self) -> Result<Option<()>, Error> {
-        let mut bytes = 0;
+        let mut sizes = InputSizes::default();
         while self.ending.is_none() {
             let (frame, size) = self.next_frame()?;
-            bytes += size + size_of::<Order>();
-            match frame {
-                _ if bytes > MAX_INPUT_BYTES => {
-                    return Err(Error::input("one tick has over 2 GiB of inputs"));
-                }
-                Frame::File(read) => self.files.push(read),
-                Frame::Order(order) => self.orders.push(order),
-                Frame::Tick(fingerprint) => {
+            sizes.add(&frame, size)?;
+            match self.take_input(frame) {
+                None => {}
+                Some(Frame::Order(order)) => self.orders.push(order),
+                Some(Frame::Tick(fingerprint)) => {
                     let tick = self.tick.map_or(self.header.first_tick, |t| t.saturating_add(1));
                     return self.arrive(tick, &fingerprint).map(Some);
                 }
-                Frame::Unfinished => self.has_failed_tick = true,
-                Frame::End(ending) => self.ending = Some(ending),
-                Frame::Header(_) => return Err(Error::input("the recording has a second header")),
+                Some(Frame::Unfinished) => self.has_failed_tick = true,
+                Some(Frame::End(ending)) => self.ending = Some(ending),
+                Some(_) => return Err(Error::input("the recording has a second header")),
             }
         }
         Ok(None)
     }
 
+    /// Carries on from the keyframe that the blocks have just been read to.
+    pub(super) fn go_on_from(&mut self, tick: u64, fingerprint: &Fingerprint) -> Result<(), Error> {
+        (self.block, self.used) = (Vec::new(), 0);
+        self.peeked = None;
+        self.arrive(tick, fingerprint)
+    }
+
     fn arrive(&mut self, tick: u64, fingerprint: &Fingerprint) -> Result<(), Error> {
         (self.tick, self.total) = (Some(tick), fingerprint.total);
-        fingerprint.changed.iter().try_for_each(|&(part, mark)| {
-            let known = self.marks.get_mut(part);
-            known.map(|known| *known = mark).ok_or_else(|| Error::input("a part is unknown"))
-        })
+        for &(part, mark) in &fingerprint.changed {
+            *self.marks.get_mut(part).ok_or_else(|| Error::input("a part is unknown"))? = mark;
+        }
+        self.read_ahead();
+        Ok(())
+    }
+
+    /// Takes the files that follow a tick's hash: its invariants may have been the first to read
+    /// them. The next frame of another kind, or an error, waits for the next tick.
+    fn read_ahead(&mut self) {
+        let mut sizes = InputSizes::default();
+        while self.peeked.is_none() {
+            let next = self.next_frame().and_then(|(frame, size)| {
+                sizes.add(&frame, size)?;
+                Ok(self.take_input(frame).map(|frame| (frame, size)))
+            });
+            self.peeked = next.transpose();
+        }
     }
 }
 
-impl<R: Read + Seek> Replay<R> {
-    /// The ticks that have a keyframe, in order.
-    #[doc(hidden)]
-    pub fn keyframes(&mut self) -> Result<Vec<u64>, Error> {
-        let heads = self.blocks.index()?.into_iter();
-        Ok(heads.filter(|head| head.holds == Holds::Keyframe).map(|head| head.tick).collect())
-    }
+/// The bytes that one tick has brought.
+#[derive(Default)]
+struct InputSizes {
+    commands: u64,
+    files: u64,
+}
 
-    /// The [save](Simulation::save) that was made on `tick`, if there is one.
-    #[doc(hidden)]
-    pub fn keyframe(&mut self, tick: u64) -> Result<Option<Vec<u8>>, Error> {
-        let (heads, resume) = (self.blocks.index()?, self.blocks.next);
-        let head =
-            heads.into_iter().find(|head| head.holds == Holds::Keyframe && head.tick == tick);
-        let content = head.map(|head| self.content_at(head)).transpose()?;
-        self.blocks.go_to(resume)?;
-        content.map(|content| Ok(Keyframe::read(&content)?.save)).transpose()
-    }
-
-    /// In place of [`start`](Self::start): builds the world and loads the
-    /// last keyframe at or before `tick`, if there is one. That state was made by the
-    /// [`build`](Self::build) that recorded it.
-    pub fn seek(&mut self, builder: Builder, tick: u64) -> Result<Simulation, Error> {
-        let mut heads = self.blocks.index()?;
-        let last =
-            heads.iter().rposition(|head| head.holds == Holds::Keyframe && head.tick <= tick);
-        heads.truncate(last.map_or(0, |last| last + 1));
-        let Some(head) = heads.pop() else { return self.start_unchecked(builder) };
-        self.files.clear();
-        for head in heads.into_iter().filter(|head| head.holds == Holds::Files) {
-            let content = self.content_at(head)?;
-            let mut reader = Reader::new(&content);
-            while reader.remaining() > 0 {
-                if let Frame::File(read) = Frame::read(&mut reader)? {
-                    self.files.push(read);
-                }
-            }
+impl InputSizes {
+    fn add(&mut self, frame: &Frame, size: usize) -> Result<(), Error> {
+        match frame {
+            Frame::File(_) | Frame::Start { .. } | Frame::Inherited(_) => self.files += size as u64,
+            _ => self.commands += size as u64,
         }
-        let keyframe = Keyframe::read(&self.content_at(head)?)?;
-        (self.block, self.used) = (Vec::new(), 0);
-        self.arrive(head.tick, &keyframe.fingerprint)?;
-        let mut simulation = self.start_unchecked(builder)?;
-        simulation.load(&keyframe.save).map_err(|error| {
-            Error::input(format_args!("the keyframe of tick {} does not load: {error}", head.tick))
-        })?;
-        Ok(simulation)
-    }
-
-    fn content_at(&mut self, head: Head) -> Result<Vec<u8>, Error> {
-        self.blocks.go_to(head.place)?;
-        self.blocks.head()?;
-        self.blocks.content(head)?.ok_or_else(|| Error::input("the file has shrunk"))
+        // Each frame also takes some memory of its own, however short it is.
+        self.commands += size_of::<Order>() as u64;
+        if self.commands > MAX_COMMAND_BYTES || self.files > MAX_FILE_BYTES {
+            let [commands, files] = [MAX_COMMAND_BYTES, MAX_FILE_BYTES].map(|bytes| bytes >> 30);
+            let cause = format!("one tick has over {commands} GiB of commands or {files} of files");
+            return Err(Error::input(cause));
+        }
+        Ok(())
     }
 }
 

@@ -51,6 +51,7 @@ pub fn feature(game: &mut Game) {
     game.guard(guard)
         .cache::<Courses>()
         .section("tracks", load)
+        .entity_tables("tracks.each")
         .system(Phase::Motion, follow_tracks);
 }
 

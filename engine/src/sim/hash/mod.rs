@@ -66,16 +66,16 @@ impl Hasher {
         self.last = None;
     }
 
-    pub(super) fn update(&mut self, world: &mut World) -> &[(&'static str, StateHash)] {
+    pub(super) fn update(&mut self, world: &World) -> &[(&'static str, StateHash)] {
         let _zone = profile::zone(profile::Work::Engine, "hash");
-        let window = Window { after: self.last, until: world.change_tick() };
+        let window = Window { after: self.last, until: world.read_change_tick() };
         self.rows.update(world);
         for ((key, part), (_, hash)) in self.sums.iter_mut().zip(&mut self.parts) {
             let sum = part.update(world, &self.rows, window);
             hash.0 = if sum == 0 { 0 } else { mix(sum.wrapping_add(*key)) };
         }
         // Any later write must carry a later change tick.
-        self.last = Some(world.increment_change_tick());
+        self.last = Some(world.as_unsafe_world_cell_readonly().increment_change_tick());
         &self.parts
     }
 }

@@ -13,8 +13,8 @@ use crate::format::{Value, toml_text};
 use crate::math::Position;
 use crate::profile;
 use crate::sim::{
-    Blobs, Clock, Files, Game, Id, Ids, Job, Notice, Report, Workers, discard, put_away,
-    spawn_tables,
+    Blobs, Clock, Files, Game, Id, Ids, InputUpgrade, Job, Notice, Report, Workers, discard,
+    put_away, spawn_tables,
 };
 use crate::space::{Family, Parent, Poses};
 use crate::stream::{Territory, pack, unpack};
@@ -89,7 +89,8 @@ pub(super) fn feature(game: &mut Game) {
 }
 
 fn read(world: &World, path: &str) -> Result<Arc<[u8]>, Error> {
-    world.resource::<Files>().read_confined(path, MAX_SCENE_BYTES)
+    let bytes = world.resource::<Files>().read_confined(path, MAX_SCENE_BYTES)?;
+    Ok(InputUpgrade::entities_in_file(world, path, "spawn", bytes))
 }
 
 fn parse(path: &str, bytes: &[u8]) -> Result<Scene, Error> {

@@ -97,4 +97,5 @@ fn load(Written { most, player, vessel }: Written, setup: &mut Setup) -> Result<
 
 pub(super) fn feature(game: &mut Game) {
     game.cache::<Players>().section("players", load);
+    game.entity_tables("players.player").entity_tables("players.vessel");
 }

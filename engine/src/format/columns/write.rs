@@ -1,0 +1,575 @@
+//! From `Serialize` types to blocks of columns.
+
+use foldhash::HashMap;
+use serde::ser::{self, Serialize};
+
+use super::maths::maths_part;
+use super::{MAX_ROWS, MAX_TUPLE, bits, tag};
+use crate::Error;
+use crate::format::binary::Writer;
+use crate::format::encode::{self, Collector, Encoder};
+use crate::format::exact::{DECIMAL, POSITION, RawNumber};
+use crate::format::value::TABLE;
+use crate::format::{ID, Value, parse_id};
+
+/// A block ends once it has about this many values and bytes, which bounds the memory for it.
+const BLOCK_WEIGHT: usize = 1 << 18;
+
+/// Writes values of one type as blocks, each after its length in bytes.
+#[derive(Default)]
+pub(crate) struct ColumnWriter {
+    out: Writer,
+    root: Node,
+}
+
+impl ColumnWriter {
+    /// The column of `rows`, of which there are at most [`MAX_ROWS`].
+    pub(crate) fn column_of<T: Serialize + 'static>(rows: &[&T]) -> Result<Vec<u8>, Error> {
+        let mut writer = Self::default();
+        match rows {
+            [first, rest @ ..] if maths_part(*first, 0).is_some() => {
+                writer.push(first)?;
+                let mut place = 0;
+                writer.root.repeat(rows.len(), &mut |numbers| {
+                    numbers.extend(rest.iter().map(|row| maths_part(*row, place).unwrap_or(0)));
+                    place += 1;
+                });
+            }
+            _ => rows.iter().try_for_each(|row| writer.push(row))?,
+        }
+        Ok(writer.finish())
+    }
+
+    /// Adds what [`Value::of`] would make of `value`. After an error the writer is of no use.
+    #[inline]
+    pub(crate) fn push<T: Serialize>(&mut self, value: &T) -> Result<(), Error> {
+        value.serialize(Place::new(&mut self.root, 0))?;
+        self.end_row();
+        Ok(())
+    }
+
+    pub(crate) fn push_value(&mut self, value: &Value) {
+        self.root.push_value(value);
+        self.end_row();
+    }
+
+    #[inline]
+    fn end_row(&mut self) {
+        let rows = self.root.tags.len();
+        // Weighing visits every node, so it is not done for every row.
+        let is_weighed = rows.is_power_of_two() || rows.is_multiple_of(128);
+        if is_weighed && (rows == MAX_ROWS || self.root.weight() >= BLOCK_WEIGHT) {
+            self.end_block();
+        }
+    }
+
+    fn end_block(&mut self) {
+        let mut block = Writer::default();
+        std::mem::take(&mut self.root).write(&mut block);
+        self.out.sized(&block.bytes);
+    }
+
+    pub(crate) fn finish(mut self) -> Vec<u8> {
+        if !self.root.tags.is_empty() {
+            self.end_block();
+        }
+        self.out.bytes
+    }
+}
+
+/// What a block's values have at one place.
+#[derive(Default)]
+struct Node {
+    tags: Vec<u8>,
+    numbers: Vec<i128>,
+    bytes: Vec<u8>,
+    items: Vec<Node>,
+    fields: Vec<(Box<str>, Node)>,
+    field_numbers: HashMap<Box<str>, usize>,
+    /// The lists of fields that tables have had here.
+    layouts: Vec<Vec<usize>>,
+    layout_numbers: HashMap<Vec<usize>, usize>,
+}
+
+impl Node {
+    #[inline]
+    fn push(&mut self, tag: u8, number: i128) {
+        self.tags.push(tag);
+        self.numbers.push(number);
+    }
+
+    fn push_bytes(&mut self, tag: u8, bytes: &[u8]) {
+        self.push(tag, bytes.len() as i128);
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    #[inline]
+    fn item(&mut self, index: usize) -> &mut Self {
+        if index >= self.items.len() {
+            self.items.resize_with(index + 1, Self::default);
+        }
+        &mut self.items[index]
+    }
+
+    /// The number of the field `name`, which is `guess` if the table is like the first.
+    #[inline]
+    fn field(&mut self, name: &str, guess: usize) -> usize {
+        match self.fields.get(guess) {
+            Some((known, _)) if **known == *name => guess,
+            _ => self.find_field(name),
+        }
+    }
+
+    fn find_field(&mut self, name: &str) -> usize {
+        if let Some(number) = self.field_numbers.get(name) {
+            return *number;
+        }
+        self.field_numbers.insert(name.into(), self.fields.len());
+        self.fields.push((name.into(), Self::default()));
+        self.fields.len() - 1
+    }
+
+    fn push_layout(&mut self, layout: &[usize]) {
+        let number = self.layout_numbers.get(layout).copied().unwrap_or_else(|| {
+            self.layout_numbers.insert(layout.to_vec(), self.layouts.len());
+            self.layouts.push(layout.to_vec());
+            self.layouts.len() - 1
+        });
+        self.push(tag::TABLE, number as i128);
+    }
+
+    /// Starts a variant with data, which is a table of one, and returns the node of the data.
+    fn push_variant(&mut self, variant: &str) -> &mut Self {
+        let number = self.field(variant, 0);
+        self.push_layout(&[number]);
+        &mut self.fields[number].1
+    }
+
+    fn push_list(&mut self, items: &[Value]) {
+        self.push(tag::LIST, items.len() as i128);
+        items.iter().for_each(|item| self.item(0).push_value(item));
+    }
+
+    fn push_value(&mut self, value: &Value) {
+        match value {
+            Value::Null => self.tags.push(tag::NULL),
+            Value::Bool(flag) => self.push(tag::BOOL, (*flag).into()),
+            Value::Int(number) => self.push(tag::INT, *number),
+            Value::F32(number) => self.push(tag::F32, number.to_bits().into()),
+            Value::F64(number) => self.push(tag::F64, number.to_bits().into()),
+            Value::Id(bits) => self.push(tag::ID, bits.cast_signed()),
+            Value::Decimal(text) => self.push_bytes(tag::DECIMAL, text.as_bytes()),
+            Value::Text(text) => self.push_bytes(tag::TEXT, text.as_bytes()),
+            Value::Bytes(bytes) => self.push_bytes(tag::BYTES, bytes),
+            Value::List(items) => self.push_list(items),
+            Value::Position(items) => {
+                self.tags.push(tag::POSITION);
+                self.item(0).push_list(items);
+            }
+            Value::Table(fields) => {
+                let mut layout = Vec::with_capacity(fields.len());
+                for (name, field) in fields {
+                    let number = self.field(name, layout.len());
+                    self.fields[number].1.push_value(field);
+                    layout.push(number);
+                }
+                self.push_layout(&layout);
+            }
+            Value::Map(entries) => {
+                self.push(tag::MAP, entries.len() as i128);
+                for (key, entry) in entries {
+                    self.item(0).push_value(key);
+                    self.item(1).push_value(entry);
+                }
+            }
+        }
+    }
+
+    /// Makes `rows` rows in the form of the one that it has. `add` adds the numbers of each leaf.
+    fn repeat(&mut self, rows: usize, add: &mut dyn FnMut(&mut Vec<i128>)) {
+        self.tags.resize(rows, self.tags[0]);
+        if self.items.is_empty() && self.fields.is_empty() {
+            return add(&mut self.numbers);
+        }
+        if let Some(&layout) = self.numbers.first() {
+            self.numbers.resize(rows, layout);
+        }
+        let fields = self.fields.iter_mut().map(|(_, field)| field);
+        self.items.iter_mut().chain(fields).for_each(|child| child.repeat(rows, add));
+    }
+
+    fn weight(&self) -> usize {
+        let children = self.items.iter().chain(self.fields.iter().map(|(_, field)| field));
+        self.tags.len() + self.bytes.len() + children.map(Self::weight).sum::<usize>()
+    }
+
+    fn write(&self, out: &mut Writer) {
+        let first = self.tags.first().copied().unwrap_or_default();
+        if self.tags.iter().fold(0, |varying, tag| varying | (tag ^ first)) == 0 {
+            bits::write_repeated(first.into(), self.tags.len(), out);
+        } else {
+            bits::write(&Vec::from_iter(self.tags.iter().map(|tag| i128::from(*tag))), out);
+        }
+        bits::write(&self.numbers, out);
+        out.sized(&self.bytes);
+        out.list(&self.layouts, |out, layout| out.list(layout, |out, field| out.count(*field)));
+        out.count(self.items.len());
+        self.items.iter().for_each(|item| item.write(out));
+        out.count(self.fields.len());
+        self.fields.iter().for_each(|(name, field)| field.write(out.text(name)));
+    }
+}
+
+/// The newtype, of those that our serializers know, that a value is directly in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Inside {
+    Nothing,
+    Decimal,
+    Id,
+}
+
+/// The serializer for one value.
+struct Place<'a> {
+    node: &'a mut Node,
+    depth: usize,
+    inside: Inside,
+}
+
+impl<'a> Place<'a> {
+    #[inline]
+    fn new(node: &'a mut Node, depth: usize) -> Self {
+        Self { node, depth, inside: Inside::Nothing }
+    }
+
+    #[inline]
+    fn put(self, tag: u8, number: i128) -> Result<(), Error> {
+        self.node.push(tag, number);
+        Ok(())
+    }
+
+    fn in_variant(self, variant: &str) -> Result<Self, Error> {
+        Ok(Self::new(self.node.push_variant(variant), encode::deeper(self.depth)?))
+    }
+
+    #[inline]
+    fn open_list(self, is_tuple: bool) -> Result<List<'a>, Error> {
+        Ok(List { node: self.node, depth: encode::deeper(self.depth)?, is_tuple, length: 0 })
+    }
+}
+
+macro_rules! integers {
+    ($($method:ident($type:ty),)*) => {$(
+        #[inline]
+        fn $method(self, number: $type) -> Result<(), Error> {
+            self.put(tag::INT, number.into())
+        }
+    )*};
+}
+
+impl<'a> ser::Serializer for Place<'a> {
+    type Ok = ();
+    type Error = Error;
+    type SerializeSeq = List<'a>;
+    type SerializeTuple = List<'a>;
+    type SerializeTupleStruct = List<'a>;
+    type SerializeTupleVariant = List<'a>;
+    type SerializeMap = Map<'a>;
+    type SerializeStruct = Table<'a>;
+    type SerializeStructVariant = Table<'a>;
+
+    /// Types write what they write as text, since only that form describes itself. Exact numbers
+    /// and ids ask again inside their newtypes, and then give their bits.
+    #[inline]
+    fn is_human_readable(&self) -> bool {
+        self.inside == Inside::Nothing
+    }
+
+    integers! {
+        serialize_i8(i8),
+        serialize_i16(i16),
+        serialize_i32(i32),
+        serialize_i64(i64),
+        serialize_i128(i128),
+        serialize_u8(u8),
+        serialize_u16(u16),
+        serialize_u32(u32),
+        serialize_u64(u64),
+    }
+
+    #[inline]
+    fn serialize_u128(self, number: u128) -> Result<(), Error> {
+        match self.inside {
+            Inside::Id => self.node.push(tag::ID, number.cast_signed()),
+            _ => self.node.push_value(&Value::of(&number)?),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn serialize_bool(self, flag: bool) -> Result<(), Error> {
+        self.put(tag::BOOL, flag.into())
+    }
+
+    // CPUs disagree on the bits of a NaN.
+    #[inline]
+    fn serialize_f32(self, number: f32) -> Result<(), Error> {
+        self.put(tag::F32, if number.is_nan() { f32::NAN } else { number }.to_bits().into())
+    }
+
+    #[inline]
+    fn serialize_f64(self, number: f64) -> Result<(), Error> {
+        self.put(tag::F64, if number.is_nan() { f64::NAN } else { number }.to_bits().into())
+    }
+
+    fn serialize_char(self, character: char) -> Result<(), Error> {
+        self.serialize_str(character.encode_utf8(&mut [0; 4]))
+    }
+
+    fn serialize_str(self, text: &str) -> Result<(), Error> {
+        match self.inside {
+            Inside::Id if let Some(id) = parse_id(text) => {
+                self.node.push(tag::ID, id.cast_signed());
+            }
+            Inside::Decimal => self.node.push_bytes(tag::DECIMAL, text.as_bytes()),
+            _ => self.node.push_bytes(tag::TEXT, text.as_bytes()),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn serialize_bytes(self, bytes: &[u8]) -> Result<(), Error> {
+        match self.inside {
+            Inside::Decimal if let Some(number) = RawNumber::from_bytes(bytes) => {
+                self.node.push(tag::EXACT + number.scale as u8, number.bits);
+            }
+            _ => self.node.push_bytes(tag::BYTES, bytes),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn serialize_none(self) -> Result<(), Error> {
+        self.node.tags.push(tag::NULL);
+        Ok(())
+    }
+
+    #[inline]
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Error> {
+        value.serialize(Place::new(self.node, self.depth))?;
+        if self.node.tags.last() == Some(&tag::NULL) { Err(encode::some_none()) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn serialize_unit(self) -> Result<(), Error> {
+        ser::SerializeStruct::end(Table::new(self.node, self.depth))
+    }
+
+    #[inline]
+    fn serialize_unit_struct(self, _: &str) -> Result<(), Error> {
+        self.serialize_unit()
+    }
+
+    fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> Result<(), Error> {
+        let number = self.node.field(variant, 0);
+        self.put(tag::NAME, number as i128)
+    }
+
+    #[inline(always)]
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        name: &'static str,
+        value: &T,
+    ) -> Result<(), Error> {
+        let Self { mut node, depth, .. } = self;
+        let inside = match name {
+            DECIMAL => Inside::Decimal,
+            ID => Inside::Id,
+            POSITION => {
+                node.tags.push(tag::POSITION);
+                node = node.item(0);
+                Inside::Nothing
+            }
+            TABLE => {
+                node.push_value(&Encoder::at(depth).serialize_newtype_struct(name, value)?);
+                return Ok(());
+            }
+            _ => Inside::Nothing,
+        };
+        value.serialize(Place { node, depth, inside })
+    }
+
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        value: &T,
+    ) -> Result<(), Error> {
+        value.serialize(self.in_variant(variant)?)
+    }
+
+    #[inline]
+    fn serialize_seq(self, _: Option<usize>) -> Result<List<'a>, Error> {
+        self.open_list(false)
+    }
+
+    #[inline]
+    fn serialize_tuple(self, length: usize) -> Result<List<'a>, Error> {
+        self.open_list(length <= MAX_TUPLE)
+    }
+
+    #[inline]
+    fn serialize_tuple_struct(self, _: &str, length: usize) -> Result<List<'a>, Error> {
+        self.serialize_tuple(length)
+    }
+
+    fn serialize_tuple_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        length: usize,
+    ) -> Result<List<'a>, Error> {
+        self.in_variant(variant)?.serialize_tuple(length)
+    }
+
+    fn serialize_map(self, length: Option<usize>) -> Result<Map<'a>, Error> {
+        Ok(Map { node: self.node, entries: Encoder::at(self.depth).serialize_map(length)? })
+    }
+
+    #[inline]
+    fn serialize_struct(self, _: &str, _: usize) -> Result<Table<'a>, Error> {
+        Ok(Table::new(self.node, encode::deeper(self.depth)?))
+    }
+
+    fn serialize_struct_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        length: usize,
+    ) -> Result<Table<'a>, Error> {
+        self.in_variant(variant)?.serialize_struct("", length)
+    }
+}
+
+struct List<'a> {
+    node: &'a mut Node,
+    depth: usize,
+    /// Whether each item has a node of its own.
+    is_tuple: bool,
+    length: usize,
+}
+
+macro_rules! lists {
+    ($($trait:ident::$method:ident),*) => {$(
+        impl ser::$trait for List<'_> {
+            type Ok = ();
+            type Error = Error;
+
+            #[inline(always)]
+            fn $method<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
+                let item = self.node.item(if self.is_tuple { self.length } else { 0 });
+                self.length += 1;
+                value.serialize(Place::new(item, self.depth))
+            }
+
+            #[inline]
+            fn end(self) -> Result<(), Error> {
+                match self.is_tuple {
+                    false => self.node.push(tag::LIST, self.length as i128),
+                    true if self.length <= MAX_TUPLE => {
+                        self.node.tags.push(tag::TUPLE + self.length as u8);
+                    }
+                    true => return Err(Error::input("a tuple has more items than it says")),
+                }
+                Ok(())
+            }
+        }
+    )*};
+}
+
+lists!(
+    SerializeSeq::serialize_element,
+    SerializeTuple::serialize_element,
+    SerializeTupleStruct::serialize_field,
+    SerializeTupleVariant::serialize_field
+);
+
+struct Table<'a> {
+    node: &'a mut Node,
+    depth: usize,
+    length: usize,
+    /// The numbers of the fields so far. It stays empty while they are 0, 1, 2 and so on.
+    layout: Vec<usize>,
+}
+
+impl<'a> Table<'a> {
+    #[inline]
+    fn new(node: &'a mut Node, depth: usize) -> Self {
+        Self { node, depth, length: 0, layout: Vec::new() }
+    }
+}
+
+macro_rules! tables {
+    ($($trait:ident),*) => {$(
+        impl ser::$trait for Table<'_> {
+            type Ok = ();
+            type Error = Error;
+
+            #[inline(always)]
+            fn serialize_field<T: Serialize + ?Sized>(
+                &mut self,
+                name: &'static str,
+                value: &T,
+            ) -> Result<(), Error> {
+                let number = self.node.field(name, self.length);
+                if number != self.length || !self.layout.is_empty() {
+                    self.layout.extend(self.layout.len()..self.length);
+                    self.layout.push(number);
+                }
+                self.length += 1;
+                let place = Place::new(&mut self.node.fields[number].1, self.depth);
+                value.serialize(place).map_err(|error| error.under(name))
+            }
+
+            #[inline]
+            fn end(mut self) -> Result<(), Error> {
+                let is_as_first = |first: &Vec<usize>| first.iter().copied().eq(0..self.length);
+                if self.layout.is_empty() && self.node.layouts.first().is_some_and(is_as_first) {
+                    self.node.push(tag::TABLE, 0);
+                } else {
+                    self.layout.extend(self.layout.len()..self.length);
+                    self.node.push_layout(&self.layout);
+                }
+                Ok(())
+            }
+        }
+    )*};
+}
+
+tables!(SerializeStruct, SerializeStructVariant);
+
+/// A map goes through [`Value`], which puts its entries in order.
+struct Map<'a> {
+    node: &'a mut Node,
+    entries: Collector<(Value, Value)>,
+}
+
+impl ser::SerializeMap for Map<'_> {
+    type Ok = ();
+    type Error = Error;
+
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Error> {
+        self.entries.serialize_key(key)
+    }
+
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
+        self.entries.serialize_value(value)
+    }
+
+    fn end(self) -> Result<(), Error> {
+        self.node.push_value(&ser::SerializeMap::end(self.entries)?);
+        Ok(())
+    }
+}
