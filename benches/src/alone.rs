@@ -36,6 +36,7 @@ pub(crate) fn serve(arguments: &[String]) -> Result<String, String> {
     let tick_ms = match side.as_str() {
         "fleet" => crate::sailing::house::sail(count).map_err(|error| error.to_string())?,
         "digger" => crate::voxels::fly(count).map_err(|error| error.to_string())?,
+        "crowd" | "saved crowd" => crate::saves::run_alone(count, side != "crowd")?,
         "traveller" => crate::streaming::travel(count)?,
         _ => crate::space::index::run_alone(side, count, per_cell)?,
     };

@@ -6,6 +6,7 @@ mod alone;
 mod noise;
 mod rollback;
 mod sailing;
+mod saves;
 mod seek;
 mod space;
 mod streaming;
@@ -28,12 +29,17 @@ struct Comparison {
 type Compare = fn() -> Result<Comparison, String>;
 
 /// Each with the least ratio that it aims for.
-const COMPARISONS: [(&str, f64, Compare); 24] = [
+const COMPARISONS: [(&str, f64, Compare); 29] = [
     ("move", 4.0, motion::compare_moving),
     ("hash", 0.67, motion::compare_hashing),
     ("noise", 1.0, noise::compare),
     ("rollback", 0.5, rollback::compare),
     ("seek", 50.0, seek::compare),
+    ("save", 1.0 / 10.0, saves::compare_saving),
+    ("load", 1.0 / 30.0, saves::compare_loading_over_same),
+    ("load-empty", 1.0 / 30.0, saves::compare_loading_into_empty),
+    ("save-size", 1.0, saves::compare_size),
+    ("save-memory", 1.0 / 1.5, saves::compare_memory),
     ("index-dense", 3.0, index::compare_dense),
     ("index-sparse", 8.0, index::compare_sparse),
     ("index-memory", 3.0, index::compare_memory),
@@ -78,9 +84,10 @@ fn main() -> ExitCode {
         match compare() {
             Ok(Comparison { ratio, detail }) => {
                 let verdict = if ratio >= target { "met" } else { "MISSED" };
+                let places = if ratio < 0.5 { 3 } else { 2 };
                 let line = format!(
-                    "{name} {ratio:.2} (target {} {verdict}) {detail}",
-                    (target * 100.0).round() / 100.0
+                    "{name} {ratio:.places$} (target {} {verdict}) {detail}",
+                    (target * 1000.0).round() / 1000.0
                 );
                 if writeln!(std::io::stdout(), "{line}").is_err() {
                     break;
