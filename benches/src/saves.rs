@@ -70,7 +70,8 @@ fn compare_loading(present: u64) -> Result<Comparison, String> {
     const ROUNDS: usize = 10;
     let mut ticking = crowd(ENTITIES).map_err(text)?;
     tick(&mut ticking);
-    let (save, hash) = (ticking.save().map_err(text)?, ticking.hash());
+    let save = ticking.save().map_err(text)?;
+    let hash = ticking.hash();
     let worlds = (0..crate::timing::WARM_UP + ROUNDS).map(|_| crowd(present));
     let mut worlds = worlds.collect::<Result<Vec<_>, _>>().map_err(text)?;
     let mut unused = worlds.iter_mut();
@@ -101,7 +102,8 @@ pub(crate) fn compare_size() -> Result<Comparison, String> {
 /// those two in ms.
 pub(crate) fn run_alone(count: u64, is_saved: bool) -> Result<f64, String> {
     let mut first = crowd(count).map_err(text)?;
-    let (hash, began) = (first.hash(), std::time::Instant::now());
+    let hash = first.hash();
+    let began = std::time::Instant::now();
     if is_saved {
         let save = first.save().map_err(text)?;
         drop(first);

@@ -154,7 +154,8 @@ fn store(bytes: &[u8]) -> Outcome {
     let path = folder.path().join("w.db");
     std::fs::write(&path, seeds::STORE).unwrap();
     let mut rows = seeds::split(bytes).into_iter().map(|(_, content)| content);
-    let (versions, entry) = (rows.next(), rows.next().unwrap_or_default());
+    let versions = rows.next();
+    let entry = rows.next().unwrap_or_default();
     let checksum = xxh3_64_with_seed(entry, xxh3_64(b"7")).cast_signed();
     let database = rusqlite::Connection::open(&path).unwrap();
     database.execute("UPDATE head SET versions = ?1", [versions]).unwrap();

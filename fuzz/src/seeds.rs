@@ -30,7 +30,8 @@ fn block(holds: usize, content: &[u8]) -> Vec<u8> {
 }
 
 fn unwrap_blocks(recording: &[u8]) -> Vec<u8> {
-    let (mut rest, mut input) = (&recording[12..], vec![recording[8]]);
+    let mut rest = &recording[12..];
+    let mut input = vec![recording[8]];
     while let Some((head, after)) = rest.split_first_chunk::<32>() {
         let [stored, whole, _, _, holds] =
             std::array::from_fn(|at| u32::from_le_bytes(head.as_chunks().0[at]) as usize);

@@ -37,7 +37,8 @@ struct Live {
 
 impl Live {
     fn new() -> Self {
-        let (folder, mut simulation) = (TempDir::new().unwrap(), world(OPEN));
+        let folder = TempDir::new().unwrap();
+        let mut simulation = world(OPEN);
         let store = Store::open(folder.path().join("w.db"), &mut simulation).unwrap();
         let mut live = Self { simulation, store, folder };
         live.walk(9);
@@ -163,7 +164,8 @@ fn closing_waits_for_a_backup_so_that_the_main_file_is_whole() {
         std::thread::sleep(std::time::Duration::from_millis(300));
         drop(reader);
     });
-    let (hash, copy) = (live.simulation.hash(), live.path("copy.db"));
+    let hash = live.simulation.hash();
+    let copy = live.path("copy.db");
     let Live { simulation, store, folder } = live;
     drop((simulation, store));
     backup.join().unwrap();
@@ -214,7 +216,8 @@ fn a_read_only_store_is_called_that() {
     use std::os::unix::process::CommandExt;
 
     let live = Live::new();
-    let (copy, program) = (live.copy(), live.path("farwater"));
+    let copy = live.copy();
+    let program = live.path("farwater");
     fs::write(live.path("a.toml"), scenario(OPEN)).unwrap();
     // Root may write anything, so it hands over to a user who may not reach the build folder.
     assert!(

@@ -1,11 +1,15 @@
 //! A slip on the command line loses nothing, and never passes for success.
 
+mod place;
+
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use tempfile::TempDir;
+
+use self::place::Place;
 
 const WORLD: &str = r#"ticks = 5
 files = { "ferry.csv" = "t.csv" }
@@ -15,8 +19,6 @@ spawn = [{ observer = {} }]
 voxels = { load_radius = 1, region_radius = 0 }
 [chunks]
 "#;
-
-struct Place(TempDir);
 
 impl Place {
     fn new() -> Self {
@@ -41,21 +43,6 @@ impl Place {
 
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_farwater"));
-        command.current_dir(&self.0).args(arguments.split(' '));
-        command
-    }
-
-    /// Its standard output and then its errors.
-    #[track_caller]
-    fn run(&self, arguments: &str, code: i32) -> String {
-        let output = self.command(arguments).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert_eq!(output.status.code(), Some(code), "{arguments}\n{text}");
-        text
     }
 
     #[track_caller]

@@ -1,5 +1,7 @@
 //! `serve`, `token` and `bots`, as processes.
 
+mod place;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -10,7 +12,7 @@ use farwater::prelude::*;
 use farwater_server::{Connection, Login, News};
 use tempfile::TempDir;
 
-struct Place(TempDir);
+use self::place::Place;
 
 struct Serving {
     child: Child,
@@ -27,21 +29,6 @@ impl Place {
         )
         .unwrap();
         place
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_farwater"));
-        command.current_dir(&self.0).args(arguments.split(' '));
-        command
-    }
-
-    /// Its standard output and then its errors.
-    #[track_caller]
-    fn run(&self, arguments: &str, code: i32) -> String {
-        let output = self.command(arguments).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert_eq!(output.status.code(), Some(code), "{arguments}\n{text}");
-        text
     }
 
     fn serve(&self, address: &str, arguments: &str) -> Serving {

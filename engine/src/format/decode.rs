@@ -29,33 +29,6 @@ pub(crate) fn only_ids(text: &str) -> Result<u128, Error> {
     parse_id(text).ok_or_else(|| Error::input("an entity cannot be named here"))
 }
 
-/// Checks that each part of `pattern` could be that part of a `T`. Null stands for any number.
-pub(crate) fn check_pattern<T: DeserializeOwned>(
-    pattern: &Value,
-    resolve: Resolve<'_>,
-) -> Result<(), Error> {
-    // A type stops reading at its first missing field, so each leaf is offered on its own.
-    for leaf in leaves(pattern) {
-        match T::deserialize(Decoder::new(&leaf, resolve)) {
-            Err(error) if !error.is_incomplete() => return Err(error),
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn leaves(value: &Value) -> Vec<Value> {
-    match value {
-        Value::Table(fields) if !fields.is_empty() => fields
-            .iter()
-            .flat_map(|(key, field)| {
-                leaves(field).into_iter().map(move |v| Value::table([(key, v)]))
-            })
-            .collect(),
-        leaf => vec![leaf.clone()],
-    }
-}
-
 impl de::Error for Error {
     fn custom<T: Display>(message: T) -> Self {
         Error::input(message)

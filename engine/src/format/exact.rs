@@ -2,6 +2,9 @@
 //!
 //! Readable formats get decimal text that reads back as the same bits. Others get the bits.
 
+mod parse;
+mod raw;
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
@@ -12,7 +15,8 @@ use serde::ser::{SerializeStruct, SerializeTuple, Serializer};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::decimal::{self, Decimal, not_a_number};
+pub(super) use self::raw::{RawNumber, Scale};
+use super::decimal::{self, Decimal};
 use crate::Error;
 use crate::math::{Angle, Distance, Fixed, Position, Rotation, Shift, Vector, Velocity};
 
@@ -23,57 +27,6 @@ pub(crate) const POSITION: &str = "farwater.Position";
 
 /// What a vector says that it expects, by which a deserializer tells it from another list.
 pub(super) const TRIPLE: &str = "2 or 3 numbers, as in [x, y] or [x, y, z]";
-
-/// What one step of a [`RawNumber`] is worth. Saves hold these numbers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Scale {
-    /// 2⁻³².
-    Fixed = 0,
-    /// 2⁻⁶⁴.
-    Speed = 1,
-    /// 2⁻⁶².
-    Part = 2,
-    /// 2⁻⁶⁴ of 360.
-    Angle = 3,
-}
-
-impl Scale {
-    #[inline]
-    pub(super) fn numbered(number: u8) -> Option<Self> {
-        [Self::Fixed, Self::Speed, Self::Part, Self::Angle].get(usize::from(number)).copied()
-    }
-}
-
-/// An exact number as its bits. It goes to and from columns through serde, as bytes.
-#[derive(Clone, Copy)]
-pub(super) struct RawNumber {
-    pub(super) scale: Scale,
-    pub(super) bits: i128,
-}
-
-impl RawNumber {
-    #[inline]
-    pub(super) fn to_bytes(self) -> [u8; 17] {
-        let mut bytes = [self.scale as u8; 17];
-        bytes[..16].copy_from_slice(&self.bits.to_le_bytes());
-        bytes
-    }
-
-    #[inline]
-    pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (bits, &[scale]) = bytes.split_first_chunk()? else { return None };
-        Some(Self { scale: Scale::numbered(scale)?, bits: i128::from_le_bytes(*bits) })
-    }
-
-    pub(super) fn text(self) -> String {
-        match self.scale {
-            Scale::Fixed => decimal::format(self.bits.into(), 32),
-            Scale::Speed => decimal::format(self.bits.into(), 64),
-            Scale::Part => decimal::format(self.bits.into(), 62),
-            Scale::Angle => decimal::format_scaled((self.bits as u64).into(), 64, 360),
-        }
-    }
-}
 
 /// A number that may have a raw form. One of over 128 bits has only its text.
 trait Scalar: FromStr<Err = Error> {
@@ -137,85 +90,9 @@ struct Part(i64);
 /// A part of a rotation's axis, with 64 fraction bits.
 struct Direction(I256);
 
-/// Reads a number and narrows it. `beyond` is the cause given when either step finds it too large.
-fn read<T>(
-    text: &str,
-    fraction_bits: u32,
-    beyond: &'static str,
-    narrow: impl FnOnce(I256) -> Option<T>,
-) -> Result<T, Error> {
-    let bits = Decimal::new(text)?.to_bits(fraction_bits, 1);
-    bits.ok().and_then(narrow).ok_or_else(|| not_a_number(text, beyond))
-}
-
-impl FromStr for Fixed {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        read(text, 32, "is out of range: the limit is ±3.9e28", |bits| {
-            Self::from_bits(bits.try_into().ok()?)
-        })
-    }
-}
-
-impl FromStr for Distance {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        read(text, 32, "is out of range: a distance is from 0 to 1.5e29", |bits| {
-            Self::from_bits(bits.try_into().ok()?)
-        })
-    }
-}
-
-/// Reads degrees.
-impl FromStr for Angle {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        Ok(Self::from_bits(Decimal::new(text)?.to_bits(64, 360)?.as_u64()))
-    }
-}
-
-impl FromStr for Speed {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        read(text, 64, "is out of range: the limit of a velocity is ±9.2e18", |bits| {
-            Self::from_bits(bits.try_into().ok()?)
-        })
-    }
-}
-
 impl Speed {
     fn from_bits(bits: i128) -> Option<Self> {
         (bits != i128::MIN).then_some(Self(bits))
-    }
-}
-
-impl FromStr for Span {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        decimal::parse(text, 32).map(Self)
-    }
-}
-
-impl FromStr for Part {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        read(text, 62, "is out of range: the parts of a quaternion are from -1 to 1", |bits| {
-            bits.try_into().ok().map(Self)
-        })
-    }
-}
-
-impl FromStr for Direction {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        decimal::parse(text, 64).map(Self)
     }
 }
 

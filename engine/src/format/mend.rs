@@ -58,7 +58,8 @@ pub(crate) fn mend(
                 last_missing = Some(error);
             }
             Some(Gap::Hole(hole, zero)) if last_missing.is_some() => {
-                let (hole, value) = (Value::Decimal(hole), value.to_mut());
+                let hole = Value::Decimal(hole);
+                let value = value.to_mut();
                 if error.path().len() > MAX_DEPTH {
                     return Err(last_missing.map_or(error, |missing| needs_default(&missing)));
                 }
@@ -166,25 +167,6 @@ fn rename(value: &mut Value, path: &[PathStep], alias: &str, field: &str) -> Opt
     let table = follow(value, path).filter(|table| table.get(field).is_none())?;
     let Value::Table(fields) = table else { return None };
     fields.iter_mut().find(|(key, _)| key == alias).map(|(key, _)| *key = field.to_owned())
-}
-
-/// Gives aliases in `pattern` their fields' names. `read` reads a value over the type's default.
-pub(crate) fn resolve_aliases(pattern: &mut Value, read: &dyn Fn(&Value) -> Result<(), Error>) {
-    // A pattern's leaves need not be values of the type, so each key is offered on its own.
-    fn visit(table: &mut Value, above: &[&str], read: &dyn Fn(&Value) -> Result<(), Error>) {
-        let Value::Table(fields) = table else { return };
-        for (key, field) in fields {
-            let path = above.iter().copied().chain([key.as_str()]);
-            let alone = path.rfold(Value::Null, |inner, key| Value::table([(key, inner)]));
-            if let Err(error) = read(&alone)
-                && let Some(Gap::Alias { field, .. }) = error.gap()
-            {
-                *key = (*field).to_owned();
-            }
-            visit(field, &[above, &[key.as_str()]].concat(), read);
-        }
-    }
-    visit(pattern, &[], read);
 }
 
 /// The keys of a struct. One with a flattened field is stored as a map.

@@ -10,6 +10,7 @@ mod encode;
 pub(crate) mod encoding;
 pub(crate) mod exact;
 pub(crate) mod mend;
+pub(crate) mod pattern;
 mod period;
 mod schema;
 pub(crate) mod toml_text;

@@ -84,7 +84,8 @@ pub(crate) fn write(root: &Value) -> String {
     fn lines(table: &Value) -> String {
         table.fields().unwrap_or_default().iter().map(|(key, value)| line(key, value)).collect()
     }
-    let (mut top, mut tables) = (String::new(), String::new());
+    let mut top = String::new();
+    let mut tables = String::new();
     for (key, value) in root.fields().unwrap_or_default() {
         // Quoted if it needs to be.
         let heading = line(key, &Value::Int(0)).replace(" = 0\n", "");

@@ -148,7 +148,8 @@ impl CommandList {
     pub fn within(&self, ticks: RangeInclusive<u64>) -> Self {
         let mut appender = Appender::default();
         for block in &self.blocks {
-            let (first, last) = (block.ticks.start(), block.ticks.end());
+            let first = block.ticks.start();
+            let last = block.ticks.end();
             if ticks.contains(first) && ticks.contains(last) {
                 appender.push_block(block);
             } else if first <= ticks.end() && last >= ticks.start() {
@@ -212,7 +213,8 @@ impl CommandList {
         }
         let upgrade = simulation.upgrade_from(&Versions::read(from.sized()?)?);
         let mut appender = Appender::default();
-        let (mut latest, mut count) = (0, 0);
+        let mut latest = 0;
+        let mut count = 0;
         for _ in 0..from.number::<usize>()? {
             let deflated = from.sized()?;
             let mut commands = Vec::new();

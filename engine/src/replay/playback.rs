@@ -33,7 +33,8 @@ impl Playback {
         let entries = scenario.get("at").map_or(Ok(&[][..]), Value::items);
         let entries = entries.map_err(|error| error.under("at"))?;
         let in_entry = |index| move |error: Error| error.at_index(index).under("at");
-        let (mut inline, mut from_files) = (Vec::new(), CommandList::default());
+        let mut inline = Vec::new();
+        let mut from_files = CommandList::default();
         let mut promised = 0;
         for (index, entry) in entries.iter().enumerate() {
             if let Some(path) = entry.get("file").filter(|_| entry.get("tick").is_none()) {

@@ -14,8 +14,9 @@ use super::{Id, Layout, State, StateComponent};
 use crate::Error;
 use crate::format::Value;
 use crate::format::columns::{Block, ColumnWriter};
-use crate::format::decode::{Resolve, check_pattern, only_ids};
+use crate::format::decode::{Resolve, only_ids};
 use crate::format::mend::{self, Missing};
+use crate::format::pattern::check_pattern;
 
 /// The values of a part as a file holds them.
 pub(super) enum Stored<'a> {

@@ -24,7 +24,8 @@ use super::{
 };
 use crate::Error;
 use crate::format::Value;
-use crate::format::decode::{Decoder, check_pattern};
+use crate::format::decode::Decoder;
+use crate::format::pattern::check_pattern;
 
 /// What a command or an event must be. Derive `Clone`, `Serialize` and `Deserialize`.
 pub trait Payload: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}

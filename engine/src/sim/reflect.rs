@@ -10,7 +10,7 @@ use super::{Id, Order, Simulation};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Decoder;
-use crate::format::mend::resolve_aliases;
+use crate::format::pattern::resolve_aliases;
 
 fn find<'a, F: ?Sized>(questions: &'a [Question<F>], name: &str) -> Option<&'a Question<F>> {
     questions.iter().find(|question| question.name == name)

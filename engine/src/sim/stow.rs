@@ -70,7 +70,8 @@ pub(crate) fn read_entities(world: &World, ids: &BTreeSet<Id>) -> Result<Saved, 
     for column in Registry::of(world).components() {
         let rows = entities.iter().filter_map(|(id, e)| Some((column.read)(*e)?.map(|v| (*id, v))));
         let rows: Vec<_> = rows.collect::<Result<_, _>>().map_err(|e| e.under(column.name))?;
-        let (name, version) = (column.name.to_owned(), column.part.history.version);
+        let name = column.name.to_owned();
+        let version = column.part.history.version;
         parts.extend((!rows.is_empty()).then_some(SavedPart { name, version, rows }));
     }
     parts.sort_by(|a, b| a.name.cmp(&b.name));

@@ -182,7 +182,8 @@ proptest! {
 
     #[test]
     fn parts_of_a_list_of_commands_are_those_of_a_vector(a in 0..9000_usize, b in 0..9000_usize) {
-        let (mut plain, run) = (teleports(9000), a.min(b)..a.max(b));
+        let mut plain = teleports(9000);
+        let run = a.min(b)..a.max(b);
         let list = CommandList::from_iter(plain.clone());
         let ticks = run.start as u64 / 3..=run.end as u64 / 3;
         prop_assert!(list.within(ticks.clone()).iter().eq(plain.iter().filter(|it| ticks.contains(&it.0)).cloned()));

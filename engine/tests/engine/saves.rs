@@ -85,7 +85,8 @@ fn a_save_is_written_in_pieces_and_a_full_disk_is_an_error() {
             Ok(())
         }
     }
-    let (world, mut pieces) = (crowd(50_000).build().unwrap(), Pieces(Vec::new()));
+    let world = crowd(50_000).build().unwrap();
+    let mut pieces = Pieces(Vec::new());
     world.save_to(&mut pieces).unwrap();
     let whole = world.save().unwrap().len();
     assert_eq!(pieces.0.iter().sum::<usize>(), whole);

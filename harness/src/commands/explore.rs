@@ -21,7 +21,8 @@ const EXPLORE_TICKS: u64 = 100;
 pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit, Error> {
     let script = source::open(&args.file, context.engine)?.with_entry("expect", None);
     let in_file = |error: Error| error.in_file(args.file.display());
-    let (judge, _quiet) = (judge(&script, context.engine).map_err(in_file)?, QuietPanics::new());
+    let judge = judge(&script, context.engine).map_err(in_file)?;
+    let _quiet = QuietPanics::new();
     let output = output(args.output.as_ref(), (&args.file, &script), "found", judge.engine)?;
     let console = &mut context.console;
     let ticks = args

@@ -41,7 +41,8 @@ pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit
     let comment = format!("Ticks {} to {to} of {name}.", from + 1);
     ScenarioFile { script: &script, played, comment }.write(&output, *engine)?;
 
-    let (file, commands) = (args.output.display().to_string(), script.commands().len());
+    let file = args.output.display().to_string();
+    let commands = script.commands().len();
     console.result(
         format_args!(
             "wrote {file}: the state of tick {from}, and {commands} commands to tick {to}"
@@ -60,7 +61,8 @@ fn starting_state(
     let mut recording = Input::recording(&args.file)?;
     note_other_build(&recording, console);
     let mut simulation = recording.seek(engine.builder(), args.from)?;
-    let (keyframe, save) = (simulation.tick(), simulation.save()?);
+    let keyframe = simulation.tick();
+    let save = simulation.save()?;
     // Only a state that this code reaches just as it was recorded can stand for the recorded one.
     while simulation.tick() < args.from {
         interrupt::check_running()?;
@@ -68,7 +70,8 @@ fn starting_state(
             Ok(true) => {}
             Ok(false) => break,
             Err(_) => {
-                let (parted, wanted) = (simulation.tick(), args.from);
+                let parted = simulation.tick();
+                let wanted = args.from;
                 console.warn(format_args!(
                     "this code parts from the recording on tick {parted}, so the scenario starts \
                      from the recorded state of tick {keyframe}, not {wanted}"

@@ -33,7 +33,9 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     let scenario = &*context.scenario.insert(scenario);
     let flags = [("--record", &args.record), ("--save", &args.save), ("--store", &args.store)];
     output::check_distinct(&flags.map(|(flag, path)| (flag, path.as_ref())))?;
-    let (mut recording, mut save, mut keeper) = (None, None, None);
+    let mut recording = None;
+    let mut save = None;
+    let mut keeper = None;
     let mut run = Run::resume(context.engine, scenario, &folder, |simulation| {
         let inputs = output::inputs(&args.file, scenario, simulation);
         let claim = |path: &Option<PathBuf>, kind| {

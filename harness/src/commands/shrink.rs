@@ -45,7 +45,8 @@ pub(super) fn well_formed(script: &Script, engine: Engine) -> Result<Script, Err
 pub(super) fn shrink(args: &cli::Shrink, context: &mut Context) -> Result<Exit, Error> {
     let mut script = source::open(&args.file, context.engine)?;
     let in_file = |error: Error| error.in_file(args.file.display());
-    let (judge, _quiet) = (judge(&script, context.engine).map_err(in_file)?, QuietPanics::new());
+    let judge = judge(&script, context.engine).map_err(in_file)?;
+    let _quiet = QuietPanics::new();
     let output = output(args.output.as_ref(), (&args.file, &script), "shrunk", judge.engine)?;
     // A recording that was stopped early never reached its scenario's expectations.
     let failure = judge.failure(&script).or_else(|_| {

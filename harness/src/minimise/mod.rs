@@ -162,7 +162,8 @@ impl<'a> Shrinker<'a> {
         let mut has_dropped = false;
         while sizes.iter().any(|size| *size > 0) {
             for (&list, size) in lists.iter().zip(&mut sizes).filter(|(_, size)| **size > 0) {
-                let (mut start, before) = (0, self.length(list));
+                let mut start = 0;
+                let before = self.length(list);
                 while start < self.length(list) && !self.gave_up() {
                     if !self.drop_run(list, start..self.length(list).min(start + *size)) {
                         start += *size;
@@ -180,7 +181,8 @@ impl<'a> Shrinker<'a> {
 
     /// Tries without any of the ticks that come before a command and have none.
     fn close_gaps(&mut self) -> bool {
-        let (mut old, mut new) = (self.judge.first_tick, self.judge.first_tick);
+        let mut old = self.judge.first_tick;
+        let mut new = self.judge.first_tick;
         let closed = CommandList::from_iter(self.script.commands().iter().map(|(tick, order)| {
             new += u64::from(tick != old);
             old = tick;

@@ -128,7 +128,8 @@ fn files(version: usize) -> Folder {
         _ => format!("weight.amount = {tons}000"),
     };
     let since = |first: usize, new, old| if version >= first { new } else { old };
-    let (cargo, load) = (since(4, "freight", "cargo"), since(4, "stow", "load"));
+    let cargo = since(4, "freight", "cargo");
+    let load = since(4, "stow", "load");
     let crates = format!(
         "crates = [{{ {} = 'rum'{} }}]",
         since(4, "sort", "kind"),
@@ -176,7 +177,9 @@ pub(crate) fn the_fifth_version_of_a_game_reads_what_each_earlier_one_stored() {
     assert_has(&native, &LAST);
     let hash = hash_in(&native);
     for version in 1..=5 {
-        let (then, now, game) = (files(version), files(5), format!("version {version}"));
+        let then = files(version);
+        let now = files(5);
+        let game = format!("version {version}");
         then.run(&game, "run a.toml --record a.rec", 0);
         then.run(&game, "run a.toml --ticks 20 --save a.save --store a.db", 0);
         for name in ["a.rec", "a.save", "a.db"] {

@@ -16,7 +16,8 @@ use crate::format::{ID, Value};
 impl Block<'_> {
     /// Adds every row to `values`. If one does not read as a `T`, it adds none and says so.
     pub(crate) fn read_whole<T: DeserializeOwned + 'static>(&self, values: &mut Vec<T>) -> bool {
-        let (start, end) = (values.len(), values.len() + self.rows());
+        let start = values.len();
+        let end = start + self.rows();
         if self.0.unpack_maths(values).is_none() {
             values.truncate(start);
             let mut rest = self.clone();

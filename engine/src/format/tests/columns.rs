@@ -135,7 +135,8 @@ proptest! {
     #[test]
     fn maths_types_come_back_whole(ships in vec(any_ship(), 1..9), x in vec(any_fixed(), 1..9)) {
         fn comes_back<T: Serialize + DeserializeOwned + PartialEq + 'static>(rows: Vec<T>) -> bool {
-            let (column, mut read) = (column_of(&rows), Vec::<T>::new());
+            let column = column_of(&rows);
+            let mut read = Vec::<T>::new();
             assert_eq!(ColumnWriter::column_of(&Vec::from_iter(&rows)).unwrap(), column);
             Block::all_in(&column).all(|block| block.unwrap().read_whole(&mut read)) && read == rows
         }

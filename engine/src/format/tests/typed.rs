@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 use crate::format::MAX_DEPTH;
-use crate::format::decode::{Decoder, check_pattern};
+use crate::format::decode::Decoder;
+use crate::format::pattern::check_pattern;
 use crate::math::tests::any_position;
 use crate::math::{Angle, Fixed, Period, Position, Rotation, Velocity};
 use crate::sim::Id;

@@ -284,7 +284,8 @@ impl<R: Read> Replay<R> {
         ticks: RangeInclusive<u64>,
     ) -> Result<Script, Error> {
         self.upgrade_to(builder);
-        let (mut commands, mut count) = (Appender::default(), 0);
+        let mut commands = Appender::default();
+        let mut count = 0;
         let mut last = self.tick();
         while last < *ticks.end() && self.ending.is_none() {
             if self.read_tick()?.is_some() || self.unfinished_tick().is_some() {

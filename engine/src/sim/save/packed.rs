@@ -41,7 +41,8 @@ impl Saved {
         let mut reader = Reader::whole(body);
         let ids = reader.list(|reader| reader.number().map(Id::from_bits))?;
         let parts = reader.list(|reader| {
-            let (name, version) = (reader.text()?, reader.number()?);
+            let name = reader.text()?;
+            let version = reader.number()?;
             let rows = reader.list(|row| Ok((Id::from_bits(row.number()?), row.value()?)))?;
             Ok(SavedPart { name, version, rows })
         })?;
