@@ -420,3 +420,19 @@ fn json_has_the_numbers_of_far_chunks_as_strings() {
     let lines = farwater(&folder(&[("a.toml", far)]), "run a.toml --json").expect(0, "").json();
     assert_eq!(lines[0]["value"]["at"], serde_json::json!(["1000000000000000000000000000", 0]));
 }
+
+/// Its file has a column `id` that numbers the rows, which was taken for the id.
+#[test]
+fn an_old_recording_of_a_misread_track_file_opens_and_says_so() {
+    let here = folder(&[]);
+    fs::write(here.path().join("a.rec"), include_bytes!("golden/misread-tracks-1.rec")).unwrap();
+    farwater(&here, "replay a.rec").expect(1, "its tracks are now read differently");
+    farwater(&here, "inspect a.rec --tick 10").expect(0, "track = { index = 3 }");
+}
+
+#[test]
+fn an_old_recording_of_utf16_without_a_mark_replays() {
+    let here = folder(&[]);
+    fs::write(here.path().join("a.rec"), include_bytes!("golden/unmarked-utf16-1.rec")).unwrap();
+    farwater(&here, "replay a.rec").expect(0, "hash 62ea5b7a681f5ae421ef036cd9540215");
+}

@@ -5,19 +5,25 @@ use std::str::FromStr;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{MAX_DEPTH, Value};
+use super::{MAX_DEPTH, Value, encoding};
 use crate::Error;
 use crate::error::PathStep;
 
 /// The longest TOML file that is read.
 pub(crate) const MAX_BYTES: u64 = 64 << 20;
 
-/// The text of a file in UTF-8 or UTF-16, without a byte-order mark.
+/// The text of a file in UTF-8, or in UTF-16 with a byte-order mark.
 pub(crate) fn text(bytes: &[u8]) -> Result<String, Error> {
-    String::from_utf8(super::encoding::as_utf8(bytes)?.into_owned()).map_err(|error| {
+    let (text, has_replacements) = encoding::decode(bytes, encoding_rs::UTF_8)?;
+    if has_replacements {
         let cause = Error::input("this is not UTF-8 text; save the file as UTF-8");
-        at_offset(cause, error.as_bytes(), error.utf8_error().valid_up_to())
-    })
+        return Err(at_offset(
+            cause,
+            text.as_bytes(),
+            text.find(encoding::REPLACEMENT).unwrap_or(0),
+        ));
+    }
+    Ok(text.into_owned())
 }
 
 pub(crate) fn parse(text: &str) -> Result<Value, Error> {

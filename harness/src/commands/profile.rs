@@ -18,11 +18,10 @@ const MAX_BASELINE_MIB: u64 = 16;
 
 fn read_baseline(path: &Path) -> Result<Profile, Error> {
     let bytes = read_at_most(path, MAX_BASELINE_MIB).map_err(cannot_read)?;
-    let text = String::from_utf8_lossy(&bytes);
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let wrong =
         |cause| Error::input(format_args!("this is not the output of `profile --json`: {cause}"));
-    let mut values = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'))
-        .into_iter::<Value>();
+    let mut values = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
     let value =
         values.next().transpose().map_err(wrong)?.ok_or_else(|| Error::input("it is empty"))?;
     match value["format"].as_u64() {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use farwater::Error;
 use farwater::replay::Ending;
-use farwater::sim::Simulation;
+use farwater::sim::{Difference, Simulation};
 use serde_json::json;
 
 use super::diff::in_parts;
@@ -215,6 +215,19 @@ fn states_at_keyframe(
     Ok(Some((seen, [recorded, ahead.save()?])))
 }
 
+const TRACKS_WERE_MISREAD: &str = "its tracks are now read differently, as the release that recorded \
+    it misread them; run its scenario to record it again";
+
+/// Whether the two saves place some entities differently, and none of those follows a track.
+fn only_untracked_differ(saves: [&[u8]; 2], simulation: &Simulation) -> Result<bool, Error> {
+    const MOST_LOOKED_AT: usize = 100_000;
+    let is_wanted = |part: &str| matches!(part, "position" | "track");
+    let found = farwater::sim::differences(saves, is_wanted, MOST_LOOKED_AT)?;
+    let has_track = |id| simulation.read(id, "track").is_ok_and(|track| track.is_some());
+    let is_tracked = |one: &Difference| one.part == "track" || one.entity.is_some_and(has_track);
+    Ok(!found.is_empty() && !found.iter().any(is_tracked))
+}
+
 fn report_parting(
     file: &Path,
     simulation: &Simulation,
@@ -225,9 +238,11 @@ fn report_parting(
     let tick = simulation.tick();
     let mut json = json!({"type": "diverged", "tick": tick, "parts": parts});
     let mut lines = Vec::new();
+    let mut is_of_tracks = Input::recording(file)?.may_have_misread_tracks(parts);
     match states_at_keyframe(file, simulation, engine) {
         Ok(Some((seen, [recorded, here]))) => {
             let found = in_parts([&recorded, &here], parts)?;
+            is_of_tracks = is_of_tracks && !only_untracked_differ([&recorded, &here], simulation)?;
             let again = if found.is_empty() { " they agree again" } else { ":" };
             lines
                 .extend((seen > tick).then(|| format!("at tick {seen}, the next keyframe{again}")));
@@ -236,6 +251,10 @@ fn report_parting(
         }
         Ok(None) => lines.push("no later keyframe shows the recorded values".to_owned()),
         Err(error) => lines.push(format!("the next keyframe cannot be reached: {error}")),
+    }
+    if is_of_tracks {
+        lines.push(TRACKS_WERE_MISREAD.to_owned());
+        json["cause"] = "tracks".into();
     }
     let place: String = parts.iter().map(|part| format!(", in `{part}`")).collect();
     console.result(differences::report(format!("diverged at tick {tick}{place}"), lines), json);

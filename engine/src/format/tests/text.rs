@@ -41,9 +41,10 @@ proptest! {
     }
 
     #[test]
-    fn any_bytes_are_text_if_they_are_utf8_or_utf16(bytes in vec(any::<u8>(), 0..5)) {
-        let may_be_utf16 = bytes.iter().take(2).any(|byte| [0, 0xff].contains(byte));
-        prop_assert!(toml_text::text(&bytes).is_ok() == str::from_utf8(&bytes).is_ok() || may_be_utf16);
+    fn bytes_without_a_mark_are_text_if_they_are_utf8(bytes in vec(any::<u8>(), 0..5)) {
+        let has_utf16_mark = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        prop_assume!(!has_utf16_mark && !bytes.contains(&0));
+        prop_assert_eq!(toml_text::text(&bytes).is_ok(), str::from_utf8(&bytes).is_ok());
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod journal;
 mod keyframes;
 mod recorder;
 mod replay;
+mod version_1;
 
 pub use frame::Ending;
 pub use journal::{Binder, Journal};

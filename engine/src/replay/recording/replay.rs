@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::blocks::{self, BlockReader, Holds};
 use super::frame::{Ending, Fingerprint, Frame, Header, Keyframe, START, part_mark, total_mark};
+use super::version_1;
 use crate::Error;
 use crate::format::binary::Reader;
 use crate::replay::commands::Appender;
@@ -343,6 +344,9 @@ impl<R: Read> Replay<R> {
     pub(super) fn take_input(&mut self, frame: Frame) -> Option<Frame> {
         match frame {
             Frame::Versions(versions) => self.versions = versions,
+            Frame::File(read) if self.blocks.version == 1 => {
+                self.files.push(version_1::upgrade_file(read));
+            }
             Frame::File(read) => self.files.push(read),
             Frame::Start { base, save } => {
                 self.base = base;

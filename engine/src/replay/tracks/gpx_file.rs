@@ -4,15 +4,16 @@ use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use super::log::{Log, Timing};
-use super::time::{self, DateOrder};
-use super::{Source, globe};
+use super::Source;
+use super::log::{Log, Row};
+use super::place::{Axis, LatLon, Place};
+use super::time::{Moment, TimeClues, TimeFormat};
 use crate::Error;
 
 const MAX_DEPTH: usize = 64;
 
-pub(super) fn is_xml(bytes: &[u8]) -> bool {
-    bytes.trim_ascii_start().starts_with(b"<")
+pub(super) fn is_xml(text: &str) -> bool {
+    text.trim_ascii_start().starts_with('<')
 }
 
 /// The elements that matter. Each counts only directly inside its parent, so that an
@@ -59,13 +60,33 @@ struct Track {
     points: Vec<Point>,
 }
 
-pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Log, Error> {
-    let tracks = parse(&String::from_utf8_lossy(bytes))?;
-    let mut points = tracks.iter().flat_map(|track| &track.points);
-    let mut log = Log::default();
-    if points.all(|point| point.time.trim().is_empty()) {
-        log.timing = Timing::Untimed;
+impl Point {
+    fn read(&self, times: TimeFormat) -> Result<(Option<Moment>, Place), String> {
+        let time = Some(self.time.trim()).filter(|time| !time.is_empty());
+        let moment = time.map(|time| times.read(time, None)).transpose()?;
+        let latitude = Axis::LATITUDE.read(self.latitude.trim(), "")?;
+        let longitude = Axis::LONGITUDE.read(self.longitude.trim(), "")?;
+        Ok((moment, Place::Globe(LatLon { latitude, longitude })))
     }
+}
+
+/// GPX has times in ISO 8601, but some loggers write others.
+fn time_format(tracks: &[Track], source: &Source) -> TimeFormat {
+    let mut clues = TimeClues::default();
+    for point in tracks.iter().flat_map(|track| &track.points) {
+        clues.see(point.time.trim(), None);
+    }
+    TimeFormat {
+        order: source.date_order.or_else(|| clues.date_order()).unwrap_or_default(),
+        numbers: source.time_format.unwrap_or_else(|| clues.number_format(&[])),
+        ..TimeFormat::default()
+    }
+}
+
+pub(super) fn read(text: &str, source: &Source) -> Result<Log, Error> {
+    let tracks = parse(text)?;
+    let times = time_format(&tracks, source);
+    let mut log = Log::new(source.speed.is_some());
     let mut repeats = 1;
     for (index, Track { name, points }) in tracks.iter().enumerate() {
         let written = name.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -76,18 +97,15 @@ pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Log, Error> {
             name = format!("{written} ({repeats})");
         }
         for point in points {
-            let time = match log.timing {
-                Timing::Untimed => Ok(0),
-                _ => time::nanoseconds(
-                    point.time.trim(),
-                    source.date_order.unwrap_or(DateOrder::DayFirst),
-                ),
-            };
-            let place =
-                globe::place(point.latitude.trim(), point.longitude.trim(), point.elevation.trim());
-            match (time, place) {
-                (Ok(time), Ok(place)) => log.add(&name, time, place, point.line)?,
-                (Err(cause), _) | (_, Err(cause)) => log.skip(point.line, cause),
+            match point.read(times) {
+                Ok((moment, place)) => log.add(Row {
+                    name: &name,
+                    time: moment.map(Moment::nanoseconds),
+                    place,
+                    elevation: point.elevation.trim(),
+                    line: point.line,
+                })?,
+                Err(cause) => log.skip(point.line, cause),
             }
         }
     }

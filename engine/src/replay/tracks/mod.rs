@@ -1,22 +1,26 @@
 //! Entities that follow recorded movement, from CSV or GPX files.
 
-mod columns;
 mod course;
 mod csv_file;
-mod dialect;
-mod globe;
 mod gpx_file;
 mod log;
+mod place;
+mod plot;
+mod projection;
+mod repair;
+mod sphere;
 mod time;
 
 use bevy_ecs::prelude::*;
+use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 
 use self::course::Course;
+use self::log::Log;
 use crate::Error;
-use crate::format::Value;
+use crate::format::{Value, encoding};
 use crate::math::{Fixed, Position, Vector, Velocity};
-use crate::sim::{Clock, Edit, Files, Game, Notice, Phase, Refusal, Setup, Trace};
+use crate::sim::{Clock, Edit, Files, Game, InputUpgrade, Notice, Phase, Refusal, Setup, Trace};
 use crate::space::Driven;
 
 /// The component `track`: the entity's position comes from a track file.
@@ -35,9 +39,12 @@ struct Source {
     #[serde(default)]
     prefix: String,
     #[serde(default)]
-    columns: columns::Chosen,
+    columns: csv_file::Chosen,
     decimal_comma: Option<bool>,
     date_order: Option<time::DateOrder>,
+    time_format: Option<time::NumberFormat>,
+    projection: Option<projection::Kind>,
+    encoding: Option<String>,
     speed: Option<Fixed>,
 }
 
@@ -91,12 +98,18 @@ fn load_source(source: &Source, courses: &mut Vec<Course>, setup: &mut Setup) ->
         return Err(Error::input("this must be above zero").under("speed"));
     }
 
+    let encoding = match &source.encoding {
+        None => encoding_rs::UTF_8,
+        Some(label) => Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+            Error::input("this is not an encoding, such as \"windows-1252\"").under("encoding")
+        })?,
+    };
+
     let bytes = setup.read_file(&source.file, Files::MAX_BYTES).map_err(|e| e.under("file"))?;
-    let bytes =
-        crate::format::encoding::as_utf8(&bytes).map_err(|error| error.in_file(&source.file))?;
-    let read = if gpx_file::is_xml(&bytes) { gpx_file::read } else { csv_file::read };
-    let tick_length = setup.clock().tick_length();
-    let plotted = read(&bytes, source).and_then(|log| course::plot(log, source.speed, tick_length));
+    let plotted = read(&bytes, encoding, source).and_then(|mut log| match log.ambiguity.take() {
+        Some(error) if !InputUpgrade::has_recorded_files(setup.world()) => Err(error),
+        _ => plot::plot(log, source, setup.clock().tick_length()),
+    });
     let plotted = plotted.map_err(|error| error.in_file(&source.file))?;
 
     for notice in plotted.notices {
@@ -121,6 +134,30 @@ fn load_source(source: &Source, courses: &mut Vec<Course>, setup: &mut Setup) ->
         courses.push(course);
     }
     Ok(())
+}
+
+/// Bytes that are not of the encoding matter only in a name, where two could become one.
+fn read(bytes: &[u8], encoding: &'static Encoding, source: &Source) -> Result<Log, Error> {
+    let (text, has_replacements) = encoding::decode(bytes, encoding)?;
+    let read = if gpx_file::is_xml(&text) { gpx_file::read } else { csv_file::read };
+    let mut log = read(&text, source)?;
+    let garbled = log.tracks.iter().find(|track| track.name.contains(encoding::REPLACEMENT));
+    if let Some(track) = garbled.filter(|_| has_replacements) {
+        let cause = format!(
+            "the name {:?} is not {}; save the file as UTF-8, or give its `encoding`, such as \
+             \"windows-1252\"",
+            track.name,
+            encoding.name()
+        );
+        log.ambiguity
+            .get_or_insert(Error::input(cause).at(Some(track.samples[0].line.into()), None));
+    }
+    Ok(log)
+}
+
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
 }
 
 fn follow_tracks(

@@ -111,7 +111,9 @@ impl Change {
 pub(crate) struct Upgrade {
     /// By namespace and recorded name. `None` is a type that has been removed.
     types: BTreeMap<(u8, String), Option<Change>>,
-    /// Whether any of them is known to have changed.
+    /// Whether there is a recording at all. A world that is built afresh has the default.
+    is_of_recording: bool,
+    /// Whether any of the types is known to have changed.
     is_known: bool,
     #[cfg(feature = "recording")]
     entity_tables: Vec<&'static str>,
@@ -148,7 +150,7 @@ fn possible_names(registry: &Registry) -> Vec<(Kind, &'static str)> {
 
 impl Upgrade {
     fn new(recorded: &Versions, registry: &Registry) -> Self {
-        let mut upgrade = Self::default();
+        let mut upgrade = Self { is_of_recording: true, ..Self::default() };
         #[cfg(feature = "recording")]
         {
             upgrade.entity_tables.clone_from(&registry.entity_tables);
@@ -338,6 +340,11 @@ impl Upgrade {
 }
 
 impl InputUpgrade {
+    /// Whether the files of `world` are a recording's copies, which the user cannot correct.
+    pub(crate) fn has_recorded_files(world: &World) -> bool {
+        world.resource::<Self>().0.is_of_recording
+    }
+
     /// The bytes of the TOML file at `path`, with the entities under its `key` upgraded. A file
     /// that cannot be upgraded stays as it is, for its reader to say what is wrong with it.
     pub(crate) fn entities_in_file(

@@ -1,3 +1,8 @@
+mod identity;
+mod places;
+mod sphere;
+mod times;
+
 use farwater::Error;
 use farwater::prelude::*;
 use farwater::replay::Playback;
@@ -15,10 +20,40 @@ fn open(contents: impl AsRef<[u8]>, keys: &str) -> Result<Playback, Error> {
     start_with(Simulation::builder(farwater::standard).content(files), &scenario)
 }
 
-fn assert_at(world: &mut Playback, tick: u64, name: &str, expected: [f64; 3]) {
+#[track_caller]
+fn refusal(contents: impl AsRef<[u8]>, keys: &str) -> String {
+    open(contents, keys).err().expect("it should be refused").to_string()
+}
+
+fn go_to(world: &mut Playback, tick: u64) {
     (world.simulation().tick()..tick).for_each(|_| world.step().unwrap());
+}
+
+fn position(world: &Playback, name: &str) -> [f64; 3] {
     let Position { x, y, z } = get(world.simulation(), name);
-    let found = [x, y, z].map(Fixed::to_f64);
+    [x, y, z].map(Fixed::to_f64)
+}
+
+/// The hash of each tick, which shows the names, the places and the times.
+#[track_caller]
+fn hashes(contents: impl AsRef<[u8]>, keys: &str) -> Vec<farwater::sim::StateHash> {
+    let mut world = open(contents, keys).unwrap();
+    let hash_of_tick = |tick| {
+        go_to(&mut world, tick);
+        (tick <= world.ticks()).then(|| world.simulation_mut().hash())
+    };
+    (0..500).map_while(hash_of_tick).collect()
+}
+
+#[track_caller]
+fn assert_plays_as(file: &str, clean: &str) {
+    assert!(hashes(file, "") == hashes(clean, ""), "{file}");
+}
+
+#[track_caller]
+fn assert_at(world: &mut Playback, tick: u64, name: &str, expected: [f64; 3]) {
+    go_to(world, tick);
+    let found = position(world, name);
     assert!((0..3).all(|axis| (found[axis] - expected[axis]).abs() < 1e-6), "{found:?}");
 }
 
@@ -44,10 +79,10 @@ fn a_tick_column_counts_from_tick_zero() {
 }
 
 #[test]
-fn longitude_is_scaled_at_the_earliest_sample_and_unwrapped() {
+fn on_a_flat_map_longitude_is_scaled_at_the_earliest_sample_and_unwrapped() {
     let csv = "\u{feff}ID,pos_timestamp,longitude,latitude\r\n\
         b,20/03/2021 00:01,179.999,10\r\nb,20/03/2021 00:02,-179.999,10\r\na,20/03/2021 00:00,1,60\r\n";
-    let mut world = open(csv, "").unwrap();
+    let mut world = open(csv, "projection = 'flat'").unwrap();
     assert_at(&mut world, 0, "a", [DEGREE / 2.0, DEGREE * 60.0, 0.0]);
     assert_at(&mut world, 90, "b", [DEGREE * 90.0, DEGREE * 10.0, 0.0]);
 }
@@ -75,7 +110,7 @@ fn columns_can_be_named() {
 
 #[test]
 fn unusable_rows_and_wild_legs_are_reported_by_line() {
-    let csv = "time,lat,lon\r\n0,0,0\r\n\r\n1,91,0\r\nsoon,0,0\r\n2,1,0\r\n";
+    let csv = "time,lat,lon\r\n0,1,0\r\n\r\n1,91,0\r\nsoon,0,0\r\n2,2,0\r\n";
     let warnings = warnings(&mut open(csv, "").unwrap());
     assert!(warnings[0].contains("skipped 2 of 4") && warnings[0].contains("line 4: the latitude"));
     assert!(warnings[1].ends_with("1000 m/s: 1, the first ending on line 6"), "{warnings:?}");
@@ -103,9 +138,13 @@ fn an_id_ends_a_header_and_z_can_name_the_elevation() {
 }
 
 #[test]
-fn a_quote_that_swallows_rows_is_reported() {
-    let mut world = open("time,x,y,note\n0,0,0,\n1,0,0,\"5 inch\n2,0,0,\n", "").unwrap();
-    assert!(warnings(&mut world)[0].contains("on line 3 runs over several lines"));
+fn a_quote_that_swallows_rows_is_refused_and_a_note_of_two_lines_is_not() {
+    for rest in ["2,0,0,\n", "2,0,0,\"7 inch\n3,0,0,\n"] {
+        let error = refusal(format!("time,x,y,note\n0,0,0,\n1,0,0,\"5 inch\n{rest}"), "");
+        assert!(error.starts_with("log.txt:3: a quote"), "{error}");
+    }
+    let mut world = open("time,x,y,note\n0,0,0,\"wind,\nrain\"\n2,0,0,\n", "").unwrap();
+    assert_eq!((world.ticks(), warnings(&mut world)), (2, vec![]));
 }
 
 #[test]
@@ -144,7 +183,10 @@ fn gpx_without_times_needs_a_speed() {
 proptest! {
     #[test]
     fn a_mangled_file_plays_or_is_refused_by_name(
-        sample in prop_oneof![Just(GPX), Just("id,time,x,y\na,1,3e28,0\n\"a\",2.5,-3e28,1\n")],
+        sample in prop_oneof![
+            Just(GPX),
+            Just("icao24,date,time,lat,ns,lon,ew,alt\na,1 Mar 24,11:59 PM,89,S,179,W,-999\na,020324,000100,0,N,0,E,\n"),
+            Just("id,time,x,y\na,1,3e28,0\n\"a\",2.5,-3e28,1\n")],
         edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4),
     ) {
         let mut bytes = sample.as_bytes().to_vec();
@@ -179,14 +221,15 @@ fn a_file_gives_the_same_hash_however_it_was_saved() {
     ];
     let utf16 =
         |text: &str, unit: fn(u16) -> [u8; 2]| Vec::from_iter(text.encode_utf16().flat_map(unit));
-    let wide = [
-        utf16(&texts[0], u16::to_le_bytes),
-        utf16(&texts[0], u16::to_be_bytes),
-        utf16(clean, u16::to_le_bytes),
-    ];
+    let wide = [utf16(&texts[0], u16::to_le_bytes), utf16(&texts[0], u16::to_be_bytes)];
     for bytes in texts.iter().map(|text| text.as_bytes()).chain(wide.iter().map(Vec::as_slice)) {
         assert_eq!(hash(bytes), hash(clean.as_bytes()), "{}", String::from_utf8_lossy(bytes));
     }
+    assert!(refusal(utf16(clean, u16::to_le_bytes), "").contains("byte-order mark"));
+
+    let (windows, ..) = encoding_rs::WINDOWS_1252.encode(clean);
+    assert!(refusal(&windows, "").starts_with("log.txt:2: the name"));
+    assert_eq!(hashes(&windows, "encoding = 'windows-1252'"), hashes(clean, ""));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! How a spreadsheet or a logger happened to save its rows.
 
-use csv::{ByteRecord, ReaderBuilder, Trim};
+use csv::{ReaderBuilder, StringRecord, Trim};
 
 use crate::Error;
 
@@ -17,8 +17,9 @@ pub(super) struct Dialect<'a> {
 
 impl<'a> Dialect<'a> {
     /// Takes each of the first lines that are not blank for the header in turn.
-    pub(super) fn candidates(bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+    pub(super) fn candidates(text: &'a str) -> impl Iterator<Item = Self> {
         const MOST_TITLE_LINES: usize = 20;
+        let bytes = text.as_bytes();
         let mut start = 0;
         let lines =
             (1..).zip(bytes.split_inclusive(|byte| *byte == b'\n')).map(move |(number, line)| {
@@ -38,17 +39,26 @@ impl<'a> Dialect<'a> {
         )
     }
 
+    /// The later lines of a row's quoted fields, each as the row that it would be without the quote.
+    pub(super) fn lines_inside(self, row: &StringRecord) -> impl Iterator<Item = StringRecord> {
+        let lines = row.iter().flat_map(|field| field.lines().skip(1));
+        lines.map(move |line| line.split(char::from(self.delimiter)).map(str::trim).collect())
+    }
+
     /// Calls `visit` with each row that is not blank, the header included, and its line.
     pub(super) fn each_row(
         self,
-        mut visit: impl FnMut(&ByteRecord, u32) -> Result<bool, Error>,
+        mut visit: impl FnMut(&StringRecord, u32) -> Result<bool, Error>,
     ) -> Result<(), Error> {
-        let (bytes, mut builder) = (self.rows, ReaderBuilder::new());
+        let bytes = self.rows;
+        let mut builder = ReaderBuilder::new();
         builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(self.delimiter);
-        let (mut reader, mut row) = (builder.from_reader(bytes), ByteRecord::new());
+        let mut reader = builder.from_reader(bytes);
+        let mut row = StringRecord::new();
         // The reader's own line number points before any blank lines, and at the `\n` of a `\r\n`.
-        let (mut line, mut counted) = (self.header_line, 0);
-        while reader.read_byte_record(&mut row).map_err(Error::input)? {
+        let mut line = self.header_line;
+        let mut counted = 0;
+        while reader.read_record(&mut row).map_err(Error::input)? {
             let start = row.position().map_or(counted, |position| position.byte() as usize);
             let start = start + bytes[start..].iter().take_while(|b| b"\r\n".contains(b)).count();
             line += bytes[counted..start].iter().filter(|byte| **byte == b'\n').count() as u32;
