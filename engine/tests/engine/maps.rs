@@ -268,3 +268,53 @@ fn a_tile_object_hangs_from_its_tilesets_anchor_also_through_a_template() {
     ];
     assert_eq!(picture(&load("file = 'a.tmx'", &files).unwrap(), 0, [0, 0], [2, 2]), ["#~", "~#"]);
 }
+
+fn unset(name: &str) -> String {
+    format!(r#"<properties><property name="{name}" type="bool" value="false"/></properties>"#)
+}
+
+#[test]
+fn a_mark_that_is_false_overrides_what_it_would_inherit() {
+    let floor = layer("<data encoding=\"csv\">1,1,1,1,1,1</data>");
+    let tile = r#"y="8" width="16" height="8""#;
+    let [blocked, wall_north, wall_south] = ["blocked", "wall_north", "wall_south"].map(unset);
+    for (objects, expected) in [
+        (r#"><object template="rock.tx"/>"#.to_owned(), "##."),
+        (format!(r#"><object template="rock.tx">{blocked}</object>"#), "..."),
+        (format!(r#"><object template="rock.tx">{}</object>"#, unset("water")), "##."),
+        (
+            format!(r#"><object gid="3" {tile}/><object gid="3" x="16" {tile}>{blocked}</object>"#),
+            "#..",
+        ),
+        (format!(r#"><object gid="4" {tile}>{wall_north}</object>"#), "..."),
+        (format!(r#"><object gid="4" {tile}>{wall_south}</object>"#), "n.."),
+        (format!(r#"class="water"><object gid="3" {tile}>{blocked}</object>"#), "~.."),
+        (
+            format!(
+                r#"class="blocked"><object x="1" y="1">{blocked}</object><object x="17" y="1"/>"#
+            ),
+            ".#.",
+        ),
+    ] {
+        let world = tiled("", &format!("{floor}<objectgroup {objects}</objectgroup>")).unwrap();
+        assert_eq!(picture(&world, 0, [10, 21], [3, 1]), [expected], "{objects}");
+    }
+    let open = floor.replace('\n', &blocked);
+    let world = tiled("", &format!("<group class=\"blocked\">{open}</group>")).unwrap();
+    assert_eq!(picture(&world, 0, [10, 21], [3, 1]), ["..."]);
+}
+
+#[test]
+fn the_offsets_of_a_layer_and_its_groups_move_its_tiles() {
+    let rock = layer("<data encoding=\"csv\">3,0,0,0,0,0</data>");
+    for (group, own, expected) in [
+        ("", r#"offsetx="32" offsety="8""#, ["~~~", "~~#"]),
+        (r#"offsetx="32""#, r#"offsetx="-16""#, ["~#~", "~~~"]),
+        ("", r#"offsetx="7" offsety="-3""#, ["#~~", "~~~"]),
+        ("", r#"offsetx="9" offsety="5""#, ["~~~", "~#~"]),
+    ] {
+        let moved = rock.replace("<layer", &format!("<layer {own}"));
+        let world = tiled("", &format!("<group {group}>{moved}</group>")).unwrap();
+        assert_eq!(picture(&world, 0, [10, 20], [3, 2]), expected, "{group} {own}");
+    }
+}

@@ -33,44 +33,94 @@ impl Legend {
     }
 }
 
+/// What one element says, or several that lie over one another.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Marks {
-    pub(super) cover: Option<Cover>,
+    /// The covers that are set, strongest first. The weaker ones count once a stronger is cleared.
+    covers: [Option<Cover>; COVERS.len()],
+    /// For each of `COVERS`, whether it is set to false.
+    cleared_covers: [bool; COVERS.len()],
     /// As collision flags.
     walls: u32,
+    cleared_walls: u32,
+}
+
+fn sides(walls: u32) -> impl Iterator<Item = Side> {
+    Side::ALL.into_iter().filter(move |side| walls & side.wall() != 0)
 }
 
 impl Marks {
-    /// A mark is a class, or a property that is true. Other names are the game's own.
+    /// A mark is a class or a property. Other names are the game's own.
     pub(super) fn of(element: &Element) -> Result<Self, Error> {
-        let mut marks = Self::default();
-        element.get("class").or(element.get("type")).into_iter().for_each(|name| marks.add(name));
+        let class = element.get("class").or(element.get("type"));
+        let mut marks = Self::named(class.unwrap_or_default());
         for property in element.properties() {
-            let mut marked = Self::default();
-            marked.add(property.get("name").unwrap_or_default());
+            let mark = Self::named(property.get("name").unwrap_or_default());
             match property.get("value") {
-                _ if marked == Self::default() => {}
-                Some("true") => marks = marked.over(marks),
-                Some("false") => {}
+                _ if mark.is_empty() => {}
+                Some("true") => marks = mark.over(marks),
+                Some("false") => marks = mark.negated().over(marks),
                 _ => return Err(property.fault("a property that is a mark must be true or false")),
             }
         }
         Ok(marks)
     }
 
-    fn add(&mut self, name: &str) {
-        let is_named = |known: &str| known.eq_ignore_ascii_case(name.trim());
-        let cover = COVERS.iter().find(|(known, _)| is_named(known));
-        self.cover = cover.map(|(_, cover)| *cover).or(self.cover);
-        self.walls |= WALLS.into_iter().position(is_named).map_or(0, |at| Side::ALL[at].wall());
+    pub(super) fn covering(cover: Cover) -> Self {
+        Self { covers: [Some(cover), None, None], ..Self::default() }
     }
 
+    fn named(name: &str) -> Self {
+        let is_named = |known: &str| known.eq_ignore_ascii_case(name.trim());
+        if let Some((_, cover)) = COVERS.iter().find(|(known, _)| is_named(known)) {
+            return Self::covering(*cover);
+        }
+        let walls = WALLS.into_iter().position(is_named).map_or(0, |at| Side::ALL[at].wall());
+        Self { walls, ..Self::default() }
+    }
+
+    /// Clears what this sets.
+    fn negated(self) -> Self {
+        let cleared_covers = COVERS.map(|(_, cover)| self.covers.contains(&Some(cover)));
+        Self { cleared_covers, cleared_walls: self.walls, ..Self::default() }
+    }
+
+    fn clears(self, cover: Cover) -> bool {
+        COVERS
+            .iter()
+            .zip(self.cleared_covers)
+            .any(|((_, known), is_cleared)| is_cleared && *known == cover)
+    }
+
+    /// Where both speak of the same mark, this one counts.
     pub(super) fn over(self, under: Self) -> Self {
-        Self { cover: self.cover.or(under.cover), walls: self.walls | under.walls }
+        if under == Self::default() {
+            return self;
+        }
+        let is_kept = |cover: &Cover| !self.clears(*cover) && !self.covers.contains(&Some(*cover));
+        let inherited = under.covers.into_iter().flatten().filter(is_kept);
+        let mut covers = self.covers.into_iter().flatten().chain(inherited);
+        Self {
+            covers: std::array::from_fn(|_| covers.next()),
+            cleared_covers: std::array::from_fn(|at| {
+                self.cleared_covers[at] || under.cleared_covers[at]
+            }),
+            walls: self.walls | (under.walls & !self.cleared_walls),
+            cleared_walls: self.cleared_walls | under.cleared_walls,
+        }
+    }
+
+    /// Whether it sets nothing. It may still clear something.
+    pub(super) fn is_empty(self) -> bool {
+        self.cover().is_none() && self.walls == 0
+    }
+
+    pub(super) fn cover(self) -> Option<Cover> {
+        self.covers[0]
     }
 
     pub(super) fn walls(self) -> impl Iterator<Item = Side> {
-        Side::ALL.into_iter().filter(move |side| self.walls & side.wall() != 0)
+        sides(self.walls)
     }
 
     /// The marks of a tile that is drawn as `number` says.
@@ -82,6 +132,7 @@ impl Marks {
             let [x, y] = if number & DIAGONAL == 0 { [x, y] } else { [-y, -x] };
             Side::towards([x * sign(HORIZONTAL), y * sign(VERTICAL)])
         };
-        Self { walls: self.walls().filter_map(flip).map(Side::wall).sum(), ..self }
+        let flip_all = |walls: u32| sides(walls).filter_map(flip).map(Side::wall).sum();
+        Self { walls: flip_all(self.walls), cleared_walls: flip_all(self.cleared_walls), ..self }
     }
 }

@@ -128,7 +128,8 @@ impl Reader<'_, '_> {
             self.read_tiles(&file, first).map_err(|error| error.in_file(&path))?;
         }
         for (number, cover) in legend.entries() {
-            self.tiles.entry(number).or_default().cover = Some(cover);
+            let marks = self.tiles.entry(number).or_default();
+            *marks = Marks::covering(cover).over(*marks);
         }
         Ok(())
     }
@@ -161,10 +162,10 @@ impl Reader<'_, '_> {
             self.pen.level = own.level;
             for data in layer.all("data") {
                 if !self.is_infinite || !data.text.is_empty() {
-                    self.draw_block(data, data, layer, own.marks).map_err(|e| data.locate(e))?;
+                    self.draw_block(data, data, layer, own).map_err(|e| data.locate(e))?;
                 }
                 for chunk in data.all("chunk") {
-                    self.draw_block(data, chunk, chunk, own.marks).map_err(|e| chunk.locate(e))?;
+                    self.draw_block(data, chunk, chunk, own).map_err(|e| chunk.locate(e))?;
                 }
             }
             for object in layer.all("object") {
@@ -175,16 +176,24 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    /// A moved tile covers the place whose middle lies inside it, as an object of its size would.
+    fn offset_in_tiles(&self, layer: Inherited, axis: usize) -> Result<i64, Error> {
+        let offset = layer.offset_pixels[axis] / self.tile_pixels[axis];
+        let too_far = |_| Error::input("the layer's offset is over 1e9 tiles");
+        Ok(tiles_under(offset, offset + 1.0).map_err(too_far)?.start)
+    }
+
     /// `frame` has the place and the size of `block`.
     fn draw_block(
         &mut self,
         data: &Element,
         block: &Element,
         frame: &Element,
-        layer: Marks,
+        layer: Inherited,
     ) -> Result<(), Error> {
         let [x, y] = ["x", "y"].map(|key| frame.number::<i32>(key).map(|at| at.unwrap_or(0)));
-        let [west, north] = [i64::from(x?), self.height - 1 - i64::from(y?)];
+        let west = i64::from(x?) + self.offset_in_tiles(layer, 0)?;
+        let north = self.height - 1 - i64::from(y?) - self.offset_in_tiles(layer, 1)?;
         let width = frame.required::<u32>("width")?;
         let count = u64::from(width) * u64::from(frame.required::<u32>("height")?);
         if count > MAX_BLOCK {
@@ -194,10 +203,10 @@ impl Reader<'_, '_> {
         let numbers = (0..).zip(data::numbers(data, block, count)?);
         for (index, number) in numbers.filter(|(_, number)| number & NUMBER != 0) {
             let place = [west + index % i64::from(width), north - index / i64::from(width)];
-            let marks = self.marks_of(number).over(layer);
-            self.is_marked |= marks != Marks::default();
+            let marks = self.marks_of(number).over(layer.marks);
+            self.is_marked |= !marks.is_empty();
             // A tile that says nothing, such as a flower, leaves what is under it.
-            let cover = marks.cover.or((!self.pen.is_covered(place)).then_some(Cover::FLOOR));
+            let cover = marks.cover().or((!self.pen.is_covered(place)).then_some(Cover::FLOOR));
             cover.map_or(Ok(()), |cover| self.pen.cover(place, cover))?;
             marks.walls().try_for_each(|side| self.pen.wall(place, side))?;
         }
@@ -248,7 +257,7 @@ impl Reader<'_, '_> {
         let picture = object.number("gid")?.map(|number| self.picture(number)).or(*picture);
         let (picture, anchor) = picture.unwrap_or_default();
         let marks = Marks::of(object)?.over(Marks::of(template)?).over(picture).over(layer.marks);
-        if marks == Marks::default() {
+        if marks.is_empty() {
             return Ok(());
         }
         self.is_marked = true;
@@ -276,7 +285,7 @@ impl Reader<'_, '_> {
         let rows = self.height - rows.end..self.height - rows.start;
         self.pen.spend(((columns.end - columns.start) * (rows.end - rows.start)) as u64)?;
         for place in rows.clone().flat_map(|y| columns.clone().map(move |x| [x, y])) {
-            marks.cover.map_or(Ok(()), |cover| self.pen.cover(place, cover))?;
+            marks.cover().map_or(Ok(()), |cover| self.pen.cover(place, cover))?;
             let is_outer = |side: &Side| {
                 let [x, y] = side.step().map(i64::from);
                 !columns.contains(&(place[0] + x)) || !rows.contains(&(place[1] + y))
