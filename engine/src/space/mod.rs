@@ -7,6 +7,7 @@ mod bounds;
 mod boxes;
 mod cell;
 mod components;
+mod forecast;
 mod frame;
 mod frames;
 mod index;
@@ -35,6 +36,7 @@ pub use view::{Camera, View, ViewChanges, WideTransform};
 pub(crate) use bounds::Bounds;
 pub(crate) use boxes::Boxes;
 pub(crate) use components::RootPosition;
+pub(crate) use forecast::Forecast;
 pub(crate) use frames::{Pivot, Sealed, velocity_in};
 pub(crate) use index::CellSizes;
 pub(crate) use jump::Jump;
@@ -50,5 +52,6 @@ pub fn feature(game: &mut Game) {
     game.component::<Velocity>("velocity").component::<Rotation>("rotation");
     game.component::<Driven>("driven").trace("position", Trace::Alongside);
     game.add(motion::feature).add(frames::feature).add(origin::feature).add(scatter::feature);
-    game.cache::<jump::AfterJump>().add(sleep::feature).add(index::feature);
+    game.cache::<jump::AfterJump>().cache::<forecast::Forecasters>();
+    game.add(sleep::feature).add(index::feature);
 }

@@ -226,3 +226,33 @@ fn a_system_that_takes_the_frame_from_under_others_fails_the_tick() {
     let error = playback.step().unwrap_err().to_string();
     assert!(error.contains("raft lost its `frame`"), "{error}");
 }
+
+/// The vessel's move in a cycle is known from a twin world in which the crate stays aboard.
+#[test]
+fn keep_motion_has_a_vessels_turn_and_its_change_of_speed() {
+    let deck = "deck = { from = [0, 0], zones = [1, 1] }";
+    for (orders, tick, ticks_per_cycle) in [
+        ("heading = 1000, turn_rate = 8", "600ms", 1),
+        ("heading = 1500, ordered_speed = 4, acceleration = 0.5", "600ms", 1),
+        ("heading = 16, turn_rate = 8, ordered_speed = 1", "600ms", 1),
+        ("heading = 1000, turn_rate = 8, ordered_speed = 1", "200ms", 3),
+    ] {
+        let scenario = format!(
+            "ticks = {}\nworld.tick = '{tick}'\nspawn = [{{ name = 'barge', vessel = {{ {orders}, {deck} }} }},\n\
+             {{ name = 'crate', parent = 'barge', position = [8, 4] }}]",
+            2 * ticks_per_cycle
+        );
+        let mut stays = start(&scenario);
+        let mut leaves = start(&scenario);
+        run(&mut stays);
+        let reparent = "{ entity = 'crate', keep_motion = true }";
+        assert_eq!(order(run(&mut leaves), "reparent", reparent), None);
+        (0..ticks_per_cycle).for_each(|_| stays.step().unwrap());
+        (1..ticks_per_cycle).for_each(|_| leaves.step().unwrap());
+        let [stayed, left] =
+            [&stays, &leaves].map(|world| root(world.simulation(), "crate").position);
+        // Over several ticks a straight line leaves the arc, by under r θ² / 2.
+        let tolerance = if ticks_per_cycle == 1 { 1e-8 } else { 0.0012 };
+        assert!(stayed.distance(left).to_f64() < tolerance, "{orders}: {stayed:?}, {left:?}");
+    }
+}

@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::course::{Course, Progress};
 use super::hull::{Land, Point, Surroundings, TILE, add};
+use super::units::TURN;
 use super::{Arrived, Speed, Vessel};
-use crate::math::{Fixed, Position, Rotation, Vector, Velocity};
-use crate::sailing::NoRoute;
+use crate::math::{Angle, Fixed, Position, Rotation, Vector, Velocity};
 use crate::sailing::collision::Maps;
-use crate::sailing::cycle::{CYCLE, is_cycle};
+use crate::sailing::cycle::{CYCLE, is_cycle, ticks_per_cycle};
+use crate::sailing::{Collision, NoRoute, parent_of};
 use crate::sim::{Clock, Events, Id, Ids};
-use crate::space::{Parent, ReachedEdge};
+use crate::space::{Forecast, Parent, ReachedEdge};
 
 /// The event `grounded`: land has stopped a vessel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,6 +105,35 @@ impl Vessel {
     }
 }
 
+/// The whole move of a cycle in which the helm has gone by `gone`.
+fn step_of(gone: Point, drift: Vector) -> Vector {
+    let [x, y] = gone.map(|steps| Fixed::from_bits_unchecked(steps.into()));
+    Vector { x, y, z: drift.z }
+}
+
+fn velocity_between(from: Position, to: Position) -> Velocity {
+    Velocity::covering(to - from, CYCLE.numerator().into(), CYCLE.denominator().into())
+        .unwrap_or_default()
+}
+
+/// Runs a vessel's next cycle on a copy, and spreads its move and its turn evenly over the cycle's ticks.
+pub(super) fn forecast(entity: EntityRef, world: &World) -> Option<Forecast> {
+    let vessel = entity.get::<Vessel>()?;
+    let position = *entity.get::<Position>()?;
+    let ticks = ticks_per_cycle(world.resource::<Clock>()).ok()?;
+    let mut next = vessel.clone();
+    if let Some(course) = entity.get::<Course>() {
+        course.clone().give_orders(&mut next);
+    }
+    let (land, at) =
+        Surroundings::of(Collision::of(world, parent_of(entity), next.level), position);
+    let drift = vessel.drift_per_cycle();
+    let (gone, _) = next.sail(&land, at, drift);
+    let velocity = velocity_between(position, position.saturating_add(step_of(gone, drift)));
+    let turn = Angle::from_turns(vessel.angle.turn_to(next.angle), u64::from(TURN) * ticks)?;
+    Some(Forecast { velocity, rotation: Rotation::about_z(-(vessel.angle.angle() + turn)) })
+}
+
 type Helms = (
     &'static mut Vessel,
     &'static mut Position,
@@ -145,8 +175,7 @@ pub(super) fn run_helms(
         if passage == Passage::Aground && had_way {
             log.groundings.emit(Grounded { vessel: id });
         }
-        let [x, y] = gone.map(|steps| Fixed::from_bits_unchecked(steps.into()));
-        let step = Vector { x, y, z: drift.z };
+        let step = step_of(gone, drift);
         let is_at_edge = position.checked_add(step).is_none();
         if is_at_edge {
             next.stop_dead();
@@ -167,14 +196,7 @@ pub(super) fn run_helms(
             commands.entity(entity).remove::<Course>();
         }
         let arrival = position.saturating_add(step);
-        velocity.set_if_neq(
-            Velocity::covering(
-                arrival - *position,
-                CYCLE.numerator().into(),
-                CYCLE.denominator().into(),
-            )
-            .unwrap_or_default(),
-        );
+        velocity.set_if_neq(velocity_between(*position, arrival));
         position.set_if_neq(arrival);
         if next.angle != vessel.angle {
             *rotation = next.angle.rotation();

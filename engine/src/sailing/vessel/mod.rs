@@ -242,6 +242,7 @@ pub(super) fn feature(game: &mut Game) {
     game.guard(rules::guard).validate_spawned(check_spawned).after_jump(after_jump);
     game.command("steer", steer::steer).validate(Steer::check).add(course::feature);
     game.event::<Grounded>("grounded").system(Phase::Helm, helm::run_helms);
+    game.forecast(helm::forecast);
     game.system(Phase::Poses, rules::check_nesting);
     game.invariant("the helm's limits", invariant::within_limits());
 }

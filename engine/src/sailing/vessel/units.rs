@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::math::{Angle, Fixed, Rotation, Vector};
 
-const TURN: u16 = 2048;
+pub(super) const TURN: u16 = 2048;
 
 /// A compass direction in 2048ths of a turn, clockwise from south.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

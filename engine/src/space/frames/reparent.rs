@@ -9,6 +9,7 @@ use super::family::check_parent;
 use super::{Family, Parent, Pose, Poses, Spin};
 use crate::math::{Period, Position, Rotation, Velocity};
 use crate::sim::{Clock, Edit, Id, Ids, Layout, Refusal, Sent};
+use crate::space::forecast::{Forecaster, Forecasters};
 use crate::space::motion::check_speed;
 use crate::space::{Driven, Jump, Stationary};
 
@@ -35,20 +36,26 @@ impl Reparent {
 }
 
 /// The world as one more tick of motion and spin would leave it.
-struct Ahead<'w>(&'w World, Period);
+struct Ahead<'w> {
+    world: &'w World,
+    tick: Period,
+    forecasters: &'w [Forecaster],
+}
 
 impl crate::space::Sealed for Ahead<'_> {}
 
 impl Poses for Ahead<'_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
-        let entity = self.0.entity(self.0.resource::<Ids>().entity(entity)?);
+        let entity = self.world.entity(self.world.resource::<Ids>().entity(entity)?);
+        let forecast = self.forecasters.iter().find_map(|forecast| forecast(entity, self.world));
+        let velocity = forecast.as_ref().map(|it| &it.velocity).or(entity.get());
+        let rotation = forecast.as_ref().map(|it| &it.rotation).or(entity.get());
         let moves = !entity.contains::<Stationary>();
-        let step =
-            entity.get::<Velocity>().filter(|_| moves).copied().unwrap_or_default().over(self.1)?;
+        let step = velocity.filter(|_| moves).copied().unwrap_or_default().over(self.tick)?;
         let spin =
-            entity.get::<Spin>().map(|spin| if moves { spin.advanced(self.1) } else { *spin });
+            entity.get::<Spin>().map(|spin| if moves { spin.advanced(self.tick) } else { *spin });
         let pose =
-            Pose::of(entity.get::<Position>()?.saturating_add(step), entity.get(), spin.as_ref());
+            Pose::of(entity.get::<Position>()?.saturating_add(step), rotation, spin.as_ref());
         Some((pose.about(entity.get()), entity.get::<Parent>().map(|parent| parent.0)))
     }
 
@@ -72,10 +79,21 @@ impl Poses for Joined<'_> {
     }
 }
 
-/// The velocity in `frame` that takes an entity where the next tick's motion and spin would.
+/// The velocity in `frame` that takes an entity where its frames' present velocities and spins would
+/// in one tick.
 pub(crate) fn velocity_in(world: &World, entity: Id, frame: Option<Id>) -> Option<Velocity> {
+    forecast_velocity_in(world, entity, frame, &[])
+}
+
+/// The same, with the motion that `forecasters` expect of the frames that they drive.
+fn forecast_velocity_in(
+    world: &World,
+    entity: Id,
+    frame: Option<Id>,
+    forecasters: &[Forecaster],
+) -> Option<Velocity> {
     let tick = world.resource::<Clock>().tick_length();
-    let ahead = Ahead(world, tick).pose_in(entity, frame)?;
+    let ahead = Ahead { world, tick, forecasters }.pose_in(entity, frame)?;
     let shift = ahead.position - Joined(world).pose_in(entity, frame)?.position;
     Velocity::covering(shift, tick.numerator().into(), tick.denominator().into())
 }
@@ -99,7 +117,8 @@ impl Move {
         let (pose, mut spin) = (Joined(world).pose_in(id, parent)?, entity.get::<Spin>().copied());
         let mut velocity = None;
         if keep_motion && !entity.contains::<Driven>() {
-            velocity = Some(velocity_in(world, id, parent)?);
+            let forecasters = &world.resource::<Forecasters>().0;
+            velocity = Some(forecast_velocity_in(world, id, parent, forecasters)?);
         }
         if let Some(spin) = spin.as_mut().filter(|_| keep_motion) {
             spin.axis =
