@@ -50,7 +50,8 @@ use farwater::sim::Game;
 
 /// Runs the command line for `game`, a function that registers it.
 ///
-/// The exit code is 0 for success, 1 for a failed check, 2 for bad input and 130 for Ctrl-C.
+/// The exit code is 0 for success, 1 for a failed check, 2 for bad input, 129 for a hang-up and
+/// 130 for Ctrl-C. Signal handlers that the game has set by then keep running.
 pub fn main(game: impl Fn(&mut Game) + Sync) -> ExitCode {
     match cli::Cli::try_parse() {
         Ok(cli) => commands::execute(&game, cli),

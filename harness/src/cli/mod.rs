@@ -26,7 +26,8 @@ pub(crate) struct Cli {
     pub(crate) tracy: bool,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 success, 1 a check failed, 2 bad input, 130 interrupted.";
+const EXIT_CODES: &str =
+    "Exit codes: 0 success, 1 a check failed, 2 bad input, 129 hung up, 130 interrupted.";
 
 impl Cli {
     pub(crate) fn threads(&self) -> usize {

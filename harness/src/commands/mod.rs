@@ -72,7 +72,7 @@ pub(crate) fn execute(game: &(dyn Fn(&mut Game) + Sync), cli: Cli) -> ExitCode {
     if cli.tracy && farwater::profile::HAS_TRACY {
         crate::tracy::linger_for_tracy();
     }
-    ExitCode::from(if interrupt::is_interrupted() { interrupt::INTERRUPTED } else { exit as u8 })
+    ExitCode::from(interrupt::exit_code().unwrap_or(exit as u8))
 }
 
 /// Sizes the pools behind a game's own `par_iter`. That can be done once in a process, so a game

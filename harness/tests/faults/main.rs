@@ -8,6 +8,8 @@ mod crowds;
 mod games;
 mod generations;
 mod live;
+#[cfg(unix)]
+mod signals;
 mod sluggard;
 mod versions;
 
@@ -26,6 +28,8 @@ use self::generations::{
     an_expectation_may_use_an_alias, the_fifth_version_of_a_game_reads_what_each_earlier_one_stored,
 };
 use self::live::a_panic_that_a_client_sets_off_is_extracted_and_shrunk;
+#[cfg(unix)]
+use self::signals::a_games_own_signal_handlers_still_run;
 use self::sluggard::{
     a_baseline_shows_what_slowed_and_fails_past_a_share,
     a_slow_system_tops_the_profile_with_its_tick,
@@ -329,6 +333,10 @@ macro_rules! named {
 
 fn main() -> ExitCode {
     if let Ok(name) = std::env::var("GAME") {
+        #[cfg(unix)]
+        if name == signals::GAME {
+            return signals::main();
+        }
         return farwater_harness::main(|game| {
             match (game.add(farwater::standard), name.as_str()) {
                 (game, "boiler" | "panicking boiler") => boiler::register(game, name != "boiler"),
@@ -370,6 +378,8 @@ fn main() -> ExitCode {
         a_slow_system_tops_the_profile_with_its_tick,
         a_baseline_shows_what_slowed_and_fails_past_a_share,
     ];
+    #[cfg(unix)]
+    let tests = tests.into_iter().chain(named![a_games_own_signal_handlers_still_run]);
     let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let mut exit = ExitCode::SUCCESS;
     for (name, test) in
