@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use farwater::format::Value;
 use farwater::prelude::*;
-use farwater_server::{Connection, Login, News};
+use farwater_server::{Connection, Login, News, Secret};
 use tempfile::TempDir;
 
 use self::place::Place;
@@ -104,6 +104,18 @@ fn bots_with_tokens_play_and_the_run_replays_after_sigterm() {
     here.run("check a.rec", 0);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_server_with_an_audience_takes_only_tokens_for_it() {
+    let here = Place::new();
+    here.run("token ada --secret key --audience sea", 0);
+    let server = here.serve("127.0.0.1:0", "--secret key --audience sea");
+    let bots = format!("bots ws://{} --ticks 2 --players 1 --secret key", server.address);
+    here.run(&format!("{bots} --audience sea"), 0);
+    assert_has(&here.run(&bots, 1), "the token needs an `aud`");
+    assert!(!server.terminate().contains("key="));
+}
+
 #[test]
 fn what_cannot_be_served_is_refused_and_no_file_is_harmed() {
     let here = Place::new();
@@ -128,8 +140,9 @@ fn what_cannot_be_served_is_refused_and_no_file_is_harmed() {
 }
 
 /// Each command spawns a marker with its own number as its height, so none can hide another.
-async fn drop_markers(url: String, player: i64, count: u64) -> u64 {
-    let login = Login::named(format!("p{player}")).as_operator().checked();
+async fn drop_markers(url: String, secret: Secret, player: i64, count: u64) -> u64 {
+    let token = secret.token(&format!("p{player}"), true, Duration::from_hours(1)).unwrap();
+    let login = Login::with_token(token).checked();
     let (mut connection, mut sent, mut reconnects) =
         (Connection::open(&url, login).await.unwrap(), 0, 0);
     while connection.done() < count {
@@ -161,11 +174,12 @@ async fn after_kills_every_acknowledged_command_has_been_applied_once() {
     const PLAYERS: i64 = 20;
     const EACH: u64 = 120;
     let (here, arguments) =
-        (Place::new(), "--store a.db --limit commit_s=1 --limit messages_per_s=500");
+        (Place::new(), "--store a.db --secret key --limit commit_s=1 --limit messages_per_s=500");
+    let secret = Secret::create(here.0.path().join("key")).unwrap();
     let mut server = here.serve("127.0.0.1:0", arguments);
     let (address, mut players) = (server.address.clone(), tokio::task::JoinSet::new());
     (0..PLAYERS).for_each(|player| {
-        _ = players.spawn(drop_markers(format!("ws://{address}"), player, EACH))
+        _ = players.spawn(drop_markers(format!("ws://{address}"), secret.clone(), player, EACH))
     });
     let all = tokio::spawn(tokio::time::timeout(Duration::from_secs(200), players.join_all()));
     for round in 0.. {

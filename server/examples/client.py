@@ -30,6 +30,7 @@ class Client:
         self.send("hello", {"version": 1} | hello)
         welcome = self.receive("welcome")
         self.me, self.tick, self.done = welcome["player"], 0, int(welcome["done"])
+        self.done_before = self.done
         self.chunk_size = welcome["chunk_size"]
 
     def send(self, kind: str, value: object) -> None:
@@ -44,7 +45,8 @@ class Client:
             if kind == "update":  # Each builds on the last, so none may be skipped.
                 self.tick, self.done = int(value["tick"]), int(value["done"])
                 for number, reason in value["refused"]:
-                    sys.exit(f"command {number} refused: {reason}")
+                    if int(number) > self.done_before:  # Not one from an earlier run.
+                        sys.exit(f"command {number} refused: {reason}")
                 for message in value["messages"]:
                     self.apply(*message.popitem())
             if kind == wanted:

@@ -27,6 +27,8 @@ class ClientTest(unittest.TestCase):
         self.addCleanup(server.kill)
         assert server.stdout is not None
         [self.address] = self.find(r"listening on (\S+)", server.stdout.readline())
+        if "--secret" not in options:
+            [self.key] = self.find(r"\?key=(\S+)", server.stdout.readline())
 
     def find(self, pattern: str, text: str) -> tuple[str, ...]:
         match = re.search(pattern, text)
@@ -49,7 +51,8 @@ class ClientTest(unittest.TestCase):
 
     def metrics(self) -> dict[str, float]:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"http://{self.address}/metrics", timeout=PATIENCE) as reply:
+        url = f"http://{self.address}/metrics?key={self.key}"
+        with direct.open(url, timeout=PATIENCE) as reply:
             families = text_string_to_metric_families(reply.read().decode())
         return {s.name: s.value for f in families for s in f.samples if not s.labels}
 

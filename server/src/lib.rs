@@ -31,6 +31,8 @@ mod client;
 pub mod cluster;
 mod gate;
 mod house;
+mod identity;
+mod key;
 mod limits;
 mod link;
 mod metrics;

@@ -1,12 +1,12 @@
 //! Where a connection meets the tick. Neither side ever waits for the other.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use crate::Limits;
-use crate::token::Identity;
+use crate::identity::Identity;
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
 
 /// What the tick hears of a connection, in the order in which it happened.
@@ -71,6 +71,13 @@ impl Entrance {
     }
 }
 
+/// A message that waits to be written to the socket.
+pub(crate) struct Queued {
+    pub(crate) bytes: Vec<u8>,
+    /// The greatest number among the refusals in it.
+    pub(crate) last_refusal: Option<u64>,
+}
+
 pub(crate) struct Link {
     pub(crate) identity: Identity,
     pub(crate) encoding: Encoding,
@@ -79,7 +86,9 @@ pub(crate) struct Link {
     pub(crate) waiting: AtomicUsize,
     /// Chunks that are being made for it.
     pub(crate) making: AtomicUsize,
-    outbox: mpsc::UnboundedSender<Vec<u8>>,
+    /// The client has had the refusals up to this number.
+    pub(crate) confirmed_refusal: AtomicU64,
+    outbox: mpsc::UnboundedSender<Queued>,
     backlog_bytes: AtomicUsize,
     pub(crate) limits: Limits,
     closed: OnceLock<Closed>,
@@ -93,7 +102,7 @@ impl Link {
         encoding: Encoding,
         wants_digests: bool,
         limits: Limits,
-    ) -> (Arc<Self>, mpsc::UnboundedReceiver<Vec<u8>>) {
+    ) -> (Arc<Self>, mpsc::UnboundedReceiver<Queued>) {
         let (outbox, messages) = mpsc::unbounded_channel();
         let link = Self {
             identity,
@@ -101,6 +110,7 @@ impl Link {
             wants_digests,
             waiting: AtomicUsize::new(0),
             making: AtomicUsize::new(0),
+            confirmed_refusal: AtomicU64::new(0),
             outbox,
             backlog_bytes: AtomicUsize::new(0),
             limits,
@@ -117,7 +127,11 @@ impl Link {
         match self.encoding.write(reply) {
             _ if self.is_closed() => {}
             Ok(bytes) if self.backlog_bytes.fetch_add(bytes.len(), Relaxed) <= most => {
-                _ = self.outbox.send(bytes);
+                let last_refusal = match reply {
+                    Reply::Update(update) => update.refused.last().map(|(number, _)| *number),
+                    _ => None,
+                };
+                _ = self.outbox.send(Queued { bytes, last_refusal });
             }
             Ok(_) => {
                 let cause = format!("over {most} bytes wait for this client to read them");

@@ -10,7 +10,8 @@ use farwater::sim::{Builder, Simulation};
 use farwater::store::Store;
 
 use crate::gate::Gate;
-use crate::house::{House, Verdict};
+use crate::house::{House, RefusalChanges, Refusals, Verdict};
+use crate::key::Key;
 use crate::limits::seconds;
 use crate::link::Entrance;
 use crate::metrics::Metrics;
@@ -42,6 +43,27 @@ pub(crate) fn without_end(scenario: &Scenario) -> Result<Scenario, Error> {
     Ok(scenario)
 }
 
+/// What the keys of the store's notes on refusals start with. The player and the number follow.
+const REFUSAL_NOTE: &str = "refusal ";
+
+fn restore_refusals(store: &Store, refusals: &mut Refusals) -> Result<(), Error> {
+    for (key, reason) in store.notes()? {
+        let command = key.strip_prefix(REFUSAL_NOTE).and_then(|rest| rest.split_once(' '));
+        if let Some((player, number)) = command
+            && let Ok(number) = number.parse()
+        {
+            refusals.restore(player, number, &reason);
+        }
+    }
+    Ok(())
+}
+
+fn note_refusals(store: &mut Store, changes: RefusalChanges) {
+    for ((player, number), reason) in changes {
+        store.set_note(format!("{REFUSAL_NOTE}{player} {number}"), reason);
+    }
+}
+
 impl Server {
     /// Builds the world or takes it from the store, and listens. `builder` brings the game, the
     /// threads and the files. The scenario's own commands come on their ticks.
@@ -57,6 +79,9 @@ impl Server {
         let (metrics, (door, calls)) = (Arc::new(Metrics::new(false)), std::sync::mpsc::channel());
         // A server that cannot have its port leaves the files as they are.
         let gate = Gate::open(&settings, metrics.clone(), Entrance::Door(door))?;
+        if settings.secret.is_none() {
+            gate.set_key(Key::random()?);
+        }
         let store = settings.store.as_ref().map(|path| match settings.rerun_log {
             true => Store::open_rerunning_log(path, simulation),
             false => Store::open(path, simulation),
@@ -72,9 +97,14 @@ impl Server {
                 pacer.ticks_in(limits.segment_s),
             )
         });
+        let segments = segments.transpose()?;
+        let mut house = House::new(simulation, calls, limits, metrics.clone())?;
+        if let Some(store) = &store {
+            restore_refusals(store, &mut house.refusals)?;
+        }
         Ok(Self {
-            segments: segments.transpose()?,
-            house: House::new(simulation, calls, limits, metrics.clone())?,
+            segments,
+            house,
             playback,
             store,
             commit_every: seconds(limits.commit_s),
@@ -90,6 +120,12 @@ impl Server {
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
         self.gate.address
+    }
+
+    /// What gives the operator's right, the page and the metrics on a server without a secret. It is
+    /// random, and new at each start.
+    pub fn key(&self) -> Option<&str> {
+        self.gate.key()
     }
 
     /// The world as it is.
@@ -129,7 +165,10 @@ impl Server {
                 None => simulation.step()?,
             }
             house.after_tick(simulation);
-            store.as_mut().map_or(Ok(()), |store| store.log(simulation))
+            let refusals = house.refusals.take_changes();
+            let Some(store) = store else { return Ok(()) };
+            note_refusals(store, refusals);
+            store.log(simulation)
         })?;
         let is_told = self.pacer.is_told(self.simulation().tick());
         if is_told {

@@ -3,50 +3,68 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use farwater::Error;
 use farwater::sync::Session;
-use hmac::{Hmac, Mac};
-use serde::de::DeserializeOwned;
+use jsonwebtoken::crypto::{CryptoProvider, rust_crypto};
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::{Deserialize, Serialize};
-use sha2::Sha256;
+
+use crate::identity::{Identity, Right, unix_time};
+use crate::key::random_text;
 
 const SECRET_BYTES: std::ops::RangeInclusive<usize> = 32..=4096;
+const DEFAULT_AUDIENCE: &str = "farwater";
+/// How far a login service's clock may be from the server's, in seconds.
+const CLOCK_SKEW_S: u64 = 30;
+const BAD_CLAIMS: &str = "the token needs `sub` and `exp`, and each claim must be of its type";
 
 /// The key that tokens are signed with. It never prints.
 #[derive(Clone)]
-pub struct Secret(Hmac<Sha256>);
-
-/// Who a client is.
-pub(crate) struct Identity {
-    pub(crate) player: String,
-    pub(crate) is_operator: bool,
+pub struct Secret {
+    signing: EncodingKey,
+    checking: DecodingKey,
+    audience: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Claims {
-    sub: String,
-    exp: serde_json::Number,
-    #[serde(default, skip_serializing)]
-    nbf: f64,
-    #[serde(default)]
+#[derive(Serialize)]
+struct NewClaims<'a> {
+    sub: &'a str,
+    exp: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aud: Option<&'a str>,
     operator: bool,
 }
 
 #[derive(Deserialize)]
-struct Header {
-    alg: String,
+struct Claims {
+    sub: String,
+    exp: f64,
+    #[serde(default)]
+    operator: bool,
 }
 
-fn now() -> Duration {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+/// `jsonwebtoken` panics in a program that links both of its providers and has picked neither.
+fn pick_crypto_provider() {
+    if CryptoProvider::try_get_default().is_none() {
+        _ = rust_crypto::DEFAULT_PROVIDER.install_default();
+    }
 }
 
-fn part<T: DeserializeOwned>(text: &str) -> Option<T> {
-    serde_json::from_slice(&BASE64.decode(text).ok()?).ok()
+/// No cause quotes the token.
+fn explain(error: &jsonwebtoken::errors::Error) -> &'static str {
+    match error.kind() {
+        ErrorKind::ExpiredSignature => "the token has expired",
+        ErrorKind::ImmatureSignature => "the token is not valid yet",
+        ErrorKind::InvalidAudience => "the token's `aud` is not this server's audience",
+        ErrorKind::MissingRequiredClaim(claim) if claim == "aud" => "the token needs an `aud`",
+        ErrorKind::MissingRequiredClaim(_) | ErrorKind::InvalidClaimFormat(_) => BAD_CLAIMS,
+        _ => {
+            "the token is not signed with this server's secret as a plain HS256 token, with no `crit`"
+        }
+    }
 }
 
 fn in_file(path: &Path, verb: &str, error: &io::Error) -> Error {
@@ -56,10 +74,16 @@ fn in_file(path: &Path, verb: &str, error: &io::Error) -> Error {
 impl Secret {
     /// A key of 32 to 4,096 bytes.
     pub fn new(key: &[u8]) -> Result<Self, Error> {
-        let mac = Hmac::new_from_slice(key).ok().filter(|_| SECRET_BYTES.contains(&key.len()));
-        let (least, most) = SECRET_BYTES.into_inner();
-        mac.map(Self)
-            .ok_or_else(|| Error::input(format_args!("a secret has {least} to {most} bytes")))
+        if !SECRET_BYTES.contains(&key.len()) {
+            let (least, most) = SECRET_BYTES.into_inner();
+            return Err(Error::input(format_args!("a secret has {least} to {most} bytes")));
+        }
+        pick_crypto_provider();
+        Ok(Self {
+            signing: EncodingKey::from_secret(key).map_err(Error::input)?,
+            checking: DecodingKey::from_secret(key).map_err(Error::input)?,
+            audience: None,
+        })
     }
 
     /// The key is the file's bytes, without white space at either end.
@@ -72,50 +96,47 @@ impl Secret {
 
     /// Writes a random key to a new file that only its owner can read.
     pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (path, mut random, mut options) = (path.as_ref(), [0; 32], OpenOptions::new());
-        getrandom::fill(&mut random).map_err(Error::failure)?;
+        let path = path.as_ref();
+        let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let key = BASE64.encode(random);
+        let key = random_text()?;
         let file = options.write(true).create_new(true).open(path);
         let written = file.and_then(|mut file| writeln!(file, "{key}").and(file.sync_all()));
         written.map_err(|error| in_file(path, "write", &error))?;
         Self::new(key.as_bytes())
     }
 
-    /// A token that lets `player` connect until `lifetime` has passed.
-    pub fn token(&self, player: &str, operator: bool, lifetime: Duration) -> Result<String, Error> {
-        Session::check_name(player)?;
-        let exp = now().saturating_add(lifetime).as_secs().into();
-        let claims = Claims { sub: player.to_owned(), exp, nbf: 0.0, operator };
-        let claims = serde_json::to_vec(&claims).map_err(Error::failure)?;
-        let signed =
-            [br#"{"alg":"HS256","typ":"JWT"}"#, &claims[..]].map(|it| BASE64.encode(it)).join(".");
-        let signature = self.0.clone().chain_update(&signed).finalize().into_bytes();
-        Ok(format!("{signed}.{}", BASE64.encode(signature)))
+    /// Makes and takes only tokens whose `aud` is `audience`. Without this, a token may have the
+    /// audience `farwater` or none.
+    #[must_use]
+    pub fn with_audience(self, audience: impl Into<String>) -> Self {
+        Self { audience: Some(audience.into()), ..self }
     }
 
-    /// Nothing in a token is read before its signature holds, and no refusal quotes it.
+    /// A token that lets `player` connect until `lifetime` has passed. An operator's right ends then.
+    pub fn token(&self, player: &str, operator: bool, lifetime: Duration) -> Result<String, Error> {
+        Session::check_name(player)?;
+        let exp = unix_time().saturating_add(lifetime).as_secs();
+        let claims = NewClaims { sub: player, exp, aud: self.audience.as_deref(), operator };
+        jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &self.signing)
+            .map_err(Error::failure)
+    }
+
     pub(crate) fn verify(&self, token: &str) -> Result<Identity, &'static str> {
-        let signed = || {
-            let (signed, signature) = token.rsplit_once('.')?;
-            self.0
-                .clone()
-                .chain_update(signed)
-                .verify_slice(&BASE64.decode(signature).ok()?)
-                .ok()?;
-            signed
-                .split_once('.')
-                .filter(|(header, _)| part(header).is_some_and(|Header { alg }| alg == "HS256"))
-        };
-        let (_, claims) = signed().ok_or("the token is not signed with this server's secret")?;
-        let Claims { sub, exp, nbf, operator } =
-            part(claims).ok_or("the token needs `sub` and `exp`")?;
-        match now().as_secs_f64() {
-            now if exp.as_f64().is_none_or(|exp| exp <= now) => Err("the token has expired"),
-            now if nbf > now => Err("the token is not valid yet"),
-            _ => Ok(Identity { player: sub, is_operator: operator }),
+        let mut validation = Validation::new(Algorithm::HS256);
+        validation.leeway = CLOCK_SKEW_S;
+        validation.validate_nbf = true;
+        validation.set_audience(&[self.audience.as_deref().unwrap_or(DEFAULT_AUDIENCE)]);
+        if self.audience.is_some() {
+            validation.set_required_spec_claims(&["exp", "aud"]);
         }
+        // The claims get their types in a second step, so that a wrong one has a cause of its own.
+        let decoded = jsonwebtoken::decode::<serde_json::Value>(token, &self.checking, &validation);
+        let claims = decoded.map_err(|error| explain(&error))?.claims;
+        let Claims { sub, exp, operator } = Claims::deserialize(claims).map_err(|_| BAD_CLAIMS)?;
+        let right = if operator { Right::OperatorUntil(exp) } else { Right::Player };
+        Ok(Identity { player: sub, right })
     }
 }
 

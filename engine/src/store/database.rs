@@ -9,6 +9,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 
 use super::rows::{self, Rows};
+use super::{log, notes};
 use crate::Error;
 use crate::format::binary::check_version;
 use crate::sim::{Blobs, Extent, Simulation, Stamps};
@@ -29,7 +30,8 @@ const UPGRADES: [&str; 2] = [
     CREATE INDEX by_generation ON blobs (generation);
     CREATE TABLE log (tick INTEGER PRIMARY KEY, commands BLOB NOT NULL, checksum INTEGER NOT NULL);",
     "CREATE TABLE pieces (number INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
-    ALTER TABLE head ADD COLUMN versions BLOB;",
+    ALTER TABLE head ADD COLUMN versions BLOB;
+    CREATE TABLE notes (key TEXT PRIMARY KEY, text TEXT NOT NULL);",
 ];
 
 /// The state is cut into rows of this size, as SQLite takes at most a gigabyte in one.
@@ -62,6 +64,7 @@ pub(super) struct Commit<'a> {
     /// No generation before this will be read again.
     pub(super) oldest_held: i64,
     pub(super) versions: &'a [u8],
+    pub(super) notes: &'a notes::Changes,
 }
 
 pub(super) struct Database {
@@ -204,6 +207,22 @@ impl Database {
         explain(error).in_file(self.path.display())
     }
 
+    /// Adds to the log and changes the notes, in one transaction.
+    pub(super) fn append(
+        &self,
+        entries: &[log::Entry],
+        notes: &notes::Changes,
+    ) -> Result<(), Error> {
+        let mut connection = self.connection();
+        let mut write = || {
+            let transaction = connection.transaction()?;
+            log::append(&transaction, entries)?;
+            notes::write(&transaction, notes)?;
+            transaction.commit()
+        };
+        write().map_err(|error| self.error(error))
+    }
+
     /// Writes the state of `simulation`, and what has changed in its archive.
     pub(super) fn commit(&self, simulation: &Simulation, commit: &Commit) -> Result<(), Error> {
         let mut connection = self.connection();
@@ -225,6 +244,7 @@ impl Database {
             for stamp in &simulation.world().resource::<Stamps>().0 {
                 transaction.execute("INSERT OR IGNORE INTO stamps VALUES (?1, ?2)", stamp)?;
             }
+            notes::write(&transaction, commit.notes)?;
             transaction.commit()
         };
         write().map_err(|error| self.error(error))

@@ -33,13 +33,12 @@ impl Entry {
     }
 }
 
-pub(super) fn append(connection: &mut Connection, entries: &[Entry]) -> rusqlite::Result<()> {
-    let transaction = connection.transaction()?;
+pub(super) fn append(transaction: &Connection, entries: &[Entry]) -> rusqlite::Result<()> {
     for Entry { tick, commands, checksum } in entries {
         let mut insert = transaction.prepare_cached("INSERT INTO log VALUES (?1, ?2, ?3)")?;
         insert.execute((tick.cast_signed(), commands, checksum))?;
     }
-    transaction.commit()
+    Ok(())
 }
 
 pub(super) fn read(connection: &Connection) -> rusqlite::Result<Vec<Entry>> {

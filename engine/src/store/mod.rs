@@ -3,6 +3,7 @@
 mod database;
 mod generation;
 mod log;
+mod notes;
 mod rows;
 
 use std::any::Any;
@@ -28,6 +29,7 @@ pub struct Store {
     /// The latest tick that has been committed or logged.
     tick: u64,
     unflushed: Vec<log::Entry>,
+    unflushed_notes: notes::Changes,
     /// Of the game's types.
     versions: Vec<u8>,
 }
@@ -82,6 +84,7 @@ impl Store {
             generations: Vec::new(),
             tick: 0,
             unflushed: Vec::new(),
+            unflushed_notes: notes::Changes::new(),
             versions: simulation.versions().to_bytes(),
         };
         let opened = match head {
@@ -145,14 +148,26 @@ impl Store {
         Ok(())
     }
 
+    /// Sets a note, or deletes it with `None`, as a part of the next flush or commit.
+    ///
+    /// A note is text that a host keeps with the world. It is in no hash, save or recording.
+    pub fn set_note(&mut self, key: String, text: Option<String>) {
+        self.unflushed_notes.insert(key, text);
+    }
+
+    /// The keys and texts of the notes that are on the disk, oldest first.
+    pub fn notes(&self) -> Result<Vec<(String, String)>, Error> {
+        notes::read(&self.database.connection()).map_err(|error| self.database.error(error))
+    }
+
     /// Returns once the logged commands are on the disk. The store then opens on the latest tick
     /// that had any, by running the ticks since its commit again. The size of the world plays no
     /// part in the cost.
     pub fn flush(&mut self) -> Result<(), Error> {
-        if !self.unflushed.is_empty() {
-            let appended = log::append(&mut self.database.connection(), &self.unflushed);
-            appended.map_err(|error| self.database.error(error))?;
+        if !self.unflushed.is_empty() || !self.unflushed_notes.is_empty() {
+            self.database.append(&self.unflushed, &self.unflushed_notes)?;
             self.unflushed.clear();
+            self.unflushed_notes.clear();
             self.database.checkpoint()?;
         }
         Ok(())
@@ -189,10 +204,17 @@ impl Store {
         let generation = self.latest + 1;
         let oldest_held = held.min().unwrap_or(generation);
         let base = base.unwrap_or(0);
-        let commit = Commit { generation, base, oldest_held, versions: &self.versions };
+        let commit = Commit {
+            generation,
+            base,
+            oldest_held,
+            versions: &self.versions,
+            notes: &self.unflushed_notes,
+        };
         self.database.commit(simulation, &commit)?;
         (self.latest, self.tick) = (generation, simulation.tick());
         self.unflushed.clear();
+        self.unflushed_notes.clear();
         let archive = self.archive(blobs.sum());
         *simulation.world_mut().resource_mut::<Blobs>() = archive;
         Ok(())

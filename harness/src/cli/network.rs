@@ -54,6 +54,9 @@ pub(crate) struct Serve {
     /// Let in only players whose tokens are signed with the key in this file
     #[arg(long, value_name = "FILE")]
     pub(crate) secret: Option<PathBuf>,
+    /// Take only tokens with this `aud` [default: farwater, or none]
+    #[arg(long, value_name = "NAME", requires = "secret")]
+    pub(crate) audience: Option<String>,
     /// Let pages from this origin connect, as in https://example.com; may be repeated
     #[arg(long, value_name = "ORIGIN")]
     pub(crate) origin: Vec<String>,
@@ -78,7 +81,10 @@ pub(crate) struct Token {
     /// Let the player give any command, and see the live page and the metrics
     #[arg(long)]
     pub(crate) operator: bool,
-    /// How long the token can be used to connect
+    /// The token's `aud`, for a server that is given one
+    #[arg(long, value_name = "NAME")]
+    pub(crate) audience: Option<String>,
+    /// How long the token can be used to connect, and an operator's right lasts
     #[arg(long, value_name = "DURATION", default_value = "24h")]
     pub(crate) lifetime: Period,
 }
@@ -99,6 +105,9 @@ pub(crate) struct Bots {
     /// The server's key, with which they sign their own tokens
     #[arg(long, value_name = "FILE")]
     pub(crate) secret: Option<PathBuf>,
+    /// The `aud` of their tokens, for a server that is given one
+    #[arg(long, value_name = "NAME", requires = "secret")]
+    pub(crate) audience: Option<String>,
 }
 
 #[derive(Args)]

@@ -1,18 +1,20 @@
 //! `bots`.
 
 use farwater::Error;
-use farwater_server::Secret;
 use farwater_server::bots::{self, Plan};
 use serde_json::json;
 
+use super::serve::read_secret;
 use super::{Context, Exit};
 use crate::cli::network;
 use crate::interrupt;
 
 pub(super) fn bots(args: &network::Bots, context: &mut Context) -> Result<Exit, Error> {
     let mut plan = Plan::new(&args.url, args.players, args.ticks);
-    (plan.name, plan.secret) =
-        (args.name.clone(), args.secret.as_ref().map(Secret::read).transpose()?);
+    plan.name.clone_from(&args.name);
+    if let Some(path) = &args.secret {
+        plan.secret = Some(read_secret(path, args.audience.as_deref())?);
+    }
     let report = bots::run(&plan, interrupt::is_interrupted)?;
     let [p50, p99, gap] = [report.latency(50), report.latency(99), report.longest_gap]
         .map(|it| it.as_secs_f64() * 1e3);

@@ -27,7 +27,7 @@ pub(super) fn serve_node(
     let (database, (scenario, builder)) = (url.parse()?, open(&args.world, context)?);
     let mut node = Node::start(&database, name, &scenario, &builder, settings(args)?)?;
     args.ticks.into_iter().for_each(|tick| node.stop_after(tick));
-    announce(node.address(), &mut context.console);
+    announce(node.address(), node.key(), &mut context.console);
     node.run(interrupt::is_interrupted, |notice| context.console.notice(&notice))?;
     interrupt::accept_interrupt();
     Ok(Exit::Success)

@@ -1,6 +1,7 @@
 //! `serve` and `token`.
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -24,6 +25,14 @@ use crate::view::Live;
 /// A signal is noticed within this time, however long the ticks.
 const NAP: Duration = Duration::from_millis(50);
 
+pub(super) fn read_secret(path: &Path, audience: Option<&str>) -> Result<Secret, Error> {
+    let secret = Secret::read(path)?;
+    Ok(match audience {
+        Some(audience) => secret.with_audience(audience),
+        None => secret,
+    })
+}
+
 pub(super) fn settings(args: &network::Serve) -> Result<Settings, Error> {
     let mut settings = Settings::default();
     args.limit.iter().try_for_each(|limit| settings.limits.set(limit))?;
@@ -32,7 +41,9 @@ pub(super) fn settings(args: &network::Serve) -> Result<Settings, Error> {
         (args.store.clone().filter(|store| database_url(store).is_none()), args.record.clone());
     settings.rerun_log = args.rerun_log;
     settings.advertise.clone_from(&args.advertise);
-    settings.secret = args.secret.as_ref().map(Secret::read).transpose()?;
+    if let Some(path) = &args.secret {
+        settings.secret = Some(read_secret(path, args.audience.as_deref())?);
+    }
     (settings.origins, settings.build) = (args.origin.clone(), build_id().to_owned());
     let name = args.world.file.file_name().unwrap_or_default().display().to_string();
     settings.page = Some(Arc::new(Live::new(name)));
@@ -52,11 +63,18 @@ pub(super) fn open<'a>(
     Ok((scenario, move || engine.builder().content(Folder::new(&folder))))
 }
 
-pub(super) fn announce(address: SocketAddr, console: &mut Console) {
+pub(super) fn announce(address: SocketAddr, key: Option<&str>, console: &mut Console) {
     console.result(
         format_args!("listening on {address}"),
         json!({"type": "listening", "address": address}),
     );
+    if let Some(key) = key {
+        let link = format!("http://{address}/?key={key}");
+        console.result(
+            format_args!("operators open {link}"),
+            json!({"type": "key", "key": key, "link": link}),
+        );
+    }
     console.flush();
 }
 
@@ -76,7 +94,7 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
     let ((scenario, builder), console) = (open(&args.world, context)?, &mut context.console);
     let mut server = Server::start(&scenario, builder(), settings(args)?)?;
     let first = server.simulation().tick();
-    announce(server.address(), console);
+    announce(server.address(), server.key(), console);
     if args.store.is_some() && first > 0 {
         console.note(format_args!("the store is at tick {first}"));
     }
@@ -108,11 +126,11 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
 
 pub(super) fn token(args: &network::Token, context: &mut Context) -> Result<Exit, Error> {
     farwater::sync::Session::check_name(&args.player)?;
-    let is_new = !args.secret.exists();
-    let secret = if is_new { Secret::create(&args.secret) } else { Secret::read(&args.secret) }?;
-    if is_new {
+    if !args.secret.exists() {
+        Secret::create(&args.secret)?;
         context.console.note(format_args!("wrote a new secret to {}", args.secret.display()));
     }
+    let secret = read_secret(&args.secret, args.audience.as_deref())?;
     let lifetime =
         Duration::try_from_secs_f64(args.lifetime.as_secs_f64()).unwrap_or(Duration::MAX);
     let token = secret.token(&args.player, args.operator, lifetime)?;

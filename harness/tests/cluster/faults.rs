@@ -57,8 +57,8 @@ fn world(rounds: i64) -> String {
 
 /// Odd commands drop a marker whose height is their number, and even ones jump to another area.
 /// Returns the latest that was acknowledged.
-async fn play(url: String, player: i64, is_over: Arc<AtomicBool>) -> i64 {
-    let login = Login::named(format!("p{player}")).as_operator().checked();
+async fn play(url: String, key: String, player: i64, is_over: Arc<AtomicBool>) -> i64 {
+    let login = Login::with_key(format!("p{player}"), key).checked();
     let (mut connection, mut sent) = (Connection::open(&url, login).await.unwrap(), 0);
     while !is_over.load(SeqCst) || connection.done() < sent as u64 {
         while !is_over.load(SeqCst) && (sent as u64) < connection.done() + 2 {
@@ -102,7 +102,8 @@ fn faults_lose_and_double_nothing() {
     let (is_over, url) = (Arc::new(AtomicBool::new(false)), nodes[0].url.clone());
     let players = Vec::from_iter((0..PLAYERS).map(|player| {
         let (url, is_over) = (url.clone(), is_over.clone());
-        std::thread::spawn(move || block_on(play(url, player, is_over)))
+        let key = nodes[0].key.clone();
+        std::thread::spawn(move || block_on(play(url, key, player, is_over)))
     }));
     wait_until("the players", || {
         primary.sql("SELECT count(*) FROM farwater.players") == PLAYERS.to_string()

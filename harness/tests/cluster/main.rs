@@ -6,6 +6,7 @@ mod faults;
 mod operating;
 mod postgres;
 mod proxy;
+mod tls;
 mod voyage;
 
 use std::collections::BTreeSet;
@@ -61,6 +62,7 @@ struct Place {
 struct Node {
     child: Child,
     url: String,
+    key: String,
 }
 
 impl Place {
@@ -99,14 +101,11 @@ impl Place {
         );
         let mut child =
             self.command(arguments.trim()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next();
-        Node {
-            url: line
-                .unwrap_or_else(|| panic!("{}", self.log()))
-                .unwrap()
-                .replace("listening on ", "ws://"),
-            child,
-        }
+        let mut lines = BufReader::new(child.stdout.as_mut().unwrap()).lines();
+        let mut next_line = || lines.next().unwrap_or_else(|| panic!("{}", self.log())).unwrap();
+        let url = next_line().replace("listening on ", "ws://");
+        let key = next_line().split_once("?key=").unwrap().1.to_owned();
+        Node { child, url, key }
     }
 
     /// The errors of all its nodes.

@@ -8,7 +8,7 @@ use farwater::replay::Scenario;
 use farwater::sim::Folder;
 use farwater::store::Store;
 use farwater::terrain::{TerrainView, Tile};
-use farwater_server::{Connection, Login};
+use farwater_server::{Connection, Login, News};
 
 use crate::postgres::{PASSWORD, Postgres};
 use crate::{Place, assert_has, block_on, entities, stop, wait_until};
@@ -118,8 +118,8 @@ fn a_node_that_does_not_belong_is_refused_by_name() {
     let areas = here.replay(|_| {});
     assert_eq!(areas[0].get(Id::nth(1)), Some(&Position::new(60 * (tick + 5) as i64, 0, 0)));
 
-    postgres.sql("UPDATE farwater.world SET version = 2");
-    assert_has(&here.run(&format!("{SERVE} a"), 2), "version 2 of the schema");
+    postgres.sql("UPDATE farwater.world SET version = 3");
+    assert_has(&here.run(&format!("{SERVE} a"), 2), "version 3 of the schema");
 }
 
 #[test]
@@ -236,7 +236,7 @@ fn tls_is_used_when_the_url_asks_and_no_password_is_printed() {
     postgres.give("data/pg_hba.conf", b"hostssl all all 127.0.0.1/32 scram-sha-256\n");
     postgres.crash();
     postgres.start();
-    assert_has(&status("", 2), "no encryption");
+    assert_has(&status("?sslmode=disable", 2), "no encryption");
     assert_has(&status("?sslmode=require", 2), "certificate");
     assert_has(&status("?sslmode=verify-full&sslrootcert=cert.pem", 2), "holds no world");
 
@@ -263,6 +263,62 @@ fn tls_is_used_when_the_url_asks_and_no_password_is_printed() {
             here.run(&format!("{command} {url}"), 2);
         }
     }
+}
+
+#[test]
+fn the_owner_of_a_ready_made_schema_needs_no_other_right() {
+    let postgres = Postgres::new();
+    postgres.sql(&format!(
+        "CREATE ROLE game LOGIN PASSWORD '{PASSWORD}'; CREATE SCHEMA farwater AUTHORIZATION game"
+    ));
+    let here = Place::new("", postgres.url().replace("farwater:", "game:"));
+    here.run(&format!("{SERVE} a --speed 100 --ticks 3"), 0);
+}
+
+#[test]
+fn a_refusal_follows_its_player_to_another_area_and_outlasts_the_node() {
+    let postgres = Postgres::new();
+    let scenario = "players.player.visible = {}\narea = [\n\
+        { name = 'west', size = [100, 100, 100] },\n\
+        { name = 'east', position = [100, 0], size = [100, 100, 100] },\n]";
+    let here = Place::new(scenario, postgres.url());
+    let first = here.node("a", "--speed 10");
+    let kept = || postgres.sql("SELECT count(*) FROM farwater.refusals");
+    block_on(async {
+        let mut ada =
+            Connection::open(&first.url, Login::with_key("ada", &first.key)).await.unwrap();
+        for (name, value) in
+            [("no\0such", "{}"), ("teleport", "{ entity = '@ada', position = [100, 0] }")]
+        {
+            ada.send(name, &value.parse::<farwater::format::Value>().unwrap()).unwrap();
+        }
+        ada.flush().await;
+        wait_until("the hand-off", || postgres.sql("SELECT area FROM farwater.players") == "east");
+    });
+    assert_eq!(kept(), "1");
+    drop(first);
+    let second = here.node("b", "--speed 10");
+    block_on(async {
+        let mut ada = Connection::open(&second.url, Login::named("ada")).await.unwrap();
+        let News::Update(update) = ada.next().await.unwrap() else {
+            panic!("an update comes first")
+        };
+        assert_eq!(update.done, 2);
+        assert_eq!(Vec::from_iter(update.refused.iter().map(|it| it.0)), [1]);
+        while kept() != "0" {
+            ada.next().await.unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_node_of_the_same_build_migrates_the_schema() {
+    let postgres = Postgres::new();
+    let here = Place::new("", postgres.url());
+    here.run(&format!("{SERVE} a --speed 100 --ticks 3"), 0);
+    postgres.sql("DROP TABLE farwater.refusals; ALTER TABLE farwater.world DROP key; UPDATE farwater.world SET version = 1");
+    here.run(&format!("{SERVE} a --speed 100 --ticks 6"), 0);
+    assert_eq!(postgres.sql("SELECT version FROM farwater.world"), "2");
 }
 
 #[test]

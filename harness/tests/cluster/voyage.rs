@@ -26,8 +26,8 @@ spawn = [
 "#;
 
 /// Returns each command as an `[[at]]`, with the tick that it had, and the nodes that it was on.
-async fn sail(url: &str) -> (Vec<String>, Vec<String>) {
-    let mut ada = Connection::open(url, Login::named("ada").as_operator().checked()).await.unwrap();
+async fn sail(url: &str, key: &str) -> (Vec<String>, Vec<String>) {
+    let mut ada = Connection::open(url, Login::with_key("ada", key).checked()).await.unwrap();
     let mut script =
         vec![format!("{{ tick = {}, join = {{ player = 'ada', operator = true }} }}", ada.tick())];
     let (mut urls, mut sent, mut is_buoy_seen) = (vec![ada.url().to_owned()], Vec::new(), false);
@@ -80,7 +80,7 @@ fn a_crewed_vessel_arrives_where_it_does_on_one_server() {
     let nodes =
         ["a", "b", "c"].map(|name| here.node(name, "--speed 15 --limit messages_per_s=500"));
     here.wait_for_owners(3);
-    let (script, mut urls) = block_on(sail(&nodes[2].url));
+    let (script, mut urls) = block_on(sail(&nodes[2].url, &nodes[0].key));
     urls.sort_unstable();
     urls.dedup();
     assert_eq!(urls.len(), 3);

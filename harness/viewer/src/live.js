@@ -72,11 +72,14 @@ class Recent {
  */
 export async function followServer(show, tell) {
   let [recent, query] = [new Recent(), ""];
+  const key = new URLSearchParams(location.search).get("key");
   for (;;) {
     // An address with a password in it cannot be fetched, and the browser remembers the password.
-    const answer = fetch(new URL(`frames${query}`, location.origin + location.pathname));
+    const address = new URL(`frames${query}`, location.origin + location.pathname);
+    if (key) address.searchParams.set("key", key);
+    const answer = await fetch(address).catch(() => null);
     /** @type {Frame[] | null} */
-    const frames = await answer.then((it) => (it.ok ? it.json() : null)).catch(() => null);
+    const frames = answer?.ok ? await answer.json().catch(() => null) : null;
     const latest = frames?.at(-1)?.[0];
     if (frames && latest) {
       // A server that has started again may be at an earlier tick.
@@ -85,7 +88,8 @@ export async function followServer(show, tell) {
       show(recent.replay(latest));
     }
     query = !frames ? "" : latest ? `?after=${latest.tick}` : query;
-    tell(!frames ? "the server does not answer" : query ? "live" : "waiting for a tick");
+    const failure = key && answer?.status === 401 ? "the server has a new key; open its new link" : "the server does not answer";
+    tell(!frames ? failure : query ? "live" : "waiting for a tick");
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   }
 }

@@ -212,5 +212,18 @@ describe("the viewer", () => {
     await shows("#status", "the server does not answer");
   });
 
+  it("follows a server without a secret from the link that it prints", async (test) => {
+    const server = spawn(farwater, ["serve", join(root, "scenarios/players-sea.toml"), "--listen", "127.0.0.1:0", "--speed", "6"]);
+    test.after(() => server.kill());
+    let printed = "";
+    while (!/key=.*\n/.test(printed)) printed += (await once(server.stdout, "data"))[0];
+    const link = printed.trim().split(" ").at(-1);
+    const page = await browser.newPage();
+    page.on("pageerror", (error) => problems.push(error.message));
+    assert.equal((await page.goto(link.split("?")[0])).status(), 401);
+    await page.goto(link);
+    await page.waitForFunction(() => document.querySelector("#status").textContent.includes("live"));
+  });
+
   it("has raised no error and asked for no other file", () => assert.deepEqual(problems, []));
 });

@@ -35,7 +35,12 @@ impl Login {
         Self(Hello { version: VERSION, token: Some(token.into()), ..Hello::default() })
     }
 
-    /// Claims the operator's right, which a server without a secret gives to anyone.
+    /// For an operator of a server without a secret, with that server's [key](crate::Server::key).
+    pub fn with_key(player: impl Into<String>, key: impl Into<String>) -> Self {
+        Self(Hello { token: Some(key.into()), operator: true, ..Self::named(player).0 })
+    }
+
+    /// Asks to be turned away unless the token gives the operator's right.
     #[must_use]
     pub fn as_operator(self) -> Self {
         Self(Hello { operator: true, ..self.0 })
@@ -118,7 +123,7 @@ impl Connection {
     /// afresh, and chunks are asked for again.
     ///
     /// Commands that were waiting are given up if the server failed, as one may be the cause, or
-    /// if the player has started anew.
+    /// if the player has started anew. The next update lists them as [refused](Update::refused).
     pub async fn reconnect(&mut self) -> Result<(), Closed> {
         let others =
             self.welcome.nodes.iter().filter(|url| **url != self.url && is_as_safe(url, &self.url));
@@ -131,7 +136,7 @@ impl Connection {
 
     fn resume(&mut self, (socket, welcome): (Socket, Welcome)) {
         if (welcome.player, welcome.born) != (self.welcome.player, self.welcome.born) {
-            self.outbox.give_up_commands();
+            self.outbox.give_up_commands("given up, as the player has started anew");
         }
         self.outbox.start_over(&welcome);
         self.earlier_bytes = self.received_bytes();
@@ -191,7 +196,9 @@ impl Connection {
                     continue;
                 }
                 Err(closed) => {
-                    (closed.code == Code::Failed).then(|| self.outbox.give_up_commands());
+                    if closed.code == Code::Failed {
+                        self.outbox.give_up_commands("given up, as the server failed");
+                    }
                     return Err(closed);
                 }
             };
@@ -220,7 +227,7 @@ impl Connection {
         })
     }
 
-    fn update(&mut self, update: Update) -> Result<News, Closed> {
+    fn update(&mut self, mut update: Update) -> Result<News, Closed> {
         update
             .messages
             .iter()
@@ -234,6 +241,7 @@ impl Connection {
         }
         self.tick = update.tick;
         self.outbox.acknowledge(update.done);
+        self.outbox.complete_refusals(&mut update);
         let eye = self.scene().pose_in(self.scene().camera.unwrap_or(self.player()), None);
         if let Some(eye) = eye.filter(|eye| !eye.position.is_within(self.frame.origin(), REBASE_AT))
         {

@@ -7,7 +7,7 @@ use farwater::format::Value;
 use farwater::sync::ChunkKey;
 
 use crate::allowance::Allowance;
-use crate::wire::{Command, Encoding, Request, Welcome};
+use crate::wire::{Command, Encoding, Request, Update, Welcome};
 
 /// The most commands, and again chunks, that are sent and not yet answered.
 const WINDOW: usize = 32;
@@ -21,6 +21,10 @@ pub(super) struct Outbox {
     done: u64,
     /// The latest number that has been given out.
     numbered: u64,
+    /// The caller has been told what came of the commands up to this number.
+    reported: u64,
+    /// Commands that will not be sent again, each with the cause, until the caller is told.
+    given_up: Vec<(u64, String)>,
     wanted: BTreeSet<ChunkKey>,
     about_chunks: VecDeque<Request>,
     unanswered: BTreeSet<ChunkKey>,
@@ -36,33 +40,43 @@ fn allowance(welcome: &Welcome) -> Allowance {
 
 impl Outbox {
     pub(super) fn new(welcome: &Welcome) -> Self {
-        let (commands, wanted, about_chunks, unanswered) = Default::default();
-        let (done, allowance, message_bytes) =
-            (welcome.done, allowance(welcome), welcome.message_bytes as usize);
         Self {
-            commands,
+            commands: VecDeque::new(),
             sent: 0,
-            done,
-            numbered: done,
-            wanted,
-            about_chunks,
-            unanswered,
-            allowance,
-            message_bytes,
+            done: welcome.done,
+            numbered: welcome.done,
+            reported: 0,
+            given_up: Vec::new(),
+            wanted: BTreeSet::new(),
+            about_chunks: VecDeque::new(),
+            unanswered: BTreeSet::new(),
+            allowance: allowance(welcome),
+            message_bytes: welcome.message_bytes as usize,
         }
     }
 
+    /// Prepares to send on a new connection all that has no answer.
     pub(super) fn start_over(&mut self, welcome: &Welcome) {
-        let (commands, wanted) =
-            (std::mem::take(&mut self.commands), std::mem::take(&mut self.wanted));
-        let about_chunks = wanted.iter().copied().map(Request::Chunk).collect();
-        let numbered = self.numbered.max(welcome.done);
-        *self = Self { commands, wanted, about_chunks, numbered, ..Self::new(welcome) };
+        self.sent = 0;
+        self.numbered = self.numbered.max(welcome.done);
+        self.about_chunks = self.wanted.iter().copied().map(Request::Chunk).collect();
+        self.unanswered.clear();
+        self.allowance = allowance(welcome);
+        self.message_bytes = welcome.message_bytes as usize;
         self.acknowledge(welcome.done);
     }
 
-    pub(super) fn give_up_commands(&mut self) {
-        (self.commands, self.sent) = Default::default();
+    pub(super) fn give_up_commands(&mut self, cause: &str) {
+        self.given_up.extend(self.commands.drain(..).map(|(number, _)| (number, cause.to_owned())));
+        self.sent = 0;
+    }
+
+    /// Takes out the refusals that the server has repeated, and puts in the commands that were given up.
+    pub(super) fn complete_refusals(&mut self, update: &mut Update) {
+        update.refused.retain(|(number, _)| *number > self.reported);
+        // One that is acknowledged had its tick before it was given up.
+        update.refused.extend(self.given_up.drain(..).filter(|(number, _)| *number > update.done));
+        self.reported = update.done;
     }
 
     pub(super) fn command(&mut self, name: &str, value: Value) -> Result<u64, Error> {

@@ -184,6 +184,8 @@ impl<'a> Area<'a> {
             (_, true) => Verdict::Here,
             (_, false) => Verdict::OnTheWay,
         };
+        names.retain(|player| matches!(verdict(player), Verdict::Here));
+        self.ledger.restore_refusals(&names, &mut self.house.refusals)?;
         let simulation = self.playback.simulation_mut();
         self.share.begin_tick(simulation, incoming)?;
         let is_ours = |order: &_| {
@@ -225,7 +227,8 @@ impl<'a> Area<'a> {
             .flat_map(|it| it.players.iter().map(|player| (&**player, &*it.to)));
         let players = BTreeMap::from_iter(joined.chain(leaving));
         let is_told = self.pacer.is_told(simulation.tick()) || !players.is_empty();
-        metrics.time("flush", || ledger.commit(Commit { entry, outgoing, players }))?;
+        let refusals = house.refusals.take_changes();
+        metrics.time("flush", || ledger.commit(Commit { entry, outgoing, players, refusals }))?;
         metrics.arrivals.inc_by(arrivals as u64);
         if is_told {
             metrics.time("publish", || house.publish(simulation));

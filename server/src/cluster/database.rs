@@ -31,6 +31,17 @@ pub(super) struct Fault {
     pub(super) is_passing: bool,
 }
 
+impl Fault {
+    /// The fault of two tries to connect, one with TLS and one without.
+    fn followed_by(self, second: Self) -> Self {
+        if self.cause == second.cause {
+            return self;
+        }
+        let cause = format!("{}; and then: {}", self.cause, second.cause);
+        Self { cause, is_passing: self.is_passing || second.is_passing }
+    }
+}
+
 impl From<tokio_postgres::Error> for Fault {
     fn from(error: tokio_postgres::Error) -> Self {
         // Lost connections, rollbacks, a lack of resources, shutdowns, locks, and a standby.
@@ -73,11 +84,19 @@ pub(super) struct Database {
     runtime: Runtime,
 }
 
-async fn connect(address: &Address) -> Result<Session, tokio_postgres::Error> {
-    let (client, connection) = address.config.connect(address.tls.clone()).await?;
+async fn connect(address: &Address) -> Result<Session, Fault> {
+    let Address { config, tls } = address;
+    let (client, connection) = match config.connect(tls.connector.clone()).await {
+        Err(first) if let Some(mode) = tls.fallback_after(&first) => {
+            let second = config.clone().ssl_mode(mode).connect(tls.connector.clone()).await;
+            second.map_err(|second| Fault::from(first).followed_by(second.into()))?
+        }
+        first => first?,
+    };
     let task = tokio::spawn(connection).abort_handle();
     let session = Session { client, statements: HashMap::new(), task };
-    session.client.batch_execute(SESSION).await.map(|()| session)
+    session.client.batch_execute(SESSION).await?;
+    Ok(session)
 }
 
 impl Database {
@@ -103,7 +122,8 @@ impl Database {
         let work = async {
             let mut session =
                 if let Some(known) = known { known } else { connect(address).await? };
-            work(&mut session).await.map(|answer| (answer, session))
+            let answer = work(&mut session).await?;
+            Ok::<_, Fault>((answer, session))
         };
         let Ok(outcome) =
             self.runtime.block_on(async { tokio::time::timeout(patience, work).await })

@@ -9,6 +9,7 @@ use farwater::sync::handover::{Incoming, Outgoing};
 use tokio_postgres::Row;
 
 use super::database::{Database, Fault, Parameters};
+use crate::house::{RefusalChanges, Refusals};
 
 /// The right to run an area, until another node takes a later epoch.
 #[derive(Clone)]
@@ -37,6 +38,7 @@ pub(super) struct Commit<'a> {
     pub(super) outgoing: &'a Outgoing,
     /// The players who have joined or are leaving for another area, with their areas.
     pub(super) players: BTreeMap<&'a str, &'a str>,
+    pub(super) refusals: RefusalChanges,
 }
 
 pub(super) struct Ledger<'a> {
@@ -144,6 +146,23 @@ impl<'a> Ledger<'a> {
         Ok(rows.iter().map(|row| (row.get(0), (row.get(1), row.get(2)))).collect())
     }
 
+    /// Takes in the refusals that these players may have missed in any area.
+    pub(super) fn restore_refusals(
+        &mut self,
+        players: &[String],
+        into: &mut Refusals,
+    ) -> Result<(), Stop> {
+        const FIND: &str =
+            "SELECT player, number, reason FROM farwater.refusals WHERE player = ANY($1)";
+        if !players.is_empty() {
+            for row in self.ask(FIND, &[&players])? {
+                let number = row.get::<_, i64>(1).cast_unsigned();
+                into.restore(row.get(0), number, &String::from_utf8_lossy(row.get(2)));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn keep_files(&mut self, files: Vec<(String, Vec<u8>)>) -> Result<(), Stop> {
         const KEEP: &str = "INSERT INTO farwater.files VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
         for (path, frame) in files {
@@ -157,7 +176,7 @@ impl<'a> Ledger<'a> {
     /// The one transaction of a tick.
     pub(super) fn commit(
         &mut self,
-        Commit { entry, outgoing, players }: Commit,
+        Commit { entry, outgoing, players, refusals }: Commit,
     ) -> Result<(), Stop> {
         const COMMIT: &str = fenced!(
             "WITH own AS (UPDATE farwater.areas SET tick = tick + 1, committed = clock_timestamp()",
@@ -171,7 +190,13 @@ impl<'a> Ledger<'a> {
                 SELECT tick, name, target, bytes FROM own, unnest($10::text[], $11::bytea[]) AS _ (target, bytes)),
             placed AS (INSERT INTO farwater.players
                 SELECT player, area, tick + 1 FROM own, unnest($12::text[], $13::text[]) AS _ (player, area)
-                ON CONFLICT (name) DO UPDATE SET area = excluded.area, since = excluded.since)
+                ON CONFLICT (name) DO UPDATE SET area = excluded.area, since = excluded.since),
+            changed AS (SELECT player, number, reason
+                FROM own, unnest($14::text[], $15::bigint[], $16::bytea[]) AS _ (player, number, reason)),
+            confirmed AS (DELETE FROM farwater.refusals USING changed
+                WHERE changed.reason IS NULL AND refusals.player = changed.player AND refusals.number = changed.number),
+            refused AS (INSERT INTO farwater.refusals SELECT * FROM changed WHERE reason IS NOT NULL
+                ON CONFLICT (player, number) DO UPDATE SET reason = excluded.reason)
             SELECT FROM own"
         );
         // As it writes, its answer waits for a synchronous standby to have the first try too.
@@ -185,9 +210,16 @@ impl<'a> Ledger<'a> {
             notes.chain(outgoing.echoes.iter().map(|bytes| ("", bytes))).unzip();
         let ((names, areas), node): ((Vec<_>, Vec<_>), _) =
             (players.into_iter().unzip(), self.node);
+        let refusals = refusals.iter().map(|((player, number), reason)| {
+            (player, number.cast_signed(), reason.as_ref().map(String::as_bytes))
+        });
+        let (senders, numbers, reasons): (Vec<_>, Vec<_>, Vec<_>) = refusals.collect();
         let rows = self.ask_fenced(
             COMMIT,
-            &[&node, &entry, &entities, &targets, &parcels, &readers, &notes, &names, &areas],
+            &[
+                &node, &entry, &entities, &targets, &parcels, &readers, &notes, &names, &areas,
+                &senders, &numbers, &reasons,
+            ],
         )?;
         self.tick += 1;
         // A try whose answer was lost may have committed, and the next then finds a later tick.

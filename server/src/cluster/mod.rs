@@ -10,6 +10,7 @@ mod lobby;
 mod node;
 mod roll;
 mod status;
+mod tls;
 mod warden;
 mod world;
 

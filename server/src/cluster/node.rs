@@ -100,6 +100,10 @@ impl<'a> Node<'a> {
         World::create(&mut connection, &edition, &simulation, &Partition::stamps(&simulation)?)?;
         let (world, (tell, notices)) = (World::expect(&mut connection)?, channel());
         edition.check_is(&world.edition)?;
+        World::migrate(&mut connection)?;
+        if settings.secret.is_none() {
+            gate.set_key(World::key(&mut connection)?);
+        }
         let life = getrandom::u64().map_err(Error::failure)?.cast_signed();
         let common = Common {
             name: name.to_owned(),
@@ -124,6 +128,12 @@ impl<'a> Node<'a> {
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
         self.gate.address
+    }
+
+    /// What gives the operator's right, the page and the metrics on a node without a secret. All such
+    /// nodes of a cluster have the same.
+    pub fn key(&self) -> Option<&str> {
+        self.gate.key()
     }
 
     /// Has its areas go no further than `tick`, and the node stop once all the world's are there.

@@ -1,4 +1,4 @@
-CREATE SCHEMA IF NOT EXISTS farwater;
+-- Version 1 of the schema. `schema-2.sql` follows it.
 
 -- One row. `start` is the save from which every area begins.
 CREATE TABLE farwater.world (

@@ -8,8 +8,9 @@ use farwater::sync::handover::Partition;
 use sha2::{Digest, Sha256};
 
 use super::database::Database;
+use crate::key::Key;
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 /// "FWST", as the key of an advisory lock.
 const LOCK: &str =
     "BEGIN; SET LOCAL lock_timeout = '60s'; SELECT pg_advisory_xact_lock(1180128084)";
@@ -71,6 +72,27 @@ impl Edition {
     }
 }
 
+/// Brings the tables up to the present version. The caller has begun a transaction and holds a lock.
+fn migrate(database: &mut Database) -> Result<(), Error> {
+    if is_at_version_1(database)? {
+        database.script(include_str!("schema-2.sql"))?;
+    }
+    Ok(())
+}
+
+fn is_at_version_1(database: &mut Database) -> Result<bool, Error> {
+    Ok(!database.query("SELECT FROM farwater.world WHERE version = 1", &[])?.is_empty())
+}
+
+/// `CREATE SCHEMA IF NOT EXISTS` needs the right to create one even if it does exist.
+fn create_tables(database: &mut Database) -> Result<(), Error> {
+    if database.query("SELECT FROM pg_namespace WHERE nspname = 'farwater'", &[])?.is_empty() {
+        database.script("CREATE SCHEMA farwater")?;
+    }
+    database.script(include_str!("schema.sql"))?;
+    Ok(database.script(include_str!("schema-2.sql"))?)
+}
+
 impl World {
     /// `None` if the database has none.
     pub(super) fn read(database: &mut Database) -> Result<Option<Self>, Error> {
@@ -81,7 +103,7 @@ impl World {
         }
         let version = database.query("SELECT version FROM farwater.world", &[])?;
         match version.first().and_then(|row| row.try_get(0).ok()) {
-            Some(VERSION) => {}
+            Some(1..=VERSION) => {}
             Some(newer) if newer > VERSION => {
                 let cause = format!(
                     "this database has version {newer} of the schema, and this build reads up to {VERSION}"
@@ -126,7 +148,7 @@ impl World {
         let is_new = Self::read(database)?.is_none();
         if is_new {
             let Edition { build, scenario, digest } = edition;
-            database.script(include_str!("schema.sql"))?;
+            create_tables(database)?;
             database.query(
                 FILL,
                 &[
@@ -137,6 +159,23 @@ impl World {
         }
         database.script("COMMIT")?;
         Ok(is_new)
+    }
+
+    /// For a node whose edition is the world's, which therefore has had no [`upgrade`](Self::upgrade).
+    pub(super) fn migrate(database: &mut Database) -> Result<(), Error> {
+        if is_at_version_1(database)? {
+            database.script(LOCK)?;
+            migrate(database)?;
+            database.script("COMMIT")?;
+        }
+        Ok(())
+    }
+
+    /// The first node that asks makes it. All nodes share it, as operators move between them.
+    pub(super) fn key(database: &mut Database) -> Result<Key, Error> {
+        const SHARE: &str = "UPDATE farwater.world SET key = coalesce(key, $1) RETURNING key";
+        let new = Key::random()?;
+        Ok(database.query(SHARE, &[&new.0])?.pop().map_or(new, |row| Key(row.get(0))))
     }
 
     /// Another edition cannot run the log again, so every area must have a save of its last tick.
@@ -186,6 +225,7 @@ impl World {
                 Error::input(format_args!("the area {area} does not load: {error}"))
             })?;
         }
+        migrate(database)?;
         database.query(CHANGE, &[&edition.build, &edition.scenario, &edition.digest, &home])?;
         Ok(database.script("COMMIT")?)
     }

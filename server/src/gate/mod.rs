@@ -1,13 +1,14 @@
 //! The network: one thread that accepts, reads and writes for every connection.
 
 mod access;
+mod heartbeat;
 mod meter;
 mod routes;
 mod socket;
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use self::meter::Metered;
+use crate::key::Key;
 use crate::limits::seconds;
 use crate::link::Entrance;
 use crate::metrics::Metrics;
@@ -38,6 +40,8 @@ const BUSY: &[u8] =
 
 struct Shared {
     settings: Settings,
+    /// Until it is set, no key makes an operator.
+    key: Arc<OnceLock<Key>>,
     metrics: Arc<Metrics>,
     entrance: Entrance,
     /// Why the gate is shut, once it is.
@@ -46,6 +50,7 @@ struct Shared {
 
 pub(crate) struct Gate {
     pub(crate) address: SocketAddr,
+    key: Arc<OnceLock<Key>>,
     shut: watch::Sender<Option<Closed>>,
     thread: Option<JoinHandle<()>>,
 }
@@ -68,8 +73,14 @@ impl Gate {
         // Where that fails, sockets run out sooner, and those who come then wait.
         _ = rlimit::increase_nofile_limit(u64::from(settings.limits.connections) + 256);
         let (shut, watched) = watch::channel(None);
-        let shared =
-            Arc::new(Shared { settings: settings.clone(), metrics, entrance, shut: watched });
+        let key = Arc::new(OnceLock::new());
+        let shared = Arc::new(Shared {
+            settings: settings.clone(),
+            key: key.clone(),
+            metrics,
+            entrance,
+            shut: watched,
+        });
         // The caller may be in a runtime of its own, where another cannot start or end.
         let (bound, address) = std::sync::mpsc::channel();
         let run = move || {
@@ -86,6 +97,7 @@ impl Gate {
             let thread = std::thread::Builder::new().name("farwater-gate".to_owned()).spawn(run)?;
             Ok(Self {
                 address: address.recv().map_err(io::Error::other)??,
+                key,
                 shut,
                 thread: Some(thread),
             })
@@ -93,6 +105,15 @@ impl Gate {
         open().map_err(|error: io::Error| {
             Error::input(format_args!("cannot listen on {}: {}", settings.listen, error.kind()))
         })
+    }
+
+    /// A node learns its cluster's key only after it has begun to listen.
+    pub(crate) fn set_key(&self, key: Key) {
+        _ = self.key.set(key);
+    }
+
+    pub(crate) fn key(&self) -> Option<&str> {
+        self.key.get().map(|key| key.0.as_str())
     }
 
     /// Tells every client why, and returns when they have heard or have had the time to.

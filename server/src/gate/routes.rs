@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::State;
 use axum::extract::ws::WebSocketUpgrade;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::extract::{RawQuery, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 
@@ -37,14 +37,24 @@ async fn finish(State(shared): State<Arc<Shared>>, mut response: Response) -> Re
         set(header::CONNECTION, "close");
         set(header::CACHE_CONTROL, "no-store");
         set(header::X_CONTENT_TYPE_OPTIONS, "nosniff");
+        // The page's address may hold the key.
+        set(header::REFERRER_POLICY, "no-referrer");
     }
     if status == StatusCode::UNAUTHORIZED {
-        set(header::WWW_AUTHENTICATE, "Basic realm=\"Farwater\"");
+        // A browser asks for a password only under `Basic`. A key comes in a link instead.
+        let has_secret = shared.settings.secret.is_some();
+        let challenge = if has_secret { "Basic realm=\"Farwater\"" } else { "Bearer" };
+        set(header::WWW_AUTHENTICATE, challenge);
     }
     if status.is_client_error() {
         shared.metrics.refused_requests.with_label_values(&[status.as_str()]).inc();
     }
     response
+}
+
+/// No value that is looked for needs an escape.
+fn query_value<'a>(uri: &'a Uri, name: &str) -> Option<&'a str> {
+    uri.query()?.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
 }
 
 impl Shared {
@@ -53,14 +63,14 @@ impl Shared {
             .map_err(|cause| (StatusCode::FORBIDDEN, cause))
     }
 
-    fn check_operator(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    fn check_operator(&self, uri: &Uri, headers: &HeaderMap) -> Result<(), Refusal> {
         self.check_source(headers)?;
-        access::check_operator(&self.settings, headers)
+        access::check_operator(&self.settings, self.key.get(), headers, query_value(uri, "key"))
             .map_err(|cause| (StatusCode::UNAUTHORIZED, cause))
     }
 
-    fn page(&self, headers: &HeaderMap) -> Result<Arc<dyn Page>, Refusal> {
-        self.check_operator(headers)?;
+    fn page(&self, uri: &Uri, headers: &HeaderMap) -> Result<Arc<dyn Page>, Refusal> {
+        self.check_operator(uri, headers)?;
         self.settings.page.clone().ok_or((StatusCode::NOT_FOUND, "this server has no page"))
     }
 }
@@ -68,6 +78,7 @@ impl Shared {
 async fn root(
     State(shared): State<Arc<Shared>>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+    uri: Uri,
     headers: HeaderMap,
 ) -> Answer {
     match upgrade {
@@ -81,24 +92,20 @@ async fn root(
         Err(rejection) if headers.contains_key(header::SEC_WEBSOCKET_KEY) => {
             Ok(rejection.into_response())
         }
-        Err(_) => Ok(Html(shared.page(&headers)?.html()).into_response()),
+        Err(_) => Ok(Html(shared.page(&uri, &headers)?.html()).into_response()),
     }
 }
 
-async fn frames(
-    State(shared): State<Arc<Shared>>,
-    RawQuery(query): RawQuery,
-    headers: HeaderMap,
-) -> Answer {
-    let page = shared.page(&headers)?;
-    let after = query.and_then(|query| query.strip_prefix("after=")?.parse().ok());
+async fn frames(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Answer {
+    let page = shared.page(&uri, &headers)?;
+    let after = query_value(&uri, "after").and_then(|tick| tick.parse().ok());
     let json = tokio::task::spawn_blocking(move || page.frames(after)).await;
     let json = json.map_err(|_| (StatusCode::INTERNAL_SERVER_ERROR, "the page has failed"))?;
     Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
 }
 
-async fn metrics(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> Answer {
-    shared.check_operator(&headers)?;
+async fn metrics(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Answer {
+    shared.check_operator(&uri, &headers)?;
     Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], shared.metrics.to_text())
         .into_response())
 }

@@ -8,16 +8,16 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::sync::watch;
-use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use tokio_tungstenite::tungstenite::Error as SocketError;
 use tokio_tungstenite::tungstenite::error::ProtocolError;
 
+use super::heartbeat::Heartbeat;
 use super::meter::OVER_QUOTA;
 use super::{FAREWELL, Shared, access};
 use crate::allowance::Allowance;
 use crate::limits::{Limits, seconds};
-use crate::link::{Call, Door, Link};
+use crate::link::{Call, Door, Link, Queued};
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
 
 enum End {
@@ -37,7 +37,7 @@ struct Reader<'a> {
     allowance: Allowance,
     /// That of the latest message.
     encoding: Encoding,
-    pongs: watch::Sender<Bytes>,
+    heartbeat: &'a Heartbeat,
 }
 
 impl Reader<'_> {
@@ -45,6 +45,10 @@ impl Reader<'_> {
         loop {
             let message =
                 self.stream.next().await.ok_or(End::Lost)?.map_err(|e| self.explain(e))?;
+            // The server has asked for this message, so it does not count against the client's rate.
+            if matches!(&message, Message::Pong(payload) if self.heartbeat.take_pong(payload)) {
+                continue;
+            }
             if !self.allowance.take(1) {
                 return Err(self.flood());
             }
@@ -52,11 +56,7 @@ impl Reader<'_> {
                 Message::Text(_) => Encoding::Json,
                 Message::Binary(_) => Encoding::Binary,
                 Message::Close(_) => return Err(End::Left),
-                Message::Ping(_) => continue,
-                Message::Pong(payload) => {
-                    self.pongs.send_replace(payload.clone());
-                    continue;
-                }
+                Message::Ping(_) | Message::Pong(_) => continue,
             };
             return self.encoding.read(&message.into_data()).map_err(End::Closed);
         }
@@ -109,45 +109,39 @@ fn frame(encoding: Encoding, bytes: Vec<u8>) -> Message {
     }
 }
 
-/// Writes what the tick has queued, and pings. Only a client that reads can answer a ping, as it
-/// cannot guess the payload.
+/// Writes what the tick has queued, and pings.
 async fn speak(
     sink: &mut SplitSink<WebSocket, Message>,
-    outbox: &mut UnboundedReceiver<Vec<u8>>,
-    mut pongs: watch::Receiver<Bytes>,
+    outbox: &mut UnboundedReceiver<Queued>,
+    heartbeat: &Heartbeat,
     link: &Link,
     shared: &Shared,
 ) -> End {
-    let (silence, (pings, mut due)) =
-        (seconds(shared.settings.limits.silence_s), tokio::sync::mpsc::channel(1));
-    let watch = async {
-        loop {
-            sleep(silence / 2).await;
-            let payload = Bytes::from_owner(getrandom::u64().unwrap_or_default().to_le_bytes());
-            _ = pings.try_send(payload.clone());
-            if timeout(silence, pongs.wait_for(|pong| *pong == payload)).await.is_err() {
-                return close(Code::Slow, format_args!("a ping has had no answer for {silence:?}"));
-            }
-        }
-    };
+    let silence = seconds(shared.settings.limits.silence_s);
+    let (pings, mut due) = tokio::sync::mpsc::channel::<[u8; 8]>(1);
     let write = async {
         loop {
-            let message = tokio::select! {
+            let (message, refusal) = tokio::select! {
                 biased;
-                Some(payload) = due.recv() => Message::Ping(payload),
-                Some(bytes) = outbox.recv() => {
+                Some(payload) = due.recv() => (Message::Ping(Bytes::from_owner(payload)), None),
+                Some(Queued { bytes, last_refusal }) = outbox.recv() => {
                     link.note_written(bytes.len());
                     shared.metrics.sent_bytes.inc_by(bytes.len() as u64);
-                    frame(link.encoding, bytes)
+                    (frame(link.encoding, bytes), last_refusal)
                 }
             };
             if sink.send(message).await.is_err() {
                 return End::Lost;
             }
+            if let Some(number) = refusal {
+                heartbeat.note_refusal_written(number);
+            }
         }
     };
     tokio::select! {
-        end = watch => end,
+        () = heartbeat.run(link, &pings, silence) => {
+            close(Code::Slow, format_args!("a ping has had no answer for {silence:?}"))
+        }
         end = write => end,
     }
 }
@@ -155,7 +149,7 @@ async fn speak(
 async fn greet(
     reader: &mut Reader<'_>,
     shared: &Shared,
-) -> Result<(Arc<Link>, UnboundedReceiver<Vec<u8>>), End> {
+) -> Result<(Arc<Link>, UnboundedReceiver<Queued>), End> {
     let (limits, time) = (reader.limits, seconds(reader.limits.handshake_s));
     let first = tokio::select! {
         first = timeout(time, reader.next()) => first,
@@ -166,15 +160,17 @@ async fn greet(
     let Request::Hello(hello) = first else {
         return Err(close(Code::Malformed, "a client's first message is a hello"));
     };
-    let identity = access::identify(&shared.settings, &hello).map_err(End::Closed)?;
+    let identity =
+        access::identify(&shared.settings, shared.key.get(), &hello).map_err(End::Closed)?;
     Ok(Link::new(identity, reader.encoding, hello.digests, limits.clone()))
 }
 
 pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     let (limits, (mut sink, stream)) = (&shared.settings.limits, socket.split());
-    let (rate, (pongs, heard)) = (f64::from(limits.messages_per_s), watch::channel(Bytes::new()));
+    let rate = f64::from(limits.messages_per_s);
+    let heartbeat = &Heartbeat::default();
     let allowance = Allowance::new(rate, 2.0 * rate);
-    let mut reader = Reader { stream, limits, allowance, encoding: Encoding::Json, pongs };
+    let mut reader = Reader { stream, limits, allowance, encoding: Encoding::Json, heartbeat };
     let (end, encoding, mut last_words) = match greet(&mut reader, &shared).await {
         Err(end) => (end, reader.encoding, Vec::new()),
         Ok((link, mut outbox)) => {
@@ -186,7 +182,7 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
             };
             let end = tokio::select! {
                 end = listen => end,
-                end = speak(&mut sink, &mut outbox, heard, &link, &shared) => end,
+                end = speak(&mut sink, &mut outbox, heartbeat, &link, &shared) => end,
                 why = link.until_closed() => End::Closed(why),
                 why = shared.until_shut() => {
                     // A reason of its own comes first.
@@ -197,7 +193,8 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
             _ = door.map(|door| {
                 door.send((link.clone(), Call::Ended { is_clean: matches!(end, End::Left) }))
             });
-            (end, link.encoding, Vec::from_iter(std::iter::from_fn(|| outbox.try_recv().ok())))
+            let unsent = std::iter::from_fn(|| outbox.try_recv().ok());
+            (end, link.encoding, unsent.map(|queued| queued.bytes).collect())
         }
     };
     let deadline = Instant::now() + FAREWELL;

@@ -8,10 +8,9 @@ use farwater::sim::{Clock, Id, Ids};
 use farwater::stream::ChunkSettings;
 use farwater::sync::{Bulletin, ChunkKey, Client, Message, Session};
 
+use super::refusals::Refusals;
 use crate::link::{Link, Pass};
 use crate::wire::{Closed, Code, Reply, Request, Update, Welcome};
-
-const MAX_REASON_BYTES: usize = 1000;
 
 pub(super) struct Line {
     pub(super) link: Arc<Link>,
@@ -21,7 +20,8 @@ pub(super) struct Line {
     /// `None` until its player has joined.
     client: Option<Client>,
     is_welcomed: bool,
-    refused: Vec<(u64, String)>,
+    /// The number of the latest refusal that has been sent on it.
+    last_refusal: u64,
     /// About chunks, since the last update.
     pub(super) requests: Vec<Request>,
     pub(super) chunks: BTreeSet<ChunkKey>,
@@ -43,16 +43,15 @@ fn drop_idle_worlds(messages: Vec<Message>) -> Vec<Message> {
 
 impl Line {
     pub(super) fn new(pass: Pass) -> Self {
-        let (refused, requests, chunks) = Default::default();
         Self {
             link: pass.link.clone(),
             pass,
             commands: 0,
             client: None,
             is_welcomed: false,
-            refused,
-            requests,
-            chunks,
+            last_refusal: 0,
+            requests: Vec::new(),
+            chunks: BTreeSet::new(),
         }
     }
 
@@ -72,12 +71,7 @@ impl Line {
         self.requests.push(request);
     }
 
-    pub(super) fn refuse(&mut self, number: u64, reason: &str) {
-        self.refused
-            .push((number, reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned()));
-    }
-
-    pub(super) fn tell(&mut self, world: &World, bulletin: &Bulletin) {
+    pub(super) fn tell(&mut self, world: &World, bulletin: &Bulletin, refusals: &Refusals) {
         let Some(client) = self.client.as_mut().filter(|_| !self.link.is_closed()) else { return };
         let (player, clock) = (client.viewer(), world.resource::<Clock>());
         let entity = world.resource::<Ids>().entity(player);
@@ -103,9 +97,11 @@ impl Line {
                 nodes: std::mem::take(&mut self.pass.nodes),
             }));
         }
-        let (messages, mut refused) =
-            (drop_idle_worlds(bulletin.messages(client)), std::mem::take(&mut self.refused));
-        refused.sort_unstable();
+        let messages = drop_idle_worlds(bulletin.messages(client));
+        let refused = refusals.after(&self.link.identity.player, self.last_refusal);
+        if let Some((number, _)) = refused.last() {
+            self.last_refusal = *number;
+        }
         let digest = self.link.wants_digests.then(|| bulletin.digest(client)).flatten();
         self.link.send(&Reply::Update(Update { tick, done, refused, messages, digest }));
     }

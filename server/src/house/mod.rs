@@ -3,8 +3,10 @@
 
 mod chunks;
 mod line;
+mod refusals;
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::Bound;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
@@ -18,6 +20,8 @@ use rayon::prelude::*;
 
 use self::chunks::Chunks;
 use self::line::Line;
+pub(crate) use self::refusals::{RefusalChanges, Refusals};
+use crate::identity::Right;
 use crate::limits::{Limits, seconds};
 use crate::link::{Call, Link, Pass};
 use crate::metrics::Metrics;
@@ -30,8 +34,16 @@ struct Seat {
     /// The number of their latest command that a tick has had.
     taken: u64,
     line: Option<Line>,
+    /// That of their latest connection, until it expires.
+    right: Right,
     /// When they leave, unless they have a line.
     leaves_at: Instant,
+}
+
+impl Seat {
+    fn new(player: Option<Id>, taken: u64, leaves_at: Instant) -> Self {
+        Self { player, taken, line: None, right: Right::Player, leaves_at }
+    }
 }
 
 /// Who waits to hear whether an order was refused.
@@ -56,6 +68,7 @@ pub(crate) struct House {
     seats: BTreeMap<String, Seat>,
     /// Each with the index of its order in this tick.
     awaited: Vec<(usize, Arc<Link>, Awaited)>,
+    pub(crate) refusals: Refusals,
     feed: Feed,
     chunks: Chunks,
     linger: Duration,
@@ -64,6 +77,12 @@ pub(crate) struct House {
 
 fn full() -> Closed {
     Closed::new(Code::Full, "the server is full")
+}
+
+fn client_join(player: &str, right: Right) -> Join {
+    let mut join = Join::new(player, right.is_operator());
+    join.client = true;
+    join
 }
 
 /// The seat that `link` has, unless a later one has taken it.
@@ -85,9 +104,17 @@ impl House {
         limits: &Limits,
         metrics: Arc<Metrics>,
     ) -> Result<Self, Error> {
-        let (waiting, seats, awaited, feed) = Default::default();
-        let (chunks, linger) = (Chunks::new(metrics.clone())?, seconds(limits.linger_s));
-        let mut house = Self { calls, waiting, seats, awaited, feed, chunks, linger, metrics };
+        let mut house = Self {
+            calls,
+            waiting: Vec::new(),
+            seats: BTreeMap::new(),
+            awaited: Vec::new(),
+            refusals: Refusals::default(),
+            feed: Feed::default(),
+            chunks: Chunks::new(metrics.clone())?,
+            linger: seconds(limits.linger_s),
+            metrics,
+        };
         house.count_heads(simulation);
         Ok(house)
     }
@@ -100,7 +127,7 @@ impl House {
         let leaves_at = Instant::now() + self.linger;
         for (id, session) in simulation.world().all_with::<Session>() {
             if session.is_client() && !self.seats.contains_key(session.player()) {
-                let seat = Seat { player: Some(id), taken: session.done(), line: None, leaves_at };
+                let seat = Seat::new(Some(id), session.done(), leaves_at);
                 self.seats.insert(session.player().to_owned(), seat);
             }
         }
@@ -113,13 +140,34 @@ impl House {
         arrived.map(|(link, _)| link.identity.player.clone()).collect()
     }
 
-    /// Queues what has been gathered, in the order in which it came; then the leaves; then the
-    /// joins, so that no command runs with the right of a later connection.
+    /// Makes plain players of the operators whose tokens have expired.
+    fn end_expired_rights(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        for (name, seat) in self.seats.iter_mut().filter(|(_, seat)| seat.right.has_expired()) {
+            seat.right = Right::Player;
+            let session = seat.player.and_then(|player| simulation.get::<Session>(player));
+            if session.is_some_and(Session::is_operator) {
+                simulation.send(&client_join(name, seat.right))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_confirmed_refusals(&mut self) {
+        for line in self.seats.values().flat_map(|seat| &seat.line) {
+            let confirmed = line.link.confirmed_refusal.load(Relaxed);
+            self.refusals.remove(&line.link.identity.player, ..=confirmed);
+        }
+    }
+
+    /// Queues the ends of expired rights; then what has been gathered, in the order in which it came;
+    /// then the leaves; then the joins, so that no command runs with the right of a later connection.
     pub(crate) fn before_tick(
         &mut self,
         simulation: &mut Simulation,
         verdict: impl Fn(&str) -> Verdict,
     ) -> Result<(), Error> {
+        self.end_expired_rights(simulation)?;
+        self.drop_confirmed_refusals();
         let (mut received, mut joining, now) = (Received::default(), Vec::new(), Instant::now());
         self.seats.values_mut().flat_map(|seat| &mut seat.line).for_each(|line| line.commands = 0);
         // Once one call of a link has to wait, so do all its later ones.
@@ -183,17 +231,16 @@ impl House {
         }
         for link in joining.into_iter().filter(|link| !link.is_closed()) {
             let index = simulation.pending_orders().len();
-            let mut join = Join::new(&link.identity.player, link.identity.is_operator);
-            join.client = true;
-            simulation.send(&join)?;
+            simulation.send(&client_join(&link.identity.player, link.identity.right))?;
             self.awaited.push((index, link, Awaited::Join));
         }
         Ok(())
     }
 
     fn seat(&mut self, pass: Pass) {
-        let new = || Seat { player: None, taken: 0, line: None, leaves_at: Instant::now() };
+        let new = || Seat::new(None, 0, Instant::now());
         let seat = self.seats.entry(pass.link.identity.player.clone()).or_insert_with(new);
+        seat.right = pass.link.identity.right;
         let earlier = seat.line.replace(Line::new(pass));
         self.dismiss(earlier, Closed::new(Code::Replaced, "this player has connected again"));
     }
@@ -207,6 +254,7 @@ impl House {
     pub(crate) fn send_on(&mut self, player: &str, way: Closed) {
         let line = self.seats.remove(player).and_then(|seat| seat.line);
         self.dismiss(line, way);
+        self.refusals.hand_over(player);
     }
 
     /// Closes every link that has come to it.
@@ -229,19 +277,20 @@ impl House {
         let sender = Value::Text(Session::entity_name(&link.identity.player));
         self.metrics.commands.inc();
         let order = Order::new(name, value).sent_by(sender);
-        let screened =
-            if link.identity.is_operator { Ok(()) } else { simulation.check_is_open(&order) };
+        let screened = if link.identity.right.is_operator() {
+            Ok(())
+        } else {
+            simulation.check_is_open(&order)
+        };
         match screened.and_then(|()| simulation.send_order(order)) {
             Ok(()) => self.awaited.push((index, link, Awaited::Command(number))),
             Err(error) => self.refuse(&link, number, error.message()),
         }
     }
 
-    fn refuse(&mut self, link: &Arc<Link>, number: u64, reason: &str) {
+    fn refuse(&mut self, link: &Link, number: u64, reason: &str) {
         self.metrics.refused_commands.inc();
-        if let Some(line) = seat_of(&mut self.seats, link).and_then(|seat| seat.line.as_mut()) {
-            line.refuse(number, reason);
-        }
+        self.refusals.add(&link.identity.player, number, reason);
     }
 
     /// Takes in what has come of the tick. Clients hear nothing of it yet.
@@ -267,6 +316,9 @@ impl House {
             Some((player, session)) => {
                 (seat.player, seat.taken) = (Some(player), session.done());
                 seat.line.iter_mut().for_each(|line| line.join(player));
+                // A player who has started anew numbers their commands from 1 again.
+                let unused = (Bound::Excluded(session.done()), Bound::Unbounded);
+                self.refusals.remove(&link.identity.player, unused);
             }
             None => {
                 let removed = Closed::new(
@@ -289,7 +341,11 @@ impl House {
         let bulletin = self.feed.update(world);
         let mut lines =
             Vec::from_iter(self.seats.values_mut().filter_map(|seat| seat.line.as_mut()));
-        lines.par_iter_mut().with_min_len(64).for_each(|line| line.tell(world, &bulletin));
+        let refusals = &self.refusals;
+        lines
+            .par_iter_mut()
+            .with_min_len(64)
+            .for_each(|line| line.tell(world, &bulletin, refusals));
         lines.into_iter().for_each(|line| self.chunks.serve(line, world));
         self.chunks.send_edits(world);
     }

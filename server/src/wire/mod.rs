@@ -89,7 +89,8 @@ pub struct Update {
     /// The player's commands up to this number have had their tick, and are in the store if there
     /// is one.
     pub done: u64,
-    /// Those of them that changed nothing, each as its number and the reason.
+    /// Those of them that changed nothing, each as its number and the reason. The first update of a
+    /// connection also has those that an earlier connection may have lost.
     pub refused: Vec<(u64, String)>,
     /// What has changed in view, and the events.
     pub messages: Vec<Message>,

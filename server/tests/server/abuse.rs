@@ -178,10 +178,8 @@ async fn sockets_past_the_limit_are_turned_away() {
 #[tokio::test]
 async fn a_player_commands_only_what_is_theirs() {
     let server = serve(SEA, |_| {});
-    let (mut ada, mut boss) = (
-        server.join(Login::named("ada")).await,
-        server.join(Login::named("boss").as_operator()).await,
-    );
+    let (mut ada, mut boss) =
+        (server.join(Login::named("ada")).await, server.join(server.operator("boss")).await);
     let teleport = "{ entity = '@ada/vessel', position = [9, 9] }";
     let cases = [
         ("walk", "{ actor = '@boss', to = [1, 1] }", "does not belong to"),
@@ -235,7 +233,7 @@ async fn one_player_too_many_is_told_that_the_server_is_full() {
         (server.join(Login::named("ada")).await, server.join(Login::named("bob")).await);
     let closed = Connection::open(&server.url(), Login::named("cy")).await.err().unwrap();
     assert_eq!((closed.code, &*closed.reason), (Code::Full, "the server is full"));
-    server.join(Login::named("boss").as_operator()).await.close().await;
+    server.join(server.operator("boss")).await.close().await;
     ada.close().await;
     let mut bob = server.join(Login::named("bob")).await;
     until(&mut bob, |_, it| it.scene().vessels.len().eq(&1).then_some(())).await;

@@ -4,6 +4,7 @@ mod abuse;
 mod access;
 mod play;
 mod raw;
+mod refusals;
 mod wire;
 
 use std::net::SocketAddr;
@@ -28,6 +29,8 @@ players.vessel.vessel.deck = { from = [100, 100], zones = [1, 1], helm = [4, 4] 
 /// A server on a thread of its own, with ticks of 20 ms.
 struct Running {
     address: SocketAddr,
+    /// Empty if it has a secret.
+    key: String,
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<Result<Simulation, Error>>>,
 }
@@ -44,6 +47,7 @@ fn serve_game(game: fn(&mut Game), scenario: &str, change: impl FnOnce(&mut Sett
     let scenario = Scenario::parse("test.toml", scenario).unwrap();
     let mut server = Server::start(&scenario, Simulation::builder(game), settings).unwrap();
     let (address, stop) = (server.address(), Arc::new(AtomicBool::new(false)));
+    let key = server.key().unwrap_or_default().to_owned();
     let stopped = stop.clone();
     let thread = std::thread::spawn(move || {
         while !stopped.load(Relaxed) {
@@ -52,12 +56,16 @@ fn serve_game(game: fn(&mut Game), scenario: &str, change: impl FnOnce(&mut Sett
         }
         server.stop()
     });
-    Running { address, stop, thread: Some(thread) }
+    Running { address, key, stop, thread: Some(thread) }
 }
 
 impl Running {
     fn url(&self) -> String {
         format!("ws://{}", self.address)
+    }
+
+    fn operator(&self, player: &str) -> Login {
+        Login::with_key(player, &self.key)
     }
 
     async fn join(&self, login: Login) -> Connection {

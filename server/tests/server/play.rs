@@ -85,7 +85,7 @@ async fn two_clients_far_from_zero_agree_on_where_each_other_is() {
 async fn a_chunk_comes_with_its_edits_and_goes_out_of_range() {
     let voxels = "voxels = { load_radius = 1, unload_radius = 2 }";
     let server = serve(&format!("{voxels}\n{SEA}"), |_| {});
-    let mut ada = server.join(Login::named("ada").as_operator()).await;
+    let mut ada = server.join(server.operator("ada")).await;
     let (tiles, cells) = (ChunkKey::Tiles(ChunkCoord::new(1, 0)), ChunkKey::Voxels([0, 0, 0]));
     order(&mut ada, "set_tile", "{ position = [34, 1], kind = 'dirt' }").await;
     let kind = |it: &Connection, key, index| Some(it.chunk(key)?.cells().nth(index)?.0);
@@ -201,6 +201,7 @@ async fn a_command_that_fails_a_tick_is_not_in_the_store_nor_sent_again() {
         (settings.listen, settings.store) = (address, Some(folder.path().join("a.db")));
     });
     ada.reconnect().await.unwrap();
+    assert_eq!(update(&mut ada).await.refused, [(2, "given up, as the server failed".to_owned())]);
     assert_eq!(order(&mut ada, "knock", "{ fatal = false }").await, None);
     assert_eq!(server.stop().unwrap().world().resource::<Tally>().knocks, 2);
 }

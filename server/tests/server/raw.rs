@@ -42,7 +42,8 @@ impl Running {
     }
 
     pub(crate) fn metric(&self, name: &str) -> f64 {
-        let text = self.get("/metrics", &[]);
+        let text = self.get(&format!("/metrics?key={}", self.key), &[]);
+        crate::assert_has(&text, "200 OK");
         let line = text
             .lines()
             .find_map(|line| line.strip_prefix("farwater_")?.strip_prefix(name)?.strip_prefix(' '));

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use farwater::prelude::*;
 use farwater::replay::Scenario;
 use farwater_server::{Server, Settings};
-use tokio_tungstenite::tungstenite::{self, Message};
+use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
 
 const WORLD: &str = r#"
 chunks = { size = 2, tile = 1, load_radius = 4, unload_radius = 8 }
@@ -22,6 +22,11 @@ at = [{ tick = 3, set_tile = { position = [1e20, 1], kind = "stone", elevation =
 
 fn hex(bytes: &[u8]) -> String {
     String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")))
+}
+
+/// The server may ping at any time.
+fn next(socket: &mut WebSocket<std::net::TcpStream>) -> Message {
+    std::iter::repeat_with(|| socket.read().unwrap()).find(|message| !message.is_ping()).unwrap()
 }
 
 /// Lines that start with `>` are sent, `tick` runs one, and those with `<` must come back.
@@ -53,11 +58,11 @@ fn converse(golden: &str, is_binary: bool) {
             // The second pong shows that the server has passed on all that came before the first ping.
             for _ in 0..2 {
                 socket.send(Message::Ping(Vec::new().into())).unwrap();
-                assert!(socket.read().unwrap().is_pong(), "more came than:\n{heard}");
+                assert!(next(&mut socket).is_pong(), "more came than:\n{heard}");
             }
             server.step().unwrap();
         } else {
-            let data = socket.read().unwrap().into_data();
+            let data = next(&mut socket).into_data();
             writeln!(
                 heard,
                 "< {}",
