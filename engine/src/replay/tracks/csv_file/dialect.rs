@@ -1,6 +1,6 @@
 //! How a spreadsheet or a logger happened to save its rows.
 
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::{ReaderBuilder, StringRecord};
 
 use crate::Error;
 
@@ -39,6 +39,10 @@ impl<'a> Dialect<'a> {
         )
     }
 
+    pub(super) fn may_have_commas_in_fields(self) -> bool {
+        self.rows.contains(if self.delimiter == b',' { &b'"' } else { &b',' })
+    }
+
     /// The later lines of a row's quoted fields, each as the row that it would be without the quote.
     pub(super) fn lines_inside(self, row: &StringRecord) -> impl Iterator<Item = StringRecord> {
         let lines = row.iter().flat_map(|field| field.lines().skip(1));
@@ -52,7 +56,7 @@ impl<'a> Dialect<'a> {
     ) -> Result<(), Error> {
         let bytes = self.rows;
         let mut builder = ReaderBuilder::new();
-        builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(self.delimiter);
+        builder.has_headers(false).flexible(true).delimiter(self.delimiter);
         let mut reader = builder.from_reader(bytes);
         let mut row = StringRecord::new();
         // The reader's own line number points before any blank lines, and at the `\n` of a `\r\n`.
@@ -63,6 +67,10 @@ impl<'a> Dialect<'a> {
             let start = start + bytes[start..].iter().take_while(|b| b"\r\n".contains(b)).count();
             line += bytes[counted..start].iter().filter(|byte| **byte == b'\n').count() as u32;
             counted = start;
+            // Trimming copies the row, and few rows need it.
+            if row.iter().any(|field| field.trim().len() != field.len()) {
+                row.trim();
+            }
             if row.iter().any(|field| !field.is_empty()) && !visit(&row, line)? {
                 break;
             }

@@ -98,6 +98,9 @@ impl Inference<'_> {
         if let Some(given) = self.source.decimal_comma {
             return Ok(given);
         }
+        if !self.table.dialect.may_have_commas_in_fields() {
+            return Ok(false);
+        }
         let place = self.table.columns.place;
         let time = match self.table.columns.time {
             TimeColumns::Untimed => None,
