@@ -41,7 +41,11 @@ pub(super) fn plot(mut log: Log, source: &Source, tick: Period) -> Result<Plotte
         Timing::Ticks => 0,
         Timing::Seconds | Timing::TimesOfDay => earliest.time.min(start.unwrap_or(i128::MAX)),
     };
-    if let Some(speed) = source.speed {
+    if let Some(mut speed) = source.speed {
+        if log.timing == Timing::Ticks {
+            let per_tick = speed.mul_ratio(tick.numerator().into(), tick.denominator().into());
+            speed = per_tick.unwrap_or(Fixed::MAX).max(Fixed::from_bits_unchecked(1));
+        }
         for track in log.tracks.iter_mut().filter(|track| !track.is_timed) {
             time_at(speed, start, track, &projection)?;
         }
@@ -104,6 +108,7 @@ fn keep_one_sample_per_time(track: &mut Track) {
 }
 
 /// Gives samples the times at which something that leaves at `start` and goes at `speed` reaches them.
+/// Both are in the log's unit of time.
 fn time_at(
     speed: Fixed,
     start: i128,

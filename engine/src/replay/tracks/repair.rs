@@ -8,8 +8,10 @@ use crate::math::Fixed;
 
 /// Anything may go this fast, in metres a second, however slow its other legs are.
 const UNSURPRISING_SPEED: f64 = 50.0;
+/// Any leg may be this long, in metres, however short the others are.
+const UNSURPRISING_LENGTH: f64 = 100_000.0;
 /// What exports write for an elevation that they do not have.
-const NO_DATA: [i64; 8] = [-99_999, -32_768, -9_999, -999, -777, 65_535, 99_999, 999_999];
+const NO_DATA: [i64; 9] = [-99_999, -32_768, -32_767, -9_999, -999, -777, 65_535, 99_999, 999_999];
 /// A dip to an elevation of exactly 0 is a gap if it is this deep and this fast both ways.
 const DROPOUT_METRES: f64 = 100.0;
 const DROPOUT_METRES_PER_SECOND: f64 = 20.0;
@@ -72,9 +74,13 @@ fn seconds_between(a: &Sample, b: &Sample) -> f64 {
     (a.time - b.time).abs() as f64 / SECOND as f64
 }
 
+fn metres_between(a: &Sample, b: &Sample) -> f64 {
+    sphere::distance(place(a), place(b)).to_f64()
+}
+
 /// In metres a second. It is infinite for two places at one time.
 fn speed(a: &Sample, b: &Sample) -> f64 {
-    sphere::distance(place(a), place(b)).to_f64() / seconds_between(a, b)
+    metres_between(a, b) / seconds_between(a, b)
 }
 
 /// The speed above which a leg does not belong to this track, going by its legs away from 0, 0.
@@ -87,6 +93,14 @@ fn speed_limit(samples: &[Sample]) -> f64 {
         Some(usual) => (10.0 * usual).clamp(UNSURPRISING_SPEED, limit).max(2.0 * usual),
         None => limit,
     }
+}
+
+/// The same as a length, for a leg whose time says nothing.
+fn length_limit(samples: &[Sample]) -> f64 {
+    let others = Vec::from_iter(samples.iter().filter(|sample| !place(sample).is_zero()));
+    let lengths = others.array_windows().map(|[a, b]| metres_between(a, b));
+    super::median(lengths.collect())
+        .map_or(f64::INFINITY, |usual| UNSURPRISING_LENGTH.max(50.0 * usual))
 }
 
 /// Takes out the samples whose place stands for "not known", and returns each with the cause.
@@ -105,16 +119,26 @@ pub(super) fn drop_samples_without_fix(track: &mut Track) -> Vec<(Sample, &'stat
     let at_181 = wrong_samples(
         &track.samples,
         |sample| place(sample).is_at_181(),
-        |run| !run.legs().any(|(outside, _)| is_near_181(outside)),
+        |run| run.legs().count() > 0 && !run.legs().any(|(outside, _)| is_near_181(outside)),
     );
     take_out(&mut track.samples, at_181, "a longitude of 181 means that there is none");
 
-    if track.is_timed && track.samples.iter().any(|sample| place(sample).is_zero()) {
-        let limit = speed_limit(&track.samples);
+    if track.samples.iter().any(|sample| place(sample).is_zero()) {
+        let is_timed = track.is_timed;
+        let speed_limit = speed_limit(&track.samples);
+        let length_limit = length_limit(&track.samples);
+        let is_unbelievable = |(outside, inside): (&Sample, &Sample)| {
+            // A receiver without a fix may have no date either, and write that of 1970 or 1980.
+            if is_timed && (outside.time - inside.time).abs() < 365 * DAY {
+                speed(outside, inside) > speed_limit
+            } else {
+                metres_between(outside, inside) > length_limit
+            }
+        };
         let at_zero = wrong_samples(
             &track.samples,
             |sample| place(sample).is_zero(),
-            |run| run.legs().any(|(outside, inside)| speed(outside, inside) > limit),
+            |run| run.legs().any(is_unbelievable),
         );
         take_out(&mut track.samples, at_zero, "the track cannot reach 0, 0, so it had no fix");
     }
@@ -155,7 +179,7 @@ fn forget_false_elevations(track: &mut Track) {
     let height = |sample: &Sample| sample.elevation.unwrap_or_default().to_f64();
     let rise = |a: &Sample, b: &Sample| (height(a) - height(b)).abs();
     let is_no_data = |sample: &Sample| {
-        NO_DATA.iter().any(|&number| sample.elevation == Some(Fixed::from_int(number)))
+        NO_DATA.iter().any(|&number| (height(sample) - number as f64).abs() < 1.0)
     };
     let no_data = wrong_samples(&track.samples, is_no_data, |run| {
         !run.legs().any(|(outside, inside)| rise(outside, inside) < height(inside).abs() / 10.0)

@@ -81,3 +81,58 @@ fn movers_that_nothing_tells_apart_are_refused() {
     let text = "time,lat,lon\n0,40,8\n0,41,8\n9,40,8.001\n9,41,8.001\n";
     assert!(refusal(text, "").contains("columns = { id"));
 }
+
+/// The names of the entities, in order.
+fn names(rows: &str) -> String {
+    let world = open(rows.replace(' ', "\n"), "").unwrap();
+    let ids = world.simulation().ids();
+    let mut names = Vec::from_iter(ids.all().into_iter().filter_map(|id| ids.name(id)));
+    names.sort_unstable();
+    names.join(" ")
+}
+
+#[test]
+fn a_true_id_outlasts_a_column_that_only_seems_to_fit_better() {
+    for (rows, expected) in [
+        (
+            "id,time,lat,lon,to a,0,10,20,X a,3600,10.2,20,Y a,7200,10.0001,20,X a,10800,10.2001,20,Y",
+            "a",
+        ),
+        ("id,time,lat,lon,q a,0,10,20,1 a,60,10.001,20,1 a,120,12,20,9 a,180,10.003,20,1", "a"),
+        (
+            "time,lat,lon,q 0,10,20,1 60,10.001,20,1 120,12,20,9 180,10.003,20,1 240,10.004,20,1",
+            "log",
+        ),
+        ("id,time,x,y,map a,0,0,0,m a,1,1,0,m a,2,9000,0,n a,3,9001,0,n", "a"),
+        ("id,time,x,y,act a,0,0,0,go a,0,1,0,hop a,1,2,0,go a,1,3,0,hop", "a"),
+        ("id,time,x,y a,0,10,10 b,5,50,10 c,9,90,10", "a b c"),
+        ("name,device_id,time,x,y a,d,0,0,0 a,d,1,1,0 b,d,8,2,0 b,d,9,3,0", "a b"),
+        ("track,time,lat,lon 7,0,10,20 7,60,10.001,20 12,600,10.01,20 12,660,10.011,20", "12 7"),
+        (
+            "station_id,time,lat,lon 8,0,10,20 9,9,10,20.001 8,60,10.001,20 9,69,10.001,20.001",
+            "8 9",
+        ),
+    ] {
+        assert_eq!(names(rows), expected, "{rows}");
+    }
+}
+
+#[test]
+fn a_false_id_is_passed_over_in_a_small_file_too() {
+    for (rows, expected) in [
+        (
+            "id,time,lat,lon 1,0,10,20 2,60,10.001,20 3,120,12,20 4,180,10.003,20 5,240,10.004,20",
+            "log",
+        ),
+        ("id,time,lat,lon 1,0,0,10 2,60,3,13 3,120,6,16 4,180,9,19", "log"),
+        ("name,time,lat,lon WPT1,0,10,20 WPT2,60,10.001,20 WPT3,120,10.002,20", "log"),
+        (
+            "id,car,time,lat,lon 1,a,0,10,20 2,a,60,10.001,20 1,b,3600,10.1,20 2,b,3660,10.101,20",
+            "a b",
+        ),
+        ("time,who,lat,lon 0,a,10,20 0,b,10.005,20 60,a,10.1,20 60,b,10.105,20", "a b"),
+        ("track,time,lat,lon 0,0,50,8 1,60,50.02,8 1,120,50.04,8 0,180,50.06,8", "log"),
+    ] {
+        assert_eq!(names(rows), expected, "{rows}");
+    }
+}

@@ -9,6 +9,7 @@ fn every_way_to_write_a_place_plays_alike() {
     for file in [
         "time,lat,N/S,lon,E/W\n0,33.75,S,70.5,W\n90,33.625,S,70.25,W\n",
         "time,lat,lon,lat_dir,lon_dir\n0,33.75,70.5,s,w\n90,33.625,70.25,South,West\n",
+        "time,lat,dir,lon,dir\n0,33.75,S,70.5,W\n90,33.625,S,70.25,W\n",
         "time,lat,ns,lon,ew\n0,-33.75,S,-70.5,W\n90,-33.625,S,-70.25,W\n",
         "time,lat,ns,lon,ew\n0,3345.000,S,07030.000,W\n90,3337.500,S,07015.000,W\n",
         "time,lat,lon\n0,33.75S,70.5W\n90,S 33.625,W 70.25\n",
@@ -31,11 +32,22 @@ fn x_and_y_that_could_be_either_are_refused_until_they_are_named() {
 }
 
 #[test]
+fn a_games_x_and_y_stay_lengths() {
+    let idle = "time,x,y\n1700000000,10.000001,20\n1700000001,10.000002,20\n1700000002,10.000001,20\n1700000003,11.4,20\n";
+    assert_at(&mut open(idle, "").unwrap(), 3, "log", [11.4, 20.0, 0.0]);
+    let racing = "time,x,y,g_lat,g_long\n0,0,0,0.1,0.2\n1,10,0,0.3,0.1\n";
+    assert_at(&mut open(racing, "").unwrap(), 1, "log", [10.0, 0.0, 0.0]);
+}
+
+#[test]
 fn a_sample_without_a_fix_is_left_out() {
     for missing in ["0,0", "0.000000,0.000000", "91,181", ",", "NaN,NaN"] {
         let file = CLEAN.replace("90,", &format!("30,{missing}\n40,{missing}\n90,"));
         assert_plays_as(&file, CLEAN);
     }
+    let dated = "time,lat,lon\n1700000000,60,5\n1700000060,60.001,5\n";
+    assert_plays_as(&dated.replace("lon\n", "lon\n0,0,0\n"), dated);
+    assert_eq!(open("lat,lon\n60,5\n0,0\n60.001,5\n", "speed = 10").unwrap().ticks(), 12);
     // The first sample sets the map's scale, so it must not be this one.
     assert_plays_as(&CLEAN.replace("lon\n", "lon\n0,0,0\n"), CLEAN);
 }
@@ -74,4 +86,13 @@ fn an_untimed_track_plays_beside_timed_ones_at_the_speed() {
     assert_eq!(world.ticks(), 12);
     assert_at(&mut world, 2, "plan", [DEGREE, 20.0, 0.0]);
     assert_at(&mut world, 2, "log", [DEGREE * 1.0005, 0.0, 0.0]);
+}
+
+#[test]
+fn in_a_file_of_ticks_the_speed_is_still_in_seconds() {
+    let files = farwater::sim::Memory::default()
+        .with("a.csv", "id,tick,x,y\na,0,0,0\na,1,1,0\nb,NA,0,0\nb,,0,30\n");
+    let builder = farwater::sim::Simulation::builder(farwater::standard).content(files);
+    let scenario = "world.tick = '2s'\ntracks = [{ file = 'a.csv', speed = 5 }]";
+    assert_at(&mut crate::start_with(builder, scenario).unwrap(), 2, "b", [0.0, 20.0, 0.0]);
 }

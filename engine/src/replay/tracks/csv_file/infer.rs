@@ -8,19 +8,20 @@ use super::columns::{PlaceColumns, TimeColumns};
 use super::dialect::CommaClues;
 use super::identity::{self, Choice};
 use super::layout::{Layout, cell};
-use super::survey::Survey;
+use super::survey::{Leg, Survey};
 use crate::Error;
 use crate::math::Fixed;
 use crate::replay::tracks::Source;
+use crate::replay::tracks::log::BELIEVABLE_SPEED;
 use crate::replay::tracks::place::Place;
 use crate::replay::tracks::time::{self, NumberFormat, SECOND, TimeClues, TimeFormat};
 
 /// Nothing on the Earth or in orbit round it goes so fast, in metres a second.
 const IMPOSSIBLE_SPEED: f64 = 20_000.0;
-/// In units a second. It is 5 mm/s if they are metres, and faster than an airliner if they are degrees.
-const CREEP: f64 = 0.005;
 /// How far the lengths in x and y may be from those in degrees, and still be metres.
 const SCALE_TOLERANCE: f64 = 0.05;
+/// The longest leg of an untimed track in degrees, in metres.
+const LONGEST_UNTIMED_LEG: f64 = 200_000.0;
 /// A logger can write several fixes under one time, but not this many metres apart.
 const APART: f64 = 1000.0;
 
@@ -63,6 +64,7 @@ pub(super) fn infer(table: &Table, source: &Source) -> Result<Inferred, Error> {
     let trial = inference.try_layout(layout)?;
     let trial = inference.prefer_degrees(trial)?;
     let trial = inference.prefer_serials(trial)?;
+    inference.check_clocks(&trial.layout);
     inference.check_is_one_mover(&trial);
     let Choice { mut id, by_header } = trial.choice;
     if let Some(namer) = by_header
@@ -74,12 +76,14 @@ pub(super) fn infer(table: &Table, source: &Source) -> Result<Inferred, Error> {
     Ok(Inferred { layout: trial.layout, id, ambiguity: inference.ambiguity })
 }
 
-/// Beside hemispheres, numbers that are too great for degrees are degrees and minutes.
+/// Beside hemispheres, numbers that are too great or too long for degrees are degrees and minutes.
 fn is_nmea(layout: &Layout, preview: &[StringRecord]) -> bool {
     let PlaceColumns { across, hemispheres, .. } = layout.columns.place;
     let is_too_great = |row: &&StringRecord| {
         across.into_iter().zip([90, 360]).any(|(column, limit)| {
-            layout.number(row, column).parse().is_ok_and(|it: Fixed| it > Fixed::from_int(limit))
+            let text = layout.number(row, column);
+            let is_padded = text.find('.').is_some_and(|digits| digits >= 4);
+            text.parse().is_ok_and(|it: Fixed| is_padded || it > Fixed::from_int(limit))
         })
     };
     let has_place = |row: &&StringRecord| !cell(row, across[0]).is_empty();
@@ -155,16 +159,14 @@ impl Inference<'_> {
         let columns = &layout.columns;
         let candidates = columns.id.map_or_else(|| columns.free.clone(), |id| vec![id]);
         let has_seconds = matches!(columns.time, TimeColumns::Time { .. });
-        let is_untimed = matches!(columns.time, TimeColumns::Untimed);
         let mut survey = Survey::new(self.rows, &candidates, has_seconds);
         let mut index = 0;
-        self.table.each_row(|row, line| {
+        self.table.each_row(|row, _| {
             if survey.wants(index)
                 && let Ok((moment, place)) = layout.read(row)
-                && let Some(time) =
-                    moment.map(time::Moment::nanoseconds).or(is_untimed.then_some(line.into()))
+                && (moment.is_some() || self.source.speed.is_some())
             {
-                survey.add(row, time, place);
+                survey.add(row, moment.map(time::Moment::nanoseconds), place);
             }
             index += 1;
             Ok(())
@@ -184,76 +186,129 @@ impl Inference<'_> {
         if flat.layout.columns.place.is_globe || self.source.columns.has_coordinates() {
             return Ok(flat);
         }
-        let mut layout = flat.layout.clone();
-        if let Some(place) = layout.columns.other_place {
+        if let Some(place) = flat.layout.columns.other_place {
+            let mut layout = flat.layout.clone();
             layout.columns.place = place;
             let globe = self.try_layout(layout)?;
-            let [on_plane, on_globe] = [&flat, &globe].map(|it| it.survey.score(globe.choice.id));
-            let is_to_scale =
-                (on_plane.length - on_globe.length).abs() <= SCALE_TOLERANCE * on_globe.length;
-            // Degrees that most rows lack, or that never change, cannot stand in for x and y.
-            let has_degrees = on_globe.rows * 2 > on_plane.rows && on_globe.length > 0.0;
+            let score = globe.survey.score(globe.choice.id);
+            // Degrees that most rows lack, never change or leap about cannot stand in for x and y.
+            let has_degrees = score.rows * 2 > flat.survey.score(None).rows
+                && score.length > 0.0
+                && score.wild_legs * 2 <= score.legs;
             if has_degrees {
-                return Ok(if is_to_scale { flat } else { globe });
+                return Ok(if self.is_to_scale(&flat, &globe) { flat } else { globe });
             }
-            layout = flat.layout.clone();
         }
-        let signs = self.signs_of_degrees(&flat);
-        if signs == 1 {
-            let [x, y] = layout.columns.place.across.map(|it| &self.table.headers[it].text);
-            self.doubt(format_args!(
-                "{x:?} and {y:?} could be degrees, as they barely move; say which with \
-                 `columns = {{ longitude = {x:?}, latitude = {y:?} }}` or `columns = {{ x = {x:?}, y = {y:?} }}`"
-            ));
-        }
-        if signs < 2 {
-            return Ok(flat);
-        }
-        layout.columns.read_as_degrees(&self.table.headers);
-        self.try_layout(layout)
+        self.try_x_and_y_as_degrees(flat)
     }
 
-    /// If x and y are in range for degrees and barely move as metres: in how many ways of two the
-    /// file looks like a GIS export. It has calendar times, and it writes coordinates as one does.
-    fn signs_of_degrees(&self, flat: &Trial) -> u8 {
-        let Trial { layout, survey, choice } = flat;
-        let places = self.table.preview.iter().filter_map(|row| match layout.read(row) {
-            Ok((_, Place::Flat(across))) => Some(across.map(Fixed::abs)),
-            _ => None,
-        });
-        let [x, y] = places.fold([Fixed::ZERO; 2], |[x, y], next| [x.max(next[0]), y.max(next[1])]);
-        let is_in_range = x <= Fixed::from_int(360) && y <= Fixed::from_int(90);
-        // Small worlds start from zero, which as degrees is open sea.
-        let is_off_zero = x.max(y) > Fixed::from_int(1);
-        let barely_moves = match layout.columns.time {
-            TimeColumns::Tick(_) => false,
-            TimeColumns::Untimed => survey.legs(choice.id).all(|leg| leg.length() < 0.1),
-            TimeColumns::Time { .. } => survey.usual_speed(choice.id).is_some_and(|it| it < CREEP),
-        };
+    fn is_to_scale(&self, flat: &Trial, globe: &Trial) -> bool {
+        let lengths = [flat, globe].map(|it| it.survey.score(globe.choice.id).length);
+        let reaches = [flat, globe].map(|it| it.survey.reach());
+        let [on_plane, on_globe] = reaches;
+        // Degrees that are rounded make a path longer, but move its far end by only their last digit.
+        let last_digit = (0..self.decimals(&globe.layout)).fold(111_000.0, |step, _| step / 10.0);
+        let rounding = f64::min(last_digit, on_plane);
+        (lengths[0] - lengths[1]).abs() <= SCALE_TOLERANCE * lengths[1]
+            || (on_plane - on_globe).abs() <= SCALE_TOLERANCE * on_globe + rounding
+    }
+
+    /// The most decimals of a coordinate.
+    fn decimals(&self, layout: &Layout) -> usize {
         let across = layout.columns.place.across;
         let cells =
             self.table.preview.iter().flat_map(|row| across.map(|it| layout.number(row, it)));
-        let decimals = cells.map(|cell| time::decimals(&cell)).max().unwrap_or(0);
-        if !(is_in_range && is_off_zero && barely_moves && decimals > 0) {
-            return 0;
-        }
-        let is_dated = survey.latest_time().is_some_and(|time| time > 100_000_000 * SECOND);
-        let has_capitals = across.map(|it| self.table.headers[it].text.as_str()) == ["X", "Y"];
-        u8::from(is_dated) + u8::from(has_capitals || decimals >= 5)
+        cells.map(|cell| time::decimals(&cell)).max().unwrap_or(0)
     }
 
-    /// Takes numbers for a spreadsheet's days if nothing could go so fast in as many seconds.
-    fn prefer_serials(&self, trial: Trial) -> Result<Trial, Error> {
+    /// The greatest sizes of x and of y.
+    fn extent(&self, flat: &Layout) -> [Fixed; 2] {
+        let places = self.table.preview.iter().filter_map(|row| match flat.read(row) {
+            Ok((_, Place::Flat(across))) => Some(across.map(Fixed::abs)),
+            _ => None,
+        });
+        places.fold([Fixed::ZERO; 2], |[x, y], next| [x.max(next[0]), y.max(next[1])])
+    }
+
+    /// Takes them for degrees if they then give believable speeds, and the file looks like a GIS export
+    /// in two ways: it has calendar times, and it writes coordinates as one does.
+    fn try_x_and_y_as_degrees(&mut self, flat: Trial) -> Result<Trial, Error> {
+        let [x, y] = self.extent(&flat.layout);
+        let names = flat.layout.columns.place.across.map(|it| self.table.headers[it].text.as_str());
+        let decimals = self.decimals(&flat.layout);
+        let has_capitals = names == ["X", "Y"];
+        let is_dated = flat.survey.latest_time().is_some_and(|time| time > 100_000_000 * SECOND);
+        // Small worlds have whole numbers or start from zero, which as degrees is open sea.
+        let is_like_a_place = decimals > 0 && x.max(y) > Fixed::from_int(1);
+        let signs = match is_like_a_place {
+            true => u8::from(is_dated) + u8::from(has_capitals || decimals >= 5),
+            false => u8::from(is_dated && has_capitals),
+        };
+        let is_in_range = x <= Fixed::from_int(360) && y <= Fixed::from_int(90);
+        if signs == 0 || !is_in_range || matches!(flat.layout.columns.time, TimeColumns::Tick(_)) {
+            return Ok(flat);
+        }
+        let mut layout = flat.layout.clone();
+        layout.columns.read_as_degrees(&self.table.headers);
+        let globe = self.try_layout(layout)?;
+        let score = globe.survey.score(globe.choice.id);
+        let is_too_long =
+            |leg: &Leg| leg.seconds.is_infinite() && leg.length() > LONGEST_UNTIMED_LEG;
+        let wild_legs =
+            score.wild_legs + globe.survey.legs(globe.choice.id).filter(is_too_long).count();
+        // An export may have a few wrong fixes. A player who mostly stands still has a few fast legs too.
+        let tolerated = if has_capitals && is_dated { score.legs / 3 } else { 0 };
+        let is_one_mover_each = score.legs >= flat.survey.score(flat.choice.id).legs / 2;
+        if score.length == 0.0 || wild_legs > tolerated || !is_one_mover_each {
+            return Ok(flat);
+        }
+        if signs == 2 {
+            return Ok(globe);
+        }
+        let [x, y] = names;
+        self.doubt(format_args!(
+            "{x:?} and {y:?} could be degrees, as they barely move; say which with \
+             `columns = {{ longitude = {x:?}, latitude = {y:?} }}` or `columns = {{ x = {x:?}, y = {y:?} }}`"
+        ));
+        Ok(flat)
+    }
+
+    /// Takes numbers for a spreadsheet's days if nothing would go so fast in as many seconds.
+    fn prefer_serials(&mut self, trial: Trial) -> Result<Trial, Error> {
         let Trial { layout, survey, choice } = &trial;
         let is_open = self.source.time_format.is_none()
             && layout.times.numbers == NumberFormat::Seconds
-            && layout.columns.place.is_globe
             && self.clues.may_be_serials(self.time_header_words());
-        if !is_open || survey.usual_speed(choice.id).is_none_or(|speed| speed < IMPOSSIBLE_SPEED) {
+        let speed = if is_open { survey.usual_speed(choice.id) } else { None };
+        let Some(speed) = speed.filter(|speed| *speed > BELIEVABLE_SPEED as f64) else {
             return Ok(trial);
+        };
+        let is_globe = layout.columns.place.is_globe;
+        if self.clues.have_seconds_of_days() || is_globe && speed > IMPOSSIBLE_SPEED {
+            let times = TimeFormat { numbers: NumberFormat::Serial, ..TimeFormat::default() };
+            return self.try_layout(Layout { times, ..trial.layout });
         }
-        let times = TimeFormat { numbers: NumberFormat::Serial, ..TimeFormat::default() };
-        self.try_layout(Layout { times, ..trial.layout })
+        if is_globe && survey.legs(choice.id).all(|leg| leg.seconds <= 1.0) {
+            self.doubt(
+                "the times could be seconds or a spreadsheet's days; \
+                 set `time_format` to \"seconds\" or \"serial\"",
+            );
+        }
+        Ok(trial)
+    }
+
+    /// A game's log counts seconds as often as a logger packs its clock.
+    fn check_clocks(&mut self, layout: &Layout) {
+        let is_guess =
+            self.source.time_format.is_none() && layout.times.numbers == NumberFormat::Hhmmss;
+        if is_guess
+            && !layout.columns.place.is_globe
+            && self.clues.could_be_seconds(self.time_header_words())
+        {
+            self.doubt(
+                "the times could be seconds or clocks; set `time_format` to \"seconds\" or \"hhmmss\"",
+            );
+        }
     }
 
     /// Of samples with one time only the last would be played, so the other movers would be lost.

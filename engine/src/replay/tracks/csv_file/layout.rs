@@ -26,6 +26,11 @@ pub(super) fn cell(row: &StringRecord, column: usize) -> &str {
     row.get(column).unwrap_or_default()
 }
 
+/// Whether a cell is empty, as one program or another writes that.
+fn is_blank(text: &str) -> bool {
+    ["", "na", "n/a", "nan", "nat", "null", "none"].iter().any(|it| it.eq_ignore_ascii_case(text))
+}
+
 impl Layout {
     /// A cell with a decimal point, and no marks between its thousands.
     pub(super) fn number<'a>(&self, row: &'a StringRecord, column: usize) -> Cow<'a, str> {
@@ -43,8 +48,15 @@ impl Layout {
         &self,
         row: &'a StringRecord,
     ) -> Option<(Cow<'a, str>, Option<Cow<'a, str>>)> {
-        let TimeColumns::Time { time, date, half_day } = self.columns.time else { return None };
-        let mut time = Some(self.number(row, time)).filter(|time| !time.is_empty())?;
+        let TimeColumns::Time { time, clock_parts, date, half_day } = self.columns.time else {
+            return None;
+        };
+        let mut time = Some(self.number(row, time)).filter(|time| !is_blank(time))?;
+        for part in clock_parts.into_iter().flatten() {
+            let text = part.map_or("0".into(), |column| self.number(row, column));
+            let padding = if text.find('.').unwrap_or(text.len()) == 1 { "0" } else { "" };
+            time.to_mut().extend([":", padding, &text]);
+        }
         if let Some(half_day) = half_day {
             time.to_mut().extend([" ", cell(row, half_day)]);
         }
@@ -69,6 +81,7 @@ impl Layout {
             let text = self.number(row, column);
             return match time::billionths(&text) {
                 Some(tick @ 0..) => Ok(Some(Moment::Instant(tick))),
+                None if is_blank(&text) => Ok(None),
                 _ => Err(format!("the tick {:?} is not a number from 0", shorten(&text))),
             };
         }

@@ -19,7 +19,7 @@ const MAX_CELLS: usize = 4_000_000;
 const BLOCK_ROWS: usize = 500;
 
 struct Point {
-    time: i128,
+    time: Option<i128>,
     /// Metres from the Earth's centre, or units from the first point.
     at: DVec3,
     /// Its index among the surveyed rows.
@@ -42,6 +42,15 @@ impl Cells {
         });
         self.by_row.push(index);
     }
+
+    /// Whether at least half of the cells are one more than the cell above.
+    pub(super) fn count_up(&self) -> bool {
+        let number = |index: u32| self.texts[index as usize].parse::<u64>().ok().map(u128::from);
+        let is_next = |[above, below]: &&[u32; 2]| {
+            number(*above).zip(number(*below)).is_some_and(|(above, below)| above + 1 == below)
+        };
+        self.by_row.array_windows().filter(is_next).count() * 2 >= self.by_row.len()
+    }
 }
 
 /// From one sample of a track to its next.
@@ -50,6 +59,7 @@ pub(super) struct Leg<'a> {
     pub(super) id: &'a str,
     pub(super) from: DVec3,
     pub(super) to: DVec3,
+    /// It is infinite if either sample has no time.
     pub(super) seconds: f64,
     /// Whether a sample of another track lies between them in time.
     is_interleaved: bool,
@@ -80,7 +90,10 @@ pub(super) struct Score {
     pub(super) alone: usize,
     /// Legs at an unbelievable speed, or between two places at one time.
     pub(super) wild_legs: usize,
+    /// Legs between two places at one time.
+    pub(super) clashes: usize,
     pub(super) interleaved_legs: usize,
+    pub(super) legs: usize,
     /// Of all legs.
     pub(super) length: f64,
 }
@@ -113,7 +126,7 @@ impl Survey {
         (row_index / BLOCK_ROWS).is_multiple_of(self.stride)
     }
 
-    pub(super) fn add(&mut self, row: &StringRecord, time: i128, place: Place) {
+    pub(super) fn add(&mut self, row: &StringRecord, time: Option<i128>, place: Place) {
         let at = match place {
             // Such a row may have no fix, and its legs would outweigh all others.
             Place::Globe(place) if place.is_zero() || place.is_at_181() => return,
@@ -142,7 +155,7 @@ impl Survey {
     }
 
     pub(super) fn latest_time(&self) -> Option<i128> {
-        self.points.last().map(|point| point.time)
+        self.points.last()?.time
     }
 
     /// The legs of the tracks that the column `id` gives. Without one there is a single track.
@@ -157,7 +170,10 @@ impl Survey {
                 id: cells.map_or("", |cells| &cells.texts[track]),
                 from: from.at,
                 to: to.at,
-                seconds: (to.time - from.time) as f64 / SECOND as f64,
+                seconds: from
+                    .time
+                    .zip(to.time)
+                    .map_or(f64::INFINITY, |(from, to)| (to - from) as f64 / SECOND as f64),
                 is_interleaved: previous + 1 < index,
             })
         })
@@ -165,8 +181,21 @@ impl Survey {
 
     /// The median speed of the legs that move and take time.
     pub(super) fn usual_speed(&self, id: Option<usize>) -> Option<f64> {
-        let legs = self.legs(id).filter(|leg| leg.seconds > 0.0 && leg.from != leg.to);
+        let legs = self.legs(id).filter(|leg| leg.seconds.is_normal() && leg.from != leg.to);
         crate::replay::tracks::median(legs.map(|leg| leg.length() / leg.seconds).collect())
+    }
+
+    /// Whether the rows, taken as one track, keep to about one speed, as those of a satellite do.
+    pub(super) fn is_one_steady_track(&self) -> bool {
+        let Some(usual) = self.usual_speed(None) else { return false };
+        let is_usual = |leg: Leg| (leg.length() / leg.seconds / usual - 1.0).abs() < 0.2;
+        self.points.len() > 3 && self.legs(None).all(is_usual)
+    }
+
+    /// How far the samples get from the first.
+    pub(super) fn reach(&self) -> f64 {
+        let from_first = self.points.iter().map(|point| length(point.at - self.points[0].at));
+        from_first.fold(0.0, f64::max)
     }
 
     pub(super) fn score(&self, id: Option<usize>) -> Score {
@@ -182,6 +211,8 @@ impl Survey {
             let reach = BELIEVABLE_SPEED as f64 * leg.seconds;
             score.wild_legs += usize::from(has_limit && leg.length() > reach);
             score.interleaved_legs += usize::from(leg.is_interleaved);
+            score.clashes += usize::from(leg.seconds == 0.0 && leg.from != leg.to);
+            score.legs += 1;
             score.length += leg.length();
         }
         score

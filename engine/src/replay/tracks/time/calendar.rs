@@ -291,6 +291,8 @@ pub(super) fn packed_instant(text: &str) -> Option<i128> {
     let clock = match digits {
         _ if !is_date => None,
         8 => (digits == text.len()).then_some(0),
+        // Unix times from 2027 on have ten digits that start with 18.
+        10 if !("19".."21").contains(&date) => None,
         10 | 12 | 14 => packed_clock(clock, digits - 8),
         17 => packed_clock(&format!("{}.{}", &clock[..6], &clock[6..]), 6),
         _ => None,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::calendar::{self, DateOrder, Written, WrittenDate};
-use super::{NumberFormat, SECOND, billionths, decimals};
+use super::{DAY, NumberFormat, SECOND, billionths, decimals};
 
 /// The days of the years 1954 to 2119, as a spreadsheet counts them.
 const SERIALS: std::ops::Range<i128> = 20_000 * SECOND..80_000 * SECOND;
@@ -60,6 +60,7 @@ struct Shapes {
     /// With six decimals or more, which make a whole second if they are of a day.
     fine: u64,
     leading_zeros: u64,
+    under_100: u64,
 }
 
 /// Looks at each time of a file, and then says how to read them.
@@ -136,6 +137,7 @@ impl TimeClues {
         shapes.long_clocks += u64::from(clock.is_some());
         shapes.four_digit_clocks +=
             u64::from(text.len() == 4 && calendar::packed_clock(text, 4).is_some());
+        shapes.under_100 += u64::from(number < 100 * SECOND);
         shapes.serials += u64::from(SERIALS.contains(&number));
         shapes.fine +=
             u64::from(decimals(text.trim_end_matches('0')) >= 6 && is_whole_second_in_days(text));
@@ -177,11 +179,33 @@ impl TimeClues {
         self.is_most(self.shapes.serials) && unit_in(header_words).is_none()
     }
 
+    /// Whether many of the numbers have fractions that are whole seconds of a day.
+    pub(crate) fn have_seconds_of_days(&self) -> bool {
+        self.shapes.fine * 4 >= self.shapes.all
+    }
+
+    /// Whether numbers that look like packed clocks have nothing else to show that they are.
+    pub(crate) fn could_be_seconds(&self, header_words: &[String]) -> bool {
+        let mut offsets = self.clocks.iter().map(|(number, clock)| number - clock);
+        let first = offsets.next();
+        let readings_differ = offsets.any(|offset| Some(offset) != first);
+        readings_differ
+            && self.have_steps_of_seconds()
+            && self.previous.is_none()
+            && unit_in(header_words).is_none()
+    }
+
+    fn have_steps_of_seconds(&self) -> bool {
+        self.shapes.leading_zeros == 0 && has_even_steps(self.clocks.keys())
+    }
+
     /// What the times that are plain numbers mean.
     pub(crate) fn number_format(&self, header_words: &[String]) -> NumberFormat {
         let shapes = &self.shapes;
         let is_dated = self.previous.is_some();
         let is_called_date = header_words.iter().any(|word| word.starts_with("date"));
+        // Seconds that are padded with zeros start from about zero.
+        let is_padded_clock = shapes.leading_zeros > 0 && shapes.under_100 == 0;
         if let Some(unit) = unit_in(header_words) {
             let is_clock =
                 unit == NumberFormat::Hours && is_dated && self.is_most(shapes.four_digit_clocks);
@@ -190,14 +214,13 @@ impl TimeClues {
             NumberFormat::Yyyymmddhhmmss
         } else if self.is_most(shapes.unix) && shapes.finer_unix > 0 {
             NumberFormat::Unix
-        } else if self.is_most(shapes.serials) && (is_called_date || shapes.fine * 4 >= shapes.all)
-        {
+        } else if self.is_most(shapes.serials) && is_called_date {
             NumberFormat::Serial
         } else if self.are_packed_clocks() {
             NumberFormat::Hhmmss
-        } else if is_dated && self.is_most(shapes.four_digit_clocks) {
+        } else if (is_dated || is_padded_clock) && self.is_most(shapes.four_digit_clocks) {
             NumberFormat::Hhmm
-        } else if is_dated && self.greatest < SECOND && shapes.fine > 0 {
+        } else if is_dated && self.greatest < SECOND {
             NumberFormat::Days
         } else if self.restarts_daily {
             self.format_within_day()
@@ -218,12 +241,14 @@ impl TimeClues {
 
     fn are_packed_clocks(&self) -> bool {
         let shapes = &self.shapes;
+        let have_steps_of_clocks = has_even_steps(self.clocks.values());
+        let are_past_a_day = self.previous.is_some() && self.greatest > DAY;
+        let has_other_sign = self.clocks.len() >= CONVINCING_CLOCKS
+            || are_past_a_day
+            || have_steps_of_clocks && !has_even_steps(self.clocks.keys());
         let is_convincing = self.is_most(shapes.six_digit_clocks)
-            || self.is_most(shapes.long_clocks) && self.clocks.len() >= CONVINCING_CLOCKS;
-        let are_seconds = shapes.leading_zeros == 0
-            && has_even_steps(self.clocks.keys())
-            && !has_even_steps(self.clocks.values());
-        is_convincing && !are_seconds
+            || self.is_most(shapes.long_clocks) && has_other_sign;
+        is_convincing && (have_steps_of_clocks || !self.have_steps_of_seconds())
     }
 
     /// Whether counts in the format `numbers` are times of day, beside a column of dates.

@@ -179,7 +179,7 @@ impl Reader<'_, '_> {
     /// A moved tile covers the place whose middle lies inside it, as an object of its size would.
     fn offset_in_tiles(&self, layer: Inherited, axis: usize) -> Result<i64, Error> {
         let offset = layer.offset_pixels[axis] / self.tile_pixels[axis];
-        let too_far = |_| Error::input("the layer's offset is over 1e9 tiles");
+        let too_far = |_| Error::input("the layer's offset is not a number within 1e9 tiles");
         Ok(tiles_under(offset, offset + 1.0).map_err(too_far)?.start)
     }
 
@@ -204,7 +204,7 @@ impl Reader<'_, '_> {
         for (index, number) in numbers.filter(|(_, number)| number & NUMBER != 0) {
             let place = [west + index % i64::from(width), north - index / i64::from(width)];
             let marks = self.marks_of(number).over(layer.marks);
-            self.is_marked |= !marks.is_empty();
+            self.is_marked |= marks != Marks::default();
             // A tile that says nothing, such as a flower, leaves what is under it.
             let cover = marks.cover().or((!self.pen.is_covered(place)).then_some(Cover::FLOOR));
             cover.map_or(Ok(()), |cover| self.pen.cover(place, cover))?;
@@ -257,10 +257,10 @@ impl Reader<'_, '_> {
         let picture = object.number("gid")?.map(|number| self.picture(number)).or(*picture);
         let (picture, anchor) = picture.unwrap_or_default();
         let marks = Marks::of(object)?.over(Marks::of(template)?).over(picture).over(layer.marks);
+        self.is_marked |= marks != Marks::default();
         if marks.is_empty() {
             return Ok(());
         }
-        self.is_marked = true;
         let number = |key: &str| -> Result<f64, Error> {
             Ok(object.number(key)?.or(template.number(key)?).unwrap_or(0.0))
         };

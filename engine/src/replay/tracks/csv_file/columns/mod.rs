@@ -1,43 +1,20 @@
 //! Which columns of a CSV file hold the time and the place.
 
+mod time;
+
 use csv::StringRecord;
 use serde::Deserialize;
 
+pub(super) use self::time::{DateColumns, TimeColumns};
 use super::header::{Header, likeliest};
 use crate::Error;
 use crate::replay::tracks::place::Axis;
-use crate::replay::tracks::time::{has_date_and_clock, is_written_clock, is_written_date};
 
-const TIME: [&str; 6] = ["time", "timestamp", "datetime", "date", "seconds", "t"];
-/// Tried if no header has one of those.
-const RARER_TIME: [&str; 3] = ["utc", "epoch", "ts"];
-/// What the header of a time of day is made of, beside a column of dates.
-const CLOCK_WORDS: [&str; 18] = [
-    "time",
-    "timestamp",
-    "t",
-    "clock",
-    "hour",
-    "seconds",
-    "s",
-    "utc",
-    "gmt",
-    "local",
-    "gps",
-    "of",
-    "day",
-    "hhmm",
-    "hhmmss",
-    "hh",
-    "mm",
-    "ss",
-];
-const UNIVERSAL: [&str; 2] = ["utc", "gmt"];
 const LATITUDE: [&str; 2] = ["latitude", "lat"];
 const LONGITUDE: [&str; 4] = ["longitude", "lon", "lng", "long"];
 const ELEVATION: [&str; 5] = ["elevation", "ele", "altitude", "alt", "z"];
 /// A header with one of these is about a coordinate, and does not hold it.
-const DERIVED: [&str; 20] = [
+const DERIVED: [&str; 19] = [
     "acc",
     "accel",
     "acceleration",
@@ -55,15 +32,13 @@ const DERIVED: [&str; 20] = [
     "sd",
     "snr",
     "speed",
-    "std",
     "unit",
     "velocity",
 ];
 /// What the header of a hemisphere is made of, as in `N/S` and `lat_dir`.
 const HEMISPHERE_WORDS: [&str; 8] = ["n", "s", "e", "w", "ns", "ew", "hem", "hemisphere"];
 /// A column with one of these may hold `N` and `S` that are no hemisphere.
-const BEARING_WORDS: [&str; 7] =
-    ["dir", "direction", "heading", "course", "bearing", "bound", "wind"];
+const BEARING_WORDS: [&str; 5] = ["heading", "course", "bearing", "bound", "wind"];
 
 /// The key `columns`: headers that the user picks.
 #[derive(Default, Deserialize)]
@@ -85,25 +60,6 @@ impl Chosen {
     pub(super) fn has_coordinates(&self) -> bool {
         [&self.x, &self.y, &self.latitude, &self.longitude].into_iter().any(Option::is_some)
     }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum TimeColumns {
-    Untimed,
-    Tick(usize),
-    Time {
-        time: usize,
-        /// For a time that has none.
-        date: Option<DateColumns>,
-        /// `AM` or `PM`.
-        half_day: Option<usize>,
-    },
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum DateColumns {
-    Whole(usize),
-    YearMonthDay([usize; 3]),
 }
 
 #[derive(Clone, Copy)]
@@ -203,88 +159,6 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn time(&mut self, chosen: &Chosen) -> Result<TimeColumns, Error> {
-        let mut date = self.take_chosen(&chosen.date)?;
-        let by_tick =
-            chosen.tick.is_some() || chosen.time.is_none() && self.has("tick") && !self.has("time");
-        let time = match self.take_chosen(&chosen.time)? {
-            _ if by_tick => None,
-            Some(time) => Some(time),
-            None => self.guess_time()?,
-        };
-        let Some(mut time) = time.or_else(|| date.take()) else {
-            let tick = self.find(&chosen.tick, &["tick"])?;
-            return Ok(tick.map_or(TimeColumns::Untimed, TimeColumns::Tick));
-        };
-        if date.is_none() && !self.cells(time).any(has_date_and_clock) {
-            if !is_date(&self.headers[time]) {
-                date = self.take_partner(time, is_date);
-            } else if chosen.time.is_none()
-                && let Some(clock) = self.take_partner(time, |header| header.has_only(&CLOCK_WORDS))
-            {
-                date = Some(std::mem::replace(&mut time, clock));
-            }
-        }
-        let date = date.map(DateColumns::Whole).or_else(|| self.take_unnamed_date(time));
-        let is_half_day =
-            |cell: &str| cell.eq_ignore_ascii_case("am") || cell.eq_ignore_ascii_case("pm");
-        let half_day = Some(time + 1).filter(|&next| self.holds_mostly(next, is_half_day));
-        Ok(TimeColumns::Time { time, date, half_day: self.take(half_day) })
-    }
-
-    /// For a column of clocks, the date under a header that does not say `date`, or in three columns.
-    fn take_unnamed_date(&mut self, time: usize) -> Option<DateColumns> {
-        let named = |names: &[&str]| {
-            self.free.iter().copied().find(|&column| self.headers[column].has_only(names))
-        };
-        let parts = [named(&["year", "yyyy"]), named(&["month"]), named(&["day", "dd"])];
-        if let [Some(year), Some(month), Some(day)] = parts
-            && !self.cells(time).any(|cell| has_date_and_clock(cell) || is_written_date(cell))
-        {
-            parts.into_iter().for_each(|part| _ = self.take(part));
-            return Some(DateColumns::YearMonthDay([year, month, day]));
-        }
-        if !self.holds_mostly(time, is_written_clock) {
-            return None;
-        }
-        let dates = self.free.iter().copied().find(|&it| self.holds_mostly(it, is_written_date));
-        self.take(dates).map(DateColumns::Whole)
-    }
-
-    fn guess_time(&mut self) -> Result<Option<usize>, Error> {
-        let mut found = likeliest(self.headers, self.free.iter().copied(), &TIME);
-        if found.is_empty() {
-            let is_rarer = |&column: &usize| self.headers[column].has_any(&RARER_TIME);
-            found = self.free.iter().copied().filter(is_rarer).collect();
-        }
-        self.prefer(&mut found, |header| !is_date(header));
-        self.prefer(&mut found, |header| header.has_any(&UNIVERSAL));
-        self.take_only(&found, "time")
-    }
-
-    /// The clock that goes with a date, or the reverse: the one whose header differs only in that,
-    /// or else one that `is_partner` accepts.
-    fn take_partner(
-        &mut self,
-        column: usize,
-        is_partner: impl Fn(&Header) -> bool,
-    ) -> Option<usize> {
-        let rest = |header: &Header| {
-            let mut words = header.words.clone();
-            words.retain(|word| !matches!(word.as_str(), "date" | "time" | "d" | "t"));
-            words
-        };
-        let own = &self.headers[column];
-        let is_twin =
-            |header: &Header| rest(header) == rest(own) && is_date(header) != is_date(own);
-        let is_candidate =
-            |header: &Header| !header.words.is_empty() && is_twin(header) || is_partner(header);
-        let mut found = self.free.clone();
-        found.retain(|&column| is_candidate(&self.headers[column]));
-        self.prefer(&mut found, is_twin);
-        self.take(found.first().copied())
-    }
-
     /// `None` if the file has neither a latitude nor a longitude.
     fn globe(&mut self, chosen: &Chosen) -> Result<Option<PlaceColumns>, Error> {
         let latitude = self.find(&chosen.latitude, &LATITUDE)?;
@@ -294,10 +168,16 @@ impl Finder<'_> {
         }
         let latitude = latitude.ok_or_else(|| self.missing("the latitude", "latitude"))?;
         let longitude = longitude.ok_or_else(|| self.missing("the longitude", "longitude"))?;
-        let hemispheres = [
-            self.take_hemisphere(latitude, Axis::LATITUDE, &LATITUDE),
-            self.take_hemisphere(longitude, Axis::LONGITUDE, &LONGITUDE),
-        ];
+        let hemispheres = self.hemisphere_pair().map_or_else(
+            || {
+                [
+                    self.hemisphere(latitude, Axis::LATITUDE, &LATITUDE),
+                    self.hemisphere(longitude, Axis::LONGITUDE, &LONGITUDE),
+                ]
+            },
+            |pair| pair.map(Some),
+        );
+        self.free.retain(|free| !hemispheres.contains(&Some(*free)));
         let up = self.take_up(chosen, &ELEVATION)?;
         Ok(Some(PlaceColumns { is_globe: true, across: [latitude, longitude], hemispheres, up }))
     }
@@ -310,17 +190,30 @@ impl Finder<'_> {
         Ok(PlaceColumns { is_globe: false, across: [x, y], hemispheres: [None; 2], up })
     }
 
+    /// The only column of `N` and `S` and the only one of `E` and `W`, whatever they are called.
+    fn hemisphere_pair(&self) -> Option<[usize; 2]> {
+        let only = |axis: Axis| {
+            let mut found = self.free.iter().copied().filter(|&column| {
+                !self.headers[column].has_any(&BEARING_WORDS)
+                    && self.holds_mostly(column, |cell| axis.is_negative(cell).is_some())
+            });
+            found.next().filter(|_| found.next().is_none())
+        };
+        Some([only(Axis::LATITUDE)?, only(Axis::LONGITUDE)?])
+    }
+
     /// A column of `N` and `S`, or of `E` and `W`, that is named for the coordinate or is next to it.
-    fn take_hemisphere(&mut self, coordinate: usize, axis: Axis, names: &[&str]) -> Option<usize> {
+    fn hemisphere(&self, coordinate: usize, axis: Axis, names: &[&str]) -> Option<usize> {
         let is_hemisphere = |&column: &usize| {
             let header = &self.headers[column];
             let is_named = header.likeness(names).is_some() || header.has_any(&HEMISPHERE_WORDS);
-            let is_beside = column.abs_diff(coordinate) == 1 && !header.has_any(&BEARING_WORDS);
+            let is_bearing =
+                header.has_any(&BEARING_WORDS) || header.has_any(&["dir", "direction"]);
+            let is_beside = column.abs_diff(coordinate) == 1 && !is_bearing;
             (is_named || is_beside)
                 && self.holds_mostly(column, |cell| axis.is_negative(cell).is_some())
         };
-        let found = self.free.iter().copied().find(is_hemisphere);
-        self.take(found)
+        self.free.iter().copied().find(is_hemisphere)
     }
 
     /// Of an aircraft's two altitudes, the one from its pressure is the less exact.
@@ -402,10 +295,4 @@ impl Finder<'_> {
             crate::error::shorten(&headers.join(", "))
         ))
     }
-}
-
-/// GPSBabel calls it `utc_d`.
-fn is_date(header: &Header) -> bool {
-    let is_named = header.has_any(&["date"]) || header.lowercase == "utc_d";
-    is_named && !header.has_any(&["time"])
 }
