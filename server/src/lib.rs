@@ -37,6 +37,7 @@ mod limits;
 mod link;
 mod metrics;
 mod pacer;
+mod refusal_notes;
 mod segments;
 mod server;
 mod settings;

@@ -10,14 +10,14 @@ use farwater::sim::{Builder, Simulation};
 use farwater::store::Store;
 
 use crate::gate::Gate;
-use crate::house::{House, RefusalChanges, Refusals, Verdict};
+use crate::house::{House, Verdict};
 use crate::key::Key;
 use crate::limits::seconds;
 use crate::link::Entrance;
 use crate::metrics::Metrics;
 use crate::pacer::Pacer;
 use crate::segments::Segments;
-use crate::{Closed, Page, Settings};
+use crate::{Closed, Page, Settings, refusal_notes};
 
 /// A world that clients can join. The caller's thread runs its ticks, and another the network.
 pub struct Server {
@@ -41,27 +41,6 @@ pub(crate) fn without_end(scenario: &Scenario) -> Result<Scenario, Error> {
         scenario.set(&format!("ticks={}", Scenario::MAX_TICKS))?;
     }
     Ok(scenario)
-}
-
-/// What the keys of the store's notes on refusals start with. The player and the number follow.
-const REFUSAL_NOTE: &str = "refusal ";
-
-fn restore_refusals(store: &Store, refusals: &mut Refusals) -> Result<(), Error> {
-    for (key, reason) in store.notes()? {
-        let command = key.strip_prefix(REFUSAL_NOTE).and_then(|rest| rest.split_once(' '));
-        if let Some((player, number)) = command
-            && let Ok(number) = number.parse()
-        {
-            refusals.restore(player, number, &reason);
-        }
-    }
-    Ok(())
-}
-
-fn note_refusals(store: &mut Store, changes: RefusalChanges) {
-    for ((player, number), reason) in changes {
-        store.set_note(format!("{REFUSAL_NOTE}{player} {number}"), reason);
-    }
 }
 
 impl Server {
@@ -100,7 +79,9 @@ impl Server {
         let segments = segments.transpose()?;
         let mut house = House::new(simulation, calls, limits, metrics.clone())?;
         if let Some(store) = &store {
-            restore_refusals(store, &mut house.refusals)?;
+            for (player, number, reason) in refusal_notes::read(store)? {
+                house.refusals.restore(&player, number, &reason);
+            }
         }
         Ok(Self {
             segments,
@@ -167,7 +148,7 @@ impl Server {
             house.after_tick(simulation);
             let refusals = house.refusals.take_changes();
             let Some(store) = store else { return Ok(()) };
-            note_refusals(store, refusals);
+            refusal_notes::write(store, refusals);
             store.log(simulation)
         })?;
         let is_told = self.pacer.is_told(self.simulation().tick());

@@ -61,9 +61,8 @@ fn explain(error: &jsonwebtoken::errors::Error) -> &'static str {
         ErrorKind::InvalidAudience => "the token's `aud` is not this server's audience",
         ErrorKind::MissingRequiredClaim(claim) if claim == "aud" => "the token needs an `aud`",
         ErrorKind::MissingRequiredClaim(_) | ErrorKind::InvalidClaimFormat(_) => BAD_CLAIMS,
-        _ => {
-            "the token is not signed with this server's secret as a plain HS256 token, with no `crit`"
-        }
+        ErrorKind::InvalidToken => "the token is not in three parts, or has an unknown `crit`",
+        _ => "the token is not signed with this server's secret",
     }
 }
 

@@ -312,6 +312,25 @@ fn a_refusal_follows_its_player_to_another_area_and_outlasts_the_node() {
 }
 
 #[test]
+fn an_import_takes_the_refusals_that_no_client_has_confirmed() {
+    let postgres = Postgres::new();
+    let here = Place::new("ticks = 1", postgres.url());
+    let playback = Scenario::parse("a.toml", "ticks = 1")
+        .unwrap()
+        .start(Simulation::builder(farwater::standard));
+    let mut simulation = playback.unwrap().into_simulation();
+    let mut store = Store::open(here.folder.path().join("a.db"), &mut simulation).unwrap();
+    store.set_note("refusal ada 7".to_owned(), Some("no".to_owned()));
+    store.flush().unwrap();
+    drop((store, simulation));
+    here.run("cluster import a.toml --sqlite a.db --store DB", 0);
+    assert_eq!(
+        postgres.sql("SELECT player, number, encode(reason, 'escape') FROM farwater.refusals"),
+        "ada|7|no"
+    );
+}
+
+#[test]
 fn a_node_of_the_same_build_migrates_the_schema() {
     let postgres = Postgres::new();
     let here = Place::new("", postgres.url());

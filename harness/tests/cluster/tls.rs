@@ -91,6 +91,9 @@ fn the_mode_says_whether_tls_is_used() {
         ("PGREQUIRESSL=1", "does not support TLS"),
         ("sslrootcert=system", "does not support TLS"),
         ("PGSSLMODE=require&sslmode=prefer", CONNECTED),
+        ("PGSSLMODE=disable&requiressl=1", "does not support TLS"),
+        ("ssl=true&sslcompression=0", "does not support TLS"),
+        ("PGSSLMODE=require&sslmode=", "`sslmode` is empty"),
         ("PGSSLMODE=sometimes", "`sslmode` is one of"),
         ("PGCHANNELBINDING=require", "channel binding"),
     ]);
@@ -107,9 +110,28 @@ fn the_mode_says_whether_tls_is_used() {
     // Without extensions, OpenSSL 3.0 writes a certificate of version 1.
     setup.issue("bare", None);
     setup.serve("bare", ONLY_TLS);
-    setup.expect(&[("", CONNECTED), ("ssl_max_protocol_version=TLSv1.2", CONNECTED)]);
+    // It has the name of the true root, and another key.
+    setup.openssl(&format!("req -x509 {KEY} -subj /CN=root -keyout false.key -out false.crt"));
+    setup.expect(&[
+        ("", CONNECTED),
+        ("ssl_max_protocol_version=TLSv1.2", CONNECTED),
+        ("sslrootcert=root.crt", CONNECTED),
+        ("sslrootcert=false.crt", "invalid peer certificate"),
+        ("sslrootcert=root.crt&sslmode=verify-full", "invalid peer certificate"),
+    ]);
     setup.serve("own", ONLY_PLAIN);
-    setup.expect(&[("", CONNECTED), ("sslmode=allow", CONNECTED)]);
+    setup.expect(&[
+        ("", CONNECTED),
+        ("sslmode=allow", CONNECTED),
+        ("sslrootcert=own.crt", CONNECTED),
+    ]);
+    // Each host has its own second try. The one after it is a socket that does not exist.
+    setup.expect(&[("host=%2Fno%2Fsuch%2Ffolder", CONNECTED)]);
+
+    let unsupported = KEY.replace("P-256", "P-521");
+    setup.openssl(&format!("req -x509 {unsupported} -subj /CN=db -keyout rare.key -out rare.crt"));
+    setup.serve("rare", EITHER);
+    setup.expect(&[("", "set `sslmode=disable` for plain text")]);
 }
 
 #[test]
@@ -120,7 +142,7 @@ fn a_certificate_is_checked_as_the_settings_ask() {
         ("sslmode=require", "invalid peer certificate"),
         ("sslrootcert=root.crt", "invalid peer certificate"),
         ("PGSSLROOTCERT=root.crt", "invalid peer certificate"),
-        ("sslrootcert=none.crt", "`sslrootcert` is not a PEM file"),
+        ("sslrootcert=none.crt", "cannot read `sslrootcert`"),
         ("sslrootcert=own.crt&channel_binding=require", CONNECTED),
         ("sslmode=verify-ca&sslrootcert=own.crt", CONNECTED),
         ("sslmode=require&sslrootcert=own.crt", "not valid for name"),
@@ -129,8 +151,8 @@ fn a_certificate_is_checked_as_the_settings_ask() {
     setup.here.url = by_address.replace("127.0.0.1", "localhost");
     setup.expect(&[("sslmode=verify-full&sslrootcert=own.crt", CONNECTED)]);
 
-    setup.issue("localhost", Some("subjectAltName=IP:127.0.0.1"));
-    setup.serve("localhost", EITHER);
+    setup.issue("sea", Some("subjectAltName=IP:127.0.0.1"));
+    setup.serve("sea", EITHER);
     setup.expect(&[
         ("sslmode=verify-full&sslrootcert=root.crt", "not valid for name"),
         ("sslmode=verify-ca&sslrootcert=root.crt", CONNECTED),
@@ -151,7 +173,7 @@ fn a_certificate_is_checked_as_the_settings_ask() {
     );
     let ca = "ca -config ca.cnf -cert root.crt -keyfile root.key";
     setup.openssl(&format!("{ca} -gencrl -crldays 1 -out empty.crl"));
-    setup.openssl(&format!("{ca} -revoke localhost.crt"));
+    setup.openssl(&format!("{ca} -revoke sea.crt"));
     setup.openssl(&format!("{ca} -gencrl -crldays 1 -out revoked.crl"));
     setup.expect(&[
         ("sslmode=verify-full&sslcrl=empty.crl", CONNECTED),

@@ -63,7 +63,8 @@ impl Outbox {
         self.unanswered.clear();
         self.allowance = allowance(welcome);
         self.message_bytes = welcome.message_bytes as usize;
-        self.acknowledge(welcome.done);
+        // `done` waits for the first update, which also says which of these were refused.
+        self.drop_commands_up_to(welcome.done);
     }
 
     pub(super) fn give_up_commands(&mut self, cause: &str) {
@@ -101,6 +102,10 @@ impl Outbox {
 
     pub(super) fn acknowledge(&mut self, done: u64) {
         self.done = done;
+        self.drop_commands_up_to(done);
+    }
+
+    fn drop_commands_up_to(&mut self, done: u64) {
         while self.commands.pop_front_if(|(number, _)| *number <= done).is_some() {
             self.sent = self.sent.saturating_sub(1);
         }

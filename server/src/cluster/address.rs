@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use farwater::Error;
 use tokio_postgres::Config;
-use tokio_postgres::config::TargetSessionAttrs;
+use tokio_postgres::config::{Host, TargetSessionAttrs};
 
 use super::tls::{Options, Tls};
 
@@ -15,8 +15,69 @@ use super::tls::{Options, Tls};
 /// environment variables. With several hosts it uses the one that takes writes.
 #[derive(Clone)]
 pub struct Address {
-    pub(super) config: Config,
+    /// One for each host, so that each has its own second try without TLS or with it.
+    pub(super) hosts: Vec<Config>,
     pub(super) tls: Tls,
+}
+
+/// All that `all` says, but for its hosts and TLS, with our defaults.
+fn common_settings(all: &Config) -> Config {
+    let mut config = Config::new();
+    config.application_name("farwater");
+    config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+    config.connect_timeout(all.get_connect_timeout().copied().unwrap_or(Duration::from_secs(2)));
+    config.keepalives(all.get_keepalives()).keepalives_idle(all.get_keepalives_idle());
+    let password = all.get_password().map(Vec::from);
+    if let Some(password) = password.or_else(|| Some(std::env::var("PGPASSWORD").ok()?.into())) {
+        config.password(password);
+    }
+    if let Some(user) = all.get_user() {
+        config.user(user);
+    }
+    if let Some(name) = all.get_dbname() {
+        config.dbname(name);
+    }
+    if let Some(options) = all.get_options() {
+        config.options(options);
+    }
+    if let Some(timeout) = all.get_tcp_user_timeout() {
+        config.tcp_user_timeout(*timeout);
+    }
+    if let Some(interval) = all.get_keepalives_interval() {
+        config.keepalives_interval(interval);
+    }
+    if let Some(retries) = all.get_keepalives_retries() {
+        config.keepalives_retries(retries);
+    }
+    config
+}
+
+/// `None` if there is no host, or if the numbers of names, addresses and ports do not agree.
+fn split_by_host(all: &Config) -> Option<Vec<Config>> {
+    let names = all.get_hosts();
+    let addresses = all.get_hostaddrs();
+    let ports = all.get_ports();
+    let count = names.len().max(addresses.len());
+    let do_agree = [names.len(), addresses.len()].iter().all(|len| [0, count].contains(len))
+        && [0, 1, count].contains(&ports.len());
+    let host = |index: usize| {
+        let mut config = common_settings(all);
+        match names.get(index) {
+            Some(Host::Tcp(name)) => config.host(name),
+            #[cfg(unix)]
+            Some(Host::Unix(path)) => config.host_path(path),
+            // A TLS handshake needs a name.
+            None => config.host(addresses[index].to_string()),
+        };
+        if let Some(address) = addresses.get(index) {
+            config.hostaddr(*address);
+        }
+        if let Some(port) = ports.get(index).or(ports.first()) {
+            config.port(*port);
+        }
+        config
+    };
+    (count > 0 && do_agree).then(|| (0..count).map(host).collect())
 }
 
 impl FromStr for Address {
@@ -34,18 +95,10 @@ impl FromStr for Address {
         let is_plain =
             url.contains("://") && place.matches('@').count() <= 1 && !query.contains('@');
         let parsed = format!("{place}?{others}").parse().ok();
-        let mut config: Config = parsed.filter(|_| is_plain).ok_or_else(bad)?;
-        let tls = Tls::new(&options, &mut config)?;
-        if let Some(password) =
-            std::env::var("PGPASSWORD").ok().filter(|_| config.get_password().is_none())
-        {
-            config.password(password);
-        }
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(Duration::from_secs(2));
-        }
-        config.target_session_attrs(TargetSessionAttrs::ReadWrite).application_name("farwater");
-        Ok(Self { config, tls })
+        let config: Config = parsed.filter(|_| is_plain).ok_or_else(bad)?;
+        let mut hosts = split_by_host(&config).ok_or_else(bad)?;
+        let tls = Tls::new(&options, &mut hosts)?;
+        Ok(Self { hosts, tls })
     }
 }
 

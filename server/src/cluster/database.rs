@@ -6,9 +6,10 @@ use std::time::Duration;
 use farwater::Error;
 use tokio::runtime::Runtime;
 use tokio_postgres::types::ToSql;
-use tokio_postgres::{Client, Row, Statement};
+use tokio_postgres::{Client, Config, Row, Statement};
 
 use super::Address;
+use super::tls::{self, Tls};
 
 /// PostgreSQL sets none of these limits by itself.
 const SESSION: &str = "
@@ -32,7 +33,7 @@ pub(super) struct Fault {
 }
 
 impl Fault {
-    /// The fault of two tries to connect, one with TLS and one without.
+    /// The fault of two tries to connect.
     fn followed_by(self, second: Self) -> Self {
         if self.cause == second.cause {
             return self;
@@ -49,7 +50,7 @@ impl From<tokio_postgres::Error> for Fault {
         let Some(refusal) = error.as_db_error() else {
             let inner = std::error::Error::source(&error).map(|inner| format!(": {inner}"));
             return Self {
-                cause: format!("{error}{}", inner.unwrap_or_default()),
+                cause: format!("{error}{}{}", inner.unwrap_or_default(), tls::advice(&error)),
                 is_passing: true,
             };
         };
@@ -84,10 +85,21 @@ pub(super) struct Database {
     runtime: Runtime,
 }
 
+/// Takes the first host that lets it in and takes writes.
 async fn connect(address: &Address) -> Result<Session, Fault> {
-    let Address { config, tls } = address;
+    let mut faults = Vec::new();
+    for host in &address.hosts {
+        match connect_to(host, &address.tls).await {
+            Ok(session) => return Ok(session),
+            Err(fault) => faults.push(fault),
+        }
+    }
+    Err(faults.into_iter().reduce(Fault::followed_by).expect("an address has a host"))
+}
+
+async fn connect_to(config: &Config, tls: &Tls) -> Result<Session, Fault> {
     let (client, connection) = match config.connect(tls.connector.clone()).await {
-        Err(first) if let Some(mode) = tls.fallback_after(&first) => {
+        Err(first) if let Some(mode) = tls.fallback_after(config, &first) => {
             let second = config.clone().ssl_mode(mode).connect(tls.connector.clone()).await;
             second.map_err(|second| Fault::from(first).followed_by(second.into()))?
         }

@@ -85,8 +85,9 @@ impl Cluster {
         if !store.metadata().is_ok_and(|file| file.len() > 0) {
             return Err(Error::input("there is no such store").in_file(store.display()));
         }
-        let _locked = Store::open(store, &mut simulation)?;
-        match World::create(&mut self.connect()?, &edition, &simulation, &stamps)? {
+        let locked = Store::open(store, &mut simulation)?;
+        let refusals = crate::refusal_notes::read(&locked)?;
+        match World::create(&mut self.connect()?, &edition, &simulation, &stamps, &refusals)? {
             true => Ok(simulation.tick()),
             false => Err(Error::input("this database holds a world already")),
         }

@@ -97,7 +97,13 @@ impl<'a> Node<'a> {
             Edition::of(&scenario, &simulation, &settings.build),
             Database::new(database)?.patient(),
         );
-        World::create(&mut connection, &edition, &simulation, &Partition::stamps(&simulation)?)?;
+        World::create(
+            &mut connection,
+            &edition,
+            &simulation,
+            &Partition::stamps(&simulation)?,
+            &[],
+        )?;
         let (world, (tell, notices)) = (World::expect(&mut connection)?, channel());
         edition.check_is(&world.edition)?;
         World::migrate(&mut connection)?;

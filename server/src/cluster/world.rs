@@ -93,6 +93,20 @@ fn create_tables(database: &mut Database) -> Result<(), Error> {
     Ok(database.script(include_str!("schema-2.sql"))?)
 }
 
+fn insert_refusals(
+    database: &mut Database,
+    refusals: &[(String, u64, String)],
+) -> Result<(), Error> {
+    const INSERT: &str =
+        "INSERT INTO farwater.refusals SELECT * FROM unnest($1::text[], $2::bigint[], $3::bytea[])";
+    let rows = refusals
+        .iter()
+        .map(|(player, number, reason)| (player, number.cast_signed(), reason.as_bytes()));
+    let (players, numbers, reasons): (Vec<_>, Vec<_>, Vec<_>) = rows.collect();
+    database.query(INSERT, &[&players, &numbers, &reasons])?;
+    Ok(())
+}
+
 impl World {
     /// `None` if the database has none.
     pub(super) fn read(database: &mut Database) -> Result<Option<Self>, Error> {
@@ -126,12 +140,13 @@ impl World {
     }
 
     /// Makes `simulation` the database's world, and says whether it had none. `stamps` are those of
-    /// the scenario as it starts.
+    /// the scenario as it starts, and `refusals` those that its players have yet to confirm.
     pub(super) fn create(
         database: &mut Database,
         edition: &Edition,
         simulation: &Simulation,
         stamps: &str,
+        refusals: &[(String, u64, String)],
     ) -> Result<bool, Error> {
         const FILL: &str = "
             WITH areas AS (INSERT INTO farwater.areas SELECT unnest($8::text[]), NULL, 0, $9, clock_timestamp()),
@@ -156,6 +171,7 @@ impl World {
                     &names, &places,
                 ],
             )?;
+            insert_refusals(database, refusals)?;
         }
         database.script("COMMIT")?;
         Ok(is_new)

@@ -99,8 +99,7 @@ fn identify_by_token(secret: &Secret, hello: &Hello) -> Result<Identity, &'stati
 }
 
 fn identify_by_name(key: Option<&Key>, hello: &Hello) -> Result<Identity, &'static str> {
-    let player =
-        hello.player.clone().ok_or("this server takes no tokens, so it needs a `player`")?;
+    let player = hello.player.clone().ok_or("this server has no secret, so it needs a `player`")?;
     let right = if is_key(key, hello.token.as_deref()) { Right::Operator } else { Right::Player };
     if hello.operator {
         check_right(right, "an operator needs the key in the link that the server printed")?;

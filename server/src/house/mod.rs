@@ -181,7 +181,10 @@ impl House {
                 }
                 (_, Some(line)) if !line.has_joined() => true,
                 (Call::Asked(Request::Command(_)), Some(line)) => {
+                    // Each of this tick's commands may yet be refused.
+                    let at_stake = line.commands as usize + 1;
                     line.commands == link.limits.commands_per_tick
+                        || !self.refusals.have_room(&link.identity.player, at_stake)
                 }
                 _ => false,
             };

@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 use std::ops::{Bound, RangeBounds};
 
 const MAX_REASON_BYTES: usize = 1000;
-/// Past either limit the oldest refusal is dropped.
+/// At this limit the player's commands wait.
 const MAX_PER_PLAYER: usize = 1024;
+/// Past this limit the oldest refusal is dropped.
 const MAX_IN_ALL: usize = 65_536;
 
 /// A player's name, and the number of one of their commands.
@@ -37,6 +38,11 @@ impl Refusals {
         self.restore(player, number, reason);
     }
 
+    /// Whether there is room for `count` more of this player's.
+    pub(super) fn have_room(&self, player: &str, count: usize) -> bool {
+        self.by_player.get(player).map_or(0, BTreeMap::len) + count <= MAX_PER_PLAYER
+    }
+
     /// Adds one that the store has already.
     pub(crate) fn restore(&mut self, player: &str, number: u64, reason: &str) {
         let serial = self.by_age.last_key_value().map_or(0, |(last, _)| last + 1);
@@ -44,11 +50,6 @@ impl Refusals {
         let own = self.by_player.entry(player.to_owned()).or_default();
         if let Some(replaced) = own.insert(number, Kept { reason: reason.to_owned(), serial }) {
             self.by_age.remove(&replaced.serial);
-        }
-        if own.len() > MAX_PER_PLAYER
-            && let Some(&oldest) = own.keys().next()
-        {
-            self.remove(player, ..=oldest);
         }
         if self.by_age.len() > MAX_IN_ALL
             && let Some((player, oldest)) = self.by_age.values().next().cloned()
@@ -94,14 +95,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_oldest_go_at_each_limit_and_the_store_is_told() {
+    fn the_oldest_goes_at_the_limit_and_the_store_is_told() {
         let mut refusals = Refusals::default();
         refusals.add("ada", 1, "no");
-        (1..=1025).for_each(|number| refusals.add("bob", number, "no"));
-        assert_eq!(refusals.after("bob", 0).len(), 1024);
-        assert_eq!(refusals.take_changes()[&("bob".to_owned(), 1)], None);
-
-        (0..65_536 - 1025).for_each(|player| refusals.add(&player.to_string(), 1, "no"));
+        (1..65_536).for_each(|player| refusals.add(&player.to_string(), 1, "no"));
         assert_eq!(refusals.after("ada", 0), [(1, "no".to_owned())]);
         refusals.add("last", 1, "no");
         assert_eq!(refusals.after("ada", 0), []);

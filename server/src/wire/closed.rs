@@ -31,7 +31,7 @@ pub enum Code {
     Flood,
     /// The client did not keep up, or did not say hello in time.
     Slow,
-    /// The token or the key is missing, wrong or expired, or the name is not allowed.
+    /// The token is missing, wrong or expired, an operator lacks the key, or the name is not allowed.
     Denied,
     /// No more players can join.
     Full,

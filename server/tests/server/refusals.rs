@@ -74,6 +74,22 @@ fn a_refusal_outlasts_the_players_stay_and_a_restart() {
     assert_eq!(refused_numbers(&mut server.raw_as("ada")), [7]);
 }
 
+#[test]
+fn no_refusal_is_dropped_however_many_come_at_once() {
+    let server = serve("", |settings| {
+        settings.limits.messages_per_s = 10_000;
+        settings.limits.commands_per_tick = 2000;
+        settings.limits.waiting = 5000;
+    });
+    let mut ada = server.raw_as("ada");
+    (1..=1500).for_each(|number| ada.send(forbidden(number)));
+    let mut numbers = Vec::new();
+    while numbers.last() != Some(&1500) {
+        numbers.extend(refused_numbers(&mut ada));
+    }
+    assert_eq!(numbers, Vec::from_iter(1..=1500));
+}
+
 #[tokio::test]
 async fn a_player_who_starts_anew_gets_no_refusals_of_the_old_one() {
     let server = serve("", |_| {});
@@ -91,7 +107,9 @@ async fn the_client_reports_each_refusal_once_across_reconnects() {
     ada.flush().await;
     wait_for_refusals(&server, 1);
     ada.reconnect().await.unwrap();
+    assert_eq!(ada.done(), 0);
     assert_eq!(update(&mut ada).await.refused[0].0, 1);
+    assert_eq!(ada.done(), 1);
     ada.reconnect().await.unwrap();
     assert_eq!(update(&mut ada).await.refused, []);
 }

@@ -43,14 +43,13 @@ const MODES: [(&str, Mode); 6] = [
 #[derive(Clone)]
 pub(super) struct Tls {
     pub(super) connector: MakeRustlsConnect,
-    /// For a second try, where the mode leaves a choice.
-    fallback: Option<SslMode>,
+    mode: Mode,
 }
 
 /// The value of an option that has a few. No message quotes it, as it may be a part of a password.
 fn choice<T: Copy>(options: &Options, key: &str, values: &[(&str, T)]) -> Result<Option<T>, Error> {
     let Some(given) = options.get(key) else { return Ok(None) };
-    let Some((_, value)) = values.iter().find(|(name, _)| *name == given) else {
+    let Some((_, value)) = values.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given)) else {
         let names = Vec::from_iter(values.iter().map(|(name, _)| *name));
         return Err(Error::input(format_args!("`{key}` is one of {}", names.join(", "))));
     };
@@ -58,7 +57,8 @@ fn choice<T: Copy>(options: &Options, key: &str, values: &[(&str, T)]) -> Result
 }
 
 fn read_pem<T: PemObject>(key: &str, path: &Path, what: &str) -> Result<Vec<T>, Error> {
-    let read = T::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let bytes = std::fs::read(path).map_err(|error| Error::io(&format!("read `{key}`"), &error))?;
+    let read = T::pem_slice_iter(&bytes).collect::<Result<Vec<_>, _>>();
     let cause = || Error::input(format_args!("`{key}` is not a PEM file of {what}"));
     read.ok().filter(|all| !all.is_empty()).ok_or_else(cause)
 }
@@ -73,7 +73,13 @@ fn mode(options: &Options) -> Result<Mode, Error> {
         Some("1") => Mode::Require,
         _ => Mode::Prefer,
     };
-    let mode = choice(options, "sslmode", &MODES)?.unwrap_or(default);
+    let is_required_by_url =
+        options.in_url("requiressl") == Some("1") || options.in_url("ssl") == Some("true");
+    let mode = match options.in_url("sslmode") {
+        Some("") => return Err(Error::input("`sslmode` is empty")),
+        None if is_required_by_url => default.max(Mode::Require),
+        _ => choice(options, "sslmode", &MODES)?.unwrap_or(default),
+    };
     if asks_for_system_roots(options) && mode < Mode::Require {
         return Err(Error::input("`sslrootcert=system` needs `sslmode=verify-full`"));
     }
@@ -117,7 +123,7 @@ fn trust(options: &Options, mode: Mode) -> Result<Option<Trust>, Error> {
     };
     // Anyone can get a certificate from the system's roots, so with those only the name tells.
     let checks_name = file.is_none() || matches!(mode, Mode::Require | Mode::VerifyFull);
-    Trust::new(roots, revocations(options)?, checks_name).map(Some)
+    Trust::new(roots, revocations(options)?, checks_name, file.is_some()).map(Some)
 }
 
 fn versions(options: &Options) -> Result<Vec<&'static SupportedProtocolVersion>, Error> {
@@ -127,6 +133,17 @@ fn versions(options: &Options) -> Result<Vec<&'static SupportedProtocolVersion>,
     let known = [(3, &rustls::version::TLS13), (2, &rustls::version::TLS12)];
     let allowed = known.into_iter().filter(|(minor, _)| (least..=most).contains(minor));
     Ok(allowed.map(|(_, version)| version).collect())
+}
+
+/// The certificate that this end shows, if it has one.
+fn own_certificate(options: &Options) -> Result<Option<CertifiedKey>, Error> {
+    let Some(file) = options.file("sslcert", "postgresql.crt") else { return Ok(None) };
+    let bad_key = || Error::input("`sslkey` is not the unencrypted PEM key of `sslcert`");
+    let chain = read_pem("sslcert", &file, "certificates")?;
+    let key = options.file("sslkey", "postgresql.key").ok_or_else(bad_key)?;
+    let key = PrivateKeyDer::from_pem_file(key).map_err(|_| bad_key())?;
+    let key = crate::tls::provider().key_provider.load_private_key(key).map_err(|_| bad_key())?;
+    Ok(Some(CertifiedKey::new(chain, key)))
 }
 
 fn client_config(
@@ -139,19 +156,15 @@ fn client_config(
         .map_err(|_| Error::input("the database is reached with TLSv1.2 or TLSv1.3"))?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(Verifier::new(trust)));
-    let certificate = options.file("sslcert", "postgresql.crt").filter(|_| mode != Mode::Disable);
+    let certificate = match options.get("sslcert") {
+        _ if mode == Mode::Disable => None,
+        Some(_) => own_certificate(options)?,
+        // One that lies in the home folder may be for another database.
+        None => own_certificate(options).unwrap_or_default(),
+    };
     let mut config = match certificate {
-        Some(file) => {
-            let bad_key = || Error::input("`sslkey` is not the unencrypted PEM key of `sslcert`");
-            let chain = read_pem("sslcert", &file, "certificates")?;
-            let key = options.file("sslkey", "postgresql.key").ok_or_else(bad_key)?;
-            let key = PrivateKeyDer::from_pem_file(key).map_err(|_| bad_key())?;
-            let key =
-                crate::tls::provider().key_provider.load_private_key(key).map_err(|_| bad_key())?;
-            // `with_client_auth_cert` would refuse an X.509 certificate of version 1.
-            let own = SingleCertAndKey::from(CertifiedKey::new(chain, key));
-            builder.with_client_cert_resolver(Arc::new(own))
-        }
+        // `with_client_auth_cert` would refuse an X.509 certificate of version 1.
+        Some(own) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own))),
         None => builder.with_no_client_auth(),
     };
     config.enable_sni = choice(options, "sslsni", &[("0", false), ("1", true)])?.unwrap_or(true);
@@ -177,40 +190,67 @@ fn set_handshake(options: &Options, config: &mut Config) -> Result<(), Error> {
     choice(options, "gssencmode", &[("disable", ()), ("prefer", ())]).map(drop)
 }
 
-impl Tls {
-    /// Sets `config` up for the first try.
-    pub(super) fn new(options: &Options, config: &mut Config) -> Result<Self, Error> {
-        if config.get_hosts().is_empty() {
-            // The handshake needs a name.
-            for address in config.get_hostaddrs().to_vec() {
-                config.host(address.to_string());
-            }
+/// PostgreSQL offers no TLS on a Unix socket.
+fn is_tcp(host: &Config) -> bool {
+    matches!(host.get_hosts(), [Host::Tcp(_)])
+}
+
+fn handshake_error(error: &tokio_postgres::Error) -> Option<&rustls::Error> {
+    let io: &std::io::Error = std::error::Error::source(error)?.downcast_ref()?;
+    io.get_ref()?.downcast_ref()
+}
+
+/// libpq has more algorithms than rustls, and may well have had one in common with the server.
+fn lacks_algorithm(error: &rustls::Error) -> bool {
+    matches!(error, rustls::Error::AlertReceived(rustls::AlertDescription::HandshakeFailure))
+}
+
+/// What to add to the message of an error in the handshake.
+pub(super) fn advice(error: &tokio_postgres::Error) -> &'static str {
+    match handshake_error(error) {
+        Some(rustls::Error::InvalidCertificate(_)) => {
+            "; the certificate must be for this host, and be in `sslrootcert` or come from a root there"
         }
+        Some(error) if lacks_algorithm(error) => {
+            "; give the database an RSA, P-256 or P-384 key, or set `sslmode=disable` for plain text"
+        }
+        _ => "",
+    }
+}
+
+impl Tls {
+    /// Sets each of `hosts` up for its first try.
+    pub(super) fn new(options: &Options, hosts: &mut [Config]) -> Result<Self, Error> {
         let asked = mode(options)?;
-        let has_tcp = config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(_)));
-        // PostgreSQL offers no TLS on a Unix socket.
-        let mode = if has_tcp { asked } else { Mode::Disable };
-        let trust = trust(options, mode)?;
-        let (first, fallback) = match mode {
-            Mode::Disable => (SslMode::Disable, None),
-            Mode::Allow => (SslMode::Disable, Some(SslMode::Require)),
-            // A certificate that fails its check must not lead to plain text.
-            Mode::Prefer => (SslMode::Prefer, trust.is_none().then_some(SslMode::Disable)),
-            Mode::Require | Mode::VerifyCa | Mode::VerifyFull => (SslMode::Require, None),
-        };
-        config.ssl_mode(first);
-        set_handshake(options, config)?;
-        let connector = MakeRustlsConnect::new(client_config(options, mode, trust)?);
-        Ok(Self { connector, fallback })
+        let mode = if hosts.iter().any(is_tcp) { asked } else { Mode::Disable };
+        for host in hosts {
+            let first = match mode {
+                _ if !is_tcp(host) => SslMode::Disable,
+                Mode::Disable | Mode::Allow => SslMode::Disable,
+                Mode::Prefer => SslMode::Prefer,
+                Mode::Require | Mode::VerifyCa | Mode::VerifyFull => SslMode::Require,
+            };
+            set_handshake(options, host.ssl_mode(first))?;
+        }
+        let config = client_config(options, mode, trust(options, mode)?)?;
+        Ok(Self { connector: MakeRustlsConnect::new(config), mode })
     }
 
     /// The mode of a second try, if `pg_hba.conf` or the handshake has ended the first.
-    pub(super) fn fallback_after(&self, error: &tokio_postgres::Error) -> Option<SslMode> {
-        let io =
-            std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
-        let is_handshake =
-            io.and_then(|io| io.get_ref()).is_some_and(|it| it.is::<rustls::Error>());
+    pub(super) fn fallback_after(
+        &self,
+        host: &Config,
+        error: &tokio_postgres::Error,
+    ) -> Option<SslMode> {
         let is_rejected = error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION);
-        self.fallback.filter(|_| is_handshake || is_rejected)
+        // Neither a certificate that fails its check nor a lack of ours may lead to plain text.
+        let has_broken_tls = handshake_error(error).is_some_and(|error| {
+            !matches!(error, rustls::Error::InvalidCertificate(_)) && !lacks_algorithm(error)
+        });
+        match self.mode {
+            Mode::Allow if is_rejected && is_tcp(host) => Some(SslMode::Require),
+            Mode::Prefer if is_rejected || has_broken_tls => Some(SslMode::Disable),
+            _ => None,
+        }
     }
 }

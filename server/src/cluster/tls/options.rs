@@ -19,6 +19,9 @@ const OPTIONS: [(&str, &str); 13] = [
     ("gssencmode", "PGGSSENCMODE"),
 ];
 
+/// Keys that have no variable. No server compresses any more, so `sslcompression` is ignored.
+const URL_ONLY: [&str; 2] = ["ssl", "sslcompression"];
+
 /// The pairs of a URL's query that are about TLS, as `KEY=VALUE`.
 pub(in crate::cluster) struct Options<'a>(Vec<&'a str>);
 
@@ -35,16 +38,21 @@ impl<'a> Options<'a> {
     /// Also returns the rest of the query.
     pub(in crate::cluster) fn take_from(query: &'a str) -> (Self, String) {
         let is_about_tls = |pair: &&str| {
-            pair.split_once('=').is_some_and(|(key, _)| OPTIONS.iter().any(|it| it.0 == key))
+            let key = pair.split_once('=').map_or("", |(key, _)| key);
+            URL_ONLY.contains(&key) || OPTIONS.iter().any(|it| it.0 == key)
         };
         let (own, others): (Vec<_>, Vec<_>) = query.split('&').partition(is_about_tls);
         (Self(own), others.join("&"))
     }
 
+    /// With its escapes.
+    pub(super) fn in_url(&self, key: &str) -> Option<&str> {
+        self.0.iter().rev().find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+    }
+
     /// An empty value counts as none.
     pub(super) fn get(&self, key: &str) -> Option<String> {
-        let in_url = self.0.iter().rev().find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
-        let value = match in_url {
+        let value = match self.in_url(key) {
             Some(value) => percent_encoding::percent_decode_str(value).decode_utf8_lossy().into(),
             None => std::env::var(OPTIONS.iter().find(|it| it.0 == key)?.1).ok()?,
         };

@@ -1,7 +1,7 @@
 //! Checks a database's certificate.
 //!
 //! rustls alone follows the web's rules. Those refuse what PostgreSQL's manual has people make: a
-//! self-signed certificate that is its own root, with its host only in the common name.
+//! certificate that is its own root or is of X.509 version 1, with its host only in the common name.
 
 use std::sync::Arc;
 
@@ -12,8 +12,9 @@ use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, ServerName
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
-use x509_cert::der::oid::db::rfc5280::ID_CE_SUBJECT_ALT_NAME;
 use x509_cert::der::{Decode, Encode};
+use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::ext::pkix::{BasicConstraints, NameConstraints, SubjectAltName};
 use x509_cert::{Certificate, TbsCertificate};
 
 /// What a certificate is checked against.
@@ -22,6 +23,9 @@ pub(super) struct Trust {
     roots: Vec<CertificateDer<'static>>,
     chains: Arc<WebPkiServerVerifier>,
     checks_name: bool,
+    /// Whether any certificate that a root has signed will do. That needs roots that the user has
+    /// picked, and no revocation lists, which only rustls reads.
+    takes_any_form: bool,
 }
 
 #[derive(Debug)]
@@ -46,13 +50,44 @@ fn check_dates(certificate: &TbsCertificate, now: UnixTime) -> Result<(), Certif
     }
 }
 
-/// The common name counts only in a certificate that has no alternative names.
+/// The common name counts only in a certificate that has no alternative names of the same kind.
 fn has_common_name(certificate: &TbsCertificate, name: &ServerName) -> bool {
-    let mut extensions = certificate.extensions.iter().flatten();
+    let Ok(alternatives) = certificate.get::<SubjectAltName>() else { return false };
+    let is_of_kind = |alternative: &GeneralName| match name {
+        ServerName::IpAddress(_) => matches!(alternative, GeneralName::IpAddress(_)),
+        _ => matches!(alternative, GeneralName::DnsName(_)),
+    };
     let attributes = certificate.subject.0.iter().flat_map(|set| set.0.iter());
     let mut common_names = attributes.filter(|attribute| attribute.oid == COMMON_NAME);
-    !extensions.any(|extension| extension.extn_id == ID_CE_SUBJECT_ALT_NAME)
+    !alternatives.is_some_and(|(_, names)| names.0.iter().any(is_of_kind))
         && common_names.any(|it| it.value.value().eq_ignore_ascii_case(name.to_str().as_bytes()))
+}
+
+/// Whether `root` may sign for any name, and has itself signed `certificate`.
+fn has_signed(root: &CertificateDer, certificate: &CertificateDer) -> x509_cert::der::Result<bool> {
+    let root = Certificate::from_der(root)?.tbs_certificate;
+    let certificate = Certificate::from_der(certificate)?;
+    let is_authority =
+        root.get::<BasicConstraints>()?.is_none_or(|(_, constraints)| constraints.ca)
+            && root.get::<NameConstraints>()?.is_none();
+    let key = &root.subject_public_key_info;
+    let key_algorithm = key.algorithm.to_der()?;
+    let signature_algorithm = certificate.signature_algorithm.to_der()?;
+    let message = certificate.tbs_certificate.to_der()?;
+    // rustls gives an algorithm's identifier without the tag and the length of its sequence.
+    let holds =
+        crate::tls::provider().signature_verification_algorithms.all.iter().any(|algorithm| {
+            key_algorithm[2..] == *algorithm.public_key_alg_id()
+                && signature_algorithm[2..] == *algorithm.signature_alg_id()
+                && algorithm
+                    .verify_signature(
+                        key.subject_public_key.raw_bytes(),
+                        &message,
+                        certificate.signature.raw_bytes(),
+                    )
+                    .is_ok()
+        });
+    Ok(is_authority && root.subject == certificate.tbs_certificate.issuer && holds)
 }
 
 impl Trust {
@@ -60,7 +95,9 @@ impl Trust {
         roots: Vec<CertificateDer<'static>>,
         revocations: Vec<CertificateRevocationListDer<'static>>,
         checks_name: bool,
+        are_roots_picked: bool,
     ) -> Result<Self, farwater::Error> {
+        let takes_any_form = are_roots_picked && revocations.is_empty();
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(roots.iter().cloned());
         let builder =
@@ -70,7 +107,7 @@ impl Trust {
                 "`sslrootcert` or `sslcrl` cannot be used: {error}"
             ))
         })?;
-        Ok(Self { roots, chains, checks_name })
+        Ok(Self { roots, chains, checks_name, takes_any_form })
     }
 
     fn check(
@@ -91,6 +128,15 @@ impl Trust {
                     CertificateError::NotValidForName
                     | CertificateError::NotValidForNameContext { .. },
                 )) => {}
+                Err(Error::InvalidCertificate(CertificateError::Other(_)))
+                    if self.takes_any_form
+                        && self
+                            .roots
+                            .iter()
+                            .any(|root| has_signed(root, certificate).unwrap_or(false)) =>
+                {
+                    check_dates(&parsed, now)?;
+                }
                 Err(error) => return Err(error),
             }
         }

@@ -1,0 +1,24 @@
+//! Unconfirmed refusals, as notes in an SQLite store.
+
+use farwater::Error;
+use farwater::store::Store;
+
+use crate::house::RefusalChanges;
+
+/// What the key of such a note starts with. The player and the command's number follow.
+const PREFIX: &str = "refusal ";
+
+/// Each as its player, its number and its reason, oldest first.
+pub(crate) fn read(store: &Store) -> Result<Vec<(String, u64, String)>, Error> {
+    let refusal = |(key, reason): (String, String)| {
+        let (player, number) = key.strip_prefix(PREFIX)?.split_once(' ')?;
+        Some((player.to_owned(), number.parse().ok()?, reason))
+    };
+    Ok(store.notes()?.into_iter().filter_map(refusal).collect())
+}
+
+pub(crate) fn write(store: &mut Store, changes: RefusalChanges) {
+    for ((player, number), reason) in changes {
+        store.set_note(format!("{PREFIX}{player} {number}"), reason);
+    }
+}
