@@ -156,8 +156,8 @@ fn read(bytes: &[u8], encoding: &'static Encoding, source: &Source) -> Result<Lo
 }
 
 fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_unstable_by(f64::total_cmp);
-    values.get(values.len() / 2).copied()
+    let middle = values.len() / 2;
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
 }
 
 fn follow_tracks(

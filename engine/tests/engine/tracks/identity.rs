@@ -58,6 +58,21 @@ fn a_segment_is_not_the_id() {
 }
 
 #[test]
+fn trips_with_long_gaps_between_them_are_not_the_id() {
+    let mut text = "mmsi,trip_id,time,lat,lon\n".to_owned();
+    for sample in 0..12 {
+        for ship in ["a", "b"] {
+            let trip = sample / 4;
+            text += &format!(
+                "{ship},{ship}{trip},{},4{trip}.{sample:03},8\n",
+                trip * 9000 + sample * 10
+            );
+        }
+    }
+    assert_eq!(names(&text), "a b");
+}
+
+#[test]
 fn the_data_finds_an_id_whose_header_says_nothing() {
     let row: Row = &|mover, _, cells| format!("blue,m{mover},{cells}");
     assert_plays_as(&file("colour,kennung,time,lat,lon", row), &clean());

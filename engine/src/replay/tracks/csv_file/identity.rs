@@ -166,10 +166,12 @@ impl Candidate {
             && other.score.clashes * 3 >= other.score.legs
             && self.score.clashes * 10 < other.score.clashes;
         // Neighbours that report in turn make a zigzag, though each leg of it is believable.
-        let may_zigzag = if is_guess {
-            is_interleaved && !other.is_well_named()
+        let may_zigzag = if other.is_well_named() {
+            // Trips leave out a few long gaps of a true id. A zigzag makes most legs long.
+            let are_most_long = self.score.median_length * 2.0 < other.score.median_length;
+            !is_guess && are_most_long && (is_interleaved || other.is_counter)
         } else {
-            is_interleaved || other.is_counter
+            is_interleaved
         };
         let mends_zigzag = may_zigzag
             && self.faults() <= other.faults()

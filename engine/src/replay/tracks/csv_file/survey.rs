@@ -96,6 +96,7 @@ pub(super) struct Score {
     pub(super) legs: usize,
     /// Of all legs.
     pub(super) length: f64,
+    pub(super) median_length: f64,
 }
 
 pub(super) struct Survey {
@@ -206,6 +207,7 @@ impl Survey {
             score.unnamed = cells.indices.get("").map_or(0, |&index| counts[index as usize]);
             score.alone = counts.iter().filter(|count| **count == 1).count();
         }
+        let mut lengths = Vec::new();
         for leg in self.legs(id) {
             let has_limit = self.has_seconds || leg.seconds == 0.0;
             let reach = BELIEVABLE_SPEED as f64 * leg.seconds;
@@ -213,8 +215,10 @@ impl Survey {
             score.interleaved_legs += usize::from(leg.is_interleaved);
             score.clashes += usize::from(leg.seconds == 0.0 && leg.from != leg.to);
             score.legs += 1;
-            score.length += leg.length();
+            lengths.push(leg.length());
         }
+        score.length = lengths.iter().sum();
+        score.median_length = crate::replay::tracks::median(lengths).unwrap_or(0.0);
         score
     }
 }
