@@ -23,27 +23,27 @@
 
 #![cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "only nodes send clients on"))]
 
-mod allowance;
 #[doc(hidden)]
 pub mod bots;
 mod client;
 #[cfg(feature = "postgres")]
 pub mod cluster;
-mod gate;
-mod house;
 mod identity;
 mod key;
 mod limits;
 mod link;
 mod metrics;
+mod net;
 mod pacer;
 mod refusal_notes;
 mod segments;
 mod server;
+mod sessions;
 mod settings;
 #[cfg(feature = "tls")]
 mod tls;
 mod token;
+mod token_bucket;
 mod wire;
 
 pub use self::client::{Connection, Login, News};

@@ -10,8 +10,8 @@ use crate::identity::Identity;
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
 
 /// What the tick hears of a connection, in the order in which it happened.
-pub(crate) enum Call {
-    Arrived(Pass),
+pub(crate) enum ConnectionEvent {
+    Arrived(ConnectionGuard),
     Asked(Request),
     /// Whether the client said goodbye.
     Ended {
@@ -19,55 +19,58 @@ pub(crate) enum Call {
     },
 }
 
-/// The way into a house.
-pub(crate) type Door = std::sync::mpsc::Sender<(Arc<Link>, Call)>;
+/// Sends connections' events to the sessions of one simulation.
+pub(crate) type SessionSender = std::sync::mpsc::Sender<(Arc<Link>, ConnectionEvent)>;
 
-/// A link's place in a house. To drop it closes the link, so that no client waits on a house that
-/// has gone.
-pub(crate) struct Pass {
+/// Closes its link when it is dropped, so that no client waits on a simulation that has gone.
+pub(crate) struct ConnectionGuard {
     pub(crate) link: Arc<Link>,
     /// The URLs of a cluster's nodes.
     pub(crate) nodes: Vec<String>,
 }
 
-impl Drop for Pass {
+impl Drop for ConnectionGuard {
     fn drop(&mut self) {
         self.link.close(Closed::stopping());
     }
 }
 
-/// A client that waits to be shown its house.
-pub(crate) struct Visitor {
+/// A client that waits while a node finds its player's area.
+pub(crate) struct PendingClient {
     pub(crate) link: Arc<Link>,
-    answer: oneshot::Sender<(Door, Vec<String>)>,
+    answer: oneshot::Sender<(SessionSender, Vec<String>)>,
 }
 
-impl Visitor {
-    pub(crate) fn show_in(self, door: Door, nodes: Vec<String>) {
-        _ = self.answer.send((door, nodes));
+impl PendingClient {
+    pub(crate) fn admit(self, sender: SessionSender, nodes: Vec<String>) {
+        _ = self.answer.send((sender, nodes));
     }
 }
 
-pub(crate) enum Entrance {
-    /// There is only one house.
-    Door(Door),
-    Lobby(std::sync::mpsc::Sender<Visitor>),
+/// How a new connection finds its simulation.
+pub(crate) enum SessionRouter {
+    /// There is only one simulation.
+    Direct(SessionSender),
+    Cluster(std::sync::mpsc::Sender<PendingClient>),
 }
 
-impl Entrance {
-    /// Announces `link` to its house. `None` means that it has been closed.
-    pub(crate) async fn enter(&self, link: &Arc<Link>) -> Option<Door> {
+impl SessionRouter {
+    /// Announces `link` to its player's simulation. `None` means that it has been closed.
+    pub(crate) async fn enter(&self, link: &Arc<Link>) -> Option<SessionSender> {
         let found = match self {
-            Self::Door(door) => Ok((door.clone(), Vec::new())),
-            Self::Lobby(lobby) => {
+            Self::Direct(sender) => Ok((sender.clone(), Vec::new())),
+            Self::Cluster(player_router) => {
                 let (answer, answered) = oneshot::channel();
-                _ = lobby.send(Visitor { link: link.clone(), answer });
+                _ = player_router.send(PendingClient { link: link.clone(), answer });
                 answered.await
             }
         };
-        let (door, nodes) = found.inspect_err(|_| link.close(Closed::stopping())).ok()?;
-        _ = door.send((link.clone(), Call::Arrived(Pass { link: link.clone(), nodes })));
-        Some(door)
+        let (sender, nodes) = found.inspect_err(|_| link.close(Closed::stopping())).ok()?;
+        _ = sender.send((
+            link.clone(),
+            ConnectionEvent::Arrived(ConnectionGuard { link: link.clone(), nodes }),
+        ));
+        Some(sender)
     }
 }
 
@@ -78,6 +81,7 @@ pub(crate) struct Queued {
     pub(crate) last_refusal: Option<u64>,
 }
 
+/// What the network thread and the tick share of one connection.
 pub(crate) struct Link {
     pub(crate) identity: Identity,
     pub(crate) encoding: Encoding,

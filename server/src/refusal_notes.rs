@@ -3,7 +3,7 @@
 use farwater::Error;
 use farwater::store::Store;
 
-use crate::house::RefusalChanges;
+use crate::sessions::RefusalChanges;
 
 /// What the key of such a note starts with. The player and the command's number follow.
 const PREFIX: &str = "refusal ";

@@ -9,20 +9,20 @@ use farwater::replay::{Ending, Playback, Scenario};
 use farwater::sim::{Builder, Simulation};
 use farwater::store::Store;
 
-use crate::gate::Gate;
-use crate::house::{House, Verdict};
 use crate::key::Key;
 use crate::limits::seconds;
-use crate::link::Entrance;
+use crate::link::SessionRouter;
 use crate::metrics::Metrics;
+use crate::net::Listener;
 use crate::pacer::Pacer;
 use crate::segments::Segments;
+use crate::sessions::{Sessions, Verdict};
 use crate::{Closed, Page, Settings, refusal_notes};
 
 /// A world that clients can join. The caller's thread runs its ticks, and another the network.
 pub struct Server {
     playback: Playback,
-    house: House,
+    sessions: Sessions,
     store: Option<Store>,
     commit_every: Duration,
     committed_at: Instant,
@@ -30,7 +30,7 @@ pub struct Server {
     pacer: Pacer,
     page: Option<Arc<dyn Page>>,
     metrics: Arc<Metrics>,
-    gate: Gate,
+    listener: Listener,
     failure: Option<Error>,
 }
 
@@ -54,12 +54,13 @@ impl Server {
         let (scenario, limits) = (without_end(scenario)?, &settings.limits);
         let mut playback = scenario.start(builder)?;
         let simulation = playback.simulation_mut();
-        House::check_game(simulation)?;
-        let (metrics, (door, calls)) = (Arc::new(Metrics::new(false)), std::sync::mpsc::channel());
+        Sessions::check_game(simulation)?;
+        let (metrics, (sender, events)) =
+            (Arc::new(Metrics::new(false)), std::sync::mpsc::channel());
         // A server that cannot have its port leaves the files as they are.
-        let gate = Gate::open(&settings, metrics.clone(), Entrance::Door(door))?;
+        let listener = Listener::open(&settings, metrics.clone(), SessionRouter::Direct(sender))?;
         if settings.secret.is_none() {
-            gate.set_key(Key::random()?);
+            listener.set_key(Key::random()?);
         }
         let store = settings.store.as_ref().map(|path| match settings.rerun_log {
             true => Store::open_rerunning_log(path, simulation),
@@ -77,15 +78,15 @@ impl Server {
             )
         });
         let segments = segments.transpose()?;
-        let mut house = House::new(simulation, calls, limits, metrics.clone())?;
+        let mut sessions = Sessions::new(simulation, events, limits, metrics.clone())?;
         if let Some(store) = &store {
             for (player, number, reason) in refusal_notes::read(store)? {
-                house.refusals.restore(&player, number, &reason);
+                sessions.refusals.restore(&player, number, &reason);
             }
         }
         Ok(Self {
             segments,
-            house,
+            sessions,
             playback,
             store,
             commit_every: seconds(limits.commit_s),
@@ -93,20 +94,20 @@ impl Server {
             pacer,
             page: settings.page,
             metrics,
-            gate,
+            listener,
             failure: None,
         })
     }
 
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
-        self.gate.address
+        self.listener.address
     }
 
     /// What gives the operator's right, the page and the metrics on a server without a secret. It is
     /// random, and new at each start.
     pub fn key(&self) -> Option<&str> {
-        self.gate.key()
+        self.listener.key()
     }
 
     /// The world as it is.
@@ -134,19 +135,19 @@ impl Server {
     }
 
     fn run_tick(&mut self) -> Result<(), Error> {
-        let (began, Self { playback, house, store, segments, metrics, .. }) =
+        let (began, Self { playback, sessions, store, segments, metrics, .. }) =
             (Instant::now(), &mut *self);
         metrics.time("step", || {
             playback.send_next()?;
             let simulation = playback.simulation_mut();
-            house.gather();
-            house.before_tick(simulation, |_| Verdict::Here)?;
+            sessions.gather();
+            sessions.before_tick(simulation, |_| Verdict::Here)?;
             match segments {
                 Some(segments) => segments.step(simulation)?,
                 None => simulation.step()?,
             }
-            house.after_tick(simulation);
-            let refusals = house.refusals.take_changes();
+            sessions.after_tick(simulation);
+            let refusals = sessions.refusals.take_changes();
             let Some(store) = store else { return Ok(()) };
             refusal_notes::write(store, refusals);
             store.log(simulation)
@@ -169,14 +170,14 @@ impl Server {
             self.committed_at = Instant::now();
         }
         self.page.iter().for_each(|page| metrics.time("page", || page.observe(simulation)));
-        self.pacer.end_tick(simulation, self.house.players());
+        self.pacer.end_tick(simulation, self.sessions.players());
         Ok(())
     }
 
     fn publish(&mut self) -> Result<(), Error> {
-        let Self { playback, house, store, metrics, .. } = self;
+        let Self { playback, sessions, store, metrics, .. } = self;
         store.as_mut().map_or(Ok(()), |store| metrics.time("flush", || store.flush()))?;
-        metrics.time("publish", || house.publish(playback.simulation()));
+        metrics.time("publish", || sessions.publish(playback.simulation()));
         Ok(())
     }
 
@@ -185,7 +186,7 @@ impl Server {
         if let Some(segments) = self.segments.take() {
             _ = segments.finish(self.playback.simulation(), &Ending::Failed(error.to_string()));
         }
-        self.gate.shut(Closed::failed());
+        self.listener.shut(Closed::failed());
     }
 
     /// Commits, ends the recording, and tells the clients. Players stay in the stored world, and

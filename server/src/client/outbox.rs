@@ -6,7 +6,7 @@ use farwater::Error;
 use farwater::format::Value;
 use farwater::sync::ChunkKey;
 
-use crate::allowance::Allowance;
+use crate::token_bucket::TokenBucket;
 use crate::wire::{Command, Encoding, Request, Update, Welcome};
 
 /// The most commands, and again chunks, that are sent and not yet answered.
@@ -28,14 +28,14 @@ pub(super) struct Outbox {
     wanted: BTreeSet<ChunkKey>,
     about_chunks: VecDeque<Request>,
     unanswered: BTreeSet<ChunkKey>,
-    allowance: Allowance,
+    rate_limit: TokenBucket,
     message_bytes: usize,
 }
 
 /// Under the server's, which also counts pongs and sees messages bunch up on the way.
-fn allowance(welcome: &Welcome) -> Allowance {
+fn rate_limit(welcome: &Welcome) -> TokenBucket {
     let rate = f64::from(welcome.messages_per_s);
-    Allowance::new(0.8 * rate, rate.max(1.0))
+    TokenBucket::new(0.8 * rate, rate.max(1.0))
 }
 
 impl Outbox {
@@ -50,7 +50,7 @@ impl Outbox {
             wanted: BTreeSet::new(),
             about_chunks: VecDeque::new(),
             unanswered: BTreeSet::new(),
-            allowance: allowance(welcome),
+            rate_limit: rate_limit(welcome),
             message_bytes: welcome.message_bytes as usize,
         }
     }
@@ -61,7 +61,7 @@ impl Outbox {
         self.numbered = self.numbered.max(welcome.done);
         self.about_chunks = self.wanted.iter().copied().map(Request::Chunk).collect();
         self.unanswered.clear();
-        self.allowance = allowance(welcome);
+        self.rate_limit = rate_limit(welcome);
         self.message_bytes = welcome.message_bytes as usize;
         // `done` waits for the first update, which also says which of these were refused.
         self.drop_commands_up_to(welcome.done);
@@ -133,7 +133,7 @@ impl Outbox {
     pub(super) fn next(&mut self) -> Option<Vec<u8>> {
         let has_command = self.sent < self.commands.len().min(WINDOW);
         let has_other = !self.about_chunks.is_empty() && self.unanswered.len() < WINDOW;
-        if !(has_command || has_other) || !self.allowance.take(1) {
+        if !(has_command || has_other) || !self.rate_limit.take(1) {
             return None;
         } else if has_command {
             self.sent += 1;

@@ -4,14 +4,14 @@
 
 mod address;
 mod area;
+mod area_log;
 mod database;
-mod ledger;
-mod lobby;
+mod lease_manager;
+mod membership;
 mod node;
-mod roll;
+mod player_router;
 mod status;
 mod tls;
-mod warden;
 mod world;
 
 use std::io::Write;
@@ -25,12 +25,12 @@ use farwater::sync::handover::Partition;
 
 pub use self::address::Address;
 use self::database::Database;
+use self::membership::Membership;
 pub use self::node::Node;
-use self::roll::Roll;
 pub use self::status::{AreaStatus, NodeStatus, Status};
-use self::world::{Edition, World};
-use crate::house::House;
+use self::world::{BuildFingerprint, World};
 use crate::server::without_end;
+use crate::sessions::Sessions;
 
 /// The ticks of a log that are read, or deleted, at a time.
 const BATCH: i64 = 256;
@@ -61,10 +61,11 @@ impl Cluster {
     /// Has a node hand its areas on and stop. It returns at once.
     pub fn drain(&self, node: &str) -> Result<(), Error> {
         let mut database = self.open()?;
-        let members = Roll::read(&mut database)?.members;
+        let members = Membership::read(&mut database)?.members;
         let unknown = || Error::unknown("node", node, members.iter().map(|member| &*member.name));
-        let life = members.iter().find(|member| member.name == node).ok_or_else(unknown)?.life;
-        database.query("UPDATE farwater.nodes SET is_draining = true WHERE life = $1", &[&life])?;
+        let run_id = members.iter().find(|member| member.name == node).ok_or_else(unknown)?.run_id;
+        database
+            .query("UPDATE farwater.nodes SET is_draining = true WHERE life = $1", &[&run_id])?;
         Ok(())
     }
 
@@ -79,15 +80,15 @@ impl Cluster {
     ) -> Result<u64, Error> {
         let scenario = without_end(scenario)?;
         let mut simulation = scenario.start(builder)?.into_simulation();
-        House::check_game(&simulation)?;
-        let (edition, stamps) =
-            (Edition::of(&scenario, &simulation, build), Partition::stamps(&simulation)?);
+        Sessions::check_game(&simulation)?;
+        let (fingerprint, stamps) =
+            (BuildFingerprint::of(&scenario, &simulation, build), Partition::stamps(&simulation)?);
         if !store.metadata().is_ok_and(|file| file.len() > 0) {
             return Err(Error::input("there is no such store").in_file(store.display()));
         }
         let locked = Store::open(store, &mut simulation)?;
         let refusals = crate::refusal_notes::read(&locked)?;
-        match World::create(&mut self.connect()?, &edition, &simulation, &stamps, &refusals)? {
+        match World::create(&mut self.connect()?, &fingerprint, &simulation, &stamps, &refusals)? {
             true => Ok(simulation.tick()),
             false => Err(Error::input("this database holds a world already")),
         }
@@ -100,7 +101,7 @@ impl Cluster {
         let mut simulation = scenario.start(builder)?.into_simulation();
         World::upgrade(
             &mut self.connect()?,
-            &Edition::of(&scenario, &simulation, build),
+            &BuildFingerprint::of(&scenario, &simulation, build),
             &mut simulation,
         )
     }
@@ -120,14 +121,16 @@ impl Cluster {
             DELETE FROM farwater.log WHERE area = $1 AND tick <= $2
             AND tick < (SELECT min(tick) FROM farwater.log WHERE area = $1) + $3 RETURNING 1";
         let (mut database, mut deleted) = (self.open()?, 0);
-        for post in Roll::read(&mut database)?.posts {
-            let Some(until) = post.tick.checked_sub(keep_ticks) else { continue };
-            let Some(save) = database.query(SAVES, &[&post.area, &until.cast_signed()])?.pop()
+        for assignment in Membership::read(&mut database)?.assignments {
+            let Some(until) = assignment.tick.checked_sub(keep_ticks) else { continue };
+            let Some(save) =
+                database.query(SAVES, &[&assignment.area, &until.cast_signed()])?.pop()
             else {
                 continue;
             };
-            while let count @ 1.. =
-                database.query(LOG, &[&post.area, &save.get::<_, i64>(0), &(64 * BATCH)])?.len()
+            while let count @ 1.. = database
+                .query(LOG, &[&assignment.area, &save.get::<_, i64>(0), &(64 * BATCH)])?
+                .len()
             {
                 deleted += count as u64;
             }
@@ -147,10 +150,15 @@ impl Cluster {
         const ENTRIES: &str = "SELECT entry FROM farwater.log WHERE area = $1 AND tick > $2 AND tick <= $3 ORDER BY tick";
         let mut database = self.open()?;
         database.script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '60s'")?;
-        let posts = Roll::read(&mut database)?.posts;
-        let unknown = || Error::unknown("area", area, posts.iter().map(|post| &*post.area));
-        let mut last =
-            posts.iter().find(|post| post.area == area).ok_or_else(unknown)?.tick.cast_signed();
+        let assignments = Membership::read(&mut database)?.assignments;
+        let unknown =
+            || Error::unknown("area", area, assignments.iter().map(|assignment| &*assignment.area));
+        let mut last = assignments
+            .iter()
+            .find(|assignment| assignment.area == area)
+            .ok_or_else(unknown)?
+            .tick
+            .cast_signed();
         let failure = database
             .query("SELECT tick, entry FROM farwater.failures WHERE area = $1", &[&area])?
             .pop();

@@ -13,37 +13,37 @@ use farwater::sync::handover::Partition;
 
 use super::Address;
 use super::database::Database;
-use super::lobby::Lobby;
-use super::roll::Roll;
-use super::warden::{Warden, enrol};
-use super::world::{Edition, World};
-use crate::gate::Gate;
-use crate::house::House;
-use crate::link::{Entrance, Visitor};
+use super::lease_manager::{LeaseManager, enrol};
+use super::membership::Membership;
+use super::player_router::PlayerRouter;
+use super::world::{BuildFingerprint, World};
+use crate::link::{PendingClient, SessionRouter};
 use crate::metrics::Metrics;
+use crate::net::Listener;
 use crate::server::without_end;
+use crate::sessions::Sessions;
 use crate::{Closed, Settings};
 
 /// What a node's threads share.
-pub(super) struct Common<'a> {
+pub(super) struct NodeContext<'a> {
     pub(super) name: String,
-    pub(super) life: i64,
+    pub(super) run_id: i64,
     pub(super) address: Address,
     pub(super) scenario: Scenario,
     pub(super) builder: &'a (dyn Fn() -> Builder + Sync),
     pub(super) settings: Settings,
-    pub(super) edition: Edition,
+    pub(super) fingerprint: BuildFingerprint,
     pub(super) home: String,
     pub(super) area_count: usize,
     pub(super) last_tick: Option<u64>,
     pub(super) metrics: Arc<Metrics>,
-    pub(super) lobby: Lobby,
+    pub(super) player_router: PlayerRouter,
     /// Once the node is stopping: when it stops waiting for the database.
     pub(super) deadline: OnceLock<Instant>,
     notices: Sender<Notice>,
 }
 
-impl Common<'_> {
+impl NodeContext<'_> {
     pub(super) fn tell(&self, notice: Notice) {
         _ = self.notices.send(notice);
     }
@@ -58,9 +58,9 @@ impl Common<'_> {
 ///
 /// Its calls block, so none may be made within an async runtime.
 pub struct Node<'a> {
-    common: Common<'a>,
-    gate: Gate,
-    visitors: Receiver<Visitor>,
+    context: NodeContext<'a>,
+    listener: Listener,
+    pending_clients: Receiver<PendingClient>,
     notices: Receiver<Notice>,
 }
 
@@ -88,63 +88,64 @@ impl<'a> Node<'a> {
         }
         let scenario = without_end(scenario)?;
         let simulation = scenario.start(builder())?.into_simulation();
-        House::check_game(&simulation)?;
-        let (metrics, (entrance, visitors)) = (Arc::new(Metrics::new(true)), channel());
-        let gate = Gate::open(&settings, metrics.clone(), Entrance::Lobby(entrance))?;
-        let url = settings.advertise.clone().unwrap_or_else(|| format!("ws://{}", gate.address));
+        Sessions::check_game(&simulation)?;
+        let (metrics, (router, pending_clients)) = (Arc::new(Metrics::new(true)), channel());
+        let listener = Listener::open(&settings, metrics.clone(), SessionRouter::Cluster(router))?;
+        let url =
+            settings.advertise.clone().unwrap_or_else(|| format!("ws://{}", listener.address));
 
-        let (edition, mut connection) = (
-            Edition::of(&scenario, &simulation, &settings.build),
+        let (fingerprint, mut connection) = (
+            BuildFingerprint::of(&scenario, &simulation, &settings.build),
             Database::new(database)?.patient(),
         );
         World::create(
             &mut connection,
-            &edition,
+            &fingerprint,
             &simulation,
             &Partition::stamps(&simulation)?,
             &[],
         )?;
         let (world, (tell, notices)) = (World::expect(&mut connection)?, channel());
-        edition.check_is(&world.edition)?;
+        fingerprint.check_is(&world.fingerprint)?;
         World::migrate(&mut connection)?;
         if settings.secret.is_none() {
-            gate.set_key(World::key(&mut connection)?);
+            listener.set_key(World::key(&mut connection)?);
         }
-        let life = getrandom::u64().map_err(Error::failure)?.cast_signed();
-        let common = Common {
+        let run_id = getrandom::u64().map_err(Error::failure)?.cast_signed();
+        let context = NodeContext {
             name: name.to_owned(),
-            life,
+            run_id,
             address: database.clone(),
             home: world.home,
-            area_count: Roll::read(&mut connection)?.posts.len(),
+            area_count: Membership::read(&mut connection)?.assignments.len(),
             last_tick: None,
-            lobby: Lobby::new(life, url.clone()),
+            player_router: PlayerRouter::new(run_id, url.clone()),
             deadline: OnceLock::new(),
             notices: tell,
             scenario,
             builder,
             settings,
-            edition,
+            fingerprint,
             metrics,
         };
-        enrol(&mut connection, &common, &url)?;
-        Ok(Self { common, gate, visitors, notices })
+        enrol(&mut connection, &context, &url)?;
+        Ok(Self { context, listener, pending_clients, notices })
     }
 
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
-        self.gate.address
+        self.listener.address
     }
 
     /// What gives the operator's right, the page and the metrics on a node without a secret. All such
     /// nodes of a cluster have the same.
     pub fn key(&self) -> Option<&str> {
-        self.gate.key()
+        self.listener.key()
     }
 
     /// Has its areas go no further than `tick`, and the node stop once all the world's are there.
     pub fn stop_after(&mut self, tick: u64) {
-        self.common.last_tick = Some(tick);
+        self.context.last_tick = Some(tick);
     }
 
     /// Runs until `should_stop` says so or the node is [drained](super::Cluster::drain), and then
@@ -154,18 +155,20 @@ impl<'a> Node<'a> {
         should_stop: impl Fn() -> bool,
         mut tell: impl FnMut(Notice),
     ) -> Result<(), Error> {
-        let Self { common, mut gate, visitors, notices } = self;
-        let (common, for_lobby) = (&common, Database::new(&common.address)?);
+        let Self { context, mut listener, pending_clients, notices } = self;
+        let (context, for_player_router) = (&context, Database::new(&context.address)?);
         let outcome = std::thread::scope(|scope| {
-            scope.spawn(move || common.lobby.run(for_lobby, &common.home, &visitors));
-            let outcome = Warden::new(common, scope).and_then(|mut warden| {
-                while warden.round(should_stop()) {
+            scope.spawn(move || {
+                context.player_router.run(for_player_router, &context.home, &pending_clients)
+            });
+            let outcome = LeaseManager::new(context, scope).and_then(|mut lease_manager| {
+                while lease_manager.round(should_stop()) {
                     notices.try_iter().for_each(&mut tell);
                     std::thread::sleep(Duration::from_millis(100));
                 }
-                warden.leave()
+                lease_manager.leave()
             });
-            gate.shut(Closed::stopping());
+            listener.shut(Closed::stopping());
             outcome
         });
         notices.try_iter().for_each(tell);

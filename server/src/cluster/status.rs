@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::database::{Database, Fault};
-use super::roll::Roll;
+use super::membership::Membership;
 
 /// A cluster at one moment.
 #[derive(Clone, Debug, Serialize)]
@@ -60,14 +60,14 @@ impl Status {
                 (SELECT max(tick) FROM farwater.saves WHERE area = name),
                 (SELECT tick FROM farwater.failures WHERE area = name)
             FROM farwater.areas ORDER BY name";
-        let roll = Roll::read(database)?;
+        let membership = Membership::read(database)?;
         let areas = database.query(READ, &[])?.into_iter().map(|row| {
             let number = |column| row.get::<_, Option<i64>>(column).map(i64::cast_unsigned);
             let [epoch, tick, lag, in_transit] =
                 [1, 2, 3, 5].map(|column| number(column).unwrap_or(0));
             AreaStatus {
                 name: row.get(0),
-                owner: roll.owner_of(row.get(0)).map(|owner| owner.name.clone()),
+                owner: membership.owner_of(row.get(0)).map(|owner| owner.name.clone()),
                 idle_s: row.get(4),
                 saves: number(6).zip(number(7)).map(Into::into),
                 failed: number(8),
@@ -78,7 +78,7 @@ impl Status {
             }
         });
         let areas = areas.collect();
-        let nodes = roll.members.into_iter().map(|it| NodeStatus {
+        let nodes = membership.members.into_iter().map(|it| NodeStatus {
             name: it.name,
             url: it.url,
             is_draining: it.is_draining,

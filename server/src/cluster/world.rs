@@ -15,9 +15,9 @@ const VERSION: i64 = 2;
 const LOCK: &str =
     "BEGIN; SET LOCAL lock_timeout = '60s'; SELECT pg_advisory_xact_lock(1180128084)";
 
-/// The game and the scenario, which all nodes must share.
+/// The build and the scenario, which all nodes must share. The tables call it an `edition`.
 #[derive(Clone)]
-pub(super) struct Edition {
+pub(super) struct BuildFingerprint {
     pub(super) build: String,
     scenario: String,
     /// Of the scenario's text, its overrides the files that it reads before the first tick, and
@@ -26,12 +26,12 @@ pub(super) struct Edition {
 }
 
 pub(super) struct World {
-    pub(super) edition: Edition,
+    pub(super) fingerprint: BuildFingerprint,
     stamps: String,
     pub(super) home: String,
 }
 
-impl Edition {
+impl BuildFingerprint {
     pub(super) fn of(scenario: &Scenario, simulation: &Simulation, build: &str) -> Self {
         let (files, mut hasher) = (simulation.world().resource::<Files>(), Sha256::new());
         let mut add = |bytes: &[u8]| hasher.update(Sha256::digest(bytes));
@@ -60,7 +60,8 @@ impl Edition {
     }
 
     pub(super) fn check_is(&self, worlds: &Self) -> Result<(), Error> {
-        let scenario = |edition: &Self| format!("{} ({})", edition.scenario, edition.digest);
+        let scenario =
+            |fingerprint: &Self| format!("{} ({})", fingerprint.scenario, fingerprint.digest);
         let (what, own, other) = match (self.build == worlds.build, self.digest == worlds.digest) {
             (true, true) => return Ok(()),
             (false, _) => ("build", self.build.clone(), worlds.build.clone()),
@@ -129,7 +130,11 @@ impl World {
         let rows = database
             .query("SELECT build, scenario, digest, stamps, home FROM farwater.world", &[])?;
         Ok(rows.first().map(|row| Self {
-            edition: Edition { build: row.get(0), scenario: row.get(1), digest: row.get(2) },
+            fingerprint: BuildFingerprint {
+                build: row.get(0),
+                scenario: row.get(1),
+                digest: row.get(2),
+            },
             stamps: row.get(3),
             home: row.get(4),
         }))
@@ -143,7 +148,7 @@ impl World {
     /// the scenario as it starts, and `refusals` those that its players have yet to confirm.
     pub(super) fn create(
         database: &mut Database,
-        edition: &Edition,
+        fingerprint: &BuildFingerprint,
         simulation: &Simulation,
         stamps: &str,
         refusals: &[(String, u64, String)],
@@ -162,7 +167,7 @@ impl World {
         database.script(LOCK)?;
         let is_new = Self::read(database)?.is_none();
         if is_new {
-            let Edition { build, scenario, digest } = edition;
+            let BuildFingerprint { build, scenario, digest } = fingerprint;
             create_tables(database)?;
             database.query(
                 FILL,
@@ -177,7 +182,7 @@ impl World {
         Ok(is_new)
     }
 
-    /// For a node whose edition is the world's, which therefore has had no [`upgrade`](Self::upgrade).
+    /// For a node whose fingerprint is the world's, which therefore has had no [`upgrade`](Self::upgrade).
     pub(super) fn migrate(database: &mut Database) -> Result<(), Error> {
         if is_at_version_1(database)? {
             database.script(LOCK)?;
@@ -194,10 +199,10 @@ impl World {
         Ok(database.query(SHARE, &[&new.0])?.pop().map_or(new, |row| Key(row.get(0))))
     }
 
-    /// Another edition cannot run the log again, so every area must have a save of its last tick.
+    /// Another build or scenario cannot run the log again, so every area must have a save of its last tick.
     pub(super) fn upgrade(
         database: &mut Database,
-        edition: &Edition,
+        fingerprint: &BuildFingerprint,
         simulation: &mut Simulation,
     ) -> Result<(), Error> {
         const RUNNING: &str =
@@ -242,7 +247,10 @@ impl World {
             })?;
         }
         migrate(database)?;
-        database.query(CHANGE, &[&edition.build, &edition.scenario, &edition.digest, &home])?;
+        database.query(
+            CHANGE,
+            &[&fingerprint.build, &fingerprint.scenario, &fingerprint.digest, &home],
+        )?;
         Ok(database.script("COMMIT")?)
     }
 }

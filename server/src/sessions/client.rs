@@ -9,16 +9,17 @@ use farwater::stream::ChunkSettings;
 use farwater::sync::{Bulletin, ChunkKey, Client, Message, Session};
 
 use super::refusals::Refusals;
-use crate::link::{Link, Pass};
+use crate::link::{ConnectionGuard, Link};
 use crate::wire::{Closed, Code, Reply, Request, Update, Welcome};
 
-pub(super) struct Line {
+/// A connection's part of the tick: what it has been sent, and what it has asked for.
+pub(super) struct ClientState {
     pub(super) link: Arc<Link>,
-    pass: Pass,
+    guard: ConnectionGuard,
     /// Its commands in the coming tick.
     pub(super) commands: u32,
     /// `None` until its player has joined.
-    client: Option<Client>,
+    view: Option<Client>,
     is_welcomed: bool,
     /// The number of the latest refusal that has been sent on it.
     last_refusal: u64,
@@ -41,13 +42,13 @@ fn drop_idle_worlds(messages: Vec<Message>) -> Vec<Message> {
     kept
 }
 
-impl Line {
-    pub(super) fn new(pass: Pass) -> Self {
+impl ClientState {
+    pub(super) fn new(guard: ConnectionGuard) -> Self {
         Self {
-            link: pass.link.clone(),
-            pass,
+            link: guard.link.clone(),
+            guard,
             commands: 0,
-            client: None,
+            view: None,
             is_welcomed: false,
             last_refusal: 0,
             requests: Vec::new(),
@@ -56,15 +57,15 @@ impl Line {
     }
 
     pub(super) fn has_joined(&self) -> bool {
-        self.client.is_some()
+        self.view.is_some()
     }
 
     pub(super) fn join(&mut self, player: Id) {
-        self.client = Some(Client::new(player));
+        self.view = Some(Client::new(player));
     }
 
     pub(super) fn player(&self) -> Option<Id> {
-        self.client.as_ref().map(Client::viewer)
+        self.view.as_ref().map(Client::viewer)
     }
 
     pub(super) fn ask(&mut self, request: Request) {
@@ -72,8 +73,8 @@ impl Line {
     }
 
     pub(super) fn tell(&mut self, world: &World, bulletin: &Bulletin, refusals: &Refusals) {
-        let Some(client) = self.client.as_mut().filter(|_| !self.link.is_closed()) else { return };
-        let (player, clock) = (client.viewer(), world.resource::<Clock>());
+        let Some(view) = self.view.as_mut().filter(|_| !self.link.is_closed()) else { return };
+        let (player, clock) = (view.viewer(), world.resource::<Clock>());
         let entity = world.resource::<Ids>().entity(player);
         let Some(session) = entity.and_then(|entity| world.get::<Session>(entity)) else {
             return self
@@ -94,15 +95,15 @@ impl Line {
                 messages_per_s: self.link.limits.messages_per_s,
                 silence_s: self.link.limits.silence_s,
                 chunk_size: world.get_resource().map(ChunkSettings::size),
-                nodes: std::mem::take(&mut self.pass.nodes),
+                nodes: std::mem::take(&mut self.guard.nodes),
             }));
         }
-        let messages = drop_idle_worlds(bulletin.messages(client));
+        let messages = drop_idle_worlds(bulletin.messages(view));
         let refused = refusals.after(&self.link.identity.player, self.last_refusal);
         if let Some((number, _)) = refused.last() {
             self.last_refusal = *number;
         }
-        let digest = self.link.wants_digests.then(|| bulletin.digest(client)).flatten();
+        let digest = self.link.wants_digests.then(|| bulletin.digest(view)).flatten();
         self.link.send(&Reply::Update(Update { tick, done, refused, messages, digest }));
     }
 }

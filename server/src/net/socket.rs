@@ -15,9 +15,9 @@ use tokio_tungstenite::tungstenite::error::ProtocolError;
 use super::heartbeat::Heartbeat;
 use super::meter::OVER_QUOTA;
 use super::{FAREWELL, Shared, access};
-use crate::allowance::Allowance;
 use crate::limits::{Limits, seconds};
-use crate::link::{Call, Door, Link, Queued};
+use crate::link::{ConnectionEvent, Link, Queued, SessionSender};
+use crate::token_bucket::TokenBucket;
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
 
 enum End {
@@ -34,7 +34,7 @@ fn close(code: Code, reason: impl std::fmt::Display) -> End {
 struct Reader<'a> {
     stream: SplitStream<WebSocket>,
     limits: &'a Limits,
-    allowance: Allowance,
+    rate_limit: TokenBucket,
     /// That of the latest message.
     encoding: Encoding,
     heartbeat: &'a Heartbeat,
@@ -49,7 +49,7 @@ impl Reader<'_> {
             if matches!(&message, Message::Pong(payload) if self.heartbeat.take_pong(payload)) {
                 continue;
             }
-            if !self.allowance.take(1) {
+            if !self.rate_limit.take(1) {
                 return Err(self.flood());
             }
             self.encoding = match &message {
@@ -84,7 +84,7 @@ impl Reader<'_> {
     }
 
     /// Passes requests on to the tick.
-    async fn listen(&mut self, link: &Arc<Link>, door: &Door) -> End {
+    async fn listen(&mut self, link: &Arc<Link>, sender: &SessionSender) -> End {
         loop {
             let request = match self.next().await {
                 Ok(Request::Hello(_)) => return close(Code::Malformed, "a client says hello once"),
@@ -97,7 +97,7 @@ impl Reader<'_> {
                     format_args!("at most {} requests wait for a tick", self.limits.waiting),
                 );
             }
-            _ = door.send((link.clone(), Call::Asked(request)));
+            _ = sender.send((link.clone(), ConnectionEvent::Asked(request)));
         }
     }
 }
@@ -169,16 +169,16 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     let (limits, (mut sink, stream)) = (&shared.settings.limits, socket.split());
     let rate = f64::from(limits.messages_per_s);
     let heartbeat = &Heartbeat::default();
-    let allowance = Allowance::new(rate, 2.0 * rate);
-    let mut reader = Reader { stream, limits, allowance, encoding: Encoding::Json, heartbeat };
+    let rate_limit = TokenBucket::new(rate, 2.0 * rate);
+    let mut reader = Reader { stream, limits, rate_limit, encoding: Encoding::Json, heartbeat };
     let (end, encoding, mut last_words) = match greet(&mut reader, &shared).await {
         Err(end) => (end, reader.encoding, Vec::new()),
         Ok((link, mut outbox)) => {
-            let mut door = None;
+            let mut sender = None;
             let listen = async {
-                door = shared.entrance.enter(&link).await;
-                let Some(door) = &door else { return End::Closed(link.until_closed().await) };
-                reader.listen(&link, door).await
+                sender = shared.router.enter(&link).await;
+                let Some(sender) = &sender else { return End::Closed(link.until_closed().await) };
+                reader.listen(&link, sender).await
             };
             let end = tokio::select! {
                 end = listen => end,
@@ -190,8 +190,11 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
                     End::Closed(link.until_closed().await)
                 }
             };
-            _ = door.map(|door| {
-                door.send((link.clone(), Call::Ended { is_clean: matches!(end, End::Left) }))
+            _ = sender.map(|sender| {
+                sender.send((
+                    link.clone(),
+                    ConnectionEvent::Ended { is_clean: matches!(end, End::Left) },
+                ))
             });
             let unsent = std::iter::from_fn(|| outbox.try_recv().ok());
             (end, link.encoding, unsent.map(|queued| queued.bytes).collect())

@@ -2,7 +2,7 @@
 //! after it.
 
 mod chunks;
-mod line;
+mod client;
 mod refusals;
 
 use std::collections::{BTreeMap, HashSet};
@@ -19,30 +19,30 @@ use farwater::sync::{Feed, Join, Leave, Received, Session};
 use rayon::prelude::*;
 
 use self::chunks::Chunks;
-use self::line::Line;
+use self::client::ClientState;
 pub(crate) use self::refusals::{RefusalChanges, Refusals};
 use crate::identity::Right;
 use crate::limits::{Limits, seconds};
-use crate::link::{Call, Link, Pass};
+use crate::link::{ConnectionEvent, ConnectionGuard, Link};
 use crate::metrics::Metrics;
 use crate::wire::{Closed, Code, Command, Request};
 
 /// A player who is in the world, or is about to be.
-struct Seat {
+struct PlayerSlot {
     /// `None` until the tick on which they join.
     player: Option<Id>,
     /// The number of their latest command that a tick has had.
     taken: u64,
-    line: Option<Line>,
+    client: Option<ClientState>,
     /// That of their latest connection, until it expires.
     right: Right,
-    /// When they leave, unless they have a line.
+    /// When the player leaves, unless a client is connected by then.
     leaves_at: Instant,
 }
 
-impl Seat {
+impl PlayerSlot {
     fn new(player: Option<Id>, taken: u64, leaves_at: Instant) -> Self {
-        Self { player, taken, line: None, right: Right::Player, leaves_at }
+        Self { player, taken, client: None, right: Right::Player, leaves_at }
     }
 }
 
@@ -52,7 +52,7 @@ enum Awaited {
     Command(u64),
 }
 
-/// Whether a player who has connected belongs in this house.
+/// Whether a player who has connected belongs in this simulation.
 pub(crate) enum Verdict {
     Here,
     /// Not before a later tick.
@@ -60,12 +60,13 @@ pub(crate) enum Verdict {
     Elsewhere(Closed),
 }
 
-pub(crate) struct House {
-    calls: Receiver<(Arc<Link>, Call)>,
-    /// Those that have been gathered, and that no tick has taken.
-    waiting: Vec<(Arc<Link>, Call)>,
+/// The players of one simulation, and their connections. It lives on the tick's thread.
+pub(crate) struct Sessions {
+    events: Receiver<(Arc<Link>, ConnectionEvent)>,
+    /// The events that have been gathered, and that no tick has taken.
+    waiting: Vec<(Arc<Link>, ConnectionEvent)>,
     /// By the player's name.
-    seats: BTreeMap<String, Seat>,
+    slots: BTreeMap<String, PlayerSlot>,
     /// Each with the index of its order in this tick.
     awaited: Vec<(usize, Arc<Link>, Awaited)>,
     pub(crate) refusals: Refusals,
@@ -85,13 +86,16 @@ fn client_join(player: &str, right: Right) -> Join {
     join
 }
 
-/// The seat that `link` has, unless a later one has taken it.
-fn seat_of<'a>(seats: &'a mut BTreeMap<String, Seat>, link: &Arc<Link>) -> Option<&'a mut Seat> {
-    let seat = seats.get_mut(&link.identity.player)?;
-    seat.line.as_ref().is_some_and(|line| Arc::ptr_eq(&line.link, link)).then_some(seat)
+/// The slot of `link`'s player, unless a later connection has taken it.
+fn slot_of<'a>(
+    slots: &'a mut BTreeMap<String, PlayerSlot>,
+    link: &Arc<Link>,
+) -> Option<&'a mut PlayerSlot> {
+    let slot = slots.get_mut(&link.identity.player)?;
+    slot.client.as_ref().is_some_and(|client| Arc::ptr_eq(&client.link, link)).then_some(slot)
 }
 
-impl House {
+impl Sessions {
     pub(crate) fn check_game(simulation: &Simulation) -> Result<(), Error> {
         let cause = "this game cannot be served; add `farwater::sync::feature` to it";
         simulation.order(&Join::new("", false)).map(drop).map_err(|_| Error::input(cause))
@@ -100,14 +104,14 @@ impl House {
     /// Players who are in the world already get the usual time to come back.
     pub(crate) fn new(
         simulation: &Simulation,
-        calls: Receiver<(Arc<Link>, Call)>,
+        events: Receiver<(Arc<Link>, ConnectionEvent)>,
         limits: &Limits,
         metrics: Arc<Metrics>,
     ) -> Result<Self, Error> {
-        let mut house = Self {
-            calls,
+        let mut sessions = Self {
+            events,
             waiting: Vec::new(),
-            seats: BTreeMap::new(),
+            slots: BTreeMap::new(),
             awaited: Vec::new(),
             refusals: Refusals::default(),
             feed: Feed::default(),
@@ -115,47 +119,49 @@ impl House {
             linger: seconds(limits.linger_s),
             metrics,
         };
-        house.count_heads(simulation);
-        Ok(house)
+        sessions.reconcile_players(simulation);
+        Ok(sessions)
     }
 
-    /// Finds the players who have come or gone by other ways than this house's door.
-    pub(crate) fn count_heads(&mut self, simulation: &Simulation) {
-        let is_in =
-            |seat: &Seat| seat.player.is_some_and(|id| simulation.get::<Session>(id).is_some());
-        self.seats.retain(|_, seat| seat.line.is_some() || is_in(seat));
+    /// Matches the player slots to the world, where a scenario or a hand-off may have added or removed players.
+    pub(crate) fn reconcile_players(&mut self, simulation: &Simulation) {
+        let is_in = |slot: &PlayerSlot| {
+            slot.player.is_some_and(|id| simulation.get::<Session>(id).is_some())
+        };
+        self.slots.retain(|_, slot| slot.client.is_some() || is_in(slot));
         let leaves_at = Instant::now() + self.linger;
         for (id, session) in simulation.world().all_with::<Session>() {
-            if session.is_client() && !self.seats.contains_key(session.player()) {
-                let seat = Seat::new(Some(id), session.done(), leaves_at);
-                self.seats.insert(session.player().to_owned(), seat);
+            if session.is_client() && !self.slots.contains_key(session.player()) {
+                let slot = PlayerSlot::new(Some(id), session.done(), leaves_at);
+                self.slots.insert(session.player().to_owned(), slot);
             }
         }
     }
 
     /// Takes in what clients have sent so far, and returns the players who want to join.
     pub(crate) fn gather(&mut self) -> Vec<String> {
-        self.waiting.extend(self.calls.try_iter());
-        let arrived = self.waiting.iter().filter(|(_, call)| matches!(call, Call::Arrived(_)));
+        self.waiting.extend(self.events.try_iter());
+        let arrived =
+            self.waiting.iter().filter(|(_, event)| matches!(event, ConnectionEvent::Arrived(_)));
         arrived.map(|(link, _)| link.identity.player.clone()).collect()
     }
 
     /// Makes plain players of the operators whose tokens have expired.
     fn end_expired_rights(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        for (name, seat) in self.seats.iter_mut().filter(|(_, seat)| seat.right.has_expired()) {
-            seat.right = Right::Player;
-            let session = seat.player.and_then(|player| simulation.get::<Session>(player));
+        for (name, slot) in self.slots.iter_mut().filter(|(_, slot)| slot.right.has_expired()) {
+            slot.right = Right::Player;
+            let session = slot.player.and_then(|player| simulation.get::<Session>(player));
             if session.is_some_and(Session::is_operator) {
-                simulation.send(&client_join(name, seat.right))?;
+                simulation.send(&client_join(name, slot.right))?;
             }
         }
         Ok(())
     }
 
     fn drop_confirmed_refusals(&mut self) {
-        for line in self.seats.values().flat_map(|seat| &seat.line) {
-            let confirmed = line.link.confirmed_refusal.load(Relaxed);
-            self.refusals.remove(&line.link.identity.player, ..=confirmed);
+        for client in self.slots.values().flat_map(|slot| &slot.client) {
+            let confirmed = client.link.confirmed_refusal.load(Relaxed);
+            self.refusals.remove(&client.link.identity.player, ..=confirmed);
         }
     }
 
@@ -169,67 +175,72 @@ impl House {
         self.end_expired_rights(simulation)?;
         self.drop_confirmed_refusals();
         let (mut received, mut joining, now) = (Received::default(), Vec::new(), Instant::now());
-        self.seats.values_mut().flat_map(|seat| &mut seat.line).for_each(|line| line.commands = 0);
-        // Once one call of a link has to wait, so do all its later ones.
+        self.slots
+            .values_mut()
+            .flat_map(|slot| &mut slot.client)
+            .for_each(|client| client.commands = 0);
+        // Once one event of a link has to wait, so do all its later ones.
         let mut held = HashSet::new();
-        for (link, call) in std::mem::take(&mut self.waiting) {
-            let seat = seat_of(&mut self.seats, &link);
-            let must_wait = match (&call, seat.as_ref().and_then(|seat| seat.line.as_ref())) {
+        for (link, event) in std::mem::take(&mut self.waiting) {
+            let slot = slot_of(&mut self.slots, &link);
+            let must_wait = match (&event, slot.as_ref().and_then(|slot| slot.client.as_ref())) {
                 _ if held.contains(&Arc::as_ptr(&link)) => true,
-                (Call::Arrived(_), _) => {
+                (ConnectionEvent::Arrived(_), _) => {
                     matches!(verdict(&link.identity.player), Verdict::OnTheWay)
                 }
-                (_, Some(line)) if !line.has_joined() => true,
-                (Call::Asked(Request::Command(_)), Some(line)) => {
+                (_, Some(client)) if !client.has_joined() => true,
+                (ConnectionEvent::Asked(Request::Command(_)), Some(client)) => {
                     // Each of this tick's commands may yet be refused.
-                    let at_stake = line.commands as usize + 1;
-                    line.commands == link.limits.commands_per_tick
+                    let at_stake = client.commands as usize + 1;
+                    client.commands == link.limits.commands_per_tick
                         || !self.refusals.have_room(&link.identity.player, at_stake)
                 }
                 _ => false,
             };
-            match (call, seat) {
-                (call, _) if must_wait => {
+            match (event, slot) {
+                (event, _) if must_wait => {
                     held.insert(Arc::as_ptr(&link));
-                    self.waiting.push((link, call));
+                    self.waiting.push((link, event));
                 }
-                (Call::Arrived(_pass), _)
+                (ConnectionEvent::Arrived(_guard), _)
                     if let Verdict::Elsewhere(way) = verdict(&link.identity.player) =>
                 {
                     link.close(way)
                 }
-                (Call::Arrived(pass), _) => {
-                    self.seat(pass);
+                (ConnectionEvent::Arrived(guard), _) => {
+                    self.connect(guard);
                     joining.push(link);
                 }
                 (_, None) => {}
-                (Call::Asked(request), Some(seat)) => {
+                (ConnectionEvent::Asked(request), Some(slot)) => {
                     link.waiting.fetch_sub(1, Relaxed);
                     match request {
                         // A repeat has had its tick.
-                        Request::Command(command) if command.number <= seat.taken => {}
+                        Request::Command(command) if command.number <= slot.taken => {}
                         Request::Command(command) => {
-                            seat.taken = command.number;
-                            seat.line.iter_mut().for_each(|line| line.commands += 1);
-                            received.0.extend(seat.player.map(|player| (player, command.number)));
-                            self.pass_on(command, link, simulation);
+                            slot.taken = command.number;
+                            slot.client.iter_mut().for_each(|client| client.commands += 1);
+                            received.0.extend(slot.player.map(|player| (player, command.number)));
+                            self.submit_command(command, link, simulation);
                         }
-                        request => seat.line.iter_mut().for_each(|line| line.ask(request.clone())),
+                        request => {
+                            slot.client.iter_mut().for_each(|client| client.ask(request.clone()))
+                        }
                     }
                 }
-                (Call::Ended { is_clean }, Some(seat)) => {
-                    self.chunks.release(seat.line.take());
-                    seat.leaves_at = if is_clean { now } else { now + self.linger };
+                (ConnectionEvent::Ended { is_clean }, Some(slot)) => {
+                    self.chunks.release(slot.client.take());
+                    slot.leaves_at = if is_clean { now } else { now + self.linger };
                 }
             }
         }
         if !received.0.is_empty() {
             simulation.send(&received)?;
         }
-        for (_, seat) in
-            self.seats.extract_if(.., |_, seat| seat.line.is_none() && seat.leaves_at <= now)
+        for (_, slot) in
+            self.slots.extract_if(.., |_, slot| slot.client.is_none() && slot.leaves_at <= now)
         {
-            let player = seat.player.filter(|player| simulation.get::<Session>(*player).is_some());
+            let player = slot.player.filter(|player| simulation.get::<Session>(*player).is_some());
             player.map_or(Ok(()), |player| simulation.send(&Leave::new(player)))?;
         }
         for link in joining.into_iter().filter(|link| !link.is_closed()) {
@@ -240,41 +251,44 @@ impl House {
         Ok(())
     }
 
-    fn seat(&mut self, pass: Pass) {
-        let new = || Seat::new(None, 0, Instant::now());
-        let seat = self.seats.entry(pass.link.identity.player.clone()).or_insert_with(new);
-        seat.right = pass.link.identity.right;
-        let earlier = seat.line.replace(Line::new(pass));
+    fn connect(&mut self, guard: ConnectionGuard) {
+        let new = || PlayerSlot::new(None, 0, Instant::now());
+        let slot = self.slots.entry(guard.link.identity.player.clone()).or_insert_with(new);
+        slot.right = guard.link.identity.right;
+        let earlier = slot.client.replace(ClientState::new(guard));
         self.dismiss(earlier, Closed::new(Code::Replaced, "this player has connected again"));
     }
 
-    fn dismiss(&mut self, line: Option<Line>, why: Closed) {
-        line.iter().zip([why]).for_each(|(line, why)| line.link.close(why));
-        self.chunks.release(line);
+    fn dismiss(&mut self, client: Option<ClientState>, why: Closed) {
+        if let Some(client) = &client {
+            client.link.close(why);
+        }
+        self.chunks.release(client);
     }
 
-    /// For a player whom another house is about to have.
+    /// Sends the client of a player who is leaving for another area on to that area.
     pub(crate) fn send_on(&mut self, player: &str, way: Closed) {
-        let line = self.seats.remove(player).and_then(|seat| seat.line);
-        self.dismiss(line, way);
+        let client = self.slots.remove(player).and_then(|slot| slot.client);
+        self.dismiss(client, way);
         self.refusals.hand_over(player);
     }
 
     /// Closes every link that has come to it.
     pub(crate) fn shut(&mut self, why: &Closed) {
         self.gather();
-        let seated = self.seats.values().flat_map(|seat| &seat.line).map(|line| &line.link);
-        seated
+        let connected =
+            self.slots.values().flat_map(|slot| &slot.client).map(|client| &client.link);
+        connected
             .chain(self.waiting.iter().map(|(link, _)| link))
             .for_each(|link| link.close(why.clone()));
     }
 
     /// Connected or lingering.
     pub(crate) fn players(&self) -> usize {
-        self.seats.values().filter(|seat| seat.player.is_some()).count()
+        self.slots.values().filter(|slot| slot.player.is_some()).count()
     }
 
-    fn pass_on(&mut self, command: Command, link: Arc<Link>, simulation: &mut Simulation) {
+    fn submit_command(&mut self, command: Command, link: Arc<Link>, simulation: &mut Simulation) {
         let (Command { number, name, value }, index) = (command, simulation.pending_orders().len());
         // By name, so that it is refused if the entity has gone by its turn.
         let sender = Value::Text(Session::entity_name(&link.identity.player));
@@ -310,15 +324,15 @@ impl House {
     }
 
     fn admit(&mut self, link: &Arc<Link>, refusal: Option<&str>, simulation: &Simulation) {
-        let Some(seat) = seat_of(&mut self.seats, link) else { return };
+        let Some(slot) = slot_of(&mut self.slots, link) else { return };
         let player = simulation.ids().named(&Session::entity_name(&link.identity.player));
         match player
             .and_then(|id| Some((id, simulation.get::<Session>(id)?)))
             .filter(|_| refusal.is_none())
         {
             Some((player, session)) => {
-                (seat.player, seat.taken) = (Some(player), session.done());
-                seat.line.iter_mut().for_each(|line| line.join(player));
+                (slot.player, slot.taken) = (Some(player), session.done());
+                slot.client.iter_mut().for_each(|client| client.join(player));
                 // A player who has started anew numbers their commands from 1 again.
                 let unused = (Bound::Excluded(session.done()), Bound::Unbounded);
                 self.refusals.remove(&link.identity.player, unused);
@@ -333,7 +347,7 @@ impl House {
                 } else {
                     removed
                 });
-                seat.line = None;
+                slot.client = None;
             }
         }
     }
@@ -342,14 +356,14 @@ impl House {
     pub(crate) fn publish(&mut self, simulation: &Simulation) {
         let world = simulation.world();
         let bulletin = self.feed.update(world);
-        let mut lines =
-            Vec::from_iter(self.seats.values_mut().filter_map(|seat| seat.line.as_mut()));
+        let mut clients =
+            Vec::from_iter(self.slots.values_mut().filter_map(|slot| slot.client.as_mut()));
         let refusals = &self.refusals;
-        lines
+        clients
             .par_iter_mut()
             .with_min_len(64)
-            .for_each(|line| line.tell(world, &bulletin, refusals));
-        lines.into_iter().for_each(|line| self.chunks.serve(line, world));
+            .for_each(|client| client.tell(world, &bulletin, refusals));
+        clients.into_iter().for_each(|client| self.chunks.serve(client, world));
         self.chunks.send_edits(world);
     }
 }

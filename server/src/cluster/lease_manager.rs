@@ -10,10 +10,10 @@ use farwater::Error;
 use farwater::sim::Notice;
 
 use super::area;
+use super::area_log::AreaLease;
 use super::database::{Database, Fault};
-use super::ledger::Tenure;
-use super::node::Common;
-use super::roll::{Post, Roll};
+use super::membership::{AreaAssignment, Membership};
+use super::node::NodeContext;
 use crate::limits::seconds;
 
 const RENEWALS_PER_LEASE: u32 = 6;
@@ -25,8 +25,9 @@ struct Worker<'s> {
     thread: ScopedJoinHandle<'s, Result<(), Error>>,
 }
 
-pub(super) struct Warden<'s, 'e> {
-    common: &'e Common<'e>,
+/// Renews a node's lease, and starts and stops the threads of its areas.
+pub(super) struct LeaseManager<'s, 'e> {
+    context: &'e NodeContext<'e>,
     scope: &'s Scope<'s, 'e>,
     database: Database,
     workers: BTreeMap<String, Worker<'s>>,
@@ -38,17 +39,24 @@ pub(super) struct Warden<'s, 'e> {
 }
 
 /// The name's last run may have been killed, so its lease gets the time to run out.
-pub(super) fn enrol(database: &mut Database, common: &Common, url: &str) -> Result<(), Error> {
+pub(super) fn enrol(
+    database: &mut Database,
+    context: &NodeContext,
+    url: &str,
+) -> Result<(), Error> {
     const ENROL: &str = "
         INSERT INTO farwater.nodes
         SELECT $1, $2, $3, clock_timestamp() + make_interval(secs => $4), false FROM farwater.world WHERE build = $5 AND digest = $6
         ON CONFLICT (name) DO UPDATE SET life = $2, url = $3, lease = excluded.lease, is_draining = false
         WHERE nodes.lease < clock_timestamp() RETURNING 1";
-    let (Common { name, life, edition, .. }, lease) =
-        (common, seconds(common.settings.limits.lease_s));
+    let (NodeContext { name, run_id, fingerprint, .. }, lease) =
+        (context, seconds(context.settings.limits.lease_s));
     let began = Instant::now();
     while database
-        .query(ENROL, &[name, life, &url, &lease.as_secs_f64(), &edition.build, &edition.digest])?
+        .query(
+            ENROL,
+            &[name, run_id, &url, &lease.as_secs_f64(), &fingerprint.build, &fingerprint.digest],
+        )?
         .is_empty()
     {
         if began.elapsed() > lease + Duration::from_secs(1) {
@@ -59,11 +67,14 @@ pub(super) fn enrol(database: &mut Database, common: &Common, url: &str) -> Resu
     Ok(())
 }
 
-impl<'s, 'e> Warden<'s, 'e> {
-    pub(super) fn new(common: &'e Common<'e>, scope: &'s Scope<'s, 'e>) -> Result<Self, Error> {
-        let (database, workers) = (Database::new(&common.address)?, BTreeMap::new());
+impl<'s, 'e> LeaseManager<'s, 'e> {
+    pub(super) fn new(
+        context: &'e NodeContext<'e>,
+        scope: &'s Scope<'s, 'e>,
+    ) -> Result<Self, Error> {
+        let (database, workers) = (Database::new(&context.address)?, BTreeMap::new());
         Ok(Self {
-            common,
+            context,
             scope,
             database,
             workers,
@@ -75,15 +86,15 @@ impl<'s, 'e> Warden<'s, 'e> {
     }
 
     fn lease(&self) -> Duration {
-        seconds(self.common.settings.limits.lease_s)
+        seconds(self.context.settings.limits.lease_s)
     }
 
     fn is_stopping(&self) -> bool {
-        self.common.deadline.get().is_some()
+        self.context.deadline.get().is_some()
     }
 
     fn stop(&mut self) {
-        if self.common.deadline.set(Instant::now() + LAST_WAIT).is_ok() {
+        if self.context.deadline.set(Instant::now() + LAST_WAIT).is_ok() {
             self.renewed_at = None;
         }
     }
@@ -107,13 +118,13 @@ impl<'s, 'e> Warden<'s, 'e> {
         should_stop.then(|| self.stop());
         match self.consult() {
             Ok(()) if std::mem::take(&mut self.is_cut_off) => {
-                self.common.tell(Notice::Note("the database is back".to_owned()))
+                self.context.tell(Notice::Note("the database is back".to_owned()))
             }
             Ok(()) => {}
             Err(fault) if fault.is_passing => {
                 self.claims_from = Instant::now() + self.lease() / 3;
                 if !std::mem::replace(&mut self.is_cut_off, true) {
-                    self.common
+                    self.context
                         .tell(Notice::Warning(format!("{}; trying again", Error::from(fault))));
                 }
             }
@@ -134,7 +145,7 @@ impl<'s, 'e> Warden<'s, 'e> {
             return Ok(());
         } else if self
             .database
-            .query(RENEW, &[&self.common.life, &lease.as_secs_f64(), &is_stopping])?
+            .query(RENEW, &[&self.context.run_id, &lease.as_secs_f64(), &is_stopping])?
             .is_empty()
         {
             self.fail(Error::input(
@@ -152,45 +163,61 @@ impl<'s, 'e> Warden<'s, 'e> {
             UPDATE farwater.areas SET owner = $3, epoch = epoch + 1 WHERE name = $1 AND epoch = $2
             AND NOT EXISTS (SELECT FROM farwater.nodes WHERE life = owner AND lease > clock_timestamp()) RETURNING 1";
         self.renew()?;
-        let (roll, Common { life, lobby, last_tick, metrics, .. }) =
-            (Roll::read(&mut self.database)?, self.common);
-        let is_over = last_tick.is_some_and(|last| roll.posts.iter().all(|post| post.tick >= last));
-        if is_over || roll.members.iter().any(|member| member.life == *life && member.is_draining) {
+        let (membership, NodeContext { run_id, player_router, last_tick, metrics, .. }) =
+            (Membership::read(&mut self.database)?, self.context);
+        let is_over = last_tick.is_some_and(|last| {
+            membership.assignments.iter().all(|assignment| assignment.tick >= last)
+        });
+        if is_over
+            || membership
+                .members
+                .iter()
+                .any(|member| member.run_id == *run_id && member.is_draining)
+        {
             self.stop();
         }
-        lobby.learn(roll.clone());
+        player_router.learn(membership.clone());
         if self.is_stopping() {
             return Ok(());
         }
         // This also finds a claim whose answer was lost.
-        roll.posts_of(*life).for_each(|post| self.start(post, post.epoch));
-        for post in roll.claims(*life) {
+        membership
+            .assignments_of(*run_id)
+            .for_each(|assignment| self.start(assignment, assignment.epoch));
+        for assignment in membership.claims(*run_id) {
             if self.claims_from <= Instant::now()
-                && !self.database.query(CLAIM, &[&post.area, &post.epoch, life])?.is_empty()
+                && !self
+                    .database
+                    .query(CLAIM, &[&assignment.area, &assignment.epoch, run_id])?
+                    .is_empty()
             {
-                self.start(post, post.epoch + 1);
+                self.start(assignment, assignment.epoch + 1);
             }
         }
-        let surplus =
-            roll.surplus(*life).into_iter().filter_map(|post| self.workers.get(&post.area));
+        let surplus = membership
+            .surplus(*run_id)
+            .into_iter()
+            .filter_map(|assignment| self.workers.get(&assignment.area));
         surplus.for_each(|worker| worker.is_released.store(true, Relaxed));
         self.workers.is_empty().then(|| metrics.expect_tick(Duration::ZERO));
         Ok(())
     }
 
     /// Unless a thread has it still, in any epoch.
-    fn start(&mut self, post: &Post, epoch: i64) {
-        if self.workers.contains_key(&post.area) {
+    fn start(&mut self, assignment: &AreaAssignment, epoch: i64) {
+        if self.workers.contains_key(&assignment.area) {
             return;
         }
-        let (common, is_released) = (self.common, Arc::new(AtomicBool::new(false)));
-        let (tenure, flag) =
-            (Tenure { area: post.area.clone(), life: common.life, epoch }, is_released.clone());
+        let (context, is_released) = (self.context, Arc::new(AtomicBool::new(false)));
+        let (area_lease, flag) = (
+            AreaLease { area: assignment.area.clone(), run_id: context.run_id, epoch },
+            is_released.clone(),
+        );
         let thread =
             std::thread::Builder::new().name("farwater-area".to_owned()).stack_size(8 << 20);
-        match thread.spawn_scoped(self.scope, move || area::run(common, &tenure, &flag)) {
+        match thread.spawn_scoped(self.scope, move || area::run(context, &area_lease, &flag)) {
             Ok(thread) => {
-                _ = self.workers.insert(post.area.clone(), Worker { is_released, thread })
+                _ = self.workers.insert(assignment.area.clone(), Worker { is_released, thread })
             }
             Err(error) => self.fail(Error::failure(error)),
         }
@@ -198,8 +225,9 @@ impl<'s, 'e> Warden<'s, 'e> {
 
     /// Whatever it still owns is then free at once.
     pub(super) fn leave(mut self) -> Result<(), Error> {
-        let left =
-            self.database.query("DELETE FROM farwater.nodes WHERE life = $1", &[&self.common.life]);
+        let left = self
+            .database
+            .query("DELETE FROM farwater.nodes WHERE life = $1", &[&self.context.run_id]);
         self.failure.map_or(left.map(drop).map_err(Error::from), Err)
     }
 }

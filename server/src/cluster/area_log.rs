@@ -9,13 +9,13 @@ use farwater::sync::handover::{Incoming, Outgoing};
 use tokio_postgres::Row;
 
 use super::database::{Database, Fault, Parameters};
-use crate::house::{RefusalChanges, Refusals};
+use crate::sessions::{RefusalChanges, Refusals};
 
 /// The right to run an area, until another node takes a later epoch.
 #[derive(Clone)]
-pub(super) struct Tenure {
+pub(super) struct AreaLease {
     pub(super) area: String,
-    pub(super) life: i64,
+    pub(super) run_id: i64,
     pub(super) epoch: i64,
 }
 
@@ -41,11 +41,12 @@ pub(super) struct Commit<'a> {
     pub(super) refusals: RefusalChanges,
 }
 
-pub(super) struct Ledger<'a> {
+/// One area's log, saves and hand-offs in the database, for the holder of its lease.
+pub(super) struct AreaLog<'a> {
     database: Database,
-    tenure: &'a Tenure,
+    area_lease: &'a AreaLease,
     node: &'a str,
-    edition: String,
+    fingerprint: String,
     give_up: &'a dyn Fn(&Fault, u32) -> bool,
     /// The area's latest, in the database.
     tick: i64,
@@ -59,15 +60,23 @@ macro_rules! fenced {
     };
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> AreaLog<'a> {
     pub(super) fn new(
         database: Database,
-        tenure: &'a Tenure,
+        area_lease: &'a AreaLease,
         node: &'a str,
-        edition: String,
+        fingerprint: String,
         give_up: &'a dyn Fn(&Fault, u32) -> bool,
     ) -> Self {
-        Self { database, tenure, node, edition, give_up, tick: 0, known_files: BTreeSet::new() }
+        Self {
+            database,
+            area_lease,
+            node,
+            fingerprint,
+            give_up,
+            tick: 0,
+            known_files: BTreeSet::new(),
+        }
     }
 
     fn ask(&mut self, sql: &'static str, parameters: Parameters) -> Result<Vec<Row>, Stop> {
@@ -76,18 +85,18 @@ impl<'a> Ledger<'a> {
     }
 
     fn ask_fenced(&mut self, sql: &'static str, more: Parameters) -> Result<Vec<Row>, Stop> {
-        let (Tenure { area, life, epoch }, tick) = (self.tenure, self.tick);
-        let fence: Parameters = &[area, life, epoch, &tick];
+        let (AreaLease { area, run_id, epoch }, tick) = (self.area_lease, self.tick);
+        let fence: Parameters = &[area, run_id, epoch, &tick];
         self.ask(sql, &[fence, more].concat())
     }
 
-    /// Takes `simulation` to the area's latest save and through its log. Returns whether this
-    /// edition made that save.
+    /// Takes `simulation` to the area's latest save and through its log. Returns whether a node
+    /// with this fingerprint made that save.
     pub(super) fn load(&mut self, simulation: &mut Simulation) -> Result<bool, Stop> {
         const SAVE: &str = "SELECT opening, edition FROM farwater.saves WHERE area = $1 ORDER BY tick DESC LIMIT 1";
         const LOG: &str =
             "SELECT entry FROM farwater.log WHERE area = $1 AND tick > $2 ORDER BY tick LIMIT 64";
-        let (area, edition) = (&self.tenure.area, self.edition.clone());
+        let (area, fingerprint) = (&self.area_lease.area, self.fingerprint.clone());
         let save = self.ask(SAVE, &[area])?.pop();
         match &save {
             Some(save) => Journal::load(save.get(0), simulation)?,
@@ -101,10 +110,11 @@ impl<'a> Ledger<'a> {
         {
             entries.iter().try_for_each(|row| Journal::redo(row.get(0), simulation))?;
         }
-        let files = self.ask("SELECT path FROM farwater.files WHERE edition = $1", &[&edition])?;
+        let files =
+            self.ask("SELECT path FROM farwater.files WHERE edition = $1", &[&fingerprint])?;
         (self.tick, self.known_files) =
             (simulation.tick().cast_signed(), files.iter().map(|row| row.get(0)).collect());
-        Ok(save.is_some_and(|save| save.get::<_, &str>(1) == edition))
+        Ok(save.is_some_and(|save| save.get::<_, &str>(1) == fingerprint))
     }
 
     /// What the next tick gets, or `None` while any area has yet to commit the latest.
@@ -167,7 +177,7 @@ impl<'a> Ledger<'a> {
         const KEEP: &str = "INSERT INTO farwater.files VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
         for (path, frame) in files {
             if self.known_files.insert(path.clone().into_bytes()) {
-                self.ask(KEEP, &[&self.edition.clone(), &path.as_bytes(), &frame])?;
+                self.ask(KEEP, &[&self.fingerprint.clone(), &path.as_bytes(), &frame])?;
             }
         }
         Ok(())
@@ -229,7 +239,7 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    /// Of its saves, the area keeps the latest, each edition's first, and one in `keep_every` ticks.
+    /// Of its saves, the area keeps the latest, each fingerprint's first, and one in `keep_every` ticks.
     pub(super) fn save(&mut self, opening: &[u8], keep_every: u64) -> Result<(), Stop> {
         const SAVE: &str = fenced!(
             "WITH own AS (SELECT name, tick FROM farwater.areas",
@@ -241,7 +251,7 @@ impl<'a> Ledger<'a> {
             ), $7 FROM own
             ON CONFLICT (area, tick) DO UPDATE SET edition = $5, is_kept = excluded.is_kept, opening = $7"
         );
-        self.ask_fenced(SAVE, &[&self.edition.clone(), &keep_every.cast_signed(), &opening])
+        self.ask_fenced(SAVE, &[&self.fingerprint.clone(), &keep_every.cast_signed(), &opening])
             .map(drop)
     }
 

@@ -9,7 +9,7 @@ use farwater::Error;
 use farwater::bevy_ecs::world::World;
 use farwater::sync::{Chunk, ChunkKey, Reach};
 
-use super::line::Line;
+use super::client::ClientState;
 use crate::link::Link;
 use crate::metrics::Metrics;
 use crate::wire::{Reply, Request};
@@ -88,44 +88,52 @@ impl Chunks {
         });
     }
 
-    /// Answers a line's requests, and takes back what it has left behind.
-    pub(super) fn serve(&mut self, line: &mut Line, world: &World) {
-        let Some(player) = line.player().filter(|_| line.chunks.len() + line.requests.len() > 0)
+    /// Answers a client's requests, and takes back the chunks that are now out of its range.
+    pub(super) fn serve(&mut self, client: &mut ClientState, world: &World) {
+        let Some(player) =
+            client.player().filter(|_| client.chunks.len() + client.requests.len() > 0)
         else {
             return;
         };
         let reach = Reach::of(player, world);
         for key in
-            line.chunks.extract_if(.., |key| !reach.as_ref().is_ok_and(|reach| reach.keeps(*key)))
+            client.chunks.extract_if(.., |key| !reach.as_ref().is_ok_and(|reach| reach.keeps(*key)))
         {
-            self.let_go(key, &line.link);
-            let link = line.link.clone();
+            self.let_go(key, &client.link);
+            let link = client.link.clone();
             self.later(move || {
                 link.send(&no_chunk(key, &Error::input("it has gone out of range")))
             });
         }
-        for request in std::mem::take(&mut line.requests) {
+        for request in std::mem::take(&mut client.requests) {
             match request {
                 Request::Chunk(key) => {
                     let allowed =
                         reach.as_ref().map_err(Error::clone).and_then(|reach| reach.check(key));
-                    if let Err(error) = allowed.and_then(|()| self.give(key, line, world)) {
-                        line.link.send(&no_chunk(key, &error));
+                    if let Err(error) = allowed.and_then(|()| self.give(key, client, world)) {
+                        client.link.send(&no_chunk(key, &error));
                     }
                 }
-                Request::Forget(key) if line.chunks.remove(&key) => self.let_go(key, &line.link),
+                Request::Forget(key) if client.chunks.remove(&key) => {
+                    self.let_go(key, &client.link)
+                }
                 _ => {}
             }
         }
     }
 
-    fn give(&mut self, key: ChunkKey, line: &mut Line, world: &World) -> Result<(), Error> {
-        let (link, most) = (line.link.clone(), line.link.limits.chunks);
+    fn give(
+        &mut self,
+        key: ChunkKey,
+        client: &mut ClientState,
+        world: &World,
+    ) -> Result<(), Error> {
+        let (link, most) = (client.link.clone(), client.link.limits.chunks);
         if link.making.load(Relaxed) >= MAX_MAKING {
             return Err(Error::input(format_args!(
                 "a client waits for at most {MAX_MAKING} chunks"
             )));
-        } else if line.chunks.len() >= most as usize && !line.chunks.contains(&key) {
+        } else if client.chunks.len() >= most as usize && !client.chunks.contains(&key) {
             return Err(Error::input(format_args!("a client holds at most {most} chunks")));
         }
         self.refresh(key, world);
@@ -138,7 +146,7 @@ impl Chunks {
             .entry(key)
             .or_insert(held)
             .holders
-            .extend(line.chunks.insert(key).then(|| link.clone()));
+            .extend(client.chunks.insert(key).then(|| link.clone()));
         link.making.fetch_add(1, Relaxed);
         self.metrics.chunks.inc();
         self.later(move || {
@@ -158,8 +166,10 @@ impl Chunks {
         }
     }
 
-    pub(super) fn release(&mut self, line: Option<Line>) {
-        line.iter()
-            .for_each(|line| line.chunks.iter().for_each(|key| self.let_go(*key, &line.link)));
+    pub(super) fn release(&mut self, client: Option<ClientState>) {
+        let Some(client) = client else { return };
+        for key in &client.chunks {
+            self.let_go(*key, &client.link);
+        }
     }
 }

@@ -10,14 +10,14 @@ use prometheus::IntGauge;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-use crate::allowance::Allowance;
 use crate::limits::Limits;
+use crate::token_bucket::TokenBucket;
 
 pub(super) const OVER_QUOTA: io::ErrorKind = io::ErrorKind::QuotaExceeded;
 
 pub(super) struct Metered {
     stream: TcpStream,
-    bytes: Allowance,
+    bytes: TokenBucket,
     connections: IntGauge,
 }
 
@@ -27,7 +27,7 @@ impl Metered {
         let per_second = with_framing * f64::from(limits.messages_per_s);
         connections.inc();
         let most = 2.0 * per_second + super::MAX_HEADER_BYTES as f64;
-        Self { stream, bytes: Allowance::new(per_second, most), connections }
+        Self { stream, bytes: TokenBucket::new(per_second, most), connections }
     }
 }
 

@@ -23,7 +23,7 @@ use tokio::time::{sleep, timeout};
 use self::meter::Metered;
 use crate::key::Key;
 use crate::limits::seconds;
-use crate::link::Entrance;
+use crate::link::SessionRouter;
 use crate::metrics::Metrics;
 use crate::{Closed, Settings};
 
@@ -43,12 +43,13 @@ struct Shared {
     /// Until it is set, no key makes an operator.
     key: Arc<OnceLock<Key>>,
     metrics: Arc<Metrics>,
-    entrance: Entrance,
-    /// Why the gate is shut, once it is.
+    router: SessionRouter,
+    /// Why the listener has shut, once it has.
     shut: watch::Receiver<Option<Closed>>,
 }
 
-pub(crate) struct Gate {
+/// Owns the port and the network thread. To drop it closes every connection.
+pub(crate) struct Listener {
     pub(crate) address: SocketAddr,
     key: Arc<OnceLock<Key>>,
     shut: watch::Sender<Option<Closed>>,
@@ -64,11 +65,11 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(4096)
 }
 
-impl Gate {
+impl Listener {
     pub(crate) fn open(
         settings: &Settings,
         metrics: Arc<Metrics>,
-        entrance: Entrance,
+        router: SessionRouter,
     ) -> Result<Self, Error> {
         // Where that fails, sockets run out sooner, and those who come then wait.
         _ = rlimit::increase_nofile_limit(u64::from(settings.limits.connections) + 256);
@@ -78,7 +79,7 @@ impl Gate {
             settings: settings.clone(),
             key: key.clone(),
             metrics,
-            entrance,
+            router,
             shut: watched,
         });
         // The caller may be in a runtime of its own, where another cannot start or end.
@@ -94,7 +95,7 @@ impl Gate {
             _ = ready.map_err(|error| bound.send(Err(error)));
         };
         let open = || {
-            let thread = std::thread::Builder::new().name("farwater-gate".to_owned()).spawn(run)?;
+            let thread = std::thread::Builder::new().name("farwater-net".to_owned()).spawn(run)?;
             Ok(Self {
                 address: address.recv().map_err(io::Error::other)??,
                 key,
@@ -125,7 +126,7 @@ impl Gate {
     }
 }
 
-impl Drop for Gate {
+impl Drop for Listener {
     fn drop(&mut self) {
         self.shut(Closed::stopping());
     }
@@ -135,7 +136,7 @@ impl Shared {
     async fn until_shut(&self) -> Closed {
         let why =
             self.shut.clone().wait_for(Option::is_some).await.ok().and_then(|why| why.clone());
-        why.expect("the gate outlives its thread")
+        why.expect("the listener outlives its thread")
     }
 }
 

@@ -3,14 +3,14 @@
 use std::time::Instant;
 
 /// Holds something to a rate, with some saved up for a burst.
-pub(crate) struct Allowance {
+pub(crate) struct TokenBucket {
     per_second: f64,
     most: f64,
     left: f64,
     as_of: Instant,
 }
 
-impl Allowance {
+impl TokenBucket {
     pub(crate) fn new(per_second: f64, most: f64) -> Self {
         Self { per_second, most, left: most, as_of: Instant::now() }
     }

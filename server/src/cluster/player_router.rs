@@ -1,0 +1,131 @@
+//! Sends each client that has said hello to its player's area, on this node or another.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::database::Database;
+use super::membership::Membership;
+use crate::link::{PendingClient, SessionSender};
+use crate::{Closed, Code};
+
+/// How long a client is held while its area has no owner.
+const PATIENCE: Duration = Duration::from_secs(15);
+const PAUSE: Duration = Duration::from_millis(25);
+
+#[derive(Default)]
+struct Known {
+    membership: Membership,
+    /// Of the areas that run here.
+    senders: BTreeMap<String, SessionSender>,
+}
+
+/// A node's routing table from players to areas, and from areas to nodes.
+pub(super) struct PlayerRouter {
+    run_id: i64,
+    url: String,
+    known: Mutex<Known>,
+}
+
+impl PlayerRouter {
+    pub(super) fn new(run_id: i64, url: String) -> Self {
+        Self { run_id, url, known: Mutex::default() }
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn learn(&self, membership: Membership) {
+        self.known().membership = membership;
+    }
+
+    pub(super) fn open(&self, area: &str, sender: SessionSender) {
+        self.known().senders.insert(area.to_owned(), sender);
+    }
+
+    pub(super) fn close(&self, area: &str) {
+        self.known().senders.remove(area);
+    }
+
+    /// Whether it is the first by name of those that run here.
+    pub(super) fn is_first(&self, area: &str) -> bool {
+        self.known().senders.keys().next().is_some_and(|first| first == area)
+    }
+
+    /// It may be out of date, as the node that it leads to looks again.
+    pub(super) fn way_to(&self, area: &str) -> Closed {
+        Closed::moved(self.known().membership.owner_of(area).map_or(&self.url, |owner| &owner.url))
+    }
+
+    /// For the clients of an area that this node no longer runs.
+    pub(super) fn elsewhere(&self) -> Closed {
+        let known = self.known();
+        let staying = known.membership.members.iter().filter(|member| !member.is_draining);
+        staying
+            .min_by_key(|member| member.run_id != self.run_id)
+            .map_or_else(Closed::stopping, |member| Closed::moved(&member.url))
+    }
+
+    /// Returns the client if it has to wait.
+    fn direct(&self, pending_client: PendingClient, area: &str) -> Option<PendingClient> {
+        let known = self.known();
+        match (known.senders.get(area), known.membership.owner_of(area)) {
+            (Some(sender), _) => {
+                let urls = known.membership.members.iter().map(|member| member.url.clone());
+                pending_client.admit(sender.clone(), urls.collect());
+            }
+            (None, Some(owner)) if owner.run_id != self.run_id && !owner.is_draining => {
+                pending_client.link.close(Closed::moved(&owner.url))
+            }
+            (None, _) => return Some(pending_client),
+        }
+        None
+    }
+
+    /// Returns when the listener has shut.
+    pub(super) fn run(
+        &self,
+        mut database: Database,
+        home: &str,
+        pending_clients: &Receiver<PendingClient>,
+    ) {
+        const FIND: &str = "SELECT name, area FROM farwater.players WHERE name = ANY($1)";
+        let mut waiting = Vec::<(PendingClient, Instant)>::new();
+        loop {
+            let first = match pending_clients.recv_timeout(PAUSE) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                first => first.ok(),
+            };
+            waiting.extend(
+                first
+                    .into_iter()
+                    .chain(pending_clients.try_iter())
+                    .map(|pending_client| (pending_client, Instant::now())),
+            );
+            for (pending_client, _) in
+                waiting.extract_if(.., |(_, since)| since.elapsed() > PATIENCE)
+            {
+                pending_client
+                    .link
+                    .close(Closed::new(Code::Stopping, "no node runs this player's area"));
+            }
+            let names = Vec::from_iter(
+                waiting.iter().map(|(pending_client, _)| &pending_client.link.identity.player),
+            );
+            let Some(Ok(rows)) = (!names.is_empty()).then(|| database.query(FIND, &[&names]))
+            else {
+                continue;
+            };
+            let areas =
+                BTreeMap::<&str, &str>::from_iter(rows.iter().map(|row| (row.get(0), row.get(1))));
+            let direct = |(pending_client, since): (PendingClient, Instant)| {
+                let area =
+                    areas.get(&*pending_client.link.identity.player).copied().unwrap_or(home);
+                Some((self.direct(pending_client, area)?, since))
+            };
+            waiting = waiting.into_iter().filter_map(direct).collect();
+        }
+    }
+}
