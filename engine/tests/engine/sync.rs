@@ -278,3 +278,17 @@ fn a_mirror_notices_a_lost_message() {
     let error = link.sync(&mut feed, simulation).iter().try_for_each(|message| late.apply(message));
     assert!(error.unwrap_err().message().ends_with("nothing has the index 0"));
 }
+
+#[test]
+fn the_default_player_is_an_actor_only_at_a_tick_that_sailing_can_run_at() {
+    for section in ["", "players.most = 5", "players.player.position = [1, 2]"] {
+        for (tick, is_actor) in [("200ms", true), ("16ms", false)] {
+            let mut playback = start(&format!("ticks = 1\nworld.tick = '{tick}'\n{section}"));
+            let simulation = playback.simulation_mut();
+            assert_eq!(order(simulation, "join", "{ player = 'ada' }"), None, "{tick} {section}");
+            let ada = simulation.find("@ada").unwrap();
+            let has = |component| simulation.read(ada, component).unwrap().is_some();
+            assert_eq!([has("actor"), has("visible")], [is_actor, !is_actor], "{tick} {section}");
+        }
+    }
+}

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use crate::Error;
 use crate::format::Value;
 use crate::math::{Position, Vector};
-use crate::sailing::Census;
-use crate::sim::{Game, Setup, check_table};
+use crate::sailing::{Census, ticks_per_cycle};
+use crate::sim::{Clock, Game, Setup, check_table};
 
 const MAX_PLAYERS: u32 = 100_000;
 
@@ -31,8 +31,8 @@ pub(crate) struct Players {
 
 impl Default for Players {
     fn default() -> Self {
-        let (most, player) = (Census::MAX_PLAYERS as u32, with_defaults(Vec::new()));
-        Self { most, player, vessel: None, zero: Position::ZERO }
+        let player = Value::Table(Vec::new());
+        Self { most: Census::MAX_PLAYERS as u32, player, vessel: None, zero: Position::ZERO }
     }
 }
 
@@ -50,16 +50,27 @@ impl Players {
     }
 }
 
-/// A player observes, and is an actor unless clients would see it anyway.
-fn with_defaults(mut fields: Vec<(String, Value)>) -> Value {
-    let has = |keys: &[&str]| fields.iter().any(|(key, _)| keys.contains(&key.as_str()));
-    let actor = ("actor", Value::table([("kind", "player".into())]));
-    let defaults = [
-        (!has(&["actor", "vessel", "visible"])).then_some(actor),
-        (!has(&["observer"])).then_some(("observer", Value::Table(Vec::new()))),
-    ];
-    fields.extend(defaults.into_iter().flatten().map(|(key, value)| (key.to_owned(), value)));
-    Value::Table(fields)
+/// A player observes, and can be seen: as an actor where sailing can run, and otherwise as `visible`.
+fn with_defaults(table: &Value, clock: &Clock) -> Result<Value, Error> {
+    let mut fields = table.fields()?.to_vec();
+    let empty = || Value::Table(Vec::new());
+    if ["actor", "vessel", "visible"].iter().all(|key| table.get(key).is_none()) {
+        fields.push(match ticks_per_cycle(clock) {
+            Ok(_) => ("actor".to_owned(), Value::table([("kind", "player".into())])),
+            Err(_) => ("visible".to_owned(), empty()),
+        });
+    }
+    if table.get("observer").is_none() {
+        fields.push(("observer".to_owned(), empty()));
+    }
+    Ok(Value::Table(fields))
+}
+
+/// For a scenario that has no `[players]`.
+fn add_defaults(setup: &mut Setup) -> Result<(), Error> {
+    let player = with_defaults(&setup.world().resource::<Players>().player, setup.clock())?;
+    setup.world_mut().resource_mut::<Players>().player = player;
+    Ok(())
 }
 
 fn check(table: &Value, given: &[&str], world: &World) -> Result<(), Error> {
@@ -78,13 +89,11 @@ fn load(Written { most, player, vessel }: Written, setup: &mut Setup) -> Result<
             return Err(Error::input(cause).under("vessel"));
         }
     }
-    if let Some(table) = player {
+    let table = player.as_ref().unwrap_or(&players.player);
+    players.player = with_defaults(table, setup.clock()).map_err(|error| error.under("player"))?;
+    if player.is_some() {
         let given: &[&str] = if vessel.is_some() { &["parent"] } else { &[] };
-        let read = |fields: &[_]| {
-            let table = with_defaults(fields.to_vec());
-            check(&table, given, world).map(|()| table)
-        };
-        players.player = table.fields().and_then(read).map_err(|error| error.under("player"))?;
+        check(&players.player, given, world).map_err(|error| error.under("player"))?;
     }
     let limit = if players.player.get("actor").is_some() { players.most } else { MAX_PLAYERS };
     (players.most, players.vessel) = (most.unwrap_or(players.most), vessel);
@@ -96,6 +105,6 @@ fn load(Written { most, player, vessel }: Written, setup: &mut Setup) -> Result<
 }
 
 pub(super) fn feature(game: &mut Game) {
-    game.cache::<Players>().section("players", load);
+    game.cache::<Players>().section("players", load).on_setup(add_defaults);
     game.entity_tables("players.player").entity_tables("players.vessel");
 }
