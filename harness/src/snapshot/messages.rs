@@ -25,7 +25,11 @@ impl Viewers {
         simulation: &Simulation,
         lines: &mut Vec<String>,
     ) -> Result<(), Error> {
-        if self.clients.is_empty() || !Feed::is_due(simulation.clock()) {
+        if self.clients.is_empty() {
+            return Ok(());
+        }
+        if !Feed::is_due(simulation.clock()) {
+            self.feed.listen(simulation.world());
             return Ok(());
         }
         let bulletin = self.feed.update(simulation.world());

@@ -3,6 +3,7 @@
 //! `check` starts its own program again, so this has no libtest: with `GAME` set it is that
 //! game's command line, and without, it runs the tests.
 
+mod beacon;
 mod boiler;
 mod crowds;
 mod games;
@@ -19,6 +20,7 @@ use std::process::{Command, ExitCode};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use self::beacon::a_snapshot_has_the_announced_events_of_every_tick;
 use self::crowds::{
     many_commands_are_extracted_to_a_file_and_shrink_back_to_text,
     shrink_drops_all_of_a_senders_commands_at_once, shrink_drops_the_entities_of_a_save,
@@ -342,6 +344,7 @@ fn main() -> ExitCode {
                 (game, "boiler" | "panicking boiler") => boiler::register(game, name != "boiler"),
                 (game, "sluggard" | "brisk") => sluggard::register(game, name == "sluggard"),
                 (game, "old" | "new") => versions::register(game, name == "new"),
+                (game, "beacon") => beacon::register(game),
                 (game, "aliased") => generations::register_aliased(game),
                 (game, name) if let Some(version) = name.strip_prefix("version ") => {
                     generations::register(game, version)
@@ -366,6 +369,7 @@ fn main() -> ExitCode {
         a_recording_stays_of_use_after_the_game_changes,
         the_fifth_version_of_a_game_reads_what_each_earlier_one_stored,
         an_expectation_may_use_an_alias,
+        a_snapshot_has_the_announced_events_of_every_tick,
         many_commands_are_extracted_to_a_file_and_shrink_back_to_text,
         shrink_drops_the_entities_of_a_save,
         shrink_drops_all_of_a_senders_commands_at_once,
