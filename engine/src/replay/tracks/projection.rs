@@ -18,6 +18,11 @@ const TOLERANCE_PERCENT: i128 = 3;
 /// A leg over less longitude is as long as its great circle to within 0.2%, at a true scale.
 const LONG_LEG: i128 = 10 * DEGREE;
 
+/// Tracks that spread over more longitude may be neighbours across 180°, so the map gets another edge.
+const WIDE: i128 = 270 * DEGREE;
+/// Tracks that spread over more longitude leave no room for an edge.
+const TOO_WIDE: i128 = 350 * DEGREE;
+
 /// The key `projection`.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -93,6 +98,17 @@ fn middle_longitude(samples: &[Sample]) -> i128 {
     west.midpoint(east)
 }
 
+/// The longitude opposite the widest gap between tracks, within half a turn of `near`.
+fn opposite_widest_gap(tracks: &[Track], near: i128) -> i128 {
+    let middles = tracks.iter().map(|track| middle_longitude(&track.samples).rem_euclid(TURN));
+    let mut middles = Vec::from_iter(middles);
+    middles.sort_unstable();
+    middles.extend(middles.first().map(|first| first + TURN));
+    let widest = middles.array_windows().max_by_key(|[west, east]| east - west);
+    let edge = widest.map_or(0, |[west, east]| west.midpoint(*east));
+    near + (edge - near).rem_euclid(TURN) - TURN / 2
+}
+
 fn is_close(length: i128, true_length: i128) -> bool {
     (length - true_length).abs() * 100 <= true_length * TOLERANCE_PERCENT
 }
@@ -101,21 +117,33 @@ fn is_close(length: i128, true_length: i128) -> bool {
 pub(super) struct FlatMap {
     /// Of that latitude, with 62 fraction bits.
     cosine: i64,
-    /// Each track is drawn within half a turn of this, so that tracks meet across 180°.
-    middle_longitude: i128,
+    /// Each track is drawn within half a turn of this, so that tracks meet across 180°. Without it,
+    /// each starts at its own longitude.
+    middle_longitude: Option<i128>,
 }
 
 impl FlatMap {
     fn new(tracks: &[Track], reference: &Sample) -> Self {
         let (_, cosine) = sphere::sin_cos(reference.place.lat_lon().unwrap_or_default().latitude);
-        let track = tracks.iter().find(|track| track.samples[0].time == reference.time);
-        let middle_longitude = track.map_or(0, |track| middle_longitude(&track.samples));
-        Self { cosine, middle_longitude }
+        let mut map = Self { cosine, middle_longitude: None };
+        if tracks.len() > 1 && map.width(tracks) > WIDE {
+            // The track with the earliest sample stays where it is.
+            let first = tracks.iter().find(|track| track.samples[0].time == reference.time);
+            let near = first.map_or(0, |track| middle_longitude(&track.samples));
+            map.middle_longitude = Some(opposite_widest_gap(tracks, near));
+        }
+        map
+    }
+
+    /// The degrees of longitude from the westmost sample on the map to the eastmost.
+    fn width(&self, tracks: &[Track]) -> i128 {
+        let [west, east] = range(tracks.iter().flat_map(|track| self.longitudes(&track.samples)));
+        east - west
     }
 
     /// The longitudes at which a track is drawn.
     fn longitudes(&self, samples: &[Sample]) -> impl Iterator<Item = i128> {
-        let offset = self.middle_longitude - middle_longitude(samples);
+        let offset = self.middle_longitude.map_or(0, |middle| middle - middle_longitude(samples));
         let turns = if offset.abs() > TURN / 2 { (offset + TURN / 2).div_euclid(TURN) } else { 0 };
         unwrapped_longitudes(samples).map(move |longitude| longitude + turns * TURN)
     }
@@ -143,9 +171,7 @@ impl FlatMap {
 
     /// Whether the map is true to within the tolerance wherever the tracks go.
     fn suits(&self, tracks: &[Track]) -> bool {
-        let [west, east] = range(tracks.iter().flat_map(|track| self.longitudes(&track.samples)));
-        // Tracks that are further apart on the map are nearer the other way round the Earth.
-        let is_narrow = tracks.len() == 1 || east - west <= TURN / 2;
+        let is_narrow = tracks.len() == 1 || self.width(tracks) <= TOO_WIDE;
         let suits = |track: &Track| {
             self.has_true_scale(&track.samples) && self.has_true_legs(&track.samples)
         };

@@ -84,3 +84,15 @@ fn a_leg_may_cross_a_pole_or_end_at_the_antipode() {
         assert!((speed(&world, "log") * 10.0 / haversine(from, to) - 1.0).abs() < 1e-6, "{csv}");
     }
 }
+
+#[test]
+fn tracks_round_the_equator_stay_flat_and_still_meet_at_180_degrees() {
+    let csv =
+        "id,time,lat,lon\nc,0,0,1\nc,9,0,1\na,1,0,179.99\na,9,0,180\nb,1,0,-179.99\nb,9,0,-180\n";
+    let mut world = open(csv, "").unwrap();
+    assert_at(&mut world, 9, "c", [DEGREE, 0.0, 0.0]);
+    assert!(distance(position(&world, "a"), position(&world, "b")) < 1e-6);
+
+    let far_apart = "id,time,lat,lon\na,0,0,100\na,9,0,100\nb,0,0,-100\nb,9,0,-100\n";
+    assert_at(&mut open(far_apart, "").unwrap(), 0, "b", [-100.0 * DEGREE, 0.0, 0.0]);
+}
