@@ -22,30 +22,28 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Each module uses only those before it: [`math`], [`format`](mod@format), [`sim`], [`space`],
-//! [`stream`], [`terrain`], [`voxel`], [`sailing`], [`sync`], [`replay`].
+//! This crate gathers `farwater-core` and, behind the cargo features `terrain` and `sailing`, the crates
+//! of those names. Both are on by default, and `standard` needs both.
 
-#[doc(hidden)]
-pub mod check;
-mod error;
-pub mod format;
-pub mod math;
-pub mod profile;
-pub mod replay;
-pub mod sailing;
-pub mod sim;
-pub mod space;
-#[cfg(feature = "sqlite")]
-pub mod store;
-pub mod stream;
 pub mod sync;
-pub mod terrain;
-pub mod voxel;
 
-pub use error::{Error, ErrorKind};
-pub use {bevy_ecs, glam};
+#[cfg(feature = "sqlite")]
+pub use farwater_core::store;
+pub use farwater_core::{
+    Error, ErrorKind, bevy_ecs, fixed, format, glam, host, math, profile, replay, sim, space,
+    stream, tooling, zone,
+};
+#[cfg(feature = "sailing")]
+#[doc(inline)]
+pub use farwater_sailing as sailing;
+#[cfg(feature = "terrain")]
+#[doc(inline)]
+pub use farwater_terrain as terrain;
+#[cfg(feature = "terrain")]
+pub use farwater_terrain::voxel;
 
-/// Every feature of the engine: space, streaming, terrain, voxels, sailing, sync and tracks.
+/// Space, streaming, terrain, voxels, sailing, sync and tracks. A later release adds nothing to it.
+#[cfg(feature = "sailing")]
 pub fn standard(game: &mut sim::Game) {
     game.add(space::feature).add(stream::feature).add(terrain::feature).add(voxel::feature);
     game.add(sailing::feature).add(sync::feature).add(replay::tracks::feature);
@@ -53,16 +51,16 @@ pub fn standard(game: &mut sim::Game) {
 
 /// What most games use. It also puts `bevy_ecs` in scope, where its derive macros look for it.
 pub mod prelude {
-    pub use bevy_ecs;
+    pub use crate::bevy_ecs;
     #[doc(no_inline)]
-    pub use bevy_ecs::prelude::{
+    pub use crate::bevy_ecs::prelude::{
         Added, Bundle, Changed, Commands, Component, Entity, Has, In, Or, Query, Res, ResMut,
         Resource, Result, With, Without, World,
     };
-
     pub use crate::math::{Angle, Fixed, Period, Position, Rotation, Vector, Velocity};
+    #[cfg(feature = "sailing")]
     pub use crate::sailing::{
-        Actor, ActorKind, Arrived, Heading, SailTo, Speed, Steer, Vessel, Walk,
+        Actor, ActorKind, Arrived, Heading, SailTo, Speed, Steer, Vessel, Walk, check_helm,
     };
     pub use crate::sim::{
         ById, Clock, Despawn, Events, Game, Id, Ids, Name, Orders, Phase, Refusal, Sent,
@@ -70,5 +68,5 @@ pub mod prelude {
     };
     pub use crate::space::{Index, LocalFrame, Origin};
     pub use crate::stream::Observer;
-    pub use crate::sync::{Audience, Joined, Left, OwnedBy, check_helm, check_owner};
+    pub use crate::sync::{Audience, Joined, Left, OwnedBy, check_owner};
 }

@@ -1,7 +1,8 @@
 //! Ctrl-C, SIGTERM and SIGHUP.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use farwater::Error;
 use signal_hook::consts::{SIGINT, SIGTERM};

@@ -15,31 +15,29 @@
 //! and [`scenario_tests!`] makes its scenarios part of `cargo test`.
 
 mod atomic_file;
+mod autosave;
 mod build_id;
 mod check;
 mod cli;
 mod commands;
 mod console;
 mod differences;
-mod engine;
 mod expect;
-mod extent;
-mod gltf;
+mod game_factory;
 mod input;
 mod interrupt;
-mod keeper;
-mod minimise;
 mod output;
-mod pace;
+#[cfg(feature = "pictures")]
 mod picture;
 mod profile;
+mod progress;
 mod quiet;
-mod reel;
 mod run;
-mod scenery;
 mod selection;
+mod shrink;
 mod snapshot;
 mod source;
+mod tick_cursor;
 mod tracy;
 mod view;
 

@@ -27,7 +27,9 @@ pub(crate) enum Kind {
     Recording,
     Scenario,
     Page,
+    #[cfg_attr(not(feature = "pictures"), expect(dead_code))]
     Picture,
+    #[cfg_attr(not(feature = "pictures"), expect(dead_code))]
     Model,
     Report,
 }

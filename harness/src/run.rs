@@ -7,8 +7,8 @@ use farwater::Error;
 use farwater::replay::{Playback, Recorder, Scenario};
 use farwater::sim::{Folder, Simulation};
 
-use crate::engine::Engine;
 use crate::expect::{Expectations, Verdict};
+use crate::game_factory::GameFactory;
 use crate::selection::Selection;
 
 pub(crate) struct Run<'a> {
@@ -21,21 +21,21 @@ pub(crate) struct Run<'a> {
 impl<'a> Run<'a> {
     /// Checks the whole scenario, and stands at tick 0.
     pub(crate) fn start(
-        engine: Engine,
+        factory: GameFactory,
         scenario: &'a Scenario,
         folder: &Path,
     ) -> Result<Self, Error> {
-        Self::resume(engine, scenario, folder, |_| Ok(()))
+        Self::resume(factory, scenario, folder, |_| Ok(()))
     }
 
     /// The same, from wherever `go_on` takes the simulation.
     pub(crate) fn resume(
-        engine: Engine,
+        factory: GameFactory,
         scenario: &'a Scenario,
         folder: &Path,
         go_on: impl FnOnce(&mut Simulation) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let mut playback = scenario.start(engine.builder().content(Folder::new(folder)))?;
+        let mut playback = scenario.start(factory.builder().content(Folder::new(folder)))?;
         let simulation = playback.simulation();
         let locate = |key| move |error: Error| scenario.locate(error.under(key));
         let expectations = Expectations::read(scenario.get("expect"), simulation, playback.ticks());

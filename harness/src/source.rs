@@ -3,19 +3,20 @@
 use std::path::Path;
 
 use farwater::Error;
-use farwater::replay::{Playback, Script};
+use farwater::replay::Playback;
 use farwater::sim::Folder;
+use farwater::tooling::Script;
 
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::input::Input;
 
-pub(crate) fn open(path: &Path, engine: Engine) -> Result<Script, Error> {
+pub(crate) fn open(path: &Path, factory: GameFactory) -> Result<Script, Error> {
     match Input::open(path, &[])? {
         Input::Scenario(scenario, folder) => {
-            Script::new(&scenario, Folder::new(folder), engine.builder())
+            Script::new(&scenario, Folder::new(folder), factory.builder())
         }
         Input::Recording(recording) => recording
-            .into_script(&engine.builder(), 0..=u64::MAX)
+            .into_script(&factory.builder(), 0..=u64::MAX)
             .map_err(|error| error.in_file(path.display())),
     }
 }

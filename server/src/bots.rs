@@ -1,14 +1,13 @@
-//! Players that sail and walk, to load a server and to check it.
+//! Many players on one thread, to load a server and to check its updates.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use farwater::Error;
-use farwater::math::{Position, Rng, Vector};
-use farwater::sailing::{Board, Heading, Speed, Steer, Walk};
-use farwater::sim::{Clock, Id};
-use farwater::space::Poses;
+use farwater::math::Rng;
+use farwater::sim::{Clock, Id, Order};
+use farwater::sync::Scene;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -16,6 +15,9 @@ use crate::{Closed, Code, Connection, Login, News, Secret, Update};
 
 /// How long a bot that has been connected tries to get back in.
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Picks a bot's next command, from what it sees, its own entity and its random numbers.
+pub type Behaviour = fn(&Scene, Id, &mut Rng) -> Option<Order>;
 
 /// What the bots do.
 #[derive(Clone, Debug)]
@@ -31,12 +33,21 @@ pub struct Plan {
     pub name: String,
     /// The server's, with which they make their own tokens.
     pub secret: Option<Secret>,
+    /// What each does after an update.
+    pub behaviour: Behaviour,
 }
 
 impl Plan {
-    /// For bots that are called `bot-1` and so on, and have no tokens.
+    /// For bots that are called `bot-1` and so on, have no tokens, and only watch.
     pub fn new(url: impl Into<String>, players: u32, ticks: u64) -> Self {
-        Self { url: url.into(), players, ticks, name: "bot".to_owned(), secret: None }
+        Self {
+            url: url.into(),
+            players,
+            ticks,
+            name: "bot".to_owned(),
+            secret: None,
+            behaviour: |_, _, _| None,
+        }
     }
 }
 
@@ -52,7 +63,7 @@ pub struct Report {
     pub updates: u64,
     /// Those of them that left the mirror wrong.
     pub mismatches: u64,
-    /// Commands that were refused, as when a bot tries to board from too far off.
+    /// Commands that were refused, as those of a random player often are.
     pub refused: u64,
     /// For each command, from its sending to the update that acknowledged it; in order of length.
     pub latencies: Vec<Duration>,
@@ -136,9 +147,11 @@ async fn play(
     login: Login,
     mut stopped: watch::Receiver<bool>,
 ) -> Report {
-    let dice = Clock::default().random("bot", Id::of(&name));
-    let (mut bot, mut connection) =
-        (Bot { dice, sent: VecDeque::new(), report: Report::default() }, None);
+    let rng = Clock::default().random("bot", Id::of(&name));
+    let (mut bot, mut connection) = (
+        Bot { behaviour: plan.behaviour, rng, sent: VecDeque::new(), report: Report::default() },
+        None,
+    );
     let whole = async {
         let connection = connection.insert(Connection::open(&plan.url, login).await?);
         bot.report.joined = 1;
@@ -159,8 +172,10 @@ async fn play(
     bot.report
 }
 
+/// One player, and what it has measured.
 struct Bot {
-    dice: Rng,
+    behaviour: Behaviour,
+    rng: Rng,
     /// The commands that have not been acknowledged, and when each was sent.
     sent: VecDeque<(u64, Instant)>,
     report: Report,
@@ -175,7 +190,7 @@ impl Bot {
                 news = connection.next() => news,
                 () = sleep_until(acts_at.unwrap_or_else(Instant::now)), if acts_at.is_some() => {
                     acts_at = None;
-                    let number = self.act(connection).ok().flatten();
+                    let number = self.act(connection);
                     self.sent.extend(number.map(|number| (number, Instant::now())));
                     continue;
                 }
@@ -189,7 +204,7 @@ impl Bot {
                         self.report.longest_gap = self.report.longest_gap.max(now - at);
                         acts_at =
                             Some(acts_at.map_or(
-                                now + (now - at).mul_f64(self.dice.unit().to_f64()),
+                                now + (now - at).mul_f64(self.rng.unit().to_f64()),
                                 |_| now,
                             ));
                     }
@@ -217,7 +232,7 @@ impl Bot {
     async fn get_back_in(&mut self, connection: &mut Connection) -> Result<(), Closed> {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            sleep(Duration::from_millis(100 + self.dice.below(400))).await;
+            sleep(Duration::from_millis(100 + self.rng.below(400))).await;
             match connection.reconnect().await {
                 Ok(()) => break,
                 Err(closed) if closed.is_passing() && Instant::now() < deadline => {}
@@ -228,38 +243,9 @@ impl Bot {
         Ok(())
     }
 
-    /// Aboard, it steers or strolls. On foot, it walks, and now and then boards what it sees.
-    fn act(&mut self, connection: &mut Connection) -> Result<Option<u64>, Error> {
-        let (scene, own, dice) = (connection.scene(), connection.player(), &mut self.dice);
-        let Some((pose, carrier)) = scene.local_pose(own) else { return Ok(None) };
-        let vessels: Vec<Id> = scene.vessels.values().map(|vessel| vessel.id).collect();
-        let deck = scene.worlds.get(&carrier).and_then(|world| world.deck.as_ref());
-        let helm = deck
-            .and_then(|deck| deck.helm())
-            .map(|[x, y]| Position::new(i64::from(x), i64::from(y), 0));
-        let sent = match if vessels.contains(&own) { Some(own) } else { carrier } {
-            Some(vessel) if vessel == own || dice.chance(1, 2) => {
-                match helm.filter(|at| *at != pose.position) {
-                    Some(helm) => connection.send("walk", &Walk::new(own, helm)),
-                    None => {
-                        let heading = Heading::wrapping(dice.range(0..=2047));
-                        let speed = Speed::from_halves(dice.range(1..=4) as u8).unwrap_or_default();
-                        connection.send(
-                            "steer",
-                            &Steer::new(vessel).with_heading(heading).with_speed(speed),
-                        )
-                    }
-                }
-            }
-            None if let Some(vessel) = dice.pick(&vessels).filter(|_| dice.chance(1, 4)) => {
-                connection.send("board", &Board::new(own, *vessel))
-            }
-            _ => {
-                let reach = if carrier.is_some() { 1 } else { 8 };
-                let step = Vector::new(dice.range(-reach..=reach), dice.range(-reach..=reach), 0);
-                connection.send("walk", &Walk::new(own, pose.position.saturating_add(step)))
-            }
-        };
-        sent.map(Some)
+    /// Sends the bot's next command, if it has one, and returns its number.
+    fn act(&mut self, connection: &mut Connection) -> Option<u64> {
+        let order = (self.behaviour)(connection.scene(), connection.player(), &mut self.rng)?;
+        connection.send(&order.name, &order.value).ok()
     }
 }

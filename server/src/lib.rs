@@ -23,7 +23,6 @@
 
 #![cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "only nodes send clients on"))]
 
-#[doc(hidden)]
 pub mod bots;
 mod client;
 #[cfg(feature = "postgres")]
@@ -32,6 +31,7 @@ mod identity;
 mod key;
 mod limits;
 mod link;
+mod live_world;
 mod metrics;
 mod net;
 mod pacer;
@@ -46,7 +46,7 @@ mod token;
 mod token_bucket;
 mod wire;
 
-pub use self::client::{Connection, Login, News};
+pub use self::client::{Connection, ConnectionOf, Login, News};
 pub use self::limits::Limits;
 pub use self::server::Server;
 pub use self::settings::{Page, Settings};

@@ -1,6 +1,7 @@
 //! Where a connection meets the tick. Neither side ever waits for the other.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Notify, mpsc, oneshot};
@@ -128,7 +129,7 @@ impl Link {
     /// be sent at all.
     pub(crate) fn send(&self, reply: &Reply) {
         let most = self.limits.backlog_bytes as usize;
-        match self.encoding.write(reply) {
+        match self.encoding.write_reply(reply) {
             _ if self.is_closed() => {}
             Ok(bytes) if self.backlog_bytes.fetch_add(bytes.len(), Relaxed) <= most => {
                 let last_refusal = match reply {

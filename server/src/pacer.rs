@@ -2,17 +2,21 @@
 
 use std::time::{Duration, Instant};
 
+use farwater::math::Period;
 use farwater::sim::{Clock, Simulation};
 
 use crate::metrics::AreaMetrics;
 
-/// Clients are told of the world no more often than this, in simulated seconds.
-const UPDATE_S: f64 = 0.05;
 /// A server that is further behind than this lets the time go, and does not race to make it up.
 const MAX_DEBT: Duration = Duration::from_secs(2);
 
+/// How many ticks it takes for this much of the world's time to pass. It is at least one.
+pub(crate) fn ticks_in(clock: &Clock, seconds: u32) -> u64 {
+    Period::from_ratio(seconds.into(), 1).map_or(1, |period| clock.ticks_in(period))
+}
+
+/// Keeps a simulation to real time.
 pub(crate) struct Pacer {
-    tick_s: f64,
     /// In real time.
     interval: Duration,
     due: Instant,
@@ -25,26 +29,12 @@ impl Pacer {
         let interval = Duration::from_secs_f64((tick_s / speed).min(1e9));
         metrics.set(clock.tick(), 0, 0);
         metrics.all.expect_tick(interval);
-        Self { tick_s, interval, due: Instant::now() + interval, metrics }
+        Self { interval, due: Instant::now() + interval, metrics }
     }
 
     /// For an area that others have been waiting for.
     pub(crate) fn overdue(self) -> Self {
         Self { due: Instant::now(), ..self }
-    }
-
-    fn ticks_to_cover(&self, seconds: f64) -> u64 {
-        // The division is inexact: three ticks of 1/60 s must count as 50 ms.
-        ((seconds / self.tick_s - 1e-6).ceil() as u64).max(1)
-    }
-
-    pub(crate) fn ticks_in(&self, simulated_seconds: u32) -> u64 {
-        self.ticks_to_cover(simulated_seconds.into())
-    }
-
-    /// Whether clients get an update after this tick.
-    pub(crate) fn is_told(&self, tick: u64) -> bool {
-        tick.is_multiple_of(self.ticks_to_cover(UPDATE_S))
     }
 
     pub(crate) fn until_due(&self) -> Duration {

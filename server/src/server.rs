@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use farwater::Error;
 use farwater::replay::{Ending, Playback, Scenario};
@@ -10,26 +10,19 @@ use farwater::sim::{Builder, Simulation};
 use farwater::store::Store;
 
 use crate::key::Key;
-use crate::limits::seconds;
 use crate::link::SessionRouter;
+use crate::live_world::{Backend, LiveWorld};
 use crate::metrics::Metrics;
 use crate::net::Listener;
-use crate::pacer::Pacer;
+use crate::pacer::{Pacer, ticks_in};
 use crate::segments::Segments;
 use crate::sessions::{Sessions, Verdict};
-use crate::{Closed, Page, Settings, refusal_notes};
+use crate::{Closed, Settings, refusal_notes};
 
 /// A world that clients can join. The caller's thread runs its ticks, and another the network.
 pub struct Server {
-    playback: Playback,
-    sessions: Sessions,
-    store: Option<Store>,
-    commit_every: Duration,
-    committed_at: Instant,
-    segments: Option<Segments>,
-    pacer: Pacer,
-    page: Option<Arc<dyn Page>>,
-    metrics: Arc<Metrics>,
+    world: LiveWorld,
+    files: LocalFiles,
     listener: Listener,
     failure: Option<Error>,
 }
@@ -69,13 +62,8 @@ impl Server {
         let store = store.transpose()?;
         let pacer = Pacer::new(simulation.clock(), settings.speed, metrics.of_area(None));
         let segments = settings.record.as_ref().map(|path| {
-            Segments::start(
-                path,
-                &scenario,
-                simulation,
-                &settings.build,
-                pacer.ticks_in(limits.segment_s),
-            )
+            let ticks = ticks_in(simulation.clock(), limits.segment_s);
+            Segments::start(path, &scenario, simulation, &settings.build, ticks)
         });
         let segments = segments.transpose()?;
         let mut sessions = Sessions::new(simulation, events, limits, metrics.clone())?;
@@ -85,15 +73,8 @@ impl Server {
             }
         }
         Ok(Self {
-            segments,
-            sessions,
-            playback,
-            store,
-            commit_every: seconds(limits.commit_s),
-            committed_at: Instant::now(),
-            pacer,
-            page: settings.page,
-            metrics,
+            world: LiveWorld::new(playback, sessions, pacer, &settings, metrics.clone()),
+            files: LocalFiles { store, segments, metrics },
             listener,
             failure: None,
         })
@@ -112,17 +93,17 @@ impl Server {
 
     /// The world as it is.
     pub fn simulation(&self) -> &Simulation {
-        self.playback.simulation()
+        self.world.playback.simulation()
     }
 
     /// The same, to hash, save or send the host's commands to. Only `step` may move it in time.
     pub fn simulation_mut(&mut self) -> &mut Simulation {
-        self.playback.simulation_mut()
+        self.world.playback.simulation_mut()
     }
 
     /// How long to wait before the next [`step`](Self::step), to keep to real time.
     pub fn until_next_tick(&self) -> Duration {
-        self.pacer.until_due()
+        self.world.pacer.until_due()
     }
 
     /// Runs a tick with what clients have sent, and tells them of it once it is durable.
@@ -131,60 +112,13 @@ impl Server {
     /// store holds none of them.
     pub fn step(&mut self) -> Result<(), Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        self.run_tick().inspect_err(|error| self.fail(error))
-    }
-
-    fn run_tick(&mut self) -> Result<(), Error> {
-        let (began, Self { playback, sessions, store, segments, metrics, .. }) =
-            (Instant::now(), &mut *self);
-        metrics.time("step", || {
-            playback.send_next()?;
-            let simulation = playback.simulation_mut();
-            sessions.gather();
-            sessions.before_tick(simulation, |_| Verdict::Here)?;
-            match segments {
-                Some(segments) => segments.step(simulation)?,
-                None => simulation.step()?,
-            }
-            sessions.after_tick(simulation);
-            let refusals = sessions.refusals.take_changes();
-            let Some(store) = store else { return Ok(()) };
-            refusal_notes::write(store, refusals);
-            store.log(simulation)
-        })?;
-        let is_told = self.pacer.is_told(self.simulation().tick());
-        if is_told {
-            self.publish()?;
-        }
-        self.metrics.tick_seconds.observe(began.elapsed().as_secs_f64());
-
-        let Self { playback, store, segments, metrics, .. } = self;
-        let simulation = playback.simulation_mut();
-        if let Some(segments) = segments.as_mut().filter(|_| is_told) {
-            metrics.time("record", || segments.flush(simulation))?;
-        }
-        if let Some(store) =
-            store.as_mut().filter(|_| is_told && self.committed_at.elapsed() >= self.commit_every)
-        {
-            metrics.time("commit", || store.commit(simulation))?;
-            self.committed_at = Instant::now();
-        }
-        self.page.iter().for_each(|page| metrics.time("page", || page.observe(simulation)));
-        self.pacer.end_tick(simulation, self.sessions.players());
-        Ok(())
-    }
-
-    fn publish(&mut self) -> Result<(), Error> {
-        let Self { playback, sessions, store, metrics, .. } = self;
-        store.as_mut().map_or(Ok(()), |store| metrics.time("flush", || store.flush()))?;
-        metrics.time("publish", || sessions.publish(playback.simulation()));
-        Ok(())
+        self.world.tick(&mut self.files).inspect_err(|error| self.fail(error))
     }
 
     fn fail(&mut self, error: &Error) {
         self.failure = Some(error.clone());
-        if let Some(segments) = self.segments.take() {
-            _ = segments.finish(self.playback.simulation(), &Ending::Failed(error.to_string()));
+        if let Some(segments) = self.files.segments.take() {
+            _ = segments.finish(self.simulation(), &Ending::Failed(error.to_string()));
         }
         self.listener.shut(Closed::failed());
     }
@@ -193,11 +127,81 @@ impl Server {
     /// have the usual time to come back when it is served again.
     pub fn stop(mut self) -> Result<Simulation, Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        let simulation = self.playback.simulation_mut();
-        let committed = self.store.as_mut().map_or(Ok(()), |store| store.commit(simulation));
-        let recorded =
-            self.segments.take().map_or(Ok(()), |it| it.finish(simulation, &Ending::Finished));
-        committed.and_then(|()| self.publish()).and(recorded)?;
-        Ok(self.playback.into_simulation())
+        let LiveWorld { playback, sessions, .. } = &mut self.world;
+        let simulation = playback.simulation_mut();
+        let committed = self.files.save(simulation);
+        let segments = self.files.segments.take();
+        let recorded = segments.map_or(Ok(()), |it| it.finish(simulation, &Ending::Finished));
+        committed.and_then(|()| self.files.flush_store())?;
+        sessions.publish(simulation);
+        recorded?;
+        Ok(self.world.playback.into_simulation())
+    }
+}
+
+/// A single server's store and recording, where it has them.
+struct LocalFiles {
+    store: Option<Store>,
+    segments: Option<Segments>,
+    metrics: Arc<Metrics>,
+}
+
+impl LocalFiles {
+    fn flush_store(&mut self) -> Result<(), Error> {
+        self.store.as_mut().map_or(Ok(()), |store| self.metrics.time("flush", || store.flush()))
+    }
+}
+
+impl Backend for LocalFiles {
+    type Error = Error;
+
+    fn queue_commands(
+        &mut self,
+        playback: &mut Playback,
+        sessions: &mut Sessions,
+    ) -> Result<(), Error> {
+        playback.send_next()?;
+        sessions.gather();
+        sessions.before_tick(playback.simulation_mut(), |_| Verdict::Here)
+    }
+
+    fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        match &mut self.segments {
+            Some(segments) => segments.step(simulation),
+            None => simulation.step(),
+        }
+    }
+
+    fn log(
+        &mut self,
+        simulation: &mut Simulation,
+        sessions: &mut Sessions,
+        has_update: bool,
+    ) -> Result<(), Error> {
+        let refusals = sessions.refusals.take_changes();
+        if let Some(store) = &mut self.store {
+            refusal_notes::write(store, refusals);
+            store.log(simulation)?;
+        }
+        if has_update { self.flush_store() } else { Ok(()) }
+    }
+
+    fn end_tick(
+        &mut self,
+        simulation: &mut Simulation,
+        _: &mut Sessions,
+        has_update: bool,
+    ) -> Result<(), Error> {
+        match &mut self.segments {
+            Some(segments) if has_update => {
+                self.metrics.time("record", || segments.flush(simulation))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn save(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        let Some(store) = &mut self.store else { return Ok(()) };
+        self.metrics.time("commit", || store.commit(simulation))
     }
 }

@@ -5,14 +5,15 @@ use std::time::Instant;
 
 use farwater::Error;
 use farwater::prelude::*;
+use farwater::sailing::net::{Npcs, Players, Vessels};
 use farwater::sailing::{Census, Deck, Hull, Level, StaticMap, use_map};
 use farwater::sim::{Refused, Setup};
 use farwater::space::Parent;
 use farwater::sync::{Client, Feed, Message};
 
-use super::rsmod::Ground;
 use crate::timing::Timing;
 use crate::{Comparison, alone};
+use farwater_rsmod::Ground;
 
 /// Islands lie on a grid, with lanes of water between them.
 const ISLAND: i32 = 96;
@@ -90,11 +91,11 @@ fn populate(setup: &mut Setup, islands: i32) -> Result<(), Error> {
 }
 
 fn entries(message: &Message) -> usize {
-    match message {
-        Message::Players(changes) | Message::Npcs(changes) => changes.len(),
-        Message::Vessels(changes) => changes.len(),
-        _ => 0,
-    }
+    let Message::Channel(message) = message else { return 0 };
+    let players = || Some(message.read::<Players>().ok()??.0.len());
+    let npcs = || Some(message.read::<Npcs>().ok()??.0.len());
+    let vessels = || Some(message.read::<Vessels>().ok()??.0.len());
+    players().or_else(npcs).or_else(vessels).unwrap_or(0)
 }
 
 fn run(islands: i32) -> Result<Comparison, Error> {

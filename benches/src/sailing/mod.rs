@@ -2,8 +2,6 @@
 
 pub(crate) mod house;
 pub(crate) mod route;
-#[path = "../../../engine/tests/engine/rsmod.rs"]
-mod rsmod;
 
 use farwater::math::Rng;
 use farwater::prelude::*;

@@ -3,8 +3,8 @@
 use farwater::prelude::*;
 use farwater::sailing::{Collision, Goal, Level, StaticMap, use_map};
 
-use super::rsmod::{Ground, Peer, Target, Tile, position, turning_points};
 use crate::{Comparison, in_turns};
+use farwater_rsmod::{Ground, Peer, Target, Tile, position, turning_points};
 
 /// The microseconds that a route takes us and the peer.
 fn time(grounds: &[Ground], trips: &[[Tile; 2]]) -> Result<[f64; 2], String> {

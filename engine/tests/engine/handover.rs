@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use farwater::host::{Incoming, InitialSplit, ShardLink};
 use farwater::prelude::*;
 use farwater::replay::{Playback, Scenario};
 use farwater::sim::{Kind, Memory};
 use farwater::space::Poses;
 use farwater::stream::Copies;
 use farwater::sync::Feed;
-use farwater::sync::handover::{Incoming, Partition, Share};
 use farwater::terrain::{Prop, TerrainView, Tile};
 use serde::{Deserialize, Serialize};
 
@@ -40,14 +40,14 @@ fn whole(game: fn(&mut Game), more: &str) -> Playback {
         .unwrap()
 }
 
-struct Areas(Vec<(String, Playback, Share)>);
+struct Areas(Vec<(String, Playback, ShardLink)>);
 
 impl Areas {
     fn of(game: fn(&mut Game), more: &str) -> Self {
-        let names = Partition::of(whole(game, more).simulation()).unwrap().areas;
+        let names = InitialSplit::of(whole(game, more).simulation()).unwrap().areas;
         let area = |name: String| {
             let playback = whole(game, more);
-            let share = Share::new(playback.simulation(), &name, false).unwrap();
+            let share = ShardLink::new(playback.simulation(), &name, false).unwrap();
             (name, playback, share)
         };
         Self(names.into_iter().map(area).collect())
@@ -56,8 +56,8 @@ impl Areas {
     fn incoming(&self, own: &str) -> Incoming {
         let mut incoming = Incoming::default();
         for (source, outgoing) in self.0.iter().map(|(name, _, share)| (name, share.outgoing())) {
-            incoming.parcels.extend(
-                outgoing.departures.iter().filter(|it| it.to == own).map(|it| it.parcel.clone()),
+            incoming.migrations.extend(
+                outgoing.departures.iter().filter(|it| it.to == own).map(|it| it.entities.clone()),
             );
             incoming.copies.extend(
                 outgoing
@@ -66,7 +66,7 @@ impl Areas {
                     .filter(|it| it.0 == own)
                     .map(|it| (source.clone(), it.1.clone())),
             );
-            incoming.echoes.extend(outgoing.echoes.clone().filter(|_| source != own));
+            incoming.edits.extend(outgoing.edits.clone().filter(|_| source != own));
         }
         incoming
     }
@@ -242,7 +242,7 @@ fn an_edit_of_the_terrain_reaches_the_other_areas_a_tick_later() {
         };
         assert_eq!(areas.each().map(|area| kind(area) == Tile::Stone), expected);
     }
-    assert!(areas.0.iter().all(|(.., share)| share.outgoing().echoes.is_none()));
+    assert!(areas.0.iter().all(|(.., share)| share.outgoing().edits.is_none()));
 }
 
 #[test]
@@ -257,6 +257,6 @@ fn an_entity_crosses_from_the_end_of_the_range() {
 #[test]
 fn a_player_whom_the_scenario_has_placed_belongs_to_that_area() {
     let world = whole(game, "spawn = [{ name = '@ada', position = [-9, 0] }]");
-    let Partition { home, players, .. } = Partition::of(world.simulation()).unwrap();
+    let InitialSplit { home, players, .. } = InitialSplit::of(world.simulation()).unwrap();
     assert_eq!((&*home, players), ("b", vec![("ada".to_owned(), "a".to_owned())]));
 }

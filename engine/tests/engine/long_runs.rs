@@ -4,9 +4,10 @@ use std::io::Cursor;
 
 use farwater::format::Value;
 use farwater::prelude::*;
-use farwater::replay::{CommandList, Ending, Recorder, RecorderSettings, Replay, Scenario};
+use farwater::replay::{Ending, Recorder, RecorderSettings, Replay, Scenario};
 use farwater::sim::{Archive, Builder, Memory, Order, differences};
 use farwater::terrain::{TerrainView, Tile};
+use farwater::tooling::CommandList;
 use proptest::prelude::*;
 use serde::{Deserialize, Serialize};
 

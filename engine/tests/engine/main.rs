@@ -18,8 +18,6 @@ mod meshes;
 mod planet;
 mod recording;
 mod rollback;
-mod routes;
-mod rsmod;
 mod saves;
 mod scenario;
 mod space;

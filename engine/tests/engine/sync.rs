@@ -1,15 +1,21 @@
 use std::collections::BTreeSet;
 
-use farwater::check::Explorer;
 use farwater::format::Value;
 use farwater::prelude::*;
-use farwater::replay::{Scenario, Script};
+use farwater::replay::Scenario;
 use farwater::sailing::Level;
+use farwater::sailing::net::{Npcs, Players, Vessels};
 use farwater::sim::Memory;
 use farwater::space::{Parent, Poses};
-use farwater::sync::{Client, Feed, Message, Mirror, Scene};
+use farwater::sync::{ChannelMessage, Client, Feed, Message, Mirror, Scene};
+use farwater::tooling::{Explorer, Script};
 
 use crate::{order, start};
+
+fn typed<M: ChannelMessage>(message: &Message) -> M {
+    let Message::Channel(envelope) = message else { panic!("{message:?}") };
+    envelope.read::<M>().unwrap().unwrap().into_owned()
+}
 
 /// Both ends of one connection, with the messages going through their written form.
 struct Link(Client, Mirror);
@@ -238,7 +244,8 @@ fn an_index_that_changes_hands_in_one_cycle_is_removed_and_added() {
     link.sync(&mut feed, simulation);
     simulation.send(&farwater::sim::Despawn::new(Id::nth(2))).unwrap();
     order(simulation, "spawn", "{ name = 'cat', actor = {} }");
-    let [_, Message::Npcs(npcs)] = &link.sync(&mut feed, simulation)[..] else { panic!() };
+    let [_, npcs] = &link.sync(&mut feed, simulation)[..] else { panic!() };
+    let Npcs(npcs) = typed(npcs);
     assert_eq!((&npcs.removed[..], npcs.added[0].0, npcs.len()), (&[0][..], 0, 2));
     assert_eq!(Some(npcs.added[0].1.id), simulation.find("cat"));
 }
@@ -253,14 +260,10 @@ fn a_short_teleport_between_cycles_is_told_as_one() {
     link.sync(&mut feed, simulation);
     order(simulation, "teleport", "{ entity = 'ada', position = [1, 0] }");
     order(simulation, "teleport", "{ entity = 'boat', position = [1, 0] }");
-    assert!(!Feed::is_due(simulation.clock()));
     simulation.step().unwrap();
-    assert!(Feed::is_due(simulation.clock()));
-    let [_, Message::Players(players), Message::Vessels(vessels), _] =
-        &link.sync(&mut feed, simulation)[..]
-    else {
-        panic!()
-    };
+    let [_, players, vessels, _] = &link.sync(&mut feed, simulation)[..] else { panic!() };
+    let Players(players) = typed(players);
+    let Vessels(vessels) = typed(vessels);
     assert_eq!(
         [players.teleported.len(), players.len(), vessels.teleported.len(), vessels.len()],
         [1; 4]
@@ -291,4 +294,44 @@ fn the_default_player_is_an_actor_only_at_a_tick_that_sailing_can_run_at() {
             assert_eq!([has("actor"), has("visible")], [is_actor, !is_actor], "{tick} {section}");
         }
     }
+}
+
+#[test]
+fn an_update_is_due_after_each_tick_but_at_most_once_in_fifty_milliseconds() {
+    for (tick, expected) in [
+        ("600ms", vec![1, 2, 3, 4, 5, 6]),
+        ("50ms", vec![1, 2, 3, 4, 5, 6]),
+        ("30Hz", vec![2, 4, 6]),
+        ("60Hz", vec![3, 6]),
+        ("16ms", vec![4]),
+    ] {
+        let mut world = start(&format!("ticks = 6\nworld.tick = '{tick}'"));
+        let simulation = world.simulation_mut();
+        let due = (1..=6).filter(|_| {
+            simulation.step().unwrap();
+            Feed::is_due(simulation.clock())
+        });
+        assert_eq!(Vec::from_iter(due), expected, "{tick}");
+    }
+}
+
+#[test]
+fn messages_come_back_whole_through_json_and_through_the_binary_protocol() {
+    let mut world = start(
+        "ticks = 1\nspawn = [{ actor.kind = 'player' }, { position = [3, 0], visible = {} }, { position = [9, 0], vessel.deck = { from = [0, 0], zones = [1, 1] } }]",
+    );
+    let simulation = world.simulation_mut();
+    let mut feed = Feed::default();
+    let bulletin = feed.update(simulation.world());
+    let [mut from_json, mut from_binary] = [(); 2].map(|()| Mirror::default());
+    for message in bulletin.messages(&mut Client::new(Id::nth(1))) {
+        let json = serde_json::to_string(&message).unwrap();
+        from_json.apply(&serde_json::from_str(&json).unwrap()).unwrap();
+        let bytes = message.write_binary(Vec::new()).unwrap();
+        let (read, rest) = Message::read_binary::<farwater::sync::StandardReplica>(&bytes).unwrap();
+        assert_eq!((&read, rest), (&message, &[][..]));
+        from_binary.apply(&read).unwrap();
+    }
+    assert_eq!((from_json.scene().vessels.len(), from_json.scene().entities.len()), (1, 1));
+    assert_eq!(from_json.scene(), from_binary.scene());
 }

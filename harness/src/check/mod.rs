@@ -7,9 +7,11 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use farwater::Error;
-use farwater::check::{Blame, Setting, Stray, TickTrace, Twin, Variation};
-use farwater::replay::{Playback, Script};
+use farwater::replay::Playback;
 use farwater::sim::{Difference, differences};
+use farwater::tooling::{
+    Blame, Script, Setting, TickTrace, UnregisteredState, VariantRun, Variation,
+};
 use serde::Deserialize;
 
 pub(crate) use self::plan::Plan;
@@ -17,7 +19,7 @@ use self::plan::Window;
 use self::remote::Remote;
 pub(crate) use self::remote::serve;
 use crate::differences::MOST_LISTED;
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::interrupt::check_running;
 
 const MANY_THREADS: usize = 4;
@@ -120,7 +122,7 @@ pub(crate) enum Finding {
     /// Why the check does not apply from some tick on.
     Moot(String),
     Diverged(Divergence),
-    Unregistered(u64, Vec<Stray>),
+    Unregistered(u64, Vec<UnregisteredState>),
 }
 
 pub(crate) struct Divergence {
@@ -136,7 +138,7 @@ pub(crate) struct Divergence {
 }
 
 enum Side<'a> {
-    Here(Box<Twin<'a>>),
+    Here(Box<VariantRun<'a>>),
     Child(Remote),
 }
 
@@ -158,7 +160,7 @@ impl Side<'_> {
 
 /// One script and how it is sampled.
 pub(crate) struct Checker<'a> {
-    pub(crate) engine: Engine<'a>,
+    pub(crate) factory: GameFactory<'a>,
     pub(crate) file: &'a Path,
     pub(crate) script: &'a Script,
     pub(crate) plan: &'a Plan,
@@ -183,7 +185,7 @@ impl Checker<'_> {
 
     fn start(&self, host: Host) -> Result<Playback, Error> {
         let (Host::Here(threads) | Host::Child(threads)) = host;
-        self.script.start(Engine { threads, ..self.engine }.builder())
+        self.script.start(GameFactory { threads, ..self.factory }.builder())
     }
 
     fn setting(&self, variation: Variation) -> Setting {
@@ -194,8 +196,8 @@ impl Checker<'_> {
         &self,
         start: &'s dyn Fn() -> Result<Playback, Error>,
         window: &Window,
-    ) -> Result<Twin<'s>, Error> {
-        let twin = Twin::new(start, window.save.as_deref(), self.setting(Variation::Plain))?;
+    ) -> Result<VariantRun<'s>, Error> {
+        let twin = VariantRun::new(start, window.save.as_deref(), self.setting(Variation::Plain))?;
         twin.map_err(Error::failure)
     }
 
@@ -204,7 +206,7 @@ impl Checker<'_> {
         let mut twin = self.plain(&start, window)?;
         for tick in window.ticks.clone() {
             check_running()?;
-            match twin.step_for_strays() {
+            match twin.step_for_unregistered() {
                 (strays, _) if !strays.is_empty() => {
                     return Ok(Finding::Unregistered(tick, strays));
                 }
@@ -224,7 +226,7 @@ impl Checker<'_> {
                 Host::Child(threads) => {
                     Side::Child(Remote::start(self.file, threads, save, setting)?)
                 }
-                Host::Here(_) => match Twin::new(start, save, setting)? {
+                Host::Here(_) => match VariantRun::new(start, save, setting)? {
                     Ok(twin) => Side::Here(Box::new(twin)),
                     Err(reason) => return Ok(Finding::Moot(reason)),
                 },
@@ -234,7 +236,7 @@ impl Checker<'_> {
         for tick in window.ticks.clone() {
             check_running()?;
             let traces = [sides[0].step()?, sides[1].step()?];
-            if let Some(reason) = traces.iter().find_map(|trace| trace.moot.as_ref()) {
+            if let Some(reason) = traces.iter().find_map(|trace| trace.not_applicable.as_ref()) {
                 return Ok(Finding::Moot(format!("on tick {tick}, {reason}")));
             }
             let blame = traces[0].blame(&traces[1], |output| variation.must_keep(&outputs[output]));

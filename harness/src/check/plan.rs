@@ -3,12 +3,10 @@
 use std::ops::RangeInclusive;
 
 use farwater::Error;
-use farwater::replay::Script;
 use farwater::sim::{Files, Simulation};
-use farwater::stream::Chunks;
-use farwater::voxel::Volume;
+use farwater::tooling::{Inspect, Script};
 
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::interrupt::check_running;
 
 const WINDOWS: u64 = 8;
@@ -37,28 +35,30 @@ pub(crate) struct Plan {
 
 /// Roughly what it costs to build this world afresh, in entities.
 fn weight(simulation: &Simulation) -> u64 {
-    let world = simulation.world();
-    let chunks = world.get_resource::<Chunks>().map_or(0, Chunks::active);
-    let chunks = chunks + world.get_resource::<Volume>().map_or(0, Volume::active);
-    500 + simulation.ids().count() as u64 + chunks + world.resource::<Files>().bytes_read() / 20
+    let bytes_read = simulation.world().resource::<Files>().bytes_read();
+    500 + simulation.ids().count() as u64 + simulation.loaded_pieces() + bytes_read / 20
 }
 
 impl Plan {
     /// Runs the script once. With `whole`, nothing is left out.
-    pub(crate) fn new(script: &Script, engine: Engine, whole: bool) -> Result<Self, Error> {
-        let (plan, reached) = Self::up_to_failure(script, engine, whole)?;
+    pub(crate) fn new(script: &Script, factory: GameFactory, whole: bool) -> Result<Self, Error> {
+        let (plan, reached) = Self::up_to_failure(script, factory, whole)?;
         if plan.failure.is_none() {
             return Ok(plan);
         }
         let shorter = script.with_commands(script.commands(), reached);
-        Ok(Self { failure: plan.failure, ..Self::up_to_failure(&shorter, engine, whole)?.0 })
+        Ok(Self { failure: plan.failure, ..Self::up_to_failure(&shorter, factory, whole)?.0 })
     }
 
     /// With the last tick that began.
-    fn up_to_failure(script: &Script, engine: Engine, whole: bool) -> Result<(Self, u64), Error> {
-        let mut playback = script.start(engine.builder())?;
+    fn up_to_failure(
+        script: &Script,
+        factory: GameFactory,
+        whole: bool,
+    ) -> Result<(Self, u64), Error> {
+        let mut playback = script.start(factory.builder())?;
         let (first, outputs) =
-            (playback.simulation().tick(), farwater::check::outputs(playback.simulation()));
+            (playback.simulation().tick(), farwater::tooling::outputs(playback.simulation()));
         let ticks = script.ticks().saturating_sub(first);
         let entities = playback.simulation().ids().count() as u64;
         let length =

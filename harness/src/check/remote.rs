@@ -7,11 +7,11 @@ use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use farwater::Error;
-use farwater::check::{Setting, TickTrace, Twin};
+use farwater::tooling::{Setting, TickTrace, VariantRun};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::quiet::QuietPanics;
 use crate::source;
 
@@ -92,13 +92,13 @@ fn answer(value: &impl Serialize) -> Result<(), Error> {
 }
 
 /// The child's side.
-pub(crate) fn serve(file: &Path, engine: Engine) -> Result<(), Error> {
-    let (script, _quiet) = (source::open(file, engine)?, QuietPanics::new());
-    let (start, mut twin) = (|| script.start(engine.builder()), None);
+pub(crate) fn serve(file: &Path, factory: GameFactory) -> Result<(), Error> {
+    let (script, _quiet) = (source::open(file, factory)?, QuietPanics::new());
+    let (start, mut twin) = (|| script.start(factory.builder()), None);
     for line in std::io::stdin().lines() {
         match (serde_json::from_str(&line.map_err(lost)?).map_err(lost)?, &mut twin) {
             (Request::Start(save, setting), _) => {
-                twin = Some(Twin::new(&start, save.as_deref(), setting)?.map_err(lost)?);
+                twin = Some(VariantRun::new(&start, save.as_deref(), setting)?.map_err(lost)?);
                 answer(&())?;
             }
             (Request::Step, Some(twin)) => answer(&twin.step())?,

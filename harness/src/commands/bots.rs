@@ -12,6 +12,10 @@ use crate::interrupt;
 pub(super) fn bots(args: &network::Bots, context: &mut Context) -> Result<Exit, Error> {
     let mut plan = Plan::new(&args.url, args.players, args.ticks);
     plan.name.clone_from(&args.name);
+    #[cfg(feature = "sailing")]
+    {
+        plan.behaviour = farwater::sailing::bot::act;
+    }
     if let Some(path) = &args.secret {
         plan.secret = Some(read_secret(path, args.audience.as_deref())?);
     }

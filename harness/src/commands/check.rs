@@ -4,19 +4,18 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use farwater::Error;
-use farwater::replay::Script;
+use farwater::tooling::Script;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Context, Exit};
 use crate::check::{Check, Checker, Divergence, Finding, Plan};
 use crate::console::Console;
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::input::has_extension;
 use crate::quiet::QuietPanics;
 use crate::snapshot::Suite;
-use crate::source;
-use crate::{cli, differences};
+use crate::{cli, differences, source};
 
 /// The table `[check]`.
 #[derive(Default, Deserialize)]
@@ -33,7 +32,7 @@ pub(super) fn check(args: &cli::Check, context: &mut Context) -> Result<Exit, Er
     }
     let (mut exit, mut failed) = (Exit::Success, 0);
     for file in &files {
-        let outcome = check_file(file, args, context.engine, &mut context.console);
+        let outcome = check_file(file, args, context.factory, &mut context.console);
         let outcome = outcome.unwrap_or_else(|error| {
             context.console.error(&error, None);
             Exit::of(&error)
@@ -69,22 +68,22 @@ fn chosen(args: &cli::Check, script: &Script) -> Result<Vec<(Check, bool)>, Erro
 fn check_file(
     file: &Path,
     args: &cli::Check,
-    engine: Engine,
+    factory: GameFactory,
     console: &mut Console,
 ) -> Result<Exit, Error> {
     if file.metadata().is_ok_and(|file| !file.is_file()) {
         let cause = "`check` reads its input several times, so it must be a plain file";
         return Err(Error::input(cause).in_file(file.display()));
     }
-    let script = source::open(file, engine)?;
+    let script = source::open(file, factory)?;
     let (checks, _quiet) = (chosen(args, &script)?, QuietPanics::new());
-    let plan = Plan::new(&script, engine, args.all)?;
+    let plan = Plan::new(&script, factory, args.all)?;
     let (name, sampling) = (file.display().to_string(), plan.sampling());
     let heading =
         differences::report(name.clone(), sampling.clone().map(|how| format!("sampled: {how}")));
     console.result(heading, json!({"type": "file", "file": name, "sampling": sampling}));
 
-    let checker = Checker { engine, file, script: &script, plan: &plan, seed: args.seed };
+    let checker = Checker { factory, file, script: &script, plan: &plan, seed: args.seed };
     let (mut failed, has_repeated) = (Vec::new(), checks.contains(&(Check::Repeat, false)));
     for (check, is_skipped) in checks {
         let finding = match check {

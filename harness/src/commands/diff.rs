@@ -11,11 +11,11 @@ use serde_json::json;
 use super::{Context, Exit};
 use crate::build_id::build_of;
 use crate::console::Console;
-use crate::differences::{self as report, MOST_LISTED};
-use crate::engine::Engine;
+use crate::differences::MOST_LISTED;
+use crate::game_factory::GameFactory;
 use crate::input::Input;
 use crate::quiet::QuietPanics;
-use crate::{cli, interrupt};
+use crate::{cli, differences as report, interrupt};
 
 /// The bytes of a file if it is a save.
 fn read_save(path: &Path) -> Result<Option<Vec<u8>>, Error> {
@@ -31,12 +31,12 @@ fn read_save(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 }
 
 /// The recorded state of `tick`: a keyframe, or what this code reaches with every hash right.
-fn state_at(path: &Path, tick: u64, engine: Engine) -> Result<Option<Vec<u8>>, Error> {
+fn state_at(path: &Path, tick: u64, factory: GameFactory) -> Result<Option<Vec<u8>>, Error> {
     let mut recording = Input::recording(path)?;
     if let Some(save) = recording.keyframe(tick).map_err(|error| error.in_file(path.display()))? {
         return Ok(Some(save));
     }
-    let Ok(mut simulation) = recording.seek(engine.builder(), tick) else { return Ok(None) };
+    let Ok(mut simulation) = recording.seek(factory.builder(), tick) else { return Ok(None) };
     while simulation.tick() < tick && recording.step(&mut simulation).unwrap_or(false) {
         interrupt::check_running()?;
     }
@@ -56,16 +56,16 @@ pub(super) fn diff(args: &cli::Diff, context: &mut Context) -> Result<Exit, Erro
     let (paths, _quiet) = ([&*args.a, &*args.b], QuietPanics::new());
     let sides = paths.map(|path| format!("in {}", path.display()));
     let sides = [&*sides[0], &*sides[1]];
-    let Context { engine, console, .. } = context;
+    let Context { factory, console, .. } = context;
     let mut saves = [read_save(paths[0])?, read_save(paths[1])?];
     let Some(known) = saves.iter().position(Option::is_some) else {
-        return diff_recordings(paths, sides, *engine, console);
+        return diff_recordings(paths, sides, *factory, console);
     };
     let tick = Simulation::tick_of_save(saves[known].as_deref().unwrap_or_default());
     let tick = tick.map_err(|error| error.in_file(paths[known].display()))?;
     let mut state = |side: usize| match saves[side].take() {
         Some(save) => Simulation::tick_of_save(&save).map(|_| save),
-        None => state_at(paths[side], tick, *engine)?.ok_or_else(|| {
+        None => state_at(paths[side], tick, *factory)?.ok_or_else(|| {
             Error::input(format_args!(
                 "it has no keyframe of tick {tick}, and does not replay to it"
             ))
@@ -99,7 +99,7 @@ fn ending(goes_on: bool, ending: Option<&Ending>) -> String {
 fn diff_recordings(
     paths: [&Path; 2],
     sides: [&str; 2],
-    engine: Engine,
+    factory: GameFactory,
     console: &mut Console,
 ) -> Result<Exit, Error> {
     let mut both = [Input::recording(paths[0])?, Input::recording(paths[1])?];
@@ -165,7 +165,7 @@ fn diff_recordings(
         let later = keyframes.map(|ticks| ticks.into_iter().find(|keyframe| *keyframe > tick));
         let mut ticks: Vec<u64> = later.into_iter().flatten().chain([tick]).collect();
         ticks.sort_unstable();
-        match first_states(paths, &ticks, engine)? {
+        match first_states(paths, &ticks, factory)? {
             Some((seen, [a, b])) => {
                 let found = in_parts([&a, &b], &parts)?;
                 lines.extend(
@@ -188,11 +188,11 @@ fn diff_recordings(
 fn first_states(
     paths: [&Path; 2],
     ticks: &[u64],
-    engine: Engine,
+    factory: GameFactory,
 ) -> Result<Option<(u64, [Vec<u8>; 2])>, Error> {
     for &tick in ticks {
         if let (Some(a), Some(b)) =
-            (state_at(paths[0], tick, engine)?, state_at(paths[1], tick, engine)?)
+            (state_at(paths[0], tick, factory)?, state_at(paths[1], tick, factory)?)
         {
             return Ok(Some((tick, [a, b])));
         }

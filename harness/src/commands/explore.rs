@@ -1,40 +1,39 @@
 //! `explore`.
 
 use farwater::Error;
-use farwater::check::Explorer;
-use farwater::replay::Script;
 use farwater::sim::Kind;
+use farwater::tooling::{Explorer, Script};
 use serde_json::json;
 
-use super::shrink::{judge, output, shrink_and_write, well_formed};
+use super::shrink::{output, predicate, shrink_and_write, well_formed};
 use super::{Context, Exit};
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::interrupt::check_running;
-use crate::minimise::Failure;
-use crate::pace::Pace;
+use crate::progress::Progress;
 use crate::quiet::QuietPanics;
+use crate::shrink::Failure;
 use crate::{cli, source};
 
 /// The least length of a run of `explore`, unless `--ticks` says.
 const EXPLORE_TICKS: u64 = 100;
 
 pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit, Error> {
-    let script = source::open(&args.file, context.engine)?.with_entry("expect", None);
+    let script = source::open(&args.file, context.factory)?.with_entry("expect", None);
     let in_file = |error: Error| error.in_file(args.file.display());
-    let judge = judge(&script, context.engine).map_err(in_file)?;
+    let predicate = predicate(&script, context.factory).map_err(in_file)?;
     let _quiet = QuietPanics::new();
-    let output = output(args.output.as_ref(), (&args.file, &script), "found", judge.engine)?;
+    let output = output(args.output.as_ref(), (&args.file, &script), "found", predicate.factory)?;
     let console = &mut context.console;
-    let ticks = args
-        .ticks
-        .map_or(script.ticks().max(judge.first_tick + EXPLORE_TICKS), |n| judge.first_tick + n);
+    let ticks = args.ticks.map_or(script.ticks().max(predicate.first_tick + EXPLORE_TICKS), |n| {
+        predicate.first_tick + n
+    });
     let given = script.with_commands(script.commands(), ticks);
-    let script = well_formed(&given, judge.engine)?;
+    let script = well_formed(&given, predicate.factory)?;
     if let dropped @ 1.. = given.commands().len() - script.commands().len() {
         console.warn(format_args!("left out {dropped} commands that a scenario cannot hold"));
     }
 
-    let mut commands = script.start(judge.engine.builder())?.simulation().names(Kind::Command);
+    let mut commands = script.start(predicate.factory.builder())?.simulation().names(Kind::Command);
     if let Some(name) =
         args.only.iter().chain(&args.skip).find(|name| !commands.contains(&name.as_str()))
     {
@@ -48,17 +47,17 @@ pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit
         return Err(Error::input("`--only` and `--skip` leave no command to send"));
     }
 
-    let (mut pace, mut runs, mut sent) = (Pace::new(Some(args.runs)).counting("run"), 0, 0);
+    let (mut progress, mut runs, mut sent) = (Progress::new(Some(args.runs)).counting("run"), 0, 0);
     for run in (args.shard.index - 1..args.runs).step_by(args.shard.count as usize) {
         let mut explorer = Explorer::new(&script, &commands, args.seed, run);
-        let (tried, failure) = try_run(&script, &mut explorer, judge.engine)?;
+        let (tried, failure) = try_run(&script, &mut explorer, predicate.factory)?;
         (runs, sent) = (runs + 1, sent + tried.commands().len());
         if let Some(failure) = failure {
             console.note(format_args!("run {run} of seed {} failed", args.seed));
-            shrink_and_write(judge, &tried, failure, &output, console)?;
+            shrink_and_write(predicate, &tried, failure, &output, console)?;
             return Ok(Exit::CheckFailed);
         }
-        pace.beat(run, console);
+        progress.update(run, console);
     }
     console.result(
         format_args!("no failure in {runs} runs with {sent} commands"),
@@ -71,9 +70,9 @@ pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit
 fn try_run(
     script: &Script,
     explorer: &mut Explorer,
-    engine: Engine,
+    factory: GameFactory,
 ) -> Result<(Script, Option<Failure>), Error> {
-    let (mut playback, mut commands) = (script.start(engine.builder())?, Vec::new());
+    let (mut playback, mut commands) = (script.start(factory.builder())?, Vec::new());
     let mut failure = None;
     while playback.simulation().tick() < script.ticks() && failure.is_none() {
         check_running()?;

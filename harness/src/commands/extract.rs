@@ -1,32 +1,32 @@
 //! `extract`.
 
 use farwater::Error;
-use farwater::replay::Script;
 use farwater::sim::Simulation;
+use farwater::tooling::Script;
 use serde_json::json;
 
 use super::shrink::well_formed;
 use super::{Context, Exit};
 use crate::build_id::note_other_build;
 use crate::console::Console;
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::input::Input;
-use crate::minimise::{MAX_INLINE_COMMANDS, ScenarioFile};
 use crate::output::{Kind, Output};
 use crate::quiet::QuietPanics;
+use crate::shrink::{MAX_INLINE_COMMANDS, ScenarioFile};
 use crate::{cli, interrupt, source};
 
 pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit, Error> {
     let output = Output::claim(&args.output, Kind::Scenario, std::slice::from_ref(&args.file))?;
     let in_file = |error: Error| error.in_file(args.file.display());
-    let Context { engine, console, .. } = context;
+    let Context { factory, console, .. } = context;
     let _quiet = QuietPanics::new();
     if args.to.is_some_and(|to| args.from >= to) {
         return Err(Error::input("`--from` must be before `--to`"));
     }
-    let (from, save) = starting_state(args, *engine, console).map_err(in_file)?;
+    let (from, save) = starting_state(args, *factory, console).map_err(in_file)?;
     let ticks = from + 1..=args.to.unwrap_or(u64::MAX);
-    let script = Input::recording(&args.file)?.into_script(&engine.builder(), ticks);
+    let script = Input::recording(&args.file)?.into_script(&factory.builder(), ticks);
     let script = script.map_err(in_file)?.with_entry("expect", None).starting_from(save);
     let to = script.ticks();
     if to < args.to.unwrap_or(args.from.max(from).saturating_add(1)) {
@@ -36,10 +36,10 @@ pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit
         return Err(in_file(Error::input(format_args!("the recording starts on tick {from}"))));
     }
 
-    let (script, played) = tidied(script, *engine, console).map_err(in_file)?;
+    let (script, played) = tidied(script, *factory, console).map_err(in_file)?;
     let name = args.file.file_name().unwrap_or_default().display();
     let comment = format!("Ticks {} to {to} of {name}.", from + 1);
-    ScenarioFile { script: &script, played, comment }.write(&output, *engine)?;
+    ScenarioFile { script: &script, played, comment }.write(&output, *factory)?;
 
     let file = args.output.display().to_string();
     let commands = script.commands().len();
@@ -55,12 +55,12 @@ pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit
 /// The tick `--from` with its recorded state, or else the keyframe before it.
 fn starting_state(
     args: &cli::Extract,
-    engine: Engine,
+    factory: GameFactory,
     console: &mut Console,
 ) -> Result<(u64, Vec<u8>), Error> {
     let mut recording = Input::recording(&args.file)?;
     note_other_build(&recording, console);
-    let mut simulation = recording.seek(engine.builder(), args.from)?;
+    let mut simulation = recording.seek(factory.builder(), args.from)?;
     let keyframe = simulation.tick();
     let save = simulation.save()?;
     // Only a state that this code reaches just as it was recorded can stand for the recorded one.
@@ -87,8 +87,8 @@ fn starting_state(
 }
 
 /// The script's world after its last tick or its failure, and how it failed.
-fn play(script: &Script, engine: Engine) -> Result<(Simulation, Option<Error>), Error> {
-    let mut playback = script.start(engine.builder())?;
+fn play(script: &Script, factory: GameFactory) -> Result<(Simulation, Option<Error>), Error> {
+    let mut playback = script.start(factory.builder())?;
     let failure = source::play(&mut playback).err();
     interrupt::check_running()?;
     Ok((playback.into_simulation(), failure))
@@ -98,16 +98,16 @@ fn play(script: &Script, engine: Engine) -> Result<(Simulation, Option<Error>), 
 /// left out if the run ends just the same without them.
 fn tidied(
     script: Script,
-    engine: Engine,
+    factory: GameFactory,
     console: &mut Console,
 ) -> Result<(Script, Simulation), Error> {
-    let (mut played, failure) = play(&script, engine)?;
+    let (mut played, failure) = play(&script, factory)?;
     if script.commands().len() > MAX_INLINE_COMMANDS {
         return Ok((script, played));
     }
-    let tidy = well_formed(&script, engine)?;
+    let tidy = well_formed(&script, factory)?;
     if let dropped @ 1.. = script.commands().len() - tidy.commands().len()
-        && let (mut other, other_failure) = play(&tidy, engine)?
+        && let (mut other, other_failure) = play(&tidy, factory)?
         && other.hash() == played.hash()
         && other_failure == failure
     {

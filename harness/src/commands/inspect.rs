@@ -3,6 +3,7 @@
 use farwater::Error;
 use farwater::format::Value;
 use farwater::sim::{Id, Kind, Simulation, Trace};
+use farwater::tooling::Inspect;
 use serde_json::json;
 
 use super::replay::Stretch;
@@ -32,7 +33,7 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
             return print(&mut played.simulation, &args.entity, &mut context.console);
         }
     };
-    let mut run = Run::start(context.engine, scenario, &folder)?;
+    let mut run = Run::start(context.factory, scenario, &folder)?;
     let (last, tick) = (run.ticks(), args.tick.unwrap_or(run.ticks()));
     let first = run.simulation().tick();
     if !(first..=last).contains(&tick) {

@@ -7,17 +7,17 @@ use farwater::voxel::VoxelGrid;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::cli::{self, Layer};
-use crate::extent::Extent;
+use crate::cli::pictures::Layer;
 use crate::input::Input;
 use crate::output::{Kind, Output};
-use crate::picture::{Survey, oblique, tiles};
+use crate::picture::extent::Extent;
+use crate::picture::meshes::LoadedMeshes;
+use crate::picture::{Survey, gltf, oblique, tiles};
 use crate::run::Run;
-use crate::scenery::Scenery;
-use crate::{gltf, interrupt};
+use crate::{cli, interrupt};
 
 fn start<'a>(
-    args: &cli::Scene,
+    args: &cli::pictures::Scene,
     kind: Kind,
     context: &'a mut Context,
 ) -> Result<(Run<'a>, Output), Error> {
@@ -25,12 +25,12 @@ fn start<'a>(
         let error = Error::input("this is a recording; `extract` makes a scenario of it");
         return Err(error.in_file(args.file.display()));
     };
-    let run = Run::start(context.engine, context.scenario.insert(scenario), &folder)?;
+    let run = Run::start(context.factory, context.scenario.insert(scenario), &folder)?;
     let output = Output::claim(&args.output, kind, &run.inputs(&args.file))?;
     Ok((run, output))
 }
 
-fn run_to(run: &mut Run, tick: u64, args: &cli::Scene) -> Result<(), Error> {
+fn run_to(run: &mut Run, tick: u64, args: &cli::pictures::Scene) -> Result<(), Error> {
     if tick > run.ticks() {
         let error = Error::input(format_args!("the scenario ends on tick {}", run.ticks()));
         return Err(error.in_file(args.file.display()));
@@ -53,7 +53,7 @@ fn choose(asked: Option<Layer>, world: &World) -> Layer {
     }
 }
 
-pub(super) fn map(args: &cli::Map, context: &mut Context) -> Result<Exit, Error> {
+pub(super) fn map(args: &cli::pictures::Map, context: &mut Context) -> Result<Exit, Error> {
     let (scene, asked) = (&args.scene, Extent::parse(&args.scene, args.pixels)?);
     let (mut run, output) = start(scene, Kind::Picture, context)?;
     let layer = choose(args.layer, run.simulation().world());
@@ -76,8 +76,8 @@ pub(super) fn map(args: &cli::Map, context: &mut Context) -> Result<Exit, Error>
     }
     let drawing = match layer {
         Layer::Tiles | Layer::Biomes => tiles::draw(world, asked, layer == Layer::Tiles),
-        Layer::Voxels => Scenery::of(world, asked).and_then(|scenery| {
-            oblique::draw(&scenery, args.pixels, args.bearing.unwrap_or(210), args.outlines)
+        Layer::Voxels => LoadedMeshes::of(world, asked).and_then(|loaded| {
+            oblique::draw(&loaded, args.pixels, args.bearing.unwrap_or(210), args.outlines)
         }),
         _ => Survey::new(world, asked).map(|survey| survey.draw(layer)),
     };
@@ -92,18 +92,18 @@ pub(super) fn map(args: &cli::Map, context: &mut Context) -> Result<Exit, Error>
     Ok(Exit::Success)
 }
 
-pub(super) fn export(args: &cli::Scene, context: &mut Context) -> Result<Exit, Error> {
+pub(super) fn export(args: &cli::pictures::Scene, context: &mut Context) -> Result<Exit, Error> {
     let asked = Extent::parse(args, 0)?;
     let (mut run, output) = start(args, Kind::Model, context)?;
     let tick = args.tick.unwrap_or(run.ticks());
     run_to(&mut run, tick, args)?;
-    let scenery =
-        Scenery::of(run.simulation().world(), asked).map_err(|e| e.in_file(args.file.display()))?;
-    output.write(&run.inputs(&args.file), &gltf::write(&scenery)?)?;
-    let (file, origin) = (args.output.display().to_string(), scenery.centre.to_string());
-    let json = json!({"type": "export", "file": file, "quads": scenery.quads(), "origin": origin});
+    let loaded = LoadedMeshes::of(run.simulation().world(), asked)
+        .map_err(|e| e.in_file(args.file.display()))?;
+    output.write(&run.inputs(&args.file), &gltf::write(&loaded)?)?;
+    let (file, origin) = (args.output.display().to_string(), loaded.centre.to_string());
+    let json = json!({"type": "export", "file": file, "quads": loaded.quads(), "origin": origin});
     context
         .console
-        .result(format_args!("wrote {file}: {}, measured from {origin}", scenery.summary()), json);
+        .result(format_args!("wrote {file}: {}, measured from {origin}", loaded.summary()), json);
     Ok(Exit::Success)
 }

@@ -10,6 +10,7 @@ mod explore;
 mod extract;
 mod inspect;
 mod junit;
+#[cfg(feature = "pictures")]
 mod map;
 mod new;
 mod profile;
@@ -34,7 +35,7 @@ use farwater::{Error, ErrorKind};
 use crate::cli::network::Network;
 use crate::cli::{Cli, Command};
 use crate::console::Console;
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::interrupt;
 
 /// How a command ends, from best to worst.
@@ -52,7 +53,7 @@ impl Exit {
 }
 
 struct Context<'a> {
-    engine: Engine<'a>,
+    factory: GameFactory<'a>,
     console: Console,
     /// The scenario that errors are quoted from.
     scenario: Option<Scenario>,
@@ -60,10 +61,10 @@ struct Context<'a> {
 
 pub(crate) fn execute(game: &(dyn Fn(&mut Game) + Sync), cli: Cli) -> ExitCode {
     interrupt::catch_interrupts();
-    let engine = Engine { game, threads: cli.threads() };
+    let factory = GameFactory { game, threads: cli.threads() };
     // `check` tries many threads in child processes, and everything else on one.
-    size_global_pools(if matches!(cli.command, Command::Check(_)) { 1 } else { engine.threads });
-    let mut context = Context { engine, console: Console::new(cli.json), scenario: None };
+    size_global_pools(if matches!(cli.command, Command::Check(_)) { 1 } else { factory.threads });
+    let mut context = Context { factory, console: Console::new(cli.json), scenario: None };
     let exit = dispatch(&cli, &mut context).and_then(|exit| context.console.close().map(|()| exit));
     let exit = exit.unwrap_or_else(|error| {
         context.console.error(&error, context.scenario.as_ref());
@@ -100,7 +101,9 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Extract(args) => extract::extract(args, context),
         Command::Explore(args) => explore::explore(args, context),
         Command::Shrink(args) => shrink::shrink(args, context),
+        #[cfg(feature = "pictures")]
         Command::Map(args) => map::map(args, context),
+        #[cfg(feature = "pictures")]
         Command::Export(args) => map::export(args, context),
         Command::View(args) => view::view(args, context),
         Command::Profile(args) => profile::profile(args, cli.tracy, context),
@@ -111,6 +114,8 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
             Network::Cluster(args) => cluster::cluster(args, context),
             Network::Bots(args) => bots::bots(args, context),
         },
-        Command::Twin { file } => crate::check::serve(file, context.engine).map(|()| Exit::Success),
+        Command::Twin { file } => {
+            crate::check::serve(file, context.factory).map(|()| Exit::Success)
+        }
     }
 }

@@ -12,8 +12,14 @@ use crate::cli;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Each with its folder in the repository.
-const CRATES: [(&str, &str); 3] =
-    [("farwater", "engine"), ("farwater-server", "server"), ("farwater-harness", "harness")];
+const CRATES: [(&str, &str); 6] = [
+    ("farwater", "engine"),
+    ("farwater-core", "engine/core"),
+    ("farwater-terrain", "engine/terrain"),
+    ("farwater-sailing", "engine/sailing"),
+    ("farwater-server", "server"),
+    ("farwater-harness", "harness"),
+];
 
 const FILES: [(&str, &str); 7] = [
     ("Cargo.toml", include_str!("../../template/Cargo.toml.in")),

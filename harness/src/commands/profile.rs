@@ -7,12 +7,11 @@ use farwater::Error;
 use serde_json::{Value, json};
 
 use super::{Context, Exit};
-use crate::cli;
 use crate::input::{cannot_read, read_at_most};
-use crate::interrupt;
-use crate::pace::Pace;
 use crate::profile::{FORMAT, Profile, Profiler};
-use crate::reel::Reel;
+use crate::progress::Progress;
+use crate::tick_cursor::TickCursor;
+use crate::{cli, interrupt};
 
 const MAX_BASELINE_MIB: u64 = 16;
 
@@ -42,29 +41,30 @@ pub(super) fn profile(
         .as_ref()
         .map(|path| read_baseline(path).map_err(|e| e.in_file(path.display())));
     let (baseline, console) = (baseline.transpose()?, &mut context.console);
-    let mut reel = Reel::open(&args.file, &args.stretch, context.engine, &mut context.scenario)?;
+    let mut cursor =
+        TickCursor::open(&args.file, &args.stretch, context.factory, &mut context.scenario)?;
     if waits_for_tracy {
         crate::tracy::wait_for_tracy(console)?;
     }
     if cfg!(debug_assertions) {
         console.warn("this is a debug build; build with `--release` for real figures");
     }
-    let mut pace = Pace::new(reel.last()).starting_at(reel.simulation().tick());
-    let mut profiler = Profiler::start(reel.simulation())?;
+    let mut progress = Progress::new(cursor.last()).starting_at(cursor.simulation().tick());
+    let mut profiler = Profiler::start(cursor.simulation())?;
     let outcome = loop {
         let began = Instant::now();
-        match reel.step() {
-            Ok(true) => profiler.note(reel.simulation(), began.elapsed())?,
+        match cursor.step() {
+            Ok(true) => profiler.note(cursor.simulation(), began.elapsed())?,
             ended => break ended,
         }
-        reel.simulation().take_notices().iter().for_each(|notice| console.notice(notice));
-        pace.beat(reel.simulation().tick(), console);
+        cursor.simulation().take_notices().iter().for_each(|notice| console.notice(notice));
+        progress.update(cursor.simulation().tick(), console);
         if interrupt::is_interrupted() {
             break Ok(false);
         }
     };
-    let profile = profiler.finish(reel.simulation().hash().to_string(), context.engine.threads);
-    reel.warnings(args.file.display()).into_iter().for_each(|warning| console.warn(warning));
+    let profile = profiler.finish(cursor.simulation().hash().to_string(), context.factory.threads);
+    cursor.warnings(args.file.display()).into_iter().for_each(|warning| console.warn(warning));
     if profile.is_empty() {
         return outcome.and(Err(
             Error::input("there is no tick in that stretch").in_file(args.file.display())
@@ -83,9 +83,11 @@ pub(super) fn profile(
     console.result(profile.to_text(baseline.as_ref()), json);
     outcome?;
     match baseline.map(|old| profile.slowdown(&old)).zip(args.fail_above) {
-        Some((slowdown, limit)) if slowdown > limit.into() => Err(Error::failure(format_args!(
-            "the mean tick is {slowdown:.1}% slower than the baseline's, and the limit is {limit}%"
-        ))),
+        Some((slowdown, limit)) if slowdown > f64::from(limit) => {
+            Err(Error::failure(format_args!(
+                "the mean tick is {slowdown:.1}% slower than the baseline's, and the limit is {limit}%"
+            )))
+        }
         _ => Ok(Exit::Success),
     }
 }

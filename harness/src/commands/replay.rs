@@ -12,7 +12,7 @@ use super::report::Reporter;
 use super::{Context, Exit};
 use crate::build_id::{build_id, note_other_build};
 use crate::console::Console;
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::input::{Input, Recording};
 use crate::quiet::QuietPanics;
 use crate::{cli, differences, interrupt};
@@ -58,12 +58,12 @@ pub(super) struct Played {
 
 impl Stretch<'_> {
     pub(super) fn play(self, context: &mut Context) -> Result<Played, Error> {
-        let (file, Context { engine, console, .. }) = (self.file, context);
+        let (file, Context { factory, console, .. }) = (self.file, context);
         let mut recording = Input::recording(file)?;
         // Another build's keyframes are used only when asked for, and the tick `to` always runs.
         let is_foreign = note_other_build(&recording, console);
         let from = self.from.or(self.to.filter(|_| !is_foreign).map(|to| to.saturating_sub(1)));
-        let played = self.play_from(from, &mut recording, *engine, console);
+        let played = self.play_from(from, &mut recording, *factory, console);
         played.map_err(|error| error.in_file(file.display()))
     }
 
@@ -71,7 +71,7 @@ impl Stretch<'_> {
         self,
         from: Option<u64>,
         recording: &mut Recording,
-        engine: Engine,
+        factory: GameFactory,
         console: &mut Console,
     ) -> Result<Played, Error> {
         let first = recording.tick();
@@ -81,8 +81,8 @@ impl Stretch<'_> {
             )));
         }
         let simulation = match from {
-            Some(tick) => recording.seek(engine.builder(), tick)?,
-            None => recording.start_unchecked(engine.builder())?,
+            Some(tick) => recording.seek(factory.builder(), tick)?,
+            None => recording.start_unchecked(factory.builder())?,
         };
         let start = simulation.tick();
         if start > first {
@@ -110,13 +110,13 @@ impl Stretch<'_> {
                     return self.play_from(
                         None,
                         &mut *Input::recording(self.file)?,
-                        engine,
+                        factory,
                         console,
                     );
                 }
                 *parted = true;
                 if !self.is_inspection || recording.build() == build_id() {
-                    report_parting(self.file, simulation, &parts, engine, console)?;
+                    report_parting(self.file, simulation, &parts, factory, console)?;
                 } else if self.rerun {
                     let tick = simulation.tick();
                     console.warn(format_args!(
@@ -130,7 +130,7 @@ impl Stretch<'_> {
                     let keyframes = recording.keyframes()?.into_iter();
                     let from = keyframes.take_while(|tick| Some(*tick) <= from).last().or(Some(0));
                     return Self { from, rerun: true, ..self }
-                        .play_from(from, recording, engine, console);
+                        .play_from(from, recording, factory, console);
                 }
                 if !self.rerun {
                     return Ok(played);
@@ -194,7 +194,7 @@ impl Stretch<'_> {
 fn states_at_keyframe(
     file: &Path,
     simulation: &Simulation,
-    engine: Engine,
+    factory: GameFactory,
 ) -> Result<Option<(u64, [Vec<u8>; 2])>, Error> {
     let (mut recording, tick, _quiet) =
         (Input::recording(file)?, simulation.tick(), QuietPanics::new());
@@ -202,7 +202,7 @@ fn states_at_keyframe(
         return Ok(None);
     };
     let mut recorded = recording.keyframe(seen)?.unwrap_or_default();
-    let mut ahead = recording.seek(engine.builder(), tick)?;
+    let mut ahead = recording.seek(factory.builder(), tick)?;
     if !recording.migrated_parts().is_empty() {
         ahead.load(&recorded)?;
         recorded = ahead.save()?;
@@ -232,14 +232,14 @@ fn report_parting(
     file: &Path,
     simulation: &Simulation,
     parts: &[String],
-    engine: Engine,
+    factory: GameFactory,
     console: &mut Console,
 ) -> Result<(), Error> {
     let tick = simulation.tick();
     let mut json = json!({"type": "diverged", "tick": tick, "parts": parts});
     let mut lines = Vec::new();
     let mut is_of_tracks = Input::recording(file)?.may_have_misread_tracks(parts);
-    match states_at_keyframe(file, simulation, engine) {
+    match states_at_keyframe(file, simulation, factory) {
         Ok(Some((seen, [recorded, here]))) => {
             let found = in_parts([&recorded, &here], parts)?;
             is_of_tracks = is_of_tracks && !only_untracked_differ([&recorded, &here], simulation)?;

@@ -6,13 +6,13 @@ use serde_json::json;
 
 use crate::console::{Console, to_json};
 use crate::expect::Verdict;
-use crate::pace::Pace;
+use crate::progress::Progress;
 
 /// How many refused commands get a warning of their own.
 const MOST_REFUSALS: u64 = 10;
 
 pub(super) struct Reporter {
-    pace: Pace,
+    progress: Progress,
     first_tick: u64,
     refusals: u64,
     has_warned_of_invariant: bool,
@@ -24,7 +24,7 @@ impl Reporter {
     pub(super) fn new(simulation: &Simulation, planned_ticks: Option<u64>) -> Self {
         let first_tick = simulation.tick();
         Self {
-            pace: Pace::new(planned_ticks).starting_at(first_tick),
+            progress: Progress::new(planned_ticks).starting_at(first_tick),
             first_tick,
             refusals: 0,
             has_warned_of_invariant: false,
@@ -58,7 +58,7 @@ impl Reporter {
                 console.result("", event);
             }
         }
-        Ok(self.pace.beat(tick, console))
+        Ok(self.progress.update(tick, console))
     }
 
     /// With `is_lenient`, the first broken invariant is a warning and the run goes on.
@@ -86,7 +86,7 @@ impl Reporter {
         verdict: Option<&Verdict>,
         console: &mut Console,
     ) {
-        let (ticks, seconds) = (simulation.tick(), self.pace.elapsed().as_secs_f64().max(1e-9));
+        let (ticks, seconds) = (simulation.tick(), self.progress.elapsed().as_secs_f64().max(1e-9));
         let rate = (ticks - self.first_tick) as f64 / seconds;
         let speed = rate * simulation.clock().tick_length().as_secs_f64();
         let hash = simulation.hash().to_string();

@@ -10,10 +10,10 @@ use farwater::sim::Simulation;
 use super::report::Reporter;
 use super::{Context, Exit};
 use crate::atomic_file::{self, Draft};
+use crate::autosave::Autosave;
 use crate::build_id::build_id;
 use crate::console::Console;
 use crate::input::{Input, database_url};
-use crate::keeper::Keeper;
 use crate::output::{self, Kind, Output};
 use crate::run::Run;
 use crate::{cli, interrupt};
@@ -35,8 +35,8 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     output::check_distinct(&flags.map(|(flag, path)| (flag, path.as_ref())))?;
     let mut recording = None;
     let mut save = None;
-    let mut keeper = None;
-    let mut run = Run::resume(context.engine, scenario, &folder, |simulation| {
+    let mut autosave = None;
+    let mut run = Run::resume(context.factory, scenario, &folder, |simulation| {
         let inputs = output::inputs(&args.file, scenario, simulation);
         let claim = |path: &Option<PathBuf>, kind| {
             path.as_ref().map(|path| Output::claim(path, kind, &inputs)).transpose()
@@ -48,12 +48,12 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
         }
         if let Some(path) = &args.store {
             output::check_store(path, &inputs)?;
-            keeper = Some(Keeper::open(path, args.rerun_log, simulation)?);
+            autosave = Some(Autosave::open(path, args.rerun_log, simulation)?);
         }
         Ok(())
     })?;
     let (first, ticks) = (run.simulation().tick(), args.ticks.unwrap_or(run.ticks()));
-    if keeper.is_some() && first > 0 {
+    if autosave.is_some() && first > 0 {
         context.console.note(format_args!("the store is at tick {first}"));
     }
     let mut recorder = None;
@@ -65,7 +65,7 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
     let mut reporter =
         Reporter::new(run.simulation(), Some(ticks)).with_events(run.simulation(), console);
     let outcome =
-        advance(&mut run, ticks, recorder.as_mut(), keeper.as_mut(), &mut reporter, console);
+        advance(&mut run, ticks, recorder.as_mut(), autosave.as_mut(), &mut reporter, console);
     let ending = match &outcome {
         Ok(()) if run.simulation().tick() < ticks => Ending::Interrupted,
         Ok(()) => Ending::Finished,
@@ -104,7 +104,7 @@ fn advance(
     run: &mut Run,
     ticks: u64,
     mut recorder: Option<&mut Recorder<File>>,
-    mut keeper: Option<&mut Keeper>,
+    mut autosave: Option<&mut Autosave>,
     reporter: &mut Reporter,
     console: &mut Console,
 ) -> Result<(), Error> {
@@ -116,9 +116,9 @@ fn advance(
         {
             recorder.flush()?;
         }
-        keeper.iter_mut().try_for_each(|keeper| keeper.commit_if_due(run.simulation()))?;
+        autosave.iter_mut().try_for_each(|autosave| autosave.commit_if_due(run.simulation()))?;
     }
-    keeper.map_or(Ok(()), |keeper| keeper.commit(run.simulation()))
+    autosave.map_or(Ok(()), |autosave| autosave.commit(run.simulation()))
 }
 
 /// An older file is replaced only when the new one already replays to tick 0.

@@ -1,8 +1,8 @@
 //! `schema` and `completions`: what editors and shells offer.
 
 use clap::CommandFactory;
-use farwater::check::registered;
 use farwater::sim::Kind;
+use farwater::tooling::registered;
 use serde_json::{Map, Value, json};
 
 use super::{Context, Exit};
@@ -28,7 +28,7 @@ fn as_pattern(schema: &Value) -> Value {
 }
 
 pub(super) fn schema(context: &mut Context) -> Exit {
-    let all = registered(&context.engine.builder());
+    let all = registered(&context.factory.builder());
     let of = |kinds: &[Kind]| {
         let wanted = all.iter().filter(|(kind, ..)| kinds.contains(kind));
         Keys::from_iter(wanted.map(|(_, name, schema)| ((*name).to_owned(), schema.clone())))

@@ -19,7 +19,7 @@ use crate::console::Console;
 use crate::input::{Input, database_url};
 use crate::interrupt;
 use crate::output::{self, Kind, Output};
-use crate::profile::{Figures, Spread};
+use crate::profile::{Figures, Histogram};
 use crate::view::Live;
 
 /// A signal is noticed within this time, however long the ticks.
@@ -59,8 +59,8 @@ pub(super) fn open<'a>(
         let cause = "a recording cannot be served; `extract` makes a scenario of it";
         return Err(Error::input(cause).in_file(world.file.display()));
     };
-    let (scenario, engine) = (context.scenario.insert(scenario).clone(), context.engine);
-    Ok((scenario, move || engine.builder().content(Folder::new(&folder))))
+    let (scenario, factory) = (context.scenario.insert(scenario).clone(), context.factory);
+    Ok((scenario, move || factory.builder().content(Folder::new(&folder))))
 }
 
 pub(super) fn announce(address: SocketAddr, key: Option<&str>, console: &mut Console) {
@@ -99,7 +99,7 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
         console.note(format_args!("the store is at tick {first}"));
     }
 
-    let (reporter, mut times) = (Reporter::new(server.simulation(), None), Spread::default());
+    let (reporter, mut times) = (Reporter::new(server.simulation(), None), Histogram::default());
     while args.ticks.is_none_or(|last| server.simulation().tick() < last)
         && !interrupt::is_interrupted()
     {

@@ -27,7 +27,7 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
     let (mut cases, mut exit) = (Vec::new(), Exit::Success);
     for test in &tests {
         let (name, began) = (&test.name, Instant::now());
-        let mut outcome = test.run(context.engine);
+        let mut outcome = test.run(context.factory);
         if interrupt::is_interrupted() {
             break;
         }
@@ -65,9 +65,9 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
 
 /// Returns whether the snapshot was written.
 fn check_snapshot(test: &Test, outcome: &mut Outcome, snapshots: &Path, accept: bool) -> bool {
-    let Some(story) = &outcome.story else { return false };
+    let Some(transcript) = &outcome.transcript else { return false };
     let path = snapshots.join(format!("{}.snap", test.name));
-    match compare_with_file(story, &path, accept && outcome.failures.is_empty()) {
+    match compare_with_file(transcript, &path, accept && outcome.failures.is_empty()) {
         Ok(Compared::Written) => return true,
         Ok(Compared::Same) => {}
         Ok(Compared::Differs(text)) => outcome.failures.push(text),

@@ -5,17 +5,16 @@ use farwater::sim::differences;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::cli;
-use crate::differences::{self as report, MOST_LISTED};
-use crate::interrupt;
+use crate::differences::MOST_LISTED;
 use crate::output::{Kind, Output};
-use crate::pace::Pace;
-use crate::reel::Reel;
-use crate::view::Film;
+use crate::progress::Progress;
+use crate::tick_cursor::TickCursor;
+use crate::view::FrameLog;
+use crate::{cli, differences as report, interrupt};
 
 /// What differs between two runs that stand on one tick, if anything does.
-fn difference(reels: &mut [Reel], names: &[String]) -> Result<Option<Vec<String>>, Error> {
-    let [a, b] = reels else { return Ok(None) };
+fn difference(cursors: &mut [TickCursor], names: &[String]) -> Result<Option<Vec<String>>, Error> {
+    let [a, b] = cursors else { return Ok(None) };
     if a.simulation().tick() != b.simulation().tick()
         || a.simulation().hash() == b.simulation().hash()
     {
@@ -28,12 +27,13 @@ fn difference(reels: &mut [Reel], names: &[String]) -> Result<Option<Vec<String>
 
 pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Error> {
     let paths = Vec::from_iter([&args.file].into_iter().chain(&args.against));
-    let reels = paths
+    let cursors = paths
         .iter()
-        .map(|path| Reel::open(path, &args.stretch, context.engine, &mut context.scenario));
-    let mut reels = reels.collect::<Result<Vec<_>, _>>()?;
-    let inputs = |reels: &[Reel]| Vec::from_iter(reels.iter().flat_map(Reel::inputs));
-    let output = Output::claim(&args.output, Kind::Page, &inputs(&reels))?;
+        .map(|path| TickCursor::open(path, &args.stretch, context.factory, &mut context.scenario));
+    let mut cursors = cursors.collect::<Result<Vec<_>, _>>()?;
+    let inputs =
+        |cursors: &[TickCursor]| Vec::from_iter(cursors.iter().flat_map(TickCursor::inputs));
+    let output = Output::claim(&args.output, Kind::Page, &inputs(&cursors))?;
     // A page goes to other people, so it names no folders.
     let mut names = Vec::from_iter(
         paths.iter().map(|path| path.file_name().unwrap_or_default().display().to_string()),
@@ -43,53 +43,57 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
     {
         second.push_str(" (other)");
     }
-    let first = reels
+    let first = cursors
         .iter_mut()
-        .map(|reel| reel.simulation().tick())
+        .map(|cursor| cursor.simulation().tick())
         .chain(args.stretch.from)
         .max()
         .unwrap_or(0);
-    let last = reels.iter().filter_map(Reel::last).max();
-    let mut film = Film::new(&names, first, last, args.max_mb as usize * 1_000_000);
-    let (mut pace, mut failure) = (Pace::new(last).starting_at(first), None);
-    let mut is_running = vec![true; reels.len()];
+    let last = cursors.iter().filter_map(TickCursor::last).max();
+    let mut frame_log = FrameLog::new(&names, first, last, args.max_mb as usize * 1_000_000);
+    let (mut progress, mut failure) = (Progress::new(last).starting_at(first), None);
+    let mut is_running = vec![true; cursors.len()];
     for tick in first.. {
-        for (side, reel) in reels.iter_mut().enumerate() {
-            while is_running[side] && reel.simulation().tick() < tick {
-                let stepped = reel.step().inspect_err(|error| {
-                    film.note(format!("{} failed: {}", names[side], error.message()))
+        for (side, cursor) in cursors.iter_mut().enumerate() {
+            while is_running[side] && cursor.simulation().tick() < tick {
+                let stepped = cursor.step().inspect_err(|error| {
+                    frame_log.note(format!("{} failed: {}", names[side], error.message()))
                 });
                 is_running[side] = stepped == Ok(true);
                 failure = failure.or(stepped.err());
-                reel.simulation()
+                cursor
+                    .simulation()
                     .take_notices()
                     .iter()
                     .for_each(|notice| context.console.notice(notice));
             }
         }
-        if !film.has_difference() && !is_running.contains(&false) {
-            difference(&mut reels, &names)?.into_iter().for_each(|lines| film.differ(tick, lines));
+        if !frame_log.has_difference() && !is_running.contains(&false) {
+            difference(&mut cursors, &names)?
+                .into_iter()
+                .for_each(|lines| frame_log.differ(tick, lines));
         }
-        let simulations = Vec::from_iter(reels.iter_mut().map(|reel| &*reel.simulation()));
-        film.shoot(&simulations, !is_running.contains(&true) || interrupt::is_interrupted())?;
+        let simulations = Vec::from_iter(cursors.iter_mut().map(|cursor| &*cursor.simulation()));
+        frame_log
+            .capture(&simulations, !is_running.contains(&true) || interrupt::is_interrupted())?;
         if !is_running.contains(&true) || interrupt::is_interrupted() {
             break;
         }
-        pace.beat(tick, &mut context.console);
+        progress.update(tick, &mut context.console);
     }
-    let end = reels.iter_mut().map(|reel| reel.simulation().tick()).max();
-    for (reel, name) in reels.iter_mut().zip(&names) {
-        let last = reel.simulation().tick();
+    let end = cursors.iter_mut().map(|cursor| cursor.simulation().tick()).max();
+    for (cursor, name) in cursors.iter_mut().zip(&names) {
+        let last = cursor.simulation().tick();
         if last < first {
             return Err(Error::input(format_args!(
                 "{name} ends on tick {last}, before the other starts"
             )));
         }
         let ended = (Some(last) < end).then(|| format!("{name} ends on tick {last}."));
-        reel.warnings(name).into_iter().chain(ended).for_each(|note| film.note(note));
+        cursor.warnings(name).into_iter().chain(ended).for_each(|note| frame_log.note(note));
     }
-    let page = film.into_page()?;
-    output.write(&inputs(&reels), page.html.as_bytes())?;
+    let page = frame_log.into_page()?;
+    output.write(&inputs(&cursors), page.html.as_bytes())?;
     page.notes.iter().for_each(|note| context.console.note(note));
     let (file, bytes) = (args.output.display().to_string(), page.html.len());
     let json = json!({"type": "view", "file": file, "bytes": bytes, "frames": page.frames, "notes": page.notes});

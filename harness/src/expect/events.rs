@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use farwater::Error;
 use farwater::format::Value;
 use farwater::sim::{Kind, Simulation};
+use farwater::tooling::Inspect;
 
 use super::{optional, pattern, read_tick};
 

@@ -3,6 +3,7 @@
 use farwater::Error;
 use farwater::format::Value;
 use farwater::sim::{Kind, Simulation};
+use farwater::tooling::Inspect;
 
 use super::{optional, pattern};
 

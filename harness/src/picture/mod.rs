@@ -1,5 +1,8 @@
 //! Pictures with a legend under them, as PNGs.
 
+pub(crate) mod extent;
+pub(crate) mod gltf;
+pub(crate) mod meshes;
 pub(crate) mod oblique;
 mod planet;
 pub(crate) mod tiles;

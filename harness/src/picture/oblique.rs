@@ -6,7 +6,7 @@ use farwater::voxel::{Face, Opacity, Scale};
 
 use super::{Colour, Drawing, mix, shade};
 use crate::interrupt;
-use crate::scenery::{Placed, Scenery};
+use crate::picture::meshes::{LoadedMeshes, Placed};
 
 const SKY: Colour = [226, 233, 240];
 const OUTLINES: [(Scale, &str, Colour); 2] =
@@ -31,15 +31,15 @@ fn towards(bearing: f32, above: f32) -> Vec3A {
 }
 
 impl Canvas {
-    /// Fits all of `scenery`, seen from the direction `eye`, into a square of `most` pixels.
-    fn new(scenery: &Scenery, eye: Vec3A, most: usize) -> Self {
+    /// Fits all of `loaded`, seen from the direction `eye`, into a square of `most` pixels.
+    fn new(loaded: &LoadedMeshes, eye: Vec3A, most: usize) -> Self {
         let right = Vec3A::Z.cross(eye).normalize();
         let axes = Mat3A::from_cols(right, right.cross(eye), -eye).transpose();
-        let corners = scenery
+        let corners = loaded
             .meshes
             .iter()
             .flat_map(|it| it.mesh.quads().iter().flat_map(|quad| it.corners(*quad)))
-            .map(|at| at.max(scenery.floor));
+            .map(|at| at.max(loaded.floor));
         let ends = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
         let (low, high) =
             corners.map(|at| axes * at).fold(ends, |(low, high), at| (low.min(at), high.max(at)));
@@ -61,8 +61,8 @@ impl Canvas {
         }
     }
 
-    fn draw(mut self, scenery: &Scenery, wanted: Opacity) -> Result<Self, Error> {
-        for placed in &scenery.meshes {
+    fn draw(mut self, loaded: &LoadedMeshes, wanted: Opacity) -> Result<Self, Error> {
+        for placed in &loaded.meshes {
             interrupt::check_running()?;
             for &quad in placed.mesh.quads() {
                 let (colour, opacity) = placed.mesh.look(quad);
@@ -70,7 +70,7 @@ impl Canvas {
                     self.fill(
                         placed
                             .corners(quad)
-                            .map(|at| self.view.transform_point3a(at.max(scenery.floor))),
+                            .map(|at| self.view.transform_point3a(at.max(loaded.floor))),
                         (colour, quad.face()),
                     );
                 }
@@ -133,7 +133,7 @@ impl Canvas {
 
 /// `bearing` is where the eye is, in degrees clockwise from north.
 pub(crate) fn draw(
-    scenery: &Scenery,
+    loaded: &LoadedMeshes,
     width: u32,
     bearing: u16,
     has_outlines: bool,
@@ -141,9 +141,9 @@ pub(crate) fn draw(
     let fineness = if width <= 2048 { 2 } else { 1 };
     let (most, sun) = (width as usize * fineness, towards(f32::from(bearing) + 70.0, SUN));
     let solid =
-        Canvas::new(scenery, towards(bearing.into(), EYE), most).draw(scenery, Opacity::Opaque)?;
-    let clear = Canvas::blank(solid.size, solid.view).draw(scenery, Opacity::Clear)?;
-    let shadows = Canvas::new(scenery, sun, most).draw(scenery, Opacity::Opaque)?;
+        Canvas::new(loaded, towards(bearing.into(), EYE), most).draw(loaded, Opacity::Opaque)?;
+    let clear = Canvas::blank(solid.size, solid.view).draw(loaded, Opacity::Clear)?;
+    let shadows = Canvas::new(loaded, sun, most).draw(loaded, Opacity::Opaque)?;
     let (unview, pixel) = (solid.view.inverse(), 1.0 / solid.view.matrix3.x_axis.length());
     let lit = |canvas: &Canvas, index: usize| {
         let ((colour, face), depth) = (canvas.fronts[index], canvas.depths[index]);
@@ -159,7 +159,7 @@ pub(crate) fn draw(
         }
     };
     let mut fine = Vec::from_iter((0..solid.depths.len()).map(|index| {
-        let cells = (solid.depths[index] - clear.depths[index]) * pixel / scenery.cell_size;
+        let cells = (solid.depths[index] - clear.depths[index]) * pixel / loaded.cell_size;
         match cells > 0.0 {
             true => mix(
                 lit(&solid, index),
@@ -171,8 +171,8 @@ pub(crate) fn draw(
     }));
     let mut legend = Vec::new();
     for (scale, name, colour) in OUTLINES.into_iter().filter(|_| has_outlines) {
-        let meshes = scenery.meshes.iter().filter(|it| it.piece.scale == scale);
-        meshes.for_each(|placed| solid.outline(placed, scenery.floor, colour, &mut fine));
+        let meshes = loaded.meshes.iter().filter(|it| it.piece.scale == scale);
+        meshes.for_each(|placed| solid.outline(placed, loaded.floor, colour, &mut fine));
         legend.push((colour, name.to_owned()));
     }
     let size = solid.size.map(|pixels| pixels / fineness);
@@ -183,7 +183,7 @@ pub(crate) fn draw(
     };
     let caption = format!(
         "{}, {:.0} units across, seen from bearing {bearing}",
-        scenery.summary(),
+        loaded.summary(),
         most as f32 * pixel
     );
     let pixels = (0..size[0] * size[1]).map(mean).collect();

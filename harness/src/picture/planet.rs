@@ -8,8 +8,8 @@ use farwater::voxel::VoxelGrid;
 
 use super::window::Window;
 use super::{Colour, Drawing, mix, shade};
-use crate::cli::Layer;
-use crate::extent::Extent;
+use crate::cli::pictures::Layer;
+use crate::picture::extent::Extent;
 
 /// In the order of their enum.
 const BIOMES: [(&str, Colour); 10] = [

@@ -8,7 +8,7 @@ use farwater::terrain::TerrainView;
 
 use super::window::Window;
 use super::{Colour, Drawing, shade};
-use crate::extent::Extent;
+use crate::picture::extent::Extent;
 
 /// In the order of their enums.
 const TILES: [(&str, Colour); 4] = [
@@ -28,7 +28,7 @@ pub(crate) fn draw(world: &World, asked: Extent, is_tiles: bool) -> Result<Drawi
     let (terrain, chunks) = (TerrainView::of(world)?, world.resource::<ChunkSettings>());
     let edge = i128::from(asked.pixels);
     let usual = if is_tiles {
-        chunks.tile_size().mul_ratio(edge, 1)
+        world.resource::<farwater::terrain::TileMap>().tile_size().mul_ratio(edge, 1)
     } else {
         chunks.size().mul_ratio(edge, 4)
     };

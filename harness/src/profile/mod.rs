@@ -1,6 +1,6 @@
 //! Where the time of a run goes.
 
-mod spread;
+mod histogram;
 mod table;
 
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use farwater::profile::{Lap, Stopwatch, Work};
 use farwater::sim::{Kind, Simulation};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::spread::{Figures, Spread};
+pub(crate) use self::histogram::{Figures, Histogram};
 
 pub(crate) const FORMAT: u64 = 1;
 const SLOWEST: usize = 5;
@@ -69,9 +69,9 @@ pub(crate) struct Profiler {
     first_tick: u64,
     /// At the start, and after the latest tick.
     stalls: [u64; 2],
-    ticks: Spread,
+    ticks: Histogram,
     /// By the stopwatch's numbers.
-    rows: BTreeMap<usize, (Lap, Spread)>,
+    rows: BTreeMap<usize, (Lap, Histogram)>,
     latest: Vec<(Duration, usize)>,
     /// The slowest first.
     slowest: Vec<SlowTick>,
@@ -86,7 +86,7 @@ impl Profiler {
                 .ok_or_else(|| Error::failure("the game has a stopwatch running"))?,
             first_tick: simulation.tick() + 1,
             stalls: [stalls(simulation); 2],
-            ticks: Spread::default(),
+            ticks: Histogram::default(),
             rows: BTreeMap::new(),
             latest: Vec::new(),
             slowest: Vec::new(),
@@ -99,10 +99,10 @@ impl Profiler {
         self.ticks.add(time, tick);
         self.latest.clear();
         self.stopwatch.take(|number, lap| {
-            let (all, spread) =
-                self.rows.entry(number).or_insert_with(|| (lap.clone(), Spread::default()));
-            all.calls += if spread.count() == 0 { 0 } else { lap.calls };
-            spread.add(lap.time, tick);
+            let (all, histogram) =
+                self.rows.entry(number).or_insert_with(|| (lap.clone(), Histogram::default()));
+            all.calls += if histogram.count() == 0 { 0 } else { lap.calls };
+            histogram.add(lap.time, tick);
             self.latest.push((lap.time, number));
         });
         let stalls = stalls(simulation) - self.stalls[1];
@@ -131,11 +131,11 @@ impl Profiler {
 
     pub(crate) fn finish(self, hash: String, threads: usize) -> Profile {
         let ticks = self.ticks.count();
-        let row = |(lap, spread): (Lap, Spread)| Row {
+        let row = |(lap, histogram): (Lap, Histogram)| Row {
             work: lap.work,
             name: lap.name.to_string(),
             calls: lap.calls,
-            figures: spread.over(ticks),
+            figures: histogram.over(ticks),
         };
         let mut rows = Vec::from_iter(self.rows.into_values().map(row));
         rows.sort_by(|a, b| b.figures.total_us.total_cmp(&a.figures.total_us));

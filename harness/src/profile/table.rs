@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use farwater::profile::Work;
 
-use super::spread::Figures;
+use super::histogram::Figures;
 use super::{Profile, Row};
 
 /// The most rows in each table. JSON has them all.

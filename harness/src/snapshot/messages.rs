@@ -5,6 +5,7 @@ use farwater::format::Value;
 use farwater::sim::Simulation;
 use farwater::sync::{Client, Feed, Message};
 
+/// The clients whose messages a snapshot shows.
 pub(super) struct Viewers {
     feed: Feed,
     /// Each by name, with its client once an entity has had that name.
@@ -19,7 +20,7 @@ impl Viewers {
         }
     }
 
-    /// A line for each message, but none for a bulletin that only goes through the worlds.
+    /// A line for each message, but none for a bulletin that has only headings.
     pub(super) fn tell(
         &mut self,
         simulation: &Simulation,
@@ -40,7 +41,10 @@ impl Viewers {
             }
             let messages =
                 client.as_mut().map(|client| bulletin.messages(client)).unwrap_or_default();
-            if messages.iter().all(|message| matches!(message, Message::World { .. })) {
+            if messages
+                .iter()
+                .all(|message| matches!(message, Message::Channel(it) if it.is_heading()))
+            {
                 continue;
             }
             for message in &messages {

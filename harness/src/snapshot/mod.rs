@@ -3,18 +3,17 @@
 mod events;
 mod messages;
 mod store;
-mod story;
 mod suite;
+mod transcript;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use farwater::sim::Game;
-
 pub(crate) use store::{Compared, compare_with_file};
 pub(crate) use suite::{Outcome, Suite, Test};
 
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 
 /// The body of [`scenario_tests!`](crate::scenario_tests). `assert_snapshot` comes from the
 /// macro, so that insta sees the user's crate.
@@ -32,10 +31,10 @@ pub fn test_folder(
 
     let mut failures = Vec::new();
     for test in &suite.tests {
-        let mut outcome = test.run(Engine { game: &game, threads: 2 });
+        let mut outcome = test.run(GameFactory { game: &game, threads: 2 });
         // Insta prints the diff and panics. The other scenarios should still run.
-        if let Some(story) = &outcome.story
-            && catch_unwind(AssertUnwindSafe(|| assert_snapshot(&test.name, story))).is_err()
+        if let Some(transcript) = &outcome.transcript
+            && catch_unwind(AssertUnwindSafe(|| assert_snapshot(&test.name, transcript))).is_err()
         {
             outcome.failures.push("the snapshot is new or differs; see the diff above".to_owned());
         }

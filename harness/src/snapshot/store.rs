@@ -19,7 +19,11 @@ pub(crate) enum Compared {
     Differs(String),
 }
 
-pub(crate) fn compare_with_file(story: &str, path: &Path, accept: bool) -> Result<Compared, Error> {
+pub(crate) fn compare_with_file(
+    transcript: &str,
+    path: &Path,
+    accept: bool,
+) -> Result<Compared, Error> {
     let in_file = |cause: std::io::Error| Error::io("use it", &cause).in_file(path.display());
     let stored = match read_at_most(path, MAX_MIB) {
         Ok(bytes) => Some(String::from_utf8_lossy(&bytes).replace("\r\n", "\n")),
@@ -27,15 +31,15 @@ pub(crate) fn compare_with_file(story: &str, path: &Path, accept: bool) -> Resul
         Err(error) => return Err(in_file(error)),
     };
     let (header, old) = split(stored.as_deref().unwrap_or_default());
-    if stored.is_some() && old.trim() == story.trim() {
+    if stored.is_some() && old.trim() == transcript.trim() {
         return Ok(Compared::Same);
     }
     if accept {
         path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(in_file)?;
-        atomic_file::write(path, format!("{header}{story}").as_bytes())?;
+        atomic_file::write(path, format!("{header}{transcript}").as_bytes())?;
         return Ok(Compared::Written);
     }
-    let (path, diff) = (path.display().to_string(), TextDiff::from_lines(old, story));
+    let (path, diff) = (path.display().to_string(), TextDiff::from_lines(old, transcript));
     let diff = diff.unified_diff().context_radius(2).header(&path, "this run").to_string();
     let what = if stored.is_some() { "the snapshot differs" } else { "there is no snapshot yet" };
     Ok(Compared::Differs(format!("{what}; if this is right, run again with `--accept`\n{diff}")))

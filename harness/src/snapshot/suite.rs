@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use farwater::replay::Scenario;
 use farwater::{Error, ErrorKind};
 
-use super::story::Story;
+use super::transcript::Transcript;
 use crate::console::quoted;
-use crate::engine::Engine;
+use crate::game_factory::GameFactory;
 use crate::input::{Input, Recording, has_extension};
 use crate::interrupt::check_running;
 use crate::run::Run;
@@ -92,7 +92,7 @@ impl Suite {
 #[derive(Default)]
 pub(crate) struct Outcome {
     /// The text of the snapshot, from a scenario that ran to its end.
-    pub(crate) story: Option<String>,
+    pub(crate) transcript: Option<String>,
     /// Ready to print.
     pub(crate) failures: Vec<String>,
     pub(crate) is_bad_input: bool,
@@ -106,25 +106,25 @@ impl Outcome {
 }
 
 impl Test {
-    pub(crate) fn run(&self, engine: Engine) -> Outcome {
+    pub(crate) fn run(&self, factory: GameFactory) -> Outcome {
         let mut outcome = Outcome::default();
-        if let Err(error) = self.run_into(&mut outcome, engine) {
+        if let Err(error) = self.run_into(&mut outcome, factory) {
             outcome.fail(&error.in_file(self.path.display()), None);
         }
         outcome
     }
 
-    fn run_into(&self, outcome: &mut Outcome, engine: Engine) -> Result<(), Error> {
+    fn run_into(&self, outcome: &mut Outcome, factory: GameFactory) -> Result<(), Error> {
         if has_extension(&self.path, &["snap"]) {
             return Err(Error::failure("no scenario has this snapshot's name; delete it"));
         }
         let (scenario, folder) = match Input::open(&self.path, &[])? {
-            Input::Recording(mut recording) => return replay(&mut recording, engine),
+            Input::Recording(mut recording) => return replay(&mut recording, factory),
             Input::Scenario(scenario, folder) => (scenario, folder),
         };
         let failures;
-        (outcome.story, failures) = match tell(&scenario, &folder, engine) {
-            Ok((story, failures)) => (Some(story), failures),
+        (outcome.transcript, failures) = match tell(&scenario, &folder, factory) {
+            Ok((transcript, failures)) => (Some(transcript), failures),
             Err(error) => (None, vec![error]),
         };
         failures.iter().for_each(|failure| outcome.fail(failure, Some(&scenario)));
@@ -132,20 +132,24 @@ impl Test {
     }
 }
 
-fn tell(scenario: &Scenario, folder: &Path, engine: Engine) -> Result<(String, Vec<Error>), Error> {
-    let mut run = Run::start(engine, scenario, folder)?;
-    let mut story = Story::new(run.selection.clone());
-    story.observe(run.simulation())?;
+fn tell(
+    scenario: &Scenario,
+    folder: &Path,
+    factory: GameFactory,
+) -> Result<(String, Vec<Error>), Error> {
+    let mut run = Run::start(factory, scenario, folder)?;
+    let mut transcript = Transcript::new(run.selection.clone());
+    transcript.observe(run.simulation())?;
     while run.simulation().tick() < run.ticks() {
         check_running()?;
         run.step(None)?;
-        story.observe(run.simulation())?;
+        transcript.observe(run.simulation())?;
     }
-    Ok((story.finish(run.simulation()), run.verdict().failures))
+    Ok((transcript.finish(run.simulation()), run.verdict().failures))
 }
 
-fn replay(recording: &mut Recording, engine: Engine) -> Result<(), Error> {
-    let mut simulation = recording.start(engine.builder())?;
+fn replay(recording: &mut Recording, factory: GameFactory) -> Result<(), Error> {
+    let mut simulation = recording.start(factory.builder())?;
     while recording.step(&mut simulation)? {
         check_running()?;
         simulation.check_invariants()?;

@@ -21,7 +21,7 @@ pub(crate) struct Live {
     name: String,
     /// Only the tick's thread takes this, so a page never holds it up.
     camera: Mutex<Option<Camera>>,
-    tray: Mutex<Tray>,
+    buffer: Mutex<FrameBuffer>,
 }
 
 struct Camera {
@@ -30,7 +30,7 @@ struct Camera {
 }
 
 #[derive(Default)]
-struct Tray {
+struct FrameBuffer {
     asked_at: Option<Instant>,
     /// Whether a page has nothing to apply changes to.
     needs_whole: bool,
@@ -49,17 +49,17 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Live {
     pub(crate) fn new(name: String) -> Self {
-        Self { name, camera: Mutex::default(), tray: Mutex::default() }
+        Self { name, camera: Mutex::default(), buffer: Mutex::default() }
     }
 
-    fn shoot(&self, camera: &mut Camera, simulation: &Simulation) -> Result<(), Error> {
+    fn capture(&self, camera: &mut Camera, simulation: &Simulation) -> Result<(), Error> {
         let (Camera { run, due }, began, tick) = (camera, Instant::now(), simulation.tick());
         run.listen(simulation)?;
         if began < *due {
             return Ok(());
         }
         let is_whole =
-            std::mem::take(&mut lock(&self.tray).needs_whole) | run.shot.replace(tick).is_none();
+            std::mem::take(&mut lock(&self.buffer).needs_whole) | run.shot.replace(tick).is_none();
         run.look(simulation, tick)?;
         let head = json!({
             "name": self.name,
@@ -73,7 +73,7 @@ impl Live {
         run.tracks.keep_only(&[tick]);
         run.events = Default::default();
         *due = began + LEAST_INTERVAL.max(began.elapsed() * TIME_SHARE);
-        let frames = &mut lock(&self.tray).frames;
+        let frames = &mut lock(&self.buffer).frames;
         frames.drain(..frames.len().saturating_sub(KEPT_FRAMES - 1));
         frames.push_back(Frame { tick, is_whole, json });
         Ok(())
@@ -86,24 +86,25 @@ impl farwater_server::Page for Live {
     }
 
     fn observe(&self, simulation: &Simulation) {
-        let is_watched = lock(&self.tray).asked_at.is_some_and(|at| at.elapsed() < UNWATCHED);
+        let is_watched = lock(&self.buffer).asked_at.is_some_and(|at| at.elapsed() < UNWATCHED);
         let (mut camera, new) =
             (lock(&self.camera), || Camera { run: Run::default(), due: Instant::now() });
-        if !is_watched || self.shoot(camera.get_or_insert_with(new), simulation).is_err() {
+        if !is_watched || self.capture(camera.get_or_insert_with(new), simulation).is_err() {
             *camera = None;
-            lock(&self.tray).frames.clear();
+            lock(&self.buffer).frames.clear();
         }
     }
 
     fn frames(&self, after: Option<u64>) -> Vec<u8> {
-        let mut tray = lock(&self.tray);
-        let next = tray.frames.iter().position(|frame| Some(frame.tick) == after).map(|at| at + 1);
-        let first = next.or_else(|| tray.frames.iter().rposition(|frame| frame.is_whole));
-        (tray.asked_at, tray.needs_whole) =
-            (Some(Instant::now()), tray.needs_whole || first.is_none());
-        let frames = tray.frames.iter().skip(first.unwrap_or(usize::MAX));
+        let mut buffer = lock(&self.buffer);
+        let next =
+            buffer.frames.iter().position(|frame| Some(frame.tick) == after).map(|at| at + 1);
+        let first = next.or_else(|| buffer.frames.iter().rposition(|frame| frame.is_whole));
+        (buffer.asked_at, buffer.needs_whole) =
+            (Some(Instant::now()), buffer.needs_whole || first.is_none());
+        let frames = buffer.frames.iter().skip(first.unwrap_or(usize::MAX));
         let frames = Vec::from_iter(frames.map(|frame| frame.json.clone()));
-        drop(tray);
+        drop(buffer);
         format!("[{}]", frames.join(",")).into_bytes()
     }
 }

@@ -1,18 +1,23 @@
 //! A run as one page that works offline. `viewer/src/data.js` reads what is written here.
 
-mod cast;
+mod entities;
 mod events;
 mod ground;
 #[cfg(feature = "server")]
 mod live;
 mod page;
+#[cfg(feature = "sailing")]
+mod sailing;
+mod shapes;
+#[cfg(feature = "terrain")]
+mod terrain;
 mod tracks;
 
 use farwater::Error;
 use farwater::sim::Simulation;
 use serde_json::json;
 
-use self::cast::Cast;
+use self::entities::ShownEntities;
 use self::events::EventLog;
 use self::ground::Ground;
 #[cfg(feature = "server")]
@@ -28,7 +33,7 @@ const MOST_TEXT_BYTES: usize = 200_000_000;
 struct Run {
     name: String,
     tracks: Tracks,
-    cast: Cast,
+    entities: ShownEntities,
     ground: Ground,
     events: EventLog,
     /// The latest tick that it has been seen on, and the latest whose state has been read.
@@ -39,6 +44,7 @@ struct Run {
 impl Run {
     /// Takes in what a tick has done, whether it gets a frame or not.
     fn listen(&mut self, simulation: &Simulation) -> Result<(), Error> {
+        #[cfg(feature = "terrain")]
         self.ground.notice_edits(simulation);
         self.events.read(simulation)
     }
@@ -46,18 +52,18 @@ impl Run {
     /// Takes in the state, as the frame of `tick`.
     fn look(&mut self, simulation: &Simulation, tick: u64) -> Result<(), Error> {
         self.tracks.begin(tick);
-        self.cast.read(simulation, &mut self.tracks)?;
+        self.entities.read(simulation, &mut self.tracks)?;
         self.ground.read(simulation, &mut self.tracks);
         self.tracks.end();
         Ok(())
     }
 
     fn notes(&self) -> impl Iterator<Item = String> {
-        [self.cast.note(), self.ground.note(), self.events.note()].into_iter().flatten()
+        [self.entities.note(), self.ground.note(), self.events.note()].into_iter().flatten()
     }
 }
 
-pub(crate) struct Film {
+pub(crate) struct FrameLog {
     runs: Vec<Run>,
     /// The ticks whose states are kept, and the step between them.
     frames: Vec<u64>,
@@ -77,7 +83,7 @@ pub(crate) struct Page {
     pub(crate) notes: Vec<String>,
 }
 
-impl Film {
+impl FrameLog {
     pub(crate) fn new(names: &[String], first: u64, last: Option<u64>, max_bytes: usize) -> Self {
         Self {
             runs: names.iter().map(|name| Run { name: name.clone(), ..Run::default() }).collect(),
@@ -111,7 +117,7 @@ impl Film {
     }
 
     /// Takes in the latest tick of each run. One that has ended stays as it was.
-    pub(crate) fn shoot(
+    pub(crate) fn capture(
         &mut self,
         simulations: &[&Simulation],
         is_last: bool,

@@ -363,11 +363,7 @@ fn cluster_1_opens_and_runs_on() {
     here.run(&format!("{SERVE} a --speed 100 --ticks 10"), 0);
     let areas = here.replay(|_| {});
     assert_eq!(areas[1].get(areas[1].find("swimmer").unwrap()), Some(&Position::new(33, -9, 0)));
-    assert!(
-        areas[0].find("@bob").is_some_and(|bob| areas[0]
-            .get::<farwater::sync::Session>(bob)
-            .unwrap()
-            .born()
-            == 1)
-    );
+    assert!(areas[0].find("@bob").is_some_and(|bob| {
+        areas[0].get::<farwater::sync::Session>(bob).unwrap().joined_tick() == 1
+    }));
 }

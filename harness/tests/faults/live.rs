@@ -42,7 +42,9 @@ pub(crate) fn a_panic_that_a_client_sets_off_is_extracted_and_shrunk() {
     let mut server = command.args(arguments.split(' ')).spawn().unwrap();
     let line = BufReader::new(server.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
     let url = line.replace("listening on ", "ws://");
-    assert_eq!(bots::run(&Plan::new(&url, 5, 20), || false).unwrap().joined, 5);
+    let mut plan = Plan::new(&url, 5, 20);
+    plan.behaviour = farwater::sailing::bot::act;
+    assert_eq!(bots::run(&plan, || false).unwrap().joined, 5);
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

@@ -1,6 +1,6 @@
 //! `check`, `explore`, `shrink`, `diff`, `extract` and `profile` on games with known faults.
 //!
-//! `check` starts its own program again, so this has no libtest: with `GAME` set it is that
+//! `check` starts its own program again, so this has its own `main`: with `GAME` set it is that
 //! game's command line, and without, it runs the tests.
 
 mod beacon;
@@ -17,6 +17,7 @@ mod versions;
 use std::fs;
 use std::process::{Command, ExitCode};
 
+use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -384,14 +385,11 @@ fn main() -> ExitCode {
     ];
     #[cfg(unix)]
     let tests = tests.into_iter().chain(named![a_games_own_signal_handlers_still_run]);
-    let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    let mut exit = ExitCode::SUCCESS;
-    for (name, test) in
-        tests.into_iter().filter(|(name, _)| filter.as_ref().is_none_or(|f| name.contains(f)))
-    {
-        let passed = std::panic::catch_unwind(test).is_ok();
-        println!("test {name} ... {}", if passed { "ok" } else { "FAILED" });
-        exit = if passed { exit } else { ExitCode::FAILURE };
-    }
-    exit
+    let trials = tests.into_iter().map(|(name, test)| {
+        Trial::test(name, move || {
+            test();
+            Ok(())
+        })
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

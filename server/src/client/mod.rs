@@ -9,7 +9,7 @@ use farwater::format::Value;
 use farwater::math::{Fixed, Period};
 use farwater::sim::Id;
 use farwater::space::{LocalFrame, LocalTransform, Poses};
-use farwater::sync::{Chunk, ChunkKey, Mirror, Scene};
+use farwater::sync::{Chunk, ChunkKey, MirrorOf, Replica, SceneOf, StandardReplica};
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 
@@ -79,7 +79,9 @@ pub enum News {
 /// It numbers commands, keeps to the server's rate, and after a [`reconnect`](Self::reconnect)
 /// repeats those that were not acknowledged. It runs on tokio. Keep calling [`next`](Self::next):
 /// a client that does not read is dropped.
-pub struct Connection {
+///
+/// `R` holds what the game's channels send. [`Connection`] has those of the engine's own features.
+pub struct ConnectionOf<R> {
     url: String,
     login: Login,
     socket: Socket,
@@ -88,17 +90,20 @@ pub struct Connection {
     earlier_bytes: u64,
     welcome: Welcome,
     outbox: Outbox,
-    mirror: Mirror,
+    mirror: MirrorOf<R>,
     tick: u64,
     frame: LocalFrame,
     chunks: BTreeMap<ChunkKey, Chunk>,
 }
 
+/// A [connection](ConnectionOf) to a game that has no channel of its own.
+pub type Connection = ConnectionOf<StandardReplica>;
+
 fn mismatch(cause: impl std::fmt::Display) -> Closed {
     Closed::new(Code::Mismatch, cause)
 }
 
-impl Connection {
+impl<R: Replica> ConnectionOf<R> {
     /// Connects to `ws://HOST:PORT` or `wss://HOST`, and returns once the player has joined.
     pub async fn open(url: &str, login: Login) -> Result<Self, Closed> {
         let (socket, welcome) = Socket::find(vec![url.to_owned()], login.0.clone()).await?;
@@ -186,7 +191,7 @@ impl Connection {
                 return Ok(News::Moved);
             }
             self.flush().await;
-            let reply = match self.socket.read().await {
+            let reply = match self.socket.read::<R>().await {
                 Ok(reply) => reply,
                 Err(closed) if let Some(url) = onward(&self.socket.url, &closed) => {
                     self.following = Some(Box::pin(Socket::find(
@@ -276,7 +281,7 @@ impl Connection {
     }
 
     /// What the player sees, with exact positions.
-    pub fn scene(&self) -> &Scene {
+    pub fn scene(&self) -> &SceneOf<R> {
         self.mirror.scene()
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use farwater::sync::Replica;
 use futures_util::future::poll_fn;
 use futures_util::{SinkExt, StreamExt};
 use tokio::net::TcpStream;
@@ -11,7 +12,7 @@ use tokio_tungstenite::tungstenite::{Error as SocketError, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
 use crate::limits::seconds;
-use crate::wire::{Closed, Code, Encoding, Hello, Reply, Request, Welcome, from_binary};
+use crate::wire::{Closed, Code, Encoding, Hello, Reply, Request, Welcome};
 
 const CONNECTING: Duration = Duration::from_secs(10);
 /// Before the welcome says otherwise, a server that sends nothing for this long is taken for dead.
@@ -19,6 +20,7 @@ const SILENCE: Duration = Duration::from_secs(60);
 const MAX_MOVES: u32 = 32;
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
+/// An open WebSocket to one server, which notices when that goes silent.
 pub(super) struct Socket {
     stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
     pub(super) url: String,
@@ -99,7 +101,7 @@ impl Socket {
         };
         let mut hello = Some(Encoding::Binary.write(&Request::Hello(hello.clone()))?);
         socket.write(|| hello.take()).await;
-        match socket.read().await? {
+        match socket.read::<()>().await? {
             // The server pings after half of that time, and the answer may take all of it.
             Reply::Welcome(welcome) => {
                 Ok((Self { silence: seconds(welcome.silence_s) * 3 / 2, ..socket }, welcome))
@@ -121,7 +123,7 @@ impl Socket {
         _ = timeout(SILENCE, write).await;
     }
 
-    pub(super) async fn read(&mut self) -> Result<Reply, Closed> {
+    pub(super) async fn read<R: Replica>(&mut self) -> Result<Reply, Closed> {
         loop {
             let message = timeout_at(self.heard_at + self.silence, self.stream.next()).await;
             let message = message.map_err(|_| lost("the server has gone silent"))?;
@@ -133,7 +135,7 @@ impl Socket {
                 None | Some(Err(_)) => return Err(lost("the connection was lost")),
             };
             self.received_bytes += bytes.len() as u64;
-            return match from_binary(&bytes)? {
+            return match Reply::from_binary::<R>(&bytes)? {
                 Reply::Closed(closed) => {
                     // The server waits for this before it lets go of the socket.
                     _ = futures_util::FutureExt::now_or_never(self.stream.close(None));

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use farwater::Error;
-use farwater::replay::Journal;
+use farwater::host::{Incoming, Journal, Outgoing};
 use farwater::sim::Simulation;
-use farwater::sync::handover::{Incoming, Outgoing};
 use tokio_postgres::Row;
 
 use super::database::{Database, Fault, Parameters};
@@ -134,9 +133,9 @@ impl<'a> AreaLog<'a> {
             (Incoming::default(), rows.first_key_value().ok_or(Stop::Lost)?.0.0 == 1);
         for ((kind, source), bytes) in rows {
             match kind {
-                2 => incoming.parcels.push(bytes),
+                2 => incoming.migrations.push(bytes),
                 3 => _ = incoming.copies.insert(source, bytes),
-                4 => incoming.echoes.push(bytes),
+                4 => incoming.edits.push(bytes),
                 _ => {}
             }
         }
@@ -213,11 +212,11 @@ impl<'a> AreaLog<'a> {
         const CONFIRM: &str =
             fenced!("UPDATE farwater.areas SET committed = clock_timestamp()", "RETURNING 1");
         let departures =
-            outgoing.departures.iter().map(|it| (it.entity.to_string(), &it.to, &it.parcel));
+            outgoing.departures.iter().map(|it| (it.entity.to_string(), &it.to, &it.entities));
         let (entities, targets, parcels): (Vec<_>, Vec<_>, Vec<_>) = departures.collect();
         let notes = outgoing.copies.iter().map(|(area, bytes)| (area.as_str(), bytes));
         let (readers, notes): (Vec<_>, Vec<_>) =
-            notes.chain(outgoing.echoes.iter().map(|bytes| ("", bytes))).unzip();
+            notes.chain(outgoing.edits.iter().map(|bytes| ("", bytes))).unzip();
         let ((names, areas), node): ((Vec<_>, Vec<_>), _) =
             (players.into_iter().unzip(), self.node);
         let refusals = refusals.iter().map(|((player, number), reason)| {

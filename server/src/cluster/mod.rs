@@ -4,6 +4,7 @@
 
 mod address;
 mod area;
+mod area_backend;
 mod area_log;
 mod database;
 mod lease_manager;
@@ -18,10 +19,10 @@ use std::io::Write;
 use std::path::Path;
 
 use farwater::Error;
-use farwater::replay::{Binder, Scenario};
+use farwater::host::{InitialSplit, RecordingAssembler};
+use farwater::replay::Scenario;
 use farwater::sim::Builder;
 use farwater::store::Store;
-use farwater::sync::handover::Partition;
 
 pub use self::address::Address;
 use self::database::Database;
@@ -81,8 +82,10 @@ impl Cluster {
         let scenario = without_end(scenario)?;
         let mut simulation = scenario.start(builder)?.into_simulation();
         Sessions::check_game(&simulation)?;
-        let (fingerprint, stamps) =
-            (BuildFingerprint::of(&scenario, &simulation, build), Partition::stamps(&simulation)?);
+        let (fingerprint, stamps) = (
+            BuildFingerprint::of(&scenario, &simulation, build),
+            InitialSplit::compatibility_keys(&simulation)?,
+        );
         if !store.metadata().is_ok_and(|file| file.len() > 0) {
             return Err(Error::input("there is no such store").in_file(store.display()));
         }
@@ -178,7 +181,8 @@ impl Cluster {
             "SELECT frame FROM farwater.files WHERE edition = $1 ORDER BY path",
             &[&first.get::<_, &str>(2)],
         )?;
-        let mut binder = Binder::new(out, first.get(1), files.iter().map(|file| file.get(0)))?;
+        let mut binder =
+            RecordingAssembler::new(out, first.get(1), files.iter().map(|file| file.get(0)))?;
         for after in (first.get::<_, i64>(0)..last).step_by(BATCH as usize) {
             let until = last.min(after + BATCH);
             let entries = database.query(ENTRIES, &[&area, &after, &until])?;

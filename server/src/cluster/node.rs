@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use farwater::Error;
+use farwater::host::InitialSplit;
 use farwater::replay::Scenario;
 use farwater::sim::{Builder, Notice};
 use farwater::sync::Session;
-use farwater::sync::handover::Partition;
 
 use super::Address;
 use super::database::Database;
@@ -102,7 +102,7 @@ impl<'a> Node<'a> {
             &mut connection,
             &fingerprint,
             &simulation,
-            &Partition::stamps(&simulation)?,
+            &InitialSplit::compatibility_keys(&simulation)?,
             &[],
         )?;
         let (world, (tell, notices)) = (World::expect(&mut connection)?, channel());

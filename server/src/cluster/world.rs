@@ -1,10 +1,10 @@
 //! Making a world in a database, and telling whether a node belongs to it.
 
 use farwater::Error;
+use farwater::host::InitialSplit;
 use farwater::replay::Scenario;
 use farwater::sim::{Files, Simulation};
 use farwater::stream::Areas;
-use farwater::sync::handover::Partition;
 use sha2::{Digest, Sha256};
 
 use super::database::Database;
@@ -160,8 +160,8 @@ impl World {
         if Self::read(database)?.is_some() {
             return Ok(false);
         }
-        let (Partition { areas, home, players }, start) =
-            (Partition::of(simulation)?, simulation.save()?);
+        let (InitialSplit { areas, home, players }, start) =
+            (InitialSplit::of(simulation)?, simulation.save()?);
         let ((names, places), tick): ((Vec<_>, Vec<_>), _) =
             (players.into_iter().unzip(), simulation.tick().cast_signed());
         database.script(LOCK)?;
@@ -216,8 +216,9 @@ impl World {
             WITH gone AS (DELETE FROM farwater.nodes), freed AS (UPDATE farwater.areas SET owner = NULL)
             UPDATE farwater.world SET build = $1, scenario = $2, digest = $3,
                 home = coalesce((SELECT name FROM farwater.areas WHERE name = $4), home)";
-        let (world, stamps) = (Self::expect(database)?, Partition::stamps(simulation)?);
-        let home = Partition::of(simulation)?.home;
+        let (world, stamps) =
+            (Self::expect(database)?, InitialSplit::compatibility_keys(simulation)?);
+        let home = InitialSplit::of(simulation)?.home;
         if let Some(stamp) =
             world.stamps.lines().find(|stamp| !stamps.lines().any(|own| own == *stamp))
         {
@@ -241,7 +242,7 @@ impl World {
             }
             let loaded = row
                 .get::<_, Option<&[u8]>>(2)
-                .map(|save| farwater::replay::Journal::load(save, simulation));
+                .map(|save| farwater::host::Journal::load(save, simulation));
             loaded.transpose().map_err(|error| {
                 Error::input(format_args!("the area {area} does not load: {error}"))
             })?;

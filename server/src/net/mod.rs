@@ -163,7 +163,7 @@ async fn accept(listener: TcpListener, shared: &Arc<Shared>) {
             sleep(Duration::from_millis(20)).await;
             continue;
         };
-        if shared.metrics.connections.get() >= limits.connections.into() {
+        if shared.metrics.connections.get() >= i64::from(limits.connections) {
             shared.metrics.refused_requests.with_label_values(&["503"]).inc();
             _ = stream.into_std().and_then(|mut stream| stream.write(BUSY));
             continue;

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Sender, channel};
 
 use farwater::Error;
 use farwater::bevy_ecs::world::World;
-use farwater::sync::{Chunk, ChunkKey, Reach};
+use farwater::host::Reach;
+use farwater::sync::{Chunk, ChunkKey, ChunkRecipe};
 
 use super::client::ClientState;
 use crate::link::Link;
@@ -17,18 +19,19 @@ use crate::wire::{Reply, Request};
 /// The most chunks that wait to be made for one client.
 const MAX_MAKING: usize = 64;
 
-type Recipe = Box<dyn FnOnce() -> Result<Chunk, Error> + Send>;
 type Job = Box<dyn FnOnce() + Send>;
 
-struct Held {
+/// A chunk that some clients hold.
+struct SentChunk {
     holders: Vec<Arc<Link>>,
     /// Makes it as they have it. That takes far less memory than the chunk would.
-    as_sent: Recipe,
+    as_sent: ChunkRecipe,
     is_stale: bool,
 }
 
+/// Sends chunks to the clients that ask, and then their edits.
 pub(super) struct Chunks {
-    held: BTreeMap<ChunkKey, Held>,
+    held: BTreeMap<ChunkKey, SentChunk>,
     /// One thread does them in order, so no edit overtakes its chunk.
     jobs: Sender<Job>,
     /// How many of them are edits.
@@ -37,7 +40,7 @@ pub(super) struct Chunks {
 }
 
 /// A generator is the game's own code, and may panic.
-fn make(recipe: Recipe) -> Result<Chunk, Error> {
+fn make(recipe: ChunkRecipe) -> Result<Chunk, Error> {
     let made = std::panic::catch_unwind(std::panic::AssertUnwindSafe(recipe));
     made.unwrap_or_else(|_| Err(Error::failure("its generator has failed")))
 }
@@ -140,7 +143,7 @@ impl Chunks {
         let recipe = key.recipe(world)?;
         let held = match self.held.remove(&key) {
             Some(held) => held,
-            None => Held { holders: Vec::new(), as_sent: key.recipe(world)?, is_stale: false },
+            None => SentChunk { holders: Vec::new(), as_sent: key.recipe(world)?, is_stale: false },
         };
         self.held
             .entry(key)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use farwater::bevy_ecs::world::World;
 use farwater::sim::{Clock, Id, Ids};
 use farwater::stream::ChunkSettings;
-use farwater::sync::{Bulletin, ChunkKey, Client, Message, Session};
+use farwater::sync::{Bulletin, ChunkKey, Client, Session};
 
 use super::refusals::Refusals;
 use crate::link::{ConnectionGuard, Link};
@@ -28,20 +28,6 @@ pub(super) struct ClientState {
     pub(super) chunks: BTreeSet<ChunkKey>,
 }
 
-/// Most vessels in view have no news aboard, and need not be made the active world.
-fn drop_idle_worlds(messages: Vec<Message>) -> Vec<Message> {
-    let (mut kept, mut rest) =
-        (Vec::with_capacity(messages.len()), messages.into_iter().peekable());
-    while let Some(message) = rest.next() {
-        let has_news =
-            matches!(rest.peek(), Some(Message::Players(_) | Message::Npcs(_) | Message::Zones(_)));
-        if has_news || !matches!(message, Message::World { vessel: Some(_), .. }) {
-            kept.push(message);
-        }
-    }
-    kept
-}
-
 impl ClientState {
     pub(super) fn new(guard: ConnectionGuard) -> Self {
         Self {
@@ -61,7 +47,7 @@ impl ClientState {
     }
 
     pub(super) fn join(&mut self, player: Id) {
-        self.view = Some(Client::new(player));
+        self.view = Some(Client::new(player).without_empty_headings());
     }
 
     pub(super) fn player(&self) -> Option<Id> {
@@ -81,13 +67,13 @@ impl ClientState {
                 .link
                 .close(Closed::new(Code::Removed, "this player has been taken out of the game"));
         };
-        let (tick, done) = (clock.tick(), session.done());
+        let (tick, done) = (clock.tick(), session.last_acked());
         if !std::mem::replace(&mut self.is_welcomed, true) {
             self.link.send(&Reply::Welcome(Welcome {
                 player,
                 name: session.player().to_owned(),
                 operator: session.is_operator(),
-                born: session.born(),
+                born: session.joined_tick(),
                 done,
                 tick,
                 tick_length: clock.tick_length(),
@@ -98,7 +84,7 @@ impl ClientState {
                 nodes: std::mem::take(&mut self.guard.nodes),
             }));
         }
-        let messages = drop_idle_worlds(bulletin.messages(view));
+        let messages = bulletin.messages(view);
         let refused = refusals.after(&self.link.identity.player, self.last_refusal);
         if let Some((number, _)) = refused.last() {
             self.last_refusal = *number;

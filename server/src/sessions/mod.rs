@@ -14,8 +14,9 @@ use std::time::{Duration, Instant};
 
 use farwater::Error;
 use farwater::format::Value;
+use farwater::host::{Received, check_is_open};
 use farwater::sim::{Id, Order, Simulation, WorldById};
-use farwater::sync::{Feed, Join, Leave, Received, Session};
+use farwater::sync::{Feed, Join, Leave, Session};
 use rayon::prelude::*;
 
 use self::chunks::Chunks;
@@ -132,7 +133,7 @@ impl Sessions {
         let leaves_at = Instant::now() + self.linger;
         for (id, session) in simulation.world().all_with::<Session>() {
             if session.is_client() && !self.slots.contains_key(session.player()) {
-                let slot = PlayerSlot::new(Some(id), session.done(), leaves_at);
+                let slot = PlayerSlot::new(Some(id), session.last_acked(), leaves_at);
                 self.slots.insert(session.player().to_owned(), slot);
             }
         }
@@ -297,7 +298,7 @@ impl Sessions {
         let screened = if link.identity.right.is_operator() {
             Ok(())
         } else {
-            simulation.check_is_open(&order)
+            check_is_open(simulation, &order)
         };
         match screened.and_then(|()| simulation.send_order(order)) {
             Ok(()) => self.awaited.push((index, link, Awaited::Command(number))),
@@ -331,10 +332,10 @@ impl Sessions {
             .filter(|_| refusal.is_none())
         {
             Some((player, session)) => {
-                (slot.player, slot.taken) = (Some(player), session.done());
+                (slot.player, slot.taken) = (Some(player), session.last_acked());
                 slot.client.iter_mut().for_each(|client| client.join(player));
                 // A player who has started anew numbers their commands from 1 again.
-                let unused = (Bound::Excluded(session.done()), Bound::Unbounded);
+                let unused = (Bound::Excluded(session.last_acked()), Bound::Unbounded);
                 self.refusals.remove(&link.identity.player, unused);
             }
             None => {

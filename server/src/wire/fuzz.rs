@@ -1,30 +1,24 @@
 //! The way in for `fuzz/`.
 
 use farwater::format::Value;
-use farwater::sync::Mirror;
+use farwater::sync::{Mirror, Scene, StandardReplica};
 
-use super::{Encoding, Reply, Request, from_binary};
+use super::{Encoding, Reply, Request};
 
-/// Reads `bytes` as each end would, in each encoding.
-pub fn fuzz(bytes: &[u8]) {
+/// Reads `bytes` as each end would, in each encoding. The callbacks get what has been read.
+pub fn fuzz(bytes: &[u8], decode: fn(&Value), use_scene: fn(&Scene)) {
     for encoding in [Encoding::Json, Encoding::Binary] {
         if let Ok(Request::Command(command)) = encoding.read(bytes) {
             _ = (command.value.to_string().parse::<Value>(), Encoding::Json.write(&command.value));
-            _ = (
-                command.value.decode::<farwater::sailing::Steer>(),
-                command.value.decode::<farwater::sailing::Walk>(),
-            );
+            decode(&command.value);
         }
     }
-    match from_binary(bytes) {
+    match Reply::from_binary::<StandardReplica>(bytes) {
         Ok(Reply::Update(update)) => {
             let mut mirror = Mirror::default();
             update.messages.iter().for_each(|message| _ = mirror.apply(message));
             let scene = mirror.scene();
-            let players = scene.worlds.values().flat_map(|world| world.players.values());
-            players.for_each(|player| {
-                _ = farwater::space::LocalFrame::default().transform_of(player.id, scene)
-            });
+            use_scene(scene);
             scene.digest();
         }
         Ok(Reply::Chunk(mut chunk)) => {

@@ -6,19 +6,24 @@ mod closed;
 #[cfg(feature = "fuzzing")]
 pub(crate) mod fuzz;
 mod json;
+mod update;
 
 use farwater::format::Value;
+use farwater::host::ChunkEdit;
 use farwater::math::{Fixed, Period};
 use farwater::sim::Id;
-use farwater::sync::{Chunk, ChunkEdit, ChunkKey, Message};
+use farwater::sync::{Chunk, ChunkKey, Replica};
 use serde::{Deserialize, Serialize};
 
 pub use self::closed::{Closed, Code};
+pub use self::update::Update;
 
 pub(crate) const VERSION: u32 = 1;
 /// How deep a request's lists and tables may nest.
 const MAX_DEPTH: usize = 16;
 const MAX_NAME_BYTES: usize = 64;
+/// The number of [`Reply::Update`] in the binary encoding.
+const UPDATE: u8 = 2;
 
 /// What a client sends. It has no `Debug`, as it may hold a token.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,6 +35,7 @@ pub(crate) enum Request {
     Forget(ChunkKey),
 }
 
+/// A client's first message: who it is, and what it asks for.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Hello {
@@ -40,6 +46,7 @@ pub(crate) struct Hello {
     pub(crate) digests: bool,
 }
 
+/// A player's command, with the number by which it is acknowledged.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Command {
     pub(crate) number: u64,
@@ -63,6 +70,7 @@ pub(crate) enum Reply {
     },
 }
 
+/// The server's first message, once the player has joined.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Welcome {
     pub(crate) player: Id,
@@ -80,23 +88,6 @@ pub(crate) struct Welcome {
     pub(crate) nodes: Vec<String>,
 }
 
-/// What has happened since the last one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Update {
-    /// The tick that it shows.
-    pub tick: u64,
-    /// The player's commands up to this number have had their tick, and are in the store if there
-    /// is one.
-    pub done: u64,
-    /// Those of them that changed nothing, each as its number and the reason. The first update of a
-    /// connection also has those that an earlier connection may have lost.
-    pub refused: Vec<(u64, String)>,
-    /// What has changed in view, and the events.
-    pub messages: Vec<Message>,
-    pub(crate) digest: Option<u64>,
-}
-
 /// The frame of a client's hello picks one for the whole connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Encoding {
@@ -106,6 +97,14 @@ pub(crate) enum Encoding {
 
 fn malformed(cause: impl std::fmt::Display) -> Closed {
     Closed::new(Code::Malformed, cause)
+}
+
+fn unreadable() -> Closed {
+    malformed("a binary message cannot be read")
+}
+
+fn cannot_encode(cause: impl std::fmt::Display) -> Closed {
+    Closed::new(Code::Failed, format_args!("a message cannot be encoded: {cause}"))
 }
 
 fn too_deep() -> Closed {
@@ -139,11 +138,21 @@ fn check_value(value: &Value, depth: usize) -> Result<(), Closed> {
     }
 }
 
-pub(crate) fn from_binary<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Closed> {
+fn from_binary<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Closed> {
     match postcard::take_from_bytes(bytes) {
         Ok((message, [])) => Ok(message),
         Ok(_) => Err(malformed("a binary message has bytes after its end")),
-        Err(_) => Err(malformed("a binary message cannot be read")),
+        Err(_) => Err(unreadable()),
+    }
+}
+
+impl Reply {
+    /// Reads the binary encoding, for a client whose replica is `R`.
+    pub(crate) fn from_binary<R: Replica>(bytes: &[u8]) -> Result<Self, Closed> {
+        match bytes {
+            [UPDATE, body @ ..] => Update::from_binary::<R>(body).map(Self::Update),
+            _ => from_binary(bytes),
+        }
     }
 }
 
@@ -180,14 +189,23 @@ impl Encoding {
     }
 
     pub(crate) fn write(self, message: &impl Serialize) -> Result<Vec<u8>, Closed> {
-        let cannot = |cause: &dyn std::fmt::Display| {
-            Closed::new(Code::Failed, format_args!("a message cannot be encoded: {cause}"))
-        };
         match self {
-            Self::Json => json::write(message).map_err(|error| cannot(&error)),
+            Self::Json => json::write(message).map_err(cannot_encode),
             Self::Binary => {
-                postcard::to_extend(message, Vec::with_capacity(256)).map_err(|e| cannot(&e))
+                postcard::to_extend(message, Vec::with_capacity(256)).map_err(cannot_encode)
             }
+        }
+    }
+
+    /// An update cannot go through [`write`](Self::write), as its messages have a binary form of their own.
+    pub(crate) fn write_reply(self, reply: &Reply) -> Result<Vec<u8>, Closed> {
+        match (self, reply) {
+            (Self::Binary, Reply::Update(update)) => {
+                let mut out = Vec::with_capacity(256);
+                out.push(UPDATE);
+                update.write_binary(out)
+            }
+            _ => self.write(reply),
         }
     }
 }

@@ -35,7 +35,9 @@ fn each_segment_of_a_run_with_bots_replays_alone() {
         });
         // The second lot come back from where the first were put away.
         for _ in 0..2 {
-            let report = bots::run(&Plan::new(server.url(), 12, 30), || false).unwrap();
+            let mut plan = Plan::new(server.url(), 12, 30);
+            plan.behaviour = farwater::sailing::bot::act;
+            let report = bots::run(&plan, || false).unwrap();
             assert_eq!((report.joined, report.failures.len()), (12, 0), "{:?}", report.failures);
             assert!(report.latencies.len() as u64 > report.refused + 24, "{report:?}");
         }

@@ -1,0 +1,29 @@
+//! The interface for hosts: what a server needs beyond [`net`](crate::net), whatever its transport.
+//! `farwater-server` uses nothing else. `docs/extending.md` walks through one tick of a host.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Turn away a player's command before it is recorded | [`check_is_open`] |
+//! | Apply each numbered command exactly once | [`Received`], and [`Session::last_acked`](crate::net::Session::last_acked) |
+//! | Serve chunks | [`Reach`], [`ChunkKey::recipe`](crate::net::ChunkKey::recipe) and [`ChunkEdit`] |
+//! | Run one area of several | [`InitialSplit`] and [`ShardLink`] |
+//! | Keep a run's log in a database | `Journal` and `RecordingAssembler`, with the feature `recording` |
+
+use crate::Error;
+pub use crate::net::chunk::ChunkEdit;
+pub use crate::net::chunk_source::Reach;
+pub use crate::net::players::Received;
+#[cfg(feature = "recording")]
+pub use crate::replay::recording::{Journal, RecordingAssembler};
+pub use crate::shard::{Departure, Incoming, InitialSplit, Outgoing, ShardLink};
+use crate::sim::{Order, Simulation, catch_panic};
+
+/// Fails if `order` is sure to be refused to a player, whatever the state: if it is not
+/// [open](crate::sim::Game::open), or is not of its command's type. A host need not record such a one.
+pub fn check_is_open(simulation: &Simulation, order: &Order) -> Result<(), Error> {
+    let registry = &simulation.registry;
+    let command = &registry.commands[registry.command(&order.name)?];
+    command.right()?;
+    let read = catch_panic(|| (command.decode)(&order.value, &|_| Ok(0)));
+    read.map_err(Error::input)?.map(drop)
+}

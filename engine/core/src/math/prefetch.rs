@@ -1,0 +1,17 @@
+//! Hints that bring memory into the cache before it is read. They change no result.
+
+use prefetch_index::prefetch_index;
+
+/// Asks the processor to bring `value` into its cache, for a read that will come soon.
+#[inline]
+pub fn prefetch<T>(value: &T) {
+    prefetch_index(std::slice::from_ref(value), 0);
+}
+
+/// For a pass through a long column, which the processor does not follow from one page to the next.
+/// A hint for a place beyond the column's end does no harm.
+#[inline]
+pub(crate) fn read_ahead<T>(row: &T) {
+    const BYTES: usize = 2304;
+    prefetch_index(std::slice::from_ref(row), BYTES / size_of::<T>().max(1));
+}

@@ -1,0 +1,164 @@
+//! The messages for one client at one time.
+
+use std::marker::PhantomData;
+
+use bevy_ecs::prelude::*;
+
+use super::components::ComponentTables;
+use super::events::EventQueue;
+use super::index_lookup::{InView, Tables};
+use super::settings::ViewSettings;
+use super::{
+    Changes, Indexes, Message, MirrorOf, Outbox, Replica, SceneOf, Seen, Viewer, digest_term,
+};
+use crate::sim::Id;
+
+/// What the server remembers of one client: what it was last told, by one [feed](super::FeedOf).
+#[derive(Clone, Debug)]
+pub struct Client {
+    viewer: Id,
+    /// The number of that bulletin.
+    told: u64,
+    interest: InterestSet,
+    wants_every_heading: bool,
+}
+
+impl Client {
+    /// A client that knows nothing yet. `viewer` is a player, or any entity with a position.
+    pub fn new(viewer: Id) -> Self {
+        Self { viewer, told: 0, interest: InterestSet::default(), wants_every_heading: true }
+    }
+
+    /// The same, but a channel may leave out a [heading](super::ChannelMessage::IS_HEADING) that has
+    /// nothing under it. That saves bytes on a network.
+    #[must_use]
+    pub fn without_empty_headings(self) -> Self {
+        Self { wants_every_heading: false, ..self }
+    }
+
+    /// The entity through which it sees.
+    pub fn viewer(&self) -> Id {
+        self.viewer
+    }
+}
+
+/// All that one viewer sees, as indexes into the tables.
+#[derive(Clone, Debug, Default)]
+pub(super) struct InterestSet {
+    camera: Option<Id>,
+    pub(super) in_view: InView,
+    components: Indexes,
+    own_components: Indexes,
+}
+
+/// What a feed has read of the world, for its latest bulletin.
+#[derive(Default)]
+pub(super) struct Readings {
+    /// How many bulletins there have been.
+    pub(super) number: u64,
+    pub(super) settings: ViewSettings,
+    pub(super) tables: Tables,
+    pub(super) components: ComponentTables,
+    pub(super) events: EventQueue,
+}
+
+/// The world as a [feed](super::FeedOf) has just read it. Any number of threads can share it.
+pub struct BulletinOf<'a, R> {
+    pub(super) world: &'a World,
+    pub(super) readings: &'a Readings,
+    pub(super) replica: PhantomData<R>,
+}
+
+/// Adds the message for `changes`, unless there are none.
+fn push_changes<T: Seen>(
+    messages: &mut Vec<Message>,
+    changes: Changes<T>,
+    message: fn(Changes<T>) -> Message,
+) {
+    if !changes.is_empty() {
+        messages.push(message(changes));
+    }
+}
+
+impl<R: Replica> BulletinOf<'_, R> {
+    /// What `client` has to be told, however many bulletins it has missed. It then counts as told.
+    pub fn messages(&self, client: &mut Client) -> Vec<Message> {
+        let Readings { number, tables, components, events, .. } = self.readings;
+        let Client { viewer, told, interest: ref before, wants_every_heading } = *client;
+        let now = self.interest(viewer);
+
+        let mut out = Outbox { first: Vec::new(), later: Vec::new(), wants_every_heading };
+        for (place, channel) in tables.channels.iter().enumerate() {
+            let had = before.in_view.channels.get(place);
+            channel.send(self.world, had, told, &now.in_view.channels[place], &mut out);
+        }
+        let mut messages = out.first;
+        let entities =
+            tables.entities.changes(&before.in_view.entities, told, &now.in_view.entities);
+        push_changes(&mut messages, entities, Message::Entities);
+        messages.extend(out.later);
+        if now.camera != before.camera {
+            messages.push(Message::Camera { on: now.camera });
+        }
+        let shown = components.to_all.table.changes(&before.components, told, &now.components);
+        push_changes(&mut messages, shown, Message::Components);
+        let own =
+            components.to_owner.table.changes(&before.own_components, told, &now.own_components);
+        push_changes(&mut messages, own, Message::OwnComponents);
+        events.tell(viewer, tables, &now.in_view, &mut messages);
+
+        client.interest = now;
+        client.told = *number;
+        messages
+    }
+
+    /// A viewer that has gone, or has no position, sees only what it owns.
+    pub(super) fn interest(&self, id: Id) -> InterestSet {
+        let Readings { settings, tables, components, .. } = self.readings;
+        let viewer = Viewer::find(self.world, id);
+        let entities = viewer.map(|Viewer { eye, space, position, .. }| {
+            let most = settings.most_entities as usize;
+            let mut found = Vec::new();
+            tables.entities.grid.near((space, 0), position, most, |_| true, &mut found);
+            tables.entities.take_nearest(&mut found, most, eye)
+        });
+        let channels = tables.channels.iter().map(|channel| channel.interest(viewer.as_ref()));
+        let in_view =
+            InView { entities: entities.unwrap_or_default(), channels: channels.collect() };
+        InterestSet {
+            camera: viewer.map(|viewer| viewer.eye).filter(|eye| *eye != id),
+            components: components.in_view.gather(tables, &in_view),
+            own_components: components.by_owner.get(&id).cloned().unwrap_or_default(),
+            in_view,
+        }
+    }
+
+    /// What `viewer` sees: what a new client's [mirror](MirrorOf) holds after this bulletin.
+    ///
+    /// # Panics
+    ///
+    /// If a channel's replica refuses that channel's own first messages.
+    pub fn scene(&self, viewer: Id) -> SceneOf<R> {
+        let mut mirror = MirrorOf::default();
+        let applied = mirror.apply_all(&self.messages(&mut Client::new(viewer)));
+        applied.expect("a new client's messages fit an empty mirror");
+        mirror.scene
+    }
+
+    /// The [digest](SceneOf::digest) of what a client sees that has just had its messages.
+    pub fn digest(&self, Client { interest, told, .. }: &Client) -> Option<u64> {
+        let Readings { number, tables, components, .. } = self.readings;
+        if told != number {
+            return None;
+        }
+        let own_terms = [
+            digest_term("camera", None, interest.camera.iter().map(|on| (&0, on))),
+            tables.entities.digest_term("entities", None, &interest.in_view.entities),
+            components.to_all.table.digest_term("components", None, &interest.components),
+            components.to_owner.table.digest_term("own", None, &interest.own_components),
+        ];
+        let channels = tables.channels.iter().zip(&interest.in_view.channels);
+        let channel_terms = channels.map(|(channel, had)| channel.digest(self.world, had));
+        Some(channel_terms.chain(own_terms).fold(0, u64::wrapping_add))
+    }
+}

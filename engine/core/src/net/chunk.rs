@@ -1,0 +1,138 @@
+//! Streamed content as a client gets it: a box of cells, and later its edits.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::Error;
+use crate::stream::ChunkCoord;
+
+/// Which chunk. A [`ChunkSource`](super::ChunkSource) serves each kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChunkKey {
+    /// One of the plane that `[chunks]` divides.
+    Tiles(ChunkCoord),
+    /// One of a 3D grid.
+    Voxels([i64; 3]),
+    /// One of a game's own kind: its number for the kind, and the chunk's place.
+    Custom(u32, [i128; 3]),
+}
+
+/// One of a list of names. The binary protocol carries only its number, and JSON only its name.
+#[derive(Clone, Copy, Debug)]
+pub struct ChunkLabel {
+    number: u32,
+    name: &'static str,
+}
+
+impl ChunkLabel {
+    /// The label with this place in its list.
+    pub fn new(number: u32, name: &'static str) -> Self {
+        Self { number, name }
+    }
+
+    /// Its place in its list.
+    pub fn number(self) -> u32 {
+        self.number
+    }
+}
+
+impl PartialEq for ChunkLabel {
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number
+    }
+}
+
+impl Eq for ChunkLabel {}
+
+impl Serialize for ChunkLabel {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => serializer.serialize_str(self.name),
+            false => serializer.serialize_u32(self.number),
+        }
+    }
+}
+
+/// Only a binary format can be read, as the engine does not have the list of names.
+impl<'de> Deserialize<'de> for ChunkLabel {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        u32::deserialize(deserializer).map(|number| Self::new(number, ""))
+    }
+}
+
+/// The cells of a chunk with their edits: x first, then y, then z.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Chunk {
+    /// Which.
+    pub key: ChunkKey,
+    /// Its lowest cell, counted in cells from zero.
+    pub first: [i128; 3],
+    /// Its cells along each axis.
+    pub size: [u32; 3],
+    /// What the whole of it is, if its source says.
+    pub biome: Option<ChunkLabel>,
+    /// Runs of equal cells, each as its length and the source's number for their kind.
+    pub kinds: Vec<(u32, u64)>,
+    /// One for each cell of a height map. Other chunks have none.
+    pub elevations: Vec<i16>,
+}
+
+/// What has changed in a [`Chunk`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChunkEdit {
+    /// In which.
+    pub key: ChunkKey,
+    /// Runs of cells, each as its first, its length, and their new kind and elevation.
+    pub runs: Vec<(u32, u32, u64, i16)>,
+}
+
+fn runs(kinds: &[u64]) -> Vec<(u32, u64)> {
+    kinds.chunk_by(u64::eq).map(|run| (run.len() as u32, run[0])).collect()
+}
+
+impl Chunk {
+    /// The most cells that a chunk has.
+    pub const MAX_CELLS: usize = 513 * 513;
+
+    /// A chunk without a biome or elevations, from the kind of each cell.
+    pub fn new(key: ChunkKey, first: [i128; 3], size: [u32; 3], kinds: &[u64]) -> Self {
+        Self { key, first, size, biome: None, kinds: runs(kinds), elevations: Vec::new() }
+    }
+
+    /// The kind and the elevation of each cell.
+    pub fn cells(&self) -> impl Iterator<Item = (u64, i16)> {
+        let kinds =
+            self.kinds.iter().flat_map(|&(count, kind)| std::iter::repeat_n(kind, count as usize));
+        kinds.zip(self.elevations.iter().copied().chain(std::iter::repeat(0))).take(Self::MAX_CELLS)
+    }
+
+    /// What makes `newer` of it, unless they are the same.
+    pub fn edit_to(&self, newer: &Self) -> Option<ChunkEdit> {
+        let mut runs = Vec::<(u32, u32, u64, i16)>::new();
+        let cells = (0..).zip(self.cells().zip(newer.cells()));
+        for (index, (_, cell)) in cells.filter(|(_, (old, new))| old != new) {
+            match runs.last_mut() {
+                Some(run) if run.0 + run.1 == index && (run.2, run.3) == cell => run.1 += 1,
+                _ => runs.push((index, 1, cell.0, cell.1)),
+            }
+        }
+        (!runs.is_empty()).then_some(ChunkEdit { key: self.key, runs })
+    }
+
+    /// Applies an edit. It fails on one that runs past its end, and then changes nothing.
+    pub fn apply(&mut self, edit: &ChunkEdit) -> Result<(), Error> {
+        let (mut kinds, mut elevations): (Vec<u64>, Vec<i16>) = self.cells().unzip();
+        for &(first, count, kind, elevation) in &edit.runs {
+            let run = first as usize..(first as usize).saturating_add(count as usize);
+            let past = || Error::input("an edit runs past the end of its chunk");
+            kinds.get_mut(run.clone()).ok_or_else(past)?.fill(kind);
+            elevations[run].fill(elevation);
+        }
+        elevations.truncate(self.elevations.len());
+        (self.kinds, self.elevations) = (runs(&kinds), elevations);
+        Ok(())
+    }
+}

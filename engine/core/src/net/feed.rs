@@ -1,0 +1,97 @@
+//! Reading the world once for all clients.
+
+use std::marker::PhantomData;
+
+use bevy_ecs::archetype::Archetype;
+use bevy_ecs::prelude::*;
+
+use super::bulletin::Readings;
+use super::channel::ChannelTypes;
+use super::settings::ViewSettings;
+use super::visible::Claims;
+use super::{BulletinOf, Location, Replica, Scope, SeenEntity, Visible};
+use crate::math::Period;
+use crate::profile;
+use crate::sim::{CachedQuery, Clock, Id};
+use crate::space::Poses;
+use crate::stream::Copies;
+
+/// Clients get an update no more often than this, in the world's time.
+const UPDATE_PERIOD: Period = Period::from_millis(50);
+
+/// The server's end. It gives out the indexes, and remembers what has changed when.
+///
+/// It runs every channel that the game has. `R` is only the replica that [`BulletinOf::scene`] fills.
+/// It follows a restore like any other change.
+#[derive(Default)]
+pub struct FeedOf<R> {
+    readings: Readings,
+    visible: CachedQuery<(&'static Id, &'static Archetype), With<Visible>>,
+    replica: PhantomData<R>,
+}
+
+impl<R: Replica> FeedOf<R> {
+    /// Whether clients get an update after the latest tick: after every tick, but at most once in 50 ms
+    /// of the world's time. The server and snapshots both go by this.
+    pub fn is_due(clock: &Clock) -> bool {
+        clock.tick().is_multiple_of(clock.ticks_in(UPDATE_PERIOD))
+    }
+
+    /// Keeps the latest tick's events for the next bulletin, on a tick that has none.
+    pub fn listen(&mut self, world: &World) {
+        self.readings.events.listen(world);
+    }
+
+    /// Reads the world of a simulation that has the [feature](super::feature).
+    pub fn update<'a>(&'a mut self, world: &'a World) -> BulletinOf<'a, R> {
+        let _zone = profile::zone(profile::Work::Engine, "feed");
+        self.readings.number += 1;
+        self.readings.settings = world.get_resource::<ViewSettings>().copied().unwrap_or_default();
+        self.read_channels(world);
+        self.read_visible(world);
+        let Readings { tables, components, events, number, .. } = &mut self.readings;
+        components.read(world, tables, *number);
+        events.listen(world);
+        events.publish(tables);
+        BulletinOf { world, readings: &self.readings, replica: PhantomData }
+    }
+
+    fn read_channels(&mut self, world: &World) {
+        let channels = &mut self.readings.tables.channels;
+        let types = ChannelTypes::of(world);
+        if !channels.iter().map(|it| it.channel_type()).eq(types.iter().map(|it| it.type_id)) {
+            *channels = types.iter().map(|it| (it.new)()).collect();
+        }
+        for channel in channels {
+            channel.read(world, self.readings.number);
+        }
+    }
+
+    fn read_visible(&mut self, world: &World) {
+        let table = &mut self.readings.tables.entities;
+        table.start(self.readings.number);
+        table.grid.reset(self.readings.settings.entities, true, 0);
+        let mut note = |poses: &dyn Poses, id: Id| {
+            let space = poses.space_of(id);
+            let Some(pose) = poses.pose_in(id, space) else { return };
+            let seen = SeenEntity { id, position: pose.position, rotation: pose.rotation };
+            table.note(seen, Some(Location::new(Scope::Space(space, 0), pose.position)), 0);
+        };
+        let claims = world.get_resource::<Claims>().map_or(&[][..], |claims| &claims.0);
+        let claimed = claims.iter().filter_map(|claim| world.components().get_id(claim.type_id));
+        let claimed = Vec::from_iter(claimed);
+        self.visible.each(world, |(&id, archetype)| {
+            if !claimed.iter().any(|component| archetype.contains(*component)) {
+                note(world, id);
+            }
+        });
+        if let Some(copies) = world.get_resource::<Copies>() {
+            for (&id, _) in copies.iter::<Visible>() {
+                if !claims.iter().any(|claim| (claim.is_on_copy)(copies, id)) {
+                    note(copies, id);
+                }
+            }
+        }
+        table.finish();
+    }
+}

@@ -1,0 +1,27 @@
+//! Who is in the game, and what they may do.
+
+mod hooks;
+mod join;
+mod leave;
+mod rights;
+mod section;
+mod session;
+
+pub use self::join::{Join, Joined};
+pub use self::leave::{Leave, Left};
+pub(crate) use self::leave::{absent_players, forget_absent};
+pub(super) use self::rights::owner_of;
+pub use self::rights::{OwnedBy, check_owner};
+pub(crate) use self::section::PlayerSettings;
+pub use self::section::{PlayerDefaults, Vehicle};
+pub(crate) use self::session::check_is_from_host;
+pub use self::session::{Received, Session};
+use crate::sim::{Game, Trace};
+
+pub(super) fn feature(game: &mut Game) {
+    game.component::<Session>("session").read_only::<Session>().trace("session.done", Trace::Never);
+    game.trace("session.client", Trace::Never);
+    game.show(false, |session: &Session| Some(session.player().into()));
+    game.command("received", session::receive).add(section::feature).add(hooks::feature);
+    game.add(join::feature).add(leave::feature).add(rights::feature);
+}

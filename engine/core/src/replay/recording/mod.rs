@@ -1,0 +1,16 @@
+//! Recordings: a scenario, the files and commands that it got, and a hash of every tick.
+//!
+//! The layout is in `docs/formats.md`.
+
+mod blocks;
+mod frame;
+mod journal;
+mod keyframes;
+mod recorder;
+mod replay;
+mod version_1;
+
+pub use frame::Ending;
+pub use journal::{Journal, RecordingAssembler};
+pub use recorder::{Recorder, RecorderSettings};
+pub use replay::Replay;

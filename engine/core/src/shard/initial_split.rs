@@ -1,0 +1,77 @@
+//! How a whole world is divided among its areas.
+
+use bevy_ecs::prelude::*;
+
+use super::Shard;
+use super::placement::home_of;
+use crate::Error;
+use crate::format::Value;
+use crate::net::{Session, absent_players};
+use crate::sim::{CompatibilityKeys, Simulation, get};
+use crate::space::Family;
+use crate::stream::{Area, Areas};
+
+/// The one area of a world that names none.
+const WHOLE: &str = "world";
+
+/// How a world is first shared out.
+pub struct InitialSplit {
+    /// By name.
+    pub areas: Vec<String>,
+    /// The area in which new players start.
+    pub home: String,
+    /// The area of each player who has joined, or whose entity the scenario has placed.
+    pub players: Vec<(String, String)>,
+}
+
+impl InitialSplit {
+    /// `simulation` has the whole world.
+    pub fn of(simulation: &Simulation) -> Result<Self, Error> {
+        let world = simulation.world();
+        if let Some(area) = world.resource::<Shard>().own_area() {
+            return Err(Error::input(format_args!(
+                "this is only the share of the area {}",
+                area.name
+            )));
+        }
+        let areas = world.resource::<Areas>();
+        let shard = areas.iter().next().map(|first| Shard::of(areas, &first.name));
+        let (shard, whole) = (shard.transpose()?.unwrap_or_default(), || WHOLE.to_owned());
+        let name = |area: usize| shard.areas.get(area).map_or_else(whole, |it| it.name.to_string());
+        let (map, home) = (shard.map(), name(home_of(&shard, world)));
+        let present = simulation.ids().all_named().into_iter().filter_map(|id| {
+            let player = Session::player_of(simulation.ids().name(id)?)?.to_owned();
+            let place = Family::ancestors(world, id).last().and_then(|root| get(world, root));
+            Some((player, place.map_or_else(|| home.clone(), |at| name(map.owner_of(*at)))))
+        });
+        let players =
+            present.chain(absent_players(world).into_iter().map(|name| (name, home.clone())));
+        Ok(Self {
+            areas: (0..shard.areas.len().max(1)).map(name).collect(),
+            players: players.collect(),
+            home,
+        })
+    }
+
+    /// What cannot change once a world has been shared out, a line for each.
+    pub fn compatibility_keys(simulation: &Simulation) -> Result<String, Error> {
+        let (clock, areas) = (simulation.clock(), simulation.world().resource::<Areas>());
+        let mut lines = vec![
+            format!("seed is {}", Value::of(&clock.seed())?),
+            format!("tick length is {}", clock.tick_length()),
+            format!("number of areas is {}", areas.iter().count()),
+            format!("number of borders is {}", areas.borders().count()),
+        ];
+        let CompatibilityKeys(generators) = simulation.world().resource();
+        lines.extend(generators.iter().map(|(what, value)| format!("{what} is {value}")));
+        for Area { name, position, size, priority, .. } in areas.iter() {
+            let (position, size) = (Value::of(position)?, Value::of(size)?);
+            lines
+                .push(format!("area {name} is {size} around {position}, with priority {priority}"));
+        }
+        lines.extend(areas.borders().map(|it| {
+            format!("border between {} is {} wide", it.between.join(" and "), it.overlap)
+        }));
+        Ok(lines.join("\n"))
+    }
+}

@@ -1,0 +1,28 @@
+//! All that makes a world one area of several: who owns which place, the copies from across the
+//! borders, shared edits, and handing entities over.
+//!
+//! An entity that ends a tick in another area is still in this one until the next tick's first
+//! command. So at the end of every tick each entity is in exactly one area, and it misses no tick.
+
+mod commands;
+mod copies;
+mod initial_split;
+mod link;
+mod outgoing;
+mod ownership;
+mod placement;
+mod shared_edits;
+
+pub(crate) use self::commands::feature as command_feature;
+pub use self::copies::Copies;
+pub use self::initial_split::InitialSplit;
+pub use self::link::{Incoming, ShardLink};
+pub use self::outgoing::{Departure, Outgoing};
+pub use self::ownership::Shard;
+pub use self::shared_edits::SharedEdits;
+use crate::sim::Game;
+
+/// Registers what an area knows of the others. Streaming needs it, with or without players.
+pub(crate) fn state_feature(game: &mut Game) {
+    game.add(ownership::feature).add(copies::feature).add(shared_edits::feature);
+}

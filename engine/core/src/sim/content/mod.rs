@@ -1,0 +1,5 @@
+//! Where files come from, and the record of what was read.
+
+pub(super) mod files;
+pub(super) mod paths;
+pub(super) mod source;

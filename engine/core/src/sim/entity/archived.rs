@@ -1,0 +1,147 @@
+//! Taking some entities out of the world as they are, and bringing them back.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+
+use crate::Error;
+use crate::sim::state::column::Stored;
+use crate::sim::state::column_snapshot::{ColumnSnapshot, Rows};
+use crate::sim::state::registry::Registry;
+use crate::sim::state::save::SavedPart;
+use crate::sim::{Id, Ids, Kind, Name, Reserved, Saved, StructuralChanges};
+
+/// Does `work` without the hooks that answer a change in play, such as a frame's hand-over.
+fn quietly(world: &mut World, work: impl FnOnce(&mut World)) {
+    world.resource_mut::<StructuralChanges>().is_rebuilding = true;
+    work(world);
+    world.flush();
+    world.resource_mut::<StructuralChanges>().is_rebuilding = false;
+}
+
+/// How many registered components an entity has.
+pub fn count_state(entity: EntityRef, world: &World) -> usize {
+    Registry::of(world).components().iter().filter(|c| entity.contains_id(c.component)).count()
+}
+
+/// The state of some living entities.
+pub(crate) fn read_entities(world: &World, ids: &BTreeSet<Id>) -> Result<Saved, Error> {
+    let living = |id: &Id| Some((*id, world.entity(world.resource::<Ids>().entity(*id)?)));
+    let (entities, mut parts) = (Vec::from_iter(ids.iter().filter_map(living)), Vec::new());
+    for column in Registry::of(world).components() {
+        let rows = entities.iter().filter_map(|(id, e)| Some((column.read)(*e)?.map(|v| (*id, v))));
+        let rows: Vec<_> = rows.collect::<Result<_, _>>().map_err(|e| e.under(column.name))?;
+        let name = column.name.to_owned();
+        let version = column.part.history.version;
+        parts.extend((!rows.is_empty()).then_some(SavedPart { name, version, rows }));
+    }
+    parts.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Saved { ids: entities.into_iter().map(|(id, _)| id).collect(), parts })
+}
+
+/// Despawns entities without the effects of a despawn in play: a frame, say, does not hand on what
+/// it carries.
+pub fn discard_entities(world: &mut World, ids: &[Id]) {
+    quietly(world, |world| {
+        for id in ids {
+            world.resource::<Ids>().entity(*id).into_iter().for_each(|e| _ = world.despawn(e));
+        }
+    });
+}
+
+/// [Discards](discard_entities) entities that will be back, and keeps their names for them. Store them
+/// first, with [`pack_entities`](crate::space::pack_entities).
+pub fn archive_entities(world: &mut World, ids: &[Id]) {
+    reserve_names(world, ids);
+    discard_entities(world, ids);
+}
+
+/// Keeps the names of entities that are about to go.
+pub(crate) fn reserve_names(world: &mut World, ids: &[Id]) {
+    for &id in ids {
+        if let Some(name) = world.resource::<Ids>().name(id).map(Arc::from) {
+            Reserved::reserve(world, name, id);
+        }
+    }
+}
+
+/// Entities that have been read and checked, and can come into the world.
+pub struct DecodedEntities {
+    ids: Vec<Id>,
+    names: Vec<Arc<str>>,
+    columns: Vec<(Vec<Id>, Box<dyn ColumnSnapshot>)>,
+}
+
+impl DecodedEntities {
+    pub(crate) fn new(world: &World, saved: Saved) -> Result<Self, Error> {
+        let registry = Registry::of(world);
+        saved.check_entities()?;
+        let names = saved.rows("name").iter().map(|(_, name)| name.decode());
+        let names = names.collect::<Result<_, _>>()?;
+        let mut columns = BTreeMap::new();
+        for SavedPart { name, version, rows } in saved.parts {
+            let now = registry.stored_name(Kind::Component, &name)?;
+            let mut registered = registry.components().iter().enumerate();
+            let Some((number, column)) = registered.find(|(_, it)| Some(it.name) == now) else {
+                continue;
+            };
+            let (holders, values): (Vec<Id>, _) = rows.into_iter().unzip();
+            let values = column.part.load(Stored::Values(values), version);
+            columns.insert(number, (holders, values.map_err(|error| error.under(&name))?));
+        }
+        Ok(Self { ids: saved.ids, names, columns: columns.into_values().collect() })
+    }
+
+    /// Their ids, in order.
+    pub fn ids(&self) -> &[Id] {
+        &self.ids
+    }
+
+    /// Those that have a `T`, in id order, and their values.
+    pub(crate) fn column<T: 'static>(&self) -> Option<(&[Id], &[T])> {
+        let mut columns = self.columns.iter();
+        columns.find_map(|(ids, values)| {
+            Some((&ids[..], &(&**values as &dyn Any).downcast_ref::<Rows<T>>()?.0[..]))
+        })
+    }
+
+    /// Takes away the names that others in `world` have, and returns them.
+    pub(crate) fn give_up_taken_names(&mut self, world: &World) -> Vec<Arc<str>> {
+        let mut columns = self.columns.iter_mut();
+        let named = columns.find_map(|(ids, values)| {
+            Some((ids, (&mut **values as &mut dyn Any).downcast_mut::<Rows<Name>>()?))
+        });
+        let (Some((ids, Rows(names))), mut taken) = (named, Vec::new()) else { return Vec::new() };
+        for row in (0..ids.len()).rev() {
+            let name = &self.names[row];
+            let holder = world.resource::<Ids>().named(name).or(Reserved::holder(world, name));
+            if holder.is_some_and(|holder| holder != ids[row]) {
+                _ = (ids.remove(row), names.remove(row));
+                taken.push(self.names.remove(row));
+            }
+        }
+        taken
+    }
+
+    /// Puts them in the world, and runs the [arrival hooks](crate::sim::Game::on_arrival). One that is
+    /// there already is written over.
+    pub fn spawn(self, world: &mut World) {
+        for name in &self.names {
+            Reserved::release(world, name);
+        }
+        quietly(world, |world| {
+            for &id in &self.ids {
+                if world.resource::<Ids>().entity(id).is_none() {
+                    world.spawn(id);
+                }
+            }
+            // In the order of a restore, and for its reason.
+            self.columns.iter().rev().for_each(|(holders, values)| values.write(holders, world));
+        });
+        for hook in &Registry::of(world).arrival_hooks {
+            hook(world, &self.ids);
+        }
+    }
+}

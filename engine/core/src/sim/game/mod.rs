@@ -1,0 +1,11 @@
+//! Registering a game, and building its starting world.
+
+pub(super) mod basics;
+pub(super) mod builder;
+pub(super) mod compatibility;
+pub(super) mod hooks;
+pub(super) mod registration;
+pub(super) mod rights;
+pub(super) mod sections;
+pub(super) mod setup;
+pub(super) mod setup_tables;

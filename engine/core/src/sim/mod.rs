@@ -1,0 +1,75 @@
+//! The simulation: the tick, ids, registered state, commands, events, the hash and saves.
+//!
+//! A [`Game`] says what exists and what happens; a [`Simulation`] runs it.
+
+mod content;
+mod entity;
+mod game;
+mod state;
+mod tick;
+
+pub use self::content::files::Files;
+#[cfg(feature = "recording")]
+pub(crate) use self::content::files::{FileRead, refusal_path};
+#[cfg(feature = "folder")]
+pub use self::content::source::Folder;
+pub use self::content::source::{Content, Memory, NO_SUCH_FILE};
+pub use self::entity::archived::{
+    DecodedEntities, archive_entities, count_state, discard_entities,
+};
+pub(crate) use self::entity::archived::{read_entities, reserve_names};
+pub(crate) use self::entity::blueprint::{check_spawned, check_table, spawn_tables, spawned_names};
+pub use self::entity::by_id::{ById, WorldById};
+pub use self::entity::cached_query::CachedQuery;
+pub use self::entity::changed_rows::ChangedRows;
+pub use self::entity::commands::Despawn;
+pub use self::entity::edit::Edit;
+pub use self::entity::id::{Id, Ids, Name};
+pub(crate) use self::entity::id::{get, label};
+pub(crate) use self::entity::reserved::Reserved;
+pub(crate) use self::entity::spawn::SpawnCounters;
+pub use self::entity::spawn::Spawner;
+pub(crate) use self::entity::structure::StructuralChanges;
+pub use self::entity::structure::is_in_play;
+pub use self::game::builder::Builder;
+pub use self::game::compatibility::CompatibilityKeys;
+pub use self::game::registration::Game;
+pub(crate) use self::game::registration::SCENARIO_KEYS;
+pub use self::game::setup::Setup;
+pub(crate) use self::state::arbitrary::{Corpus, ValueGenerator};
+#[cfg(feature = "sqlite")]
+pub(crate) use self::state::archive::BlobSource;
+pub(crate) use self::state::archive::Blobs;
+#[cfg(feature = "recording")]
+pub(crate) use self::state::archive::{ARCHIVE, Inherited, Watch, recorded_path};
+pub use self::state::archive::{Archive, ArchiveReader, ArchiveView};
+pub use self::state::checkpoint::Checkpoint;
+pub(crate) use self::state::column::Part;
+pub use self::state::column_snapshot::StateComponent;
+#[cfg(feature = "recording")]
+pub(crate) use self::state::difference::is_same;
+pub use self::state::difference::{Difference, differences};
+#[cfg(feature = "recording")]
+pub(crate) use self::state::hash::total as total_hash;
+pub use self::state::hash::{StateHash, entry_hash};
+pub(crate) use self::state::history::{InputUpgrade, Upgrade, Versions};
+pub use self::state::kind::{Kind, Trace};
+pub use self::state::payload::{Payload, State};
+pub(crate) use self::state::registry::{CheckPattern, Probe, Registry};
+pub use self::state::rollback::Rollback;
+#[cfg(feature = "recording")]
+pub(crate) use self::state::save::BlobWriter;
+#[cfg(any(feature = "recording", feature = "sqlite"))]
+pub(crate) use self::state::save::{Extent, Save};
+pub(crate) use self::state::save::{Saved, SavedPart, with_blobs};
+pub(crate) use self::state::summed_map::SummedMap;
+pub use self::tick::clock::{Clock, Moment, Seed};
+pub use self::tick::command::{Order, Orders, Sent};
+pub use self::tick::event::Events;
+pub use self::tick::mailbox::Mailbox;
+pub(crate) use self::tick::panic::catch_panic;
+pub use self::tick::refusal::{Refusal, Refused};
+pub use self::tick::report::{Notice, Report};
+pub use self::tick::schedule::{Phase, Slot};
+pub use self::tick::simulation::Simulation;
+pub use self::tick::workers::{Job, Workers};

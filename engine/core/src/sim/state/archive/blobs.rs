@@ -1,0 +1,246 @@
+//! The archive's bytes: a base that a store or a recording holds, and the changes since.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+use immutable_chunkmap::map::Map;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::watch::Bytes;
+use crate::Error;
+use crate::format::Value;
+use crate::format::binary::Reader;
+use crate::sim::{Files, entry_hash};
+
+/// The name of the resource.
+pub(crate) const ARCHIVE: &str = "archive";
+
+/// A store's blobs as one commit left them. Later commits do not change it.
+pub(crate) trait BlobSource: Any + Send + Sync {
+    fn get(&self, key: &str) -> Result<Option<Bytes>, String>;
+    /// Every key that has or has had a blob.
+    fn keys(&self) -> Result<BTreeSet<String>, Error>;
+}
+
+/// What lies under the changes.
+#[derive(Clone, Default)]
+enum Base {
+    #[default]
+    Empty,
+    /// An archive with this sum, of which a recording holds what was read.
+    Recorded(u128),
+    #[cfg_attr(not(feature = "sqlite"), expect(dead_code))]
+    Stored(Arc<dyn BlobSource>),
+}
+
+/// Blobs by key: a base, and what has changed since.
+#[derive(Resource, Clone, Default)]
+pub(crate) struct Blobs {
+    base: Base,
+    changed: Map<Arc<str>, Option<Bytes>, 32>,
+    /// Over every key and the hash of its bytes.
+    sum: u128,
+}
+
+/// The keys that have been written in the latest tick.
+#[derive(Resource, Default)]
+pub(crate) struct WrittenKeys(pub(crate) BTreeSet<String>);
+
+fn term(key: &str, bytes: Option<&[u8]>) -> u128 {
+    bytes.map_or(0, |bytes| entry_hash(&key, &xxh3_128(bytes)))
+}
+
+/// Where a replay finds a blob of the archive with this sum. The empty key marks the archive itself.
+pub(crate) fn recorded_path(sum: u128, key: &str) -> String {
+    format!(".store/{sum:032x}-{:032x}", xxh3_128(key.as_bytes()))
+}
+
+fn unreadable(key: &str, reason: &str) -> Error {
+    Error::input(format_args!("cannot read {key:?} in the store: {reason}"))
+}
+
+impl Blobs {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.sum == 0
+    }
+
+    pub(crate) fn sum(&self) -> u128 {
+        self.sum
+    }
+
+    /// The sum of the archive that it rests on, if a recording holds only a part of that.
+    pub(crate) fn recorded_base(&self) -> Option<u128> {
+        if let Base::Recorded(sum) = self.base { Some(sum) } else { None }
+    }
+
+    /// A blob that has changed or is in a store.
+    fn own(&self, key: &str) -> Result<Option<Bytes>, String> {
+        match (self.changed.get(key), &self.base) {
+            (Some(changed), _) => Ok(changed.clone()),
+            (None, Base::Stored(source)) => source.get(key),
+            (None, _) => Ok(None),
+        }
+    }
+
+    /// The same for a save or a keyframe, which no recording takes for a read by the run.
+    pub(crate) fn peek(&self, key: &str) -> Result<Option<Bytes>, Error> {
+        self.own(key).map_err(|reason| unreadable(key, &reason))
+    }
+
+    /// Every key that [`peek`](Self::peek) may have a blob for.
+    pub(crate) fn keys(&self) -> Result<BTreeSet<String>, Error> {
+        let mut keys = match &self.base {
+            Base::Stored(source) => source.keys()?,
+            _ => BTreeSet::new(),
+        };
+        keys.extend(self.changes().map(|(key, _)| key.to_owned()));
+        Ok(keys)
+    }
+
+    pub(super) fn bytes(&self, key: &str, files: &Files) -> Result<Option<Bytes>, Error> {
+        let found = match self.base {
+            Base::Recorded(sum) if self.changed.get(key).is_none() => {
+                files.read_if_there(&recorded_path(sum, key))
+            }
+            _ => self.own(key),
+        };
+        if let Some(outcome) = found.as_ref().map(Option::as_ref).transpose() {
+            files.watches.note_read(key, outcome);
+        }
+        found.map_err(|reason| unreadable(key, &reason))
+    }
+
+    pub(crate) fn get(&self, key: &str, files: &Files) -> Result<Option<Value>, Error> {
+        let bytes = if self.is_empty() { None } else { self.bytes(key, files)? };
+        bytes.map(|bytes| Reader::whole(&bytes).value()).transpose()
+    }
+
+    /// Puts or removes, and says whether there was anything.
+    pub(super) fn set(
+        &mut self,
+        key: &str,
+        new: Option<Bytes>,
+        files: &Files,
+    ) -> Result<bool, Error> {
+        let old = self.bytes(key, files)?;
+        if old != new {
+            self.sum = self
+                .sum
+                .wrapping_sub(term(key, old.as_deref()))
+                .wrapping_add(term(key, new.as_deref()));
+            match (&new, &self.base) {
+                (None, Base::Empty) => self.changed.remove_cow(&Arc::from(key)),
+                _ => self.changed.insert_cow(key.into(), new),
+            };
+            files.watches.note_write(key);
+        }
+        Ok(old.is_some())
+    }
+
+    pub(crate) fn sum_of<'a>(blobs: impl Iterator<Item = (&'a str, Option<&'a [u8]>)>) -> u128 {
+        blobs.fold(0, |sum, (key, bytes)| sum.wrapping_add(term(key, bytes)))
+    }
+
+    /// `sums` are those of the base and of the whole, if `blobs` are only what has changed.
+    pub(crate) fn of_saved<'a>(
+        blobs: impl Iterator<Item = (&'a str, Option<&'a [u8]>)> + Clone,
+        sums: Option<[u128; 2]>,
+    ) -> Self {
+        let (base, sum) = match sums {
+            Some([base, sum]) => (Base::Recorded(base), sum),
+            None => (Base::Empty, Self::sum_of(blobs.clone())),
+        };
+        let mut changed = Map::new();
+        for (key, bytes) in blobs.filter(|(_, bytes)| bytes.is_some() || sums.is_some()) {
+            changed.insert_cow(key.into(), bytes.map(Bytes::from));
+        }
+        Self { base, changed, sum }
+    }
+
+    /// A list of the changed keys with their bytes; or, over a recorded base, a table of that list
+    /// and two sums.
+    fn to_value(&self) -> Value {
+        let entries = self.changes().map(|(key, bytes)| {
+            Value::List(vec![key.into(), bytes.map_or(Value::Null, |it| Value::Bytes(it.to_vec()))])
+        });
+        let list = Value::List(entries.collect());
+        let Some(base) = self.recorded_base() else { return list };
+        let [base, sum] = [base, self.sum].map(|sum| Value::Int(sum.cast_signed()));
+        Value::table([("base", base), ("sum", sum), ("changed", list)])
+    }
+
+    pub(crate) fn from_value(value: &Value) -> Result<Self, Error> {
+        let mut blobs = std::collections::BTreeMap::new();
+        for entry in value.get("changed").unwrap_or(value).items()? {
+            match entry.items()? {
+                [Value::Text(key), Value::Bytes(bytes)] => blobs.insert(&**key, Some(&bytes[..])),
+                [Value::Text(key), Value::Null] => blobs.insert(key, None),
+                _ => return Err(entry.mismatch("a key and its bytes")),
+            };
+        }
+        let sums = match (value.get("base"), value.get("sum")) {
+            (Some(Value::Int(base)), Some(Value::Int(sum))) => {
+                Some([base.cast_unsigned(), sum.cast_unsigned()])
+            }
+            _ => None,
+        };
+        Ok(Self::of_saved(blobs.iter().map(|(key, bytes)| (*key, *bytes)), sums))
+    }
+
+    /// Without the recording's files, every blob of the base would seem never to have been there.
+    pub(crate) fn check_base(&self, files: &Files) -> Result<(), Error> {
+        match self.base {
+            Base::Recorded(sum)
+                if !matches!(files.read_if_there(&recorded_path(sum, "")), Ok(Some(_))) =>
+            {
+                Err(Error::input(
+                    "this save holds only a part of its archive, and opens only with the recording \
+                     or the extracted scenario that it came from",
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (&str, Option<&Bytes>)> {
+        (&self.changed).into_iter().map(|(key, bytes)| (&**key, bytes.as_ref()))
+    }
+}
+
+#[cfg(feature = "sqlite")]
+impl Blobs {
+    pub(crate) fn on_source(source: Arc<dyn BlobSource>, sum: u128) -> Self {
+        Self { base: Base::Stored(source), changed: Map::new(), sum }
+    }
+
+    /// `None` if the changes are all there is.
+    pub(crate) fn source(&self) -> Result<Option<&Arc<dyn BlobSource>>, Error> {
+        match &self.base {
+            Base::Empty => Ok(None),
+            Base::Stored(source) => Ok(Some(source)),
+            Base::Recorded(_) => Err(Error::input(
+                "this world comes from a recording, which holds only a part of its archive",
+            )),
+        }
+    }
+}
+
+impl Serialize for Blobs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // The type is private, so the only binary serializer that it meets is the hasher.
+        if serializer.is_human_readable() {
+            self.to_value().serialize(serializer)
+        } else {
+            serializer.serialize_u128(self.sum)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Blobs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_value(&Value::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}

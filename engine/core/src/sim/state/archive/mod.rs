@@ -1,0 +1,15 @@
+//! State that is put away: out of the ECS, yet still hashed, saved and rolled back.
+
+mod access;
+mod blobs;
+mod watch;
+
+pub use self::access::{Archive, ArchiveReader, ArchiveView};
+#[cfg(feature = "sqlite")]
+pub(crate) use self::blobs::BlobSource;
+#[cfg(feature = "recording")]
+pub(crate) use self::blobs::recorded_path;
+pub(crate) use self::blobs::{ARCHIVE, Blobs, WrittenKeys};
+pub(crate) use self::watch::Watches;
+#[cfg(feature = "recording")]
+pub(crate) use self::watch::{Inherited, Watch};

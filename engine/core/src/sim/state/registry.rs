@@ -1,0 +1,237 @@
+//! What a game has registered, with the types erased.
+
+use std::any::{Any, TypeId, type_name};
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+
+use super::column::{Column, Part, Singleton};
+use super::history::{History, WrittenType};
+use crate::Error;
+use crate::format::Value;
+use crate::format::decode::Resolve;
+use crate::sim::tick::command::Boxed;
+use crate::sim::{
+    Edit, Id, Kind, Order, Payload, Refusal, Setup, StructuralChanges, Trace, ValueGenerator,
+};
+
+pub(crate) type CheckPattern = fn(&Value, Resolve<'_>) -> Result<(), Error>;
+pub(crate) type CheckSpawned = fn(EntityRef, &World) -> Result<(), Error>;
+pub(crate) type Admit = fn(&mut EntityWorldMut) -> Result<(), Error>;
+pub(crate) type EntityEdit = Box<dyn Fn(&mut EntityWorldMut) + Send + Sync>;
+
+type Check = dyn Fn(&dyn Any, &World) -> Result<(), Error> + Send + Sync;
+type Guard = dyn Fn(&Edit, &World) -> Result<(), Refusal> + Send + Sync;
+pub(crate) type Right = dyn Fn(&dyn Any, Id, &World) -> Result<(), Refusal> + Send + Sync;
+type Invariant = dyn Fn(&World) -> Result<(), Refusal> + Send + Sync;
+type ReadEntity = dyn Fn(EntityRef, &World) -> Option<Result<Value, Error>> + Send + Sync;
+type ReadWorld = dyn Fn(&World) -> Result<Value, Error> + Send + Sync;
+pub(crate) type Ask = dyn Fn(&Value, &World) -> Result<Value, Error> + Send + Sync;
+pub(crate) type Load = dyn Fn(&Value, &mut Setup) -> Result<(), Error> + Send + Sync;
+type SetUp = dyn Fn(&mut Setup) -> Result<(), Error> + Send + Sync;
+type Prepare = dyn Fn(&Value, &World, Resolve<'_>) -> Result<EntityEdit, Error> + Send + Sync;
+type EditValue<'a> = dyn Fn(&mut Value) -> Result<(), Error> + 'a;
+type Decode = fn(&Value, Resolve<'_>) -> Result<Boxed, Error>;
+
+/// A registered command, with its type erased.
+pub(crate) struct CommandType {
+    pub(crate) name: &'static str,
+    pub(crate) type_id: TypeId,
+    /// Whether it was registered in [`Game::library`](crate::sim::Game::library).
+    pub(crate) is_from_library: bool,
+    pub(crate) decode: Decode,
+    /// What was written, as the type itself would write it.
+    pub(crate) retype: fn(&Value) -> Result<Value, Error>,
+    /// Makes up a command, for `explore`.
+    pub(crate) arbitrary: fn(&mut ValueGenerator) -> Result<Value, Error>,
+    /// What can be told of a command before its tick, beyond its type.
+    pub(crate) check_ahead: fn(&Value, &World) -> Result<(), Error>,
+    /// When a restricted sender may give it. Without one, never.
+    pub(crate) right: Option<Box<Right>>,
+}
+
+impl CommandType {
+    /// The rule that a player's command must pass. It fails for one that players may not give.
+    pub(crate) fn right(&self) -> Result<&Right, Error> {
+        let closed = || Error::input(format_args!("`{}` needs the operator's right", self.name));
+        self.right.as_deref().ok_or_else(closed)
+    }
+}
+
+/// A registered event, with its type erased.
+pub(crate) struct EventType {
+    pub(crate) name: &'static str,
+    pub(crate) type_id: TypeId,
+    pub(crate) clear: fn(&mut World),
+    pub(crate) digest: fn(&World) -> u128,
+    pub(crate) values: fn(&World) -> Result<Vec<Value>, Error>,
+    pub(crate) check_pattern: CheckPattern,
+}
+
+/// A function that answers with a value, and the shape of its answers.
+pub(crate) struct NamedQuery<F: ?Sized> {
+    pub(crate) name: &'static str,
+    pub(crate) answer: Box<F>,
+    pub(crate) check_pattern: CheckPattern,
+}
+
+/// A question about the world that takes an argument.
+pub(crate) struct Probe {
+    pub(crate) name: &'static str,
+    pub(crate) answer: Box<Ask>,
+    /// Checks the fields that an expectation gives for the answer.
+    pub(crate) check_pattern: fn(&Value, &World, Resolve<'_>) -> Result<(), Error>,
+}
+
+/// More keys for a section that another feature has registered.
+pub(crate) struct SectionExtension {
+    pub(crate) written: WrittenType,
+    pub(crate) load: Box<Load>,
+}
+
+/// A TOML file that is read into a resource before the first tick.
+pub(crate) struct DataFile {
+    pub(crate) name: &'static str,
+    pub(crate) default_path: String,
+    pub(crate) load: Box<Load>,
+    pub(crate) edit: fn(&mut World, &EditValue<'_>) -> Result<(), Error>,
+}
+
+/// All that a game has registered but its systems. It does not change once the simulation is built.
+#[derive(Default)]
+pub(crate) struct Registry {
+    pub(crate) names: Vec<(Kind, &'static str)>,
+    /// The types of those that scenarios write.
+    pub(crate) written: Vec<WrittenType>,
+    /// Names that are no longer registered, each with the one that has replaced it.
+    pub(crate) former_names: Vec<(&'static str, Option<&'static str>)>,
+    /// By the name of the type.
+    pub(crate) archived: Vec<(&'static str, History)>,
+    pub(crate) entity_tables: Vec<&'static str>,
+    /// The first is [`Id`](crate::sim::Id).
+    pub(crate) columns: Vec<Column>,
+    pub(crate) resources: Vec<Singleton>,
+    pub(crate) commands: Vec<CommandType>,
+    pub(crate) events: Vec<EventType>,
+    pub(crate) readings: Vec<NamedQuery<ReadEntity>>,
+    pub(crate) world_readings: Vec<NamedQuery<ReadWorld>>,
+    pub(crate) probes: Vec<Probe>,
+    pub(crate) data: Vec<DataFile>,
+    pub(crate) sections: Vec<(&'static str, Box<Load>)>,
+    pub(crate) section_extensions: Vec<SectionExtension>,
+    pub(crate) preparations: Vec<Box<SetUp>>,
+    pub(crate) spawn_keys: Vec<(&'static str, Box<Prepare>)>,
+    pub(crate) spawn_defaults: Vec<fn(&mut EntityWorldMut)>,
+    pub(crate) admissions: Vec<Admit>,
+    pub(crate) spawn_checks: Vec<CheckSpawned>,
+    pub(crate) checks: Vec<(TypeId, Box<Check>)>,
+    pub(crate) guards: Vec<Box<Guard>>,
+    /// Whether a sender from outside needs a command's `right`.
+    pub(crate) is_restricted: Option<fn(Id, &World) -> bool>,
+    pub(crate) invariants: Vec<(&'static str, Box<Invariant>)>,
+    pub(crate) waits: Vec<fn(&World) -> bool>,
+    pub(crate) arrival_hooks: Vec<fn(&mut World, &[Id])>,
+    /// Each reads again what one cache holds of the archive.
+    pub(crate) archive_caches: Vec<fn(&World)>,
+    /// Each empties a resource that holds the output of one tick.
+    pub(crate) tick_resets: Vec<fn(&mut World)>,
+    pub(crate) caches: Vec<TypeId>,
+    pub(crate) read_only: Vec<TypeId>,
+    pub(crate) traces: Vec<(&'static str, Trace)>,
+}
+
+/// The registry, where command handlers can reach it.
+#[derive(Resource)]
+pub(crate) struct RegistryHandle(pub(crate) Arc<Registry>);
+
+impl Registry {
+    pub(crate) fn of(world: &World) -> Arc<Self> {
+        world.resource::<RegistryHandle>().0.clone()
+    }
+
+    pub(crate) fn command_of(&self, wanted: TypeId) -> Option<usize> {
+        self.commands.iter().position(|known| known.type_id == wanted)
+    }
+
+    pub(crate) fn order<C: Payload>(&self, command: &C) -> Result<Order, Error> {
+        let known = self.command_of(TypeId::of::<C>()).map(|index| &self.commands[index]);
+        let known = known.ok_or_else(|| {
+            Error::input(format_args!("`{}` is not registered as a command", type_name::<C>()))
+        })?;
+        Ok(Order::new(known.name, Value::of(command)?))
+    }
+
+    /// Everything that is hashed, by name.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (&'static str, &Part)> {
+        let columns = self.columns.iter().map(|column| (column.name, &column.part));
+        columns.chain(self.resources.iter().map(|resource| (resource.name, &resource.part)))
+    }
+
+    /// The columns but for the ids.
+    pub(crate) fn components(&self) -> &[Column] {
+        &self.columns[1..]
+    }
+
+    pub(crate) fn component(&self, name: &str) -> Option<&Column> {
+        self.components().iter().find(|column| column.name == name)
+    }
+
+    pub(crate) fn resource(&self, name: &str) -> Option<&Singleton> {
+        self.resources.iter().find(|resource| resource.name == name)
+    }
+
+    pub(crate) fn command(&self, name: &str) -> Result<usize, Error> {
+        let found = self.commands.iter().position(|command| command.name == name);
+        found.ok_or_else(|| self.unknown("command", name, &[Kind::Command]))
+    }
+
+    pub(crate) fn names<'a>(
+        &'a self,
+        kinds: &'a [Kind],
+    ) -> impl Iterator<Item = &'static str> + 'a {
+        self.names.iter().filter(|(kind, _)| kinds.contains(kind)).map(|(_, name)| *name)
+    }
+
+    pub(crate) fn unknown(&self, what: &str, name: &str, kinds: &[Kind]) -> Error {
+        Error::unknown(what, name, self.names(kinds).map(|name| -> &str { name }))
+    }
+
+    pub(crate) fn validate(&self, value: &dyn Any, world: &World) -> Result<(), Error> {
+        let own = value.type_id();
+        let mut checks = self.checks.iter().filter(|(type_id, _)| *type_id == own);
+        checks.try_for_each(|(_, check)| check(value, world))
+    }
+
+    pub(crate) fn guard(&self, edit: &Edit, world: &World) -> Result<(), Refusal> {
+        self.guards.iter().try_for_each(|guard| guard(edit, world))
+    }
+
+    /// Reports what has gone wrong with the world's entities since the last call.
+    pub(crate) fn audit(&self, world: &mut World) -> Result<(), String> {
+        let suspects = world.resource_mut::<StructuralChanges>().take_suspects()?;
+        let suspects = suspects.into_iter().filter_map(|entity| world.get_entity(entity).ok());
+        for entity in suspects.filter(|entity| !entity.contains::<Id>()) {
+            if let Some(column) = self.columns.iter().find(|it| entity.contains_id(it.component)) {
+                return Err(format!(
+                    "an entity has the component `{}` but no Id; spawn it through `Spawner`",
+                    column.name
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn writable(&self, part: &Part) -> Result<(), Error> {
+        if self.read_only.contains(&part.type_id) {
+            return Err(Error::input("this can be read but not written"));
+        }
+        Ok(())
+    }
+}
+
+impl Edit<'_> {
+    /// Asks the game's guards.
+    pub(crate) fn permit(&self, world: &World) -> Result<(), Refusal> {
+        Registry::of(world).guard(self, world)
+    }
+}

@@ -1,0 +1,108 @@
+//! The simulation's time, and the randomness that is keyed by it.
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
+
+use crate::math::{Period, Rng};
+use crate::sim::Id;
+
+/// What all of a world's randomness and generated content follow from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seed(u64);
+
+impl Seed {
+    /// An independent seed for one named purpose, such as a layer of noise.
+    pub fn derive(self, purpose: &str) -> u64 {
+        xxh3_128_with_seed(purpose.as_bytes(), self.0) as u64
+    }
+}
+
+impl From<u64> for Seed {
+    fn from(number: u64) -> Self {
+        Self(number)
+    }
+}
+
+impl From<&str> for Seed {
+    fn from(text: &str) -> Self {
+        Self(xxh3_64(text.as_bytes()))
+    }
+}
+
+/// The tick, its length and the world's seed. The only clock that a system may read.
+#[derive(Resource, Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Clock {
+    pub(crate) tick: u64,
+    pub(crate) tick_length: Period,
+    pub(crate) seed: Seed,
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self { tick: 0, tick_length: Period::from_millis(600), seed: Seed::default() }
+    }
+}
+
+impl Clock {
+    /// The tick that is running, or the last to have run. Tick 0 is the world as spawned.
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+
+    /// How much time one tick stands for.
+    pub fn tick_length(&self) -> Period {
+        self.tick_length
+    }
+
+    /// The world's seed.
+    pub fn seed(&self) -> Seed {
+        self.seed
+    }
+
+    /// How many ticks it takes for `period` to pass, rounded up.
+    pub fn ticks_in(&self, period: Period) -> u64 {
+        let time = u128::from(period.numerator()) * u128::from(self.tick_length.denominator());
+        let tick = u128::from(period.denominator()) * u128::from(self.tick_length.numerator());
+        time.div_ceil(tick).try_into().unwrap_or(u64::MAX)
+    }
+
+    /// The random numbers of one stream, for one entity, on this tick.
+    ///
+    /// They follow from those three and the seed alone, so a draw here moves no other. Asking
+    /// twice gives the same numbers twice.
+    pub fn random(&self, stream: &str, id: Id) -> Rng {
+        let mut key = [0; 40];
+        key[..16]
+            .copy_from_slice(&xxh3_128_with_seed(stream.as_bytes(), self.seed.0).to_le_bytes());
+        key[16..32].copy_from_slice(&id.to_bits().to_le_bytes());
+        key[32..].copy_from_slice(&self.tick.to_le_bytes());
+        Rng::from_key(xxh3_128(&key))
+    }
+}
+
+/// How often a checkpoint or a save has replaced the state.
+#[derive(Resource, Default)]
+pub(crate) struct Restores(pub(crate) u64);
+
+/// A tick of one history. A restore starts another history, whose ticks have the same numbers.
+///
+/// An invariant that compares a tick with the one before keeps one, to know when it can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Moment {
+    restores: u64,
+    tick: u64,
+}
+
+impl Moment {
+    /// The latest tick of `world`.
+    pub fn of(world: &World) -> Self {
+        Self { restores: world.resource::<Restores>().0, tick: world.resource::<Clock>().tick() }
+    }
+
+    /// Whether this is the tick after `earlier`, with no restore between them.
+    pub fn follows(self, earlier: Self) -> bool {
+        self.restores == earlier.restores && Some(self.tick) == earlier.tick.checked_add(1)
+    }
+}

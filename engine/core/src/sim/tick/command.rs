@@ -1,0 +1,114 @@
+//! Commands: the only way in which anything outside a simulation changes it.
+
+use std::any::{Any, type_name};
+use std::fmt;
+use std::ops::Deref;
+
+use bevy_ecs::prelude::*;
+
+use crate::Error;
+use crate::format::{Value, binary};
+use crate::sim::{Id, Payload};
+
+/// A command with its type erased.
+pub(crate) type Boxed = Box<dyn Any + Send + Sync>;
+
+/// A command by name, as a scenario or a recording holds it.
+///
+/// Entities in it may be given by name. Names are looked up on the tick that applies it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Order {
+    /// The name under which the command is registered.
+    pub name: String,
+    /// The command's fields.
+    pub value: Value,
+    /// The id or name of the entity that sent it, or [`Value::Null`] for the host.
+    pub sender: Value,
+}
+
+impl Order {
+    /// A command from the host.
+    pub fn new(name: impl Into<String>, value: Value) -> Self {
+        Self { name: name.into(), value, sender: Value::Null }
+    }
+
+    /// The same command, from the entity with this id or name.
+    pub fn sent_by(self, sender: impl Into<Value>) -> Self {
+        Self { sender: sender.into(), ..self }
+    }
+
+    pub(crate) fn write<'w>(out: &'w mut binary::Writer, order: &Self) -> &'w mut binary::Writer {
+        out.text(&order.name).value(&order.value).value(&order.sender)
+    }
+
+    pub(crate) fn read(from: &mut binary::Reader) -> Result<Self, Error> {
+        Ok(Self::new(from.text()?, from.value()?).sent_by(from.value()?))
+    }
+}
+
+/// As in `steer { speed = 2 } from "ada"`.
+impl fmt::Display for Order {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.sender {
+            Value::Null => write!(f, "{} {}", self.name, self.value),
+            sender => write!(f, "{} {} from {sender}", self.name, self.value),
+        }
+    }
+}
+
+/// What a command's handler receives. It dereferences to the command.
+#[derive(Clone, Debug)]
+pub struct Sent<C> {
+    pub(crate) command: C,
+    pub(crate) sender: Option<Id>,
+}
+
+impl<C> Sent<C> {
+    /// The entity that sent it, or `None` for the host.
+    pub fn sender(&self) -> Option<Id> {
+        self.sender
+    }
+
+    /// The command itself.
+    pub fn into_inner(self) -> C {
+        self.command
+    }
+}
+
+impl<C> Deref for Sent<C> {
+    type Target = C;
+
+    fn deref(&self) -> &C {
+        &self.command
+    }
+}
+
+/// Lets a system give commands, as an autopilot steers.
+///
+/// They are applied when the system ends, in the order of their senders' ids, so the order in
+/// which a query finds the senders does not matter. They are not recorded: a replay runs the
+/// system again.
+#[derive(Resource, Default)]
+pub struct Orders {
+    pub(crate) given: Vec<(Id, QueuedCommand)>,
+}
+
+/// A command that a system has given, and that waits for the system to end.
+pub(crate) enum QueuedCommand {
+    /// With the name of its type.
+    Typed(Boxed, &'static str),
+    Named(Order),
+}
+
+impl Orders {
+    /// Gives `command` on behalf of `sender`.
+    pub fn give<C: Payload>(&mut self, sender: Id, command: C) {
+        self.given.push((sender, QueuedCommand::Typed(Box::new(command), type_name::<C>())));
+    }
+
+    /// Gives a command by name, such as `set` or `spawn`, on behalf of `sender`.
+    pub fn give_order(&mut self, sender: Id, order: Order) {
+        self.given.push((sender, QueuedCommand::Named(order.sent_by(sender))));
+    }
+}

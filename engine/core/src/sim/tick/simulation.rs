@@ -1,0 +1,393 @@
+//! A running game.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bevy_ecs::prelude::*;
+
+use super::clock::Restores;
+use super::mailbox::{Mail, Mailbox};
+use super::schedule::Schedule;
+use crate::sim::entity::spawn::SpawnCounters;
+use crate::sim::game::setup::NaturalLength;
+use crate::sim::state::archive::WrittenKeys;
+use crate::sim::state::hash::{Hasher, total};
+use crate::sim::state::manifest::EntityManifest;
+use crate::sim::state::registry::Registry;
+use crate::sim::{
+    Clock, Events, Id, Ids, Notice, Order, Orders, Payload, Report, StateHash, StructuralChanges,
+    catch_panic,
+};
+use crate::{Error, profile};
+
+/// The most commands from outside on one tick.
+pub(crate) const MAX_PENDING: usize = 1_000_000;
+
+pub(crate) fn too_many_commands() -> Error {
+    Error::input(format_args!("a tick takes at most {MAX_PENDING} commands"))
+}
+
+/// What has just run.
+#[derive(Clone, Copy)]
+pub(crate) enum Stage {
+    Nothing,
+    Command(usize),
+    System(usize),
+}
+
+/// Says whether it wants to hear more.
+type Listener = Box<dyn FnMut(&World) -> bool + Send>;
+
+/// A world that advances one tick at a time.
+///
+/// It reads no clock and, unless asked to, starts no thread. Nothing outside can change it but
+/// through commands, which is why a recording of the commands replays it.
+pub struct Simulation {
+    pub(crate) world: World,
+    pub(crate) registry: Arc<Registry>,
+    schedule: Schedule,
+    hasher: Mutex<Hasher>,
+    pub(crate) manifest: Mutex<Option<Arc<EntityManifest>>>,
+    mail: Arc<Mail>,
+    pending: Vec<Order>,
+    applied: Vec<Order>,
+    /// For each of those, why it was refused.
+    refusals: Vec<Option<String>>,
+    listeners: Vec<Listener>,
+    failure: Option<Error>,
+    natural_length: NaturalLength,
+}
+
+impl Simulation {
+    pub(crate) fn start(
+        mut world: World,
+        registry: Arc<Registry>,
+        mut schedule: Schedule,
+        natural_length: NaturalLength,
+    ) -> Result<Self, Error> {
+        for system in &mut schedule.on_start {
+            let run = schedule.handlers.run_system(system, &mut world, &registry);
+            run.map_err(|cause| Error::failure(format_args!("tick 0: {cause}")))?;
+        }
+        Ok(Self {
+            hasher: Mutex::new(Hasher::new(&mut world, &registry)),
+            world,
+            registry,
+            schedule,
+            manifest: Mutex::default(),
+            mail: Arc::default(),
+            pending: Vec::new(),
+            applied: Vec::new(),
+            refusals: Vec::new(),
+            listeners: Vec::new(),
+            failure: None,
+            natural_length,
+        })
+    }
+
+    /// The world, to read.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The tick, its length and the seed.
+    pub fn clock(&self) -> &Clock {
+        self.world.resource()
+    }
+
+    /// The number of ticks that have run.
+    pub fn tick(&self) -> u64 {
+        self.clock().tick()
+    }
+
+    /// The entities by id and name.
+    pub fn ids(&self) -> &Ids {
+        self.world.resource()
+    }
+
+    /// One component of one entity.
+    pub fn get<T: Component>(&self, id: Id) -> Option<&T> {
+        crate::sim::get(&self.world, id)
+    }
+
+    /// The events of one type from the latest tick.
+    pub fn events<E: Payload>(&self) -> &[E] {
+        Events::of(&self.world)
+    }
+
+    /// Queues a command from the host for the next tick.
+    pub fn send<C: Payload>(&mut self, command: &C) -> Result<(), Error> {
+        self.send_order(self.order(command)?)
+    }
+
+    /// Queues a command from `sender` for the next tick.
+    pub fn send_from<C: Payload>(&mut self, sender: Id, command: &C) -> Result<(), Error> {
+        self.send_order(self.order(command)?.sent_by(sender))
+    }
+
+    /// A command as an [`Order`] from the host.
+    pub fn order<C: Payload>(&self, command: &C) -> Result<Order, Error> {
+        self.registry.order(command)
+    }
+
+    /// Queues a command by name for the next tick, which takes up to a million. Anything wrong
+    /// but its name shows on that tick, as a [`Refused`](crate::sim::Refused) event.
+    pub fn send_order(&mut self, order: Order) -> Result<(), Error> {
+        self.registry.command(&order.name)?;
+        if self.pending.len() == MAX_PENDING {
+            return Err(too_many_commands());
+        }
+        self.pending.push(order);
+        Ok(())
+    }
+
+    /// A way to send commands from other threads.
+    pub fn mailbox(&self) -> Mailbox {
+        Mailbox { mail: Arc::downgrade(&self.mail), registry: self.registry.clone() }
+    }
+
+    /// Queues what has come to the mailbox. What does not fit this tick waits for the next.
+    pub(crate) fn collect_mail(&mut self) {
+        let mut mail = self.mail.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = mail.len().min(MAX_PENDING - self.pending.len());
+        self.pending.extend(mail.drain(..count));
+    }
+
+    /// The commands that the next tick will apply, before any from the mailbox.
+    pub fn pending_orders(&self) -> &[Order] {
+        &self.pending
+    }
+
+    pub(crate) fn take_pending(&mut self) -> Vec<Order> {
+        self.collect_mail();
+        std::mem::take(&mut self.pending)
+    }
+
+    /// The commands from outside that the latest tick applied.
+    pub fn applied_orders(&self) -> &[Order] {
+        &self.applied
+    }
+
+    /// Why the command with this index among the [applied](Self::applied_orders) was refused.
+    pub fn refusal(&self, index: usize) -> Option<&str> {
+        self.refusals.get(index)?.as_deref()
+    }
+
+    /// Whether the state is still what the builder made.
+    #[cfg(feature = "recording")]
+    pub(crate) fn is_as_built(&self) -> bool {
+        self.tick() == 0 && self.world.resource::<Restores>().0 == 0
+    }
+
+    /// Runs one tick: the queued commands in order, then each [`Phase`](crate::sim::Phase).
+    ///
+    /// If a system fails or panics, the error names the tick and the system. The state is then
+    /// half-way through a tick, so every later call fails too, until a restore.
+    pub fn step(&mut self) -> Result<(), Error> {
+        self.check_not_poisoned()?;
+        self.collect_mail();
+        self.step_queued()
+    }
+
+    /// Whether the next tick can run without waiting for a worker thread.
+    pub fn is_ready(&self) -> bool {
+        !self.registry.waits.iter().any(|is_late| is_late(&self.world))
+    }
+
+    /// Runs one tick if it [is ready](Self::is_ready), and says whether it did. Otherwise it
+    /// changes nothing.
+    pub fn try_step(&mut self) -> Result<bool, Error> {
+        self.check_not_poisoned()?;
+        if self.is_ready() { self.step().map(|()| true) } else { Ok(false) }
+    }
+
+    /// A step that leaves the mailbox alone.
+    pub(crate) fn step_queued(&mut self) -> Result<(), Error> {
+        self.step_observed(|_, _| {})
+    }
+
+    /// Calls `observe` before the tick, and after each command and system.
+    pub(crate) fn step_observed(
+        &mut self,
+        observe: impl FnMut(Stage, &mut Self),
+    ) -> Result<(), Error> {
+        self.check_not_poisoned()?;
+        let tick = self.tick().saturating_add(1);
+        if let Err(cause) = self.run_tick(tick, observe) {
+            self.failure = Some(Error::failure(format_args!("tick {tick}: {cause}")));
+            return self.check_not_poisoned();
+        }
+        self.tell_listeners();
+        profile::end_frame();
+        Ok(())
+    }
+
+    /// Leaves the simulation unusable until a restore.
+    pub(crate) fn fail(&mut self, error: Error) {
+        self.failure = Some(error);
+    }
+
+    /// Fails if the state is half-way through a tick.
+    pub(crate) fn check_not_poisoned(&self) -> Result<(), Error> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn run_tick(
+        &mut self,
+        tick: u64,
+        mut observe: impl FnMut(Stage, &mut Self),
+    ) -> Result<(), String> {
+        let _zone = profile::zone(profile::Work::Engine, "step");
+        self.forget_tick();
+        self.world.resource_mut::<Clock>().tick = tick;
+        std::mem::swap(&mut self.pending, &mut self.applied);
+        observe(Stage::Nothing, self);
+        for index in 0..self.applied.len() {
+            let Self { schedule, applied, world, registry, refusals, .. } = self;
+            refusals.push(schedule.handlers.apply(&applied[index], world, registry)?);
+            observe(Stage::Command(index), self);
+        }
+        for index in 0..self.schedule.each_tick.len() {
+            let Schedule { handlers, each_tick, .. } = &mut self.schedule;
+            handlers.run_system(&mut each_tick[index].1, &mut self.world, &self.registry)?;
+            observe(Stage::System(index), self);
+        }
+        self.world.clear_trackers();
+        self.world.resource_mut::<StructuralChanges>().end_tick();
+        if let Some(check) = self.world.check_change_ticks() {
+            self.schedule.check_change_ticks(check);
+            self.world.resource_mut::<StructuralChanges>().expire();
+            self.hasher().forget();
+        }
+        Ok(())
+    }
+
+    /// The command that runs after `stage`, if one does.
+    pub(crate) fn order_after(&mut self, stage: Stage) -> Option<&mut Order> {
+        match stage {
+            Stage::Nothing => self.applied.first_mut(),
+            Stage::Command(index) => self.applied.get_mut(index + 1),
+            Stage::System(_) => None,
+        }
+    }
+
+    pub(crate) fn describe(&self, stage: Stage) -> String {
+        match stage {
+            Stage::Nothing => String::new(),
+            Stage::Command(index) => format!("command {}", self.applied[index].name),
+            Stage::System(index) => format!("system {}", self.schedule.each_tick[index].1.path()),
+        }
+    }
+
+    /// Drops what belongs to the latest tick alone.
+    fn forget_tick(&mut self) {
+        self.applied.clear();
+        self.refusals.clear();
+        self.world.resource_mut::<WrittenKeys>().0.clear();
+        self.registry.events.iter().for_each(|event| (event.clear)(&mut self.world));
+        self.world.resource_mut::<Ids>().forget_departed();
+        self.world.resource_mut::<SpawnCounters>().clear();
+        self.registry.tick_resets.iter().for_each(|reset| reset(&mut self.world));
+    }
+
+    /// Gets ready for another state to be written into the world.
+    pub(crate) fn abandon_tick(&mut self) {
+        if self.failure.is_some() {
+            self.schedule.drain_deferred(&mut self.world);
+        }
+    }
+
+    /// Carries on from a state that has just been written into the world.
+    pub(crate) fn resume(&mut self) -> Result<(), Error> {
+        self.forget_tick();
+        self.pending.clear();
+        self.world.resource_mut::<Restores>().0 += 1;
+        self.world.resource_mut::<Orders>().given.clear();
+        let Self { world, registry, schedule, .. } = self;
+        let mut systems = schedule.on_restore.iter_mut();
+        let run = systems.try_for_each(|s| schedule.handlers.run_system(s, world, registry));
+        self.failure = run.err().map(|cause| Error::failure(format_args!("restoring: {cause}")));
+        self.check_not_poisoned()?;
+        self.tell_listeners();
+        Ok(())
+    }
+
+    /// Calls `listener` now, and after every tick and every restore.
+    pub fn listen(&mut self, mut listener: impl FnMut(&World) + Send + 'static) {
+        self.listen_while(move |world| {
+            listener(world);
+            true
+        });
+    }
+
+    /// The same until `listener` returns `false`.
+    pub(crate) fn listen_while(
+        &mut self,
+        mut listener: impl FnMut(&World) -> bool + Send + 'static,
+    ) {
+        if listener(&self.world) {
+            self.listeners.push(Box::new(listener));
+        }
+    }
+
+    fn tell_listeners(&mut self) {
+        self.listeners.retain_mut(|listener| listener(&self.world));
+    }
+
+    /// The hash of all registered state. Only what has changed since the last call is read.
+    pub fn hash(&mut self) -> StateHash {
+        total(self.part_hashes())
+    }
+
+    /// The hash of each component and resource by name, and of the ids as `entities`.
+    pub fn part_hashes(&mut self) -> &[(&'static str, StateHash)] {
+        self.hasher.get_mut().unwrap_or_else(PoisonError::into_inner).update(&self.world)
+    }
+
+    pub(crate) fn hasher(&self) -> MutexGuard<'_, Hasher> {
+        self.hasher.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// [`hash`](Self::hash), for a caller that has only a shared reference.
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn shared_hash(&self) -> StateHash {
+        total(self.hasher().update(&self.world))
+    }
+
+    /// Checks the game's [invariants](Game::invariant).
+    pub fn check_invariants(&self) -> Result<(), Error> {
+        self.registry.invariants.iter().try_for_each(|(name, holds)| {
+            catch_panic(|| holds(&self.world).map_err(|cause| cause.to_string())).flatten().map_err(
+                |cause| {
+                    let tick = self.tick();
+                    Error::failure(format_args!(
+                        "tick {tick}: the invariant `{name}` broke: {cause}"
+                    ))
+                },
+            )
+        })
+    }
+
+    /// Counts about the run, such as rebases and loads. They are not state.
+    pub fn report(&self) -> &Report {
+        self.world.resource()
+    }
+
+    /// The notes and warnings since the last call.
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        self.world.resource_mut::<Report>().take_notices()
+    }
+
+    /// How long the sections ask to run, as tracks do.
+    pub(crate) fn natural_length(&self) -> NaturalLength {
+        self.natural_length.clone()
+    }
+
+    pub(crate) fn promise_name(&mut self, name: String) {
+        self.world.resource_mut::<Ids>().promise(name);
+    }
+
+    #[cfg(feature = "recording")]
+    pub(crate) fn settle_file(&mut self, read: crate::sim::FileRead) {
+        self.world.resource::<crate::sim::Files>().settle(read);
+    }
+}

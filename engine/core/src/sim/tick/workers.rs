@@ -1,0 +1,139 @@
+//! The thread pool. Nothing that it does may show in a result.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use bevy_ecs::prelude::*;
+use rayon::prelude::*;
+
+use crate::math::Rng;
+use crate::{Error, profile};
+
+pub(crate) const MAX_THREADS: usize = 256;
+
+/// A resource with the simulation's thread pool.
+///
+/// Give it only work whose result does not depend on timing, and take the result on a tick that the
+/// state decides. [`DueJobs`](crate::stream::DueJobs) keeps jobs until then.
+#[derive(Resource, Clone)]
+pub struct Workers {
+    /// With one thread there is no pool, and all work is done by the caller.
+    pool: Option<Arc<rayon::ThreadPool>>,
+    /// Decides how late each job is, in the check that makes them so.
+    delays: Option<Arc<Mutex<Rng>>>,
+}
+
+impl Workers {
+    pub(crate) fn new(threads: usize) -> Result<Self, Error> {
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(Error::input(format_args!(
+                "threads must be 1 to {MAX_THREADS}, not {threads}"
+            )));
+        }
+        let pool = (threads > 1).then(|| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+            let name = |index| format!("farwater worker {index}");
+            let pool = pool.start_handler(move |index| profile::name_thread(&name(index)));
+            pool.thread_name(name).build().map(Arc::new)
+        });
+        let cannot_start =
+            |error| Error::input(format_args!("cannot start {threads} threads: {error}"));
+        Ok(Self { pool: pool.transpose().map_err(cannot_start)?, delays: None })
+    }
+
+    /// Makes jobs late and pieces come last first, as a test of what depends on timing.
+    pub(crate) fn inject_delays(&mut self, seed: u64) {
+        self.delays = Some(Arc::new(Mutex::new(Rng::from_key(seed.into()))));
+    }
+
+    /// Does `work` on every piece, in any order. The pieces cover `rows` rows between them.
+    pub fn for_each<T: Send>(
+        &self,
+        rows: usize,
+        pieces: impl Iterator<Item = T>,
+        work: impl Fn(T) + Send + Sync,
+    ) {
+        /// Below this, waking the pool costs more than it saves.
+        const LEAST_ROWS: usize = 32_768;
+        match &self.pool {
+            _ if self.delays.is_some() => Vec::from_iter(pieces).into_iter().rev().for_each(work),
+            Some(pool) if rows >= LEAST_ROWS => {
+                let pieces: Vec<T> = pieces.collect();
+                pool.install(|| pieces.into_par_iter().for_each(work));
+            }
+            _ => pieces.for_each(work),
+        }
+    }
+
+    /// The same, with the result for each piece in order.
+    pub fn map<T: Send, R: Send>(
+        &self,
+        rows: usize,
+        pieces: impl ExactSizeIterator<Item = T>,
+        work: impl Fn(T) -> R + Send + Sync,
+    ) -> Vec<R> {
+        let mut results = Vec::from_iter((0..pieces.len()).map(|_| None));
+        self.for_each(rows, pieces.zip(&mut results), |(piece, result)| {
+            *result = Some(work(piece))
+        });
+        results.into_iter().flatten().collect()
+    }
+
+    /// Starts `work` in the background.
+    pub fn start<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Job<T> {
+        let slot = Arc::new(Mutex::new(JobState { work: Some(Box::new(work)), result: None }));
+        let is_late = Arc::new(AtomicBool::new(self.pool.is_some()));
+        if let Some(pool) = &self.pool {
+            // A job that has been dropped is not worth doing.
+            let (slot, is_late) = (Arc::downgrade(&slot), is_late.clone());
+            let delay = self.delays.as_ref().and_then(|rng| Some(rng.lock().ok()?.below(400)));
+            pool.spawn(move || {
+                delay.into_iter().map(Duration::from_micros).for_each(std::thread::sleep);
+                if let Some(slot) = slot.upgrade()
+                    && let Ok(mut slot) = slot.try_lock()
+                    && let Some(work) = slot.work.take()
+                {
+                    slot.result = Some(catch_unwind(AssertUnwindSafe(work)));
+                    is_late.store(false, Ordering::Relaxed);
+                }
+            });
+        }
+        Job { slot, is_late }
+    }
+}
+
+/// The work of a job until it is taken, and then its result.
+struct JobState<T> {
+    work: Option<Box<dyn FnOnce() -> T + Send>>,
+    result: Option<std::thread::Result<T>>,
+}
+
+/// Work that [`Workers::start`] has begun. Dropping it cancels it, unless a worker is at it.
+pub struct Job<T> {
+    /// The worker holds the lock for as long as it works.
+    slot: Arc<Mutex<JobState<T>>>,
+    /// Apart from the lock, which a worker would take as a sign that it is not needed.
+    is_late: Arc<AtomicBool>,
+}
+
+impl<T> Job<T> {
+    /// Whether `finish` would have to wait for, or stand in for, a worker.
+    pub fn is_late(&self) -> bool {
+        self.is_late.load(Ordering::Relaxed)
+    }
+
+    /// The result. Work that no worker has begun is done here, and a worker's panic goes on here.
+    pub fn finish(self) -> T {
+        let waiting =
+            self.is_late().then(|| profile::zone(profile::Work::Engine, "wait for workers"));
+        let mut slot = self.slot.lock().unwrap_or_else(PoisonError::into_inner);
+        drop(waiting);
+        match (slot.work.take(), slot.result.take()) {
+            (Some(work), _) => work(),
+            (None, Some(result)) => result.unwrap_or_else(|panic| resume_unwind(panic)),
+            (None, None) => unreachable!("a worker leaves a result before it lets go of the lock"),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Entities as an area or a chunk keeps them: with positions from a point of its own, so that the
+//! bytes are the same at any distance from zero.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use bevy_ecs::prelude::*;
+
+use super::PositionFrames;
+use crate::Error;
+use crate::format::Value;
+use crate::math::{Position, Vector};
+use crate::sim::{DecodedEntities, Id, Kind, Registry, Saved, read_entities};
+
+/// Moves every position but those that are measured in a frame.
+fn shift(saved: &mut Saved, by: Vector, world: &World) -> Result<(), Error> {
+    let frames = world.resource::<PositionFrames>();
+    let registry = Registry::of(world);
+    let carried: BTreeSet<Id> = saved.rows("parent").iter().map(|(id, _)| *id).collect();
+    for part in &mut saved.parts {
+        let Some(name) = registry.stored_name(Kind::Component, &part.name)? else { continue };
+        for (id, value) in &mut part.rows {
+            let is_local = frames.is_local(name, value, carried.contains(id));
+            if !is_local && value.move_positions(by).is_none() {
+                return Err(Error::input("a position would be out of range").under(&part.name));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn from_zero(Position { x, y, z }: Position) -> Vector {
+    Vector { x, y, z }
+}
+
+/// The state of some entities as one value, for the [`Archive`](crate::sim::Archive). Their positions
+/// in the root are stored from `origin`.
+pub fn pack_entities(world: &World, ids: &BTreeSet<Id>, origin: Position) -> Result<Value, Error> {
+    let mut saved = read_entities(world, ids)?;
+    shift(&mut saved, -from_zero(origin), world)?;
+    Ok(Value::Bytes(saved.to_bytes()))
+}
+
+/// A scenario has no bytes, and writes them as a list.
+pub(crate) fn bytes_of(packed: &Value) -> Result<Cow<'_, [u8]>, Error> {
+    match packed {
+        Value::Bytes(bytes) => Ok(bytes.into()),
+        other => {
+            other.decode::<Vec<u8>>().map(Cow::from).map_err(|_| other.mismatch("stored entities"))
+        }
+    }
+}
+
+/// Reads what [`pack_entities`] gave, and migrates it. The world is not changed yet.
+pub fn unpack_entities(
+    world: &World,
+    packed: &Value,
+    origin: Position,
+) -> Result<DecodedEntities, Error> {
+    let mut saved = Saved::read(&bytes_of(packed)?)?;
+    shift(&mut saved, from_zero(origin), world)?;
+    DecodedEntities::new(world, saved)
+}

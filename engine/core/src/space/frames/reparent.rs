@@ -1,0 +1,190 @@
+//! Moving an entity from one frame to another, without moving it in the world.
+
+use bevy_ecs::lifecycle::HookContext;
+use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
+use serde::{Deserialize, Serialize};
+
+use super::family::check_parent;
+use super::{Family, Parent, Pose, Poses, Spin};
+use crate::math::{Period, Position, Rotation, Velocity};
+use crate::sim::{Clock, Edit, Id, Ids, Refusal, Sent, is_in_play};
+use crate::space::forecast::{Forecaster, Forecasters};
+use crate::space::motion::check_speed;
+use crate::space::{Driven, Jump, Stationary};
+
+/// The command `reparent`. The entity keeps its pose in the world. For this alone, an
+/// [`Independent`](super::Independent) frame counts as an ordinary one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reparent {
+    /// Who moves.
+    pub entity: Id,
+    /// Its new frame, or `None` for the root.
+    pub parent: Option<Id>,
+    /// Gives it the velocity that takes it where this tick would have, and keeps the direction of
+    /// its spin's axis. Otherwise their numbers stay, in the new axes.
+    #[serde(default)]
+    pub keep_motion: bool,
+}
+
+impl Reparent {
+    /// Puts `entity` in `parent`.
+    pub fn new(entity: Id, parent: Option<Id>) -> Self {
+        Self { entity, parent, keep_motion: false }
+    }
+}
+
+/// The world as one more tick of motion and spin would leave it.
+struct Ahead<'w> {
+    world: &'w World,
+    tick: Period,
+    forecasters: &'w [Forecaster],
+}
+
+impl crate::space::Sealed for Ahead<'_> {}
+
+impl Poses for Ahead<'_> {
+    fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
+        let entity = self.world.entity(self.world.resource::<Ids>().entity(entity)?);
+        let forecast = self.forecasters.iter().find_map(|forecast| forecast(entity, self.world));
+        let velocity = forecast.as_ref().map(|it| &it.velocity).or(entity.get());
+        let rotation = forecast.as_ref().map(|it| &it.rotation).or(entity.get());
+        let moves = !entity.contains::<Stationary>();
+        let step = velocity.filter(|_| moves).copied().unwrap_or_default().over(self.tick)?;
+        let spin =
+            entity.get::<Spin>().map(|spin| if moves { spin.advanced(self.tick) } else { *spin });
+        let pose =
+            Pose::of(entity.get::<Position>()?.saturating_add(step), rotation, spin.as_ref());
+        Some((pose.about(entity.get()), entity.get::<Parent>().map(|parent| parent.0)))
+    }
+
+    fn is_independent(&self, _: Id) -> bool {
+        false
+    }
+}
+
+/// The world as if it were all one space.
+struct Joined<'w>(&'w World);
+
+impl crate::space::Sealed for Joined<'_> {}
+
+impl Poses for Joined<'_> {
+    fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
+        self.0.local_pose(entity)
+    }
+
+    fn is_independent(&self, _: Id) -> bool {
+        false
+    }
+}
+
+/// The velocity in `frame` that takes an entity where its frames' present velocities and spins would
+/// in one tick.
+pub(crate) fn velocity_in(world: &World, entity: Id, frame: Option<Id>) -> Option<Velocity> {
+    forecast_velocity_in(world, entity, frame, &[])
+}
+
+/// The same, with the motion that `forecasters` expect of the frames that they drive.
+fn forecast_velocity_in(
+    world: &World,
+    entity: Id,
+    frame: Option<Id>,
+    forecasters: &[Forecaster],
+) -> Option<Velocity> {
+    let tick = world.resource::<Clock>().tick_length();
+    let ahead = Ahead { world, tick, forecasters }.pose_in(entity, frame)?;
+    let shift = ahead.position - Joined(world).pose_in(entity, frame)?.position;
+    Velocity::covering(shift, tick.numerator().into(), tick.denominator().into())
+}
+
+/// What an entity's components become.
+struct Move {
+    entity: Entity,
+    parent: Option<Id>,
+    position: Position,
+    rotation: Rotation,
+    velocity: Option<Velocity>,
+    spin: Option<Spin>,
+}
+
+impl Move {
+    fn plan(
+        world: &World,
+        &Reparent { entity: id, parent, keep_motion }: &Reparent,
+    ) -> Option<Self> {
+        let entity = world.entity(world.resource::<Ids>().entity(id)?);
+        let (pose, mut spin) = (Joined(world).pose_in(id, parent)?, entity.get::<Spin>().copied());
+        let mut velocity = None;
+        if keep_motion && !entity.contains::<Driven>() {
+            let forecasters = &world.resource::<Forecasters>().0;
+            velocity = Some(forecast_velocity_in(world, id, parent, forecasters)?);
+        }
+        if let Some(spin) = spin.as_mut().filter(|_| keep_motion) {
+            spin.axis =
+                spin.axis.turned(pose.rotation * world.local_pose(id)?.0.rotation.inverse());
+        }
+        let rotation = spin.map_or(pose.rotation, |spin| spin.rotation().inverse() * pose.rotation);
+        Some(Self {
+            entity: entity.id(),
+            parent,
+            position: pose.position,
+            rotation,
+            velocity,
+            spin,
+        })
+    }
+
+    fn keeping_numbers(world: &World, id: Id, parent: Option<Id>) -> Option<Self> {
+        let entity = world.resource::<Ids>().entity(id)?;
+        let (position, rotation) =
+            (*world.get(entity)?, world.get(entity).copied().unwrap_or_default());
+        Some(Self { entity, parent, position, rotation, velocity: None, spin: None })
+    }
+
+    fn apply(self, world: &mut World) {
+        let Ok(mut entity) = world.get_entity_mut(self.entity) else { return };
+        entity.insert(self.position);
+        // What drives it, such as a helm, keeps its rotation.
+        let is_turned = self.rotation != Rotation::IDENTITY || entity.contains::<Rotation>();
+        if is_turned && !entity.contains::<Driven>() {
+            entity.insert(self.rotation);
+        }
+        self.velocity.into_iter().for_each(|velocity| _ = entity.insert(velocity));
+        self.spin.into_iter().for_each(|spin| _ = entity.insert(spin));
+        match self.parent {
+            Some(parent) => entity.insert(Parent(parent)),
+            None => entity.remove::<Parent>(),
+        };
+        Jump::Reframe(self.rotation).announce(&mut entity);
+    }
+}
+
+pub(super) fn reparent(In(sent): In<Sent<Reparent>>, world: &mut World) -> Result<(), Refusal> {
+    let entity = world.entity(world.resource::<Ids>().living(sent.entity)?);
+    sent.parent.map_or(Ok(()), |parent| check_parent(world, sent.entity, parent))?;
+    Edit::Reparent { entity, parent: sent.parent }.permit(world)?;
+    if sent.keep_motion && entity.contains::<Stationary>() {
+        return Err("a stationary entity goes with its frame, so it cannot keep its motion".into());
+    }
+    let planned = Move::plan(world, &sent).ok_or("it has no position in range there")?;
+    planned.velocity.map_or(Ok(()), |velocity| check_speed(&velocity, world))?;
+    planned.apply(world);
+    Ok(())
+}
+
+pub(super) fn hand_over_children(mut world: DeferredWorld, context: HookContext) {
+    // A restore brings every parent and pose itself.
+    let is_live = is_in_play(&world);
+    let Some(&frame) = world.get::<Id>(context.entity).filter(|_| is_live) else { return };
+    let parent = world.local_pose(frame).and_then(|(_, parent)| parent);
+    let plan = |child: Id| {
+        // One whose place is out of range keeps its numbers.
+        let planned = Move::plan(&world, &Reparent::new(child, parent));
+        planned.or_else(|| Move::keeping_numbers(&world, child, parent))
+    };
+    let moves: Vec<Move> = world.resource::<Family>().children(frame).filter_map(plan).collect();
+    world
+        .commands()
+        .queue(move |world: &mut World| moves.into_iter().for_each(|one| one.apply(world)));
+}

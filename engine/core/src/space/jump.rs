@@ -1,0 +1,36 @@
+//! Lets other features answer a teleport or a change of frame.
+
+use bevy_ecs::prelude::*;
+
+use crate::math::Rotation;
+use crate::sim::Game;
+
+/// A move that is not motion.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Jump {
+    /// To another place in the same frame.
+    Teleport,
+    /// Into another frame. It holds the rotation that keeps its facing in the new frame.
+    Reframe(Rotation),
+}
+
+/// The hooks of [`Game::after_jump`].
+#[derive(Resource, Default)]
+pub(super) struct AfterJump(Vec<fn(&mut EntityWorldMut, Jump)>);
+
+impl Jump {
+    pub(super) fn announce(self, entity: &mut EntityWorldMut) {
+        for answer in entity.resource::<AfterJump>().0.clone() {
+            answer(entity, self);
+        }
+    }
+}
+
+impl Game {
+    /// Calls `answer` on each entity that has just jumped.
+    pub fn after_jump(&mut self, answer: fn(&mut EntityWorldMut, Jump)) -> &mut Self {
+        self.cache_mut::<AfterJump>().0.push(answer);
+        self
+    }
+}

@@ -1,0 +1,78 @@
+//! Where things are: exact motion, nested frames, floating origins, f32 frames and the index.
+//!
+//! [`Position`], [`Velocity`] and [`Rotation`] are components. Positions are in the root or in a
+//! [`Parent`], and never rebased; an [`Origin`] only moves the point that f32 values are measured from.
+
+mod bounds;
+mod boxes;
+mod cell;
+mod components;
+mod drivers;
+mod entity_blob;
+mod forecast;
+mod frame;
+mod frames;
+mod index;
+mod jump;
+mod motion;
+mod origin;
+mod position_frames;
+mod scatter;
+mod shift;
+mod sleep;
+mod transforms;
+mod view;
+
+pub(crate) use bounds::Bounds;
+pub(crate) use boxes::Boxes;
+pub use cell::{CellGrid, GridCell};
+pub use components::Driven;
+pub(crate) use components::RootPosition;
+pub(crate) use drivers::Drivers;
+pub(crate) use entity_blob::bytes_of;
+pub use entity_blob::{pack_entities, unpack_entities};
+pub use forecast::Forecast;
+pub use frame::{LocalFrame, LocalTransform, Up};
+pub use frames::{
+    Axis, Family, Frame, Frames, Independent, Parent, Pivot, Pose, Poses, Reparent, Spin,
+};
+pub(crate) use frames::{Sealed, velocity_in};
+pub(crate) use index::CellSizes;
+pub use index::{
+    CellKey, Index, IndexFilter, IndexSettings, Partition, PartitionSplit, PartitionsMerged, Place,
+    SpatialIndex,
+};
+pub use jump::Jump;
+pub use motion::{ReachedEdge, Teleport};
+pub use origin::{Origin, Rebase, Rebased, ResetOrigin, on_rebase};
+pub use position_frames::MeasuredIn;
+pub(crate) use position_frames::PositionFrames;
+pub(crate) use shift::ShiftHooks;
+pub(crate) use sleep::find_moved_sleeper;
+pub use sleep::{Asleep, Stationary};
+pub use transforms::Transforms;
+pub use view::{Camera, View, ViewChanges, WideTransform};
+
+use crate::math::{Position, Rotation, Velocity};
+use crate::sim::{Game, Trace, WorldById};
+
+/// The feature that adds positions, velocities, rotations, motion, frames, origins, sleep and the
+/// index, which is idle until the section `space` is given.
+pub fn feature(game: &mut Game) {
+    game.library(register);
+}
+
+fn register(game: &mut Game) {
+    game.component::<Position>("position").spawn_default::<Position>();
+    game.component::<Velocity>("velocity").component::<Rotation>("rotation");
+    game.component::<Driven>("driven").trace("position", Trace::Alongside);
+    game.add(motion::feature).add(frames::feature).add(origin::feature).add(scatter::feature);
+    game.cache::<jump::AfterJump>().cache::<forecast::Forecasters>();
+    game.add(sleep::feature).add(index::feature);
+    game.cache::<Drivers>().cache::<ShiftHooks>();
+    game.component_frame::<Position>(MeasuredIn::Parent);
+    game.component_frame::<Origin>(MeasuredIn::Field("frame"));
+    game.command_frame(|teleport: &Teleport, world| {
+        world.find_component::<Parent>(teleport.entity).map(|parent| parent.0)
+    });
+}

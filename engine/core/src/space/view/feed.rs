@@ -1,0 +1,99 @@
+//! The simulation's side of a view: after each tick, it notes what the camera sees.
+
+use bevy_ecs::prelude::*;
+use foldhash::{HashMap, HashSet};
+
+use super::{Camera, Eye};
+use crate::math::{Position, Rotation};
+use crate::sim::{CachedQuery, Clock, Id, Moment};
+use crate::space::{Independent, Index, LocalFrame, Parent, Place, Pose, Poses, Spin};
+
+/// An entity's last two poses.
+#[derive(Clone, Copy)]
+pub(super) struct Track {
+    pub(super) before: Pose,
+    pub(super) latest: Pose,
+}
+
+type Placed = (&'static Id, &'static Position, Option<&'static Rotation>, Has<Parent>, Has<Spin>);
+
+#[derive(Default)]
+pub(super) struct Feed {
+    pub(super) camera: Camera,
+    pub(super) tick: u64,
+    /// Where the eye is, or last was.
+    pub(super) eye: Position,
+    /// What that is measured in.
+    pub(super) frame: Option<Id>,
+    /// Each with the count of updates when it was last seen.
+    pub(super) tracks: HashMap<Id, (Track, u64)>,
+    /// Tracks that have come, changed or gone since the view last looked.
+    pub(super) unread: HashSet<Id>,
+    updates: u64,
+    moment: Option<Moment>,
+    placed: CachedQuery<Placed, Without<Independent>>,
+}
+
+impl Feed {
+    pub(super) fn new(camera: Camera) -> Self {
+        Self { camera, ..Self::default() }
+    }
+
+    pub(super) fn frame_at_eye(&self) -> LocalFrame {
+        LocalFrame::new(self.eye).with_up(self.camera.up).within(self.frame)
+    }
+
+    pub(super) fn update(&mut self, world: &World) {
+        let Camera { eye, frame, range, .. } = self.camera;
+        let (moment, tick) = (Moment::of(world), world.resource::<Clock>().tick());
+        // After a restore, there is no tick before to come from.
+        let is_next = self.moment.replace(moment).is_some_and(|earlier| moment.follows(earlier));
+        let (frame, position) = match eye {
+            Eye::At(position) => (frame.or(self.frame), Some(position)),
+            Eye::On(id) => {
+                let is_there = world.local_pose(id).is_some();
+                let frame =
+                    frame.or_else(|| if is_there { world.space_of(id) } else { self.frame });
+                (frame, world.pose_in(id, frame).map(|pose| pose.position))
+            }
+        };
+        (self.tick, self.eye, self.updates) =
+            (tick, position.unwrap_or(self.eye), self.updates + 1);
+        self.frame = frame;
+        let index = world.get_resource::<Index>().filter(|index| index.knows_frame(frame));
+        let Self { tracks, unread, placed, .. } = self;
+        let mut seen = 0;
+        let mut see = |id: Id, pose: Option<Pose>| {
+            let is_in_range =
+                |pose: &Pose| range.is_none_or(|r| pose.position.is_within(self.eye, r));
+            let Some(latest) = pose.filter(is_in_range) else { return };
+            let still = Track { before: latest, latest };
+            let (track, seen_at) = tracks.entry(id).or_insert((still, 0));
+            if *seen_at == 0 || track.before != latest || track.latest != latest {
+                *track = if is_next { Track { before: track.latest, latest } } else { still };
+                unread.insert(id);
+            }
+            (*seen_at, seen) = (self.updates, seen + 1);
+        };
+        if let Some((index, range)) = index.zip(range) {
+            let near = index.within(Place::new(frame, self.eye), range);
+            near.into_iter().for_each(|id| see(id, world.pose_in(id, frame)));
+        } else {
+            placed.each(world, |(&id, &position, rotation, is_carried, spins)| {
+                let is_plain = !is_carried && !spins && frame.is_none();
+                see(
+                    id,
+                    if is_plain {
+                        Some(Pose::of(position, rotation, None))
+                    } else {
+                        world.pose_in(id, frame)
+                    },
+                );
+            });
+        }
+        if seen < tracks.len() {
+            let gone = tracks.extract_if(|_, (_, seen_at)| *seen_at != self.updates);
+            unread.extend(gone.map(|(id, _)| id));
+        }
+    }
+}

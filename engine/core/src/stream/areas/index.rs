@@ -1,0 +1,97 @@
+//! The areas and borders by where they are.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+
+use super::settings::Reach;
+use super::state::AreaName;
+use super::{Area, AreaSettings, Areas};
+use crate::math::Fixed;
+use crate::space::{Bounds, Boxes};
+use crate::stream::Observer;
+
+/// A border, with the boxes of its areas.
+pub(super) struct Crossing {
+    pub(super) names: [AreaName; 2],
+    pub(super) boxes: [Bounds; 2],
+    pub(super) overlap: Fixed,
+}
+
+/// It follows from the definitions in [`Areas`].
+#[derive(Resource)]
+pub(super) struct AreaIndex {
+    /// Each by its box, grown by its own unload distance if it has one.
+    pub(super) areas: Boxes<Arc<Area>>,
+    pub(super) borders: Boxes<Crossing>,
+    pub(super) always_loaded: BTreeSet<AreaName>,
+    /// The sums of the definitions that it holds.
+    pub(super) holds: [u128; 2],
+}
+
+fn zone(area: &Area) -> Bounds {
+    area.bounds().grown(area.reach(Reach { load: Fixed::ZERO, unload: Fixed::ZERO }).unload)
+}
+
+impl Default for AreaIndex {
+    fn default() -> Self {
+        Self::new(&AreaSettings::default())
+    }
+}
+
+impl AreaIndex {
+    pub(super) fn new(settings: &AreaSettings) -> Self {
+        let areas = Boxes::for_queries_of(settings.radii_of(&Observer::default()).unload);
+        Self { areas, borders: Boxes::default(), always_loaded: BTreeSet::new(), holds: [0; 2] }
+    }
+
+    pub(super) fn add_area(&mut self, area: &Arc<Area>) {
+        self.areas.insert(zone(area), area.clone());
+        self.always_loaded.extend(area.always_loaded.then(|| area.name.clone()));
+    }
+
+    pub(super) fn remove_area(&mut self, area: &Area) {
+        self.areas.remove(zone(area), |other| other.name == area.name);
+        self.always_loaded.remove(&area.name);
+    }
+
+    fn crossing(mut areas: [&Area; 2], overlap: Fixed) -> (Bounds, Crossing) {
+        areas.sort_by_key(|area| &area.name);
+        let (boxes, names) = (areas.map(Area::bounds), areas.map(|area| area.name.clone()));
+        (boxes[0].grown(Bounds::half_of(overlap)), Crossing { names, boxes, overlap })
+    }
+
+    pub(super) fn add_border(&mut self, areas: [&Area; 2], overlap: Fixed) {
+        let (zone, crossing) = Self::crossing(areas, overlap);
+        self.borders.insert(zone, crossing);
+    }
+
+    pub(super) fn remove_border(&mut self, areas: [&Area; 2], overlap: Fixed) {
+        let (zone, crossing) = Self::crossing(areas, overlap);
+        self.borders.remove(zone, |other| other.names == crossing.names);
+    }
+}
+
+impl Areas {
+    pub(super) fn definitions(&self) -> [u128; 2] {
+        [self.defined.sum(), self.borders.sum()]
+    }
+}
+
+pub(super) fn rebuild(
+    areas: Res<Areas>,
+    settings: Res<AreaSettings>,
+    mut index: ResMut<AreaIndex>,
+) {
+    if index.holds == areas.definitions() {
+        return;
+    }
+    *index = AreaIndex { holds: areas.definitions(), ..AreaIndex::new(&settings) };
+    areas.defined.range(..).for_each(|(_, area)| index.add_area(area));
+    for ((one, other), overlap) in areas.borders.range(..).filter(|((one, other), _)| one < other) {
+        if let (Ok(one), Ok(other)) = (areas.get(one), areas.get(other)) {
+            index.add_border([one, other], *overlap);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Named boxes that load ahead of observers.
+
+mod commands;
+mod definition;
+mod index;
+mod membership;
+mod prediction;
+mod scene;
+mod settings;
+mod state;
+mod status;
+mod tick;
+
+use bevy_ecs::prelude::*;
+pub use commands::RemoveArea;
+pub use definition::{Area, Border};
+pub use scene::{AreaContents, FromScene};
+pub(super) use settings::AreaSettings;
+pub use state::{AreaChanged, Areas, Crossed};
+
+use crate::sim::{Events, Game, Phase};
+
+pub(super) fn feature(game: &mut Game) {
+    game.internal_resource::<Areas>("areas");
+    game.component::<FromScene>("scene").read_only::<FromScene>();
+    game.event::<AreaChanged>("area").event::<Crossed>("crossed");
+    game.cache::<AreaSettings>().cache::<index::AreaIndex>().section("streaming", settings::load);
+    game.add(commands::feature).add(scene::feature).add(status::feature);
+    game.system(Phase::Streaming, tick::stream_areas).on_restore(index::rebuild);
+    let changes = |world: &World| {
+        let changes = world.resource::<Events<AreaChanged>>().all().iter();
+        changes.map(|change| (change.name.clone(), change.state)).collect()
+    };
+    game.streamed_kind("legal area steps", |world| &world.resource::<Areas>().lifecycle, changes);
+}

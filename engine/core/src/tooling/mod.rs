@@ -1,0 +1,36 @@
+//! The interface for tools: what the harness's `check`, `explore`, `extract`, `shrink` and snapshots need,
+//! and a game does not.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Find what breaks determinism | A [`VariantRun`] for each [`Variation`], and the [`Blame`] from their [traces](TickTrace) |
+//! | Make up commands | [`Explorer`] |
+//! | Take a run apart and write it again | [`Script`] and [`CommandList`] |
+//! | Check an expectation, or filter a snapshot | [`Inspect`] |
+//! | List a game's names | [`registered`] and [`outputs`] |
+
+mod access;
+mod explorer;
+mod inspect;
+mod shift;
+mod trace;
+mod variant_run;
+
+pub use self::explorer::Explorer;
+pub use self::inspect::Inspect;
+pub use self::trace::{Blame, TickTrace};
+pub use self::variant_run::{Setting, UnregisteredState, VariantRun, Variation};
+pub use crate::replay::commands::CommandList;
+pub use crate::replay::script::Script;
+
+/// The names of the parts of the state and then of the events, as a trace numbers them.
+pub fn outputs(simulation: &crate::sim::Simulation) -> Vec<String> {
+    simulation.outputs()
+}
+
+/// All that a game has registered, each with the JSON Schema of how scenarios write it.
+pub fn registered(
+    builder: &crate::sim::Builder,
+) -> Vec<(crate::sim::Kind, &'static str, serde_json::Value)> {
+    builder.registered()
+}

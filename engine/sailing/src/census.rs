@@ -1,0 +1,43 @@
+//! How many actors and vessels there are, and can be.
+
+use bevy_ecs::entity::EntityHashSet;
+use bevy_ecs::lifecycle::HookContext;
+use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
+use farwater_core::sim::is_in_play;
+
+use super::ActorKind;
+
+/// A resource that counts the actors of all worlds. Those that are put away do not count.
+#[derive(Resource, Default)]
+pub struct Census {
+    actors: [usize; 2],
+    /// Actors and vessels that have not been held against the limits yet.
+    pub(super) newcomers: EntityHashSet,
+}
+
+impl Census {
+    /// The most players in all worlds together.
+    pub const MAX_PLAYERS: usize = 2047;
+    /// The most NPCs in all worlds together.
+    pub const MAX_NPCS: usize = 65_535;
+    /// The most vessels in one world.
+    pub const MAX_VESSELS: usize = 2048;
+
+    /// How many there are.
+    pub fn count(&self, kind: ActorKind) -> usize {
+        self.actors[kind as usize]
+    }
+
+    pub(super) fn add(&mut self, kind: ActorKind, change: isize) {
+        self.actors[kind as usize] = self.count(kind).saturating_add_signed(change);
+    }
+}
+
+pub(super) fn note_newcomer(mut world: DeferredWorld, context: HookContext) {
+    if is_in_play(&world)
+        && let Some(mut census) = world.get_resource_mut::<Census>()
+    {
+        census.newcomers.insert(context.entity);
+    }
+}

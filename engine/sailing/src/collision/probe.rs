@@ -1,0 +1,55 @@
+//! What expectations can ask about tiles.
+
+use bevy_ecs::prelude::*;
+use farwater_core::Error;
+use farwater_core::math::Position;
+use farwater_core::sim::Id;
+use serde::{Deserialize, Serialize};
+
+use super::Collision;
+use crate::{Footprint, Level};
+
+#[derive(Deserialize)]
+pub(super) struct TileQuestion {
+    position: Position,
+    parent: Option<Id>,
+    #[serde(default)]
+    level: Level,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct TileAnswer {
+    flags: u32,
+    water: bool,
+}
+
+pub(super) fn tile(asked: TileQuestion, world: &World) -> Result<TileAnswer, Error> {
+    let collision = Collision::of(world, asked.parent, asked.level);
+    Ok(TileAnswer {
+        flags: collision.flags(asked.position),
+        water: collision.is_water(asked.position),
+    })
+}
+
+#[derive(Deserialize)]
+pub(super) struct LineQuestion {
+    from: Position,
+    to: Position,
+    parent: Option<Id>,
+    #[serde(default)]
+    level: Level,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct LineAnswer {
+    sight: bool,
+    walk: bool,
+}
+
+pub(super) fn line(asked: LineQuestion, world: &World) -> Result<LineAnswer, Error> {
+    let collision = Collision::of(world, asked.parent, asked.level);
+    let [from, to] = [asked.from, asked.to].map(|end| Footprint::new(end, [1, 1]));
+    let (sight, walk) =
+        (collision.has_line_of_sight(from, to), collision.has_line_of_walk(from, to));
+    Ok(LineAnswer { sight, walk })
+}

@@ -1,0 +1,172 @@
+//! The section `[[map]]`.
+
+use farwater_core::Error;
+use farwater_core::format::Value;
+use farwater_core::sim::Setup;
+use serde::Deserialize;
+
+use super::{StaticMap, check_tile, raw, tiled};
+use crate::flags::OBJECT;
+use crate::tile::{Tile, offset};
+use crate::{Level, Side, flags};
+
+/// The most tiles that all sources may draw between them, counting those drawn over.
+pub(super) const MAX_DRAWN: u64 = 1 << 27;
+
+#[derive(Deserialize)]
+pub(super) struct MapSource {
+    /// The south-west tile.
+    #[serde(default)]
+    at: Tile,
+    #[serde(default)]
+    level: Level,
+    rows: Option<Vec<String>>,
+    /// A list, or the path of a JSON file.
+    flags: Option<Value>,
+    width: Option<u32>,
+    /// The bits of `flags` that mean water.
+    water: Option<u32>,
+    coast: Option<String>,
+    /// A map from Tiled.
+    file: Option<String>,
+    tiles: Option<tiled::Legend>,
+    #[serde(default)]
+    walls: Vec<Wall>,
+}
+
+#[derive(Deserialize)]
+struct Wall {
+    at: Tile,
+    side: Side,
+    blocks_sight: Option<bool>,
+}
+
+/// What a source can make of a tile.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum TileKind {
+    Land(u32),
+    Water,
+}
+
+impl TileKind {
+    pub(super) const FLOOR: Self = Self::Land(0);
+    pub(super) const BLOCKED: Self = Self::Land(flags::obstacle(OBJECT, true));
+}
+
+/// Draws on the map, counting tiles from a source's corner.
+pub(super) struct MapWriter {
+    map: StaticMap,
+    at: Tile,
+    pub(super) level: Level,
+    drawn: u64,
+}
+
+impl MapWriter {
+    /// Announces work on this many tiles, before it is done.
+    pub(super) fn spend(&mut self, tiles: u64) -> Result<(), Error> {
+        self.drawn = self.drawn.saturating_add(tiles);
+        if self.drawn > MAX_DRAWN {
+            return Err(Error::input(format_args!("maps draw at most {MAX_DRAWN} tiles in all")));
+        }
+        Ok(())
+    }
+
+    pub(super) fn cover(&mut self, place: [i64; 2], cover: TileKind) -> Result<(), Error> {
+        match cover {
+            TileKind::Land(flags) => self.map.set_land(offset(self.at, place), self.level, flags),
+            TileKind::Water => self.map.set_water(offset(self.at, place), self.level),
+        }
+    }
+
+    pub(super) fn is_covered(&self, place: [i64; 2]) -> bool {
+        let (key, [x, y]) = super::split(offset(self.at, place));
+        self.map.square(key, self.level).covered[y] >> x & 1 == 1
+    }
+
+    pub(super) fn wall(&mut self, place: [i64; 2], side: Side) -> Result<(), Error> {
+        self.map.add_wall(offset(self.at, place), self.level, side, true)
+    }
+}
+
+pub(super) fn load(sources: Vec<MapSource>, setup: &mut Setup) -> Result<(), Error> {
+    let mut writer =
+        MapWriter { map: StaticMap::default(), at: [0, 0], level: Level::GROUND, drawn: 0 };
+    for (index, source) in sources.iter().enumerate() {
+        source.draw(&mut writer, setup).map_err(|error| error.at_index(index))?;
+    }
+    setup.insert_resource(writer.map);
+    Ok(())
+}
+
+impl MapSource {
+    fn check(&self) -> Result<(), Error> {
+        check_tile(self.at).map_err(|error| error.under("at"))?;
+        let sources = [&self.coast, &self.file].map(Option::is_some);
+        let sources = sources.into_iter().chain([self.rows.is_some(), self.flags.is_some()]);
+        let sources = sources.filter(|is_given| *is_given).count();
+        if sources > 1 || sources == 0 && self.walls.is_empty() {
+            return Err(Error::input("a map has one of `rows`, `flags`, `coast` and `file`"));
+        }
+        for (key, is_given, source, has_source) in [
+            ("width", self.width.is_some(), "flags", self.flags.is_some()),
+            ("water", self.water.is_some(), "flags", self.flags.is_some()),
+            ("tiles", self.tiles.is_some(), "file", self.file.is_some()),
+        ] {
+            if is_given && !has_source {
+                return Err(Error::input(format_args!("this goes with `{source}`")).under(key));
+            }
+        }
+        Ok(())
+    }
+
+    fn draw(&self, writer: &mut MapWriter, setup: &mut Setup) -> Result<(), Error> {
+        self.check()?;
+        (writer.at, writer.level) = (self.at, self.level);
+        if let Some(rows) = &self.rows {
+            draw_rows(rows, writer).map_err(|error| error.under("rows"))?;
+        } else if let Some(flags) = &self.flags {
+            let flags = raw::read_flags(flags, setup).map_err(|error| error.under("flags"))?;
+            raw::draw_flags(&flags, self.width, self.water.unwrap_or(0), writer)?;
+        } else if let Some(path) = &self.coast {
+            let text = setup.read_text(path).map_err(|error| error.under("coast"))?;
+            raw::draw_coast(&text, writer).map_err(|error| error.in_file(path))?;
+        } else if let Some(path) = &self.file {
+            let legend = self.tiles.clone().unwrap_or_default();
+            tiled::draw(path, &legend, writer, setup).map_err(|error| error.under("file"))?;
+        }
+        for (index, wall) in self.walls.iter().enumerate() {
+            let blocks_sight = wall.blocks_sight.unwrap_or(true);
+            let added = writer.map.add_wall(wall.at, self.level, wall.side, blocks_sight);
+            added.map_err(|error| error.at_index(index).under("walls"))?;
+        }
+        Ok(())
+    }
+}
+
+fn draw_rows(rows: &[String], writer: &mut MapWriter) -> Result<(), Error> {
+    let width = rows.first().map_or(0, |row| row.chars().count());
+    if width == 0 {
+        return Err(Error::input("there are no tiles in the first row"));
+    }
+    rows.iter().enumerate().try_for_each(|(index, row)| {
+        let drawn = draw_row(row, (rows.len() - 1 - index) as i64, width, writer);
+        drawn.map_err(|error| error.at_index(index))
+    })
+}
+
+fn draw_row(row: &str, y: i64, width: usize, writer: &mut MapWriter) -> Result<(), Error> {
+    let length = row.chars().count();
+    if length != width {
+        return Err(Error::input(format_args!("this row has {length} tiles, the first {width}")));
+    }
+    writer.spend(width as u64)?;
+    (0..).zip(row.chars()).try_for_each(|(x, sign)| match sign {
+        '.' => writer.cover([x, y], TileKind::FLOOR),
+        '#' => writer.cover([x, y], TileKind::BLOCKED),
+        '~' => writer.cover([x, y], TileKind::Water),
+        _ => Err(Error::input(format_args!(
+            "tile {} of this row is {sign:?}; expected . for floor, # for blocked or ~ for water",
+            x + 1
+        ))),
+    })
+}

@@ -1,0 +1,309 @@
+//! Maps from the Tiled editor. `docs/maps.md` says how to mark them.
+
+mod data;
+mod marks;
+mod xml;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use farwater_core::Error;
+use farwater_core::format::shorten;
+use farwater_core::sim::{Notice, Setup};
+use foldhash::HashMap;
+
+pub(super) use self::marks::Legend;
+use self::marks::{Marks, NUMBER};
+use self::xml::Element;
+use super::section::{MapWriter, TileKind};
+use crate::{Level, Side};
+
+/// The most tiles in one layer, or in one chunk of an infinite map.
+const MAX_BLOCK: u64 = 1 << 24;
+/// The most tilesets and templates of one map.
+const MAX_LINKS: usize = 1024;
+
+struct Reader<'a, 'w> {
+    writer: &'a mut MapWriter,
+    setup: &'a mut Setup<'w>,
+    path: &'a str,
+    /// In tiles. Tiled counts rows from the north.
+    height: i64,
+    is_infinite: bool,
+    tile_pixels: [f64; 2],
+    tiles: HashMap<u32, Marks>,
+    /// The anchor of each tileset, by the number of its first tile.
+    anchors: BTreeMap<u32, Anchor>,
+    templates: HashMap<String, Rc<Template>>,
+    is_marked: bool,
+}
+
+/// The point of a tile object that its position gives, as shares of its size from the top left.
+type Anchor = [f64; 2];
+
+#[derive(Default)]
+struct Template {
+    object: Element,
+    /// Of its tile, if it has one.
+    picture: Option<(Marks, Anchor)>,
+}
+
+fn anchor_of(tileset: &Element) -> Anchor {
+    let name = tileset.get("objectalignment").filter(|name| *name != "unspecified");
+    let name = name.unwrap_or("bottomleft");
+    [("left", "right"), ("top", "bottom")].map(|(low, high)| {
+        0.5 + 0.5 * (f64::from(name.contains(high)) - f64::from(name.contains(low)))
+    })
+}
+
+/// The path of a file that the one at `path` names.
+fn beside(path: &str, link: &str) -> String {
+    let folder = path.rfind(['/', '\\']).filter(|_| !link.starts_with('/'));
+    format!("{}{link}", &path[..folder.map_or(0, |end| end + 1)])
+}
+
+/// What a layer takes from the groups that it is in.
+#[derive(Clone, Copy)]
+struct Inherited {
+    level: Level,
+    marks: Marks,
+    offset_pixels: [f64; 2],
+}
+
+fn read_file(setup: &mut Setup, path: &str, root: &str) -> Result<Element, Error> {
+    Element::parse(&setup.read_text(path)?, root).map_err(|error| error.in_file(path))
+}
+
+pub(super) fn draw(
+    path: &str,
+    legend: &Legend,
+    writer: &mut MapWriter,
+    setup: &mut Setup,
+) -> Result<(), Error> {
+    let map = read_file(setup, path, "map")?;
+    let mut draw = || {
+        if let Some(other) = map.get("orientation").filter(|kind| *kind != "orthogonal") {
+            let other = shorten(other);
+            return Err(map.fault(format_args!("the map is {other:?}; it must be orthogonal")));
+        }
+        let pixels = |key| map.required::<std::num::NonZeroU32>(key).map(|n| f64::from(n.get()));
+        let top =
+            Inherited { level: writer.level, marks: Marks::default(), offset_pixels: [0.0; 2] };
+        let mut reader = Reader {
+            writer: &mut *writer,
+            setup: &mut *setup,
+            path,
+            height: map.required::<u32>("height")?.into(),
+            is_infinite: map.get("infinite") == Some("1"),
+            tile_pixels: [pixels("tilewidth")?, pixels("tileheight")?],
+            tiles: HashMap::default(),
+            anchors: BTreeMap::new(),
+            templates: HashMap::default(),
+            is_marked: false,
+        };
+        reader.read_tilesets(&map, legend)?;
+        reader.draw_layers(&map, top)?;
+        Ok(reader.is_marked)
+    };
+    if !draw().map_err(|error| error.in_file(path))? {
+        setup.notice(Notice::Warning(format!(
+            "{path}: nothing is marked, so any tiles that it has are floor"
+        )));
+    }
+    Ok(())
+}
+
+impl Reader<'_, '_> {
+    fn read_tilesets(&mut self, map: &Element, legend: &Legend) -> Result<(), Error> {
+        if let Some(surplus) = map.all("tileset").nth(MAX_LINKS) {
+            return Err(surplus.fault(format_args!("a map has at most {MAX_LINKS} tilesets")));
+        }
+        for tileset in map.all("tileset") {
+            let first = tileset.required("firstgid")?;
+            let Some(path) = tileset.get("source").map(|link| beside(self.path, link)) else {
+                self.read_tiles(tileset, first)?;
+                continue;
+            };
+            let file = read_file(self.setup, &path, "tileset").map_err(|e| tileset.locate(e))?;
+            self.read_tiles(&file, first).map_err(|error| error.in_file(&path))?;
+        }
+        for (number, cover) in legend.entries() {
+            let marks = self.tiles.entry(number).or_default();
+            *marks = Marks::covering(cover).over(*marks);
+        }
+        Ok(())
+    }
+
+    fn read_tiles(&mut self, tileset: &Element, first: u32) -> Result<(), Error> {
+        self.anchors.insert(first, anchor_of(tileset));
+        for tile in tileset.all("tile") {
+            self.tiles.insert(first.saturating_add(tile.required("id")?), Marks::of(tile)?);
+        }
+        Ok(())
+    }
+
+    fn marks_of(&self, number: u32) -> Marks {
+        self.tiles
+            .get(&(number & NUMBER))
+            .map_or_else(Marks::default, |marks| marks.flipped(number))
+    }
+
+    fn draw_layers(&mut self, group: &Element, above: Inherited) -> Result<(), Error> {
+        let is_layer = |child: &&Element| matches!(&*child.name, "layer" | "objectgroup" | "group");
+        for layer in group.children.iter().filter(is_layer) {
+            let mut own = Inherited { marks: Marks::of(layer)?.over(above.marks), ..above };
+            for level in layer.properties().filter(|one| one.get("name") == Some("level")) {
+                own.level =
+                    level.required::<i64>("value")?.try_into().map_err(|e| level.locate(e))?;
+            }
+            for (pixels, key) in own.offset_pixels.iter_mut().zip(["offsetx", "offsety"]) {
+                *pixels += layer.number(key)?.unwrap_or(0.0);
+            }
+            self.writer.level = own.level;
+            for data in layer.all("data") {
+                if !self.is_infinite || !data.text.is_empty() {
+                    self.draw_block(data, data, layer, own).map_err(|e| data.locate(e))?;
+                }
+                for chunk in data.all("chunk") {
+                    self.draw_block(data, chunk, chunk, own).map_err(|e| chunk.locate(e))?;
+                }
+            }
+            for object in layer.all("object") {
+                self.draw_object(object, own).map_err(|error| object.locate(error))?;
+            }
+            self.draw_layers(layer, own)?;
+        }
+        Ok(())
+    }
+
+    /// A moved tile covers the place whose middle lies inside it, as an object of its size would.
+    fn offset_in_tiles(&self, layer: Inherited, axis: usize) -> Result<i64, Error> {
+        let offset = layer.offset_pixels[axis] / self.tile_pixels[axis];
+        let too_far = |_| Error::input("the layer's offset is not a number within 1e9 tiles");
+        Ok(tiles_under(offset, offset + 1.0).map_err(too_far)?.start)
+    }
+
+    /// `frame` has the place and the size of `block`.
+    fn draw_block(
+        &mut self,
+        data: &Element,
+        block: &Element,
+        frame: &Element,
+        layer: Inherited,
+    ) -> Result<(), Error> {
+        let [x, y] = ["x", "y"].map(|key| frame.number::<i32>(key).map(|at| at.unwrap_or(0)));
+        let west = i64::from(x?) + self.offset_in_tiles(layer, 0)?;
+        let north = self.height - 1 - i64::from(y?) - self.offset_in_tiles(layer, 1)?;
+        let width = frame.required::<u32>("width")?;
+        let count = u64::from(width) * u64::from(frame.required::<u32>("height")?);
+        if count > MAX_BLOCK {
+            return Err(frame.fault(format_args!("a layer has at most {MAX_BLOCK} tiles")));
+        }
+        self.writer.spend(count)?;
+        let numbers = (0..).zip(data::numbers(data, block, count)?);
+        for (index, number) in numbers.filter(|(_, number)| number & NUMBER != 0) {
+            let place = [west + index % i64::from(width), north - index / i64::from(width)];
+            let marks = self.marks_of(number).over(layer.marks);
+            self.is_marked |= marks != Marks::default();
+            // A tile that says nothing, such as a flower, leaves what is under it.
+            let cover =
+                marks.cover().or((!self.writer.is_covered(place)).then_some(TileKind::FLOOR));
+            cover.map_or(Ok(()), |cover| self.writer.cover(place, cover))?;
+            marks.walls().try_for_each(|side| self.writer.wall(place, side))?;
+        }
+        Ok(())
+    }
+
+    fn template(&mut self, link: &str) -> Result<Rc<Template>, Error> {
+        if let Some(known) = self.templates.get(link) {
+            return Ok(known.clone());
+        } else if self.templates.len() == MAX_LINKS {
+            return Err(Error::input(format_args!("a map has at most {MAX_LINKS} templates")));
+        }
+        let path = beside(self.path, link);
+        let file = read_file(self.setup, &path, "template")?;
+        let object = file.all("object").next().cloned().unwrap_or_default();
+        let picture = self.own_picture(&path, &file, &object).map_err(|e| e.in_file(&path))?;
+        let template = Rc::new(Template { object, picture });
+        self.templates.insert(link.to_owned(), template.clone());
+        Ok(template)
+    }
+
+    /// A template numbers its tile by a tileset of its own.
+    fn own_picture(
+        &mut self,
+        path: &str,
+        file: &Element,
+        object: &Element,
+    ) -> Result<Option<(Marks, Anchor)>, Error> {
+        let Some(number) = object.number::<u32>("gid")? else { return Ok(None) };
+        let link = file.all("tileset").next().and_then(|link| Some((link, link.get("source")?)));
+        let (link, source) = link.ok_or_else(|| object.fault("the tile has no tileset"))?;
+        let id = (number & NUMBER).wrapping_sub(link.required("firstgid")?);
+        let path = beside(path, source);
+        let tileset = read_file(self.setup, &path, "tileset").map_err(|e| link.locate(e))?;
+        let tile = tileset.all("tile").find(|tile| tile.number("id") == Ok(Some(id)));
+        let marks = tile.map(Marks::of).transpose().map_err(|error| error.in_file(&path))?;
+        Ok(Some((marks.unwrap_or_default().flipped(number), anchor_of(&tileset))))
+    }
+
+    fn picture(&self, number: u32) -> (Marks, Anchor) {
+        let tileset = self.anchors.range(..=number & NUMBER).next_back();
+        (self.marks_of(number), tileset.map_or([0.0, 1.0], |(_, anchor)| *anchor))
+    }
+
+    fn draw_object(&mut self, object: &Element, layer: Inherited) -> Result<(), Error> {
+        let template = object.get("template").map(|link| self.template(link)).transpose()?;
+        let Template { object: template, picture } = &*template.unwrap_or_default();
+        let picture = object.number("gid")?.map(|number| self.picture(number)).or(*picture);
+        let (picture, anchor) = picture.unwrap_or_default();
+        let marks = Marks::of(object)?.over(Marks::of(template)?).over(picture).over(layer.marks);
+        self.is_marked |= marks != Marks::default();
+        if marks.is_empty() {
+            return Ok(());
+        }
+        let number = |key: &str| -> Result<f64, Error> {
+            Ok(object.number(key)?.or(template.number(key)?).unwrap_or(0.0))
+        };
+        let mut parts = object.children.iter().chain(&template.children);
+        if number("rotation")? != 0.0
+            || parts.any(|part| !matches!(&*part.name, "properties" | "point"))
+        {
+            return Err(Error::input(
+                "a marked object is a rectangle, a point or a tile, unturned",
+            ));
+        }
+        let size = [number("width")?, number("height")?];
+        let corner = [number("x")? - anchor[0] * size[0], number("y")? - anchor[1] * size[1]];
+        let span = |axis: usize| {
+            let start = corner[axis] + layer.offset_pixels[axis];
+            tiles_under(
+                start / self.tile_pixels[axis],
+                (start + size[axis]) / self.tile_pixels[axis],
+            )
+        };
+        let (columns, rows) = (span(0)?, span(1)?);
+        let rows = self.height - rows.end..self.height - rows.start;
+        self.writer.spend(((columns.end - columns.start) * (rows.end - rows.start)) as u64)?;
+        for place in rows.clone().flat_map(|y| columns.clone().map(move |x| [x, y])) {
+            marks.cover().map_or(Ok(()), |cover| self.writer.cover(place, cover))?;
+            let is_outer = |side: &Side| {
+                let [x, y] = side.step().map(i64::from);
+                !columns.contains(&(place[0] + x)) || !rows.contains(&(place[1] + y))
+            };
+            marks.walls().filter(is_outer).try_for_each(|side| self.writer.wall(place, side))?;
+        }
+        Ok(())
+    }
+}
+
+/// The tiles whose middles lie between two ends, or else the one under the middle of those.
+fn tiles_under(start: f64, end: f64) -> Result<Range<i64>, Error> {
+    if ![start, end].iter().all(|at| at.abs() < 1e9) {
+        return Err(Error::input("the object is over 1e9 tiles from the map's corner"));
+    }
+    let (first, last) = ((start - 0.5).ceil() as i64, (end - 0.5).ceil() as i64);
+    let middle = start.midpoint(end).floor() as i64;
+    Ok(if first < last { first..last } else { middle..middle + 1 })
+}

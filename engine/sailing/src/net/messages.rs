@@ -1,0 +1,86 @@
+//! The channel's messages. An update has them in this order:
+//!
+//! 1. [`ActiveWorld`] for the root, then its [`Players`], [`Npcs`] and [`Zones`].
+//! 2. [`Vessels`].
+//! 3. A [`Rebuild`] for each added vessel that has a deck.
+//! 4. For each vessel in view, [`ActiveWorld`], then its [`Players`], [`Npcs`] and [`Zones`].
+
+use farwater_core::net::{Changes, ChannelMessage};
+use farwater_core::sim::Id;
+use serde::{Deserialize, Serialize};
+
+use super::{SeenActor, SeenVessel, SeenZone};
+use crate::Deck;
+
+/// The message `world`: it says which world the next players, NPCs and zones are in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ActiveWorld {
+    /// `None` is the root.
+    pub vessel: Option<Id>,
+}
+
+impl ChannelMessage for ActiveWorld {
+    const NAME: &'static str = "world";
+    const NUMBER: Option<u32> = Some(0);
+    const IS_HEADING: bool = true;
+}
+
+/// The message `players`: those in the active world.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Players(pub Changes<SeenActor>);
+
+impl ChannelMessage for Players {
+    const NAME: &'static str = "players";
+    const NUMBER: Option<u32> = Some(1);
+}
+
+/// The message `npcs`: those in the active world.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Npcs(pub Changes<SeenActor>);
+
+impl ChannelMessage for Npcs {
+    const NAME: &'static str = "npcs";
+    const NUMBER: Option<u32> = Some(2);
+}
+
+/// The message `zones`: locs, ground items, projectiles and spot animations in the active world.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Zones(pub Changes<SeenZone>);
+
+impl ChannelMessage for Zones {
+    const NAME: &'static str = "zones";
+    const NUMBER: Option<u32> = Some(3);
+}
+
+/// The message `vessels`: those in all worlds. All that is aboard a removed vessel goes with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Vessels(pub Changes<SeenVessel>);
+
+impl ChannelMessage for Vessels {
+    const NAME: &'static str = "vessels";
+    const NUMBER: Option<u32> = Some(5);
+}
+
+/// The message `rebuild`: how to build the world of a vessel that has come into view.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rebuild {
+    /// Which.
+    pub vessel: Id,
+    /// Its zones of the static map.
+    pub deck: Deck,
+    /// As [`Deck::base_of`] gives it.
+    pub base: [i128; 2],
+    /// Its locs so far, as [`Zones`] would add them.
+    pub edits: Vec<(u32, SeenZone)>,
+}
+
+impl ChannelMessage for Rebuild {
+    const NAME: &'static str = "rebuild";
+    const NUMBER: Option<u32> = Some(6);
+}

@@ -1,0 +1,126 @@
+//! The client's end of the channel.
+
+use std::collections::BTreeMap;
+
+use farwater_core::Error;
+use farwater_core::math::Rotation;
+use farwater_core::net::{BinaryReader, Changes, Envelope, Replica, Seen, digest_term};
+use farwater_core::sim::Id;
+use farwater_core::space::Pose;
+
+use super::{ActiveWorld, Npcs, Players, Rebuild, SeenActor, SeenVessel, SeenZone, Vessels, Zones};
+use crate::Deck;
+
+/// What a viewer sees of the root or of one vessel.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct SeenWorld {
+    /// The vessel's, if it has one.
+    pub deck: Option<Deck>,
+    /// By index.
+    pub players: BTreeMap<u32, SeenActor>,
+    /// By index.
+    pub npcs: BTreeMap<u32, SeenActor>,
+    /// By index.
+    pub zones: BTreeMap<u32, SeenZone>,
+}
+
+/// The vessels that a viewer sees, and what it sees in each world. It is sailing's [`Replica`].
+#[derive(Clone, Debug, Default)]
+pub struct SeenWorlds {
+    /// By index.
+    pub vessels: BTreeMap<u32, SeenVessel>,
+    /// The root, as `None`, and each of those vessels.
+    pub worlds: BTreeMap<Option<Id>, SeenWorld>,
+    /// The world that the next players, NPCs and zones are in.
+    active: Option<Id>,
+}
+
+/// The active world only follows from the order of the messages, so it does not count.
+impl PartialEq for SeenWorlds {
+    fn eq(&self, other: &Self) -> bool {
+        self.vessels == other.vessels && self.worlds == other.worlds
+    }
+}
+
+fn find<T: Seen>(things: &BTreeMap<u32, T>, id: Id) -> Option<&T> {
+    things.values().find(|thing| thing.id() == id)
+}
+
+impl SeenWorlds {
+    fn world(&mut self, vessel: Option<Id>) -> Result<&mut SeenWorld, Error> {
+        let cause = "a message does not fit those before it: that world is not in view";
+        self.worlds.get_mut(&vessel).ok_or_else(|| Error::input(cause))
+    }
+
+    fn change_vessels(&mut self, changes: &Changes<SeenVessel>) -> Result<(), Error> {
+        for gone in changes.removed.iter().filter_map(|index| self.vessels.get(index)) {
+            self.worlds.remove(&Some(gone.id));
+        }
+        for (_, new) in &changes.added {
+            self.worlds.insert(Some(new.id), SeenWorld::default());
+        }
+        changes.apply(&mut self.vessels)
+    }
+}
+
+impl Replica for SeenWorlds {
+    fn apply(&mut self, message: &Envelope) -> Result<(), Error> {
+        if let Some(heading) = message.read::<ActiveWorld>()? {
+            self.active = heading.vessel;
+            self.worlds.entry(None).or_default();
+            self.world(self.active)?;
+        } else if let Some(players) = message.read::<Players>()? {
+            players.0.apply(&mut self.world(self.active)?.players)?;
+        } else if let Some(npcs) = message.read::<Npcs>()? {
+            npcs.0.apply(&mut self.world(self.active)?.npcs)?;
+        } else if let Some(zones) = message.read::<Zones>()? {
+            zones.0.apply(&mut self.world(self.active)?.zones)?;
+        } else if let Some(vessels) = message.read::<Vessels>()? {
+            self.change_vessels(&vessels.0)?;
+        } else if let Some(rebuild) = message.read::<Rebuild>()? {
+            let world = self.world(Some(rebuild.vessel))?;
+            world.deck = Some(rebuild.deck.clone());
+            world.zones = rebuild.edits.iter().cloned().collect();
+        }
+        Ok(())
+    }
+
+    fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
+        if let Some(SeenVessel { position, angle, parent, .. }) = find(&self.vessels, entity) {
+            let deck = self.worlds.get(&Some(entity)).and_then(|world| world.deck.as_ref());
+            let pose = Pose::new(*position, angle.rotation());
+            return Some((pose.about(deck.map(Deck::frame_pivot).as_ref()), *parent));
+        }
+        self.worlds.iter().find_map(|(vessel, world)| {
+            let actor = find(&world.players, entity).or_else(|| find(&world.npcs, entity));
+            let zone = || find(&world.zones, entity).map(|zone| zone.position);
+            let position = actor.map(|actor| actor.position).or_else(zone)?;
+            Some((Pose::new(position, Rotation::default()), *vessel))
+        })
+    }
+
+    fn digest(&self) -> u64 {
+        let terms = self.worlds.iter().flat_map(|(&vessel, seen)| {
+            [
+                digest_term("deck", vessel, seen.deck.iter().map(|deck| (&0, deck))),
+                digest_term("players", vessel, &seen.players),
+                digest_term("npcs", vessel, &seen.npcs),
+                digest_term("zones", vessel, &seen.zones),
+            ]
+        });
+        terms.fold(digest_term("vessels", None, &self.vessels), u64::wrapping_add)
+    }
+
+    fn binary_reader(number: u32) -> Option<BinaryReader> {
+        const READERS: [BinaryReader; 6] = [
+            BinaryReader::of::<ActiveWorld>(),
+            BinaryReader::of::<Players>(),
+            BinaryReader::of::<Npcs>(),
+            BinaryReader::of::<Zones>(),
+            BinaryReader::of::<Vessels>(),
+            BinaryReader::of::<Rebuild>(),
+        ];
+        READERS.into_iter().find(|reader| reader.reads(number))
+    }
+}

@@ -1,0 +1,242 @@
+//! 128 × 128 tiles as bits, and the kernels that move all of them a step at once.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use farwater_terrain::InstructionSet;
+
+use crate::Side;
+
+/// How many rows a kernel takes at a time.
+const LANES: usize = 4;
+/// Rows to spare at each end, so that a kernel never needs to know where the board stops.
+const MARGIN: usize = 2 * LANES;
+const ROWS: usize = 128 + 2 * MARGIN;
+
+type Lanes = [u64; LANES];
+
+/// The west and the east half of each row.
+#[derive(Clone, Debug, PartialEq)]
+#[repr(align(32))]
+pub(super) struct Bitboard([[u64; ROWS]; 2]);
+
+/// For each [`Side`], the tiles from which a step in that direction can be taken.
+pub(super) type Moves = [Bitboard; 8];
+
+impl Bitboard {
+    pub(super) const EMPTY: Self = Self([[0; ROWS]; 2]);
+
+    #[inline]
+    pub(super) fn row(&self, y: usize) -> u128 {
+        u128::from(self.0[0][y + MARGIN]) | u128::from(self.0[1][y + MARGIN]) << 64
+    }
+
+    #[inline]
+    pub(super) fn set_row(&mut self, y: usize, row: u128) {
+        (self.0[0][y + MARGIN], self.0[1][y + MARGIN]) = (row as u64, (row >> 64) as u64);
+    }
+
+    #[inline]
+    pub(super) fn has(&self, [x, y]: [usize; 2]) -> bool {
+        self.0[x / 64][y + MARGIN] >> (x % 64) & 1 == 1
+    }
+
+    /// Empties what a kernel can read next to `rows`.
+    #[inline(always)]
+    pub(super) fn clear_around(&mut self, rows: &Range<usize>) {
+        for half in &mut self.0 {
+            half[rows.start..][..MARGIN].fill(0);
+            half[rows.end + MARGIN..][..MARGIN].fill(0);
+        }
+    }
+
+    /// `rows` without the empty ones at its ends.
+    #[inline(always)]
+    fn trim(&self, mut rows: Range<usize>) -> Range<usize> {
+        while !rows.is_empty() && self.row(rows.start) == 0 {
+            rows.start += 1;
+        }
+        while !rows.is_empty() && self.row(rows.end - 1) == 0 {
+            rows.end -= 1;
+        }
+        rows
+    }
+
+    /// The rows from `y + north`.
+    #[inline(always)]
+    fn load(&self, y: usize, north: i8) -> Block {
+        let first = (y + MARGIN).wrapping_add_signed(north.into());
+        let [west, east] = &self.0;
+        let (west, east) = (&west[first..first + LANES], &east[first..first + LANES]);
+        Block([[west[0], west[1], west[2], west[3]], [east[0], east[1], east[2], east[3]]])
+    }
+
+    #[inline(always)]
+    fn store(&mut self, y: usize, Block([west, east]): Block) {
+        self.0[0][y + MARGIN..][..LANES].copy_from_slice(&west);
+        self.0[1][y + MARGIN..][..LANES].copy_from_slice(&east);
+    }
+}
+
+/// A few rows. Its operations are loops that the compiler turns into vector instructions.
+#[derive(Clone, Copy)]
+struct Block([Lanes; 2]);
+
+#[inline(always)]
+fn zip(a: Lanes, b: Lanes, with: impl Fn(u64, u64) -> u64) -> Lanes {
+    [with(a[0], b[0]), with(a[1], b[1]), with(a[2], b[2]), with(a[3], b[3])]
+}
+
+impl Block {
+    #[inline(always)]
+    fn zip(self, other: Self, with: impl Fn(u64, u64) -> u64 + Copy) -> Self {
+        Self([zip(self.0[0], other.0[0], with), zip(self.0[1], other.0[1], with)])
+    }
+
+    #[inline(always)]
+    fn and(self, other: Self) -> Self {
+        self.zip(other, |a, b| a & b)
+    }
+
+    #[inline(always)]
+    fn or(self, other: Self) -> Self {
+        self.zip(other, |a, b| a | b)
+    }
+
+    #[inline(always)]
+    fn eastward(self) -> Self {
+        let [west, east] = self.0;
+        Self([zip(west, west, |w, _| w << 1), zip(west, east, |w, e| e << 1 | w >> 63)])
+    }
+
+    #[inline(always)]
+    fn westward(self) -> Self {
+        let [west, east] = self.0;
+        Self([zip(west, east, |w, e| w >> 1 | e << 63), zip(east, east, |e, _| e >> 1)])
+    }
+}
+
+/// The whole blocks that hold `rows` and the rows next to them.
+#[inline(always)]
+fn blocks_around(rows: &Range<usize>) -> Range<usize> {
+    rows.start.saturating_sub(1) / LANES * LANES..(rows.end + 1).next_multiple_of(LANES).min(128)
+}
+
+/// One step of a search. `from` has tiles only in `rows`, and has been cleared around them. The
+/// same then holds for `to` and the rows that are returned.
+pub(super) struct Step<'a> {
+    pub(super) moves: &'a Moves,
+    pub(super) from: &'a Bitboard,
+    pub(super) rows: &'a Range<usize>,
+    pub(super) to: &'a mut Bitboard,
+}
+
+impl Step<'_> {
+    /// The tiles of `from` that can go `way` into the block at `y`, still in their own columns.
+    #[inline(always)]
+    fn going(&self, y: usize, way: Side) -> Block {
+        let behind = -way.step()[1];
+        self.from.load(y, behind).and(self.moves[way as usize].load(y, behind))
+    }
+
+    /// Makes `to` the tiles that are a step on and not yet `seen`, and adds them to that.
+    #[inline(always)]
+    pub(super) fn spread(self, seen: &mut Bitboard) -> Range<usize> {
+        use Side::*;
+        let blocks = blocks_around(self.rows);
+        for y in (blocks.start / LANES..blocks.end.min(128) / LANES).map(|block| block * LANES) {
+            let west =
+                self.going(y, West).or(self.going(y, SouthWest)).or(self.going(y, NorthWest));
+            let east =
+                self.going(y, East).or(self.going(y, SouthEast)).or(self.going(y, NorthEast));
+            let next = self
+                .going(y, South)
+                .or(self.going(y, North))
+                .or(west.westward())
+                .or(east.eastward());
+            let old = seen.load(y, 0);
+            self.to.store(y, next.zip(old, |next, old| next & !old));
+            seen.store(y, next.or(old));
+        }
+        self.to.clear_around(&blocks);
+        self.to.trim(blocks)
+    }
+
+    /// The tiles of the block at `y` from which one of three steps to one row leads into `from`.
+    #[inline(always)]
+    fn leading(&self, y: usize, west: Side, straight: Option<Side>, east: Side) -> Block {
+        let ahead = self.from.load(y, west.step()[1]);
+        let west = ahead.eastward().and(self.moves[west as usize].load(y, 0));
+        let sideways = west.or(ahead.westward().and(self.moves[east as usize].load(y, 0)));
+        match straight {
+            Some(way) => sideways.or(ahead.and(self.moves[way as usize].load(y, 0))),
+            None => sideways,
+        }
+    }
+
+    /// Keeps those tiles of `to` from which a step leads into `from`.
+    #[inline(always)]
+    pub(super) fn narrow(self) -> Range<usize> {
+        use Side::*;
+        let blocks = blocks_around(self.rows);
+        for y in (blocks.start / LANES..blocks.end.min(128) / LANES).map(|block| block * LANES) {
+            let south = self.leading(y, SouthWest, Some(South), SouthEast);
+            let north = self.leading(y, NorthWest, Some(North), NorthEast);
+            let all = self.leading(y, West, None, East).or(south).or(north);
+            self.to.store(y, all.and(self.to.load(y, 0)));
+        }
+        self.to.clear_around(&blocks);
+        self.to.trim(blocks)
+    }
+}
+
+/// Runs `work`, with all that it inlines compiled for `instructions`.
+#[inline]
+pub(super) fn compiled_for<T>(instructions: InstructionSet, work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if instructions == InstructionSet::Avx2 && is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn enabled<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: the CPU has AVX2, as just checked, and `work` is safe code.
+        return unsafe { enabled(work) };
+    }
+    // Every other target has its vectors without being asked.
+    let _ = instructions;
+    work()
+}
+
+#[cfg(test)]
+mod tests {
+    use farwater_core::math::Rng;
+
+    use super::*;
+
+    #[test]
+    fn the_best_instructions_agree_with_the_portable_ones() {
+        let mut rng = Rng::from_key(1);
+        let mut random = || {
+            let mut board = Bitboard::EMPTY;
+            (0..128).for_each(|y| board.set_row(y, u128::from(rng.next_u64()).pow(2)));
+            board
+        };
+        let (moves, from, seen) = ([(); 8].map(|()| random()), random(), random());
+        let [portable, best] = [InstructionSet::Portable, InstructionSet::best()].map(|set| {
+            let (mut next, mut back, mut seen) = (Bitboard::EMPTY, from.clone(), seen.clone());
+            let rows = compiled_for(
+                set,
+                #[inline(always)]
+                || {
+                    let rows = Step { moves: &moves, from: &from, rows: &(0..128), to: &mut next };
+                    let rows = rows.spread(&mut seen);
+                    Step { moves: &moves, from: &next, rows: &rows, to: &mut back }.narrow()
+                },
+            );
+            (next, back, seen, rows)
+        });
+        assert!(portable.1 != from && portable.1 != Bitboard::EMPTY);
+        assert_eq!(portable, best);
+    }
+}

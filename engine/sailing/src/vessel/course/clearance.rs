@@ -1,0 +1,112 @@
+//! The land around one search, and how much room each tile of water gives a hull.
+
+use std::cell::OnceCell;
+
+use super::MAX_TILES;
+use crate::vessel::Hull;
+use crate::vessel::hull::{Land, TILE};
+
+/// A tile, counted from where the search starts.
+pub(super) type Spot = [i64; 2];
+
+/// How many squares of 64 × 64 there are on each side of the start. Some lie beyond any goal, for a
+/// way round.
+const REACH: i64 = MAX_TILES / 64 + 8;
+
+/// Something for each square, made when it is first needed.
+pub(super) struct Squares<T>(Vec<OnceCell<Box<T>>>);
+
+impl<T> Squares<T> {
+    pub(super) fn new() -> Self {
+        Self(std::iter::repeat_with(OnceCell::new).take((4 * REACH * REACH) as usize).collect())
+    }
+
+    fn index(spot: Spot) -> Option<usize> {
+        let [x, y] = spot.map(|at| (at >> 6) + REACH);
+        [x, y].iter().all(|at| (0..2 * REACH).contains(at)).then_some((y * 2 * REACH + x) as usize)
+    }
+
+    pub(super) fn get(&self, spot: Spot) -> Option<&T> {
+        self.0[Self::index(spot)?].get().map(|square| &**square)
+    }
+
+    /// `None` beyond the last square. `make` gets the square's south-west tile.
+    pub(super) fn get_or(&self, spot: Spot, make: impl FnOnce(Spot) -> T) -> Option<&T> {
+        Some(self.0[Self::index(spot)?].get_or_init(|| Box::new(make(spot.map(|at| at & !63)))))
+    }
+
+    pub(super) fn get_mut_or(&mut self, spot: Spot, make: impl FnOnce() -> T) -> Option<&mut T> {
+        self.get_or(spot, |_| make())?;
+        self.0[Self::index(spot)?].get_mut().map(|square| &mut **square)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Room {
+    Land,
+    /// Narrower than the hull.
+    Shoal,
+    /// Too narrow for it to turn round.
+    Narrows,
+    Open,
+}
+
+pub(super) struct ClearanceMap<'a, L> {
+    /// `None` for a vessel without a hull, to which all is open.
+    world: Option<&'a L>,
+    /// How far a shoal and narrows reach out from land.
+    margins: [usize; 2],
+    land: Squares<[u64; 64]>,
+    /// The tiles that are no roomier than each [`Room`] but the last.
+    rooms: Squares<[[u64; 3]; 64]>,
+}
+
+impl<'a, L: Land> ClearanceMap<'a, L> {
+    pub(super) fn new(world: &'a L, hull: Option<Hull>) -> Self {
+        let [a, b] = hull.map_or([0, 0], |hull| hull.sides().map(|side| (side / TILE) as usize));
+        let margins = [a.min(b).saturating_sub(1) / 2, (a * a + b * b).isqrt() / 2 + 1];
+        Self { world: hull.map(|_| world), margins, land: Squares::new(), rooms: Squares::new() }
+    }
+
+    /// The row of the square that holds `spot`.
+    fn land_row(&self, spot: Spot) -> u64 {
+        let read = |first: Spot| {
+            let mut rows = [0; 64];
+            self.world.into_iter().for_each(|world| world.rows(first, 64, &mut rows));
+            rows
+        };
+        self.land.get_or(spot, read).map_or(u64::MAX, |rows| rows[(spot[1] & 63) as usize])
+    }
+
+    /// The tiles of the square from `first` that are within `margin`, under 64, of land.
+    fn near_land(&self, [x, y]: Spot, margin: usize) -> [u64; 64] {
+        let widened = |y: i64| {
+            let [west, own, east] = [-64, 0, 64].map(|by| self.land_row([x + by, y]));
+            let by = |by: usize| own << by | west >> (64 - by) | own >> by | east << (64 - by);
+            (1..=margin).map(by).fold(own, |all, row| all | row)
+        };
+        let rows = Vec::from_iter((y - margin as i64..y + 64 + margin as i64).map(widened));
+        std::array::from_fn(|y| rows[y..=y + 2 * margin].iter().fold(0, |all, row| all | row))
+    }
+
+    pub(super) fn room(&self, spot: Spot) -> Room {
+        let survey = |first: Spot| {
+            let near = [0, self.margins[0], self.margins[1]].map(|by| self.near_land(first, by));
+            std::array::from_fn(|y| [near[0][y], near[1][y], near[2][y]])
+        };
+        let Some(rows) = self.rooms.get_or(spot, survey) else { return Room::Land };
+        let rows = rows[(spot[1] & 63) as usize].iter();
+        let clear = rows.filter(|row| *row >> (spot[0] & 63) & 1 == 0).count();
+        [Room::Land, Room::Shoal, Room::Narrows, Room::Open][clear]
+    }
+}
+
+impl<L: Land> Land for ClearanceMap<'_, L> {
+    fn rows(&self, [x, south]: Spot, width: usize, rows: &mut [u64]) {
+        for (y, row) in (south..).zip(rows) {
+            let both =
+                u128::from(self.land_row([x, y])) | u128::from(self.land_row([x + 64, y])) << 64;
+            *row = (both >> (x & 63)) as u64 & u64::MAX >> (64 - width);
+        }
+    }
+}

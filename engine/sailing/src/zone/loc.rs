@@ -1,0 +1,232 @@
+//! Objects and walls that have been added, changed or removed.
+
+use bevy_ecs::lifecycle::HookContext;
+use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
+use farwater_core::Error;
+use farwater_core::math::{Fixed, Position};
+use farwater_core::sim::{
+    ById, ChangedRows, Edit, Game, Id, Ids, Phase, Refusal, Sent, Slot, Spawner, WorldById,
+};
+use farwater_core::space::Parent;
+use farwater_core::stream::FromScene;
+use serde::{Deserialize, Serialize};
+
+use super::Lifetime;
+use crate::collision::{Mark, Patches};
+use crate::flags::{FLOOR_DECORATION, OBJECT, obstacle};
+use crate::lookup::{first_of, parent_of};
+use crate::tile::{check_size, corner_of, offset, tile_of};
+use crate::{Collision, Collisions, Footprint, Level, Side, Vessel};
+
+const MAX_SIZE: u8 = 64;
+const MAX_LOCS: usize = 1_000_000;
+
+/// The component `loc`: what one place of one world has in place of what the static map gives it.
+/// [`SetLoc`] makes it. When it is despawned, the map shows again.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[component(immutable, summary_tick, on_discard = forget)]
+#[require(Position)]
+#[non_exhaustive]
+pub struct Loc {
+    /// The game's number for what is there now. `None` is nothing.
+    pub kind: Option<u32>,
+    /// Where it stands.
+    pub level: Level,
+    /// For a wall, the side of its tile.
+    pub side: Option<Side>,
+    /// For an object, its tiles east and north.
+    pub size: [u8; 2],
+    /// Whether it stops actors.
+    pub solid: bool,
+    /// Whether it stops sight and projectiles.
+    pub blocks_sight: bool,
+}
+
+/// The command `set_loc`. It replaces any [`Loc`] with the same tile, level and side.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SetLoc {
+    /// The vessel whose deck it is on, or `None` for the root.
+    pub parent: Option<Id>,
+    /// Its south-west tile.
+    pub position: Position,
+    /// Where it stands.
+    #[serde(default)]
+    pub level: Level,
+    /// What is there now. `None` takes away what the map has.
+    pub kind: Option<u32>,
+    /// Makes it a wall on this side of the tile.
+    pub side: Option<Side>,
+    /// An object's tiles east and north, each from 1 to 64. The default is one tile.
+    pub size: Option<[u8; 2]>,
+    /// Whether it stops actors, as it does by default.
+    pub solid: Option<bool>,
+    /// Whether it stops sight. By default it does if it is solid.
+    pub blocks_sight: Option<bool>,
+    /// When the map shows again. Without one, never.
+    pub lifetime: Option<Lifetime>,
+}
+
+impl SetLoc {
+    /// A solid object of one tile on level 0, or without a `kind`, the lack of one.
+    pub fn new(parent: Option<Id>, position: Position, kind: Option<u32>) -> Self {
+        let (level, solid, blocks_sight) = (Level::GROUND, None, None);
+        Self {
+            parent,
+            position,
+            level,
+            kind,
+            side: None,
+            size: None,
+            solid,
+            blocks_sight,
+            lifetime: None,
+        }
+    }
+
+    fn check(&self, world: &World) -> Result<(), Error> {
+        if self.kind.is_none() && (self.solid == Some(true) || self.blocks_sight == Some(true)) {
+            return Err(Error::input("without a `kind` there is nothing to block the way"));
+        }
+        check_shape(self.size, self.side).map_err(|error| error.under("size"))?;
+        self.lifetime.map_or(Ok(()), |left| left.check(world)).map_err(|e| e.under("lifetime"))
+    }
+}
+
+pub(crate) fn check_shape(size: Option<[u8; 2]>, side: Option<Side>) -> Result<(), Error> {
+    if size.is_some() && side.is_some() {
+        return Err(Error::input("this is the size of an object, and a wall has none"));
+    }
+    size.into_iter().flatten().try_for_each(|tiles| check_size(tiles, MAX_SIZE))
+}
+
+impl Loc {
+    fn marks(&self, position: Position, world: &Collision) -> Vec<Mark> {
+        let mark = |tile, bits: u32| {
+            let sets =
+                obstacle(bits, self.blocks_sight) & if self.solid { u32::MAX } else { !bits };
+            let decoration = if self.side.is_none() { FLOOR_DECORATION } else { 0 };
+            Mark { tile: world.on_map(tile), clears: obstacle(bits, true) | decoration, sets }
+        };
+        let tile = tile_of(position);
+        match self.side {
+            Some(side) => {
+                vec![
+                    mark(tile, side.wall()),
+                    mark(offset(tile, side.step()), side.opposite().wall()),
+                ]
+            }
+            None => {
+                Footprint::new(position, self.size).tiles().map(|at| mark(at, OBJECT)).collect()
+            }
+        }
+    }
+
+    /// Whether both are about one thing. A wall is the same from either of its tiles.
+    fn is_same_place(&self, position: Position, other: &Self, other_position: Position) -> bool {
+        let (own, theirs) = (tile_of(position), tile_of(other_position));
+        let from_behind = self.side.map(|side| (offset(own, side.step()), Some(side.opposite())));
+        [Some((own, self.side)), from_behind].contains(&Some((theirs, other.side)))
+    }
+}
+
+pub(super) fn feature(game: &mut Game) {
+    game.component::<Loc>("loc").read_only::<Loc>().guard(guard);
+    game.command("set_loc", set_loc).validate(SetLoc::check);
+    game.command_frame(|order: &SetLoc, _| order.parent).on_arrival(patch_locs);
+    game.on_restore(patch_all).system_at(Phase::Streaming, Slot::Last, patch_new);
+}
+
+fn guard(edit: &Edit, _: &World) -> Result<(), Refusal> {
+    let moved = match *edit {
+        Edit::Set { entity, components, .. } => {
+            first_of(Some(components), &["position", "velocity"]).map(|_| entity)
+        }
+        Edit::Teleport { entity, .. } | Edit::Reparent { entity, .. } => Some(entity),
+        _ => None,
+    };
+    match moved.filter(EntityRef::contains::<Loc>) {
+        Some(_) => Err("a loc stays where it is; use `set_loc`".into()),
+        None => Ok(()),
+    }
+}
+
+fn set_loc(
+    In(order): In<Sent<SetLoc>>,
+    (vessels, locs): (ById<&Vessel>, Query<(&Loc, &Position)>),
+    (collisions, patches, ids): (Collisions, Res<Patches>, Res<Ids>),
+    (mut spawner, mut commands): (Spawner, Commands),
+) -> Result<(), Refusal> {
+    let solid = order.solid.unwrap_or(order.kind.is_some());
+    let (size, blocks_sight) = (order.size.unwrap_or([1, 1]), order.blocks_sight.unwrap_or(solid));
+    let loc =
+        Loc { kind: order.kind, level: order.level, side: order.side, size, solid, blocks_sight };
+    let height = order.parent.map_or(order.position.z, |_| Fixed::ZERO);
+    let (parent, position) = (order.parent, corner_of(tile_of(order.position), height));
+    let world = collisions.of(parent, loc.level);
+    if let Some(vessel) = parent {
+        vessels.get(vessel)?.deck().ok_or_else(|| format!("{} has no deck", ids.label(vessel)))?;
+        if !Footprint::new(position, size).tiles().all(|tile| world.holds(tile)) {
+            return Err(format!("that is off the deck of {}", ids.label(vessel)).into());
+        }
+    }
+    let is_replaced =
+        |old: &Entity| locs.get(*old).is_ok_and(|(old, at)| loc.is_same_place(position, old, *at));
+    let replaced = Vec::from_iter(world.locs_at(tile_of(position)).filter(is_replaced));
+    if patches.count() - replaced.len() >= MAX_LOCS {
+        return Err(format!("there are at most {MAX_LOCS} locs").into());
+    }
+    let id = spawner.spawn(order.sender().unwrap_or_default(), (loc, position));
+    let lifetime = order.lifetime;
+    commands.queue(move |world: &mut World| {
+        replaced.into_iter().for_each(|old| _ = world.despawn(old));
+        let Some(new) = world.resource::<Ids>().entity(id) else { return };
+        parent.into_iter().for_each(|parent| _ = world.entity_mut(new).insert(Parent(parent)));
+        // An outsider aboard would keep the vessel from being put away with its area.
+        let scene = parent.and_then(|parent| world.find_component::<FromScene>(parent)).cloned();
+        scene.into_iter().for_each(|scene| _ = world.entity_mut(new).insert(scene));
+        lifetime.into_iter().for_each(|lifetime| _ = world.entity_mut(new).insert(lifetime));
+        patch(world, new);
+    });
+    Ok(())
+}
+
+fn forget(mut world: DeferredWorld, context: HookContext) {
+    if let Some(mut patches) = world.get_resource_mut::<Patches>() {
+        patches.remove(context.entity);
+    }
+}
+
+fn patch(world: &mut World, entity: Entity) {
+    let own = world.entity(entity);
+    let (Some(loc), Some(position), parent) = (own.get::<Loc>(), own.get(), parent_of(own)) else {
+        return;
+    };
+    let (level, marks) =
+        (loc.level, loc.marks(*position, &Collision::of(world, parent, loc.level)));
+    world.resource_mut::<Patches>().insert(entity, (parent, level), &marks);
+}
+
+/// For entities that have come back, and whose locs count from this very tick.
+fn patch_locs(world: &mut World, ids: &[Id]) {
+    for id in ids {
+        world.resource::<Ids>().entity(*id).into_iter().for_each(|entity| patch(world, entity));
+    }
+}
+
+fn patch_all(world: &mut World, locs: &mut QueryState<Entity, With<Loc>>) {
+    Vec::from_iter(locs.iter(world)).into_iter().for_each(|entity| patch(world, entity));
+}
+
+/// For those that come back with their area.
+fn patch_new(locs: Query<(Entity, Ref<Loc>)>, mut commands: Commands) -> Result {
+    for (entities, locs) in locs.contiguous_iter()? {
+        for entity in
+            ChangedRows::of(&locs).into_iter().flat_map(ChangedRows::rows).map(|row| entities[row])
+        {
+            commands.queue(move |world: &mut World| patch(world, entity));
+        }
+    }
+    Ok(())
+}

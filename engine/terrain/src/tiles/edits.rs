@@ -1,0 +1,91 @@
+//! Tiles that have been changed. They are state whether their chunk is loaded or not.
+
+use bevy_ecs::prelude::*;
+use farwater_core::Error;
+use farwater_core::format::Value;
+use farwater_core::math::{Fixed, Position};
+use farwater_core::sim::{Archive, Game, Refusal};
+use farwater_core::stream::LoadState;
+use serde::{Deserialize, Serialize};
+
+use super::generator::to_sample;
+use crate::{TerrainView, Tile, TileMap};
+
+pub(super) const KINDS: [Tile; 4] = [Tile::Water, Tile::Grass, Tile::Dirt, Tile::Stone];
+
+/// The command `set_tile`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SetTile {
+    /// Any place on the tile.
+    pub position: Position,
+    /// What it becomes.
+    pub kind: Tile,
+    /// Its new elevation, from −1 to 1. Without one it keeps what it has.
+    pub elevation: Option<Fixed>,
+}
+
+impl SetTile {
+    /// Makes the tile under `position` a `kind`.
+    pub fn new(position: Position, kind: Tile) -> Self {
+        Self { position, kind, elevation: None }
+    }
+}
+
+/// Its place in its block, its kind and its elevation. Five bytes in a blob.
+pub(super) type Edit = ([u8; 2], Tile, i16);
+
+/// What the archive's keys of edited tiles start with.
+pub(super) const KEY_PREFIX: &str = "farwater/tiles/";
+
+pub(super) fn key([x, y]: [i128; 2]) -> String {
+    format!("{KEY_PREFIX}{x},{y}")
+}
+
+impl TileMap {
+    /// The edge, in tiles, of the squares by which edits are kept. Where it can, it divides a
+    /// chunk's, so that damage to one square fails one chunk.
+    pub(super) fn block_edge(&self) -> i128 {
+        let tiles = (self.settings.size().to_bits() / self.tile_size().to_bits()).max(1) as u32;
+        let divisor =
+            (tiles.min(16)..=tiles.min(64)).rev().find(|edge| tiles.is_multiple_of(*edge));
+        divisor.unwrap_or(32).into()
+    }
+
+    /// The block of a tile, and its place in that.
+    pub(super) fn split(&self, tile: [i128; 2]) -> ([i128; 2], [u8; 2]) {
+        let (tile, edge) = (self.own_tile(tile), self.block_edge());
+        (tile.map(|at| at.div_euclid(edge)), tile.map(|at| at.rem_euclid(edge) as u8))
+    }
+}
+
+pub(super) fn feature(game: &mut Game) {
+    game.shared_command("set_tile", set_tile).validate(|edit: &SetTile, _| {
+        if edit.elevation.is_some_and(|elevation| elevation.abs() > Fixed::ONE) {
+            return Err(Error::input("this must be from -1 to 1").under("elevation"));
+        }
+        Ok(())
+    });
+    game.probe("tile", |position: Position, world| TerrainView::of(world)?.ground(position));
+    game.validate_chunk(|world, at| TerrainView::of(world)?.edits_in(at).map(drop));
+}
+
+fn set_tile(sent: &SetTile, world: &mut World) -> Result<(), Refusal> {
+    let terrain = TerrainView::of(world)?;
+    let chunk = terrain.map.settings.chunk_at(sent.position);
+    if terrain.chunks.state(chunk) == LoadState::Failed {
+        return Err(format!("the chunk [{}, {}] has failed", chunk.x, chunk.y).into());
+    }
+    let (block, place) = terrain.map.split(terrain.map.tile_number(sent.position));
+    let (mut edits, generated) = (terrain.block(block)?, terrain.map.sample(sent.position));
+    let earlier = edits.extract_if(.., |edit| edit.0 == place).last();
+    let sample =
+        sent.elevation.and_then(to_sample).unwrap_or(earlier.map_or(generated.1, |edit| edit.2));
+    edits.extend(((sent.kind, sample) != generated).then_some((place, sent.kind, sample)));
+    edits.sort_unstable_by_key(|edit| edit.0);
+    let write =
+        |([x, y], kind, sample): Edit| [x, y, kind as u8, sample as u8, (sample >> 8) as u8];
+    let bytes =
+        (!edits.is_empty()).then(|| Value::Bytes(edits.into_iter().flat_map(write).collect()));
+    Ok(Archive::write_value(world, &key(block), bytes.as_ref())?)
+}

@@ -1,0 +1,183 @@
+//! Reading the terrain with its edits.
+
+use std::borrow::Cow;
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::SystemParam;
+use farwater_core::Error;
+use farwater_core::format::Value;
+use farwater_core::math::{Fixed, Position};
+use farwater_core::sim::{ArchiveReader, ArchiveView};
+use farwater_core::stream::{ChunkContents, ChunkCoord, ChunkGenerator, Chunks, Sight};
+use serde::{Deserialize, Serialize};
+
+use super::edits::{Edit, KEY_PREFIX, KINDS, key};
+use super::generator::to_fixed;
+use crate::{Biome, ChunkTiles, Tile, TileMap};
+
+/// One tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ground {
+    /// What covers it.
+    pub kind: Tile,
+    /// Nearly always from −1 to 1.
+    pub elevation: Fixed,
+    /// That of its chunk.
+    pub biome: Biome,
+}
+
+/// Reads the terrain with its edits. A read can fail only on a blob that is damaged in a store.
+#[derive(Clone, Copy)]
+pub struct TerrainView<'a> {
+    pub(super) map: &'a TileMap,
+    generated: &'a ChunkContents<TileMap>,
+    pub(super) chunks: &'a Chunks,
+    sight: &'a Sight,
+    archive: ArchiveView<'a>,
+}
+
+impl<'a> TerrainView<'a> {
+    /// The terrain of a simulation's world. It fails without the section `chunks`.
+    pub fn of(world: &'a World) -> Result<Self, Error> {
+        Self::if_any(world).ok_or_else(no_tiles)
+    }
+
+    /// The same, with `None` in place of the error.
+    pub fn if_any(world: &'a World) -> Option<Self> {
+        Some(Self {
+            map: world.get_resource()?,
+            generated: world.resource(),
+            chunks: world.resource(),
+            sight: world.resource(),
+            archive: ArchiveView::of(world),
+        })
+    }
+
+    pub(super) fn block(&self, block: [i128; 2]) -> Result<Vec<Edit>, Error> {
+        let Some(stored) = self.archive.value(&key(block))? else { return Ok(Vec::new()) };
+        let read = |&[x, y, kind, low, high]: &[u8; 5]| {
+            Some(([x, y], *KINDS.get(usize::from(kind))?, i16::from_le_bytes([low, high])))
+        };
+        let edits = match &stored {
+            Value::Bytes(bytes) if bytes.len().is_multiple_of(5) => {
+                bytes.as_chunks().0.iter().map(read).collect()
+            }
+            _ => None,
+        };
+        edits.ok_or_else(|| stored.mismatch("edited tiles"))
+    }
+
+    /// The tile under `position`, loaded or not.
+    pub fn ground(&self, position: Position) -> Result<Ground, Error> {
+        let (block, place) = self.map.split(self.map.tile_number(position));
+        let edit = self.block(block)?.into_iter().find(|edit| edit.0 == place);
+        let (kind, sample) =
+            edit.map_or_else(|| self.map.sample(position), |edit| (edit.1, edit.2));
+        Ok(Ground { kind, elevation: to_fixed(sample), biome: self.map.biome_at(position) })
+    }
+
+    pub(super) fn edits_in(&self, at: ChunkCoord) -> Result<Vec<([i128; 2], Tile, i16)>, Error> {
+        let ((x, width), (y, height)) = (self.map.span(at.x), self.map.span(at.y));
+        self.edits_within([x, y], [width, height])
+    }
+
+    /// The blocks that a rectangle overlaps, each with the offset of its first tile from the
+    /// rectangle's.
+    fn blocks_within(
+        &self,
+        first_tile: [i128; 2],
+        [width, height]: [usize; 2],
+    ) -> impl Iterator<Item = ([i128; 2], [i128; 2])> {
+        let (edge, (first, within)) = (self.map.block_edge(), self.map.split(first_tile));
+        let blocks = move |axis: usize, tiles: usize| {
+            0..=(i128::from(within[axis]) + tiles as i128 - 1) / edge
+        };
+        blocks(1, height).flat_map(move |y| blocks(0, width).map(move |x| [x, y])).map(move |by| {
+            ([0, 1].map(|a| first[a] + by[a]), [0, 1].map(|a| by[a] * edge - i128::from(within[a])))
+        })
+    }
+
+    /// The edits in the blocks that a rectangle overlaps, each with its offset from the first tile.
+    pub(super) fn edits_within(
+        &self,
+        first_tile: [i128; 2],
+        size: [usize; 2],
+    ) -> Result<Vec<([i128; 2], Tile, i16)>, Error> {
+        let mut edits = Vec::new();
+        if self.archive.is_empty() {
+            return Ok(edits);
+        }
+        for (block, corner) in self.blocks_within(first_tile, size) {
+            let offset = |place: [u8; 2]| [0, 1].map(|axis| corner[axis] + i128::from(place[axis]));
+            let found = self.block(block)?.into_iter();
+            edits.extend(found.map(|(place, kind, sample)| (offset(place), kind, sample)));
+        }
+        Ok(edits)
+    }
+
+    /// Whether the latest tick has edited any tile.
+    pub fn has_new_edits(&self) -> bool {
+        self.archive.written_keys().iter().any(|key| key.starts_with(KEY_PREFIX))
+    }
+
+    /// Whether the latest tick has edited a tile in or near a chunk.
+    pub(crate) fn is_edited(&self, at: ChunkCoord) -> bool {
+        let ((x, width), (y, height)) = (self.map.span(at.x), self.map.span(at.y));
+        let mut blocks = self.blocks_within([x, y], [width, height]);
+        blocks.any(|(block, _)| self.archive.written_keys().contains(&key(block)))
+    }
+
+    /// Makes every tile of a chunk, loaded or not, as it is now. That can be done on any thread.
+    pub(crate) fn recipe(
+        &self,
+        at: ChunkCoord,
+    ) -> Result<impl FnOnce() -> ChunkTiles + Send + use<>, Error> {
+        let (map, edits) = (self.map.clone(), self.edits_in(at)?);
+        Ok(move || {
+            let mut tiles = map.generate(at);
+            edits.into_iter().for_each(|(offset, kind, sample)| tiles.edit(offset, kind, sample));
+            tiles
+        })
+    }
+
+    /// The tiles of a chunk at its level of detail, if it is active.
+    pub fn chunk(&self, at: ChunkCoord) -> Result<Option<Cow<'a, ChunkTiles>>, Error> {
+        if !self.chunks.state(at).is_loaded() {
+            return Ok(None);
+        }
+        let mut tiles = self.generated.get(at, self.sight.detail(at));
+        for (offset, kind, sample) in self.edits_in(at)? {
+            tiles.to_mut().edit(offset, kind, sample);
+        }
+        Ok(Some(tiles))
+    }
+}
+
+fn no_tiles() -> Error {
+    Error::input("there are no tiles without `[chunks]`")
+}
+
+/// A system parameter for the terrain with its edits.
+#[derive(SystemParam)]
+pub struct Terrain<'w> {
+    map: Option<Res<'w, TileMap>>,
+    generated: Option<Res<'w, ChunkContents<TileMap>>>,
+    chunks: Res<'w, Chunks>,
+    sight: Res<'w, Sight>,
+    archive: ArchiveReader<'w>,
+}
+
+impl Terrain<'_> {
+    /// It fails without the section `chunks`.
+    pub fn view(&self) -> Result<TerrainView<'_>, Error> {
+        self.view_if_any().ok_or_else(no_tiles)
+    }
+
+    /// The same, with `None` in place of the error.
+    pub fn view_if_any(&self) -> Option<TerrainView<'_>> {
+        let Self { chunks, sight, archive, .. } = self;
+        let (map, generated) = self.map.as_deref().zip(self.generated.as_deref())?;
+        Some(TerrainView { map, generated, chunks, sight, archive: archive.view() })
+    }
+}

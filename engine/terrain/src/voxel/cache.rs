@@ -1,0 +1,229 @@
+//! The cells that are in memory. They follow from the generator and the edits, so none is state.
+
+use std::num::NonZeroUsize;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use bevy_ecs::prelude::*;
+use farwater_core::Error;
+use farwater_core::sim::ArchiveView;
+use foldhash::HashMap;
+use lru::LruCache;
+
+use super::cells::CellsBuilder;
+use super::edit::{Edits, Run};
+use super::generator::Source;
+use super::{ChunkCells, Piece, Scale, VoxelGrid};
+
+/// Edits leave cells in a palette that nothing uses any more. Past this many it starts afresh.
+const LONGEST_PALETTE: usize = 512;
+/// How many changes are remembered for [`Meshes`](super::Meshes).
+const MOST_CHANGES: usize = 1 << 14;
+pub(super) const ALL_FACES: u8 = 0b11_1111;
+
+type Made = Result<ChunkCells, Error>;
+
+/// Made by whoever needs it first, which is usually a worker.
+pub(super) type Lazy = Arc<LazyLock<Made, Box<dyn FnOnce() -> Made + Send>>>;
+
+pub(super) fn lazy(make: impl FnOnce() -> Made + Send + 'static) -> Lazy {
+    Arc::new(LazyLock::new(Box::new(make)))
+}
+
+/// The cells of one piece.
+#[derive(Clone)]
+struct Entry {
+    cells: Lazy,
+    /// A hash of the edits that are in them.
+    digest: u128,
+}
+
+/// Makes a piece's cells from the generator and the edits.
+struct ChunkBuilder {
+    grid: VoxelGrid,
+    source: Arc<dyn Source>,
+}
+
+impl ChunkBuilder {
+    fn make(&self, piece: Piece, edits: &Edits) -> Made {
+        let (grid, span, runs) = (&self.grid, self.grid.span(piece), edits.runs(&self.grid)?);
+        let (edge, stride) = (grid.chunk as usize, grid.stride(piece.scale));
+        let mut cells = match self.source.uniform(span) {
+            Some(kind) => ChunkCells::uniform(edge, kind),
+            None => self.source.fill(span.low.map(|at| at + stride / 2), stride),
+        };
+        if [span.low, span.high].iter().any(|at| grid.piece_at(Scale::Chunk, *at).is_none()) {
+            let outside =
+                grid.chunks_of(piece).filter(|at| grid.piece(Scale::Chunk, *at).is_none());
+            cells = cut_out(&cells, outside, grid, &*self.source);
+        }
+        if runs.is_empty() { Ok(cells) } else { self.apply(&runs, &cells) }
+    }
+
+    fn apply(&self, runs: &[Run], cells: &ChunkCells) -> Made {
+        let mut builder = CellsBuilder::of(cells);
+        for &Run { start, end, bits } in runs {
+            let unknown = || Error::input(format_args!("no cell has the number {bits}"));
+            let code = builder.code(self.source.kind(bits).ok_or_else(unknown)?);
+            builder.paint(start as usize..end as usize, code);
+        }
+        Ok(builder.finish())
+    }
+}
+
+/// A region without some of its chunks.
+pub(super) fn cut_out(
+    region: &ChunkCells,
+    chunks: impl Iterator<Item = [i64; 3]>,
+    grid: &VoxelGrid,
+    source: &dyn Source,
+) -> ChunkCells {
+    let mut builder = CellsBuilder::of(region);
+    let empty = builder.code(source.empty());
+    chunks.for_each(|chunk| builder.paint_box(grid.share_of(chunk), empty));
+    builder.finish()
+}
+
+/// The cells of the pieces that are loaded, and of the latest that were.
+#[derive(Resource)]
+pub(super) struct ChunkCache {
+    builder: Arc<ChunkBuilder>,
+    /// For all that are not unloaded.
+    pieces: HashMap<Piece, Entry>,
+    /// The latest to be unloaded, or to be read while unloaded. `None` if `voxels.cache` is 0.
+    evicted: Mutex<Option<LruCache<Piece, Entry>>>,
+    /// The latest pieces to change, each with the faces at which it did, and how many came before.
+    changes: Vec<(Piece, u8)>,
+    forgotten: usize,
+}
+
+impl ChunkCache {
+    pub(super) fn new(grid: &VoxelGrid, source: Arc<dyn Source>, cache: usize) -> Self {
+        Self {
+            builder: Arc::new(ChunkBuilder { grid: grid.clone(), source }),
+            pieces: HashMap::default(),
+            evicted: Mutex::new(NonZeroUsize::new(cache).map(LruCache::sparse)),
+            changes: Vec::new(),
+            forgotten: 0,
+        }
+    }
+
+    pub(super) fn source(&self) -> &Arc<dyn Source> {
+        &self.builder.source
+    }
+
+    fn evicted(&self) -> MutexGuard<'_, Option<LruCache<Piece, Entry>>> {
+        self.evicted.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take_evicted(&self, piece: Piece) -> Option<Entry> {
+        self.evicted().as_mut()?.pop(&piece)
+    }
+
+    fn evict(&self, piece: Piece, entry: Entry) {
+        if let Some(evicted) = &mut *self.evicted() {
+            evicted.put(piece, entry);
+        }
+    }
+
+    fn entry(&self, piece: Piece, edits: Edits) -> Entry {
+        let (builder, digest) = (self.builder.clone(), edits.digest());
+        Entry { cells: lazy(move || builder.make(piece, &edits)), digest }
+    }
+
+    fn take_or_read(&self, piece: Piece, archive: ArchiveView) -> Entry {
+        // A replay learns of a store's edits only on the tick that first read them.
+        let is_current = |entry: &Entry| {
+            !archive.is_partial() || entry.digest == Edits::read(piece, archive).digest()
+        };
+        let evicted = self.take_evicted(piece).filter(is_current);
+        evicted.unwrap_or_else(|| self.entry(piece, Edits::read(piece, archive)))
+    }
+
+    /// The cells of any piece of the grid.
+    pub(super) fn cells(&self, piece: Piece, archive: ArchiveView) -> Lazy {
+        self.get(piece).cloned().unwrap_or_else(|| {
+            let entry = self.take_or_read(piece, archive);
+            self.evict(piece, entry.clone());
+            entry.cells
+        })
+    }
+
+    pub(super) fn get(&self, piece: Piece) -> Option<&Lazy> {
+        self.pieces.get(&piece).map(|entry| &entry.cells)
+    }
+
+    pub(super) fn hold(&mut self, piece: Piece, archive: ArchiveView) -> Lazy {
+        let entry = self.take_or_read(piece, archive);
+        self.pieces.entry(piece).insert_entry(entry).get().cells.clone()
+    }
+
+    pub(super) fn release(&mut self, piece: Piece) {
+        self.pieces.remove(&piece).into_iter().for_each(|entry| self.evict(piece, entry));
+    }
+
+    /// Follows an edit of `runs`, which has left `all` and has touched `faces`.
+    pub(super) fn edit(&mut self, piece: Piece, runs: &[Run], all: Edits, faces: u8) {
+        let (evicted, is_held) = (self.take_evicted(piece), self.pieces.contains_key(&piece));
+        let Some(old) = self.pieces.remove(&piece).or(evicted) else { return };
+        let made = LazyLock::get(&old.cells).and_then(|made| made.as_ref().ok());
+        let new = match made.filter(|cells| cells.palette.len() <= LONGEST_PALETTE) {
+            Some(cells) => {
+                let made = self.builder.apply(runs, cells);
+                let cells = lazy(|| made);
+                LazyLock::force(&cells);
+                Entry { cells, digest: all.digest() }
+            }
+            None => self.entry(piece, all),
+        };
+        if is_held {
+            self.pieces.insert(piece, new);
+            self.note(piece, faces);
+        } else {
+            self.evict(piece, new);
+        }
+    }
+
+    /// Holds just `pieces`, and drops whatever rests on edits that are no longer there.
+    pub(super) fn refresh(&mut self, pieces: impl Iterator<Item = Piece>, archive: ArchiveView) {
+        let mut old = std::mem::take(&mut self.pieces);
+        if let Some(evicted) = &mut *self.evicted() {
+            old.extend(std::iter::from_fn(|| evicted.pop_lru()));
+        }
+        for piece in pieces {
+            let edits = Edits::read(piece, archive);
+            let kept = old.remove(&piece).filter(|entry| entry.digest == edits.digest());
+            self.pieces.insert(piece, kept.unwrap_or_else(|| self.entry(piece, edits)));
+        }
+        self.forgotten += std::mem::take(&mut self.changes).len() + 1;
+    }
+
+    /// A recording has to embed the edits of what was in memory before it began.
+    pub(super) fn read_again(&self, archive: ArchiveView) {
+        let mut pieces = Vec::from_iter(self.pieces.keys().copied());
+        pieces.sort_unstable();
+        pieces.into_iter().for_each(|piece| _ = Edits::read(piece, archive));
+        if let Some(evicted) = &mut *self.evicted() {
+            evicted.clear();
+        }
+    }
+
+    /// Tells the meshes that a piece has changed, come or gone.
+    pub(super) fn note(&mut self, piece: Piece, faces: u8) {
+        if self.changes.len() == 2 * MOST_CHANGES {
+            self.forgotten += self.changes.drain(..MOST_CHANGES).len();
+        }
+        self.changes.push((piece, faces));
+    }
+
+    /// The number of changes so far, and those after the first `known`, if they are remembered.
+    pub(super) fn changes_since(&self, known: usize) -> (usize, Option<&[(Piece, u8)]>) {
+        let changes = known.checked_sub(self.forgotten).and_then(|first| self.changes.get(first..));
+        (self.forgotten + self.changes.len(), changes)
+    }
+
+    /// Of the cells that have been made for what is held.
+    pub(super) fn bytes(&self) -> usize {
+        let made = self.pieces.values().filter_map(|entry| LazyLock::get(&entry.cells));
+        made.flatten().map(ChunkCells::bytes).sum()
+    }
+}

@@ -1,0 +1,110 @@
+//! One edit, gathered piece by piece and then made as a whole.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bevy_ecs::prelude::*;
+use farwater_core::Error;
+use farwater_core::sim::Archive;
+use farwater_core::stream::LoadState;
+
+use super::runs::{Edits, Run, append, key, overlay};
+use crate::voxel::cache::ChunkCache;
+use crate::voxel::grid::Span;
+use crate::voxel::view::Reader;
+use crate::voxel::{Piece, Scale, Volume, VoxelGrid};
+
+/// The most cells along each edge of an edit, and the most chunks that it overlaps.
+pub(super) const MAX_EDGE: i64 = 1024;
+const MAX_CHUNKS: i64 = 8192;
+
+#[derive(Default)]
+struct Patch {
+    runs: Vec<Run>,
+    /// The faces of the piece that it touches, as bits.
+    faces: u8,
+}
+
+pub(super) struct EditBatch {
+    grid: VoxelGrid,
+    patches: BTreeMap<Piece, Patch>,
+}
+
+pub(super) fn too_large() -> Error {
+    Error::input(format_args!("an edit is at most {MAX_EDGE} cells along each axis"))
+}
+
+impl EditBatch {
+    /// For an edit that stays within `span`.
+    pub(super) fn new(grid: &VoxelGrid, span: Span) -> Result<Self, Error> {
+        let (low, high) =
+            (grid.numbers(Scale::Chunk, span.low), grid.numbers(Scale::Chunk, span.high));
+        let size = [0, 1, 2].map(|axis| span.high[axis] - span.low[axis] + 1);
+        if size.iter().any(|cells| *cells > MAX_EDGE) {
+            return Err(too_large());
+        } else if (0..3).map(|axis| high[axis] - low[axis] + 1).product::<i64>() > MAX_CHUNKS {
+            return Err(Error::input(format_args!("an edit overlaps at most {MAX_CHUNKS} chunks")));
+        } else if grid.wraps && size[0] > grid.size[0] {
+            return Err(Error::input("an edit cannot go more than once round the grid"));
+        }
+        Ok(Self { grid: grid.clone(), patches: BTreeMap::new() })
+    }
+
+    /// Sets part of a row, as far as that is in the grid. No cell is set twice.
+    pub(super) fn row(&mut self, mut xs: Range<i64>, y: i64, z: i64, bits: u64) {
+        let (edge, stride) = (self.grid.chunk, self.grid.region);
+        while !xs.is_empty() {
+            let end = xs.end.min((xs.start | (edge - 1)) + 1);
+            if let Some(chunk) = self.grid.piece_at(Scale::Chunk, [xs.start, y, z]) {
+                self.add(chunk, [xs.start, y, z], end - xs.start, bits);
+                // A region has only the cell in the middle of each cube.
+                let sample = |x: i64| (x + stride / 2 - 1).div_euclid(stride);
+                let is_sampled = [y, z].iter().all(|at| at & (stride - 1) == stride / 2);
+                if is_sampled
+                    && sample(xs.start) < sample(end)
+                    && let Some(region) = self.grid.piece_at(Scale::Region, [xs.start, y, z])
+                {
+                    let first = [sample(xs.start), sample(y), sample(z)];
+                    self.add(region, first, sample(end) - first[0], bits);
+                }
+            }
+            xs.start = end;
+        }
+    }
+
+    fn add(&mut self, piece: Piece, first: [i64; 3], count: i64, bits: u64) {
+        let (edge, [x, y, z], count) =
+            (self.grid.chunk as usize, self.grid.within(first), count as usize);
+        let (patch, start) = (self.patches.entry(piece).or_default(), (z * edge + y) * edge + x);
+        append(&mut patch.runs, Run { start: start as u32, end: (start + count) as u32, bits });
+        let touches = [x == 0, x + count == edge, y == 0, y + 1 == edge, z == 0, z + 1 == edge];
+        patch.faces |= touches.into_iter().rev().fold(0, |faces, is| faces << 1 | u8::from(is));
+    }
+
+    /// It changes nothing if any of its chunks is damaged.
+    pub(super) fn make(self, world: &mut World) -> Result<(), Error> {
+        if self.patches.is_empty() {
+            let Span { low, high } = self.grid.bounds();
+            return Err(Error::input(format_args!(
+                "that covers none of the cells {low:?} to {high:?}"
+            )));
+        }
+        let (reader, mut writes) = (Reader::of(world)?, Vec::new());
+        for (piece, mut patch) in self.patches {
+            let old = match world.resource::<Volume>().state(piece) {
+                LoadState::Failed => Err(Error::input(format_args!("the {piece} has failed"))),
+                _ => Edits::read(piece, reader.archive).runs(&self.grid),
+            };
+            // A damaged region fails alone.
+            if old.is_ok() || piece.scale == Scale::Chunk {
+                patch.runs.sort_unstable_by_key(|run| run.start);
+                writes.push((piece, Edits::of(&overlay(&patch.runs, &old?)), patch));
+            }
+        }
+        for (piece, edits, patch) in writes {
+            Archive::write_value(world, &key(piece), Some(&edits.to_value()?))?;
+            world.resource_mut::<ChunkCache>().edit(piece, &patch.runs, edits, patch.faces);
+        }
+        Ok(())
+    }
+}

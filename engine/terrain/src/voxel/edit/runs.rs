@@ -1,0 +1,98 @@
+//! The edits of one piece, as they are stored.
+
+use farwater_core::Error;
+use farwater_core::format::{Value, binary};
+use farwater_core::sim::ArchiveView;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::voxel::{Piece, Scale, VoxelGrid};
+
+/// The cells of a piece from one index up to another, which have been set to `bits`.
+#[derive(Clone, Copy)]
+pub(in crate::voxel) struct Run {
+    pub(in crate::voxel) start: u32,
+    pub(in crate::voxel) end: u32,
+    pub(in crate::voxel) bits: u64,
+}
+
+/// Adds a run after all the others.
+pub(super) fn append(runs: &mut Vec<Run>, run: Run) {
+    match runs.last_mut() {
+        _ if run.start >= run.end => {}
+        Some(last) if (last.end, last.bits) == (run.start, run.bits) => last.end = run.end,
+        _ => runs.push(run),
+    }
+}
+
+/// Both are in order, as is the result.
+pub(super) fn overlay(new: &[Run], old: &[Run]) -> Vec<Run> {
+    let (mut runs, mut old, mut done) = (Vec::new(), old.iter().peekable(), 0);
+    for run in new.iter().copied().chain([Run { start: u32::MAX, end: u32::MAX, bits: 0 }]) {
+        while let Some(&&under) = old.peek().filter(|under| under.start < run.start) {
+            append(
+                &mut runs,
+                Run { start: under.start.max(done), end: under.end.min(run.start), ..under },
+            );
+            if old.next_if(|under| under.end <= run.end).is_none() {
+                break;
+            }
+        }
+        append(&mut runs, run);
+        done = run.end;
+    }
+    runs
+}
+
+pub(in crate::voxel) fn key(Piece { scale, at: [x, y, z] }: Piece) -> String {
+    let scale = if scale == Scale::Chunk { "voxels" } else { "regions" };
+    format!("farwater/{scale}/{x},{y},{z}")
+}
+
+/// For each run, the cells skipped before it, its length and its bits. None of it is decoded yet.
+pub(in crate::voxel) struct Edits(Result<Vec<u8>, Error>);
+
+impl Edits {
+    pub(in crate::voxel) fn read(piece: Piece, archive: ArchiveView) -> Self {
+        let stored = if archive.is_empty() { Ok(None) } else { archive.value(&key(piece)) };
+        Self(stored.and_then(|stored| match stored {
+            None => Ok(Vec::new()),
+            Some(Value::Bytes(bytes)) => Ok(bytes),
+            Some(other) => Err(other.mismatch("edited voxels")),
+        }))
+    }
+
+    pub(super) fn of(runs: &[Run]) -> Self {
+        let (mut writer, mut done) = (binary::Writer::default(), 0);
+        for run in runs {
+            writer.number(run.start - done).number(run.end - run.start).number(run.bits);
+            done = run.end;
+        }
+        Self(Ok(writer.bytes))
+    }
+
+    pub(super) fn to_value(&self) -> Result<Value, Error> {
+        self.0.clone().map(Value::Bytes)
+    }
+
+    pub(in crate::voxel) fn is_none(&self) -> bool {
+        self.0.as_ref().is_ok_and(Vec::is_empty)
+    }
+
+    pub(in crate::voxel) fn digest(&self) -> u128 {
+        self.0.as_ref().map_or(0, |bytes| xxh3_128(bytes))
+    }
+
+    pub(in crate::voxel) fn runs(&self, grid: &VoxelGrid) -> Result<Vec<Run>, Error> {
+        let mut reader = binary::Reader::new(self.0.as_ref().map_err(Error::clone)?);
+        let mut runs = Vec::<Run>::new();
+        while reader.remaining() > 0 {
+            let start = runs.last().map_or(0, |last| last.end).saturating_add(reader.number()?);
+            let end = start.saturating_add(reader.number()?);
+            if i64::from(end) > grid.chunk.pow(3) {
+                return Err(Error::input("its edits run past its end"));
+            }
+            runs.push(Run { start, end, bits: reader.number()? });
+        }
+        Ok(runs)
+    }
+}

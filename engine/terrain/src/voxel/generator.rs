@@ -1,0 +1,140 @@
+//! What makes cells.
+
+use std::any::TypeId;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bevy_ecs::prelude::*;
+use farwater_core::Error;
+use farwater_core::format::Value;
+use farwater_core::sim::Seed;
+
+use super::cell::{Kind, edges};
+use super::grid::Span;
+use super::{Block, Cell, ChunkCells, VoxelGrid};
+
+/// Makes the cells of a grid. [`use_voxels`](super::use_voxels) gives a game one of its own.
+///
+/// Its answers must follow from the place and the seed alone. It runs on worker threads.
+pub trait VoxelGenerator: Send + Sync + 'static {
+    /// What the grid is made of.
+    type Cell: Cell;
+
+    /// A name and a version, such as `"caves 2"`. A store opens only with the same, so change it
+    /// whenever the cells change.
+    fn version(&self) -> String;
+
+    /// The cell that fills the box from `low` to `high`, both included, if that is quick to tell.
+    /// Such a chunk or region is not filled.
+    fn uniform(&self, _low: [i64; 3], _high: [i64; 3]) -> Option<Self::Cell> {
+        None
+    }
+
+    /// Fills a cube of [`Cell::CHUNK`] cells each way: x first, then y, then z. They start empty.
+    /// The first is at `first`, and they are `stride` apart: 1 in a chunk, and [`Cell::REGION`] in a
+    /// region.
+    fn fill(&self, first: [i64; 3], stride: i64, cells: &mut [Self::Cell]);
+}
+
+/// Stone below zero.
+pub(super) struct Flat;
+
+impl VoxelGenerator for Flat {
+    type Cell = Block;
+
+    fn version(&self) -> String {
+        "flat 1".to_owned()
+    }
+
+    fn uniform(&self, low: [i64; 3], high: [i64; 3]) -> Option<Block> {
+        (low[2] >= 0).then_some(Block::AIR).or((high[2] < 0).then_some(Block::STONE))
+    }
+
+    fn fill(&self, first: [i64; 3], _: i64, cells: &mut [Block]) {
+        // Zero is the floor of a piece, so none has both.
+        cells.fill(if first[2] < 0 { Block::STONE } else { Block::AIR });
+    }
+}
+
+/// A generator and its cells without their types.
+pub(super) trait Source: Send + Sync {
+    fn cell_type(&self) -> TypeId;
+    fn version(&self) -> String;
+    fn empty(&self) -> Kind;
+    fn kind(&self, bits: u64) -> Option<Kind>;
+    fn painted(&self, colour: [u8; 3]) -> Option<Kind>;
+    fn read(&self, written: &Value) -> Result<Kind, Error>;
+    fn write(&self, kind: Kind) -> Result<Value, Error>;
+    fn uniform(&self, span: Span) -> Option<Kind>;
+    fn fill(&self, first: [i64; 3], stride: i64) -> ChunkCells;
+}
+
+struct Typed<G: VoxelGenerator> {
+    generator: G,
+    /// The system takes longer to hand out a chunk's worth of fresh pages than a fill takes.
+    buffers: Mutex<Vec<Vec<G::Cell>>>,
+}
+
+impl<G: VoxelGenerator> Source for Typed<G> {
+    fn cell_type(&self) -> TypeId {
+        TypeId::of::<G::Cell>()
+    }
+
+    fn version(&self) -> String {
+        self.generator.version()
+    }
+
+    fn empty(&self) -> Kind {
+        Kind::of(G::Cell::default())
+    }
+
+    fn kind(&self, bits: u64) -> Option<Kind> {
+        G::Cell::from_bits(bits).map(Kind::of)
+    }
+
+    fn painted(&self, colour: [u8; 3]) -> Option<Kind> {
+        G::Cell::from_colour(colour).map(Kind::of)
+    }
+
+    fn read(&self, written: &Value) -> Result<Kind, Error> {
+        written.decode::<G::Cell>().map(Kind::of)
+    }
+
+    fn write(&self, kind: Kind) -> Result<Value, Error> {
+        Value::of(&kind.cell::<G::Cell>())
+    }
+
+    fn uniform(&self, span: Span) -> Option<Kind> {
+        self.generator.uniform(span.low, span.high).map(Kind::of)
+    }
+
+    fn fill(&self, first: [i64; 3], stride: i64) -> ChunkCells {
+        let buffers = || self.buffers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cells = buffers().pop().unwrap_or_default();
+        cells.clear();
+        cells.resize(G::Cell::CHUNK.pow(3), G::Cell::default());
+        self.generator.fill(first, stride, &mut cells);
+        let packed = ChunkCells::pack(&cells);
+        buffers().push(cells);
+        packed
+    }
+}
+
+/// How to make a source, once the grid is known. The grid needs the edges first.
+#[derive(Resource, Clone)]
+pub(super) struct Recipe {
+    pub(super) edges: [usize; 2],
+    pub(super) make: Arc<dyn Fn(Seed, &VoxelGrid) -> Arc<dyn Source> + Send + Sync>,
+}
+
+impl Recipe {
+    pub(super) fn new<G: VoxelGenerator>(
+        make: impl Fn(Seed, &VoxelGrid) -> G + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            edges: edges::<G::Cell>(),
+            make: Arc::new(move |seed, grid| {
+                Arc::new(Typed { generator: make(seed, grid), buffers: Mutex::default() })
+            }),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What expectations can ask about voxels.
+
+use bevy_ecs::prelude::*;
+use farwater_core::Error;
+use farwater_core::format::Value;
+use farwater_core::math::{Fixed, Position};
+use farwater_core::sim::Game;
+use farwater_core::stream::LoadState;
+use serde::{Deserialize, Serialize};
+
+use super::cell::Kind;
+use super::view::Reader;
+use super::{Face, Opacity, Scale, Volume};
+
+#[derive(Clone, Serialize, Deserialize)]
+struct VoxelAnswer {
+    cell: Value,
+    /// Of its chunk.
+    state: LoadState,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct SurfaceAnswer {
+    hit: bool,
+    height: Option<Fixed>,
+    cell: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct RayQuestion {
+    from: Position,
+    to: Position,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct RayAnswer {
+    hit: bool,
+    cell: Option<Value>,
+    at: Option<[i64; 3]>,
+    face: Option<Face>,
+    position: Option<Position>,
+}
+
+pub(super) fn is_opaque(kind: Kind) -> bool {
+    kind.opacity == Opacity::Opaque
+}
+
+fn voxel(position: Position, world: &World) -> Result<VoxelAnswer, Error> {
+    let reader = Reader::of(world)?;
+    let cell = reader.grid.cell_at(position);
+    let state =
+        reader.grid.piece_at(Scale::Chunk, cell).map(|at| world.resource::<Volume>().state(at));
+    Ok(VoxelAnswer {
+        cell: reader.cache.source().write(reader.kind(cell)?)?,
+        state: state.unwrap_or_default(),
+    })
+}
+
+fn surface(position: Position, world: &World) -> Result<SurfaceAnswer, Error> {
+    let reader = Reader::of(world)?;
+    let Some((top, kind)) = reader.surface(position, &is_opaque)? else {
+        return Ok(SurfaceAnswer::default());
+    };
+    Ok(SurfaceAnswer {
+        hit: true,
+        height: Some(top.z),
+        cell: Some(reader.cache.source().write(kind)?),
+    })
+}
+
+fn ray(RayQuestion { from, to }: RayQuestion, world: &World) -> Result<RayAnswer, Error> {
+    let reader = Reader::of(world)?;
+    let Some(hit) = reader.cast(from, to, &is_opaque)? else { return Ok(RayAnswer::default()) };
+    let cell = Some(reader.cache.source().write(hit.cell)?);
+    Ok(RayAnswer {
+        hit: true,
+        cell,
+        at: Some(hit.at),
+        face: hit.face,
+        position: Some(hit.position),
+    })
+}
+
+pub(super) fn feature(game: &mut Game) {
+    game.probe("voxel", voxel).probe("voxel_surface", surface).probe("voxel_ray", ray);
+    game.probe("planet", |position: Position, world| {
+        let grid = Reader::of(world)?.grid;
+        let planet = grid.planet().ok_or_else(|| Error::input("there is no `[planet]`"))?;
+        let [x, y, _] = grid.cell_at(position);
+        Ok(planet.climate([x, y]))
+    });
+}

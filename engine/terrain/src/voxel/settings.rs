@@ -1,0 +1,195 @@
+//! The sections `[voxels]` and `[planet]`.
+
+use std::collections::BTreeMap;
+
+use bevy_ecs::prelude::*;
+use farwater_core::Error;
+use farwater_core::format::Value;
+use farwater_core::math::{Fixed, Position};
+use farwater_core::sim::{CompatibilityKeys, Game, Report, Setup};
+use farwater_core::stream::Observer;
+use serde::Deserialize;
+
+use super::cache::ChunkCache;
+use super::edit::Models;
+use super::generator::{Flat, Recipe};
+use super::planet::PlanetBlocks;
+use super::{Opacity, Scale, VoxelGrid};
+use crate::Planet;
+use crate::planet::{Extent, PlanetSettings};
+
+const MAX_CELLS: i64 = 1 << 48;
+/// The surface is found by looking at each chunk from the top down.
+const MAX_CHUNKS_HIGH: i64 = 1024;
+const MAX_LOADED: u64 = 1 << 18;
+/// How much further than its load radius an observer can keep.
+const MAX_MARGIN: u32 = 8;
+
+#[derive(Resource, Clone, Deserialize)]
+#[serde(default)]
+pub(super) struct Settings {
+    size: Option<[i64; 3]>,
+    origin: Position,
+    cell_size: Fixed,
+    wraps: Option<bool>,
+    load_radius: u32,
+    unload_radius: Option<u32>,
+    region_radius: u32,
+    pub(super) load_ticks: u32,
+    pub(super) max_concurrent_loads: u64,
+    pub(super) max_loaded: u64,
+    cache: u32,
+    /// The paths of `.vox` files, by name.
+    models: BTreeMap<String, String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            size: None,
+            origin: Position::ZERO,
+            cell_size: Fixed::ONE,
+            wraps: None,
+            load_radius: 2,
+            unload_radius: None,
+            region_radius: 1,
+            load_ticks: 1,
+            max_concurrent_loads: u64::MAX,
+            max_loaded: 1 << 15,
+            cache: 256,
+            models: BTreeMap::new(),
+        }
+    }
+}
+
+impl Settings {
+    /// How far an observer wants pieces, and how far it keeps them.
+    pub(super) fn radii(&self, observer: &Observer, scale: Scale) -> [u32; 2] {
+        let load = match scale {
+            Scale::Chunk => observer.voxel_radius.unwrap_or(self.load_radius),
+            Scale::Region => observer.voxel_region_radius.unwrap_or(self.region_radius),
+        };
+        [
+            load,
+            load.saturating_add(self.unload_radius.map_or(1, |unload| unload - self.load_radius)),
+        ]
+    }
+
+    fn check_radii(&self, observer: &Observer, keys: [&str; 2]) -> Result<(), Error> {
+        let mut wanted = 0;
+        for (scale, key) in [Scale::Chunk, Scale::Region].into_iter().zip(keys) {
+            wanted += (2 * u128::from(self.radii(observer, scale)[0]) + 1).pow(3);
+            Error::require(wanted <= u128::from(self.max_loaded), key, || {
+                format!(
+                    "this wants {wanted} chunks and regions, and at most {} can load",
+                    self.max_loaded
+                )
+            })?;
+        }
+        Ok(())
+    }
+
+    fn check(&self, _: &World) -> Result<(), Error> {
+        let cell_sizes = Fixed::saturating_from_bits(1 << 22)..=Fixed::from_int(1024);
+        Error::require(cell_sizes.contains(&self.cell_size), "cell_size", || {
+            "this is from 1/1024 to 1024".into()
+        })?;
+        for (key, value, least, most) in [
+            ("load_ticks", self.load_ticks.into(), 1, u32::MAX.into()),
+            ("max_concurrent_loads", self.max_concurrent_loads, 1, u64::MAX),
+            ("max_loaded", self.max_loaded, 2, MAX_LOADED),
+            ("cache", self.cache.into(), 0, MAX_LOADED),
+        ] {
+            Error::require((least..=most).contains(&value), key, || {
+                format!("this is from {least} to {most}")
+            })?;
+        }
+        let unload_radii = self.load_radius..=self.load_radius.saturating_add(MAX_MARGIN);
+        Error::require(
+            self.unload_radius.is_none_or(|radius| unload_radii.contains(&radius)),
+            "unload_radius",
+            || format!("this is from {} to {}", unload_radii.start(), unload_radii.end()),
+        )?;
+        self.check_radii(&Observer::default(), ["load_radius", "region_radius"])
+    }
+
+    /// Centred on its origin, as nearly as whole pieces allow.
+    fn grid(&self, [chunk, region]: [i64; 2], has_planet: bool) -> Result<VoxelGrid, Error> {
+        let wraps = self.wraps.unwrap_or(has_planet);
+        Error::require(wraps || !has_planet, "wraps", || "a planet wraps".into())?;
+        let usual = if has_planet { Extent::EARTH } else { [1 << 32, 1 << 32, 2048] };
+        let size = self.size.unwrap_or([usual[0], usual[1], usual[2].min(MAX_CHUNKS_HIGH * chunk)]);
+        // The planet's own lattice has to meet itself too.
+        let round = (chunk * region).max(if has_planet { 1024 } else { 1 });
+        let grains = [if wraps { round } else { chunk }, chunk, chunk];
+        for (axis, most) in [MAX_CELLS, MAX_CELLS, MAX_CHUNKS_HIGH * chunk].into_iter().enumerate()
+        {
+            let (cells, grain, name) = (size[axis], grains[axis], ["x", "y", "z"][axis]);
+            Error::require((grain..=most).contains(&cells) && cells % grain == 0, "size", || {
+                format!(
+                    "along {name} this is a multiple of {grain} cells, up to {most}, not {cells}"
+                )
+            })?;
+        }
+        Error::require(!has_planet || size[2] % (2 * chunk) == 0, "size", || {
+            format!("a planet's sea is half way up, so along z this is a multiple of {}", 2 * chunk)
+        })?;
+        let first = [0, 1, 2].map(|axis| -(size[axis] / 2 / grains[axis]) * grains[axis]);
+        let (origin, cell) = (self.origin, self.cell_size);
+        Ok(VoxelGrid { origin, cell, first, size, wraps, chunk, region, planet: None })
+    }
+}
+
+#[derive(Resource)]
+struct AskedPlanet(PlanetSettings);
+
+pub(super) fn feature(game: &mut Game) {
+    game.validate(Settings::check).section("voxels", |settings: Settings, setup| {
+        setup.insert_resource(settings);
+        Ok(())
+    });
+    game.section("planet", |settings: PlanetSettings, setup| {
+        settings.check().map(|()| setup.insert_resource(AskedPlanet(settings)))
+    });
+    game.validate(|observer: &Observer, world| {
+        let keys = ["voxel_radius", "voxel_region_radius"];
+        world.get_resource::<Settings>().map_or(Ok(()), |all| all.check_radii(observer, keys))
+    });
+    game.on_setup(|setup| lay_grid(setup).map_err(|error| error.under("voxels")));
+}
+
+fn lay_grid(setup: &mut Setup) -> Result<(), Error> {
+    let (seed, world) = (setup.clock().seed(), setup.world_mut());
+    let planet = world.remove_resource::<AskedPlanet>().map(|asked| asked.0);
+    let (own, settings) = (world.remove_resource::<Recipe>(), world.remove_resource::<Settings>());
+    if planet.is_none() && own.is_none() && settings.is_none() {
+        return Ok(());
+    }
+    let flat = Recipe::new(|_, _| Flat);
+    let (settings, edges) = (settings.unwrap_or_default(), own.as_ref().unwrap_or(&flat).edges);
+    let mut grid = settings.grid(edges.map(|edge| edge as i64), planet.is_some())?;
+    let extent = Extent { first: [grid.first[0], grid.first[1]], size: grid.size };
+    grid.planet = planet.as_ref().map(|planet| Planet::new(seed, planet, extent));
+    let blocks = |planet: Planet| Recipe::new(move |_, _| PlanetBlocks::new(planet.clone()));
+    let source = (own.or(grid.planet.clone().map(blocks)).unwrap_or(flat).make)(seed, &grid);
+    if source.empty().opacity != Opacity::Empty {
+        return Err(Error::failure("the game's default cell must be empty"));
+    }
+    let mut keys = world.resource_mut::<CompatibilityKeys>();
+    keys.insert("voxel generator", source.version());
+    keys.insert("voxel chunk and region size", format!("{edges:?}"));
+    keys.insert("`voxels.size`", format!("{:?}", grid.size));
+    keys.insert("`voxels.wraps`", grid.wraps);
+    keys.insert("`voxels.origin`", grid.origin);
+    keys.insert("`voxels.cell_size`", grid.cell);
+    keys.insert("`[planet]`", Value::of(&planet)?);
+    for figure in ["voxel loads", "stalls", "peak loaded voxel bytes"] {
+        world.resource_mut::<Report>().add(figure, 0);
+    }
+    let models = Models::load(&settings.models, &*source, setup).map_err(|e| e.under("models"))?;
+    setup.insert_resource(models);
+    setup.insert_resource(ChunkCache::new(&grid, source, settings.cache as usize));
+    setup.insert_resource(grid);
+    setup.insert_resource(settings);
+    Ok(())
+}

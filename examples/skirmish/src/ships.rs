@@ -1,0 +1,68 @@
+//! Ships, which players fly.
+
+use farwater::prelude::*;
+use farwater::space::{Frames, Poses};
+use farwater::sync::Visible;
+use serde::{Deserialize, Serialize};
+
+use crate::weapons::{Gun, Gunnery, Hull};
+
+/// In units a second, each second.
+const MAX_THRUST: Fixed = Fixed::from_int(60);
+
+/// The component `ship`.
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
+#[require(Velocity, Visible, Hull, Gun)]
+pub struct Ship {
+    /// Its acceleration, which holds until the next [`Fly`].
+    pub thrust: Vector,
+}
+
+/// The command `fly`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fly {
+    /// Which ship.
+    pub ship: Id,
+    /// Its new acceleration, of a length up to 60.
+    pub thrust: Vector,
+}
+
+/// The command `fire`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fire {
+    /// Which ship.
+    pub ship: Id,
+    /// Where to, in the axes of the root. Its length does not matter.
+    pub direction: Vector,
+}
+
+fn fly(In(fly): In<Sent<Fly>>, mut ships: ById<&mut Ship>) -> Result<(), Refusal> {
+    if fly.thrust.length().is_none_or(|length| length > MAX_THRUST) {
+        return Err(format!("a ship's thrust is at most {MAX_THRUST}").into());
+    }
+    ships.get_mut(fly.ship)?.thrust = fly.thrust;
+    Ok(())
+}
+
+fn fire(In(fire): In<Sent<Fire>>, frames: Frames, mut gunnery: Gunnery) -> Result<(), Refusal> {
+    let pose = frames.pose_in(fire.ship, None).ok_or("the ship is not in open space")?;
+    gunnery.fire(fire.ship, pose.position, fire.direction)
+}
+
+fn accelerate(mut ships: Query<(&Ship, &mut Velocity)>, clock: Res<Clock>) {
+    let tick = clock.tick_length();
+    let in_one_tick = |thrust: Vector| Velocity::from_vector(thrust)?.over(tick);
+    for (ship, mut velocity) in ships.iter_mut().filter(|(ship, _)| ship.thrust != Vector::ZERO) {
+        if let Some(faster) = in_one_tick(ship.thrust).and_then(|gain| velocity.checked_add(gain)) {
+            *velocity = faster;
+        }
+    }
+}
+
+/// Adds ships, and lets each player command their own.
+pub fn feature(game: &mut Game) {
+    game.component::<Ship>("ship").command("fly", fly).command("fire", fire);
+    game.system(Phase::Logic, accelerate);
+    game.open(|fly: &Fly, player, world| check_owner(fly.ship, player, world));
+    game.open(|fire: &Fire, player, world| check_owner(fire.ship, player, world));
+}

@@ -1,0 +1,15 @@
+//! The game, and how many threads it gets.
+
+use farwater::sim::{Builder, Game, Simulation};
+
+#[derive(Clone, Copy)]
+pub(crate) struct GameFactory<'a> {
+    pub(crate) game: &'a (dyn Fn(&mut Game) + Sync),
+    pub(crate) threads: usize,
+}
+
+impl GameFactory<'_> {
+    pub(crate) fn builder(self) -> Builder {
+        Simulation::builder(self.game).threads(self.threads)
+    }
+}

@@ -1,0 +1,91 @@
+//! The meshes of the voxels that are loaded, measured from one place.
+
+use farwater::Error;
+use farwater::bevy_ecs::world::World;
+use farwater::glam::Vec3A;
+use farwater::math::Position;
+use farwater::voxel::{Face, Mesh, Meshes, Piece, Quad, Volume, VoxelGrid};
+
+use crate::picture::extent::Extent;
+
+/// Beyond this many cells from the centre, f32 cannot tell neighbours apart.
+const MAX_CELLS: f32 = 4_000_000.0;
+
+pub(crate) struct Placed {
+    pub(crate) piece: Piece,
+    pub(crate) mesh: Mesh,
+    /// In units, as are the edges of the piece and of each of its own cells.
+    pub(crate) corner: Vec3A,
+    pub(crate) edge: f32,
+    pub(crate) step: f32,
+}
+
+impl Placed {
+    pub(crate) fn corners(&self, quad: Quad) -> [Vec3A; 4] {
+        quad.corners()
+            .map(|[x, y, z]| self.corner + Vec3A::new(x.into(), y.into(), z.into()) * self.step)
+    }
+}
+
+pub(crate) struct LoadedMeshes {
+    pub(crate) centre: Position,
+    pub(crate) cell_size: f32,
+    /// A little under the lowest face that looks up. Pictures show no rock below it.
+    pub(crate) floor: Vec3A,
+    /// There is at least one, and each has quads.
+    pub(crate) meshes: Vec<Placed>,
+}
+
+impl LoadedMeshes {
+    /// With a width, only the pieces that reach into that square.
+    pub(crate) fn of(world: &World, asked: Extent) -> Result<Self, Error> {
+        let grid = world.get_resource::<VoxelGrid>();
+        let grid = grid
+            .ok_or_else(|| Error::input("there are no voxels without `[voxels]` or `[planet]`"))?;
+        let (batch, cell_size) = (Meshes::default().finish(world), grid.cell_size().to_f32());
+        let nothing = || {
+            Error::input("no voxels that show are loaded there; an observer loads them from tick 2")
+        };
+        let scale = batch.first().ok_or_else(nothing)?.0.scale;
+        let finest =
+            Vec::from_iter(world.resource::<Volume>().iter().filter(|(it, _)| it.scale == scale));
+        let [x, y, _] = finest[finest.len() / 2].0.at.map(|at| at * grid.edge(scale));
+        let middle = grid.corner([x, y, 0]);
+        let centre = asked.centre.map_or(middle, |asked| Position { z: middle.z, ..asked });
+        let meshes = batch.into_iter().map(|(piece, mesh)| Placed {
+            piece,
+            mesh,
+            corner: (grid.corner_near(piece, centre) - centre).to_f32().into(),
+            edge: grid.edge(piece.scale) as f32 * cell_size,
+            step: grid.stride(piece.scale) as f32 * cell_size,
+        });
+        let reach = asked.width.map_or(f32::INFINITY, |width| width.to_f32() / 2.0);
+        let is_near = |it: &Placed| {
+            (0..2).all(|axis| it.corner[axis] < reach && it.corner[axis] + it.edge > -reach)
+        };
+        let meshes = Vec::from_iter(meshes.filter(is_near));
+        if meshes.iter().any(|it| it.corner.abs().max_element() > MAX_CELLS * cell_size) {
+            let cause = format!(
+                "some voxels are over {MAX_CELLS} cells from {centre}; pick those to show with `--at` and `--width`, such as around {middle}"
+            );
+            return Err(Error::input(cause));
+        }
+        let floors = meshes.iter().flat_map(|it| {
+            let floors = it.mesh.quads().iter().filter(|quad| quad.face() == Face::Up);
+            floors.map(|quad| it.corners(*quad)[0].z - 8.0 * it.step)
+        });
+        let floor =
+            Vec3A::NEG_INFINITY.with_z(floors.reduce(f32::min).unwrap_or(f32::NEG_INFINITY));
+        (!meshes.is_empty())
+            .then_some(Self { centre, cell_size, floor, meshes })
+            .ok_or_else(nothing)
+    }
+
+    pub(crate) fn quads(&self) -> usize {
+        self.meshes.iter().map(|it| it.mesh.quads().len()).sum()
+    }
+
+    pub(crate) fn summary(&self) -> String {
+        format!("{} quads in {} meshes", self.quads(), self.meshes.len())
+    }
+}

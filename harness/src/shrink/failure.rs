@@ -1,0 +1,80 @@
+//! How a script fails, in a form that stays the same as it shrinks.
+
+use farwater::Error;
+use farwater::format::Value;
+use farwater::replay::Playback;
+use farwater::tooling::Script;
+
+use crate::expect::Expectations;
+use crate::game_factory::GameFactory;
+use crate::{interrupt, source};
+
+#[derive(Clone)]
+pub(crate) struct Failure {
+    /// The last tick that it takes.
+    pub(crate) tick: u64,
+    pub(crate) message: String,
+    /// Two failures are the same if this is.
+    pub(crate) kind: String,
+    /// The expectation, if it was one that failed.
+    pub(crate) expectation: Option<Value>,
+}
+
+impl Failure {
+    /// A failed tick or a broken invariant. Its kind leaves out numbers, which shrinking changes.
+    pub(crate) fn of_run(error: &Error, tick: u64) -> Self {
+        let message = error.message().to_owned();
+        let cause = message.split_once(": ").map_or(&*message, |(_, cause)| cause);
+        // An invariant may name whichever entity it likes.
+        let cause = cause.split_once("` broke: ").map_or(cause, |(invariant, _)| invariant);
+        let kind =
+            cause.chars().filter(|c| !c.is_ascii_digit() && !matches!(c, '-' | '.')).collect();
+        Self { tick, message, kind, expectation: None }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct FailurePredicate<'a> {
+    pub(crate) factory: GameFactory<'a>,
+    /// The tick at which the script's world starts.
+    pub(crate) first_tick: u64,
+}
+
+impl FailurePredicate<'_> {
+    /// The first failure. An error is a script that does not start, or whose expectations
+    /// cannot be read.
+    pub(crate) fn failure(&self, script: &Script) -> Result<Option<Failure>, Error> {
+        self.failure_of(script, script.start(self.factory.builder())?)
+    }
+
+    /// The same for a script that has just been started.
+    pub(super) fn failure_of(
+        &self,
+        script: &Script,
+        mut playback: Playback,
+    ) -> Result<Option<Failure>, Error> {
+        let Some(tables) = script.scenario().get("expect") else {
+            let failed = source::play(&mut playback).err();
+            return Ok(failed.map(|error| Failure::of_run(&error, playback.simulation().tick())));
+        };
+        let mut expectations =
+            Expectations::read(Some(tables), playback.simulation(), script.ticks())?;
+        expectations.observe(playback.simulation());
+        while playback.simulation().tick() < script.ticks() {
+            interrupt::check_running()?;
+            if let Err(error) =
+                playback.step().and_then(|()| playback.simulation().check_invariants())
+            {
+                return Ok(Some(Failure::of_run(&error, playback.simulation().tick())));
+            }
+            expectations.observe(playback.simulation());
+        }
+        // Almost any cut makes an expectation fail somehow, so it must find the very same value.
+        Ok(expectations.first_failure(script.ticks()).map(|(index, tick, error)| Failure {
+            tick: tick.max(self.first_tick + 1),
+            message: error.message().to_owned(),
+            kind: error.message().to_owned(),
+            expectation: tables.items().ok().map(|tables| tables[index].clone()),
+        }))
+    }
+}

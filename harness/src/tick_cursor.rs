@@ -1,0 +1,140 @@
+//! A stretch of a scenario or a recording, a tick at a time.
+
+use std::path::{Path, PathBuf};
+
+use farwater::Error;
+use farwater::replay::{Ending, Playback, Scenario};
+use farwater::sim::{Folder, Simulation};
+
+use crate::cli::Stretch;
+use crate::game_factory::GameFactory;
+use crate::input::{Input, Recording};
+use crate::interrupt;
+
+enum Source {
+    Scenario(Box<Playback>, Box<Scenario>),
+    Recording(Box<Recording>, Box<Simulation>),
+}
+
+pub(crate) struct TickCursor {
+    source: Source,
+    path: PathBuf,
+    to: Option<u64>,
+    /// The first tick on which a recording's hash was not met.
+    parted_at: Option<u64>,
+}
+
+impl TickCursor {
+    /// Stands on the tick before `--from`, or on the first that there is. A scenario is left in
+    /// `quoted`, for errors to quote.
+    pub(crate) fn open(
+        path: &Path,
+        stretch: &Stretch,
+        factory: GameFactory,
+        quoted: &mut Option<Scenario>,
+    ) -> Result<Self, Error> {
+        let Stretch { from, to, set } = stretch;
+        if from.zip(*to).is_some_and(|(from, to)| from > to) {
+            return Err(Error::input("`--from` is after `--to`"));
+        }
+        let (before, in_file) =
+            (from.unwrap_or(0).saturating_sub(1), |e: Error| e.in_file(path.display()));
+        let source = match Input::open(path, set)? {
+            Input::Scenario(scenario, folder) => {
+                let builder = factory.builder().content(Folder::new(folder));
+                let playback = quoted.insert(scenario.clone()).start(builder)?;
+                Source::Scenario(Box::new(playback), Box::new(scenario))
+            }
+            Input::Recording(mut recording) => {
+                let simulation = match before > recording.tick() {
+                    true => recording.seek(factory.builder(), before),
+                    false => recording.start_unchecked(factory.builder()),
+                };
+                Source::Recording(recording, Box::new(simulation.map_err(in_file)?))
+            }
+        };
+        let mut cursor = Self { source, path: path.to_owned(), to: *to, parted_at: None };
+        let ends = |last: u64| in_file(Error::input(format_args!("it ends on tick {last}")));
+        if let Some(last) = cursor.last().filter(|last| from.is_some_and(|from| from > *last)) {
+            return Err(ends(last));
+        }
+        let first = cursor.simulation().tick();
+        if to.is_some_and(|to| to < first) {
+            return Err(in_file(Error::input(format_args!("it starts on tick {first}"))));
+        }
+        while cursor.simulation().tick() < before {
+            interrupt::check_running()?;
+            if !cursor.step()? {
+                return Err(ends(cursor.simulation().tick()));
+            }
+        }
+        Ok(cursor)
+    }
+
+    /// The files that it reads.
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+        match &self.source {
+            Source::Scenario(playback, scenario) => {
+                crate::output::inputs(&self.path, scenario, playback.simulation())
+            }
+            Source::Recording(..) => vec![self.path.clone()],
+        }
+    }
+
+    /// The tick that it should end on, if that is known.
+    pub(crate) fn last(&self) -> Option<u64> {
+        let planned = match &self.source {
+            Source::Scenario(playback, _) => Some(playback.ticks()),
+            Source::Recording(recording, _) => recording.planned_ticks(),
+        };
+        planned.into_iter().chain(self.to).min()
+    }
+
+    pub(crate) fn simulation(&mut self) -> &mut Simulation {
+        match &mut self.source {
+            Source::Scenario(playback, _) => playback.simulation_mut(),
+            Source::Recording(_, simulation) => simulation,
+        }
+    }
+
+    /// Runs the next tick and hashes it, or returns `false` at the end.
+    pub(crate) fn step(&mut self) -> Result<bool, Error> {
+        let tick = self.simulation().tick();
+        match &mut self.source {
+            _ if self.to.is_some_and(|to| tick >= to) => return Ok(false),
+            Source::Scenario(playback, _) if tick >= playback.ticks() => return Ok(false),
+            Source::Scenario(playback, _) => {
+                playback.step()?;
+                playback.simulation_mut().part_hashes();
+            }
+            Source::Recording(recording, simulation) => {
+                if !recording
+                    .step_unchecked(simulation)
+                    .map_err(|e| e.in_file(self.path.display()))?
+                {
+                    return Ok(false);
+                }
+                let parted = recording.differing(simulation).map(|_| tick + 1);
+                self.parted_at = self.parted_at.or(parted);
+            }
+        }
+        Ok(true)
+    }
+
+    /// What is amiss with a recording, which goes by `name`.
+    pub(crate) fn warnings(&self, name: impl std::fmt::Display) -> Vec<String> {
+        let Source::Recording(recording, _) = &self.source else { return Vec::new() };
+        let ending = match recording.ending() {
+            Some(Ending::CutShort) => Some("is cut short".to_owned()),
+            Some(Ending::Failed(cause)) => Some(format!("failed ({cause})")),
+            _ => None,
+        };
+        let parting = self.parted_at.map(|tick| {
+            format!("from tick {tick} on, this build does not do what {name} recorded")
+        });
+        parting
+            .into_iter()
+            .chain(ending.map(|ending| format!("{name} {ending} after tick {}", recording.tick())))
+            .collect()
+    }
+}

@@ -1,0 +1,121 @@
+//! One tick of a served world, for a single server and for an area of a cluster alike.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use farwater::Error;
+use farwater::replay::Playback;
+use farwater::sim::Simulation;
+use farwater::sync::Feed;
+
+use crate::limits::seconds;
+use crate::metrics::Metrics;
+use crate::pacer::Pacer;
+use crate::sessions::Sessions;
+use crate::{Page, Settings};
+
+/// Where a served world's commands come from and its ticks are kept. A tick calls these in order.
+pub(crate) trait Backend {
+    /// Why a tick can fail.
+    type Error: From<Error>;
+
+    /// Queues the commands of the next tick: the scenario's, and then the clients'.
+    fn queue_commands(
+        &mut self,
+        playback: &mut Playback,
+        sessions: &mut Sessions,
+    ) -> Result<(), Self::Error>;
+
+    /// Runs the tick.
+    fn step(&mut self, simulation: &mut Simulation) -> Result<(), Self::Error>;
+
+    /// Whether clients must get an update after this tick, though none is due.
+    fn needs_update(&self, _simulation: &Simulation) -> bool {
+        false
+    }
+
+    /// Logs the tick. If clients are about to get an update, every tick so far must then be durable.
+    fn log(
+        &mut self,
+        simulation: &mut Simulation,
+        sessions: &mut Sessions,
+        has_update: bool,
+    ) -> Result<(), Self::Error>;
+
+    /// Does what can wait until the clients have their update.
+    fn end_tick(
+        &mut self,
+        simulation: &mut Simulation,
+        sessions: &mut Sessions,
+        has_update: bool,
+    ) -> Result<(), Self::Error>;
+
+    /// Stores the whole world, so that a restart has few ticks to run again.
+    fn save(&mut self, simulation: &mut Simulation) -> Result<(), Self::Error>;
+
+    /// Whether the live page shows this world.
+    fn is_on_page(&self) -> bool {
+        true
+    }
+}
+
+/// A simulation that runs in real time, with its players.
+pub(crate) struct LiveWorld {
+    pub(crate) playback: Playback,
+    pub(crate) sessions: Sessions,
+    pub(crate) pacer: Pacer,
+    metrics: Arc<Metrics>,
+    page: Option<Arc<dyn Page>>,
+    save_every: Duration,
+    saved_at: Instant,
+}
+
+impl LiveWorld {
+    pub(crate) fn new(
+        playback: Playback,
+        sessions: Sessions,
+        pacer: Pacer,
+        settings: &Settings,
+        metrics: Arc<Metrics>,
+    ) -> Self {
+        Self {
+            playback,
+            sessions,
+            pacer,
+            metrics,
+            page: settings.page.clone(),
+            save_every: seconds(settings.limits.commit_s),
+            saved_at: Instant::now(),
+        }
+    }
+
+    /// Runs a tick with what clients have sent, and tells them of it once it is durable.
+    pub(crate) fn tick<B: Backend>(&mut self, backend: &mut B) -> Result<(), B::Error> {
+        let began = Instant::now();
+        let Self { playback, sessions, metrics, .. } = self;
+        metrics.time("step", || {
+            backend.queue_commands(playback, sessions)?;
+            backend.step(playback.simulation_mut())?;
+            sessions.after_tick(playback.simulation());
+            Ok::<_, B::Error>(())
+        })?;
+        let simulation = playback.simulation_mut();
+        let has_update = Feed::is_due(simulation.clock()) || backend.needs_update(simulation);
+        backend.log(simulation, sessions, has_update)?;
+        if has_update {
+            metrics.time("publish", || sessions.publish(simulation));
+        }
+        metrics.tick_seconds.observe(began.elapsed().as_secs_f64());
+
+        backend.end_tick(simulation, sessions, has_update)?;
+        if has_update && self.saved_at.elapsed() >= self.save_every {
+            backend.save(simulation)?;
+            self.saved_at = Instant::now();
+        }
+        if let Some(page) = self.page.as_ref().filter(|_| backend.is_on_page()) {
+            metrics.time("page", || page.observe(simulation));
+        }
+        self.pacer.end_tick(simulation, sessions.players());
+        Ok(())
+    }
+}
