@@ -52,7 +52,8 @@ fn ticks(criterion: &mut Criterion) {
 }
 
 fn noise(criterion: &mut Criterion) {
-    let (noise, mut samples) = (Noise::new(1, 64, 4).unwrap(), vec![0; 32 * 32]);
+    let noise = Noise::new(1, 64, 4).unwrap();
+    let mut samples = vec![0; 32 * 32];
     criterion.bench_function("noise/one chunk of tiles", |b| {
         b.iter(|| noise.fill2(black_box([1 << 60, -5]), 32, &mut samples));
     });

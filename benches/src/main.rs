@@ -62,7 +62,8 @@ const COMPARISONS: [(&str, f64, Compare); 29] = [
 ];
 
 fn main() -> ExitCode {
-    let (asked, known) = (Vec::from_iter(std::env::args().skip(1)), COMPARISONS.map(|c| c.0));
+    let asked = Vec::from_iter(std::env::args().skip(1));
+    let known = COMPARISONS.map(|c| c.0);
     if asked.first().is_some_and(|first| first == alone::FLAG) {
         let served = alone::serve(&asked[1..]).inspect_err(|cause| eprintln!("{cause}"));
         return served

@@ -45,8 +45,9 @@ fn compare_in<const D: usize>() -> Result<Comparison, String> {
         _ => noise.fill3([0, top as i128, 0], side, side, out),
     };
 
-    let (mut ours, mut peers, mut dispatched) =
-        (Buffer::new::<D>(), Buffer::new::<D>(), Buffer::new::<D>());
+    let mut ours = Buffer::new::<D>();
+    let mut peers = Buffer::new::<D>();
+    let mut dispatched = Buffer::new::<D>();
     let [our_time, peer_time, dispatched_time] = in_turns(
         ROUNDS,
         [&mut || ours.take_turn::<D>(fill), &mut || peers.take_turn::<D>(pinned), &mut || {
@@ -121,7 +122,8 @@ fn peer_dispatched(dimensions: usize, top: usize, out: &mut [f32]) {
 }
 
 fn peer<A: Arch, const D: usize>(top: usize, out: &mut [f32]) {
-    let (side, frequency) = (side::<D>(), 1.0 / WAVELENGTH as f32);
+    let side = side::<D>();
+    let frequency = 1.0 / WAVELENGTH as f32;
     if D == 2 {
         let grid = Grid::<2, A>::new(side, side).seed(SEED as i64).sample_position(0.0, top as f64);
         grid.builder::<Fbm, Perlin>().octaves(1).frequency(frequency).fill(out);

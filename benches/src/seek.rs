@@ -16,7 +16,8 @@ const SCENARIO: &str = "ticks = 500000\nchunks = {}\n\
 fn record() -> Result<Vec<u8>, Error> {
     let scenario = Scenario::parse("seek", SCENARIO)?;
     let mut playback = scenario.start(Simulation::builder(farwater::standard))?;
-    let (ticks, simulation) = (playback.ticks(), playback.simulation_mut());
+    let ticks = playback.ticks();
+    let simulation = playback.simulation_mut();
     let mut recorder =
         Recorder::new(Vec::new(), &scenario, simulation, &RecorderSettings::default())?;
     (0..ticks).try_for_each(|_| recorder.step(simulation))?;
@@ -24,8 +25,8 @@ fn record() -> Result<Vec<u8>, Error> {
 }
 
 fn reach(recording: &[u8], tick: u64, by_keyframe: bool) -> Result<(u64, StateHash), Error> {
-    let (mut replay, builder) =
-        (Replay::open(Cursor::new(recording))?, Simulation::builder(farwater::standard));
+    let mut replay = Replay::open(Cursor::new(recording))?;
+    let builder = Simulation::builder(farwater::standard);
     let mut simulation =
         if by_keyframe { replay.seek(builder, tick)? } else { replay.start(builder)? };
     while simulation.tick() < tick && replay.step(&mut simulation)? {}
@@ -37,7 +38,8 @@ pub(crate) fn compare() -> Result<Comparison, String> {
     // The worst case: the tick before a keyframe.
     let interval = RecorderSettings::default().keyframe_interval;
     let tick = 500_000 / interval * interval - 1;
-    let (mut sought, mut replayed) = (None, None);
+    let mut sought = None;
+    let mut replayed = None;
     let [seek_time, replay_time] = in_turns(
         3,
         [&mut || sought = reach(&recording, tick, true).ok(), &mut || {

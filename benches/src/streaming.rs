@@ -43,14 +43,16 @@ fn among_areas(count: i32, edge: i32) -> Result<Simulation, String> {
 
 /// The worse of areas that touch and of small ones.
 pub(crate) fn compare_areas() -> Result<Comparison, String> {
-    let (large, small) = (compare_areas_of(1000)?, compare_areas_of(30)?);
+    let large = compare_areas_of(1000)?;
+    let small = compare_areas_of(30)?;
     let detail = format!("1000 wide: {}; 30 wide: {}", large.detail, small.detail);
     Ok(Comparison { ratio: large.ratio.min(small.ratio), detail })
 }
 
 fn compare_areas_of(edge: i32) -> Result<Comparison, String> {
     const BURST: usize = 1000;
-    let (mut few, mut many) = (among_areas(100, edge)?, among_areas(100_000, edge)?);
+    let mut few = among_areas(100, edge)?;
+    let mut many = among_areas(100_000, edge)?;
     let burst = |simulation: &mut Simulation| {
         for _ in 0..BURST {
             simulation.step().expect("nothing here can fail");
@@ -72,10 +74,11 @@ fn compare_areas_of(edge: i32) -> Result<Comparison, String> {
 pub(crate) fn travel(chunks: u64) -> Result<f64, String> {
     const COMMIT_TICKS: u64 = 5000;
     let scenario = "world.tick = '1s'\nchunks.load_radius = 1\nspawn = [{ observer = {}, velocity = [512, 0] }]";
-    let (mut simulation, folder) = (start(scenario, 1)?, tempfile::tempdir().map_err(text)?);
+    let mut simulation = start(scenario, 1)?;
+    let folder = tempfile::tempdir().map_err(text)?;
     let mut store = Store::open(folder.path().join("world.db"), &mut simulation).map_err(text)?;
-    let (place, began) =
-        (|chunk: u64| Position::new(chunk as i64 * 512, 0, 0), std::time::Instant::now());
+    let place = |chunk: u64| Position::new(chunk as i64 * 512, 0, 0);
+    let began = std::time::Instant::now();
     let mut edit = SetTile::new(Position::ZERO, Tile::Water);
     edit.elevation = Some(Fixed::ONE);
     for chunk in 0..chunks {
@@ -85,7 +88,8 @@ pub(crate) fn travel(chunks: u64) -> Result<f64, String> {
             store.commit(&mut simulation).map_err(text)?;
         }
     }
-    let (elapsed, terrain) = (began.elapsed(), TerrainView::of(simulation.world()).map_err(text)?);
+    let elapsed = began.elapsed();
+    let terrain = TerrainView::of(simulation.world()).map_err(text)?;
     let is_kept =
         |chunk| terrain.ground(place(chunk)).is_ok_and(|ground| ground.elevation == Fixed::ONE);
     (0..chunks)
@@ -95,8 +99,8 @@ pub(crate) fn travel(chunks: u64) -> Result<f64, String> {
 }
 
 pub(crate) fn compare_journeys() -> Result<Comparison, String> {
-    let (short, long) =
-        (alone::measure("traveller", 100_000, 0.0)?, alone::measure("traveller", 1_000_000, 0.0)?);
+    let short = alone::measure("traveller", 100_000, 0.0)?;
+    let long = alone::measure("traveller", 1_000_000, 0.0)?;
     let detail = format!(
         "{:.1} MiB after a million chunks, {:.1} MiB after 100,000; {:.0} edited chunks a second",
         long.peak_mib,
@@ -109,13 +113,15 @@ pub(crate) fn compare_journeys() -> Result<Comparison, String> {
 /// Two threads against one, for an observer that leaves all its chunks behind on every tick.
 pub(crate) fn compare_threads() -> Result<Comparison, String> {
     const TICKS: usize = 10;
-    let (mut details, mut ratio) = (Vec::new(), 0.0);
+    let mut details = Vec::new();
+    let mut ratio = 0.0;
     for (tiles, radius) in [(32, 20), (256, 10)] {
         let scenario = format!(
             "chunks = {{ size = {tiles}, tile = 1, load_radius = {radius}, high_detail = 1e9 }}\n\
              spawn = [{{ observer = {{}}, velocity = [1e5, 0] }}]"
         );
-        let (mut one, mut two) = (start(&scenario, 1)?, start(&scenario, 2)?);
+        let mut one = start(&scenario, 1)?;
+        let mut two = start(&scenario, 2)?;
         let turn = |simulation: &mut Simulation| {
             (0..TICKS).for_each(|_| simulation.step().expect("nothing here can fail"))
         };

@@ -70,9 +70,10 @@ fn mesh(name: &str, land: Land) -> Result<Comparison, String> {
     let shelled = |first: &[i64; 3]| {
         Vec::from_iter(cube(first.map(|at| at - 1), land).iter().map(|cell| cell.0))
     };
-    let (theirs, mut mesher) =
-        (Vec::from_iter(firsts.iter().map(shelled)), Mesher::<THEIRS>::new());
-    let (nothing_clear, no_mask) = (BTreeSet::new(), vec![0; 64 * 64]);
+    let theirs = Vec::from_iter(firsts.iter().map(shelled));
+    let mut mesher = Mesher::<THEIRS>::new();
+    let nothing_clear = BTreeSet::new();
+    let no_mask = vec![0; 64 * 64];
     let mut mesh_theirs = |cells: &Vec<u16>, look: &mut dyn FnMut(&Mesher<THEIRS>)| {
         mesher.clear();
         mesher.fast_mesh(
@@ -102,16 +103,18 @@ fn mesh(name: &str, land: Land) -> Result<Comparison, String> {
             },
         ],
     );
-    let (mut areas, mut quads) = ([0; 2], [0; 2]);
+    let mut areas = [0; 2];
+    let mut quads = [0; 2];
     for quad in packed.iter().flat_map(|(cells, around)| mesh_ours(cells, around).quads().to_vec())
     {
-        (areas[0], quads[0]) =
-            (areas[0] + quad.size().map(u64::from).iter().product::<u64>(), quads[0] + 1);
+        areas[0] = areas[0] + quad.size().map(u64::from).iter().product::<u64>();
+        quads[0] = quads[0] + 1;
     }
     for cells in &theirs {
         mesh_theirs(cells, &mut |done| {
             for quad in done.quads.iter().flatten() {
-                (areas[1], quads[1]) = (areas[1] + quad.width() * quad.height(), quads[1] + 1);
+                areas[1] = areas[1] + quad.width() * quad.height();
+                quads[1] = quads[1] + 1;
             }
         });
     }
@@ -132,7 +135,8 @@ fn mesh(name: &str, land: Land) -> Result<Comparison, String> {
 }
 
 pub(crate) fn compare_meshing() -> Result<Comparison, String> {
-    let (ground, rock) = (Noise::new(1, 64, 3).map_err(text)?, Noise::new(2, 24, 2).map_err(text)?);
+    let ground = Noise::new(1, 64, 3).map_err(text)?;
+    let rock = Noise::new(2, 24, 2).map_err(text)?;
     let hills = mesh("hills", &|[x, y, z]| {
         let height =
             32 + i64::from(ground.sample2([x.into(), y.into()])) * 16 / i64::from(Noise::ONE);
@@ -181,9 +185,11 @@ pub(crate) fn compare_threads() -> Result<Comparison, String> {
     const HOPS: u32 = 40;
     let mut tourists =
         [(Tourist::new(1)?, Meshes::default()), (Tourist::new(2)?, Meshes::default())];
-    let (mut seconds, mut meshed) = ([[0.0; 2]; 2], [0; 2]);
+    let mut seconds = [[0.0; 2]; 2];
+    let mut meshed = [0; 2];
     for (side, _) in (0..2).cycle().zip(0..2 * HOPS) {
-        let ((tourist, meshes), began) = (&mut tourists[side], std::time::Instant::now());
+        let (tourist, meshes) = &mut tourists[side];
+        let began = std::time::Instant::now();
         tourist.hop().map_err(text)?;
         let loaded = began.elapsed();
         let batch = meshes.finish(tourist.simulation.world());
@@ -236,7 +242,8 @@ pub(crate) fn fly(ticks: u64) -> Result<f64, farwater::Error> {
     let mut simulation = start(&scenario, 1).map_err(farwater::Error::failure)?;
     let folder = tempfile::tempdir().map_err(farwater::Error::failure)?;
     let mut store = Store::open(folder.path().join("world.db"), &mut simulation)?;
-    let (began, mut meshes) = (std::time::Instant::now(), Meshes::default());
+    let began = std::time::Instant::now();
+    let mut meshes = Meshes::default();
     let place = |tick: u64| Position::new(tick as i64 * step, 0, -11_000);
     for tick in 1..=ticks {
         simulation.send(&FillSphere::new(place(tick), Fixed::from_int(6), Block::AIR))?;
@@ -246,7 +253,8 @@ pub(crate) fn fly(ticks: u64) -> Result<f64, farwater::Error> {
             store.commit(&mut simulation)?;
         }
     }
-    let (elapsed, view) = (began.elapsed(), VoxelView::<Block>::of(simulation.world())?);
+    let elapsed = began.elapsed();
+    let view = VoxelView::<Block>::of(simulation.world())?;
     if !(1..=ticks).all(|tick| view.get(place(tick)) == Ok(Block::AIR)) {
         return Err(farwater::Error::failure("an edit was lost"));
     }
@@ -254,8 +262,8 @@ pub(crate) fn fly(ticks: u64) -> Result<f64, farwater::Error> {
 }
 
 pub(crate) fn compare_flights() -> Result<Comparison, String> {
-    let (short, long) =
-        (alone::measure("digger", 1000, 0.0)?, alone::measure("digger", 10_000, 0.0)?);
+    let short = alone::measure("digger", 1000, 0.0)?;
+    let long = alone::measure("digger", 10_000, 0.0)?;
     let detail = format!("{long} for 10,000 stops round the planet, {short} for 1,000");
     Ok(Comparison { ratio: short.peak_mib / long.peak_mib, detail })
 }

@@ -39,8 +39,8 @@ impl Autosave {
             self.store.commit(simulation)?;
         }
         // Commits take no more than half of the time.
-        (self.due, self.committed_tick) =
-            (Instant::now() + INTERVAL.max(began.elapsed()), simulation.tick());
+        self.due = Instant::now() + INTERVAL.max(began.elapsed());
+        self.committed_tick = simulation.tick();
         Ok(())
     }
 }

@@ -7,8 +7,10 @@ use crate::input::Recording;
 pub(crate) fn build_id() -> &'static str {
     static ID: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
         let program = std::env::current_exe().and_then(std::fs::read).unwrap_or_default();
-        let (version, digest) = (env!("CARGO_PKG_VERSION"), xxhash_rust::xxh3::xxh3_64(&program));
-        let (arch, os) = (std::env::consts::ARCH, std::env::consts::OS);
+        let version = env!("CARGO_PKG_VERSION");
+        let digest = xxhash_rust::xxh3::xxh3_64(&program);
+        let arch = std::env::consts::ARCH;
+        let os = std::env::consts::OS;
         format!("farwater {version} {arch}-{os} {digest:016x}")
     });
     &ID
@@ -24,7 +26,8 @@ pub(crate) fn build_of(recording: &Recording) -> &str {
 
 /// Returns whether another build made the recording.
 pub(crate) fn note_other_build(recording: &Recording, console: &mut Console) -> bool {
-    let (then, now) = (build_of(recording), build_id());
+    let then = build_of(recording);
+    let now = build_id();
     if then != now {
         console.note(format_args!("it was recorded by another build: {then}; this is {now}"));
     }

@@ -21,7 +21,8 @@ pub(crate) struct Console {
 
 /// Keeps users' text from driving the terminal.
 pub(crate) fn printable(text: impl Display) -> String {
-    let (text, mut safe) = (text.to_string(), String::new());
+    let text = text.to_string();
+    let mut safe = String::new();
     for character in text.chars() {
         if character.is_control() && !matches!(character, '\n' | '\t') {
             safe.extend(character.escape_default());

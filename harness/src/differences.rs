@@ -37,7 +37,8 @@ pub(crate) fn lines(differences: &[Difference], sides: [&str; 2]) -> Vec<String>
 
 pub(crate) fn json(differences: &[Difference]) -> serde_json::Value {
     let object = |Difference { entity, name, part, field, values, .. }: &Difference| {
-        let (id, field) = (entity.map(|id| id.to_string()), format!("{part}{field}"));
+        let id = entity.map(|id| id.to_string());
+        let field = format!("{part}{field}");
         let values = values.each_ref().map(|value| value.as_ref().map(crate::console::to_json));
         json!({"id": id, "name": name, "part": part, "field": field, "values": values})
     };

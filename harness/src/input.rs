@@ -67,7 +67,8 @@ impl Input {
     }
 
     fn read(path: &Path) -> Result<Self, Error> {
-        let (mut file, mut bytes) = (File::open(path).map_err(cannot_read)?, Vec::new());
+        let mut file = File::open(path).map_err(cannot_read)?;
+        let mut bytes = Vec::new();
         file.by_ref().take(8).read_to_end(&mut bytes).map_err(cannot_read)?;
         if Replay::is_recording(&bytes) || has_extension(path, &["rec"]) {
             file.rewind().map_err(cannot_read)?;

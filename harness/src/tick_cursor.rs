@@ -37,8 +37,8 @@ impl TickCursor {
         if from.zip(*to).is_some_and(|(from, to)| from > to) {
             return Err(Error::input("`--from` is after `--to`"));
         }
-        let (before, in_file) =
-            (from.unwrap_or(0).saturating_sub(1), |e: Error| e.in_file(path.display()));
+        let before = from.unwrap_or(0).saturating_sub(1);
+        let in_file = |e: Error| e.in_file(path.display());
         let source = match Input::open(path, set)? {
             Input::Scenario(scenario, folder) => {
                 let builder = factory.builder().content(Folder::new(folder));

@@ -116,9 +116,11 @@ impl Report {
 pub fn run(plan: &Plan, should_stop: impl Fn() -> bool) -> Result<Report, Error> {
     _ = rlimit::increase_nofile_limit(u64::from(plan.players) + 256);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let (shared, (stop, stopped)) = (Arc::new(plan.clone()), watch::channel(false));
+    let shared = Arc::new(plan.clone());
+    let (stop, stopped) = watch::channel(false);
     runtime.map_err(Error::failure)?.block_on(async {
-        let (mut bots, mut report) = (tokio::task::JoinSet::new(), Report::default());
+        let mut bots = tokio::task::JoinSet::new();
+        let mut report = Report::default();
         for name in (1..=plan.players).map(|number| format!("{}-{number}", plan.name)) {
             farwater::sync::Session::check_name(&name)?;
             let token = plan
@@ -148,10 +150,9 @@ async fn play(
     mut stopped: watch::Receiver<bool>,
 ) -> Report {
     let rng = Clock::default().random("bot", Id::of(&name));
-    let (mut bot, mut connection) = (
-        Bot { behaviour: plan.behaviour, rng, sent: VecDeque::new(), report: Report::default() },
-        None,
-    );
+    let mut bot =
+        Bot { behaviour: plan.behaviour, rng, sent: VecDeque::new(), report: Report::default() };
+    let mut connection = None;
     let whole = async {
         let connection = connection.insert(Connection::open(&plan.url, login).await?);
         bot.report.joined = 1;
@@ -184,7 +185,8 @@ struct Bot {
 impl Bot {
     /// It gives one command after each update, at a random time before the next.
     async fn play(&mut self, connection: &mut Connection, ticks: u64) -> Result<(), Closed> {
-        let (mut heard, mut acts_at) = (None::<(u64, Instant)>, None);
+        let mut heard = None::<(u64, Instant)>;
+        let mut acts_at = None;
         while self.report.ticks < ticks {
             let news = tokio::select! {
                 news = connection.next() => news,
@@ -212,7 +214,8 @@ impl Bot {
                 Ok(News::Moved) => self.report.hand_offs.extend(heard.map(|(_, at)| at.elapsed())),
                 Ok(_) => {}
                 Err(closed) if closed.is_passing() => {
-                    (heard, acts_at) = (None, None);
+                    heard = None;
+                    acts_at = None;
                     self.get_back_in(connection).await?;
                 }
                 Err(closed) => return Err(closed),

@@ -42,7 +42,8 @@ impl Pacer {
     }
 
     pub(crate) fn end_tick(&mut self, simulation: &Simulation, players: usize) {
-        let (now, metrics) = (Instant::now(), &self.metrics.all);
+        let now = Instant::now();
+        let metrics = &self.metrics.all;
         self.due = self.due.min(now) + self.interval;
         metrics.late_ticks.inc_by((self.due < now).into());
         if self.due + MAX_DEBT < now {

@@ -20,7 +20,8 @@ pub(crate) struct Segments {
 
 /// `a.7.rec` for `a.rec`, where the highest number so far is 6.
 fn next_name(path: &Path) -> io::Result<PathBuf> {
-    let (stem, extension) = (path.file_stem().unwrap_or_default(), path.extension());
+    let stem = path.file_stem().unwrap_or_default();
+    let extension = path.extension();
     let prefix = format!("{}.", stem.display());
     let suffix = extension.map(|extension| format!(".{}", extension.display())).unwrap_or_default();
     let mut highest = 0_u64;

@@ -44,12 +44,13 @@ impl Server {
         if settings.advertise.is_some() {
             return Err(Error::input("only a node of a cluster advertises an address"));
         }
-        let (scenario, limits) = (without_end(scenario)?, &settings.limits);
+        let scenario = without_end(scenario)?;
+        let limits = &settings.limits;
         let mut playback = scenario.start(builder)?;
         let simulation = playback.simulation_mut();
         Sessions::check_game(simulation)?;
-        let (metrics, (sender, events)) =
-            (Arc::new(Metrics::new(false)), std::sync::mpsc::channel());
+        let metrics = Arc::new(Metrics::new(false));
+        let (sender, events) = std::sync::mpsc::channel();
         // A server that cannot have its port leaves the files as they are.
         let listener = Listener::open(&settings, metrics.clone(), SessionRouter::Direct(sender))?;
         if settings.secret.is_none() {

@@ -87,7 +87,8 @@ impl Secret {
 
     /// The key is the file's bytes, without white space at either end.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (path, mut key) = (path.as_ref(), Vec::new());
+        let path = path.as_ref();
+        let mut key = Vec::new();
         let read = File::open(path).and_then(|file| file.take(1 << 16).read_to_end(&mut key));
         read.map_err(|error| in_file(path, "read", &error))?;
         Self::new(key.trim_ascii()).map_err(|error| error.in_file(path.display()))

@@ -55,8 +55,8 @@ impl Peer {
 
     pub fn route(&mut self, [x, y]: Tile, size: u8, target: Target) -> Vec<Tile> {
         assert!((1..=16).contains(&size));
-        let (Target { tile, size: [width, length], shape, angle }, normal) =
-            (target, CollisionStrategies::Normal(Normal));
+        let Target { tile, size: [width, length], shape, angle } = target;
+        let normal = CollisionStrategies::Normal(Normal);
         // SAFETY: it reads its map as `set` writes it, and an actor of this size stays in its window.
         let points = unsafe {
             self.finder.find_path(
@@ -97,7 +97,8 @@ impl Ground {
         let mut ground = Self { corner, edge, flags: vec![0; (edge * edge) as usize] };
         let anywhere = |rng: &mut Rng| [(); 2].map(|()| rng.below(edge as u64) as i32);
         for _ in 0..ground.flags.len() as u64 * density / 500 {
-            let (at, side) = (anywhere(rng), *rng.pick(&Side::ALL).unwrap());
+            let at = anywhere(rng);
+            let side = *rng.pick(&Side::ALL).unwrap();
             match rng.below(8) {
                 0 => ground.add(at, flags::BLOCKED_FLOOR),
                 1 => ground.add(at, flags::FLOOR_DECORATION),
@@ -109,10 +110,13 @@ impl Ground {
             }
         }
         for _ in 0..ground.flags.len() as u64 * density / 10_000 {
-            let ([x, y], size) = (anywhere(rng), rng.range(3..=14) as i32);
-            let (door, width) = (rng.below(4 * size as u64 + 8) as i32, rng.range(1..=4) as i32);
+            let [x, y] = anywhere(rng);
+            let size = rng.range(3..=14) as i32;
+            let door = rng.below(4 * size as u64 + 8) as i32;
+            let width = rng.range(1..=4) as i32;
             for along in (0..4 * size).filter(|along| !(door..door + width).contains(along)) {
-                let (side, by) = ((along / size) as usize, along % size);
+                let side = (along / size) as usize;
+                let by = along % size;
                 let at = [[x, y + by], [x + size - 1, y + by], [x + by, y], [x + by, y + size - 1]]
                     [side];
                 ground.wall(at, Side::ALL[side], true);

@@ -45,9 +45,11 @@ fn compare(
     let theirs = |tile: Tile| [tile[0] + moved[0], tile[1] + moved[1]];
     for size in [1, 1, 1, 2, 2, 3, 4, rng.range(5..=7) as u8] {
         let mut inside = || corner.map(|at| at + rng.range(0..=i64::from(edge) - 7) as i32);
-        let (start, mut tile) = (inside(), inside());
+        let start = inside();
+        let mut tile = inside();
         let extent = [(); 2].map(|()| rng.range(1..=5) as u8);
-        let (footprint, angle) = (Footprint::new(position(tile), extent), rng.below(4) as u8);
+        let footprint = Footprint::new(position(tile), extent);
+        let angle = rng.below(4) as u8;
         let (goal, target) = match rng.below(10) {
             0 => (Goal::Object(footprint), Target { tile, size: extent, shape: 10, angle: 0 }),
             1 => (Goal::Actor(footprint), Target { tile, size: extent, shape: -2, angle: 0 }),
@@ -84,9 +86,11 @@ fn compare(
         let end = [0, 1].map(|a| {
             (start[a] + rng.range(-20..=20) as i32).clamp(corner[a], corner[a] + edge - 7)
         });
-        let (from, to) =
-            (Footprint::new(position(start), [size; 2]), Footprint::new(position(end), extent));
-        let ([x, y], [to_x, to_y], [width, length]) = (theirs(start), theirs(end), extent);
+        let from = Footprint::new(position(start), [size; 2]);
+        let to = Footprint::new(position(end), extent);
+        let [x, y] = theirs(start);
+        let [to_x, to_y] = theirs(end);
+        let [width, length] = extent;
         let expected = [rsmod::rsmod::has_line_of_sight, rsmod::rsmod::has_line_of_walk]
             // SAFETY: it masks the coordinates to the size of its own arrays.
             .map(|has_line| unsafe {
@@ -103,13 +107,16 @@ fn compare(
 
 #[test]
 fn routes_and_lines_equal_the_peers_on_three_thousand_maps() {
-    let (mut rng, mut tally) = (rng("maps"), Tally::default());
+    let mut rng = rng("maps");
+    let mut tally = Tally::default();
     for _ in 0..6 {
-        let (mut map, mut peer, mut squares) = (StaticMap::default(), Peer::new(), Vec::new());
+        let mut map = StaticMap::default();
+        let mut peer = Peer::new();
+        let mut squares = Vec::new();
         for number in 0..500 {
             let corner = [number % 25, number / 25].map(|at| 200 + at * 300 + rng.below(64) as i32);
-            let (edge, density) =
-                (*rng.pick(&[12, 24, 24, 40, 40, 70, 150]).unwrap(), rng.below(14).pow(2));
+            let edge = *rng.pick(&[12, 24, 24, 40, 40, 70, 150]).unwrap();
+            let density = rng.below(14).pow(2);
             Ground::random(&mut rng, corner, edge, density).draw(&mut map, &mut peer);
             squares.push((corner, edge));
         }
@@ -127,8 +134,9 @@ fn routes_and_lines_equal_the_peers_on_three_thousand_maps() {
     );
 
     for path in Ground::real_maps() {
-        let ((ground, [start, goal, end]), mut map, mut peer) =
-            (Ground::read(&path), StaticMap::default(), Peer::new());
+        let (ground, [start, goal, end]) = Ground::read(&path);
+        let mut map = StaticMap::default();
+        let mut peer = Peer::new();
         ground.draw(&mut map, &mut peer);
         let simulation = world_of(map);
         let ours = Collision::of(simulation.world(), None, Level::GROUND);
@@ -150,7 +158,8 @@ fn routes_equal_the_peers_on_an_edited_deck_and_on_terrain() {
         "ticks = 1\n[chunks]\ntile = 2\n[terrain]\nwavelength = 16\n[[map]]\nat = [-70, -30]\nrows = [{rows}]\n\
          [[spawn]]\nvessel.deck = {{ from = [-5, -3], zones = [11, 11] }}"
     ));
-    let (simulation, mut rng) = (world.simulation_mut(), rng("edits"));
+    let simulation = world.simulation_mut();
+    let mut rng = rng("edits");
     for (parent, corner) in [(None, [-60, -50]), (Some(Id::nth(1)), [0, 0])] {
         for _ in 0..900 {
             let at = position(corner.map(|at| at + rng.below(86) as i32));
@@ -160,8 +169,8 @@ fn routes_equal_the_peers_on_an_edited_deck_and_on_terrain() {
             simulation.send(&edit).unwrap();
         }
         simulation.step().unwrap();
-        let (ours, mut peer) =
-            (Collision::of(simulation.world(), parent, Level::GROUND), Peer::new());
+        let ours = Collision::of(simulation.world(), parent, Level::GROUND);
+        let mut peer = Peer::new();
         for tile in (-200..200).flat_map(|y| (-200..200).map(move |x| [x, y])) {
             peer.set(tile.map(|at| at + 1000), ours.flags(position(tile)));
         }
@@ -175,7 +184,8 @@ fn routes_equal_the_peers_on_an_edited_deck_and_on_terrain() {
 
 #[test]
 fn a_route_through_thousands_of_steps_is_cut_at_its_25th_turn() {
-    let (mut map, mut peer) = (StaticMap::default(), Peer::new());
+    let mut map = StaticMap::default();
+    let mut peer = Peer::new();
     let is_hedge = |x: i32, y: i32| y % 2 == 1 && x != if y % 4 == 1 { 127 } else { 0 };
     let flags = (0..128 * 128).map(|at| 0x100 * u32::from(is_hedge(at % 128, at / 128))).collect();
     Ground { corner: [64, 64], edge: 128, flags }.draw(&mut map, &mut peer);

@@ -56,11 +56,13 @@ pub(crate) fn compare() -> Result<Comparison, String> {
         .filter_map(|id| Some((*ours.get::<Position>(id)?, *ours.get::<Velocity>(id)?)));
     let (movers, mut world): (Vec<_>, _) = (movers.collect(), World::new());
     world.spawn_batch(movers.clone());
-    let (positions, velocities) =
-        (Column::<Position>(world.query()), Column::<Velocity>(world.query()));
-    let (mut bare, hash) = ((world, positions, velocities), ours.hash());
+    let positions = Column::<Position>(world.query());
+    let velocities = Column::<Velocity>(world.query());
+    let mut bare = (world, positions, velocities);
+    let hash = ours.hash();
 
-    let (mut our_times, mut bare_times) = (Vec::new(), Vec::new());
+    let mut our_times = Vec::new();
+    let mut bare_times = Vec::new();
     for _ in 0..ROUNDS {
         our_times.push(round(
             ours,

@@ -52,7 +52,8 @@ fn corner(island: i32) -> [i32; 2] {
 }
 
 fn draw(islands: i32) -> Result<StaticMap, Error> {
-    let (mut map, mut rng) = (StaticMap::default(), super::rng("islands"));
+    let mut map = StaticMap::default();
+    let mut rng = super::rng("islands");
     for ground in (0..islands).map(|island| Ground::random(&mut rng, corner(island), ISLAND, 25)) {
         for (index, flags) in (0..).zip(ground.flags) {
             let tile = [ground.corner[0] + index % ISLAND, ground.corner[1] + index / ISLAND];
@@ -64,7 +65,8 @@ fn draw(islands: i32) -> Result<StaticMap, Error> {
 
 /// Every other player is aboard a vessel.
 fn populate(setup: &mut Setup, islands: i32) -> Result<(), Error> {
-    let (mut rng, deck) = (super::rng("homes"), Deck::new([0, 0], [2, 2])?);
+    let mut rng = super::rng("homes");
+    let deck = Deck::new([0, 0], [2, 2])?;
     let mut place = |number: usize, north: std::ops::RangeInclusive<i64>| {
         let [x, y] = corner(number as i32 % islands).map(i64::from);
         Position::new(x + rng.below(ISLAND as u64) as i64, y + rng.range(north), 0)
@@ -108,7 +110,9 @@ fn run(islands: i32) -> Result<Comparison, Error> {
         Simulation::builder(game).populate(move |setup| populate(setup, islands)).build()?;
     let mut clients =
         Vec::from_iter((1..=Census::MAX_PLAYERS as u64).map(Id::nth).map(Client::new));
-    let (mut feed, mut times, mut told) = (Feed::default(), [const { Vec::new() }; 4], 0);
+    let mut feed = Feed::default();
+    let mut times = [const { Vec::new() }; 4];
+    let mut told = 0;
     let positions = |simulation: &Simulation| {
         Vec::from_iter(
             simulation.ids().all().into_iter().map(|id| simulation.get::<Position>(id).copied()),
@@ -175,7 +179,9 @@ pub(crate) fn sail(count: u64) -> Result<f64, Error> {
         }
         Ok(())
     });
-    let (mut simulation, mut feed, began) = (fleet.build()?, Feed::default(), Instant::now());
+    let mut simulation = fleet.build()?;
+    let mut feed = Feed::default();
+    let began = Instant::now();
     for _ in 0..4 {
         simulation.step()?;
         black_box((simulation.hash(), feed.update(simulation.world())));
@@ -184,7 +190,8 @@ pub(crate) fn sail(count: u64) -> Result<f64, Error> {
 }
 
 pub(crate) fn compare_memory() -> Result<Comparison, String> {
-    let (few, many) = (alone::measure("fleet", 1024, 0.0)?, alone::measure("fleet", 21_024, 0.0)?);
+    let few = alone::measure("fleet", 1024, 0.0)?;
+    let many = alone::measure("fleet", 21_024, 0.0)?;
     let bytes = (many.peak_mib - few.peak_mib) * 1024.0 * 1024.0 / 20_000.0;
     Ok(Comparison {
         ratio: 2048.0 / bytes,

@@ -8,7 +8,8 @@ use farwater_rsmod::{Ground, Peer, Target, Tile, position, turning_points};
 
 /// The microseconds that a route takes us and the peer.
 fn time(grounds: &[Ground], trips: &[[Tile; 2]]) -> Result<[f64; 2], String> {
-    let (mut map, mut peer) = (StaticMap::default(), Peer::new());
+    let mut map = StaticMap::default();
+    let mut peer = Peer::new();
     grounds.iter().for_each(|ground| ground.draw(&mut map, &mut peer));
     let simulation = Simulation::builder(move |game| use_map(game, map)).build();
     let simulation = simulation.map_err(|error| error.to_string())?;
@@ -17,7 +18,8 @@ fn time(grounds: &[Ground], trips: &[[Tile; 2]]) -> Result<[f64; 2], String> {
         turning_points(world.route(position(start), 1, Goal::Tile(position(goal))), start)
     };
     let mut theirs = |&[start, goal]: &[Tile; 2]| peer.route(start, 1, Target::tile(goal));
-    let (mut own, mut other) = (Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut other = Vec::new();
     let times = in_turns(
         40,
         [&mut || own = trips.iter().map(ours).collect(), &mut || {

@@ -37,7 +37,8 @@ pub(super) struct Floor {
 impl Floor {
     pub(super) fn new(crowd: Crowd) -> Self {
         let bits = |vector: Vector| [vector.x, vector.y, vector.z].map(Fixed::to_bits);
-        let (mut world, mut schedule) = (World::new(), Schedule::default());
+        let mut world = World::new();
+        let mut schedule = Schedule::default();
         world.insert_resource(Camera([0; 3]));
         schedule.add_systems(advance);
         let movers = crowd.movers().map(|mover| {

@@ -23,15 +23,17 @@ fn check_close(what: &str, ours: usize, theirs: usize) -> Result<(), String> {
 }
 
 fn compare_ticks(crowd: Crowd) -> Result<Comparison, String> {
-    let (mut ours, mut peer) =
-        (Ours::new(crowd, Work::Indexed, 1)?, BigSpace::new(crowd, Work::Indexed));
+    let mut ours = Ours::new(crowd, Work::Indexed, 1)?;
+    let mut peer = BigSpace::new(crowd, Work::Indexed);
     let [our_time, peer_time] = in_turns(ROUNDS, [&mut || ours.tick(), &mut || peer.tick()]);
     crowd.check("farwater", WARM_UP + ROUNDS, &ours.translations())?;
     crowd.check("big_space", WARM_UP + ROUNDS, &peer.translations())?;
-    let (cells, partitions) = (ours.index().cell_count(), ours.index().partition_count());
+    let cells = ours.index().cell_count();
+    let partitions = ours.index().partition_count();
     check_close("cells", cells, peer.counts()[0])?;
     check_close("partitions", partitions, peer.counts()[1])?;
-    let (our_time, peer_time) = (our_time.by_mean(), peer_time.by_mean());
+    let our_time = our_time.by_mean();
+    let peer_time = peer_time.by_mean();
     Ok(Comparison {
         ratio: peer_time.millis() / our_time.millis(),
         detail: format!(
@@ -50,14 +52,16 @@ pub(crate) fn compare_sparse() -> Result<Comparison, String> {
 
 pub(crate) fn compare_radius() -> Result<Comparison, String> {
     let crowd = Crowd::DENSE;
-    let (mut ours, mut peer) =
-        (Ours::new(crowd, Work::Indexed, 1)?, BigSpace::new(crowd, Work::Indexed));
+    let mut ours = Ours::new(crowd, Work::Indexed, 1)?;
+    let mut peer = BigSpace::new(crowd, Work::Indexed);
     in_turns(1, [&mut || ours.tick(), &mut || peer.tick()]);
     let mut rng = Clock::default().random("centres", Id::default());
     let numbers: Vec<u64> = (0..QUERIES).map(|_| rng.below(crowd.count)).collect();
     let centres = numbers.iter().filter_map(|number| ours.simulation.get(Id::nth(number + 1)));
     let centres: Vec<Position> = centres.copied().collect();
-    let (index, mut found, mut peer_found) = (ours.index(), 0, 0);
+    let index = ours.index();
+    let mut found = 0;
+    let mut peer_found = 0;
     let mut query =
         || found = centres.iter().map(|at| black_box(index.within(*at, CELL)).len()).sum();
     let times = in_turns(7, [&mut query, &mut || peer_found = peer.count_near(&numbers)]);
@@ -90,8 +94,8 @@ fn cost(side: &str, Crowd { count, per_cell }: Crowd) -> Result<Cost, String> {
 }
 
 pub(crate) fn compare_memory() -> Result<Comparison, String> {
-    let (ours, peer) =
-        (cost("farwater", Crowd::SPARSE)?.peak_mib, cost("big_space", Crowd::SPARSE)?.peak_mib);
+    let ours = cost("farwater", Crowd::SPARSE)?.peak_mib;
+    let peer = cost("big_space", Crowd::SPARSE)?.peak_mib;
     Ok(Comparison {
         ratio: peer / ours,
         detail: format!("farwater {ours:.0} MiB, big_space {peer:.0} MiB"),
@@ -100,7 +104,8 @@ pub(crate) fn compare_memory() -> Result<Comparison, String> {
 
 /// Ten times the cost of a million over that of ten million: the least for time and memory.
 pub(crate) fn compare_scale() -> Result<Comparison, String> {
-    let (mut ratio, mut details) = (f64::INFINITY, Vec::new());
+    let mut ratio = f64::INFINITY;
+    let mut details = Vec::new();
     for (name, crowd) in [("dense", Crowd::DENSE), ("sparse", Crowd::SPARSE)] {
         let small = cost("farwater", crowd)?;
         let large = cost("farwater", Crowd { count: 10 * crowd.count, ..crowd })?;

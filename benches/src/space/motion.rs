@@ -14,9 +14,10 @@ const ROUNDS: usize = 61;
 
 pub(crate) fn compare_moving() -> Result<Comparison, String> {
     let crowd = Crowd::DENSE;
-    let (mut one, mut two) =
-        (Ours::new(crowd, Work::Moving, 1)?, Ours::new(crowd, Work::Moving, 2)?);
-    let (mut peer, mut floor) = (BigSpace::new(crowd, Work::Moving), Floor::new(crowd));
+    let mut one = Ours::new(crowd, Work::Moving, 1)?;
+    let mut two = Ours::new(crowd, Work::Moving, 2)?;
+    let mut peer = BigSpace::new(crowd, Work::Moving);
+    let mut floor = Floor::new(crowd);
     let [one_time, peer_time, floor_time, two_time] = in_turns(
         ROUNDS,
         [&mut || one.tick(), &mut || peer.tick(), &mut || floor.tick(), &mut || two.tick()],
@@ -39,9 +40,10 @@ pub(crate) fn compare_moving() -> Result<Comparison, String> {
 
 pub(crate) fn compare_hashing() -> Result<Comparison, String> {
     let crowd = Crowd::DENSE;
-    let (mut plain, mut hashed) =
-        (Ours::new(crowd, Work::Moving, 1)?, Ours::new(crowd, Work::Moving, 1)?);
-    let (mut floor, mut hashes) = (Floor::new(crowd), HashSet::new());
+    let mut plain = Ours::new(crowd, Work::Moving, 1)?;
+    let mut hashed = Ours::new(crowd, Work::Moving, 1)?;
+    let mut floor = Floor::new(crowd);
+    let mut hashes = HashSet::new();
     let mut hashed_tick = || {
         hashed.tick();
         hashes.insert(hashed.simulation.hash());

@@ -43,7 +43,8 @@ impl BigSpace {
                 app.add_systems(Update, advance_camera).add_plugins(BigSpaceStationaryPlugin)
             }
         };
-        let (world, grid) = (app.world_mut(), Grid::new(CELL as f32, 0.0));
+        let world = app.world_mut();
+        let grid = Grid::new(CELL as f32, 0.0);
         let root = world.spawn(BigSpaceRootBundle::default()).insert(grid.clone()).id();
         world.spawn((CellCoord::default(), FloatingOrigin, ChildOf(root)));
         let movers = crowd.movers().map(|mover| {
@@ -84,11 +85,12 @@ impl BigSpace {
     pub(super) fn count_near(&mut self, numbers: &[u64]) -> usize {
         let mut placed = self.app.world_mut().query::<(&CellCoord, &Transform)>();
         let world = self.app.world();
-        let (lookup, placed) = (world.resource::<CellLookup>(), placed.query(world));
+        let lookup = world.resource::<CellLookup>();
+        let placed = placed.query(world);
         let near = |&number: &u64| {
             let centre = self.entities[number as usize];
-            let (entry, (home, at)) =
-                (lookup.get(world.get::<CellId>(centre)?)?, placed.get(centre).ok()?);
+            let entry = lookup.get(world.get::<CellId>(centre)?)?;
+            let (home, at) = placed.get(centre).ok()?;
             let is_near = |entity: &Entity| {
                 placed.get(*entity).is_ok_and(|(cell, other)| {
                     let cells = *cell - *home;

@@ -40,7 +40,8 @@ fn check(who: &str, ticks: usize, translations: &[Vec3]) -> Result<(), String> {
 }
 
 pub(crate) fn compare_rebasing() -> Result<Comparison, String> {
-    let (mut ours, mut peer) = (asleep(Crowd::DENSE)?, BigSpace::new(Crowd::DENSE, Work::Asleep));
+    let mut ours = asleep(Crowd::DENSE)?;
+    let mut peer = BigSpace::new(Crowd::DENSE, Work::Asleep);
     (0..SETTLING_TICKS).for_each(|_| peer.tick());
     ours.transforms = Transforms::of(chosen().map(|number| Id::nth(number + 1)));
     let mut worst = std::time::Duration::ZERO;
@@ -59,7 +60,8 @@ pub(crate) fn compare_rebasing() -> Result<Comparison, String> {
     let [our_time, peer_time] = in_turns(ROUNDS, [&mut our_ticks, &mut peer_tick]);
     check("farwater", (WARM_UP + ROUNDS) * BURST, &ours.translations())?;
     check("big_space", WARM_UP + ROUNDS, &peer.translations_of(chosen()))?;
-    let (our_ms, peer_time) = (our_time.by_mean().millis() / BURST as f64, peer_time.by_mean());
+    let our_ms = our_time.by_mean().millis() / BURST as f64;
+    let peer_time = peer_time.by_mean();
     Ok(Comparison {
         ratio: peer_time.millis() / our_ms,
         detail: format!(
@@ -72,7 +74,8 @@ pub(crate) fn compare_rebasing() -> Result<Comparison, String> {
 
 /// A hashed tick with the camera alone, over one with the sleepers too.
 pub(crate) fn compare_sleepers() -> Result<Comparison, String> {
-    let (mut none, mut many) = (asleep(Crowd { count: 0, ..Crowd::DENSE })?, asleep(Crowd::DENSE)?);
+    let mut none = asleep(Crowd { count: 0, ..Crowd::DENSE })?;
+    let mut many = asleep(Crowd::DENSE)?;
     let burst = |ours: &mut Ours| {
         for _ in 0..BURST {
             ours.step();

@@ -180,7 +180,8 @@ impl Error {
     /// Says where in its file the fault is. Both count from 1.
     #[must_use]
     pub fn at(mut self, line: Option<u64>, column: Option<u64>) -> Self {
-        (self.0.line, self.0.column) = (line, column);
+        self.0.line = line;
+        self.0.column = column;
         self
     }
 

@@ -14,7 +14,8 @@ pub(super) fn check_room_for_vessels(
     parent: Option<Id>,
     more: usize,
 ) -> Result<(), Error> {
-    let (vessel, carried) = (world.component_id::<Vessel>(), world.component_id::<Parent>());
+    let vessel = world.component_id::<Vessel>();
+    let carried = world.component_id::<Parent>();
     let count = |is_carried: bool| -> usize {
         let all = world.archetypes().iter().filter(|all| vessel.is_some_and(|id| all.contains(id)));
         let wanted = all.filter(|all| carried.is_some_and(|id| all.contains(id)) == is_carried);

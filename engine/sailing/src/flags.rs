@@ -24,7 +24,8 @@ pub(super) const fn obstacle(walls_or_object: u32, blocks_sight: bool) -> u32 {
 
 /// For each [`Side`], the flags of a tile that stop a step onto it in that direction.
 pub(super) const STOPS: [u32; 8] = {
-    let (mut stops, mut index) = ([BLOCKED; 8], 0);
+    let mut stops = [BLOCKED; 8];
+    let mut index = 0;
     while index < 8 {
         let back = Side::ALL[index].opposite();
         stops[index] |= back.wall();

@@ -39,7 +39,8 @@ pub fn check_helm(vessel: Id, player: Id, world: &World) -> Result<(), Refusal> 
                 && world.find_component::<Actor>(player).map(Actor::level) == Some(level)
         });
     if world.find_component(player) != Some(&Parent(vessel)) || !is_at_helm {
-        let (player, vessel) = (label(world, player), label(world, vessel));
+        let player = label(world, player);
+        let vessel = label(world, vessel);
         return Err(format!("{player} is not at the helm of {vessel}").into());
     }
     Ok(())
@@ -49,8 +50,8 @@ pub fn check_helm(vessel: Id, player: Id, world: &World) -> Result<(), Refusal> 
 fn starting_tile(world: &World, vessel: Id) -> Option<Position> {
     let deck: &Deck = world.find_component::<Vessel>(vessel)?.deck()?;
     let [x, y] = deck.helm().unwrap_or(deck.size().map(|tiles| tiles / 2)).map(i64::from);
-    let (tiles, wanted) =
-        (Collision::of(world, Some(vessel), deck.level()), Position::new(x, y, 0));
+    let tiles = Collision::of(world, Some(vessel), deck.level());
+    let wanted = Position::new(x, y, 0);
     Some(tiles.nearest_free(wanted, 1, 64).filter(|_| deck.helm().is_none()).unwrap_or(wanted))
 }
 

@@ -169,3 +169,15 @@ pub(super) fn check_size(size: u8, most: u8) -> Result<(), Error> {
     }
     Ok(())
 }
+
+/// The most tiles along each side of an actor.
+pub(crate) const MAX_ACTOR_SIZE: u8 = 16;
+const MAX_OBJECT_SIZE: u8 = 64;
+
+/// Checks the `size` of an object or the `side` of a wall. A loc is one or the other.
+pub(crate) fn check_loc_shape(size: Option<[u8; 2]>, side: Option<Side>) -> Result<(), Error> {
+    if size.is_some() && side.is_some() {
+        return Err(Error::input("this is the size of an object, and a wall has none"));
+    }
+    size.into_iter().flatten().try_for_each(|tiles| check_size(tiles, MAX_OBJECT_SIZE))
+}

@@ -47,7 +47,8 @@ fn one_more_than_each_limit_is_refused_by_name() {
             "ticks = 1\n[[spawn]]\nname = 'ship'\nvessel.deck = {{ from = [0, 0], zones = [1, 1] }}\n[[spawn]]\n{full}\n"
         );
         let mut world = start(&text);
-        let (simulation, more) = (world.simulation_mut(), format!("{{ {more} }}"));
+        let simulation = world.simulation_mut();
+        let more = format!("{{ {more} }}");
         let count = simulation.ids().count();
         assert!(order(simulation, "spawn", &more).unwrap().ends_with(reason));
         assert_eq!(simulation.ids().count(), count);
@@ -133,7 +134,8 @@ fn a_passenger_two_decks_up_follows_both_turns() {
     let mut before = Position::ZERO;
     for _ in 0..8 {
         let out = |[x, y]: [f64; 2], (vessel, pivot): (&str, [f64; 2])| {
-            let (at, [x, y]) = (get::<Position>(simulation, vessel), [x - pivot[0], y - pivot[1]]);
+            let at = get::<Position>(simulation, vessel);
+            let [x, y] = [x - pivot[0], y - pivot[1]];
             let turns = f64::from(get::<Vessel>(simulation, vessel).angle().units()) / 2048.0;
             let (sin, cos) = (turns * std::f64::consts::TAU).sin_cos();
             [at.x.to_f64() + x * cos + y * sin, at.y.to_f64() + y * cos - x * sin]
@@ -184,7 +186,8 @@ fn an_edit_shows_on_one_deck_and_outlasts_a_save_but_not_a_rollback() {
     let before = simulation.checkpoint().unwrap();
     order(simulation, "set_loc", "{ parent = 'ship', position = [2, 3], size = [2, 2], kind = 9 }");
     assert_eq!(blocked(simulation), [false, true, false]);
-    let (save, after) = (simulation.save().unwrap(), simulation.checkpoint().unwrap());
+    let save = simulation.save().unwrap();
+    let after = simulation.checkpoint().unwrap();
     simulation.restore(&before).unwrap();
     assert_eq!(blocked(simulation), [false; 3]);
     simulation.restore(&after).unwrap();

@@ -116,7 +116,8 @@ proptest! {
         step in prop::array::uniform3(-12_i32..12),
         radius in 0_i32..6,
     ) {
-        let (size, speed) = (half.map(|half| 2 * half), step.map(|step| -step));
+        let size = half.map(|half| 2 * half);
+        let speed = step.map(|step| -step);
         let mut playback = start(&format!(
             "ticks = 1\nworld.tick = '1s'\nstreaming = {{ load_radius = {radius}, lookahead = '1s' }}\n\
              area = [{{ name = 'a', position = {centre:?}, size = {size:?} }}]\n\
@@ -298,9 +299,11 @@ fn one_that_crosses_the_border_as_its_area_unloads_exists_once() {
 fn a_rollback_across_an_unload_keeps_each_entity_once() {
     let mut simulation = port(FERRY);
     order(&mut simulation, "despawn", "{ entity = 'cat-2' }");
-    let (before, hash) = (simulation.checkpoint().unwrap(), simulation.hash());
+    let before = simulation.checkpoint().unwrap();
+    let hash = simulation.hash();
     go(&mut simulation, 0);
-    let (after, gone_hash) = (simulation.checkpoint().unwrap(), simulation.hash());
+    let after = simulation.checkpoint().unwrap();
+    let gone_hash = simulation.hash();
     simulation.restore(&before).unwrap();
     assert_eq!((simulation.hash(), simulation.ids().count()), (hash, 5));
     go(&mut simulation, 0);

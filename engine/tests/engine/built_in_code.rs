@@ -38,8 +38,9 @@ fn components() {
         spawn = [{ actor = { size = 3, level = 2 }, spin = { axis = [0, 0, 1], period = '9s' }, spot_animation.kind = 5, projectile = { kind = 4, target = '#1' } },
             { vessel = { angle = 1536, level = 2, deck = { from = [9, 9], zones = [1, 2], pivot = [1, 0], level = 2, helm = [3, 4] } } }]",
     );
-    let (simulation, [one, two], level) =
-        (world.simulation(), [1, 2].map(Id::nth), Value::Int(2).decode::<Level>().unwrap());
+    let simulation = world.simulation();
+    let [one, two] = [1, 2].map(Id::nth);
+    let level = Value::Int(2).decode::<Level>().unwrap();
     assert_eq!(
         simulation.get(one),
         Some(&Actor::new(ActorKind::Npc).with_size(3).unwrap().with_level(level))
@@ -56,8 +57,8 @@ fn components() {
 
 #[test]
 fn a_command_from_an_entity_carries_its_id() {
-    let (mut simulation, steer) =
-        (start("ticks = 1\nspawn = [{ vessel = {} }]").into_simulation(), Steer::new(Id::nth(1)));
+    let mut simulation = start("ticks = 1\nspawn = [{ vessel = {} }]").into_simulation();
+    let steer = Steer::new(Id::nth(1));
     simulation
         .send_from(Id::nth(1), &steer)
         .and(simulation.mailbox().send_from(Id::nth(1), &steer))

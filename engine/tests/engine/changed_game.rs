@@ -140,8 +140,8 @@ fn a_required_component_that_a_system_has_removed_stays_away() {
             },
         );
     }
-    let (mut drained, mut loaded) =
-        (world(draining, "spawn = [{ lamp = true }]"), world(draining, ""));
+    let mut drained = world(draining, "spawn = [{ lamp = true }]");
+    let mut loaded = world(draining, "");
     drained.step().unwrap();
     loaded.load(&drained.save().unwrap()).unwrap();
     assert_eq!((loaded.hash(), loaded.get::<Oil>(Id::nth(1))), (drained.hash(), None));

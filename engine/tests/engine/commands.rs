@@ -75,7 +75,8 @@ fn a_refused_command_changes_nothing() {
         ("rebase", "7", "table"),
     ];
     for (name, value, expected) in cases {
-        let (mut ordered, mut idle) = (world(), world());
+        let mut ordered = world();
+        let mut idle = world();
         let reason = order(ordered.simulation_mut(), name, value).unwrap_or_default();
         assert!(reason.contains(expected), "{name} {value}: {reason:?}");
         idle.step().unwrap();

@@ -77,7 +77,8 @@ fn a_view_lists_what_appeared_changed_and_went() {
 #[test]
 fn a_view_rebases_by_itself_and_does_not_slide_across_a_restore() {
     let mut simulation = start(HARBOUR).into_simulation();
-    let (checkpoint, hash) = (simulation.checkpoint().unwrap(), simulation.hash());
+    let checkpoint = simulation.checkpoint().unwrap();
+    let hash = simulation.hash();
     let mut view = View::new(&mut simulation, Camera::following(GULL).with_threshold(8));
     let mut shifts = Vec::new();
     for _ in 0..3 {
@@ -136,7 +137,8 @@ fn commands_from_other_threads_are_all_applied_and_recorded() {
     let mut simulation = world().build().unwrap();
     let (scenario, settings) = Default::default();
     let mut recorder = Recorder::new(Vec::new(), &scenario, &mut simulation, &settings).unwrap();
-    let (mailbox, mut applied) = (simulation.mailbox(), [Vec::new(), Vec::new()]);
+    let mailbox = simulation.mailbox();
+    let mut applied = [Vec::new(), Vec::new()];
     std::thread::scope(|scope| {
         for thread in 0..2 {
             let mailbox = mailbox.clone();
@@ -166,8 +168,8 @@ fn commands_from_other_threads_are_all_applied_and_recorded() {
 
 #[test]
 fn mail_goes_to_the_next_new_tick_of_a_rollback() {
-    let (mut simulation, mut rollback) =
-        (start(HARBOUR).into_simulation(), Rollback::new(9).unwrap());
+    let mut simulation = start(HARBOUR).into_simulation();
+    let mut rollback = Rollback::new(9).unwrap();
     (0..3).for_each(|_| rollback.step(&mut simulation).unwrap());
     simulation.mailbox().send(&Teleport::new(GULL, Position::ZERO)).unwrap();
     rollback.send_order(&simulation, 1, simulation.order(&Despawn::new(ROCK)).unwrap()).unwrap();

@@ -70,7 +70,8 @@ fn an_observer_in_a_frame_streams_the_ground_underfoot() {
 
 #[test]
 fn keep_motion_carries_on_where_the_old_frame_would_have_gone() {
-    let (mut stays, mut leaves) = (start(SYSTEM), start(SYSTEM));
+    let mut stays = start(SYSTEM);
+    let mut leaves = start(SYSTEM);
     stays.step().unwrap();
     let reparent = "{ entity = 'walker', parent = 'moon', keep_motion = true }";
     assert_eq!(order(leaves.simulation_mut(), "reparent", reparent), None);
@@ -140,7 +141,8 @@ proptest! {
         });
         let mut world = start(&still);
         let simulation = world.simulation_mut();
-        let (before, hash) = (NAMES.map(|name| root(simulation, name)), simulation.hash());
+        let before = NAMES.map(|name| root(simulation, name));
+        let hash = simulation.hash();
         let checkpoint = simulation.checkpoint().unwrap();
         for (who, to) in edits {
             match (NAMES[who], to) {
@@ -154,7 +156,8 @@ proptest! {
                 prop_assert!(now.rotation.to_quat().dot(was.rotation.to_quat()).abs() > 0.999_999);
             }
         }
-        let (mut fresh, later) = (start(&still), simulation.hash());
+        let mut fresh = start(&still);
+        let later = simulation.hash();
         fresh.simulation_mut().load(&simulation.save().unwrap()).unwrap();
         prop_assert_eq!(fresh.simulation_mut().hash(), later);
         simulation.restore(&checkpoint).unwrap();

@@ -79,7 +79,8 @@ const WORLD_HASH: &str = include_str!("../golden/world-1.txt");
 
 #[test]
 fn world_1_runs_replays_and_loads_to_the_same_hash() {
-    let (mut whole, mut loaded) = (crate::start(WORLD), crate::start(WORLD));
+    let mut whole = crate::start(WORLD);
+    let mut loaded = crate::start(WORLD);
     loaded.simulation_mut().load(include_bytes!("../golden/world-1.bin")).unwrap();
     assert_eq!(loaded.simulation().tick(), 6);
     let mut replay = Replay::open(&include_bytes!("../golden/world-1.rec")[..]).unwrap();

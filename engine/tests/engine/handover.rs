@@ -121,7 +121,8 @@ fn what_crosses_misses_no_tick_and_a_wall_on_its_deck_stands_throughout() {
             { tick = 1, set_loc = { parent = "ship", position = [2, 0], size = [1, 3], kind = 1 } },
             { tick = 3, walk = { actor = "cook", to = [3, 0] } },
         ]"#;
-    let (mut areas, mut alone) = (Areas::of(game, more), whole(game, more));
+    let mut areas = Areas::of(game, more);
+    let mut alone = whole(game, more);
     for tick in 1..=12 {
         areas.step(1);
         alone.step().unwrap();
@@ -140,7 +141,9 @@ fn what_crosses_misses_no_tick_and_a_wall_on_its_deck_stands_throughout() {
 fn each_side_sees_copies_within_the_overlap_without_a_gap() {
     let more = r#"view.entities = 999
         spawn = [{ name = "eye", position = [-50, 0] }, { position = [-12, 0], velocity = [5, 0], visible = {}, cargo = 0 }]"#;
-    let (mut areas, swimmer, mut seen) = (Areas::of(game, more), Id::nth(2), Vec::new());
+    let mut areas = Areas::of(game, more);
+    let swimmer = Id::nth(2);
+    let mut seen = Vec::new();
     for _ in 0..9 {
         areas.step(1);
         let copies = areas.each().map(|area| area.world().resource::<Copies>());
@@ -172,7 +175,8 @@ fn each_side_sees_copies_within_the_overlap_without_a_gap() {
 #[test]
 fn copies_come_back_with_a_save() {
     let more = "spawn = [{ position = [3, 0], cargo = 0 }]";
-    let (mut areas, mut fresh) = (Areas::of(game, more), whole(game, more).into_simulation());
+    let mut areas = Areas::of(game, more);
+    let mut fresh = whole(game, more).into_simulation();
     areas.step(3);
     fresh.load(&areas.each()[0].save().unwrap()).unwrap();
     assert_eq!(
@@ -197,7 +201,8 @@ fn a_scene_a_prop_and_a_scripted_spawn_each_appear_once() {
         terrain.tile_thresholds = [-2, 2, 2]
         spawn = [{ position = [-1, 0], observer = {} }, { position = [1, 0], observer = {} }]
         at = [{ tick = 2, spawn = { name = "gull", count = 40, scatter.radius = 30 } }]"#;
-    let (mut areas, mut alone) = (Areas::of(game, more), whole(game, more));
+    let mut areas = Areas::of(game, more);
+    let mut alone = whole(game, more);
     areas.step(8);
     (0..8).for_each(|_| alone.step().unwrap());
     let props = |area: &Simulation| {

@@ -28,8 +28,8 @@ fn every_angle_and_speed_moves_as_floating_point_says() {
             (0..2048).for_each(|angle| _ = setup.spawn(Vessel::new(Heading::wrapping(angle))));
             Ok(())
         });
-        let (mut simulation, speed) =
-            (builder.build().unwrap(), Speed::from_halves(halves).unwrap());
+        let mut simulation = builder.build().unwrap();
+        let speed = Speed::from_halves(halves).unwrap();
         (1..=2048).for_each(|number| {
             simulation.send(&Steer::new(Id::nth(number)).with_speed(speed)).unwrap()
         });

@@ -128,11 +128,13 @@ fn wild_steering_never_puts_a_hull_on_land_or_through_a_diagonal_spit_and_mirror
 
 #[test]
 fn a_move_is_refused_exactly_when_floating_point_says_that_it_strikes() {
-    let (mut struck, mut passed) = (0, 0);
+    let mut struck = 0;
+    let mut passed = 0;
     for seed in 0..400 {
-        let ((hull, size), mut rng) = (HULLS[seed as usize % 3], hashed(0, 2, seed));
-        let (angle, rock) =
-            (Heading::wrapping(rng.range(0..=2047)), (rng.range(-5..=4), rng.range(-5..=4)));
+        let (hull, size) = HULLS[seed as usize % 3];
+        let mut rng = hashed(0, 2, seed);
+        let angle = Heading::wrapping(rng.range(0..=2047));
+        let rock = (rng.range(-5..=4), rng.range(-5..=4));
         let (is_land, vessel) =
             (|x, y| (x, y) == rock, Vessel::new(angle).with_hull(hull).unwrap());
         if area_on_land(&corners(Position::ZERO, angle, size), is_land) > 0.0 {
@@ -312,7 +314,8 @@ fn a_sloop_sails_over_a_thousand_tiles_between_real_coasts() {
                  spawn = [{ position = [2000, 3760], vessel.hull = [3, 10] }]";
     let mut world = crate::start_with(builder, sloop).unwrap();
     for [x, y] in [[2896, 2600], [1100, 2860], [3060, 3150]] {
-        let (from, goal) = (state(world.simulation()).0, Position::new(x, y, 0));
+        let from = state(world.simulation()).0;
+        let goal = Position::new(x, y, 0);
         assert!(!from.is_within(goal, Fixed::from_int(1000)));
         let cycles = voyage(world.simulation_mut(), goal, [3.0, 10.0], &is_land).unwrap();
         println!("sailed from {from} to {goal} in {cycles} cycles");

@@ -60,7 +60,8 @@ impl<'a> Scan<'a> {
     fn flood(&self, start: CellKey, reach: u128) -> Vec<CellKey> {
         let mut open = self.occupied();
         open.retain(|cell| cell.frame == start.frame && apart(*cell, start) <= reach);
-        let (mut found, mut next) = (Vec::from_iter(open.take(&start)), 0);
+        let mut found = Vec::from_iter(open.take(&start));
+        let mut next = 0;
         while let Some(&cell) = found.get(next) {
             found.extend(open.extract_if(.., |other| apart(cell, *other) <= 1));
             next += 1;
@@ -115,7 +116,8 @@ impl<'a> Scan<'a> {
 
     fn compare_queries(&self, index: &SpatialIndex, place: Place, rng: &mut Rng) {
         assert_eq!(index.cells(), Vec::from_iter(self.occupied()));
-        let (centre, reach) = (index.cell_at(place), [0, 1, 2, 9, u64::MAX][rng.below(5) as usize]);
+        let centre = index.cell_at(place);
+        let reach = [0, 1, 2, 9, u64::MAX][rng.below(5) as usize];
         assert_eq!(index.in_cell(centre), self.in_cells(|cell| cell == centre));
         assert_eq!(index.in_neighbours(centre), self.in_cells(|cell| apart(cell, centre) == 1));
         assert_eq!(
@@ -281,7 +283,8 @@ fn churn(seed: u64, cell: &str, homes: Vec<Position>, spread: i64) {
         Index::<With<Ship>>::add(game, "ships", IndexSettings::new(64));
     });
     let simulation = start_with(builder, &scenario).unwrap().into_simulation();
-    let (rng, cell) = (Clock::default().random("churn", Id::nth(seed)), cell.parse().unwrap());
+    let rng = Clock::default().random("churn", Id::nth(seed));
+    let cell = cell.parse().unwrap();
     let mut churn = Churn { simulation, rng, cell, homes, spread };
     (0..70).for_each(|_| churn.spawn());
     let mut kept: Option<(Checkpoint, Vec<u8>)> = None;

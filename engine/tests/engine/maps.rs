@@ -74,8 +74,8 @@ fn layer(data: &str) -> String {
 }
 
 fn packed(numbers: &[u32], compression: &str) -> String {
-    let (bytes, level) =
-        (Vec::from_iter(numbers.iter().flat_map(|n| n.to_le_bytes())), flate2::Compression::fast());
+    let bytes = Vec::from_iter(numbers.iter().flat_map(|n| n.to_le_bytes()));
+    let level = flate2::Compression::fast();
     let mut out = Vec::new();
     match compression {
         "zlib" => flate2::write::ZlibEncoder::new(&mut out, level).write_all(&bytes).unwrap(),
@@ -232,7 +232,8 @@ fn every_tile_of_real_tiled_maps_is_in_its_place() {
     let files = Vec::from_iter(files.iter().map(|(name, text)| (&**name, &**text)));
     for (name, text) in files.iter().filter(|(name, _)| name.ends_with(".tmx")) {
         let height = text.split(" height=\"").nth(1).unwrap().split('"').next().unwrap();
-        let (height, placed) = (height.parse::<i64>().unwrap(), placed_tiles(text));
+        let height = height.parse::<i64>().unwrap();
+        let placed = placed_tiles(text);
         // One bit of the tiles' numbers at a time decides between blocked and floor.
         for bit in 0..8 {
             let [floor, blocked] =

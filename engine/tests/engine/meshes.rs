@@ -52,7 +52,8 @@ fn quads_cover_exactly_the_plain_faces_of_a_full_chunk() {
         let pack = |by: [i64; 3]| {
             ChunkCells::pack(&Vec::from_iter(cube(by.map(|by| by * 64), [64; 3]).map(block)))
         };
-        let (own, around) = (pack([0; 3]), Face::ALL.map(|face| pack(face.normal())));
+        let own = pack([0; 3]);
+        let around = Face::ALL.map(|face| pack(face.normal()));
         assert!(
             cube([0; 3], [64; 3])
                 .step_by(11)
@@ -92,7 +93,8 @@ fn a_box_is_six_quads_that_face_outwards_and_a_uniform_chunk_takes_few_bytes() {
 fn a_renderer_that_follows_the_batches_has_the_plain_faces_of_all_that_is_active() {
     for threads in [1, 2] {
         let mut mine = Mine::new(3, threads, "load_radius = 1\nregion_radius = 1");
-        let (mut meshes, mut drawn) = (Meshes::default(), BTreeMap::new());
+        let mut meshes = Meshes::default();
+        let mut drawn = BTreeMap::new();
         for round in 0..24 {
             for _ in 0..round % 4 * 3 {
                 mine.work();
@@ -144,7 +146,8 @@ fn a_renderer_that_follows_the_batches_has_the_plain_faces_of_all_that_is_active
 #[test]
 fn digging_at_63_shows_the_face_at_64_and_digging_inside_remeshes_one_chunk() {
     let mut world = start("ticks = 1\nvoxels.region_radius = 0\nspawn = [{ observer = {} }]");
-    let (simulation, mut meshes) = (world.simulation_mut(), Meshes::default());
+    let simulation = world.simulation_mut();
+    let mut meshes = Meshes::default();
     (0..2).for_each(|_| simulation.step().unwrap());
     meshes.finish(simulation.world());
     let mut dig = |x: i64| {

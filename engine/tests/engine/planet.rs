@@ -25,7 +25,8 @@ fn mean(values: impl Iterator<Item = Fixed>) -> f64 {
 
 #[test]
 fn ranges_follow_meeting_plates_poles_are_cold_and_lee_sides_are_dry() {
-    let (mut windward, mut lee) = (Vec::new(), Vec::new());
+    let mut windward = Vec::new();
+    let mut lee = Vec::new();
     for seed in 1..=3 {
         let simulation = world(seed);
         let at = |x: i64, y: i64| planet(&simulation).climate([x * STEP, y * STEP]);

@@ -116,8 +116,8 @@ fn replaying_twice_and_seeking_give_the_recorded_hashes() {
     let scenario = Scenario::parse("a.toml", SCENARIO.replace("ticks = 6", "ticks = 40")).unwrap();
     let files = Memory::default().with("ferry.csv", "time,x,y\n0,0,0\n30,9,9");
     let builder = || Simulation::builder(farwater::standard);
-    let (mut world, mut settings) =
-        (scenario.start(builder().content(files)).unwrap(), RecorderSettings::default());
+    let mut world = scenario.start(builder().content(files)).unwrap();
+    let mut settings = RecorderSettings::default();
     settings.keyframe_interval = 15;
     let mut recorder =
         Recorder::new(Vec::new(), &scenario, world.simulation_mut(), &settings).unwrap();

@@ -20,8 +20,10 @@ proptest! {
             (*tick, *late, Order::new(*name, value.parse().unwrap()).sent_by(Value::Id(sender)))
         });
         let orders: Vec<_> = orders.collect();
-        let (mut punctual, mut tardy) = (start(BUSY), start(BUSY));
-        let (punctual, tardy) = (punctual.simulation_mut(), tardy.simulation_mut());
+        let mut punctual = start(BUSY);
+        let mut tardy = start(BUSY);
+        let punctual = punctual.simulation_mut();
+        let tardy = tardy.simulation_mut();
         let mut rollback = Rollback::new(60).unwrap();
         for now in 1..=TICKS + 61 {
             for (tick, late, order) in &orders {
@@ -47,7 +49,8 @@ proptest! {
 #[test]
 fn a_command_that_is_too_late_or_too_early_is_refused() {
     let mut world = start("ticks = 1");
-    let (simulation, mut rollback) = (world.simulation_mut(), Rollback::new(3).unwrap());
+    let simulation = world.simulation_mut();
+    let mut rollback = Rollback::new(3).unwrap();
     (0..10).for_each(|_| rollback.step(simulation).unwrap());
     let spawn = Order::new("spawn", Value::Table(Vec::new()));
     for tick in [7, 14] {

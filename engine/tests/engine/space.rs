@@ -41,7 +41,8 @@ proptest! {
         shift in 0..68,
         up in up(),
     ) {
-        let (frame, offset) = (LocalFrame::new(origin).with_up(up), offset >> shift);
+        let frame = LocalFrame::new(origin).with_up(up);
+        let offset = offset >> shift;
         let at = origin + Vector::new(0, raw(offset), 0);
         let back = frame.to_absolute(frame.to_local(at)).unwrap();
         prop_assert_eq!((back.x, back.z), (at.x, at.z));
@@ -83,7 +84,8 @@ fn y_up_puts_north_along_negative_z() {
 
 #[test]
 fn what_is_not_finite_or_in_range_is_refused() {
-    let (frame, grid) = (LocalFrame::default(), CellGrid::new(100).unwrap());
+    let frame = LocalFrame::default();
+    let grid = CellGrid::new(100).unwrap();
     for value in [f32::NAN, f32::INFINITY, f32::MAX] {
         assert!(frame.to_absolute(Vec3::new(0.0, value, 0.0)).is_err());
         assert!(grid.to_position(GridCell { index: [0; 3], offset: Vec3::splat(value) }).is_err());
@@ -98,7 +100,8 @@ fn bulk_transforms_follow_every_kind_of_change() {
         "ticks = 9\nspawn = [{ name = 'near', velocity = [5, 0] }, { name = 'boat', vessel = {} },
         { name = 'far', position = ['-3e28', 1e12], velocity = [0, 0] }]",
     );
-    let (simulation, mut transforms) = (world.simulation_mut(), Transforms::default());
+    let simulation = world.simulation_mut();
+    let mut transforms = Transforms::default();
     let changes = [
         ("steer", "{ vessel = 'boat', heading = 700 }", "3e28", Up::Z),
         ("spawn", "{ position = [1, 2, 3] }", "3e28", Up::Z),

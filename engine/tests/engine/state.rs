@@ -45,7 +45,8 @@ proptest! {
     fn the_running_hash_is_that_of_a_fresh_world_with_the_same_state(
         commands in prop::collection::vec(command(), 1..25),
     ) {
-        let (mut running, mut fresh) = (start(BUSY), start(BUSY));
+        let mut running = start(BUSY);
+        let mut fresh = start(BUSY);
         let hashes = play(&mut running, &commands);
         fresh.simulation_mut().load(&running.simulation().save().unwrap()).unwrap();
         prop_assert_eq!(hashes.last(), Some(&fresh.simulation_mut().hash()));
@@ -57,7 +58,8 @@ proptest! {
         past in prop::collection::vec(command(), 0..12),
         future in prop::collection::vec(command(), 1..12),
     ) {
-        let (mut world, mut other) = (start(BUSY), start(BUSY));
+        let mut world = start(BUSY);
+        let mut other = start(BUSY);
         play(&mut world, &past);
         let checkpoint = world.simulation().checkpoint().unwrap();
         let save = world.simulation().save().unwrap();
@@ -128,7 +130,8 @@ fn new_features_and_fields_leave_old_hashes_and_saves_alone() {
     });
     let mut old = start_with(old, scenario).unwrap();
     let mut new = start_with(new, scenario).unwrap();
-    let (old, new) = (old.simulation_mut(), new.simulation_mut());
+    let old = old.simulation_mut();
+    let new = new.simulation_mut();
     assert_eq!(old.hash(), new.hash());
     new.load(&old.save().unwrap()).unwrap();
     assert_eq!(new.get::<LargerHold>(Id::nth(1)).map(|hold| (hold.salt, hold.fish)), Some((7, 3)));

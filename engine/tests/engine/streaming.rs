@@ -76,7 +76,8 @@ proptest! {
         ));
         let simulation = world.simulation_mut();
         let mut watchers: Vec<Watcher> = radii.iter().map(|(l, m)| ((far, far), *l, l + m)).collect();
-        let (mut model, mut heard) = (Model::default(), BTreeMap::new());
+        let mut model = Model::default();
+        let mut heard = BTreeMap::new();
         for (who, x, y) in jumps {
             if let Some(watcher) = watchers.get_mut(who) {
                 watcher.0 = (far + y, far + x);
@@ -110,7 +111,8 @@ proptest! {
         ],
         size in prop_oneof![Just(512_i128 << 32), 1_i128 << 32..1 << 46, 1_i128 << 48..i128::MAX],
     ) {
-        let (at, size) = (raw(bits), raw(size));
+        let at = raw(bits);
+        let size = raw(size);
         let mut world = start(&format!(
             "ticks = 2\nchunks = {{ size = '{size}', load_radius = 0 }}\n\
              spawn = [{{ position = ['{at}', '{}'], observer = {{}} }}]",

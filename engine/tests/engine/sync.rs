@@ -137,9 +137,10 @@ fn under_random_commands_mirrors_hold_what_a_scan_sees_and_no_rider_is_lost() {
     ];
     let mut kinds = BTreeSet::new();
     for run in 0..150 {
-        let (mut playback, mut explorer) =
-            (script.start(builder()).unwrap(), Explorer::new(&script, &commands, 1, run));
-        let (simulation, mut feed) = (playback.simulation_mut(), Feed::default());
+        let mut playback = script.start(builder()).unwrap();
+        let mut explorer = Explorer::new(&script, &commands, 1, run);
+        let simulation = playback.simulation_mut();
+        let mut feed = Feed::default();
         let actors = |simulation: &Simulation| {
             Vec::from_iter(
                 simulation
@@ -149,12 +150,11 @@ fn under_random_commands_mirrors_hold_what_a_scan_sees_and_no_rider_is_lost() {
                     .filter(|id| simulation.get::<Actor>(*id).is_some()),
             )
         };
-        let (mut links, start) = (
-            Vec::from_iter(actors(simulation).into_iter().map(Link::new)),
-            simulation.checkpoint().unwrap(),
-        );
+        let mut links = Vec::from_iter(actors(simulation).into_iter().map(Link::new));
+        let start = simulation.checkpoint().unwrap();
         for tick in 0..60 {
-            let (before, orders) = (actors(simulation), explorer.orders(simulation));
+            let before = actors(simulation);
+            let orders = explorer.orders(simulation);
             let despawned = orders.iter().filter(|order| order.name == "despawn");
             let despawned =
                 Vec::from_iter(despawned.filter_map(|order| match order.value.get("entity")? {
@@ -183,7 +183,8 @@ fn under_random_commands_mirrors_hold_what_a_scan_sees_and_no_rider_is_lost() {
                         body.fields().unwrap().iter().map(|(key, _)| format!("{kind} {key}")),
                     );
                 }
-                let (seen, viewer) = (assert_is_true(link.1.scene(), simulation), link.0.viewer());
+                let seen = assert_is_true(link.1.scene(), simulation);
+                let viewer = link.0.viewer();
                 if link.1.scene().camera.is_none()
                     && simulation.ids().entity(viewer).is_some()
                     && seen.0.len() < 25
@@ -224,7 +225,8 @@ fn in_a_crowd_the_nearest_are_seen_and_the_lowest_ids_of_equals() {
             crowd("player"),
             crowd("npc")
         ));
-        let (simulation, mut feed) = (world.simulation(), Feed::default());
+        let simulation = world.simulation();
+        let mut feed = Feed::default();
         let bulletin = feed.update(simulation.world());
         for viewer in (1..1500).step_by(150).map(Id::nth) {
             assert_eq!(
@@ -239,8 +241,9 @@ fn in_a_crowd_the_nearest_are_seen_and_the_lowest_ids_of_equals() {
 fn an_index_that_changes_hands_in_one_cycle_is_removed_and_added() {
     let mut world =
         start("ticks = 1\nspawn = [{ actor.kind = 'player' }, { name = 'rat', actor = {} }]");
-    let (simulation, mut feed, mut link) =
-        (world.simulation_mut(), Feed::default(), Link::new(Id::nth(1)));
+    let simulation = world.simulation_mut();
+    let mut feed = Feed::default();
+    let mut link = Link::new(Id::nth(1));
     link.sync(&mut feed, simulation);
     simulation.send(&farwater::sim::Despawn::new(Id::nth(2))).unwrap();
     order(simulation, "spawn", "{ name = 'cat', actor = {} }");
@@ -255,8 +258,9 @@ fn a_short_teleport_between_cycles_is_told_as_one() {
     let mut world = start(
         "ticks = 1\nworld.tick = '200ms'\nspawn = [{ name = 'ada', actor.kind = 'player' }, { name = 'boat', vessel = {} }]",
     );
-    let (simulation, mut feed, mut link) =
-        (world.simulation_mut(), Feed::default(), Link::new(Id::nth(1)));
+    let simulation = world.simulation_mut();
+    let mut feed = Feed::default();
+    let mut link = Link::new(Id::nth(1));
     link.sync(&mut feed, simulation);
     order(simulation, "teleport", "{ entity = 'ada', position = [1, 0] }");
     order(simulation, "teleport", "{ entity = 'boat', position = [1, 0] }");
@@ -273,8 +277,9 @@ fn a_short_teleport_between_cycles_is_told_as_one() {
 #[test]
 fn a_mirror_notices_a_lost_message() {
     let mut world = start("ticks = 1\nspawn = [{ name = 'ada', actor.kind = 'player' }]");
-    let (simulation, mut feed, mut link) =
-        (world.simulation_mut(), Feed::default(), Link::new(Id::nth(1)));
+    let simulation = world.simulation_mut();
+    let mut feed = Feed::default();
+    let mut link = Link::new(Id::nth(1));
     link.sync(&mut feed, simulation);
     order(simulation, "teleport", "{ entity = 'ada', position = [9, 0] }");
     let mut late = Mirror::default();

@@ -10,13 +10,15 @@ use farwater::terrain::{
 use crate::{order, run, start, start_with};
 
 fn assert_chunks_agree_with_queries(world: &World, tile: i128) {
-    let (map, chunks) = (world.resource::<TileMap>(), world.resource::<Chunks>());
+    let map = world.resource::<TileMap>();
+    let chunks = world.resource::<Chunks>();
     assert!(chunks.active() > 0);
     for (at, state) in chunks.iter() {
         let tiles = TerrainView::of(world).unwrap().chunk(at).unwrap();
         assert_eq!(tiles.is_some(), state == LoadState::Active);
         let Some(tiles) = tiles else { continue };
-        let ([x, y], [width, _]) = (tiles.first_tile(), tiles.size());
+        let [x, y] = tiles.first_tile();
+        let [width, _] = tiles.size();
         for (index, found) in tiles.tiles().zip(tiles.elevations()).enumerate() {
             let stride = tiles.detail().stride();
             let [x, y] =
@@ -52,7 +54,8 @@ fn loaded_tiles_are_those_that_a_query_gives_warm_or_cold() {
 fn every_tile_and_biome_occurs_and_tiles_follow_the_elevation() {
     let world = start("ticks = 1\nchunks = {}");
     let map = world.simulation().world().resource::<TileMap>();
-    let (mut tiles, mut biomes) = (Vec::new(), Vec::new());
+    let mut tiles = Vec::new();
+    let mut biomes = Vec::new();
     for place in (0..4000).map(|n| Position::new(n * 331, n * -173, 0)) {
         let expected = match map.elevation_at(place).to_f64() {
             ..-0.3 => Tile::Water,

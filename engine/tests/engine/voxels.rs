@@ -125,7 +125,8 @@ impl Mine {
             .unwrap()
             .into_simulation();
         let clock = simulation.world().resource::<Clock>();
-        let (caves, rng) = (Caves::new(clock.seed()), clock.random("mine", Id::nth(1)));
+        let caves = Caves::new(clock.seed());
+        let rng = clock.random("mine", Id::nth(1));
         Self { simulation, caves, edits: HashMap::new(), rng }
     }
 
@@ -142,10 +143,12 @@ impl Mine {
 
     /// One tick with an edit, and perhaps a jump of the observer.
     pub(crate) fn work(&mut self) {
-        let (at, size) = (self.anywhere(), self.rng.range(1..=50));
+        let at = self.anywhere();
+        let size = self.rng.range(1..=50);
         let stuff = [Stuff::Void, Stuff::Glass, Stuff::Slime, Stuff::Ore(size as u8)]
             [self.rng.below(4) as usize];
-        let (cell, to) = (at.map(|at| at >> 2), at.map(|at| at + self.rng.range(-size..=size)));
+        let cell = at.map(|at| at >> 2);
+        let to = at.map(|at| at + self.rng.range(-size..=size));
         let near = cube(cell.map(|at| at - 14), [29; 3]);
         let cells: Vec<_> = match self.rng.below(3) {
             0 => {
@@ -181,7 +184,8 @@ impl Mine {
 
     /// Does `detour`, and goes back to before it.
     pub(crate) fn undo(&mut self, detour: impl FnOnce(&mut Self)) {
-        let (checkpoint, edits) = (self.simulation.checkpoint().unwrap(), self.edits.clone());
+        let checkpoint = self.simulation.checkpoint().unwrap();
+        let edits = self.edits.clone();
         detour(self);
         self.simulation.restore(&checkpoint).unwrap();
         self.edits = edits;
@@ -234,14 +238,17 @@ fn cells_are_as_generated_and_edited_whatever_was_loaded_first_and_on_any_thread
 
 #[test]
 fn rays_and_surfaces_agree_with_stepping_cell_by_cell() {
-    let (mut mine, mut hits) = (Mine::new(2, 1, ""), 0);
+    let mut mine = Mine::new(2, 1, "");
+    let mut hits = 0;
     (0..40).for_each(|_| mine.work());
     let stops = |stuff: Stuff| matches!(stuff, Stuff::Ore(4..));
     for round in 0..4000 {
         // On a coarse lattice, rays often meet edges and corners exactly.
         let grain = [1, 4, 64][round % 3];
         let [from, to] = [(); 2].map(|()| mine.anywhere().map(|at| at * 3 / 2 / grain * grain));
-        let (mut cell, last, mut face) = (from.map(|at| at >> 2), to.map(|at| at >> 2), None);
+        let mut cell = from.map(|at| at >> 2);
+        let last = to.map(|at| at >> 2);
+        let mut face = None;
         let expected = loop {
             if stops(mine.expected(cell)) {
                 break Some((wrap(cell), face));

@@ -82,7 +82,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::args().nth(1).ok_or("give the name of a recording to write")?;
     let scenario = Scenario::parse("ball.toml", SCENARIO)?;
     let playback = scenario.start(Simulation::builder(farwater::standard))?;
-    let (ticks, mut simulation) = (playback.ticks(), playback.into_simulation());
+    let ticks = playback.ticks();
+    let mut simulation = playback.into_simulation();
     let mut recorder = Recorder::new(
         File::create(&path)?,
         &scenario,
@@ -99,7 +100,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut view =
         View::new(&mut simulation, Camera::following(ball).with_threshold(300).with_up(Up::Y));
 
-    let (mut drawn, mut jitter, mut furthest) = (0.0, 0.0_f32, 0.0_f32);
+    let mut drawn = 0.0;
+    let mut jitter = 0.0_f32;
+    let mut furthest = 0.0_f32;
     for _ in 0..ticks {
         rebases.try_iter().for_each(|offset| physics.rebase(offset));
         let before = physics.translation();

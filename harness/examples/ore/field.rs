@@ -20,7 +20,8 @@ pub(crate) struct Field {
 impl Field {
     pub(crate) fn cell_at(&self, position: Position) -> Cell {
         let units = |position: Position| [position.x, position.y, position.z].map(Fixed::floor);
-        let (at, zero) = (units(position), units(self.zero));
+        let at = units(position);
+        let zero = units(self.zero);
         [0, 1, 2].map(|axis| (at[axis] - zero[axis]).div_euclid(CELL_SIZE))
     }
 }

@@ -9,8 +9,8 @@ use super::*;
 
 /// Sells, and returns all the updates up to the one that says how that went.
 async fn sell_from(boat: Id, seller: &mut Connection) -> String {
-    let (number, mut heard) =
-        (seller.send("sell", &Sell { boat, fish: 4 }).unwrap(), String::new());
+    let number = seller.send("sell", &Sell { boat, fish: 4 }).unwrap();
+    let mut heard = String::new();
     while seller.done() < number {
         let Ok(News::Update(update)) = seller.next().await else { panic!("an update was due") };
         let events = update.messages.iter().filter(|it| matches!(it, Message::Event { .. }));
@@ -21,7 +21,8 @@ async fn sell_from(boat: Id, seller: &mut Connection) -> String {
 
 async fn play(url: String) {
     let open = async |name| Connection::open(&url, Login::named(name).checked()).await.unwrap();
-    let (mut cy, mut di) = (open("cy").await, open("di").await);
+    let mut cy = open("cy").await;
+    let mut di = open("di").await;
     assert!(sell_from(cy.player(), &mut cy).await.contains("\"sold\""));
     let heard = sell_from(cy.player(), &mut di).await;
     assert!(heard.contains("does not belong to") && !heard.contains("\"sold\""), "{heard}");
@@ -36,8 +37,8 @@ async fn play(url: String) {
 
 #[test]
 fn a_hold_is_shown_to_its_owner_alone() {
-    let (folder, mut settings) =
-        (concat!(env!("CARGO_MANIFEST_DIR"), "/examples/trade/scenarios"), Settings::default());
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/trade/scenarios");
+    let mut settings = Settings::default();
     settings.listen.set_port(0);
     settings.speed = 30.0;
     let scenario = Scenario::parse("market.toml", include_str!("scenarios/market.toml")).unwrap();

@@ -219,7 +219,8 @@ impl Checker<'_> {
 
     fn compare(&self, pair: &[(Variation, Host); 2], window: &Window) -> Result<Finding, Error> {
         let starts = pair.map(|(_, host)| move || self.start(host));
-        let (save, mut sides) = (window.save.as_deref(), Vec::new());
+        let save = window.save.as_deref();
+        let mut sides = Vec::new();
         for (&(variation, host), start) in pair.iter().zip(&starts) {
             let setting = self.setting(variation);
             sides.push(match host {
@@ -232,7 +233,8 @@ impl Checker<'_> {
                 },
             });
         }
-        let (variation, outputs) = (pair[1].0, &self.plan.outputs);
+        let variation = pair[1].0;
+        let outputs = &self.plan.outputs;
         for tick in window.ticks.clone() {
             check_running()?;
             let traces = [sides[0].step()?, sides[1].step()?];
@@ -245,7 +247,9 @@ impl Checker<'_> {
                 // The same failure on both sides is for `run` to report.
                 if failures[0].is_some() { break } else { continue }
             }
-            let (culprit, parts, differences) = (None, Vec::new(), Vec::new());
+            let culprit = None;
+            let parts = Vec::new();
+            let differences = Vec::new();
             let mut found =
                 Divergence { tick, culprit, parts, differences, is_unmarked: false, failures };
             if let Some(blame) = blame {

@@ -57,8 +57,8 @@ impl Plan {
         whole: bool,
     ) -> Result<(Self, u64), Error> {
         let mut playback = script.start(factory.builder())?;
-        let (first, outputs) =
-            (playback.simulation().tick(), farwater::tooling::outputs(playback.simulation()));
+        let first = playback.simulation().tick();
+        let outputs = farwater::tooling::outputs(playback.simulation());
         let ticks = script.ticks().saturating_sub(first);
         let entities = playback.simulation().ids().count() as u64;
         let length =

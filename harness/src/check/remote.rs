@@ -93,8 +93,10 @@ fn answer(value: &impl Serialize) -> Result<(), Error> {
 
 /// The child's side.
 pub(crate) fn serve(file: &Path, factory: GameFactory) -> Result<(), Error> {
-    let (script, _quiet) = (source::open(file, factory)?, QuietPanics::new());
-    let (start, mut twin) = (|| script.start(factory.builder()), None);
+    let script = source::open(file, factory)?;
+    let _quiet = QuietPanics::new();
+    let start = || script.start(factory.builder());
+    let mut twin = None;
     for line in std::io::stdin().lines() {
         match (serde_json::from_str(&line.map_err(lost)?).map_err(lost)?, &mut twin) {
             (Request::Start(save, setting), _) => {

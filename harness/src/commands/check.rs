@@ -30,14 +30,16 @@ pub(super) fn check(args: &cli::Check, context: &mut Context) -> Result<Exit, Er
         files = Suite::find(&args.file)?.tests.into_iter().map(|test| test.path).collect();
         files.retain(|path| !has_extension(path, &["snap"]));
     }
-    let (mut exit, mut failed) = (Exit::Success, 0);
+    let mut exit = Exit::Success;
+    let mut failed = 0;
     for file in &files {
         let outcome = check_file(file, args, context.factory, &mut context.console);
         let outcome = outcome.unwrap_or_else(|error| {
             context.console.error(&error, None);
             Exit::of(&error)
         });
-        (exit, failed) = (exit.max(outcome), failed + usize::from(outcome != Exit::Success));
+        exit = exit.max(outcome);
+        failed = failed + usize::from(outcome != Exit::Success);
         crate::interrupt::check_running()?;
     }
     let passed = files.len() - failed;
@@ -76,15 +78,18 @@ fn check_file(
         return Err(Error::input(cause).in_file(file.display()));
     }
     let script = source::open(file, factory)?;
-    let (checks, _quiet) = (chosen(args, &script)?, QuietPanics::new());
+    let checks = chosen(args, &script)?;
+    let _quiet = QuietPanics::new();
     let plan = Plan::new(&script, factory, args.all)?;
-    let (name, sampling) = (file.display().to_string(), plan.sampling());
+    let name = file.display().to_string();
+    let sampling = plan.sampling();
     let heading =
         differences::report(name.clone(), sampling.clone().map(|how| format!("sampled: {how}")));
     console.result(heading, json!({"type": "file", "file": name, "sampling": sampling}));
 
     let checker = Checker { factory, file, script: &script, plan: &plan, seed: args.seed };
-    let (mut failed, has_repeated) = (Vec::new(), checks.contains(&(Check::Repeat, false)));
+    let mut failed = Vec::new();
+    let has_repeated = checks.contains(&(Check::Repeat, false));
     for (check, is_skipped) in checks {
         let finding = match check {
             _ if is_skipped => Finding::Moot("the scenario skips it".to_owned()),
@@ -115,8 +120,9 @@ fn check_file(
             lines.push(advice.to_owned());
             lines.push(format!("Repeat: {}", repeat_command(&name, check, args)));
         }
-        (json["type"], json["file"], json["check"]) =
-            ("check".into(), name.clone().into(), check.name().into());
+        json["type"] = "check".into();
+        json["file"] = name.clone().into();
+        json["check"] = check.name().into();
         console.result(differences::report(format!("{}: {text}", check.name()), lines), json);
         console.flush();
     }
@@ -132,8 +138,8 @@ fn repeat_command(file: &str, check: Check, args: &cli::Check) -> String {
     let file =
         if is_plain { file.to_owned() } else { format!("'{}'", file.replace('\'', r"'\''")) };
     let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
-    let (program, all) =
-        (program.file_stem().unwrap_or_default(), if args.all { " --all" } else { "" });
+    let program = program.file_stem().unwrap_or_default();
+    let all = if args.all { " --all" } else { "" };
     format!("{} check {file} --only {} --seed {}{all}", program.display(), check.name(), args.seed)
 }
 

@@ -24,7 +24,8 @@ pub(super) fn serve_node(
         .node
         .as_ref()
         .ok_or_else(|| Error::input("a server on PostgreSQL needs `--node NAME`"))?;
-    let (database, (scenario, builder)) = (url.parse()?, open(&args.world, context)?);
+    let database = url.parse()?;
+    let (scenario, builder) = open(&args.world, context)?;
     let mut node = Node::start(&database, name, &scenario, &builder, settings(args)?)?;
     args.ticks.into_iter().for_each(|tick| node.stop_after(tick));
     announce(node.address(), node.key(), &mut context.console);

@@ -20,7 +20,8 @@ use crate::{cli, differences as report, interrupt};
 /// The bytes of a file if it is a save.
 fn read_save(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     let read = || {
-        let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+        let mut file = std::fs::File::open(path)?;
+        let mut bytes = Vec::new();
         file.by_ref().take(8).read_to_end(&mut bytes)?;
         if !Simulation::is_save(&bytes) {
             return Ok(None);
@@ -53,7 +54,8 @@ pub(super) fn in_parts(saves: [&[u8]; 2], parts: &[String]) -> Result<Vec<Differ
 }
 
 pub(super) fn diff(args: &cli::Diff, context: &mut Context) -> Result<Exit, Error> {
-    let (paths, _quiet) = ([&*args.a, &*args.b], QuietPanics::new());
+    let paths = [&*args.a, &*args.b];
+    let _quiet = QuietPanics::new();
     let sides = paths.map(|path| format!("in {}", path.display()));
     let sides = [&*sides[0], &*sides[1]];
     let Context { factory, console, .. } = context;
@@ -117,7 +119,8 @@ fn diff_recordings(
         let behind = usize::from(both[1].tick() < both[0].tick());
         skip(&mut both, behind)?.ok_or_else(|| Error::input("the recordings share no tick"))?;
     }
-    let (mut lines, mut json) = (Vec::new(), json!({"type": "diff", "same": false}));
+    let mut lines = Vec::new();
+    let mut json = json!({"type": "diff", "same": false});
     let mut heading = None;
     let parts = loop {
         interrupt::check_running()?;
@@ -134,7 +137,8 @@ fn diff_recordings(
             {
                 heading = Some(format!("the commands differ first, at tick {}", tick + 1));
                 lines.extend([format!("{a} {}", sides[0]), format!("{b} {}", sides[1])]);
-                (json["first"], json["tick"]) = ("commands".into(), (tick + 1).into());
+                json["first"] = "commands".into();
+                json["tick"] = (tick + 1).into();
             }
         }
         if next.iter().any(Option::is_none) {
@@ -152,13 +156,14 @@ fn diff_recordings(
         }
     };
     if let Some(parts) = parts {
-        let (tick, place) =
-            (both[0].tick(), parts.iter().map(|part| format!(", in `{part}`")).collect::<String>());
+        let tick = both[0].tick();
+        let place = parts.iter().map(|part| format!(", in `{part}`")).collect::<String>();
         match heading {
             Some(_) => lines.push(format!("the state differs from tick {tick}{place}")),
             None => {
                 heading = Some(format!("the state differs first, at tick {tick}{place}"));
-                (json["first"], json["tick"]) = ("state".into(), tick.into());
+                json["first"] = "state".into();
+                json["tick"] = tick.into();
             }
         }
         let keyframes = [both[0].keyframes()?, both[1].keyframes()?];

@@ -47,11 +47,14 @@ pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit
         return Err(Error::input("`--only` and `--skip` leave no command to send"));
     }
 
-    let (mut progress, mut runs, mut sent) = (Progress::new(Some(args.runs)).counting("run"), 0, 0);
+    let mut progress = Progress::new(Some(args.runs)).counting("run");
+    let mut runs = 0;
+    let mut sent = 0;
     for run in (args.shard.index - 1..args.runs).step_by(args.shard.count as usize) {
         let mut explorer = Explorer::new(&script, &commands, args.seed, run);
         let (tried, failure) = try_run(&script, &mut explorer, predicate.factory)?;
-        (runs, sent) = (runs + 1, sent + tried.commands().len());
+        runs = runs + 1;
+        sent = sent + tried.commands().len();
         if let Some(failure) = failure {
             console.note(format_args!("run {run} of seed {} failed", args.seed));
             shrink_and_write(predicate, &tried, failure, &output, console)?;
@@ -72,7 +75,8 @@ fn try_run(
     explorer: &mut Explorer,
     factory: GameFactory,
 ) -> Result<(Script, Option<Failure>), Error> {
-    let (mut playback, mut commands) = (script.start(factory.builder())?, Vec::new());
+    let mut playback = script.start(factory.builder())?;
+    let mut commands = Vec::new();
     let mut failure = None;
     while playback.simulation().tick() < script.ticks() && failure.is_none() {
         check_running()?;

@@ -24,7 +24,8 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
             let keyframes = recording.keyframes()?;
             let is_own = recording.build() == crate::build_id::build_id();
             let from = keyframes.last().copied().filter(|_| is_own && args.tick.is_none());
-            let (file, to) = (&*args.file, args.tick);
+            let file = &*args.file;
+            let to = args.tick;
             let mut played =
                 Stretch { file, from, to, rerun: false, is_inspection: true }.play(context)?;
             if played.parted && is_own {
@@ -34,7 +35,8 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
         }
     };
     let mut run = Run::start(context.factory, scenario, &folder)?;
-    let (last, tick) = (run.ticks(), args.tick.unwrap_or(run.ticks()));
+    let last = run.ticks();
+    let tick = args.tick.unwrap_or(run.ticks());
     let first = run.simulation().tick();
     if !(first..=last).contains(&tick) {
         let cause = format!("the scenario has ticks {first} to {last}, not {tick}");
@@ -55,7 +57,8 @@ fn print(
     names: &[String],
     console: &mut Console,
 ) -> Result<Exit, Error> {
-    let (tick, ids) = (simulation.tick(), find(simulation, names)?);
+    let tick = simulation.tick();
+    let ids = find(simulation, names)?;
     console.result(format_args!("tick {tick}"), json!({"type": "tick", "tick": tick}));
     if names.is_empty() {
         let mut parts = simulation.names(Kind::Resource);

@@ -18,7 +18,8 @@ fn text(raw: &str) -> String {
 }
 
 pub(super) fn report(cases: &[Case]) -> String {
-    let (tests, failures) = (cases.len(), cases.iter().filter(|c| c.failure.is_some()).count());
+    let tests = cases.len();
+    let failures = cases.iter().filter(|c| c.failure.is_some()).count();
     let time: f64 = cases.iter().map(|case| case.seconds).sum();
     let totals = format!(r#"tests="{tests}" failures="{failures}" errors="0" time="{time:.3}""#);
     let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");

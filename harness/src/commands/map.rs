@@ -54,7 +54,8 @@ fn choose(asked: Option<Layer>, world: &World) -> Layer {
 }
 
 pub(super) fn map(args: &cli::pictures::Map, context: &mut Context) -> Result<Exit, Error> {
-    let (scene, asked) = (&args.scene, Extent::parse(&args.scene, args.pixels)?);
+    let scene = &args.scene;
+    let asked = Extent::parse(&args.scene, args.pixels)?;
     let (mut run, output) = start(scene, Kind::Picture, context)?;
     let layer = choose(args.layer, run.simulation().world());
     let is_oblique = args.outlines || args.bearing.is_some();
@@ -66,7 +67,8 @@ pub(super) fn map(args: &cli::pictures::Map, context: &mut Context) -> Result<Ex
     let usual_tick = if layer == Layer::Voxels { run.ticks() } else { 0 };
     run_to(&mut run, scene.tick.unwrap_or(usual_tick), scene)?;
     let inputs = run.inputs(&scene.file);
-    let (world, file) = (run.simulation().world(), scene.output.display().to_string());
+    let world = run.simulation().world();
+    let file = scene.output.display().to_string();
     let in_file = |error: Error| error.in_file(scene.file.display());
     if args.grey {
         output.write(&inputs, &Survey::new(world, asked).map_err(in_file)?.grey_heights()?)?;
@@ -100,7 +102,8 @@ pub(super) fn export(args: &cli::pictures::Scene, context: &mut Context) -> Resu
     let loaded = LoadedMeshes::of(run.simulation().world(), asked)
         .map_err(|e| e.in_file(args.file.display()))?;
     output.write(&run.inputs(&args.file), &gltf::write(&loaded)?)?;
-    let (file, origin) = (args.output.display().to_string(), loaded.centre.to_string());
+    let file = args.output.display().to_string();
+    let origin = loaded.centre.to_string();
     let json = json!({"type": "export", "file": file, "quads": loaded.quads(), "origin": origin});
     context
         .console

@@ -141,8 +141,8 @@ pub(super) fn new(
         return Err(Error::input("it is there already, and is not an empty folder")
             .in_file(folder.display()));
     }
-    let (source, mut patches) =
-        (source.as_deref().map_or_else(Source::own, Source::named), String::new());
+    let source = source.as_deref().map_or_else(Source::own, Source::named);
+    let mut patches = String::new();
     for one in CRATES {
         patches.extend(source.place_of(one)?.map(|place| format!("{} = {place}\n", one.0)));
     }

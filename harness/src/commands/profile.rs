@@ -40,7 +40,8 @@ pub(super) fn profile(
         .baseline
         .as_ref()
         .map(|path| read_baseline(path).map_err(|e| e.in_file(path.display())));
-    let (baseline, console) = (baseline.transpose()?, &mut context.console);
+    let baseline = baseline.transpose()?;
+    let console = &mut context.console;
     let mut cursor =
         TickCursor::open(&args.file, &args.stretch, context.factory, &mut context.scenario)?;
     if waits_for_tracy {

@@ -58,7 +58,8 @@ pub(super) struct Played {
 
 impl Stretch<'_> {
     pub(super) fn play(self, context: &mut Context) -> Result<Played, Error> {
-        let (file, Context { factory, console, .. }) = (self.file, context);
+        let file = self.file;
+        let Context { factory, console, .. } = context;
         let mut recording = Input::recording(file)?;
         // Another build's keyframes are used only when asked for, and the tick `to` always runs.
         let is_foreign = note_other_build(&recording, console);
@@ -159,7 +160,8 @@ impl Stretch<'_> {
         console: &mut Console,
     ) -> Result<(), Error> {
         let Played { simulation, reporter, .. } = played;
-        let (last, next) = (simulation.tick(), simulation.tick() + 1);
+        let last = simulation.tick();
+        let next = simulation.tick() + 1;
         let is_unfinished =
             recording.unfinished_tick().is_some() || recording.ending() == Some(&Ending::CutShort);
         match (recording.ending(), self.to.or(self.from.filter(|from| *from > last))) {
@@ -196,8 +198,9 @@ fn states_at_keyframe(
     simulation: &Simulation,
     factory: GameFactory,
 ) -> Result<Option<(u64, [Vec<u8>; 2])>, Error> {
-    let (mut recording, tick, _quiet) =
-        (Input::recording(file)?, simulation.tick(), QuietPanics::new());
+    let mut recording = Input::recording(file)?;
+    let tick = simulation.tick();
+    let _quiet = QuietPanics::new();
     let Some(seen) = recording.keyframes()?.into_iter().find(|keyframe| *keyframe >= tick) else {
         return Ok(None);
     };

@@ -86,7 +86,8 @@ impl Reporter {
         verdict: Option<&Verdict>,
         console: &mut Console,
     ) {
-        let (ticks, seconds) = (simulation.tick(), self.progress.elapsed().as_secs_f64().max(1e-9));
+        let ticks = simulation.tick();
+        let seconds = self.progress.elapsed().as_secs_f64().max(1e-9);
         let rate = (ticks - self.first_tick) as f64 / seconds;
         let speed = rate * simulation.clock().tick_length().as_secs_f64();
         let hash = simulation.hash().to_string();

@@ -52,7 +52,8 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
         }
         Ok(())
     })?;
-    let (first, ticks) = (run.simulation().tick(), args.ticks.unwrap_or(run.ticks()));
+    let first = run.simulation().tick();
+    let ticks = args.ticks.unwrap_or(run.ticks());
     if autosave.is_some() && first > 0 {
         context.console.note(format_args!("the store is at tick {first}"));
     }
@@ -131,7 +132,8 @@ fn start_recording(
     let path = output.path();
     let (file, draft) = Draft::create(path)?;
     let mut settings = RecorderSettings::default();
-    (settings.build, settings.planned_ticks) = (build_id().to_owned(), Some(ticks));
+    settings.build = build_id().to_owned();
+    settings.planned_ticks = Some(ticks);
     let recorder = Recorder::new(file, scenario, simulation, &settings);
     let recorder = recorder.map_err(|error| error.in_file(path.display()))?;
     output.check(&[])?;

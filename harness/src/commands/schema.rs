@@ -34,8 +34,8 @@ pub(super) fn schema(context: &mut Context) -> Exit {
         Keys::from_iter(wanted.map(|(_, name, schema)| ((*name).to_owned(), schema.clone())))
     };
     let one_of = |kinds: &[Kind]| json!({"enum": Vec::from_iter(of(kinds).keys())});
-    let (text, count) =
-        (json!({"type": "string"}), json!({"type": ["integer", "string"], "minimum": 0}));
+    let text = json!({"type": "string"});
+    let count = json!({"type": ["integer", "string"], "minimum": 0});
     let spawn = json!({"$ref": "#/definitions/spawn"});
 
     let mut commands = of(&[Kind::Command]);
@@ -85,8 +85,8 @@ pub(super) fn schema(context: &mut Context) -> Exit {
 /// For the program by its own name, which is the game's.
 pub(super) fn completions(shell: clap_complete::Shell, context: &mut Context) -> Exit {
     let program = std::env::current_exe().unwrap_or_default();
-    let (name, mut script) =
-        (program.file_stem().and_then(|stem| stem.to_str()).unwrap_or("farwater"), Vec::new());
+    let name = program.file_stem().and_then(|stem| stem.to_str()).unwrap_or("farwater");
+    let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
     let script = String::from_utf8_lossy(&script);
     context.console.result(script.trim_end(), json!({"type": "completions", "script": script}));

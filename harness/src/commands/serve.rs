@@ -36,15 +36,17 @@ pub(super) fn read_secret(path: &Path, audience: Option<&str>) -> Result<Secret,
 pub(super) fn settings(args: &network::Serve) -> Result<Settings, Error> {
     let mut settings = Settings::default();
     args.limit.iter().try_for_each(|limit| settings.limits.set(limit))?;
-    (settings.listen, settings.speed) = (args.listen, args.speed);
-    (settings.store, settings.record) =
-        (args.store.clone().filter(|store| database_url(store).is_none()), args.record.clone());
+    settings.listen = args.listen;
+    settings.speed = args.speed;
+    settings.store = args.store.clone().filter(|store| database_url(store).is_none());
+    settings.record = args.record.clone();
     settings.rerun_log = args.rerun_log;
     settings.advertise.clone_from(&args.advertise);
     if let Some(path) = &args.secret {
         settings.secret = Some(read_secret(path, args.audience.as_deref())?);
     }
-    (settings.origins, settings.build) = (args.origin.clone(), build_id().to_owned());
+    settings.origins = args.origin.clone();
+    settings.build = build_id().to_owned();
     let name = args.world.file.file_name().unwrap_or_default().display().to_string();
     settings.page = Some(Arc::new(Live::new(name)));
     Ok(settings)
@@ -59,7 +61,8 @@ pub(super) fn open<'a>(
         let cause = "a recording cannot be served; `extract` makes a scenario of it";
         return Err(Error::input(cause).in_file(world.file.display()));
     };
-    let (scenario, factory) = (context.scenario.insert(scenario).clone(), context.factory);
+    let scenario = context.scenario.insert(scenario).clone();
+    let factory = context.factory;
     Ok((scenario, move || factory.builder().content(Folder::new(&folder))))
 }
 
@@ -91,7 +94,8 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
     if let Some(path) = &args.record {
         Output::claim(path, Kind::Recording, scenario_file)?;
     }
-    let ((scenario, builder), console) = (open(&args.world, context)?, &mut context.console);
+    let (scenario, builder) = open(&args.world, context)?;
+    let console = &mut context.console;
     let mut server = Server::start(&scenario, builder(), settings(args)?)?;
     let first = server.simulation().tick();
     announce(server.address(), server.key(), console);
@@ -99,7 +103,8 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
         console.note(format_args!("the store is at tick {first}"));
     }
 
-    let (reporter, mut times) = (Reporter::new(server.simulation(), None), Histogram::default());
+    let reporter = Reporter::new(server.simulation(), None);
+    let mut times = Histogram::default();
     while args.ticks.is_none_or(|last| server.simulation().tick() < last)
         && !interrupt::is_interrupted()
     {

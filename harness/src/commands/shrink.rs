@@ -94,8 +94,9 @@ pub(super) fn shrink_and_write(
     let played = playback.into_simulation();
     ScenarioFile { script: &script, played, comment }.write(output, predicate.factory)?;
 
-    let (commands, ticks, file) =
-        (script.commands().len(), script.ticks(), output.path().display().to_string());
+    let commands = script.commands().len();
+    let ticks = script.ticks();
+    let file = output.path().display().to_string();
     console.result(
         format_args!("{}\nwrote {file}: {commands} commands, {ticks} ticks", failure.message),
         json!({"type": "shrunk", "file": file, "commands": commands, "ticks": ticks, "failure": failure.message}),

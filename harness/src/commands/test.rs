@@ -24,9 +24,11 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
             return Err(Error::failure(format_args!("no test's name contains {filter:?}")));
         }
     }
-    let (mut cases, mut exit) = (Vec::new(), Exit::Success);
+    let mut cases = Vec::new();
+    let mut exit = Exit::Success;
     for test in &tests {
-        let (name, began) = (&test.name, Instant::now());
+        let name = &test.name;
+        let began = Instant::now();
         let mut outcome = test.run(context.factory);
         if interrupt::is_interrupted() {
             break;

@@ -51,7 +51,8 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
         .unwrap_or(0);
     let last = cursors.iter().filter_map(TickCursor::last).max();
     let mut frame_log = FrameLog::new(&names, first, last, args.max_mb as usize * 1_000_000);
-    let (mut progress, mut failure) = (Progress::new(last).starting_at(first), None);
+    let mut progress = Progress::new(last).starting_at(first);
+    let mut failure = None;
     let mut is_running = vec![true; cursors.len()];
     for tick in first.. {
         for (side, cursor) in cursors.iter_mut().enumerate() {
@@ -95,7 +96,8 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
     let page = frame_log.into_page()?;
     output.write(&inputs(&cursors), page.html.as_bytes())?;
     page.notes.iter().for_each(|note| context.console.note(note));
-    let (file, bytes) = (args.output.display().to_string(), page.html.len());
+    let file = args.output.display().to_string();
+    let bytes = page.html.len();
     let json = json!({"type": "view", "file": file, "bytes": bytes, "frames": page.frames, "notes": page.notes});
     context.console.result(
         format_args!("wrote {file}: {} frames in {:.2} MB", page.frames, bytes as f64 / 1e6),

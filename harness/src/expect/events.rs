@@ -110,7 +110,8 @@ impl EventCheck {
             (_, Some(ticks), _) if *ticks != self.seen_ticks => {
                 let same = ticks.iter().zip(&self.seen_ticks).take_while(|(a, b)| a == b).count();
                 let from = if same < MOST_LISTED { 0 } else { same };
-                let (expected, found) = (list(ticks, from), list(&self.seen_ticks, from));
+                let expected = list(ticks, from);
+                let found = list(&self.seen_ticks, from);
                 let cause = format!("{what}: expected on ticks {expected}, found on {found}");
                 Err(Error::failure(cause).under("ticks"))
             }
@@ -133,7 +134,8 @@ pub(super) fn observe<'a>(
     checks: impl Iterator<Item = &'a mut EventCheck>,
     simulation: &Simulation,
 ) {
-    let (tick, mut read) = (simulation.tick(), BTreeMap::new());
+    let tick = simulation.tick();
+    let mut read = BTreeMap::new();
     for check in checks.filter(|check| check.only_tick.is_none_or(|only| only == tick)) {
         if !read.contains_key(&check.name) {
             read.insert(check.name.clone(), simulation.read_events(&check.name));

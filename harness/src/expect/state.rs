@@ -66,7 +66,8 @@ impl StateCheck {
     }
 
     pub(super) fn check(&self, simulation: &Simulation) -> Result<(), Error> {
-        let (tick, within) = (simulation.tick(), self.within.as_ref());
+        let tick = simulation.tick();
+        let within = self.within.as_ref();
         let compare = |label: &dyn std::fmt::Display,
                        read: &dyn Fn(&str) -> Result<Value, Error>| {
             self.fields.iter().try_for_each(|(key, expected)| {

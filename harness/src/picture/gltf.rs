@@ -53,7 +53,8 @@ impl Buffer {
         let ends = |pick: fn(f32, f32) -> f32| {
             [0, 1, 2].map(|axis| points.iter().map(|at| at[axis]).reduce(pick))
         };
-        let (count, [min, max]) = (points.len(), [f32::min, f32::max].map(ends));
+        let count = points.len();
+        let [min, max] = [f32::min, f32::max].map(ends);
         let position = self.add(
             points.as_flattened().iter().flat_map(|axis| axis.to_le_bytes()),
             VERTICES,
@@ -85,7 +86,9 @@ pub(crate) fn write(loaded: &LoadedMeshes) -> Result<Vec<u8>, Error> {
             format!("an export has at most {MAX_QUADS} quads, and there are {}", loaded.quads());
         return Err(Error::input(cause));
     }
-    let (mut buffer, mut nodes, mut meshes) = (Buffer::default(), Vec::new(), Vec::new());
+    let mut buffer = Buffer::default();
+    let mut nodes = Vec::new();
+    let mut meshes = Vec::new();
     for placed in &loaded.meshes {
         crate::interrupt::check_running()?;
         let parts: (Vec<Quad>, Vec<Quad>) = placed
@@ -98,8 +101,9 @@ pub(crate) fn write(loaded: &LoadedMeshes) -> Result<Vec<u8>, Error> {
         let primitives = Vec::from_iter(
             parts.map(|(material, quads)| buffer.primitive(placed, &quads, material)),
         );
-        let (name, translation, scale) =
-            (placed.piece.to_string(), y_up(placed.corner.to_array()), [placed.step; 3]);
+        let name = placed.piece.to_string();
+        let translation = y_up(placed.corner.to_array());
+        let scale = [placed.step; 3];
         nodes.push(
             json!({"name": name, "mesh": meshes.len(), "translation": translation, "scale": scale}),
         );

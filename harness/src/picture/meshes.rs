@@ -42,7 +42,8 @@ impl LoadedMeshes {
         let grid = world.get_resource::<VoxelGrid>();
         let grid = grid
             .ok_or_else(|| Error::input("there are no voxels without `[voxels]` or `[planet]`"))?;
-        let (batch, cell_size) = (Meshes::default().finish(world), grid.cell_size().to_f32());
+        let batch = Meshes::default().finish(world);
+        let cell_size = grid.cell_size().to_f32();
         let nothing = || {
             Error::input("no voxels that show are loaded there; an observer loads them from tick 2")
         };

@@ -26,7 +26,8 @@ struct Canvas {
 
 /// The direction to something that is at a compass bearing.
 fn towards(bearing: f32, above: f32) -> Vec3A {
-    let ((east, north), (up, out)) = (bearing.to_radians().sin_cos(), above.to_radians().sin_cos());
+    let (east, north) = bearing.to_radians().sin_cos();
+    let (up, out) = above.to_radians().sin_cos();
     Vec3A::new(east * out, north * out, up)
 }
 
@@ -43,7 +44,8 @@ impl Canvas {
         let ends = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
         let (low, high) =
             corners.map(|at| axes * at).fold(ends, |(low, high), at| (low.min(at), high.max(at)));
-        let (extent, margin) = ((high - low).xy(), most as f32 / 50.0);
+        let extent = (high - low).xy();
+        let margin = most as f32 / 50.0;
         let scale = (most as f32 - 2.0 * margin) / extent.max_element();
         let rows = ((extent.y * scale + 2.0 * margin) as usize).next_multiple_of(2);
         let shift = Vec3A::new((most as f32 - extent.x * scale) / 2.0, margin, 0.0);
@@ -80,13 +82,14 @@ impl Canvas {
     }
 
     fn fill(&mut self, [first, second, third, fourth]: [Vec3A; 4], front: (Colour, Face)) {
-        let (across, along) = (second - first, fourth - first);
+        let across = second - first;
+        let along = fourth - first;
         let area = across.xy().perp_dot(along.xy());
         if area >= 0.0 {
             return;
         }
-        let (low, high) =
-            (first.min(second).min(third).min(fourth), first.max(second).max(third).max(fourth));
+        let low = first.min(second).min(third).min(fourth);
+        let high = first.max(second).max(third).max(fourth);
         let pixels = |axis: usize| {
             (low[axis] + 0.49) as usize..((high[axis] + 0.51) as usize).min(self.size[axis])
         };
@@ -95,9 +98,11 @@ impl Canvas {
         for (x, y) in pixels(1).flat_map(|y| pixels(0).map(move |x| (x, y))) {
             let offset = Vec2::new(x as f32, y as f32) + 0.5 - first.xy();
             let (u, v) = (offset.perp_dot(along.xy()) / area, across.xy().perp_dot(offset) / area);
-            let (index, depth) = (y * self.size[0] + x, first.z + u * across.z + v * along.z);
+            let index = y * self.size[0] + x;
+            let depth = first.z + u * across.z + v * along.z;
             if is_inside(u) && is_inside(v) && depth < self.depths[index] {
-                (self.depths[index], self.fronts[index]) = (depth, front);
+                self.depths[index] = depth;
+                self.fronts[index] = front;
             }
         }
     }
@@ -116,8 +121,8 @@ impl Canvas {
             for step in 0..=steps {
                 let mut share = Vec3A::ZERO;
                 share[axis] = step as f32 / steps as f32;
-                (share[(axis + 1) % 3], share[(axis + 2) % 3]) =
-                    ((side & 1) as f32, (side >> 1) as f32);
+                share[(axis + 1) % 3] = (side & 1) as f32;
+                share[(axis + 2) % 3] = (side >> 1) as f32;
                 let point = (placed.corner + share * placed.edge).max(floor);
                 let at = self.view.transform_point3a(point);
                 let is_inside =
@@ -139,14 +144,17 @@ pub(crate) fn draw(
     has_outlines: bool,
 ) -> Result<Drawing, Error> {
     let fineness = if width <= 2048 { 2 } else { 1 };
-    let (most, sun) = (width as usize * fineness, towards(f32::from(bearing) + 70.0, SUN));
+    let most = width as usize * fineness;
+    let sun = towards(f32::from(bearing) + 70.0, SUN);
     let solid =
         Canvas::new(loaded, towards(bearing.into(), EYE), most).draw(loaded, Opacity::Opaque)?;
     let clear = Canvas::blank(solid.size, solid.view).draw(loaded, Opacity::Clear)?;
     let shadows = Canvas::new(loaded, sun, most).draw(loaded, Opacity::Opaque)?;
-    let (unview, pixel) = (solid.view.inverse(), 1.0 / solid.view.matrix3.x_axis.length());
+    let unview = solid.view.inverse();
+    let pixel = 1.0 / solid.view.matrix3.x_axis.length();
     let lit = |canvas: &Canvas, index: usize| {
-        let ((colour, face), depth) = (canvas.fronts[index], canvas.depths[index]);
+        let (colour, face) = canvas.fronts[index];
+        let depth = canvas.depths[index];
         let normal = Vec3A::from_array(face.normal().map(|axis| axis as f32));
         let at = Vec3A::new((index % most) as f32 + 0.5, (index / most) as f32 + 0.5, depth);
         let is_sunlit =

@@ -93,7 +93,8 @@ impl Survey {
     pub(crate) fn new(world: &World, asked: Extent) -> Result<Self, Error> {
         let found = world.get_resource::<VoxelGrid>().and_then(|grid| Some((grid, grid.planet()?)));
         let (grid, planet) = found.ok_or_else(|| Error::input("this layer needs `[planet]`"))?;
-        let (first, [around, depth, height]) = (grid.first(), grid.size());
+        let first = grid.first();
+        let [around, depth, height] = grid.size();
         let rows =
             (f64::from(asked.pixels) * (depth as f64 / around as f64).min(1.0)).ceil() as u32;
         let window = Window {
@@ -114,7 +115,8 @@ impl Survey {
             let [x, y, _] = grid.cell_at(position);
             let climate @ Climate { plate, continental, .. } =
                 planet.climate([x & grain, y & grain]);
-            let (height, mean) = (climate.height.to_f32(), climate.mean_height.to_f32());
+            let height = climate.height.to_f32();
+            let mean = climate.mean_height.to_f32();
             Ok(Sample {
                 plate,
                 continental,
@@ -138,7 +140,8 @@ impl Survey {
 
     /// From the north-west. Slopes are gentler at a coarser scale, and so count for more.
     fn light(&self, index: usize) -> f64 {
-        let (own, [west, north]) = (self.samples[index], self.before(index));
+        let own = self.samples[index];
+        let [west, north] = self.before(index);
         let rise = f64::from(2.0 * own.relief - west.relief - north.relief) / self.cells_per_pixel;
         let gain = (self.cells_per_pixel / 60.0).max(0.3).powf(0.4)
             * if own.height < 0.0 { 0.25 } else { 1.0 };
@@ -189,8 +192,8 @@ impl Survey {
             }
             _ => {
                 let classes = all().map(|(index, it)| {
-                    let (class, depth) =
-                        (usize::from(it.biome), f64::from(it.height) / self.tallness);
+                    let class = usize::from(it.biome);
+                    let depth = f64::from(it.height) / self.tallness;
                     let own = BIOMES[class % BIOMES.len()].1;
                     let colour =
                         if class == 0 { mix(own, on_scale(depth, HEIGHTS), 0.5) } else { own };

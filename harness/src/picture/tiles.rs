@@ -25,7 +25,8 @@ const BIOMES: [(&str, Colour); 4] = [
 ];
 
 pub(crate) fn draw(world: &World, asked: Extent, is_tiles: bool) -> Result<Drawing, Error> {
-    let (terrain, chunks) = (TerrainView::of(world)?, world.resource::<ChunkSettings>());
+    let terrain = TerrainView::of(world)?;
+    let chunks = world.resource::<ChunkSettings>();
     let edge = i128::from(asked.pixels);
     let usual = if is_tiles {
         world.resource::<farwater::terrain::TileMap>().tile_size().mul_ratio(edge, 1)

@@ -34,8 +34,9 @@ impl Histogram {
         let bucket = ((u64::from(dropped) << BITS) + (nanos >> dropped)) as usize;
         self.buckets.resize(self.buckets.len().max(bucket + 1), 0);
         self.buckets[bucket] += 1;
-        (self.count, self.total, self.worst) =
-            (self.count + 1, self.total + time, self.worst.max((time, tick)));
+        self.count = self.count + 1;
+        self.total = self.total + time;
+        self.worst = self.worst.max((time, tick));
     }
 
     pub(crate) fn count(&self) -> u64 {

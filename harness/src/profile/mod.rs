@@ -95,7 +95,8 @@ impl Profiler {
 
     /// Takes in the tick that has just run in `time`.
     pub(crate) fn note(&mut self, simulation: &Simulation, time: Duration) -> Result<(), Error> {
-        let (tick, time_us) = (simulation.tick(), micros(time));
+        let tick = simulation.tick();
+        let time_us = micros(time);
         self.ticks.add(time, tick);
         self.latest.clear();
         self.stopwatch.take(|number, lap| {
@@ -116,7 +117,8 @@ impl Profiler {
         let costs = costs
             .map(|(time, number)| (self.rows[number].0.name.to_string(), micros(*time)))
             .collect();
-        let (mut commands, mut events) = (BTreeMap::new(), BTreeMap::new());
+        let mut commands = BTreeMap::new();
+        let mut events = BTreeMap::new();
         for order in simulation.applied_orders() {
             *commands.entry(order.name.clone()).or_default() += 1;
         }
@@ -139,8 +141,10 @@ impl Profiler {
         };
         let mut rows = Vec::from_iter(self.rows.into_values().map(row));
         rows.sort_by(|a, b| b.figures.total_us.total_cmp(&a.figures.total_us));
-        let (first_tick, stalls) = (self.first_tick, self.stalls[1] - self.stalls[0]);
-        let (tick, slowest) = (self.ticks.over(ticks), self.slowest);
+        let first_tick = self.first_tick;
+        let stalls = self.stalls[1] - self.stalls[0];
+        let tick = self.ticks.over(ticks);
+        let slowest = self.slowest;
         Profile { format: FORMAT, first_tick, ticks, threads, stalls, hash, tick, rows, slowest }
     }
 }

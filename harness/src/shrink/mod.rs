@@ -214,7 +214,8 @@ impl<'a> Shrinker<'a> {
     fn thin_crowd(&mut self, index: usize) -> bool {
         let mut spawns = tables(&self.script, "spawn").to_vec();
         let count = spawns[index].get("count").and_then(|count| count.decode::<u64>().ok());
-        let (mut too_few, mut enough) = (0, count.unwrap_or(1));
+        let mut too_few = 0;
+        let mut enough = count.unwrap_or(1);
         while too_few + 1 < enough {
             let middle = too_few.midpoint(enough);
             let thinned = spawns[index].clone().converted("count", |_| Ok(middle.into()));

@@ -39,7 +39,8 @@ pub(crate) fn compare_with_file(
         atomic_file::write(path, format!("{header}{transcript}").as_bytes())?;
         return Ok(Compared::Written);
     }
-    let (path, diff) = (path.display().to_string(), TextDiff::from_lines(old, transcript));
+    let path = path.display().to_string();
+    let diff = TextDiff::from_lines(old, transcript);
     let diff = diff.unified_diff().context_radius(2).header(&path, "this run").to_string();
     let what = if stored.is_some() { "the snapshot differs" } else { "there is no snapshot yet" };
     Ok(Compared::Differs(format!("{what}; if this is right, run again with `--accept`\n{diff}")))

@@ -49,14 +49,16 @@ struct Omitted {
 
 impl Transcript {
     pub(super) fn new(selection: Selection) -> Self {
-        let (text, before) = (String::new(), BTreeMap::new());
+        let text = String::new();
+        let before = BTreeMap::new();
         let viewers = Viewers::new(&selection.messages);
         Self { selection, text, lines: 0, before, viewers, omitted: Omitted::default() }
     }
 
     /// Adds the tick that has just run.
     pub(super) fn observe(&mut self, simulation: &Simulation) -> Result<(), Error> {
-        let (tick, is_full) = (simulation.tick(), self.lines >= MOST_LINES);
+        let tick = simulation.tick();
+        let is_full = self.lines >= MOST_LINES;
         let mut lines =
             Vec::from_iter(simulation.applied_orders().iter().map(|order| format!("> {order}")));
         for name in simulation.names(Kind::Event) {
@@ -120,7 +122,8 @@ impl Transcript {
                 None => Some(simulation.read_world(name)?),
             };
             let mut add = |key: Option<&str>, value: &Value| {
-                let (trace, key) = (simulation.trace(name, key), key.map(str::to_owned));
+                let trace = simulation.trace(name, key);
+                let key = key.map(str::to_owned);
                 fields.push(Field { part: name, key, value: value.to_string(), trace });
             };
             match value {
@@ -138,13 +141,15 @@ impl Transcript {
 
     /// Ends with the whole state of what was followed, and the hashes, which cover the rest.
     pub(super) fn finish(mut self, simulation: &mut Simulation) -> String {
-        let (text, Omitted { first_tick, lines, events, digest }) = (&mut self.text, &self.omitted);
+        let text = &mut self.text;
+        let Omitted { first_tick, lines, events, digest } = &self.omitted;
         if let Some(first) = first_tick {
             let digest = digest.digest();
             _ = writeln!(text, "from tick {first}, {lines} more lines (digest {digest:016x})");
             events.iter().for_each(|(name, count)| _ = writeln!(text, "  ! {name} x{count}"));
         }
-        let (tick, entities) = (simulation.tick(), simulation.ids().count());
+        let tick = simulation.tick();
+        let entities = simulation.ids().count();
         _ = writeln!(text, "end on tick {tick}, entities: {entities}");
         for (label, fields) in self.before.values() {
             describe(label, None, fields).iter().for_each(|line| _ = writeln!(text, "  {line}"));

@@ -77,15 +77,18 @@ impl ShownEntities {
         tracks: &mut Tracks,
     ) -> Result<(), Error> {
         self.choose(simulation);
-        let (world, mut parts) = (simulation.world(), simulation.names(Kind::Component));
+        let world = simulation.world();
+        let mut parts = simulation.names(Kind::Component);
         parts.retain(|part| !LEFT_OUT.contains(part));
         for &id in &self.shown {
-            let (owner, is_carried) = (id.to_string(), simulation.get::<Parent>(id).is_some());
+            let owner = id.to_string();
+            let is_carried = simulation.get::<Parent>(id).is_some();
             let mut set = |part, text| tracks.set("entity", &owner, part, text);
             set("@name", simulation.ids().label(id));
             set("@look", look(simulation, id)?);
             if let Some(pose) = world.pose_in(id, None) {
-                let (at, east) = (pose.position, pose.rotation.to_dquat() * DVec3::X);
+                let at = pose.position;
+                let east = pose.rotation.to_dquat() * DVec3::X;
                 set("@place", format!("{},{},{}", at.x.to_bits(), at.y.to_bits(), at.z.to_bits()));
                 set("@turn", format!("{:.4}", east.y.atan2(east.x)));
             }

@@ -53,7 +53,9 @@ impl Live {
     }
 
     fn capture(&self, camera: &mut Camera, simulation: &Simulation) -> Result<(), Error> {
-        let (Camera { run, due }, began, tick) = (camera, Instant::now(), simulation.tick());
+        let Camera { run, due } = camera;
+        let began = Instant::now();
+        let tick = simulation.tick();
         run.listen(simulation)?;
         if began < *due {
             return Ok(());
@@ -87,8 +89,8 @@ impl farwater_server::Page for Live {
 
     fn observe(&self, simulation: &Simulation) {
         let is_watched = lock(&self.buffer).asked_at.is_some_and(|at| at.elapsed() < UNWATCHED);
-        let (mut camera, new) =
-            (lock(&self.camera), || Camera { run: Run::default(), due: Instant::now() });
+        let mut camera = lock(&self.camera);
+        let new = || Camera { run: Run::default(), due: Instant::now() };
         if !is_watched || self.capture(camera.get_or_insert_with(new), simulation).is_err() {
             *camera = None;
             lock(&self.buffer).frames.clear();
@@ -100,8 +102,8 @@ impl farwater_server::Page for Live {
         let next =
             buffer.frames.iter().position(|frame| Some(frame.tick) == after).map(|at| at + 1);
         let first = next.or_else(|| buffer.frames.iter().rposition(|frame| frame.is_whole));
-        (buffer.asked_at, buffer.needs_whole) =
-            (Some(Instant::now()), buffer.needs_whole || first.is_none());
+        buffer.asked_at = Some(Instant::now());
+        buffer.needs_whole = buffer.needs_whole || first.is_none();
         let frames = buffer.frames.iter().skip(first.unwrap_or(usize::MAX));
         let frames = Vec::from_iter(frames.map(|frame| frame.json.clone()));
         drop(buffer);

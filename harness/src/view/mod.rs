@@ -157,7 +157,8 @@ impl FrameLog {
 
     /// Drops every other frame, and says whether there was one to drop.
     fn thin(&mut self) -> bool {
-        let (count, last) = (self.frames.len(), self.frames.last().copied());
+        let count = self.frames.len();
+        let last = self.frames.last().copied();
         if count <= 3 {
             return false;
         }

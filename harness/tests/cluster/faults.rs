@@ -60,7 +60,8 @@ fn world(rounds: i64) -> String {
 /// Returns the latest that was acknowledged.
 async fn play(url: String, key: String, player: i64, is_over: Arc<AtomicBool>) -> i64 {
     let login = Login::with_key(format!("p{player}"), key).checked();
-    let (mut connection, mut sent) = (Connection::open(&url, login).await.unwrap(), 0);
+    let mut connection = Connection::open(&url, login).await.unwrap();
+    let mut sent = 0;
     while !is_over.load(SeqCst) || connection.done() < sent as u64 {
         while !is_over.load(SeqCst) && (sent as u64) < connection.done() + 2 {
             sent += 1;
@@ -87,7 +88,8 @@ async fn play(url: String, key: String, player: i64, is_over: Arc<AtomicBool>) -
 
 #[test]
 fn faults_lose_and_double_nothing() {
-    let (rounds, seed) = (setting("FARWATER_FAULT_ROUNDS"), setting("FARWATER_FAULT_SEED"));
+    let rounds = setting("FARWATER_FAULT_ROUNDS");
+    let seed = setting("FARWATER_FAULT_SEED");
     println!("FARWATER_FAULT_SEED={seed} FARWATER_FAULT_ROUNDS={rounds}");
     let mut dice = Clock::default().random("faults", Id::nth(seed as u64));
     let mut primary = Postgres::new();
@@ -100,9 +102,11 @@ fn faults_lose_and_double_nothing() {
     let mut nodes = names.map(|name| here.node(name, FLAGS));
     here.wait_for_owners(3);
 
-    let (is_over, url) = (Arc::new(AtomicBool::new(false)), nodes[0].url.clone());
+    let is_over = Arc::new(AtomicBool::new(false));
+    let url = nodes[0].url.clone();
     let players = Vec::from_iter((0..PLAYERS).map(|player| {
-        let (url, is_over) = (url.clone(), is_over.clone());
+        let url = url.clone();
+        let is_over = is_over.clone();
         let key = nodes[0].key.clone();
         std::thread::spawn(move || block_on(play(url, key, player, is_over)))
     }));
@@ -116,7 +120,8 @@ fn faults_lose_and_double_nothing() {
             here.wait_for_owners(3);
             here.wait_for_ticks(10);
             std::thread::sleep(Duration::from_millis(dice.below(500)));
-            let (victim, began) = (dice.below(3) as usize, Instant::now());
+            let victim = dice.below(3) as usize;
+            let began = Instant::now();
             match fault {
                 Fault::Kill => {
                     nodes[victim].child.kill().unwrap();
@@ -176,8 +181,8 @@ fn faults_lose_and_double_nothing() {
             );
         }
         for swimmer in 1..=SWIMMERS {
-            let (id, x) =
-                (Id::nth(swimmer as u64), start_of(swimmer, rounds) + 6 * areas[0].tick() as i64);
+            let id = Id::nth(swimmer as u64);
+            let x = start_of(swimmer, rounds) + 6 * areas[0].tick() as i64;
             assert_eq!(holders[&id].get(id), Some(&Position::new(x, 5, 0)));
         }
     });

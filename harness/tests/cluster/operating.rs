@@ -129,7 +129,8 @@ fn old_entries_are_pruned_and_the_rest_replays() {
     for ticks in [10, 20, 30] {
         here.run(&format!("{SERVE} a --speed 100 --ticks {ticks} --limit segment_s=1"), 0);
     }
-    let (before, alone) = (here.run("replay DB", 0), here.run("run a.toml --ticks 30", 0));
+    let before = here.run("replay DB", 0);
+    let alone = here.run("run a.toml --ticks 30", 0);
     assert_has(&here.run("cluster prune --store DB --keep-ticks 5", 0), "pruned 20 entries");
     assert_eq!(postgres.sql("SELECT min(tick), count(*) FROM farwater.log"), "21|10");
     let hash = |text: &str| text.lines().find(|line| line.starts_with("hash ")).unwrap().to_owned();

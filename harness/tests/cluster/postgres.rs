@@ -41,8 +41,8 @@ impl Postgres {
     }
 
     fn command(&self, name: &str, arguments: &str) -> Command {
-        let (mut command, owner) =
-            (Command::new(program(name)), self.folder.path().metadata().unwrap());
+        let mut command = Command::new(program(name));
+        let owner = self.folder.path().metadata().unwrap();
         command
             .args(arguments.split(' '))
             .current_dir(&self.folder)
@@ -79,7 +79,8 @@ impl Postgres {
 
     /// Writes a file that only the server can read.
     pub(crate) fn give(&self, name: &str, bytes: &[u8]) {
-        let (path, owner) = (self.folder.path().join(name), self.folder.path().metadata().unwrap());
+        let path = self.folder.path().join(name);
+        let owner = self.folder.path().metadata().unwrap();
         fs::write(&path, bytes)
             .and(fs::set_permissions(&path, fs::Permissions::from_mode(0o600)))
             .unwrap();

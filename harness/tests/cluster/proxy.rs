@@ -52,13 +52,15 @@ impl Proxy {
             return;
         };
         _ = (node.set_nodelay(true), database.set_nodelay(true));
-        let (is_deaf, mut commit) = (AtomicBool::new(false), None);
+        let is_deaf = AtomicBool::new(false);
+        let mut commit = None;
         std::thread::scope(|scope| {
             scope.spawn(|| pump(&database, node, |_| !is_deaf.load(SeqCst)));
             // After a tag and a length, Parse has a statement's name and text, and Bind a portal's name and that.
             pump(node, &database, |bytes| {
                 let mut texts = bytes.get(5..).unwrap_or_default().split(|byte| *byte == 0);
-                let (first, second) = (texts.next(), texts.next().unwrap_or_default());
+                let first = texts.next();
+                let second = texts.next().unwrap_or_default();
                 if bytes[0] == b'P'
                     && String::from_utf8_lossy(second).contains("INSERT INTO farwater.log")
                 {

@@ -30,7 +30,9 @@ async fn sail(url: &str, key: &str) -> (Vec<String>, Vec<String>) {
     let mut ada = Connection::open(url, Login::with_key("ada", key).checked()).await.unwrap();
     let mut script =
         vec![format!("{{ tick = {}, join = {{ player = 'ada', operator = true }} }}", ada.tick())];
-    let (mut urls, mut sent, mut is_buoy_seen) = (vec![ada.url().to_owned()], Vec::new(), false);
+    let mut urls = vec![ada.url().to_owned()];
+    let mut sent = Vec::new();
+    let mut is_buoy_seen = false;
     let is_there = |ada: &Connection| {
         ada.scene().vessels.values().any(|ship| ship.position.x > Fixed::from_int(75))
     };

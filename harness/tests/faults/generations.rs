@@ -135,8 +135,9 @@ fn files(version: usize) -> Folder {
         since(4, "sort", "kind"),
         since(2, ", count = 0", "")
     );
-    let (lamp, note, price) =
-        (since(5, "", ", lamp = true"), since(5, "", ", note = 'n'"), since(2, ", price = 0", ""));
+    let lamp = since(5, "", ", lamp = true");
+    let note = since(5, "", ", note = 'n'");
+    let price = since(2, ", price = 0", "");
     let scenario = format!(
         "ticks = 40
         players.player = {{ {cargo} = {{ {} }}{lamp} }}

@@ -36,7 +36,8 @@ pub(crate) fn a_slow_system_tops_the_profile_with_its_tick() {
     let name = if farwater::profile::HAS_TRACY { "scraping" } else { "count_barnacles" };
     for (file, ticks) in [("a.toml", 30), ("a.rec", 30), ("a.rec --from 16", 15)] {
         let profile = first_json(&folder.run("sluggard", &format!("profile {file} --json"), 0));
-        let (top, slowest) = (&profile["rows"][0], &profile["slowest"][0]);
+        let top = &profile["rows"][0];
+        let slowest = &profile["slowest"][0];
         assert!(top["name"] == name && top["worst_tick"] == 17 && top["calls"] == ticks, "{top}");
         assert!(slowest["tick"] == 17 && slowest["costs"][0][0] == name, "{slowest}");
         assert!(

@@ -75,7 +75,8 @@ fn a_recording_that_names_no_build_is_said_to() {
     let here = folder(&[("a.toml", BOAT)]);
     let scenario = Scenario::parse("a.toml", BOAT).unwrap();
     let playback = scenario.start(Simulation::builder(farwater::standard)).unwrap();
-    let (mut simulation, settings) = (playback.into_simulation(), RecorderSettings::default());
+    let mut simulation = playback.into_simulation();
+    let settings = RecorderSettings::default();
     let file = fs::File::create(here.path().join("unnamed.rec")).unwrap();
     let recorder = Recorder::new(file, &scenario, &mut simulation, &settings).unwrap();
     recorder.finish(&simulation, &Ending::Finished).unwrap();

@@ -33,7 +33,8 @@ impl Place {
         let mut command =
             self.command(&format!("serve sea.toml --speed 20 --listen {address} {arguments}"));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (mut output, mut line) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+        let mut output = BufReader::new(child.stdout.take().unwrap());
+        let mut line = String::new();
         output.read_line(&mut line).unwrap();
         let address = line.trim().strip_prefix("listening on ").map(str::to_owned);
         let address = address.unwrap_or_else(|| {
@@ -141,8 +142,9 @@ fn what_cannot_be_served_is_refused_and_no_file_is_harmed() {
 async fn drop_markers(url: String, secret: Secret, player: i64, count: u64) -> u64 {
     let token = secret.token(&format!("p{player}"), true, Duration::from_hours(1)).unwrap();
     let login = Login::with_token(token).checked();
-    let (mut connection, mut sent, mut reconnects) =
-        (Connection::open(&url, login).await.unwrap(), 0, 0);
+    let mut connection = Connection::open(&url, login).await.unwrap();
+    let mut sent = 0;
+    let mut reconnects = 0;
     while connection.done() < count {
         if sent < count && sent < connection.done() + 2 {
             let marker: Value =
@@ -171,11 +173,12 @@ async fn drop_markers(url: String, secret: Secret, player: i64, count: u64) -> u
 async fn after_kills_every_acknowledged_command_has_been_applied_once() {
     const PLAYERS: i64 = 20;
     const EACH: u64 = 120;
-    let (here, arguments) =
-        (Place::new(), "--store a.db --secret key --limit commit_s=1 --limit messages_per_s=500");
+    let here = Place::new();
+    let arguments = "--store a.db --secret key --limit commit_s=1 --limit messages_per_s=500";
     let secret = Secret::create(here.0.path().join("key")).unwrap();
     let mut server = here.serve("127.0.0.1:0", arguments);
-    let (address, mut players) = (server.address.clone(), tokio::task::JoinSet::new());
+    let address = server.address.clone();
+    let mut players = tokio::task::JoinSet::new();
     (0..PLAYERS).for_each(|player| {
         _ = players.spawn(drop_markers(format!("ws://{address}"), secret.clone(), player, EACH))
     });

@@ -105,7 +105,8 @@ fn a_run_that_quits_on_any_tick_goes_on_as_if_it_had_not() {
 
 #[test]
 fn a_run_that_began_from_a_store_replays_without_it() {
-    let (place, empty) = (Place::new(), Place(TempDir::new().unwrap()));
+    let place = Place::new();
+    let empty = Place(TempDir::new().unwrap());
     place.run("run a.toml --store w.db --ticks 8", 0);
     let hash = place.hash("run a.toml --store w.db --record a.rec");
     assert_eq!(hash, place.hash("run a.toml"));
@@ -132,7 +133,8 @@ fn a_commit_after_a_rollback_undoes_what_the_store_had() {
     let mut store = Store::open(place.path("w.db"), &mut simulation).unwrap();
     edit(&mut simulation, 0, Tile::Dirt);
     store.commit(&mut simulation).unwrap();
-    let (checkpoint, hash) = (simulation.checkpoint().unwrap(), simulation.hash());
+    let checkpoint = simulation.checkpoint().unwrap();
+    let hash = simulation.hash();
     for (x, kind) in [(0, Tile::Stone), (9000, Tile::Stone), (0, Tile::Water), (0, Tile::Stone)] {
         edit(&mut simulation, x, kind);
         store.commit(&mut simulation).unwrap();
@@ -152,7 +154,8 @@ fn restless(game: &mut Game) {
     game.add(farwater::standard).system(
         Phase::Logic,
         |clock: Res<Clock>, props: ById<&Prop>, mut orders: ResMut<Orders>| {
-            let (me, mut rng) = (Id::nth(1), clock.random("whim", Id::nth(1)));
+            let me = Id::nth(1);
+            let mut rng = clock.random("whim", Id::nth(1));
             let mut place = || Position::new(rng.range(-2000..=2000), rng.range(0..=900), 0);
             orders.give(me, SetTile::new(place(), Tile::Stone));
             match (clock.tick() % 4, props.iter().next()) {
@@ -190,10 +193,10 @@ fn a_killed_writer_leaves_a_whole_tick() {
         }
         return;
     }
-    let (place, kills) =
-        (Place::new(), std::env::var("FARWATER_KILLS").map_or(8, |n| n.parse().unwrap()));
-    let (mut undisturbed, mut rng) =
-        (world(place.0.path(), restless), Clock::default().random("kills", Id::default()));
+    let place = Place::new();
+    let kills = std::env::var("FARWATER_KILLS").map_or(8, |n| n.parse().unwrap());
+    let mut undisturbed = world(place.0.path(), restless);
+    let mut rng = Clock::default().random("kills", Id::default());
     let committed =
         || fs::read_to_string(place.path("committed")).map_or(0, |tick| tick.parse().unwrap());
     for kill in 0..kills {
@@ -201,7 +204,8 @@ fn a_killed_writer_leaves_a_whole_tick() {
         victim
             .args(["--exact", "store::a_killed_writer_leaves_a_whole_tick"])
             .env("FARWATER_VICTIM", place.0.path());
-        let (mut victim, before) = (victim.stdout(Stdio::null()).spawn().unwrap(), committed());
+        let mut victim = victim.stdout(Stdio::null()).spawn().unwrap();
+        let before = committed();
         // One kill in four may come while it starts or recovers.
         while kill % 4 != 0 && committed() == before && victim.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_millis(1));
@@ -279,7 +283,8 @@ fn a_damaged_chunk_fails_alone_and_keeps_its_bytes() {
 fn damage_to_any_copy_of_a_key_never_loses_an_edit_silently() {
     let place = Place::new();
     place.run("run a.toml --store w.db --ticks 20", 0);
-    let (whole, key) = (fs::read(place.path("w.db")).unwrap(), b"farwater/tiles/1,0");
+    let whole = fs::read(place.path("w.db")).unwrap();
+    let key = b"farwater/tiles/1,0";
     let copies = Vec::from_iter((0..whole.len()).filter(|at| whole[*at..].starts_with(key)));
     assert!(copies.len() >= 2, "the row and its index each have one");
     for at in copies {
@@ -345,7 +350,8 @@ fn store_2_opens() {
 #[cfg(unix)]
 #[test]
 fn a_link_that_leads_out_of_the_content_is_refused_in_a_replay_too() {
-    let (place, outside) = (Place::new(), Place::new());
+    let place = Place::new();
+    let outside = Place::new();
     std::os::unix::fs::symlink(outside.0.path(), place.path("out")).unwrap();
     std::os::unix::fs::symlink("camp.toml", place.path("in")).unwrap();
     fs::write(place.path("camp.toml"), "assets = ['in', 'out/a.toml']").unwrap();

@@ -22,10 +22,8 @@ fn libraries() -> Vec<String> {
     let messages = String::from_utf8(cargo.output().unwrap().stdout).unwrap();
     let mut arguments = Vec::new();
     for message in messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-        let (name, file) = (
-            message["target"]["name"].as_str().unwrap_or_default(),
-            message["filenames"][0].as_str().unwrap_or_default(),
-        );
+        let name = message["target"]["name"].as_str().unwrap_or_default();
+        let file = message["filenames"][0].as_str().unwrap_or_default();
         if ["farwater", "farwater_harness", "serde"].contains(&name) && file.ends_with(".rlib") {
             arguments.extend([
                 format!("--extern={name}={file}"),
@@ -110,7 +108,8 @@ impl Reader {
                     .map(|line| format!("{}\n", &line[1..])),
             )
         };
-        let (path, old) = (self.folder.join("src/main.rs"), side('+'));
+        let path = self.folder.join("src/main.rs");
+        let old = side('+');
         let source = fs::read_to_string(&path).unwrap();
         assert_eq!(source.matches(&old).count(), 1, "{old}");
         fs::write(path, source.replace(&old, &side('-'))).unwrap();
@@ -119,8 +118,8 @@ impl Reader {
 
 #[test]
 fn the_tutorial_works_as_it_is_written() {
-    let (folder, installed) =
-        (tempfile::tempdir().unwrap(), std::env::var_os("FARWATER_PROGRAM").map(PathBuf::from));
+    let folder = tempfile::tempdir().unwrap();
+    let installed = std::env::var_os("FARWATER_PROGRAM").map(PathBuf::from);
     let libraries = if installed.is_some() { Vec::new() } else { libraries() };
     let mut reader =
         Reader { folder: folder.path().to_owned(), installed, libraries, built: String::new() };

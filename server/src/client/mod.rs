@@ -107,7 +107,9 @@ impl<R: Replica> ConnectionOf<R> {
     /// Connects to `ws://HOST:PORT` or `wss://HOST`, and returns once the player has joined.
     pub async fn open(url: &str, login: Login) -> Result<Self, Closed> {
         let (socket, welcome) = Socket::find(vec![url.to_owned()], login.0.clone()).await?;
-        let (url, outbox, tick) = (url.to_owned(), Outbox::new(&welcome), welcome.tick);
+        let url = url.to_owned();
+        let outbox = Outbox::new(&welcome);
+        let tick = welcome.tick;
         let (mirror, frame, chunks, following, earlier_bytes) = Default::default();
         Ok(Self {
             url,
@@ -145,7 +147,9 @@ impl<R: Replica> ConnectionOf<R> {
         }
         self.outbox.start_over(&welcome);
         self.earlier_bytes = self.received_bytes();
-        (self.socket, self.tick, self.welcome) = (socket, welcome.tick, welcome);
+        self.socket = socket;
+        self.tick = welcome.tick;
+        self.welcome = welcome;
         (self.mirror, self.chunks) = Default::default();
     }
 

@@ -82,9 +82,10 @@ impl<'a> Area<'a> {
         mut log: AreaLog<'a>,
         is_released: &'a AtomicBool,
     ) -> Result<Self, Stop> {
-        let (mut playback, (sender, events)) =
-            (context.scenario.start((context.builder)())?, channel());
-        let (simulation, settings) = (playback.simulation_mut(), &context.settings);
+        let mut playback = context.scenario.start((context.builder)())?;
+        let (sender, events) = channel();
+        let simulation = playback.simulation_mut();
+        let settings = &context.settings;
         let is_saved = log.load(simulation)?;
         // They have been told once.
         simulation.take_notices();

@@ -92,7 +92,8 @@ impl Backend for AreaBackend<'_> {
         scripted.retain(|order| self.link.takes(order, playback.simulation()));
         let mut names = sessions.gather();
         names.extend(scripted.iter().filter_map(joiner));
-        let (known, context) = (self.log.whereabouts(&names)?, self.context);
+        let known = self.log.whereabouts(&names)?;
+        let context = self.context;
         let verdict = |player: &str| match known
             .get(player)
             .map_or((&context.home, true), |(area, is_in)| (area, *is_in))

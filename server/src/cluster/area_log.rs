@@ -84,7 +84,8 @@ impl<'a> AreaLog<'a> {
     }
 
     fn ask_fenced(&mut self, sql: &'static str, more: Parameters) -> Result<Vec<Row>, Stop> {
-        let (AreaLease { area, run_id, epoch }, tick) = (self.area_lease, self.tick);
+        let AreaLease { area, run_id, epoch } = self.area_lease;
+        let tick = self.tick;
         let fence: Parameters = &[area, run_id, epoch, &tick];
         self.ask(sql, &[fence, more].concat())
     }
@@ -95,7 +96,8 @@ impl<'a> AreaLog<'a> {
         const SAVE: &str = "SELECT opening, edition FROM farwater.saves WHERE area = $1 ORDER BY tick DESC LIMIT 1";
         const LOG: &str =
             "SELECT entry FROM farwater.log WHERE area = $1 AND tick > $2 ORDER BY tick LIMIT 64";
-        let (area, fingerprint) = (&self.area_lease.area, self.fingerprint.clone());
+        let area = &self.area_lease.area;
+        let fingerprint = self.fingerprint.clone();
         let save = self.ask(SAVE, &[area])?.pop();
         match &save {
             Some(save) => Journal::load(save.get(0), simulation)?,
@@ -111,8 +113,8 @@ impl<'a> AreaLog<'a> {
         }
         let files =
             self.ask("SELECT path FROM farwater.files WHERE edition = $1", &[&fingerprint])?;
-        (self.tick, self.known_files) =
-            (simulation.tick().cast_signed(), files.iter().map(|row| row.get(0)).collect());
+        self.tick = simulation.tick().cast_signed();
+        self.known_files = files.iter().map(|row| row.get(0)).collect();
         Ok(save.is_some_and(|save| save.get::<_, &str>(1) == fingerprint))
     }
 
@@ -129,8 +131,8 @@ impl<'a> AreaLog<'a> {
         let rows = BTreeMap::<(i32, String), Vec<u8>>::from_iter(
             rows.iter().map(|row| ((row.get(0), row.get(1)), row.get(2))),
         );
-        let (mut incoming, is_ready) =
-            (Incoming::default(), rows.first_key_value().ok_or(Stop::Lost)?.0.0 == 1);
+        let mut incoming = Incoming::default();
+        let is_ready = rows.first_key_value().ok_or(Stop::Lost)?.0.0 == 1;
         for ((kind, source), bytes) in rows {
             match kind {
                 2 => incoming.migrations.push(bytes),

@@ -115,7 +115,8 @@ impl Database {
     /// It connects when it is first used.
     pub(super) fn new(address: &Address) -> Result<Self, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let (address, patience) = (address.clone(), FIRST_PATIENCE);
+        let address = address.clone();
+        let patience = FIRST_PATIENCE;
         let runtime = runtime.map_err(Error::failure)?;
         Ok(Self { address, session: None, least_patience: patience, patience, runtime })
     }
@@ -130,7 +131,9 @@ impl Database {
         &mut self,
         work: impl AsyncFnOnce(&mut Session) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T, Fault> {
-        let (known, address, patience) = (self.session.take(), &self.address, self.patience);
+        let known = self.session.take();
+        let address = &self.address;
+        let patience = self.patience;
         let work = async {
             let mut session =
                 if let Some(known) = known { known } else { connect(address).await? };
@@ -144,7 +147,8 @@ impl Database {
             return Err(Fault { cause: format!("no answer in {patience:?}"), is_passing: true });
         };
         let (answer, session) = outcome?;
-        (self.session, self.patience) = (Some(session), self.least_patience);
+        self.session = Some(session);
+        self.patience = self.least_patience;
         Ok(answer)
     }
 

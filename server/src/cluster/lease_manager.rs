@@ -50,8 +50,8 @@ pub(super) fn enrol(
         SELECT $1, $2, $3, clock_timestamp() + make_interval(secs => $4), false FROM farwater.world WHERE build = $5 AND digest = $6
         ON CONFLICT (name) DO UPDATE SET life = $2, url = $3, lease = excluded.lease, is_draining = false
         WHERE nodes.lease < clock_timestamp() RETURNING 1";
-    let (NodeContext { name, run_id, fingerprint, .. }, lease) =
-        (context, seconds(context.settings.limits.lease_s));
+    let NodeContext { name, run_id, fingerprint, .. } = context;
+    let lease = seconds(context.settings.limits.lease_s);
     let began = Instant::now();
     while database
         .query(
@@ -73,7 +73,8 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
         context: &'e NodeContext<'e>,
         scope: &'s Scope<'s, 'e>,
     ) -> Result<Self, Error> {
-        let (database, workers) = (Database::new(&context.address)?, BTreeMap::new());
+        let database = Database::new(&context.address)?;
+        let workers = BTreeMap::new();
         Ok(Self {
             context,
             scope,
@@ -141,7 +142,9 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
         const RENEW: &str = "
             UPDATE farwater.nodes SET lease = clock_timestamp() + make_interval(secs => $2), is_draining = is_draining OR $3
             WHERE life = $1 RETURNING 1";
-        let (lease, is_stopping, began) = (self.lease(), self.is_stopping(), Instant::now());
+        let lease = self.lease();
+        let is_stopping = self.is_stopping();
+        let began = Instant::now();
         if self.renewed_at.is_some_and(|at| at.elapsed() < lease / RENEWALS_PER_LEASE) {
             return Ok(());
         } else if self
@@ -164,8 +167,8 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
             UPDATE farwater.areas SET owner = $3, epoch = epoch + 1 WHERE name = $1 AND epoch = $2
             AND NOT EXISTS (SELECT FROM farwater.nodes WHERE life = owner AND lease > clock_timestamp()) RETURNING 1";
         self.renew()?;
-        let (membership, NodeContext { run_id, player_router, last_tick, metrics, .. }) =
-            (Membership::read(&mut self.database)?, self.context);
+        let membership = Membership::read(&mut self.database)?;
+        let NodeContext { run_id, player_router, last_tick, metrics, .. } = self.context;
         let is_over = last_tick.is_some_and(|last| {
             membership.assignments.iter().all(|assignment| assignment.tick >= last)
         });
@@ -209,11 +212,10 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
         if self.workers.contains_key(&assignment.area) {
             return;
         }
-        let (context, is_released) = (self.context, Arc::new(AtomicBool::new(false)));
-        let (area_lease, flag) = (
-            AreaLease { area: assignment.area.clone(), run_id: context.run_id, epoch },
-            is_released.clone(),
-        );
+        let context = self.context;
+        let is_released = Arc::new(AtomicBool::new(false));
+        let area_lease = AreaLease { area: assignment.area.clone(), run_id: context.run_id, epoch };
+        let flag = is_released.clone();
         let thread =
             std::thread::Builder::new().name("farwater-area".to_owned()).stack_size(8 << 20);
         match thread.spawn_scoped(self.scope, move || area::run(context, &area_lease, &flag)) {

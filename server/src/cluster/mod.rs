@@ -82,10 +82,8 @@ impl Cluster {
         let scenario = without_end(scenario)?;
         let mut simulation = scenario.start(builder)?.into_simulation();
         Sessions::check_game(&simulation)?;
-        let (fingerprint, stamps) = (
-            BuildFingerprint::of(&scenario, &simulation, build),
-            InitialSplit::compatibility_keys(&simulation)?,
-        );
+        let fingerprint = BuildFingerprint::of(&scenario, &simulation, build);
+        let stamps = InitialSplit::compatibility_keys(&simulation)?;
         if !store.metadata().is_ok_and(|file| file.len() > 0) {
             return Err(Error::input("there is no such store").in_file(store.display()));
         }
@@ -123,7 +121,8 @@ impl Cluster {
         const LOG: &str = "
             DELETE FROM farwater.log WHERE area = $1 AND tick <= $2
             AND tick < (SELECT min(tick) FROM farwater.log WHERE area = $1) + $3 RETURNING 1";
-        let (mut database, mut deleted) = (self.open()?, 0);
+        let mut database = self.open()?;
+        let mut deleted = 0;
         for assignment in Membership::read(&mut database)?.assignments {
             let Some(until) = assignment.tick.checked_sub(keep_ticks) else { continue };
             let Some(save) =

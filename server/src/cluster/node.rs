@@ -89,15 +89,14 @@ impl<'a> Node<'a> {
         let scenario = without_end(scenario)?;
         let simulation = scenario.start(builder())?.into_simulation();
         Sessions::check_game(&simulation)?;
-        let (metrics, (router, pending_clients)) = (Arc::new(Metrics::new(true)), channel());
+        let metrics = Arc::new(Metrics::new(true));
+        let (router, pending_clients) = channel();
         let listener = Listener::open(&settings, metrics.clone(), SessionRouter::Cluster(router))?;
         let url =
             settings.advertise.clone().unwrap_or_else(|| format!("ws://{}", listener.address));
 
-        let (fingerprint, mut connection) = (
-            BuildFingerprint::of(&scenario, &simulation, &settings.build),
-            Database::new(database)?.patient(),
-        );
+        let fingerprint = BuildFingerprint::of(&scenario, &simulation, &settings.build);
+        let mut connection = Database::new(database)?.patient();
         World::create(
             &mut connection,
             &fingerprint,
@@ -105,7 +104,8 @@ impl<'a> Node<'a> {
             &InitialSplit::compatibility_keys(&simulation)?,
             &[],
         )?;
-        let (world, (tell, notices)) = (World::expect(&mut connection)?, channel());
+        let world = World::expect(&mut connection)?;
+        let (tell, notices) = channel();
         fingerprint.check_is(&world.fingerprint)?;
         World::migrate(&mut connection)?;
         if settings.secret.is_none() {

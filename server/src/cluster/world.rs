@@ -33,7 +33,8 @@ pub(super) struct World {
 
 impl BuildFingerprint {
     pub(super) fn of(scenario: &Scenario, simulation: &Simulation, build: &str) -> Self {
-        let (files, mut hasher) = (simulation.world().resource::<Files>(), Sha256::new());
+        let files = simulation.world().resource::<Files>();
+        let mut hasher = Sha256::new();
         let mut add = |bytes: &[u8]| hasher.update(Sha256::digest(bytes));
         [scenario.text()]
             .into_iter()
@@ -160,8 +161,8 @@ impl World {
         if Self::read(database)?.is_some() {
             return Ok(false);
         }
-        let (InitialSplit { areas, home, players }, start) =
-            (InitialSplit::of(simulation)?, simulation.save()?);
+        let InitialSplit { areas, home, players } = InitialSplit::of(simulation)?;
+        let start = simulation.save()?;
         let ((names, places), tick): ((Vec<_>, Vec<_>), _) =
             (players.into_iter().unzip(), simulation.tick().cast_signed());
         database.script(LOCK)?;
@@ -216,8 +217,8 @@ impl World {
             WITH gone AS (DELETE FROM farwater.nodes), freed AS (UPDATE farwater.areas SET owner = NULL)
             UPDATE farwater.world SET build = $1, scenario = $2, digest = $3,
                 home = coalesce((SELECT name FROM farwater.areas WHERE name = $4), home)";
-        let (world, stamps) =
-            (Self::expect(database)?, InitialSplit::compatibility_keys(simulation)?);
+        let world = Self::expect(database)?;
+        let stamps = InitialSplit::compatibility_keys(simulation)?;
         let home = InitialSplit::of(simulation)?.home;
         if let Some(stamp) =
             world.stamps.lines().find(|stamp| !stamps.lines().any(|own| own == *stamp))

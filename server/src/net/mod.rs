@@ -154,7 +154,8 @@ async fn serve(listener: TcpListener, shared: Arc<Shared>) {
 }
 
 async fn accept(listener: TcpListener, shared: &Arc<Shared>) {
-    let (limits, routes) = (&shared.settings.limits, routes::router(shared.clone()));
+    let limits = &shared.settings.limits;
+    let routes = routes::router(shared.clone());
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(seconds(limits.handshake_s));
     http.max_buf_size(MAX_HEADER_BYTES);

@@ -31,7 +31,8 @@ pub(super) fn router(shared: Arc<Shared>) -> Router {
 
 /// A socket serves one request, so that none lies idle and takes a player's place.
 async fn finish(State(shared): State<Arc<Shared>>, mut response: Response) -> Response {
-    let (status, headers) = (response.status(), response.headers_mut());
+    let status = response.status();
+    let headers = response.headers_mut();
     let mut set = |name, value| headers.insert(name, HeaderValue::from_static(value));
     if status != StatusCode::SWITCHING_PROTOCOLS {
         set(header::CONNECTION, "close");

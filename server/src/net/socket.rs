@@ -150,7 +150,8 @@ async fn greet(
     reader: &mut Reader<'_>,
     shared: &Shared,
 ) -> Result<(Arc<Link>, UnboundedReceiver<Queued>), End> {
-    let (limits, time) = (reader.limits, seconds(reader.limits.handshake_s));
+    let limits = reader.limits;
+    let time = seconds(reader.limits.handshake_s);
     let first = tokio::select! {
         first = timeout(time, reader.next()) => first,
         why = shared.until_shut() => return Err(End::Closed(why)),
@@ -166,7 +167,8 @@ async fn greet(
 }
 
 pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
-    let (limits, (mut sink, stream)) = (&shared.settings.limits, socket.split());
+    let limits = &shared.settings.limits;
+    let (mut sink, stream) = socket.split();
     let rate = f64::from(limits.messages_per_s);
     let heartbeat = &Heartbeat::default();
     let rate_limit = TokenBucket::new(rate, 2.0 * rate);
@@ -202,7 +204,8 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     };
     let deadline = Instant::now() + FAREWELL;
     let End::Closed(closed) = end else { return drop(timeout_at(deadline, sink.close()).await) };
-    let (code, name) = (closed.code, closed.code.name());
+    let code = closed.code;
+    let name = closed.code.name();
     shared.metrics.closed.with_label_values(&[&name]).inc();
     last_words.extend(encoding.write(&Reply::Closed(closed)));
     let is_unruly = matches!(code, Code::Flood | Code::TooLarge | Code::Malformed);

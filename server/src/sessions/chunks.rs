@@ -76,8 +76,10 @@ impl Chunks {
     fn refresh(&mut self, key: ChunkKey, world: &World) {
         let Some(held) = self.held.get_mut(&key).filter(|held| held.is_stale) else { return };
         let now = || key.recipe(world).unwrap_or_else(|error| Box::new(|| Err(error)));
-        let (old, new) = (std::mem::replace(&mut held.as_sent, now()), now());
-        let (holders, editing) = (held.holders.clone(), self.editing.clone());
+        let old = std::mem::replace(&mut held.as_sent, now());
+        let new = now();
+        let holders = held.holders.clone();
+        let editing = self.editing.clone();
         held.is_stale = false;
         editing.fetch_add(1, Relaxed);
         self.later(move || {
@@ -131,7 +133,8 @@ impl Chunks {
         client: &mut ClientState,
         world: &World,
     ) -> Result<(), Error> {
-        let (link, most) = (client.link.clone(), client.link.limits.chunks);
+        let link = client.link.clone();
+        let most = client.link.limits.chunks;
         if link.making.load(Relaxed) >= MAX_MAKING {
             return Err(Error::input(format_args!(
                 "a client waits for at most {MAX_MAKING} chunks"

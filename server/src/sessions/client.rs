@@ -60,14 +60,16 @@ impl ClientState {
 
     pub(super) fn tell(&mut self, world: &World, bulletin: &Bulletin, refusals: &Refusals) {
         let Some(view) = self.view.as_mut().filter(|_| !self.link.is_closed()) else { return };
-        let (player, clock) = (view.viewer(), world.resource::<Clock>());
+        let player = view.viewer();
+        let clock = world.resource::<Clock>();
         let entity = world.resource::<Ids>().entity(player);
         let Some(session) = entity.and_then(|entity| world.get::<Session>(entity)) else {
             return self
                 .link
                 .close(Closed::new(Code::Removed, "this player has been taken out of the game"));
         };
-        let (tick, done) = (clock.tick(), session.last_acked());
+        let tick = clock.tick();
+        let done = session.last_acked();
         if !std::mem::replace(&mut self.is_welcomed, true) {
             self.link.send(&Reply::Welcome(Welcome {
                 player,

@@ -175,7 +175,9 @@ impl Sessions {
     ) -> Result<(), Error> {
         self.end_expired_rights(simulation)?;
         self.drop_confirmed_refusals();
-        let (mut received, mut joining, now) = (Received::default(), Vec::new(), Instant::now());
+        let mut received = Received::default();
+        let mut joining = Vec::new();
+        let now = Instant::now();
         self.slots
             .values_mut()
             .flat_map(|slot| &mut slot.client)
@@ -290,7 +292,8 @@ impl Sessions {
     }
 
     fn submit_command(&mut self, command: Command, link: Arc<Link>, simulation: &mut Simulation) {
-        let (Command { number, name, value }, index) = (command, simulation.pending_orders().len());
+        let Command { number, name, value } = command;
+        let index = simulation.pending_orders().len();
         // By name, so that it is refused if the entity has gone by its turn.
         let sender = Value::Text(Session::entity_name(&link.identity.player));
         self.metrics.commands.inc();
@@ -332,7 +335,8 @@ impl Sessions {
             .filter(|_| refusal.is_none())
         {
             Some((player, session)) => {
-                (slot.player, slot.taken) = (Some(player), session.last_acked());
+                slot.player = Some(player);
+                slot.taken = session.last_acked();
                 slot.client.iter_mut().for_each(|client| client.join(player));
                 // A player who has started anew numbers their commands from 1 again.
                 let unused = (Bound::Excluded(session.last_acked()), Bound::Unbounded);

@@ -23,7 +23,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Value, Closed> {
 }
 
 fn convert(raw: &RawValue, depth: usize) -> Result<Value, Closed> {
-    let (text, inner) = (raw.get(), |raw| convert(raw, depth + 1));
+    let text = raw.get();
+    let inner = |raw| convert(raw, depth + 1);
     let bytes = text.as_bytes();
     Ok(match bytes.first() {
         _ if depth > MAX_DEPTH => return Err(too_deep()),

@@ -112,8 +112,9 @@ async fn a_handshake_that_never_ends_is_cut_off() {
         SEA,
         |settings| settings.limits.handshake_s = 1,
         |server| {
-            let (mut silent, mut half, mut no_hello) =
-                (server.socket(), server.socket(), server.raw());
+            let mut silent = server.socket();
+            let mut half = server.socket();
+            let mut no_hello = server.raw();
             half.write_all(b"GET / HTTP/1.1\r\nHost: loc").unwrap();
             assert_eq!(no_hello.why_closed(), "slow: no hello came in 1s");
             silent.read_to_end(&mut Vec::new()).and(half.read_to_end(&mut Vec::new())).unwrap();
@@ -178,8 +179,8 @@ async fn sockets_past_the_limit_are_turned_away() {
 #[tokio::test]
 async fn a_player_commands_only_what_is_theirs() {
     let server = serve(SEA, |_| {});
-    let (mut ada, mut boss) =
-        (server.join(Login::named("ada")).await, server.join(server.operator("boss")).await);
+    let mut ada = server.join(Login::named("ada")).await;
+    let mut boss = server.join(server.operator("boss")).await;
     let teleport = "{ entity = '@ada/vessel', position = [9, 9] }";
     let cases = [
         ("walk", "{ actor = '@boss', to = [1, 1] }", "does not belong to"),
@@ -229,8 +230,8 @@ async fn far_chunks_and_too_many_are_refused() {
 #[tokio::test]
 async fn one_player_too_many_is_told_that_the_server_is_full() {
     let server = serve(&format!("players.most = 2\n{SEA}"), |_| {});
-    let (ada, _bob) =
-        (server.join(Login::named("ada")).await, server.join(Login::named("bob")).await);
+    let ada = server.join(Login::named("ada")).await;
+    let _bob = server.join(Login::named("bob")).await;
     let closed = Connection::open(&server.url(), Login::named("cy")).await.err().unwrap();
     assert_eq!((closed.code, &*closed.reason), (Code::Full, "the server is full"));
     server.join(server.operator("boss")).await.close().await;

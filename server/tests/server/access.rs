@@ -143,8 +143,8 @@ async fn only_a_good_token_lets_a_player_in_and_none_is_written_down() {
     let folder = tempfile::tempdir().unwrap();
     let server = serve(SEA, |settings| {
         settings.secret = Some(secret());
-        (settings.record, settings.store) =
-            (Some(folder.path().join("a.rec")), Some(folder.path().join("a.db")));
+        settings.record = Some(folder.path().join("a.rec"));
+        settings.store = Some(folder.path().join("a.db"));
     });
     let good = secret().token("ada", false, HOUR).unwrap();
     let cases = [
@@ -176,8 +176,8 @@ async fn only_a_good_token_lets_a_player_in_and_none_is_written_down() {
     // A recording is compressed, so its commands are read back.
     let file = std::fs::File::open(folder.path().join("a.rec")).unwrap();
     let mut replay = farwater::replay::Replay::open(std::io::BufReader::new(file)).unwrap();
-    let (mut simulation, mut written) =
-        (replay.start(Simulation::builder(farwater::standard)).unwrap(), String::new());
+    let mut simulation = replay.start(Simulation::builder(farwater::standard)).unwrap();
+    let mut written = String::new();
     while replay.step(&mut simulation).unwrap() {
         written += &format!("{:?}", simulation.applied_orders());
     }

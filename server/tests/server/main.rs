@@ -43,11 +43,13 @@ fn serve(scenario: &str, change: impl FnOnce(&mut Settings)) -> Running {
 fn serve_game(game: fn(&mut Game), scenario: &str, change: impl FnOnce(&mut Settings)) -> Running {
     let mut settings = Settings::default();
     settings.listen.set_port(0);
-    (settings.speed, settings.limits.messages_per_s) = (30.0, 200);
+    settings.speed = 30.0;
+    settings.limits.messages_per_s = 200;
     change(&mut settings);
     let scenario = Scenario::parse("test.toml", scenario).unwrap();
     let mut server = Server::start(&scenario, Simulation::builder(game), settings).unwrap();
-    let (address, stop) = (server.address(), Arc::new(AtomicBool::new(false)));
+    let address = server.address();
+    let stop = Arc::new(AtomicBool::new(false));
     let key = server.key().unwrap_or_default().to_owned();
     let stopped = stop.clone();
     let thread = std::thread::spawn(move || {

@@ -31,7 +31,8 @@ fn each_segment_of_a_run_with_bots_replays_alone() {
         let server = serve(SEA, |settings| {
             settings.record = Some(folder.path().join("a.rec"));
             settings.store = has_store.then(|| folder.path().join("a.db"));
-            (settings.limits.segment_s, settings.limits.commit_s) = (12, 1);
+            settings.limits.segment_s = 12;
+            settings.limits.commit_s = 1;
         });
         // The second lot come back from where the first were put away.
         for _ in 0..2 {
@@ -88,7 +89,8 @@ async fn a_chunk_comes_with_its_edits_and_goes_out_of_range() {
     let voxels = "voxels = { load_radius = 1, unload_radius = 2 }";
     let server = serve(&format!("{voxels}\n{SEA}"), |_| {});
     let mut ada = server.join(server.operator("ada")).await;
-    let (tiles, cells) = (ChunkKey::Tiles(ChunkCoord::new(1, 0)), ChunkKey::Voxels([0, 0, 0]));
+    let tiles = ChunkKey::Tiles(ChunkCoord::new(1, 0));
+    let cells = ChunkKey::Voxels([0, 0, 0]);
     order(&mut ada, "set_tile", "{ position = [34, 1], kind = 'dirt' }").await;
     let kind = |it: &Connection, key, index| Some(it.chunk(key)?.cells().nth(index)?.0);
     [tiles, cells].into_iter().for_each(|key| ada.ask_for(key));
@@ -164,8 +166,8 @@ fn a_command_that_is_repeated_on_another_connection_is_applied_once() {
 async fn a_player_who_is_cut_off_lingers_and_one_who_says_goodbye_does_not() {
     let server = serve_game(counting, "", |settings| settings.limits.linger_s = 3);
     let mut watcher = server.join(Login::named("watcher")).await;
-    let (cut, polite) =
-        (server.join(Login::named("cut")).await, server.join(Login::named("polite")).await);
+    let cut = server.join(Login::named("cut")).await;
+    let polite = server.join(Login::named("polite")).await;
     let ids = [cut.player(), polite.player()];
     let seen = |it: &Connection| ids.map(|id| it.transform_of(id).is_some());
     until(&mut watcher, |_, it| (seen(it) == [true, true]).then_some(())).await;
@@ -188,7 +190,8 @@ async fn a_command_that_fails_a_tick_is_not_in_the_store_nor_sent_again() {
     let folder = tempfile::tempdir().unwrap();
     let server =
         serve_game(counting, "", |settings| settings.store = Some(folder.path().join("a.db")));
-    let (address, mut ada) = (server.address, server.join(Login::named("ada")).await);
+    let address = server.address;
+    let mut ada = server.join(Login::named("ada")).await;
     order(&mut ada, "knock", "{ fatal = false }").await;
     ada.send("knock", &Knock { fatal: true }).unwrap();
     let closed = loop {
@@ -200,7 +203,8 @@ async fn a_command_that_fails_a_tick_is_not_in_the_store_nor_sent_again() {
     assert_has(server.stop().err().unwrap().message(), "a secret of the game");
 
     let server = serve_game(counting, "", |settings| {
-        (settings.listen, settings.store) = (address, Some(folder.path().join("a.db")));
+        settings.listen = address;
+        settings.store = Some(folder.path().join("a.db"));
     });
     ada.reconnect().await.unwrap();
     assert_eq!(update(&mut ada).await.refused, [(2, "given up, as the server failed".to_owned())]);
@@ -210,13 +214,14 @@ async fn a_command_that_fails_a_tick_is_not_in_the_store_nor_sent_again() {
 
 #[test]
 fn a_player_of_the_scenario_outlasts_a_restart() {
-    let (folder, scenario) =
-        (tempfile::tempdir().unwrap(), "at = [{ tick = 1, join.player = 'extra' }]");
+    let folder = tempfile::tempdir().unwrap();
+    let scenario = "at = [{ tick = 1, join.player = 'extra' }]";
     for _ in 0..2 {
         let server = serve(scenario, |settings| {
             (settings.store, settings.limits.linger_s) = (Some(folder.path().join("a.db")), 1)
         });
-        let (first, mut watcher) = (server.metric("tick"), server.raw_as("watcher"));
+        let first = server.metric("tick");
+        let mut watcher = server.raw_as("watcher");
         while watcher.until("update")["tick"].as_f64() < Some(first + 60.0) {}
         assert!(server.stop().unwrap().find("@extra").is_some());
     }

@@ -32,7 +32,8 @@ impl Running {
 
     /// The whole answer to a GET.
     pub(crate) fn get(&self, path: &str, headers: &[&str]) -> String {
-        let (mut socket, mut answer) = (self.socket(), String::new());
+        let mut socket = self.socket();
+        let mut answer = String::new();
         let host = format!("Host: {}", self.address);
         let host = headers.iter().all(|it| !it.starts_with("Host")).then_some(host.as_str());
         let lines = String::from_iter(host.iter().chain(headers).map(|line| format!("{line}\r\n")));

@@ -28,7 +28,8 @@ fn digest(path: &Path) -> Result<String, Box<dyn Error>> {
             }
         }
     }
-    let (simulation, mut transforms) = (playback.simulation_mut(), Transforms::default());
+    let simulation = playback.simulation_mut();
+    let mut transforms = Transforms::default();
     transforms.update(simulation.world(), LocalFrame::default());
     let mut transforms: Vec<_> = transforms.iter().collect();
     transforms.sort_by_key(|(id, _)| *id);

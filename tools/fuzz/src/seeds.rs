@@ -73,7 +73,8 @@ fn files(folders: &[&str], extensions: &[&str]) -> Vec<Vec<u8>> {
 /// The recording of `WORLD`, and a save of each tick.
 fn run() -> (Vec<u8>, Vec<Vec<u8>>) {
     let scenario = Scenario::parse("a.toml", WORLD).unwrap();
-    let (mut playback, mut saves) = (scenario.start(crate::builder()).unwrap(), Vec::new());
+    let mut playback = scenario.start(crate::builder()).unwrap();
+    let mut saves = Vec::new();
     let mut recorder =
         Recorder::new(Vec::new(), &scenario, playback.simulation_mut(), &Default::default())
             .unwrap();

@@ -27,6 +27,7 @@ pub(crate) fn to_bytes(value: &Value) -> Vec<u8> {
     writer.bytes
 }
 
+/// Builds the bytes of a file or a blob, in the encoding of `docs/formats.md`.
 #[derive(Default)]
 pub struct Writer {
     /// What has been written so far.
@@ -93,6 +94,7 @@ impl Writer {
     }
 }
 
+/// Reads what a [`Writer`] has written. Bytes that are damaged give an error, and never a panic.
 pub struct Reader<'a> {
     rest: &'a [u8],
     /// Of each value.
@@ -101,6 +103,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// A reader at the start of `bytes`.
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, most_items: MAX_ITEMS, items_left: 0 }
     }
@@ -110,6 +113,7 @@ impl<'a> Reader<'a> {
         Self { rest: bytes, most_items: bytes.len().max(MAX_ITEMS), items_left: 0 }
     }
 
+    /// How many bytes have not been read.
     pub fn remaining(&self) -> usize {
         self.rest.len()
     }
@@ -124,6 +128,7 @@ impl<'a> Reader<'a> {
         Ok(bytes)
     }
 
+    /// The next number. It fails on one that is too large for a `T`.
     pub fn number<T: TryFrom<u128>>(&mut self) -> Result<T, Error> {
         let mut number = 0_u128;
         for shift in (0..128).step_by(7) {

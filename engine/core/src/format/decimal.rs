@@ -140,7 +140,8 @@ impl<'a> Decimal<'a> {
 
     /// Whether both have the same sign and exactly the same value.
     pub(super) fn is_same(&self, other: &Self) -> bool {
-        let ((ours, our_power), (theirs, their_power)) = (self.trimmed(), other.trimmed());
+        let (ours, our_power) = self.trimmed();
+        let (theirs, their_power) = other.trimmed();
         let is_zero = |digit: &u8| *digit == 0;
         (self.negative, our_power) == (other.negative, their_power)
             && ours.skip_while(is_zero).eq(theirs.skip_while(is_zero))
@@ -196,7 +197,8 @@ pub(super) fn format_scaled(bits: I256, fraction_bits: u32, scale: u32) -> Strin
     }
     while !can_stop(rest, slack) {
         let digit = ((rest * 10) >> (fraction_bits + 1)) as u8;
-        (rest, slack) = ((rest * 10) & (one - 1), slack * 10);
+        rest = (rest * 10) & (one - 1);
+        slack = slack * 10;
         // A 9 never rounds up: the digit before it would have.
         text.push(char::from(b'0' + digit + u8::from(rounds_up(rest, slack))));
     }

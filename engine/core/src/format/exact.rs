@@ -210,7 +210,8 @@ scalar!(Distance, |n| decimal::format(n.to_bits().as_i256(), 32), n.to_bits().in
 
 /// Writes a number with the formatter's width and sign. A precision, as in `{:.2}`, rounds the text.
 fn pad(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
-    let (positive, size) = (!text.starts_with('-'), text.trim_start_matches('-'));
+    let positive = !text.starts_with('-');
+    let size = text.trim_start_matches('-');
     let Some(places) = f.precision() else {
         return f.pad_integral(positive, "", size);
     };

@@ -46,7 +46,8 @@ fn parse(text: &str) -> Result<Period, &'static str> {
     let times = |(a, b): (u128, u128), (c, d): (u128, u128)| {
         a.checked_mul(c).zip(b.checked_mul(d)).ok_or(OUT_OF_RANGE)
     };
-    let (top, bottom) = (ratio(top)?, ratio(bottom)?);
+    let top = ratio(top)?;
+    let bottom = ratio(bottom)?;
     let count = times(top, (bottom.1, bottom.0))?;
     let (numerator, denominator) = match UNITS.iter().find(|(name, ..)| *name == unit) {
         Some(&(_, seconds, parts)) => times(count, (seconds, parts))?,
@@ -70,7 +71,8 @@ fn exactly(numerator: u128, denominator: u128, places: u32, unit: &str) -> Optio
     let scale = 10u128.pow(places);
     let scaled = numerator * scale;
     scaled.is_multiple_of(denominator).then(|| {
-        let (digits, width) = (scaled / denominator, places as usize);
+        let digits = scaled / denominator;
+        let width = places as usize;
         let number = format!("{}.{:0width$}", digits / scale, digits % scale);
         format!("{}{unit}", number.trim_end_matches('0').trim_end_matches('.'))
     })
@@ -78,10 +80,12 @@ fn exactly(numerator: u128, denominator: u128, places: u32, unit: &str) -> Optio
 
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (top, bottom) = (u128::from(self.numerator()), u128::from(self.denominator()));
+        let top = u128::from(self.numerator());
+        let bottom = u128::from(self.denominator());
         // The longest unit that it fills. Minutes and longer ones are used only when whole.
         let length = UNITS.iter().find_map(|&(unit, seconds, parts)| {
-            let (top, bottom) = (top * parts, bottom * seconds);
+            let top = top * parts;
+            let bottom = bottom * seconds;
             exactly(top, bottom, if seconds > 1 { 0 } else { 6 }, unit).filter(|_| top >= bottom)
         });
         let whole_millis = (top * 1000).is_multiple_of(bottom);

@@ -245,7 +245,8 @@ fn describe(read: fn(SchemaProbe), path: &[usize], looks: &mut usize) -> Option<
             (0..).zip(names).map(|(at, name)| ((*name).to_owned(), json!(below(at)))).collect(),
         ),
         Found::Variants(names) => {
-            let (mut bare, mut with_data) = (Vec::new(), Map::new());
+            let mut bare = Vec::new();
+            let mut with_data = Map::new();
             for (at, name) in names.iter().enumerate() {
                 match below(at) {
                     Some(data) => _ = with_data.insert((*name).to_owned(), data),

@@ -63,7 +63,8 @@ fn convert(source: &str, value: &Spanned<DeValue<'_>>, depth: usize) -> Result<V
     Ok(match value.get_ref() {
         DeValue::String(text) => text.as_ref().into(),
         DeValue::Integer(number) => {
-            let (digits, radix) = (number.as_str(), number.radix());
+            let digits = number.as_str();
+            let radix = number.radix();
             i128::from_str_radix(digits, radix).map(Value::Int).or_else(|_| {
                 let unsigned = u128::from_str_radix(digits, radix);
                 decimal(unsigned.map_or_else(|_| number.to_string(), |n| n.to_string()))
@@ -115,14 +116,16 @@ pub(crate) fn locate(error: Error, file: &str, text: &str) -> Error {
     }
     let offset = DeTable::parse(text).ok().and_then(|table| {
         let root = DeValue::Table(table.into_inner());
-        let (mut value, mut offset) = (&root, None);
+        let mut value = &root;
+        let mut offset = None;
         for step in error.path() {
             let found = match step {
                 PathStep::Key(key) => value.get(key.as_str()),
                 PathStep::Index(index) => value.get(*index),
             };
             let Some(found) = found else { break };
-            (value, offset) = (found.get_ref(), Some(found.span().start));
+            value = found.get_ref();
+            offset = Some(found.span().start);
         }
         offset
     });

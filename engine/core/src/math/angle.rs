@@ -78,7 +78,8 @@ fn octant_atan(rise: u128, run: u128) -> u64 {
         mul(tangent - mul(tangent, series(&ARCTANGENT, tangent), 64), TWO_OVER_PI, 66)
     };
     let excess = 64u32.saturating_sub(run.leading_zeros());
-    let (rise, run) = (rise >> excess, run >> excess);
+    let rise = rise >> excess;
+    let run = run >> excess;
     // Past tan 22.5° ≈ 29/70 the series is slow, so measure back from the diagonal.
     if rise * 70 > run * 29 {
         EIGHTH - small_atan(run - rise, run + rise)
@@ -160,7 +161,8 @@ impl Angle {
 
     /// The direction of the point (`x`, `y`), anticlockwise from east. Zero for (0, 0).
     pub fn atan2(y: Fixed, x: Fixed) -> Self {
-        let (rise, run) = (y.to_bits().unsigned_abs(), x.to_bits().unsigned_abs());
+        let rise = y.to_bits().unsigned_abs();
+        let run = x.to_bits().unsigned_abs();
         let acute = match (rise, run) {
             (0, _) => Self::ZERO,
             _ if rise <= run => Self(octant_atan(rise, run)),

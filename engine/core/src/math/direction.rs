@@ -69,7 +69,8 @@ fn exact<const N: usize>(sizes: [u128; N], target: u128) -> [u128; N] {
 
 /// The high and low halves of a 512-bit product.
 fn widening_mul(a: U256, b: U256) -> (U256, U256) {
-    let ((a_high, a_low), (b_high, b_low)) = (a.into_words(), b.into_words());
+    let (a_high, a_low) = a.into_words();
+    let (b_high, b_low) = b.into_words();
     let low = U256::new(a_low) * b_low;
     let first = U256::new(a_high) * b_low + *low.high();
     let second = U256::new(a_low) * b_high + *first.low();

@@ -23,7 +23,8 @@ impl Period {
             return None;
         }
         let common = super::gcd(numerator, denominator);
-        let (numerator, denominator) = (numerator / common, denominator / common);
+        let numerator = numerator / common;
+        let denominator = denominator / common;
         if (numerator | denominator) >> 64 != 0 {
             return None;
         }

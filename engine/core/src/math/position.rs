@@ -90,7 +90,8 @@ impl Position {
 
 #[inline]
 fn between(from: Fixed, to: Fixed, numerator: u128, denominator: u128) -> Fixed {
-    let (from, to) = (from.to_bits(), to.to_bits());
+    let from = from.to_bits();
+    let to = to.to_bits();
     let part = round::mul_div_unsigned(from.abs_diff(to), numerator, denominator)
         .expect("a part is no longer than the whole");
     // The result lies between the ends, so it does not wrap.

@@ -87,9 +87,16 @@ impl Rotation {
     /// length, and a quarter turn about x, y or z is exact.
     pub fn rotate(self, vector: Vector) -> Option<Vector> {
         let [x, y, z, w] = self.0;
-        let (xx, yy, zz, ww) = (product(x, x), product(y, y), product(z, z), product(w, w));
-        let (xy, xz, yz) = (product(x, y), product(x, z), product(y, z));
-        let (wx, wy, wz) = (product(w, x), product(w, y), product(w, z));
+        let xx = product(x, x);
+        let yy = product(y, y);
+        let zz = product(z, z);
+        let ww = product(w, w);
+        let xy = product(x, y);
+        let xz = product(x, z);
+        let yz = product(y, z);
+        let wx = product(w, x);
+        let wy = product(w, y);
+        let wz = product(w, z);
         // Each entry is too large by the squared length. That is so near one that subtracting the
         // excess divides by it.
         let excess = excess(self.0);
@@ -139,7 +146,8 @@ impl Mul for Rotation {
 
     #[inline]
     fn mul(self, first: Self) -> Self {
-        let ([ax, ay, az, aw], [bx, by, bz, bw]) = (self.0, first.0);
+        let [ax, ay, az, aw] = self.0;
+        let [bx, by, bz, bw] = first.0;
         let parts = [
             product(aw, bx) + product(ax, bw) + product(ay, bz) - product(az, by),
             product(aw, by) - product(ax, bz) + product(ay, bw) + product(az, bx),

@@ -37,7 +37,8 @@ pub(super) fn shift_right_wide(value: I256, bits: u32) -> I256 {
 /// A value below 2^126 as a float. The built-in 128-bit cast is a slow library call.
 #[inline]
 fn estimate(value: u128) -> f64 {
-    let (high, low) = ((value >> 63) as i64, value as i64 & i64::MAX);
+    let high = (value >> 63) as i64;
+    let low = value as i64 & i64::MAX;
     high as f64 * (1u64 << 63) as f64 + low as f64
 }
 
@@ -45,7 +46,8 @@ fn estimate(value: u128) -> f64 {
 #[inline]
 pub(super) fn divide(dividend: u128, divisor: u128) -> u128 {
     if dividend >> 125 == 0 && divisor >> 63 == 0 {
-        let (dividend, divisor) = (dividend + divisor / 2, divisor as i64);
+        let dividend = dividend + divisor / 2;
+        let divisor = divisor as i64;
         let guess = estimate(dividend) / divisor as f64;
         // Four roundings of 2^-53 each leave a quotient below 2^50 within one of the truth.
         if guess < (1u64 << 50) as f64 {

@@ -58,8 +58,8 @@ impl Velocity {
     /// The offset covered in `period`, rounded once, or `None` on overflow.
     #[inline]
     pub fn over(self, period: Period) -> Option<Vector> {
-        let (numerator, divisor) =
-            (period.numerator().into(), i128::from(period.denominator()) << 32);
+        let numerator = period.numerator().into();
+        let divisor = i128::from(period.denominator()) << 32;
         let [x, y, z] = self.0;
         Some(Vector::from_bits([
             round::mul_div(x, numerator, divisor)?,

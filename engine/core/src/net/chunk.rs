@@ -132,7 +132,8 @@ impl Chunk {
             elevations[run].fill(elevation);
         }
         elevations.truncate(self.elevations.len());
-        (self.kinds, self.elevations) = (runs(&kinds), elevations);
+        self.kinds = runs(&kinds);
+        self.elevations = elevations;
         Ok(())
     }
 }

@@ -80,7 +80,8 @@ impl EventQueue {
     }
 
     pub(super) fn publish(&mut self, tables: &Tables) {
-        let (waiting, mut by_subject) = (std::mem::take(&mut self.waiting), HashMap::default());
+        let waiting = std::mem::take(&mut self.waiting);
+        let mut by_subject = HashMap::default();
         *self = Self { heard: self.heard, ..Self::default() };
         for (number, (audience, message)) in (0..).zip(waiting) {
             self.published.push(message);

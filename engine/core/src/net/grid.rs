@@ -97,7 +97,8 @@ impl VisibilityGrid {
     /// Empties it, for searches of a [checked](super::check_view_limit) `range` along each axis and for
     /// groups numbered below `groups`. Without `has_height`, z plays no part.
     pub fn reset(&mut self, range: Fixed, has_height: bool, groups: usize) {
-        (self.range, self.has_height) = (range.to_bits() as i64, has_height);
+        self.range = range.to_bits() as i64;
+        self.has_height = has_height;
         // A query then looks at no more than five cells along each axis.
         self.cell_bits = self.range.max(1).ilog2().max(8);
         self.blocks.clear();
@@ -219,7 +220,8 @@ impl VisibilityGrid {
         if self.blocks.is_empty() {
             return;
         }
-        let (eye, mut crowd) = (self.steps(&eye), 0);
+        let eye = self.steps(&eye);
+        let mut crowd = 0;
         self.each_row(space, layer, &eye, 0, |entries| crowd = entries.len());
         // In a crowd, a circle that is likely to hold enough saves looking at the rest.
         let sixteenths = (100 * most / crowd.max(1)).isqrt() as i64 + 1;
@@ -265,7 +267,8 @@ impl VisibilityGrid {
                 eye[2].saturating_add(up),
             ])
         };
-        let (low, high) = (corner(-i128::from(radius)), corner(radius.into()));
+        let low = corner(-i128::from(radius));
+        let high = corner(radius.into());
         // The cells from `first` to the end of its block, or of the box.
         let run =
             |first: i128, axis: usize| (BLOCK - (first & (BLOCK - 1))).min(high[axis] - first + 1);

@@ -113,25 +113,29 @@ impl<T: Seen> Table<T> {
             Some(noted) => *noted = index,
             None => self.noted.push(index),
         }
-        (self.present, row.present) = (self.present + 1, self.now);
+        self.present = self.present + 1;
+        row.present = self.now;
         if row.teleports == teleports && row.thing == thing {
             return;
         }
         let history = &mut self.histories[index as usize];
-        (history.changed, history.step) = (self.now, None);
+        history.changed = self.now;
+        history.step = None;
         match row.thing.change_to(&thing) {
             Change::Replace => history.added = self.now,
             Change::Step(step) if row.teleports == teleports => history.step = Some(step),
             Change::Step(_) | Change::Jump => {}
         }
-        (row.thing, row.teleports) = (thing, teleports);
+        row.thing = thing;
+        row.teleports = teleports;
     }
 
     /// In place of `note`, for a thing without a location that is known not to have changed.
     #[inline]
     pub fn keep(&mut self, index: u32) {
         if let Some(row) = &mut self.rows[index as usize] {
-            (self.present, row.present) = (self.present + 1, self.now);
+            self.present = self.present + 1;
+            row.present = self.now;
         }
     }
 
@@ -214,8 +218,8 @@ impl<T: Seen> Table<T> {
                 changes.removed.push(*gone);
                 before = &before[1..];
             }
-            let (history, was_seen) =
-                (&self.histories[index as usize], before.first() == Some(&index));
+            let history = &self.histories[index as usize];
+            let was_seen = before.first() == Some(&index);
             before = &before[usize::from(was_seen)..];
             if !was_seen || history.added > told {
                 changes.removed.extend(was_seen.then_some(index));

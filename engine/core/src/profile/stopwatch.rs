@@ -93,7 +93,8 @@ impl Drop for Stopwatch {
 
 impl Lap {
     fn reset(&mut self) {
-        (self.calls, self.time) = (0, Duration::ZERO);
+        self.calls = 0;
+        self.time = Duration::ZERO;
     }
 }
 
@@ -134,7 +135,8 @@ impl Drop for Timer {
         let whole = self.began.elapsed();
         let own = whole.saturating_sub(INNER.replace(self.outer + whole));
         if let Some(lap) = laps().as_mut().and_then(|laps| laps.all.get_mut(self.number)) {
-            (lap.calls, lap.time) = (lap.calls + 1, lap.time + own);
+            lap.calls = lap.calls + 1;
+            lap.time = lap.time + own;
         }
     }
 }

@@ -20,7 +20,9 @@ pub(super) fn apply(root: &mut Value, assignment: &str) -> Result<Vec<PathStep>,
         if written.starts_with(['[', '{', '"', '\'']) { Err(error) } else { Ok(written.into()) }
     })?;
 
-    let (mut place, mut steps, mut is_new) = (root, Vec::new(), false);
+    let mut place = root;
+    let mut steps = Vec::new();
+    let mut is_new = false;
     for key in keys {
         let was_new = is_new;
         let step;

@@ -54,7 +54,8 @@ fn keep_area(In(sent): In<Sent<KeepArea>>, world: &mut World) -> Result<(), Refu
     }
     let mut shard = Shard::of(world.resource(), &sent.area)?;
     shard.zero = world.resource::<PlayerSettings>().zero;
-    let (map, is_home) = (shard.map(), home_of(&shard, world) == shard.own);
+    let map = shard.map();
+    let is_home = home_of(&shard, world) == shard.own;
     let mut foreign = Vec::new();
     roots(world, |id, position| {
         foreign.extend((map.owner_of(position) != shard.own).then_some(id))

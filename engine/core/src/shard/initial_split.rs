@@ -36,9 +36,11 @@ impl InitialSplit {
         }
         let areas = world.resource::<Areas>();
         let shard = areas.iter().next().map(|first| Shard::of(areas, &first.name));
-        let (shard, whole) = (shard.transpose()?.unwrap_or_default(), || WHOLE.to_owned());
+        let shard = shard.transpose()?.unwrap_or_default();
+        let whole = || WHOLE.to_owned();
         let name = |area: usize| shard.areas.get(area).map_or_else(whole, |it| it.name.to_string());
-        let (map, home) = (shard.map(), name(home_of(&shard, world)));
+        let map = shard.map();
+        let home = name(home_of(&shard, world));
         let present = simulation.ids().all_named().into_iter().filter_map(|id| {
             let player = Session::player_of(simulation.ids().name(id)?)?.to_owned();
             let place = Family::ancestors(world, id).last().and_then(|root| get(world, root));
@@ -55,7 +57,8 @@ impl InitialSplit {
 
     /// What cannot change once a world has been shared out, a line for each.
     pub fn compatibility_keys(simulation: &Simulation) -> Result<String, Error> {
-        let (clock, areas) = (simulation.clock(), simulation.world().resource::<Areas>());
+        let clock = simulation.clock();
+        let areas = simulation.world().resource::<Areas>();
         let mut lines = vec![
             format!("seed is {}", Value::of(&clock.seed())?),
             format!("tick length is {}", clock.tick_length()),
@@ -65,7 +68,8 @@ impl InitialSplit {
         let CompatibilityKeys(generators) = simulation.world().resource();
         lines.extend(generators.iter().map(|(what, value)| format!("{what} is {value}")));
         for Area { name, position, size, priority, .. } in areas.iter() {
-            let (position, size) = (Value::of(position)?, Value::of(size)?);
+            let position = Value::of(position)?;
+            let size = Value::of(size)?;
             lines
                 .push(format!("area {name} is {size} around {position}, with priority {priority}"));
         }

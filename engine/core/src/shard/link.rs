@@ -58,7 +58,8 @@ impl ShardLink {
         if world.resource::<Shard>().areas.is_empty() {
             return simulation.send(&KeepArea { area: own.name.to_string() });
         }
-        let (known, mut echoes) = (&world.resource::<EncodedCopies>().0, Vec::new());
+        let known = &world.resource::<EncodedCopies>().0;
+        let mut echoes = Vec::new();
         for bytes in incoming.edits {
             for edit in binary::Reader::whole(&bytes).value()?.items()? {
                 let [name, value] = edit.items()? else {
@@ -109,7 +110,8 @@ impl ShardLink {
         if let Some(order) = first.filter(|order| matches!(&*order.name, "keep_area" | "migrate"))
             && let Some(reason) = simulation.refusal(0)
         {
-            let (tick, name) = (simulation.tick(), &order.name);
+            let tick = simulation.tick();
+            let name = &order.name;
             return Err(Error::failure(format_args!(
                 "tick {tick}: `{name}` was refused: {reason}"
             )));

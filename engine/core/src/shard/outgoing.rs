@@ -49,11 +49,13 @@ fn belongings(world: &World) -> BTreeMap<Id, Vec<Id>> {
 
 impl Outgoing {
     pub(super) fn of(world: &World) -> Result<Self, Error> {
-        let (shard, mut outgoing) = (world.resource::<Shard>(), Self::default());
+        let shard = world.resource::<Shard>();
+        let mut outgoing = Self::default();
         if shard.own_area().is_none() {
             return Ok(outgoing);
         }
-        let (own, map) = (shard.own, shard.map());
+        let own = shard.own;
+        let map = shard.map();
         let (mut leavers, mut shown) = (BTreeMap::new(), BTreeMap::<usize, BTreeSet<Id>>::new());
         roots(world, |id, position| {
             let owner = if map.holds(own, position) { own } else { map.owner_of(position) };

@@ -15,7 +15,8 @@ impl Bounds {
     pub(crate) const ALL: Self = Self { low: [-i128::MAX; 3], high: [i128::MAX; 3] };
 
     pub(crate) fn around(centre: Position, size: Vector) -> Self {
-        let (centre, size) = (centre.to_bits(), (Position::ZERO + size).to_bits());
+        let centre = centre.to_bits();
+        let size = (Position::ZERO + size).to_bits();
         let low = [0, 1, 2].map(|a| centre[a].saturating_sub(size[a] / 2).max(-i128::MAX));
         Self { low, high: [0, 1, 2].map(|a| centre[a].saturating_add(size[a] - size[a] / 2)) }
     }
@@ -51,7 +52,8 @@ impl Bounds {
 
     /// Whether `position` is within half of `overlap` of both boxes.
     pub(crate) fn is_in_border(boxes: [Self; 2], overlap: Fixed, position: Position) -> bool {
-        let (half, point) = (Self::half_of(overlap), Self::between(position, position));
+        let half = Self::half_of(overlap);
+        let point = Self::between(position, position);
         boxes.iter().all(|one| one.grown(half).touches(&point))
             && boxes.iter().all(|one| one.distance_to(position) <= Square::of(half))
     }
@@ -78,7 +80,8 @@ impl Bounds {
         // Along each axis the line is within the box for a stretch of the way: two numerators over
         // a length. It meets the box unless it leaves one stretch before it enters another.
         let stretches = [0, 1, 2].map(|a| {
-            let (start, length) = (from.to_bits()[a], path.high[a] - path.low[a]);
+            let start = from.to_bits()[a];
+            let length = path.high[a] - path.low[a];
             let faces = [self.low[a].max(path.low[a]), self.high[a].min(path.high[a])];
             let [one, other] = faces.map(|face| (face - start).abs());
             if length == 0 { [0, 1, 1] } else { [one.min(other), one.max(other), length] }

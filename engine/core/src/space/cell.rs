@@ -35,7 +35,8 @@ impl CellGrid {
     pub fn to_cell(&self, position: Position) -> GridCell {
         let edge = self.edge.to_bits();
         let axis = |at: Fixed| {
-            let (below, rest) = (at.to_bits().div_euclid(edge), at.to_bits().rem_euclid(edge));
+            let below = at.to_bits().div_euclid(edge);
+            let rest = at.to_bits().rem_euclid(edge);
             let (index, offset) =
                 if rest >= edge - rest { (below + 1, rest - edge) } else { (below, rest) };
             (index, Fixed::from_bits_unchecked(offset).to_f32())

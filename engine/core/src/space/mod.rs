@@ -17,6 +17,7 @@ mod jump;
 mod motion;
 mod origin;
 mod position_frames;
+mod root_position;
 mod scatter;
 mod shift;
 mod sleep;
@@ -27,7 +28,6 @@ pub(crate) use bounds::Bounds;
 pub(crate) use boxes::Boxes;
 pub use cell::{CellGrid, GridCell};
 pub use components::Driven;
-pub(crate) use components::RootPosition;
 pub(crate) use drivers::Drivers;
 pub(crate) use entity_blob::bytes_of;
 pub use entity_blob::{pack_entities, unpack_entities};
@@ -47,6 +47,7 @@ pub use motion::{ReachedEdge, Teleport};
 pub use origin::{Origin, Rebase, Rebased, ResetOrigin, on_rebase};
 pub use position_frames::MeasuredIn;
 pub(crate) use position_frames::PositionFrames;
+pub(crate) use root_position::RootPosition;
 pub(crate) use shift::ShiftHooks;
 pub(crate) use sleep::find_moved_sleeper;
 pub use sleep::{Asleep, Stationary};
@@ -75,4 +76,14 @@ fn register(game: &mut Game) {
     game.command_frame(|teleport: &Teleport, world| {
         world.find_component::<Parent>(teleport.entity).map(|parent| parent.0)
     });
+}
+
+impl<F: IndexFilter> Index<F> {
+    /// Gives `game` this index. A scenario's section `name` can give it other settings.
+    ///
+    /// `Index::<()>::add(game, "space", settings)` makes the main one exist without a section.
+    pub fn add(game: &mut Game, name: &'static str, settings: IndexSettings) {
+        game.add(feature);
+        Self::add_to_space(game, name, settings);
+    }
 }

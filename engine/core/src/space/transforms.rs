@@ -85,7 +85,8 @@ impl Transforms {
     pub fn update(&mut self, world: &World, frame: LocalFrame) {
         let _zone = profile::zone(profile::Work::Engine, "transforms");
         if self.query.as_ref().is_none_or(|(known, _)| *known != world.id()) {
-            (self.query, self.filled) = (world.try_query().map(|query| (world.id(), query)), None);
+            self.query = world.try_query().map(|query| (world.id(), query));
+            self.filled = None;
         }
         let (Some((_, query)), Some(layout), Some(workers)) = (
             &mut self.query,
@@ -94,7 +95,9 @@ impl Transforms {
         ) else {
             return;
         };
-        let (layout, up, carrier) = (layout.version(), frame.up(), frame.carrier());
+        let layout = layout.version();
+        let up = frame.up();
+        let carrier = frame.carrier();
         let now = world.read_change_tick();
         // A write later in this change tick must still count as new.
         let before = Tick::new(now.get().wrapping_sub(1));
@@ -125,7 +128,8 @@ impl Transforms {
             let chosen = self.chosen.as_ref().map(|chosen| chosen.rows(world, entities));
             let span = start..start + chosen.map_or(entities.len(), <[_]>::len);
             start = span.end;
-            let (ids, out) = (&self.ids[span.clone()], &mut self.translations[span.clone()]);
+            let ids = &self.ids[span.clone()];
+            let out = &mut self.translations[span.clone()];
             let turns = &mut self.rotations[span];
             if parents.is_some() || spins.is_some() || is_space || carrier.is_some() {
                 for ((&id, translation), rotation) in ids.iter().zip(out).zip(turns) {

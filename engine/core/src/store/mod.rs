@@ -136,7 +136,8 @@ impl Store {
     /// [`flush`](Self::flush).
     /// Call it after every tick or none, and commit after a restore.
     pub fn log(&mut self, simulation: &Simulation) -> Result<(), Error> {
-        let (tick, orders) = (simulation.tick(), simulation.applied_orders());
+        let tick = simulation.tick();
+        let orders = simulation.applied_orders();
         if tick != self.tick + 1 {
             let cause = format!("the log is at tick {}, so it cannot take tick {tick}", self.tick);
             return Err(Error::input(cause));
@@ -212,7 +213,8 @@ impl Store {
             notes: &self.unflushed_notes,
         };
         self.database.commit(simulation, &commit)?;
-        (self.latest, self.tick) = (generation, simulation.tick());
+        self.latest = generation;
+        self.tick = simulation.tick();
         self.unflushed.clear();
         self.unflushed_notes.clear();
         let archive = self.archive(blobs.sum());

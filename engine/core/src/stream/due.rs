@@ -30,7 +30,8 @@ impl<T: Send + 'static> DueJobs<T> {
 
     /// The results that `tick` needs, and how many jobs had to be waited for.
     pub fn finish(&mut self, tick: u64) -> (Vec<T>, u64) {
-        let (mut results, mut stalls) = (Vec::new(), 0);
+        let mut results = Vec::new();
+        let mut stalls = 0;
         while let Some((_, job)) = self.0.pop_front_if(|(due, _)| *due <= tick) {
             stalls += u64::from(job.is_late());
             results.push(job.finish());

@@ -45,14 +45,17 @@ fn legal_steps<K: Ord + Clone + Serialize + Send + Sync>(
 ) -> impl Fn(&World) -> Result<(), crate::sim::Refusal> + Send + Sync {
     let last = Mutex::new(None::<(Moment, Lifecycle<K>)>);
     move |world| {
-        let (now, lifecycle, changes) = (Moment::of(world), lifecycle(world), changes(world));
+        let now = Moment::of(world);
+        let lifecycle = lifecycle(world);
+        let changes = changes(world);
         let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
         // After a restore or a gap there is nothing to compare with.
         let Some((_, before)) = last.take().filter(|(then, _)| now.follows(*then)) else {
             *last = Some((now, lifecycle.clone()));
             return Ok(());
         };
-        let (mut states, label) = (BTreeMap::new(), |key: &K| Value::of(key).unwrap_or_default());
+        let mut states = BTreeMap::new();
+        let label = |key: &K| Value::of(key).unwrap_or_default();
         for (key, state) in &changes {
             let was = states.insert(key, *state).unwrap_or_else(|| before.state(key));
             if !was.may_become(*state) {

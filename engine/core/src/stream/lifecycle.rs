@@ -163,8 +163,8 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
 
     /// Returns the new state of something loaded, if this changes it.
     pub(super) fn set_border(&mut self, key: &K, is_border: bool) -> Option<LoadState> {
-        let (old, new) =
-            (self.state(key), if is_border { LoadState::Border } else { LoadState::Active });
+        let old = self.state(key);
+        let new = if is_border { LoadState::Border } else { LoadState::Active };
         (old.is_loaded() && old != new).then(|| self.states.insert(key.clone(), new)).map(|_| new)
     }
 }

@@ -8,7 +8,8 @@ use crate::sim::{Clock, Events, Ids, Report};
 use crate::space::Rebased;
 
 pub(super) fn tell_tracy(world: &World) {
-    let (ids, tick) = (world.resource::<Ids>(), world.resource::<Clock>().tick());
+    let ids = world.resource::<Ids>();
+    let tick = world.resource::<Clock>().tick();
     let stalls = world.resource::<Report>().figures().iter().find(|(name, _)| *name == "stalls");
     plot("entities", ids.count() as u64);
     plot("loaded chunks", world.resource::<Chunks>().active());

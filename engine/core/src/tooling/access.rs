@@ -37,7 +37,8 @@ impl Simulation {
 
     /// The state, even half-way through a tick, in the parts that `is_wanted` accepts.
     pub(crate) fn dump(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Saved, Error> {
-        let (manifest, mut parts) = (self.manifest(), Vec::new());
+        let manifest = self.manifest();
+        let mut parts = Vec::new();
         for ((name, part), (_, holders)) in self.registry.parts().skip(1).zip(&manifest.holders) {
             if is_wanted(name) {
                 let rows = self.rows(part, holders)?;
@@ -113,7 +114,8 @@ impl Simulation {
     /// The types in the world that hold state which nothing registers, each with whether it is a
     /// resource. A resource from the setup counts once it has changed after `since`.
     pub(crate) fn unregistered_state(&self, since: Tick) -> Vec<(String, bool)> {
-        let (world, mut unregistered_state) = (&self.world, Vec::new());
+        let world = &self.world;
+        let mut unregistered_state = Vec::new();
         let inhabited = world.archetypes().iter().filter(|archetype| !archetype.is_empty());
         for id in inhabited.flat_map(|archetype| archetype.iter_components()) {
             let Some(info) = world.components().get_info(id) else { continue };

@@ -141,7 +141,8 @@ impl<'a> VariantRun<'a> {
         save: Option<&[u8]>,
         setting: Setting,
     ) -> Result<Result<Self, String>, Error> {
-        let (mut playback, variation) = (start()?, setting.variation);
+        let mut playback = start()?;
+        let variation = setting.variation;
         let simulation = playback.simulation_mut();
         save.map_or(Ok(()), |save| simulation.load(save))?;
         let mut shift = None;
@@ -157,8 +158,8 @@ impl<'a> VariantRun<'a> {
             // The shift goes through a load, and that is not what is being tested.
             simulation.load(&simulation.save()?)?;
         }
-        let (names, set_up) =
-            (simulation.outputs(), simulation.world_mut().increment_change_tick());
+        let names = simulation.outputs();
+        let set_up = simulation.world_mut().increment_change_tick();
         let hasher = OutputHasher { variation, by_value: vec![None; names.len()], names, shift };
         let rng = Rng::from_key(u128::from(setting.seed) << 64 | u128::from(simulation.tick()));
         Ok(Ok(Self { start, playback, setting, rng, ticks_run: 0, hasher, set_up }))
@@ -186,7 +187,8 @@ impl<'a> VariantRun<'a> {
                 && let Ok(Some(id)) = simulation.world_mut().run_system_cached(find_moved_sleeper)
                 && !trace.stages.is_empty()
             {
-                let (tick, sleeper) = (simulation.tick(), simulation.ids().label(id));
+                let tick = simulation.tick();
+                let sleeper = simulation.ids().label(id);
                 trace.failure.get_or_insert(format!(
                     "tick {tick}: the {culprit} wrote the position of {sleeper}, which is asleep"
                 ));
@@ -218,7 +220,8 @@ impl<'a> VariantRun<'a> {
     ) -> Result<(), Error> {
         self.intervene()?;
         self.playback.send_next()?;
-        let (hasher, mut shifted) = (&mut self.hasher, Ok(()));
+        let hasher = &mut self.hasher;
+        let mut shifted = Ok(());
         self.playback.simulation_mut().step_observed(|stage, simulation| {
             observe(simulation.describe(stage), hasher, simulation);
             // What a command's positions mean can depend on the command before it.
@@ -277,7 +280,8 @@ impl<'a> VariantRun<'a> {
 
     /// Runs one tick, and returns the unregistered state that it leaves, or that the setup left.
     pub fn step_for_unregistered(&mut self) -> (Vec<UnregisteredState>, Result<(), Error>) {
-        let (set_up, mut found) = (self.set_up, Vec::<UnregisteredState>::new());
+        let set_up = self.set_up;
+        let mut found = Vec::<UnregisteredState>::new();
         let stepped = self.step_observed(&mut |culprit, _, simulation| {
             let present = simulation.unregistered_state(set_up);
             found.retain(|stray| present.iter().any(|(name, _)| *name == stray.type_name));
@@ -296,7 +300,9 @@ impl<'a> VariantRun<'a> {
 
     /// Runs one tick, and returns what the blamed stage wrote without marking it as changed.
     pub fn step_for_unmarked(&mut self, blame: &Blame, limit: usize) -> Vec<Difference> {
-        let (mut stage, mut before, mut unmarked) = (0, None, Vec::new());
+        let mut stage = 0;
+        let mut before = None;
+        let mut unmarked = Vec::new();
         _ = self.step_observed(&mut |_, hasher, simulation| {
             let is_wanted = |name: &str| blame.outputs.iter().any(|i| hasher.names[*i] == name);
             let dump = |simulation: &Simulation| {

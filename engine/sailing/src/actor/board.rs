@@ -90,7 +90,8 @@ fn find<'a, T: Component>(
 fn board(In(order): In<Sent<Board>>, world: &mut World) -> Result<(), Refusal> {
     let (boarder, actor) = find::<Actor>(world, order.actor, "an actor")?;
     let (entity, vessel) = find::<Vessel>(world, order.vessel, "a vessel")?;
-    let (who, what) = (label(world, order.actor), label(world, order.vessel));
+    let who = label(world, order.actor);
+    let what = label(world, order.vessel);
     let deck = vessel.deck().ok_or_else(|| format!("{what} has no deck"))?;
     if parent_of(boarder) == Some(order.vessel) {
         return Err(format!("{who} is aboard {what} already").into());
@@ -124,7 +125,8 @@ fn cross(
     height: Option<Fixed>,
 ) -> Result<(), Refusal> {
     let (entity, &actor) = find::<Actor>(world, id, "an actor")?;
-    let (reach, there) = (world.resource::<Boarding>().reach, Collision::of(world, parent, level));
+    let reach = world.resource::<Boarding>().reach;
+    let there = Collision::of(world, parent, level);
     // The turn between the two worlds' axes, whichever way the actor itself faces.
     let facing = world.local_pose(id).map(|(pose, _)| pose.rotation.inverse());
     let near = world.pose_in(id, parent).zip(facing).map(|(pose, back)| {
@@ -161,7 +163,8 @@ pub(crate) fn swim_ashore(entity: &mut EntityWorldMut, level: Level) {
     let (Some(&actor), Some(&adrift)) = (entity.get::<Actor>(), entity.get::<Position>()) else {
         return;
     };
-    let (world, parent) = (entity.world(), parent_of(entity.as_readonly()));
+    let world = entity.world();
+    let parent = parent_of(entity.as_readonly());
     let shore = Collision::of(world, parent, level).nearest_free(adrift, actor.size, SWIM_TILES);
     // A boat can overhang the deck that carries it.
     let aboard = parent.and_then(|id| world.find_component::<Vessel>(id)?.deck()).map(|deck| {

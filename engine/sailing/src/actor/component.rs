@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{ActorKind, Walking};
 use crate::census::note_newcomer;
 use crate::cycle::ticks_per_cycle;
-use crate::tile::check_size;
+use crate::tile::{MAX_ACTOR_SIZE, check_size};
 use crate::{Census, Footprint, Level};
 
 /// The component `actor`: an entity that walks from tile to tile, in its parent's deck or the root.
@@ -36,7 +36,7 @@ impl Default for Actor {
 
 impl Actor {
     /// The most tiles along each side.
-    pub const MAX_SIZE: u8 = 16;
+    pub const MAX_SIZE: u8 = MAX_ACTOR_SIZE;
 
     /// An actor of one tile, on level 0.
     pub const fn new(kind: ActorKind) -> Self {

@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Actor;
 use crate::collision::Vicinity;
 use crate::cycle::is_cycle;
-use crate::tile::{corner_of, offset, tile_of};
-use crate::zone::check_loc_shape;
+use crate::tile::{check_loc_shape, corner_of, offset, tile_of};
 use crate::{Collisions, Footprint, Goal, NoRoute, Route, Side};
 
 /// The command `walk`. It replaces the actor's route.
@@ -98,7 +97,8 @@ impl Walking {
     }
 
     pub(super) fn stop(&mut self) {
-        (self.route, self.run) = (Route::default(), false);
+        self.route = Route::default();
+        self.run = false;
     }
 
     pub(super) fn note_teleport(&mut self) {
@@ -160,7 +160,8 @@ fn take_steps(
     /// Actors that are neighbours in storage are far apart on the map. With this many looked up at
     /// a time, their waits for memory overlap.
     const BATCH: usize = 16;
-    let (mut barred, mut batch) = (Vec::new(), Vec::with_capacity(BATCH));
+    let mut barred = Vec::new();
+    let mut batch = Vec::with_capacity(BATCH);
     let mut walkers = actors.iter_mut().filter(|(_, _, walking, ..)| !walking.is_idle()).peekable();
     while walkers.peek().is_some() {
         for (&id, actor, walking, position, parent) in walkers.by_ref().take(BATCH) {

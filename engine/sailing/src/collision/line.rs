@@ -35,7 +35,8 @@ impl Collision<'_> {
         let nearest = |own: Footprint, other: Footprint| {
             [0, 1].map(|axis| other.first[axis].clamp(own.first[axis], own.span(axis).end - 1))
         };
-        let (start, end) = (nearest(from, to), nearest(to, from));
+        let start = nearest(from, to);
+        let end = nearest(to, from);
         let way = [end[0] - start[0], end[1] - start[1]];
         let (long, short) = if way[0].abs() > way[1].abs() { (0, 1) } else { (1, 0) };
         let length = way[long].abs();
@@ -48,11 +49,13 @@ impl Collision<'_> {
             let side = Side::ALL[2 * axis + usize::from(way[axis] >= 0)];
             self.flags_of(offset(start, at)) & stops(side, at == way) == 0
         };
-        let (slope, middle) = (way[short] * PARTS / length, PARTS / 2 - i128::from(way[short] < 0));
+        let slope = way[short] * PARTS / length;
+        let middle = PARTS / 2 - i128::from(way[short] < 0);
         let mut at = [0, 0];
         (1..=length).all(|step| {
             at[long] += way[long].signum();
-            let (straight_on, aside) = (at, (middle + slope * step).div_euclid(PARTS));
+            let straight_on = at;
+            let aside = (middle + slope * step).div_euclid(PARTS);
             at[short] = aside;
             enters(straight_on, long) && (at == straight_on || enters(at, short))
         })

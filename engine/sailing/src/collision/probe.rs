@@ -49,7 +49,7 @@ pub(super) struct LineAnswer {
 pub(super) fn line(asked: LineQuestion, world: &World) -> Result<LineAnswer, Error> {
     let collision = Collision::of(world, asked.parent, asked.level);
     let [from, to] = [asked.from, asked.to].map(|end| Footprint::new(end, [1, 1]));
-    let (sight, walk) =
-        (collision.has_line_of_sight(from, to), collision.has_line_of_walk(from, to));
+    let sight = collision.has_line_of_sight(from, to);
+    let walk = collision.has_line_of_walk(from, to);
     Ok(LineAnswer { sight, walk })
 }

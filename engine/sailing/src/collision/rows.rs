@@ -40,11 +40,13 @@ impl<'a> Collision<'a> {
 
     /// What stops a hull, in `width` columns, 1 to 64, and rows northward from `first`.
     pub(crate) fn land(&self, first: Tile, width: usize, rows: &mut [u64]) {
-        let (wanted, mut covered) = (u64::MAX >> (64 - width), Vec::new());
-        let (mut squares, [x, south]) =
-            (self.squares_from(first, width), split(self.on_map(first)).1);
+        let wanted = u64::MAX >> (64 - width);
+        let mut covered = Vec::new();
+        let mut squares = self.squares_from(first, width);
+        let [x, south] = split(self.on_map(first)).1;
         for (north, row) in rows.iter_mut().enumerate() {
-            let (first, y) = (offset(first, [0, north as u64]), (south + north) % 64);
+            let first = offset(first, [0, north as u64]);
+            let y = (south + north) % 64;
             if y == 0 {
                 squares = self.squares_from(first, width);
             }
@@ -78,22 +80,25 @@ impl<'a> Collision<'a> {
     #[inline(always)]
     pub(crate) fn openings(&self, first: Tile, width: usize, rows: &mut [[u64; 8]]) {
         let wanted = u64::MAX >> (64 - width);
-        let (mut squares, [x, south]) =
-            (self.squares_from(first, width), split(self.on_map(first)).1);
+        let mut squares = self.squares_from(first, width);
+        let [x, south] = split(self.on_map(first)).1;
         for (north, open) in rows.iter_mut().enumerate() {
-            let (first, y) = (offset(first, [0, north as u64]), (south + north) % 64);
+            let first = offset(first, [0, north as u64]);
+            let y = (south + north) % 64;
             if y == 0 {
                 squares = self.squares_from(first, width);
             }
-            let ([(west, marked_west), (east, marked_east)], held) =
-                (squares, self.held(first) & wanted);
-            let (mut dry, mut special) = (0, funnel(marked_west[y], marked_east[y], x));
+            let [(west, marked_west), (east, marked_east)] = squares;
+            let held = self.held(first) & wanted;
+            let mut dry = 0;
+            let mut special = funnel(marked_west[y], marked_east[y], x);
             if let Some(terrain) = self.terrain {
                 let bare = !funnel(west.covered[y], east.covered[y], x) & wanted;
                 if bare != 0 {
                     terrain.land_mask(first, width, std::slice::from_mut(&mut dry));
                 }
-                (dry, special) = (dry & bare, special | funnel(west.fenced[y], east.fenced[y], x));
+                dry = dry & bare;
+                special = special | funnel(west.fenced[y], east.fenced[y], x);
             }
             for (side, open) in open.iter_mut().enumerate() {
                 *open = (funnel(west.open[y][side], east.open[y][side], x) | dry) & held;

@@ -13,7 +13,8 @@ use crate::{Footprint, Side};
 /// A large actor asks for diagonals because they cover the walls that would end up under it.
 #[inline(always)]
 pub(crate) fn for_each_probe(size: u8, way: Side, mut probe: impl FnMut([i8; 2], Side)) {
-    let ([x, y], size) = (way.step(), size as i8);
+    let [x, y] = way.step();
+    let size = size as i8;
     let ahead = |step: i8| if step < 0 { -1 } else { size };
     let corner = |x: i8, y: i8| Side::ALL[4 + usize::from(x > 0) + 2 * usize::from(y > 0)];
     if size == 1 {

@@ -23,7 +23,8 @@ impl<'a> Vicinity<'a> {
     #[inline]
     pub(crate) fn of(world: Collision<'a>, origin: Tile) -> Self {
         let (key, [x, y]) = split(world.on_map(origin));
-        let (square, marked) = (world.square(key), world.marked(key));
+        let square = world.square(key);
+        let marked = world.marked(key);
         square.open[y.saturating_sub(1)..(y + 2).min(64)].iter().for_each(prefetch);
         Self { world, origin, square, marked, place: [x as i32, y as i32] }
     }

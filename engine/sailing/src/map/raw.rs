@@ -5,7 +5,7 @@ use farwater_core::format::{Value, shorten};
 use farwater_core::sim::Setup;
 use serde::Deserialize;
 
-use super::section::{MapWriter, TileKind};
+use super::writer::{MapWriter, TileKind};
 
 pub(super) fn read_flags(written: &Value, setup: &mut Setup) -> Result<Vec<u32>, Error> {
     let numbers: Vec<i64> = match written {

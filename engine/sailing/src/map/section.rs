@@ -5,13 +5,10 @@ use farwater_core::format::Value;
 use farwater_core::sim::Setup;
 use serde::Deserialize;
 
+use super::writer::{MapWriter, TileKind};
 use super::{StaticMap, check_tile, raw, tiled};
-use crate::flags::OBJECT;
-use crate::tile::{Tile, offset};
-use crate::{Level, Side, flags};
-
-/// The most tiles that all sources may draw between them, counting those drawn over.
-pub(super) const MAX_DRAWN: u64 = 1 << 27;
+use crate::tile::Tile;
+use crate::{Level, Side};
 
 #[derive(Deserialize)]
 pub(super) struct MapSource {
@@ -39,53 +36,6 @@ struct Wall {
     at: Tile,
     side: Side,
     blocks_sight: Option<bool>,
-}
-
-/// What a source can make of a tile.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum TileKind {
-    Land(u32),
-    Water,
-}
-
-impl TileKind {
-    pub(super) const FLOOR: Self = Self::Land(0);
-    pub(super) const BLOCKED: Self = Self::Land(flags::obstacle(OBJECT, true));
-}
-
-/// Draws on the map, counting tiles from a source's corner.
-pub(super) struct MapWriter {
-    map: StaticMap,
-    at: Tile,
-    pub(super) level: Level,
-    drawn: u64,
-}
-
-impl MapWriter {
-    /// Announces work on this many tiles, before it is done.
-    pub(super) fn spend(&mut self, tiles: u64) -> Result<(), Error> {
-        self.drawn = self.drawn.saturating_add(tiles);
-        if self.drawn > MAX_DRAWN {
-            return Err(Error::input(format_args!("maps draw at most {MAX_DRAWN} tiles in all")));
-        }
-        Ok(())
-    }
-
-    pub(super) fn cover(&mut self, place: [i64; 2], cover: TileKind) -> Result<(), Error> {
-        match cover {
-            TileKind::Land(flags) => self.map.set_land(offset(self.at, place), self.level, flags),
-            TileKind::Water => self.map.set_water(offset(self.at, place), self.level),
-        }
-    }
-
-    pub(super) fn is_covered(&self, place: [i64; 2]) -> bool {
-        let (key, [x, y]) = super::split(offset(self.at, place));
-        self.map.square(key, self.level).covered[y] >> x & 1 == 1
-    }
-
-    pub(super) fn wall(&mut self, place: [i64; 2], side: Side) -> Result<(), Error> {
-        self.map.add_wall(offset(self.at, place), self.level, side, true)
-    }
 }
 
 pub(super) fn load(sources: Vec<MapSource>, setup: &mut Setup) -> Result<(), Error> {
@@ -121,7 +71,8 @@ impl MapSource {
 
     fn draw(&self, writer: &mut MapWriter, setup: &mut Setup) -> Result<(), Error> {
         self.check()?;
-        (writer.at, writer.level) = (self.at, self.level);
+        writer.at = self.at;
+        writer.level = self.level;
         if let Some(rows) = &self.rows {
             draw_rows(rows, writer).map_err(|error| error.under("rows"))?;
         } else if let Some(flags) = &self.flags {

@@ -72,7 +72,8 @@ impl<'a> InterestQuery<'a> {
         let tables = self.tables;
         let most = tables.settings.most_vessels as usize;
         let mut chosen = Indexes::from_iter(self.levels.iter().filter_map(|(vessel, _)| *vessel));
-        let (underfoot, own_carrier) = (chosen.len(), chosen.last().copied());
+        let underfoot = chosen.len();
+        let own_carrier = chosen.last().copied();
         let is_other = |index| Some(index) != own_carrier;
         tables.vessels.grid.near(
             (self.viewer.space, ALL_LEVELS),

@@ -30,7 +30,8 @@ impl Seen for SeenActor {
 
     #[inline]
     fn change_to(&self, next: &Self) -> Change<[i8; 2]> {
-        let (from, to) = (self.position.to_bits(), next.position.to_bits());
+        let from = self.position.to_bits();
+        let to = next.position.to_bits();
         let tiles = |axis: usize| {
             let steps = to[axis].checked_sub(from[axis]).filter(|steps| *steps as u32 == 0)?;
             (-2..=2).contains(&(steps >> 32)).then_some((steps >> 32) as i8)
@@ -92,7 +93,8 @@ impl Seen for SeenVessel {
     }
 
     fn apply_step(&mut self, step: &Bearing) -> Option<()> {
-        (self.position, self.angle) = (step.position, step.angle);
+        self.position = step.position;
+        self.angle = step.angle;
         Some(())
     }
 }

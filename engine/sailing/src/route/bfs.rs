@@ -119,7 +119,8 @@ impl Search<'_, '_> {
 
     #[inline(always)]
     fn run(&self, scratch: &mut Scratch) -> Option<Route> {
-        let (targets, goal) = (&mut scratch.targets, self.goal.footprint().first);
+        let targets = &mut scratch.targets;
+        let goal = self.goal.footprint().first;
         let reach = -i128::from(u8::MAX)..i128::from(128 + NEAR_TILES + i32::from(self.size));
         (0..2).all(|axis| reach.contains(&(goal[axis] - self.corner[axis]))).then_some(())?;
         targets.clear();
@@ -164,7 +165,8 @@ impl Search<'_, '_> {
             }
             let (from, to) = pair(fronts, steps);
             window.cover(&from.rows, self.world, self.corner, self.size);
-            let (moves, rows) = (&window.moves, &from.rows);
+            let moves = &window.moves;
+            let rows = &from.rows;
             to.rows = Step { moves, from: &from.tiles, rows, to: &mut to.tiles }.spread(seen);
             if to.rows.is_empty() {
                 return (steps, false);
@@ -175,7 +177,8 @@ impl Search<'_, '_> {
 
     /// Makes the targets those of the `seen` tiles that are nearest to the goal.
     fn aim_at_nearest(&self, seen: &Bitboard, targets: &mut Targets) -> Option<()> {
-        let (goal, mut least) = (self.goal.footprint(), None);
+        let goal = self.goal.footprint();
+        let mut least = None;
         // Each axis' cells that are near enough, with the squares of their gaps.
         let around = |axis: usize| {
             let first = (goal.first[axis] - self.corner[axis]) as i32;
@@ -239,7 +242,8 @@ impl Scratch {
             to.rows =
                 Step { moves, from: &from.tiles, rows: &from.rows, to: &mut to.tiles }.narrow();
         }
-        let (mut route, mut at) = (Route::default(), START);
+        let mut route = Route::default();
+        let mut at = START;
         for front in &self.fronts[1..=steps] {
             let after = |way: Side| {
                 let [east, north] = way.step();

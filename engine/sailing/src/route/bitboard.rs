@@ -34,7 +34,8 @@ impl Bitboard {
 
     #[inline]
     pub(super) fn set_row(&mut self, y: usize, row: u128) {
-        (self.0[0][y + MARGIN], self.0[1][y + MARGIN]) = (row as u64, (row >> 64) as u64);
+        self.0[0][y + MARGIN] = row as u64;
+        self.0[1][y + MARGIN] = (row >> 64) as u64;
     }
 
     #[inline]
@@ -68,7 +69,8 @@ impl Bitboard {
     fn load(&self, y: usize, north: i8) -> Block {
         let first = (y + MARGIN).wrapping_add_signed(north.into());
         let [west, east] = &self.0;
-        let (west, east) = (&west[first..first + LANES], &east[first..first + LANES]);
+        let west = &west[first..first + LANES];
+        let east = &east[first..first + LANES];
         Block([[west[0], west[1], west[2], west[3]], [east[0], east[1], east[2], east[3]]])
     }
 
@@ -222,9 +224,13 @@ mod tests {
             (0..128).for_each(|y| board.set_row(y, u128::from(rng.next_u64()).pow(2)));
             board
         };
-        let (moves, from, seen) = ([(); 8].map(|()| random()), random(), random());
+        let moves = [(); 8].map(|()| random());
+        let from = random();
+        let seen = random();
         let [portable, best] = [InstructionSet::Portable, InstructionSet::best()].map(|set| {
-            let (mut next, mut back, mut seen) = (Bitboard::EMPTY, from.clone(), seen.clone());
+            let mut next = Bitboard::EMPTY;
+            let mut back = from.clone();
+            let mut seen = seen.clone();
             let rows = compiled_for(
                 set,
                 #[inline(always)]

@@ -49,7 +49,8 @@ impl Collision<'_> {
     pub fn reaches(&self, actor: Footprint, goal: Goal) -> bool {
         let target = goal.footprint();
         let shared = [0, 1].map(|axis| {
-            let (own, other) = (actor.span(axis), target.span(axis));
+            let own = actor.span(axis);
+            let other = target.span(axis);
             own.start.max(other.start)..own.end.min(other.end)
         });
         // The side of the target that the actor stands at.

@@ -16,7 +16,8 @@ use smallvec::SmallVec;
 
 pub use self::goal::Goal;
 use super::tile::{corner_of, offset, tile_of};
-use super::{Actor, Collision, Side};
+use super::{Collision, Side};
+use crate::tile::MAX_ACTOR_SIZE;
 
 /// The event `no_route`: an actor or a vessel has no way, or no way on, and has stopped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +51,8 @@ impl Route {
 
     /// Returns `false` if it is full.
     fn push(&mut self, way: Side) -> bool {
-        let ([x, y], is_full) = (way.step(), self.0.len() == Self::MAX_LEGS);
+        let [x, y] = way.step();
+        let is_full = self.0.len() == Self::MAX_LEGS;
         match self.0.last_mut() {
             Some(leg) if [leg[0].signum(), leg[1].signum()] == [x, y] => {
                 *leg = [leg[0] + x, leg[1] + y]
@@ -81,7 +83,8 @@ impl Collision<'_> {
     /// If it cannot reach the goal, it leads to the nearest tile that is within 10 of it and under
     /// 100 steps away. `None` if there is no such tile either.
     pub fn route(&self, start: Position, size: u8, goal: Goal) -> Option<Route> {
-        let (start, size) = (tile_of(start), size.clamp(1, Actor::MAX_SIZE));
+        let start = tile_of(start);
+        let size = size.clamp(1, MAX_ACTOR_SIZE);
         let quick = match goal {
             Goal::Tile(end) if size == 1 => nearby::search(self, start, tile_of(end)),
             _ => None,

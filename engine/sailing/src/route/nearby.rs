@@ -55,7 +55,8 @@ fn search_rows<const ROWS: usize>(world: &Collision, start: Tile, gap: Cell) -> 
     let patch = Patch::<ROWS>::read(world, offset(start, [-from[0], -from[1]]));
     let mut within = [[0; SIZE + 2]; ROWS];
     for ring in RINGS.iter() {
-        let (mut best, mut is_settled) = (None, true);
+        let mut best = None;
+        let mut is_settled = true;
         let mut most_steps = ROWS - 1 - ring[0][0].unsigned_abs() as usize;
         for miss in ring {
             let end = [from[0] + gap[0] + miss[0], from[1] + gap[1] + miss[1]];
@@ -109,7 +110,8 @@ struct Patch<const ROWS: usize> {
 impl<const ROWS: usize> Patch<ROWS> {
     #[inline(always)]
     fn read(world: &Collision, corner: Tile) -> Self {
-        let (mut rows, mut open) = ([[0; 8]; ROWS], [[0; SIZE + 2]; 8]);
+        let mut rows = [[0; 8]; ROWS];
+        let mut open = [[0; SIZE + 2]; 8];
         world.openings(corner, SIZE, &mut rows);
         let mut patch = Self { moves: [[u32::MAX; ROWS]; 8], enterable: [0; SIZE + 2] };
         for (side, open) in open.iter_mut().enumerate() {
@@ -154,7 +156,8 @@ impl<const ROWS: usize> Patch<ROWS> {
                     #[inline(always)]
                     |way| row |= self.moves[way as usize][y] & ahead(last, y, way.step()),
                 );
-                (next[y + 1], gained) = (row, gained | (row ^ last[y + 1]));
+                next[y + 1] = row;
+                gained = gained | (row ^ last[y + 1]);
             }
             if gained == 0 {
                 let sides = last.iter().fold(0, |all, row| all | row) & (1 | 1 << (SIZE - 1));
@@ -169,7 +172,8 @@ impl<const ROWS: usize> Patch<ROWS> {
     fn trace(&self, mut at: Cell, within: &[Tiles]) -> Route {
         let mut route = Route::default();
         for nearer in within.iter().rev() {
-            let (y, mut ways) = (at[1] as usize, 0_u32);
+            let y = at[1] as usize;
+            let mut ways = 0_u32;
             Side::each(
                 #[inline(always)]
                 |way| {

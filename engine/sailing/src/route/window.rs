@@ -33,7 +33,8 @@ impl Window {
     };
 
     pub(super) fn forget(&mut self) {
-        (self.ready, self.read) = (64..64, 64..64);
+        self.ready = 64..64;
+        self.read = 64..64;
     }
 
     /// Makes the moves from `rows` ready. `corner` is the window's south-west tile.
@@ -60,7 +61,8 @@ impl Window {
             // With a constant size, the probes unroll into a few instructions.
             if size == 1 { self.fill(y, 1) } else { self.fill(y, size) }
         }
-        (self.ready, self.read) = (ready, read);
+        self.ready = ready;
+        self.read = read;
     }
 
     #[inline(always)]
@@ -80,7 +82,8 @@ impl Window {
             way,
             #[inline(always)]
             |[east, north], side| {
-                let (y, [west, rest]) = (y.wrapping_add_signed(north.into()), &self.openings);
+                let y = y.wrapping_add_signed(north.into());
+                let [west, rest] = &self.openings;
                 let row = match y {
                     0..128 => {
                         u128::from(west[y][side as usize])

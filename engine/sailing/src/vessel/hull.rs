@@ -1,12 +1,10 @@
 //! A rotated rectangle against square tiles, exactly.
 
 use farwater_core::Error;
-use farwater_core::math::{Fixed, Position, bits};
+use farwater_core::math::{Fixed, bits};
 use serde::{Deserialize, Serialize};
 
 use super::Heading;
-use crate::Collision;
-use crate::tile::{Tile, offset, tile_of};
 
 /// Steps of 2⁻³² east and north, from the corner of some tile.
 pub(super) type Point = [i64; 2];
@@ -17,28 +15,8 @@ const UNIT_BITS: u32 = 30;
 
 /// Where land is, counting tiles from the same corner.
 pub(super) trait Land {
-    /// As [`Collision::land`].
+    /// As `Collision::land`.
     fn rows(&self, first: [i64; 2], width: usize, rows: &mut [u64]);
-}
-
-/// A world as seen from one of its tiles.
-pub(super) struct Surroundings<'a> {
-    world: Collision<'a>,
-    anchor: Tile,
-}
-
-impl<'a> Surroundings<'a> {
-    /// With the point that `position` is in them.
-    pub(super) fn of(world: Collision<'a>, position: Position) -> (Self, Point) {
-        let within = [position.x, position.y].map(|at| at.to_bits() as u32 as i64);
-        (Self { world, anchor: tile_of(position) }, within)
-    }
-}
-
-impl Land for Surroundings<'_> {
-    fn rows(&self, first: [i64; 2], width: usize, rows: &mut [u64]) {
-        self.world.land(offset(self.anchor, first), width, rows);
-    }
 }
 
 /// The width and the length of a vessel, each from 1 to 64 tiles, about its position.
@@ -99,8 +77,8 @@ impl Hull {
     pub(super) fn strikes(self, land: &impl Land, at: Point, angle: Heading, step: Point) -> bool {
         // Most are nowhere near land, which a rough box shows.
         let reach = (self.0[0] + self.0[1]) / 2 + step[0].abs().max(step[1].abs());
-        let (first, edge) =
-            ([(at[0] - reach) >> 32, (at[1] - reach) >> 32], (reach >> 31) as usize + 2);
+        let first = [(at[0] - reach) >> 32, (at[1] - reach) >> 32];
+        let edge = (reach >> 31) as usize + 2;
         if let Some(rows) = [0; 32].get_mut(..edge) {
             land.rows(first, edge, rows);
             if rows.iter().all(|row| *row == 0) {
@@ -109,7 +87,9 @@ impl Hull {
         }
         // The hull sweeps a convex shape, which misses a tile if some axis separates the two. All
         // lengths are doubled, which keeps halves whole.
-        let (axes, sides, way) = (axes(angle), self.0.map(i128::from), step.map(i128::from));
+        let axes = axes(angle);
+        let sides = self.0.map(i128::from);
+        let way = step.map(i128::from);
         let middle = [0, 1].map(|a| 2 * i128::from(at[a]) + way[a]);
         let breadth = |along: [i128; 2]| {
             let own = sides[0] * dot(axes[0], along).abs() + sides[1] * dot(axes[1], along).abs();

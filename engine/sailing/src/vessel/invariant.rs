@@ -43,11 +43,13 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), Refusal> + Send +
         let Watch { vessels, sightings } =
             &mut *watch.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(vessels) = vessels.of(world) else { return Ok(()) };
-        let (moment, mut broken) = (Moment::of(world), Vec::new());
+        let moment = Moment::of(world);
+        let mut broken = Vec::new();
         let is_cycle = is_cycle(world.resource::<Clock>()).unwrap_or(false);
         let edges = world.resource::<Events<ReachedEdge>>().all();
         for (&id, vessel, position, velocity, parent) in vessels.iter(world) {
-            let (angle, parent) = (vessel.angle, parent.map(|parent| parent.0));
+            let angle = vessel.angle;
+            let parent = parent.map(|parent| parent.0);
             let now = Sighting { moment, angle, parent, teleports: vessel.teleports };
             let Some(was) = sightings.insert(id, now).filter(|was| moment.follows(was.moment))
             else {
@@ -68,8 +70,8 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), Refusal> + Send +
             {
                 continue;
             }
-            let (step, drift) =
-                (velocity.over(CYCLE).unwrap_or_default(), vessel.drift_per_cycle());
+            let step = velocity.over(CYCLE).unwrap_or_default();
+            let drift = vessel.drift_per_cycle();
             let own = [(step.x, drift.x), (step.y, drift.y)].map(|(step, drift)| {
                 let own = (step - drift).to_f64().abs();
                 // Land can take away the whole of one axis, drift and all.

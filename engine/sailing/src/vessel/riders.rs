@@ -17,7 +17,8 @@ pub(super) fn put_ashore(mut world: DeferredWorld, context: HookContext) {
     else {
         return;
     };
-    let (riders, level) = (Vec::from_iter(world.resource::<Family>().children(*id)), vessel.level);
+    let riders = Vec::from_iter(world.resource::<Family>().children(*id));
+    let level = vessel.level;
     world.commands().queue(move |world: &mut World| {
         riders.into_iter().for_each(|rider| land(world, rider, level));
     });

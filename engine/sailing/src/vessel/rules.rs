@@ -8,7 +8,7 @@ use farwater_core::sim::{Edit, Id, Refusal, WorldById};
 use farwater_core::space::{Family, Parent, Poses};
 
 use super::Vessel;
-use super::hull::Surroundings;
+use super::surroundings::Surroundings;
 use crate::capacity::check_room_for_vessels;
 use crate::lookup::{first_of, label, parent_of};
 use crate::{Actor, Collision};

@@ -2,12 +2,11 @@
 
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
-use farwater_core::sim::{ById, Id, Ids, Refusal, Sent};
-use farwater_core::space::Parent;
+use farwater_core::sim::{ById, Id, Refusal, Sent};
 use serde::{Deserialize, Serialize};
 
+use super::crew::{Crews, check_sender};
 use super::{Course, Heading, Speed, Vessel};
-use crate::Actor;
 
 /// The command `steer`. An order that it leaves out stands, and any [`Course`] ends.
 ///
@@ -56,22 +55,6 @@ impl Steer {
             return Err(Error::input(cause).under("speed"));
         }
         Ok(())
-    }
-}
-
-pub(super) type Crews<'w, 's> = (Query<'w, 's, Option<&'static Parent>, With<Actor>>, Res<'w, Ids>);
-
-/// Refuses an actor who is not aboard.
-pub(super) fn check_sender(
-    sender: Option<Id>,
-    vessel: Id,
-    (crews, ids): &Crews,
-) -> Result<(), Refusal> {
-    match sender.and_then(|id| Some((id, crews.get(ids.entity(id)?).ok()?))) {
-        Some((actor, parent)) if parent != Some(&Parent(vessel)) => {
-            Err(format!("{} is not aboard {}", ids.label(actor), ids.label(vessel)).into())
-        }
-        _ => Ok(()),
     }
 }
 

@@ -16,10 +16,9 @@ use super::Lifetime;
 use crate::collision::{Mark, Patches};
 use crate::flags::{FLOOR_DECORATION, OBJECT, obstacle};
 use crate::lookup::{first_of, parent_of};
-use crate::tile::{check_size, corner_of, offset, tile_of};
+use crate::tile::{check_loc_shape, corner_of, offset, tile_of};
 use crate::{Collision, Collisions, Footprint, Level, Side, Vessel};
 
-const MAX_SIZE: u8 = 64;
 const MAX_LOCS: usize = 1_000_000;
 
 /// The component `loc`: what one place of one world has in place of what the static map gives it.
@@ -71,7 +70,9 @@ pub struct SetLoc {
 impl SetLoc {
     /// A solid object of one tile on level 0, or without a `kind`, the lack of one.
     pub fn new(parent: Option<Id>, position: Position, kind: Option<u32>) -> Self {
-        let (level, solid, blocks_sight) = (Level::GROUND, None, None);
+        let level = Level::GROUND;
+        let solid = None;
+        let blocks_sight = None;
         Self {
             parent,
             position,
@@ -89,16 +90,9 @@ impl SetLoc {
         if self.kind.is_none() && (self.solid == Some(true) || self.blocks_sight == Some(true)) {
             return Err(Error::input("without a `kind` there is nothing to block the way"));
         }
-        check_shape(self.size, self.side).map_err(|error| error.under("size"))?;
+        check_loc_shape(self.size, self.side).map_err(|error| error.under("size"))?;
         self.lifetime.map_or(Ok(()), |left| left.check(world)).map_err(|e| e.under("lifetime"))
     }
-}
-
-pub(crate) fn check_shape(size: Option<[u8; 2]>, side: Option<Side>) -> Result<(), Error> {
-    if size.is_some() && side.is_some() {
-        return Err(Error::input("this is the size of an object, and a wall has none"));
-    }
-    size.into_iter().flatten().try_for_each(|tiles| check_size(tiles, MAX_SIZE))
 }
 
 impl Loc {
@@ -125,7 +119,8 @@ impl Loc {
 
     /// Whether both are about one thing. A wall is the same from either of its tiles.
     fn is_same_place(&self, position: Position, other: &Self, other_position: Position) -> bool {
-        let (own, theirs) = (tile_of(position), tile_of(other_position));
+        let own = tile_of(position);
+        let theirs = tile_of(other_position);
         let from_behind = self.side.map(|side| (offset(own, side.step()), Some(side.opposite())));
         [Some((own, self.side)), from_behind].contains(&Some((theirs, other.side)))
     }
@@ -159,11 +154,13 @@ fn set_loc(
     (mut spawner, mut commands): (Spawner, Commands),
 ) -> Result<(), Refusal> {
     let solid = order.solid.unwrap_or(order.kind.is_some());
-    let (size, blocks_sight) = (order.size.unwrap_or([1, 1]), order.blocks_sight.unwrap_or(solid));
+    let size = order.size.unwrap_or([1, 1]);
+    let blocks_sight = order.blocks_sight.unwrap_or(solid);
     let loc =
         Loc { kind: order.kind, level: order.level, side: order.side, size, solid, blocks_sight };
     let height = order.parent.map_or(order.position.z, |_| Fixed::ZERO);
-    let (parent, position) = (order.parent, corner_of(tile_of(order.position), height));
+    let parent = order.parent;
+    let position = corner_of(tile_of(order.position), height);
     let world = collisions.of(parent, loc.level);
     if let Some(vessel) = parent {
         vessels.get(vessel)?.deck().ok_or_else(|| format!("{} has no deck", ids.label(vessel)))?;
@@ -203,8 +200,8 @@ fn patch(world: &mut World, entity: Entity) {
     let (Some(loc), Some(position), parent) = (own.get::<Loc>(), own.get(), parent_of(own)) else {
         return;
     };
-    let (level, marks) =
-        (loc.level, loc.marks(*position, &Collision::of(world, parent, loc.level)));
+    let level = loc.level;
+    let marks = loc.marks(*position, &Collision::of(world, parent, loc.level));
     world.resource_mut::<Patches>().insert(entity, (parent, level), &marks);
 }
 

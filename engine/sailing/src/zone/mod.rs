@@ -8,7 +8,6 @@ use farwater_core::math::{Position, Vector};
 use farwater_core::sim::{Clock, Game, Id, Phase, Slot, Trace};
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::loc::check_shape as check_loc_shape;
 pub use self::loc::{Loc, SetLoc};
 use super::Level;
 use super::cycle::{is_cycle, ticks_per_cycle};

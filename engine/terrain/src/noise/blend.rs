@@ -44,7 +44,8 @@ pub(super) struct Column<T> {
 impl<T: Arithmetic> Column<T> {
     #[inline(always)]
     pub(super) fn at(t: T, amplitude: i16) -> Self {
-        let (weights, amplitude) = (Weights::at(t), T::splat(amplitude));
+        let weights = Weights::at(t);
+        let amplitude = T::splat(amplitude);
         let far = weights.fade.mul(amplitude);
         Self {
             values: [amplitude.sub(far), far],

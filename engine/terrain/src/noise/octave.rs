@@ -51,7 +51,9 @@ impl Octave {
     pub(super) fn sample3(&self, at: [i128; 3]) -> i16 {
         let [x, y, z] = [0, 1, 2].map(|axis| self.axes[axis].place(at[axis], 0));
         let edge = self.edges_at(x);
-        let (below, above, height) = (z.key(0), z.key(1), Weights::at(z.fraction(0)));
+        let below = z.key(0);
+        let above = z.key(1);
+        let height = Weights::at(z.fraction(0));
         let flat = |key: u64| flatten(edge(key ^ below), edge(key ^ above), height);
         Span::between(flat(y.key(0)), flat(y.key(1))).at(Weights::at(y.fraction(0)))
     }
@@ -59,7 +61,8 @@ impl Octave {
     /// Gives the edge at `x` on the lattice line with any key.
     fn edges_at<const D: usize>(&self, x: Place) -> impl Fn(u64) -> Edge<i16, D> {
         let column = Column::at(x.fraction(0), self.amplitude::<D>());
-        let (near, far) = (x.key(0), x.key(1));
+        let near = x.key(0);
+        let far = x.key(1);
         let corner = |key| gradient(key).map(|component| i16::from(component) << 8);
         move |line| column.edge(corner(line ^ near), corner(line ^ far))
     }

@@ -73,14 +73,18 @@ fn fade(t: f64) -> f64 {
 
 /// Perlin's weighted sum over the corners of a cell, in floats, on the noise's own gradients.
 fn textbook<const D: usize>(noise: &Noise, at: [i128; D]) -> f64 {
-    let (mut sum, mut variance) = (0.0, 0.0);
+    let mut sum = 0.0;
+    let mut variance = 0.0;
     for (index, octave) in noise.octaves.iter().enumerate() {
         let amplitude = 0.5f64.powi(index as i32);
         variance += amplitude * amplitude;
         for corner in 0..1 << D {
-            let (mut key, mut weight, mut offset) = (0, amplitude, [0.0; D]);
+            let mut key = 0;
+            let mut weight = amplitude;
+            let mut offset = [0.0; D];
             for axis in 0..D {
-                let (place, side) = (octave.axes[axis].place(at[axis], 0), (corner >> axis) & 1);
+                let place = octave.axes[axis].place(at[axis], 0);
+                let side = (corner >> axis) & 1;
                 offset[axis] = f64::from(place.phase) / 2f64.powi(32) - side as f64;
                 weight *= fade(1.0 - offset[axis].abs());
                 key ^= place.key(side);
@@ -149,7 +153,8 @@ fn every_width_fills_what_sampling_gives_on_the_finest_lattices() {
 #[test]
 fn weights_follow_their_formulas_at_every_fraction() {
     for fraction in 0..=i16::MAX {
-        let (weights, t) = (Weights::at(fraction), f64::from(fraction) / 32768.0);
+        let weights = Weights::at(fraction);
+        let t = f64::from(fraction) / 32768.0;
         let expected = [fade(t), t * (1.0 - fade(t)), (t - 1.0) * fade(t)];
         for (found, expected) in [weights.fade, weights.near, weights.far].into_iter().zip(expected)
         {

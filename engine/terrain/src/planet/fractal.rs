@@ -45,12 +45,15 @@ impl Fractal {
     /// From 0 in the valleys to 1 on the highest crests. Each octave counts where those before it
     /// are high, which leaves the valleys smooth.
     pub(super) fn ridges(&self, [x, y]: [i64; 2]) -> f64 {
-        let (mut sum, mut total, mut height) = (0.0, f64::MIN_POSITIVE, 1.0_f64);
+        let mut sum = 0.0;
+        let mut total = f64::MIN_POSITIVE;
+        let mut height = 1.0_f64;
         for (noise, weight) in &self.0 {
             let away = f64::from(noise.sample2([x.into(), y.into()])) / f64::from(Noise::ONE);
             let crest = (1.0 - 1.25 * away.abs()).max(0.0);
             height = crest * crest * (0.15 + 1.6 * height).min(1.0);
-            (sum, total) = (sum + height * weight, total + weight);
+            sum = sum + height * weight;
+            total = total + weight;
         }
         sum / total
     }

@@ -65,8 +65,8 @@ fn level_above(mut values: Vec<(f64, f64)>, share: f64) -> f64 {
 
 impl Influence {
     pub(super) fn new(seed: Seed, settings: &PlanetSettings, plates: &Plates) -> Self {
-        let (width, depth) =
-            (usize::from(settings.resolution), usize::from(settings.resolution / 2));
+        let width = usize::from(settings.resolution);
+        let depth = usize::from(settings.resolution / 2);
         let middles = |count: usize| (0..count).map(move |at| (at as f64 + 0.5) / count as f64);
         let meridians = Vec::from_iter(middles(width).map(sin_cos));
         let parallels = Vec::from_iter(middles(depth).map(|north| sin_cos(north / 2.0 - 0.25)));
@@ -114,8 +114,10 @@ impl Influence {
             let inner = |t: f64| (3.0 * t * t * (t - 2.0) + 4.0) / 6.0;
             (at as i64 - count - 1, [u * u * u / 6.0, inner(t), inner(u), t * t * t / 6.0])
         };
-        let (width, depth) = (self.width as i64, (self.samples.len() / self.width) as i64);
-        let ((west, across), (south, along)) = (spline(east, width), spline(north, depth));
+        let width = self.width as i64;
+        let depth = (self.samples.len() / self.width) as i64;
+        let (west, across) = spline(east, width);
+        let (south, along) = spline(north, depth);
         let mut sums = [0.0; 4];
         for (y, row_weight) in (south..).zip(along) {
             for (x, weight) in (west..).zip(across) {

@@ -149,11 +149,13 @@ impl Planet {
     /// The climate of a column of cells. Beyond a pole it is the pole's.
     pub fn climate(&self, [x, y]: [i64; 2]) -> Climate {
         let Parts { recipe: (.., extent), plates, influence, relief } = &*self.0;
-        let ([west, south], [width, depth, _]) = (extent.first, extent.size);
+        let [west, south] = extent.first;
+        let [width, depth, _] = extent.size;
         let cell = [west + (x % width - west).rem_euclid(width), y.clamp(south, south + depth - 1)];
-        let (column, share) = (relief.column(influence, cell), extent.share(cell));
-        let (crust, exact) =
-            (plates.crust(on_sphere(share)), |x| Fixed::from_f64(x).unwrap_or_default());
+        let column = relief.column(influence, cell);
+        let share = extent.share(cell);
+        let crust = plates.crust(on_sphere(share));
+        let exact = |x| Fixed::from_f64(x).unwrap_or_default();
         Climate {
             plate: crust.plate,
             continental: crust.is_continental,

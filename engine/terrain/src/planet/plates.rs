@@ -118,8 +118,8 @@ impl Crust {
         let across =
             unit(minus(unit(minus(lower.centre, place)), unit(minus(upper.centre, place))));
         let closing = dot(cross(minus(upper.pole, lower.pole), place), across);
-        let (meeting, parting) =
-            (weight * ramp(closing, 0.0, 0.7), weight * ramp(closing, 0.0, -0.7));
+        let meeting = weight * ramp(closing, 0.0, 0.7);
+        let parting = weight * ramp(closing, 0.0, -0.7);
         self.convergence += (meeting - parting) * bump(inside, 0.0, REACH);
         self.spreading += parting * bump(inside, 0.0, 0.05);
         let (range, trench) = match (upper.is_continental, lower.is_continental) {

@@ -63,7 +63,8 @@ impl Lattice {
         let (x, y) = (x - self.first[0] * PITCH, y - self.first[1] * PITCH);
         let along = |y: i64| {
             let row = &self.points[y as usize * self.width..];
-            let (west, east) = (x / PITCH, (x + PITCH - 1) / PITCH);
+            let west = x / PITCH;
+            let east = (x + PITCH - 1) / PITCH;
             row[west as usize].towards(row[east as usize], (x % PITCH) as f64 / PITCH as f64)
         };
         along(y / PITCH).towards(along((y + PITCH - 1) / PITCH), (y % PITCH) as f64 / PITCH as f64)
@@ -89,9 +90,11 @@ impl Relief {
     fn point(&self, influence: &Influence, [x, y]: [i64; 2]) -> Column {
         let around = self.extent.size[0] / PITCH;
         let share = self.extent.share([x * PITCH, y * PITCH]);
-        let (outline, scale) = (influence.at(share), self.extent.cells_per_metre());
+        let outline = influence.at(share);
+        let scale = self.extent.cells_per_metre();
         let shape = |at: [i64; 2]| {
-            let (swell, range) = (self.swells.on_plane(at), outline.range.min(1.0));
+            let swell = self.swells.on_plane(at);
+            let range = outline.range.min(1.0);
             let [damp, warm] = [self.patches[0].on_plane(at), self.patches[1].on_plane(at)];
             let broad =
                 outline.height + swell * (36.0 + 0.04 * outline.height.abs() + 260.0 * range);

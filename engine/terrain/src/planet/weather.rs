@@ -16,7 +16,8 @@ const BELTS: [(f64, f64); 7] =
 
 /// At sea level, by the sine of the latitude.
 pub(super) fn warmth(up: f64, settings: &PlanetSettings) -> f64 {
-    let (equator, square) = (settings.equator.to_f64(), up * up);
+    let equator = settings.equator.to_f64();
+    let square = up * up;
     equator + (settings.poles.to_f64() - equator) * square * (0.5 + 0.5 * square * square)
 }
 
@@ -31,13 +32,16 @@ pub(super) fn water(map: &mut [Outline], parallels: &[(f64, f64)], settings: &Pl
     let step_km = 40_000.0 / width as f64;
     for is_westerly in [true, false] {
         // The vapour in each row's air, and the height that it has been lifted to.
-        let (mut vapour, mut lifted) = (vec![0.5; parallels.len()], vec![0.0; parallels.len()]);
+        let mut vapour = vec![0.5; parallels.len()];
+        let mut lifted = vec![0.0; parallels.len()];
         // The first time round only settles the air, so there is no seam.
         for step in 0..2 * width {
             let x = if is_westerly { step % width } else { width - 1 - step % width };
             for (y, &(up, out)) in parallels.iter().enumerate() {
-                let (here, km) = (&mut map[y * width + x], step_km * out);
-                let (vapour, climb) = (&mut vapour[y], here.height.max(0.0) - lifted[y]);
+                let here = &mut map[y * width + x];
+                let km = step_km * out;
+                let vapour = &mut vapour[y];
+                let climb = here.height.max(0.0) - lifted[y];
                 lifted[y] += climb;
                 if here.height < 0.0 {
                     *vapour += (1.0 - *vapour) * km / (km + 450.0);
@@ -61,7 +65,9 @@ pub(super) fn water(map: &mut [Outline], parallels: &[(f64, f64)], settings: &Pl
 fn mix_rows(vapour: &mut [f64]) {
     let mut south = vapour[0];
     for y in 0..vapour.len() {
-        let (own, north) = (vapour[y], vapour[(y + 1).min(vapour.len() - 1)]);
-        (vapour[y], south) = ((south + north) / 4.0 + own / 2.0, own);
+        let own = vapour[y];
+        let north = vapour[(y + 1).min(vapour.len() - 1)];
+        vapour[y] = (south + north) / 4.0 + own / 2.0;
+        south = own;
     }
 }

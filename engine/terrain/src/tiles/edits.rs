@@ -54,7 +54,8 @@ impl TileMap {
 
     /// The block of a tile, and its place in that.
     pub(super) fn split(&self, tile: [i128; 2]) -> ([i128; 2], [u8; 2]) {
-        let (tile, edge) = (self.own_tile(tile), self.block_edge());
+        let tile = self.own_tile(tile);
+        let edge = self.block_edge();
         (tile.map(|at| at.div_euclid(edge)), tile.map(|at| at.rem_euclid(edge) as u8))
     }
 }
@@ -77,7 +78,8 @@ fn set_tile(sent: &SetTile, world: &mut World) -> Result<(), Refusal> {
         return Err(format!("the chunk [{}, {}] has failed", chunk.x, chunk.y).into());
     }
     let (block, place) = terrain.map.split(terrain.map.tile_number(sent.position));
-    let (mut edits, generated) = (terrain.block(block)?, terrain.map.sample(sent.position));
+    let mut edits = terrain.block(block)?;
+    let generated = terrain.map.sample(sent.position);
     let earlier = edits.extract_if(.., |edit| edit.0 == place).last();
     let sample =
         sent.elevation.and_then(to_sample).unwrap_or(earlier.map_or(generated.1, |edit| edit.2));

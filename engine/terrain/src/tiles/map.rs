@@ -70,7 +70,8 @@ impl TileMap {
     }
 
     pub(super) fn sample(&self, position: Position) -> (Tile, i16) {
-        let (mut tile, mut elevation) = ([Tile::default()], [0]);
+        let mut tile = [Tile::default()];
+        let mut elevation = [0];
         self.generator.fill(
             self.own_tile(self.tile_number(position)),
             1,
@@ -108,12 +109,15 @@ impl TileMap {
 
     /// The first tile that overlaps chunk number `chunk` along an axis, and how many do.
     pub(super) fn span(&self, chunk: i128) -> (i128, usize) {
-        let (size, tile) = (self.settings.size().to_bits(), self.tile_size().to_bits());
+        let size = self.settings.size().to_bits();
+        let tile = self.tile_size().to_bits();
         if size % tile == 0 {
             return (chunk.wrapping_mul(size / tile), (size / tile) as usize);
         }
-        let (low, tile) = (I256::new(chunk) * size, I256::new(tile));
-        let (first, last) = (low.div_euclid(tile), (low + (size - 1)).div_euclid(tile));
+        let low = I256::new(chunk) * size;
+        let tile = I256::new(tile);
+        let first = low.div_euclid(tile);
+        let last = (low + (size - 1)).div_euclid(tile);
         (first.as_i128(), (last - first).as_usize() + 1)
     }
 }
@@ -124,11 +128,13 @@ impl ChunkGenerator for TileMap {
     const JOB_NAME: &'static str = "generate tiles";
 
     fn generate(&self, at: ChunkCoord) -> ChunkTiles {
-        let ((x, width), (y, height)) = (self.span(at.x), self.span(at.y));
+        let (x, width) = self.span(at.x);
+        let (y, height) = self.span(at.y);
         let mut tiles = vec![Tile::default(); width * height].into_boxed_slice();
         let mut samples = vec![0; width * height].into_boxed_slice();
         self.generator.fill(self.own_tile([x, y]), width, &mut tiles, &mut samples);
-        let (biome, detail) = (self.biome_of(at), Detail::High);
+        let biome = self.biome_of(at);
+        let detail = Detail::High;
         ChunkTiles { first: [x, y], width, tiles, samples, biome, detail }
     }
 
@@ -140,8 +146,8 @@ impl ChunkGenerator for TileMap {
             kept.into()
         }
         let step = detail.stride() / fine.detail.stride();
-        let (tiles, samples) =
-            (thin(&fine.tiles, fine.width, step), thin(&fine.samples, fine.width, step));
+        let tiles = thin(&fine.tiles, fine.width, step);
+        let samples = thin(&fine.samples, fine.width, step);
         ChunkTiles { width: fine.width.div_ceil(step), tiles, samples, detail, ..*fine }
     }
 
@@ -202,14 +208,16 @@ impl ChunkTiles {
 
     /// Changes the tile that is `offset` from the first, if it holds that one.
     pub(super) fn edit(&mut self, offset: [i128; 2], tile: Tile, sample: i16) {
-        let (size, stride) = (self.size(), self.detail.stride());
+        let size = self.size();
+        let stride = self.detail.stride();
         let held = |axis: usize| {
             let offset =
                 usize::try_from(offset[axis]).ok().filter(|by| by.is_multiple_of(stride))?;
             Some(offset / stride).filter(|index| *index < size[axis])
         };
         if let (Some(x), Some(y)) = (held(0), held(1)) {
-            (self.tiles[y * size[0] + x], self.samples[y * size[0] + x]) = (tile, sample);
+            self.tiles[y * size[0] + x] = tile;
+            self.samples[y * size[0] + x] = sample;
         }
     }
 }

@@ -67,7 +67,8 @@ impl PropChunk {
         let place =
             Id::of(format!("{}/{}", self.key, world.resource::<Clock>().seed().derive("props")));
         let mut rng = Rng::from_key(place.to_bits());
-        let (size, tile) = (map.settings.size(), map.tile_size());
+        let size = map.settings.size();
+        let tile = map.tile_size();
         let expected = density.mul_div(size, tile).and_then(|row| row.mul_div(size, tile));
         let count = (expected.unwrap_or_default() + rng.unit()).floor().min(MAX_PER_CHUNK) as u16;
         let grow = |number: u16| {
@@ -93,7 +94,8 @@ impl PropChunk {
     }
 
     fn arrive(&self, world: &mut World) -> Result<(), Error> {
-        let ((changed, away), grown) = (self.read(world)?, self.grow(world));
+        let (changed, away) = self.read(world)?;
+        let grown = self.grow(world);
         if world.resource::<Ids>().count() + grown.len() > Ids::MAX_ENTITIES {
             return Err(Error::input(format_args!(
                 "a world holds at most {} entities",
@@ -113,7 +115,9 @@ impl PropChunk {
 
     /// One that has left its chunk, or is in or carries a frame, stays in the world.
     fn depart(&self, world: &mut World) -> Result<(), Error> {
-        let (mut untouched, mut changed, mut away) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut untouched = Vec::new();
+        let mut changed = Vec::new();
+        let mut away = BTreeSet::new();
         for (number, id, prop, position) in self.grow(world) {
             let entity = world.resource::<Ids>().entity(id).map(|entity| world.entity(entity));
             let is_as_grown = |entity: EntityRef| {

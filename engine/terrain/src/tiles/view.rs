@@ -78,7 +78,8 @@ impl<'a> TerrainView<'a> {
     }
 
     pub(super) fn edits_in(&self, at: ChunkCoord) -> Result<Vec<([i128; 2], Tile, i16)>, Error> {
-        let ((x, width), (y, height)) = (self.map.span(at.x), self.map.span(at.y));
+        let (x, width) = self.map.span(at.x);
+        let (y, height) = self.map.span(at.y);
         self.edits_within([x, y], [width, height])
     }
 
@@ -89,7 +90,8 @@ impl<'a> TerrainView<'a> {
         first_tile: [i128; 2],
         [width, height]: [usize; 2],
     ) -> impl Iterator<Item = ([i128; 2], [i128; 2])> {
-        let (edge, (first, within)) = (self.map.block_edge(), self.map.split(first_tile));
+        let edge = self.map.block_edge();
+        let (first, within) = self.map.split(first_tile);
         let blocks = move |axis: usize, tiles: usize| {
             0..=(i128::from(within[axis]) + tiles as i128 - 1) / edge
         };
@@ -123,7 +125,8 @@ impl<'a> TerrainView<'a> {
 
     /// Whether the latest tick has edited a tile in or near a chunk.
     pub(crate) fn is_edited(&self, at: ChunkCoord) -> bool {
-        let ((x, width), (y, height)) = (self.map.span(at.x), self.map.span(at.y));
+        let (x, width) = self.map.span(at.x);
+        let (y, height) = self.map.span(at.y);
         let mut blocks = self.blocks_within([x, y], [width, height]);
         blocks.any(|(block, _)| self.archive.written_keys().contains(&key(block)))
     }
@@ -133,7 +136,8 @@ impl<'a> TerrainView<'a> {
         &self,
         at: ChunkCoord,
     ) -> Result<impl FnOnce() -> ChunkTiles + Send + use<>, Error> {
-        let (map, edits) = (self.map.clone(), self.edits_in(at)?);
+        let map = self.map.clone();
+        let edits = self.edits_in(at)?;
         Ok(move || {
             let mut tiles = map.generate(at);
             edits.into_iter().for_each(|(offset, kind, sample)| tiles.edit(offset, kind, sample));

@@ -45,8 +45,11 @@ struct ChunkBuilder {
 
 impl ChunkBuilder {
     fn make(&self, piece: Piece, edits: &Edits) -> Made {
-        let (grid, span, runs) = (&self.grid, self.grid.span(piece), edits.runs(&self.grid)?);
-        let (edge, stride) = (grid.chunk as usize, grid.stride(piece.scale));
+        let grid = &self.grid;
+        let span = self.grid.span(piece);
+        let runs = edits.runs(&self.grid)?;
+        let edge = grid.chunk as usize;
+        let stride = grid.stride(piece.scale);
         let mut cells = match self.source.uniform(span) {
             Some(kind) => ChunkCells::uniform(edge, kind),
             None => self.source.fill(span.low.map(|at| at + stride / 2), stride),
@@ -126,7 +129,8 @@ impl ChunkCache {
     }
 
     fn entry(&self, piece: Piece, edits: Edits) -> Entry {
-        let (builder, digest) = (self.builder.clone(), edits.digest());
+        let builder = self.builder.clone();
+        let digest = edits.digest();
         Entry { cells: lazy(move || builder.make(piece, &edits)), digest }
     }
 
@@ -163,7 +167,8 @@ impl ChunkCache {
 
     /// Follows an edit of `runs`, which has left `all` and has touched `faces`.
     pub(super) fn edit(&mut self, piece: Piece, runs: &[Run], all: Edits, faces: u8) {
-        let (evicted, is_held) = (self.take_evicted(piece), self.pieces.contains_key(&piece));
+        let evicted = self.take_evicted(piece);
+        let is_held = self.pieces.contains_key(&piece);
         let Some(old) = self.pieces.remove(&piece).or(evicted) else { return };
         let made = LazyLock::get(&old.cells).and_then(|made| made.as_ref().ok());
         let new = match made.filter(|cells| cells.palette.len() <= LONGEST_PALETTE) {

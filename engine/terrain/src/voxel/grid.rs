@@ -139,7 +139,9 @@ impl VoxelGrid {
 
     /// The same, and the steps from its lowest corner to `position`.
     pub(super) fn locate(&self, position: Position) -> ([i64; 3], [i128; 3]) {
-        let (mut cell, mut within, edge) = ([0; 3], [0; 3], self.cell.to_bits());
+        let mut cell = [0; 3];
+        let mut within = [0; 3];
+        let edge = self.cell.to_bits();
         for (axis, (at, zero)) in
             position.to_bits().into_iter().zip(self.origin.to_bits()).enumerate()
         {
@@ -167,7 +169,8 @@ impl VoxelGrid {
         let mut cell = low.map(I256::from);
         if self.wraps {
             let eye = (I256::new(near.x.to_bits()) - self.origin.x.to_bits()) / self.cell.to_bits();
-            let (edge, around) = (self.edge(Scale::Region), I256::from(self.size[0]));
+            let edge = self.edge(Scale::Region);
+            let around = I256::from(self.size[0]);
             let middle = I256::from(low[0].div_euclid(edge) * edge + edge / 2);
             cell[0] += (eye - middle + around / 2_i128).div_euclid(around) * around;
         }
@@ -213,7 +216,8 @@ impl VoxelGrid {
     /// The piece with these numbers, wrapped, unless all of it is outside the grid.
     pub(super) fn piece(&self, scale: Scale, mut at: [i64; 3]) -> Option<Piece> {
         let bounds = self.bounds();
-        let (low, high) = (self.numbers(scale, bounds.low), self.numbers(scale, bounds.high));
+        let low = self.numbers(scale, bounds.low);
+        let high = self.numbers(scale, bounds.high);
         if self.wraps && !(low[0]..=high[0]).contains(&at[0]) {
             at[0] = low[0] + (at[0] - low[0]).rem_euclid(high[0] - low[0] + 1);
         }

@@ -89,7 +89,8 @@ impl VoxelGenerator for PlanetBlocks {
     fn fill(&self, first: [i64; 3], stride: i64, cells: &mut [Block]) {
         // One more each way, for the slopes.
         let columns = self.planet.columns([first[0], first[1]], stride as usize, EDGE + 1);
-        let (mut tops, mut covers) = (vec![0; EDGE * EDGE], vec![[Block::AIR; 3]; EDGE * EDGE]);
+        let mut tops = vec![0; EDGE * EDGE];
+        let mut covers = vec![[Block::AIR; 3]; EDGE * EDGE];
         for (index, (own_top, own_cover)) in tops.iter_mut().zip(&mut covers).enumerate() {
             let at = index + index / EDGE;
             let rise =
@@ -98,13 +99,15 @@ impl VoxelGenerator for PlanetBlocks {
                 cover(&columns[at], (rise(1) * rise(1) + rise(EDGE + 1) * rise(EDGE + 1)).sqrt());
             let sea =
                 if columns[at].biome() == PlanetBiome::SeaIce { Block::ICE } else { Block::WATER };
-            (*own_top, *own_cover) = (top(columns[at].height), [surface, soil, sea]);
+            *own_top = top(columns[at].height);
+            *own_cover = [surface, soil, sea];
         }
         let (lowest, highest) = tops
             .iter()
             .fold((i64::MAX, i64::MIN), |(low, high), top| (low.min(*top), high.max(*top)));
         // In a region, the topmost sample of the ground shows the surface.
-        let (soil_depth, ice_depth) = (SOIL.max(stride), SEA_ICE.max(stride));
+        let soil_depth = SOIL.max(stride);
+        let ice_depth = SEA_ICE.max(stride);
         for (z, layer) in
             (first[2]..).step_by(stride as usize).zip(cells.chunks_exact_mut(EDGE * EDGE))
         {

@@ -64,7 +64,8 @@ impl Line {
             if reach(b) * self.axes[a].length < reach(a) * self.axes[b].length { b } else { a }
         };
         let first = (0..3).filter(|axis| self.axes[*axis].left >= faces[*axis]).reduce(earlier)?;
-        let (reach, length) = (reach(first), self.axes[first].length);
+        let reach = reach(first);
+        let length = self.axes[first].length;
         for (axis, own) in self.axes.iter_mut().enumerate() {
             let crossed = match faces[axis] {
                 faces if axis == first => faces,
@@ -75,7 +76,8 @@ impl Line {
                     (lead.div_euclid(self.edge * length) + 1).clamp(0, own.left.into()) as i64
                 }
             };
-            (own.gap, own.left) = (own.gap + i128::from(crossed) * self.edge, own.left - crossed);
+            own.gap = own.gap + i128::from(crossed) * self.edge;
+            own.left = own.left - crossed;
             self.cell[axis] += crossed * own.sign;
         }
         self.entered = Some(first);
@@ -90,11 +92,12 @@ impl Reader<'_> {
         to: Position,
         stops: &dyn Fn(Kind) -> bool,
     ) -> Result<Option<Hit<Kind>>, Error> {
-        let (grid, too_long) = (self.grid, || {
-            Error::input(format_args!("a ray goes at most {MAX_CELLS} cells along each axis"))
-        });
+        let grid = self.grid;
+        let too_long =
+            || Error::input(format_args!("a ray goes at most {MAX_CELLS} cells along each axis"));
         let way = grid.steps_between(from, to, MAX_CELLS).ok_or_else(too_long)?;
-        let ((cell, within), edge) = (grid.locate(from), grid.cell.to_bits());
+        let (cell, within) = grid.locate(from);
+        let edge = grid.cell.to_bits();
         let axes = [0, 1, 2].map(|axis| Axis {
             sign: way[axis].signum() as i64,
             length: way[axis].abs(),
@@ -127,7 +130,8 @@ impl Reader<'_> {
     }
 
     fn hit(&self, line: &Line, cell: Kind, from: Position, to: Position) -> Hit<Kind> {
-        let (grid, mut at) = (self.grid, line.cell);
+        let grid = self.grid;
+        let mut at = line.cell;
         if grid.wraps {
             at[0] = grid.first[0] + (at[0] - grid.first[0]).rem_euclid(grid.size[0]);
         }

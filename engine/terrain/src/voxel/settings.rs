@@ -124,7 +124,9 @@ impl Settings {
         let grains = [if wraps { round } else { chunk }, chunk, chunk];
         for (axis, most) in [MAX_CELLS, MAX_CELLS, MAX_CHUNKS_HIGH * chunk].into_iter().enumerate()
         {
-            let (cells, grain, name) = (size[axis], grains[axis], ["x", "y", "z"][axis]);
+            let cells = size[axis];
+            let grain = grains[axis];
+            let name = ["x", "y", "z"][axis];
             Error::require((grain..=most).contains(&cells) && cells % grain == 0, "size", || {
                 format!(
                     "along {name} this is a multiple of {grain} cells, up to {most}, not {cells}"
@@ -135,7 +137,8 @@ impl Settings {
             format!("a planet's sea is half way up, so along z this is a multiple of {}", 2 * chunk)
         })?;
         let first = [0, 1, 2].map(|axis| -(size[axis] / 2 / grains[axis]) * grains[axis]);
-        let (origin, cell) = (self.origin, self.cell_size);
+        let origin = self.origin;
+        let cell = self.cell_size;
         Ok(VoxelGrid { origin, cell, first, size, wraps, chunk, region, planet: None })
     }
 }
@@ -159,14 +162,17 @@ pub(super) fn feature(game: &mut Game) {
 }
 
 fn lay_grid(setup: &mut Setup) -> Result<(), Error> {
-    let (seed, world) = (setup.clock().seed(), setup.world_mut());
+    let seed = setup.clock().seed();
+    let world = setup.world_mut();
     let planet = world.remove_resource::<AskedPlanet>().map(|asked| asked.0);
-    let (own, settings) = (world.remove_resource::<Recipe>(), world.remove_resource::<Settings>());
+    let own = world.remove_resource::<Recipe>();
+    let settings = world.remove_resource::<Settings>();
     if planet.is_none() && own.is_none() && settings.is_none() {
         return Ok(());
     }
     let flat = Recipe::new(|_, _| Flat);
-    let (settings, edges) = (settings.unwrap_or_default(), own.as_ref().unwrap_or(&flat).edges);
+    let settings = settings.unwrap_or_default();
+    let edges = own.as_ref().unwrap_or(&flat).edges;
     let mut grid = settings.grid(edges.map(|edge| edge as i64), planet.is_some())?;
     let extent = Extent { first: [grid.first[0], grid.first[1]], size: grid.size };
     grid.planet = planet.as_ref().map(|planet| Planet::new(seed, planet, extent));

@@ -54,8 +54,9 @@ impl<'a> Reader<'a> {
         position: Position,
         stops: &dyn Fn(Kind) -> bool,
     ) -> Result<Option<(Position, Kind)>, Error> {
-        let (grid, [x, y, _], bounds) =
-            (self.grid, self.grid.cell_at(position), self.grid.bounds());
+        let grid = self.grid;
+        let [x, y, _] = self.grid.cell_at(position);
+        let bounds = self.grid.bounds();
         let is_open = |low: i64, high: i64| {
             let uniform =
                 self.cache.source().uniform(Span { low: [x, y, low], high: [x, y, high] });

@@ -9,7 +9,8 @@ fn fraction(text: &str) -> (BigInt, BigInt) {
     let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let places = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len());
     let power = exponent.parse::<i32>().unwrap() - places as i32;
-    let (mantissa, scale) = (wide(digits.replace('.', "")), big(10).pow(power.unsigned_abs()));
+    let mantissa = wide(digits.replace('.', ""));
+    let scale = big(10).pow(power.unsigned_abs());
     if power < 0 { (mantissa, scale) } else { (mantissa * scale, big(1)) }
 }
 

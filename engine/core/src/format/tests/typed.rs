@@ -254,7 +254,8 @@ fn a_base_supplies_the_fields_left_out() {
         "{ name = 'Tern', hull = { length = 9, draught = 2 }, orders = ['Wait'], cargo = {} }",
     );
     let mut expected: Ship = base.decode().unwrap();
-    (expected.hull.length, expected.orders) = (12, vec![]);
+    expected.hull.length = 12;
+    expected.orders = vec![];
     assert_eq!(over::<Ship>(&base, "{ hull.length = 12, orders = [] }"), expected);
 }
 

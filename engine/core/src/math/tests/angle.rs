@@ -26,14 +26,16 @@ fn wrapped(bits: BigInt) -> Angle {
 proptest! {
     #[test]
     fn fine_sines_and_cosines_are_within_one_step(angle in any_angle()) {
-        let ((sin, cos), expected) = (angle.sin_cos_q62(), sin_cos(angle));
+        let (sin, cos) = angle.sin_cos_q62();
+        let expected = sin_cos(angle);
         prop_assert!(abs((big(sin) << 62) - expected.0) <= two_to(62));
         prop_assert!(abs((big(cos) << 62) - expected.1) <= two_to(62));
     }
 
     #[test]
     fn sines_and_cosines_are_within_half_a_step(angle in any_angle()) {
-        let (expected, limit) = (sin_cos(angle), two_to(91) + two_to(62));
+        let expected = sin_cos(angle);
+        let limit = two_to(91) + two_to(62);
         prop_assert!(abs((exact(angle.sin()) << 92) - expected.0) <= limit);
         prop_assert!(abs((exact(angle.cos()) << 92) - expected.1) <= limit);
     }
@@ -49,7 +51,8 @@ proptest! {
     fn atan2_points_at_the_point(v in any_vector()) {
         let (sin, cos) = sin_cos(Angle::atan2(v.y, v.x));
         let (x, y) = (exact(v.x), exact(v.y));
-        let (along, across) = (&x * &cos + &y * &sin, y * cos - x * sin);
+        let along = &x * &cos + &y * &sin;
+        let across = y * cos - x * sin;
         // Their ratio is the error in radians. A step is 2^-61.3 of one.
         prop_assert!(abs(across) << 61 <= along);
     }

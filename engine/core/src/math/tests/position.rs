@@ -37,7 +37,8 @@ proptest! {
 
     #[test]
     fn distances_round_to_nearest(a in any_position(), b in any_position()) {
-        let (found, expected) = (a.distance(b), nearest_root(sum_of_squares(&difference(a, b))));
+        let found = a.distance(b);
+        let expected = nearest_root(sum_of_squares(&difference(a, b)));
         prop_assert_eq!(wide(found.to_bits()), expected.clone());
         prop_assert_eq!(found.to_fixed(), fixed_of(expected.clone()));
         prop_assert_eq!(found.to_f64(), float::<f64>(expected));
@@ -72,7 +73,8 @@ proptest! {
         parts in [any_bits(), any_bits()],
     ) {
         let [a, b] = parts.map(i128::abs);
-        let (top, bottom) = (a.min(b), a.max(b).max(1));
+        let top = a.min(b);
+        let bottom = a.max(b).max(1);
         let span = difference(to, from);
         let expected = from_fn(|i| &axes(from)[i] + nearest(&span[i] * top, big(bottom)));
         prop_assert_eq!(axes(from.interpolate(to, top, bottom)), expected);

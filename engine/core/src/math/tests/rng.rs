@@ -99,7 +99,8 @@ proptest! {
         let range = a.min(b)..=a.max(b);
         prop_assert!(range.contains(&rng.range(range.clone())));
         prop_assert!((Fixed::ZERO..Fixed::ONE).contains(&rng.unit()));
-        let (ball, disc) = (rng.in_ball(r), rng.in_disc(r));
+        let ball = rng.in_ball(r);
+        let disc = rng.in_disc(r);
         for point in [ball, disc] {
             prop_assert!(sum_of_squares(&point.to_bits().map(big)) <= exact(r).pow(2));
         }

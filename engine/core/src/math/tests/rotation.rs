@@ -28,7 +28,8 @@ proptest! {
     fn rotating_is_within_its_stated_error(rotation in any_rotation(), v in any_vector()) {
         // Halved, so that the result is in range.
         let [x, y, z] = v.to_bits().map(|axis| axis / 2);
-        let (q, point) = (rotation.to_bits().map(big), [x, y, z, 0].map(big));
+        let q = rotation.to_bits().map(big);
+        let point = [x, y, z, 0].map(big);
         let conjugate = [-&q[0], -&q[1], -&q[2], q[3].clone()];
         let turned = hamilton(&hamilton(&q, &point), &conjugate);
         let norm = sum_of_squares(&q);

@@ -37,7 +37,8 @@ proptest! {
 
     #[test]
     fn cross_products_round_once(u in any_vector(), v in any_vector()) {
-        let ([a, b, c], [x, y, z]) = (&axes(u), &axes(v));
+        let [a, b, c] = &axes(u);
+        let [x, y, z] = &axes(v);
         let cross = [b * z - c * y, c * x - a * z, a * y - b * x];
         prop_assert_eq!(u.cross(v), vector_of(cross.map(|axis| nearest(axis, two_to(32)))));
     }

@@ -10,7 +10,8 @@ fn velocity_of(bits: [BigInt; 3]) -> Option<Velocity> {
 proptest! {
     #[test]
     fn the_offset_over_a_period_rounds_once(v in any_velocity(), period in any_period()) {
-        let (top, bottom) = (period.numerator(), big(period.denominator()) << 32u32);
+        let top = period.numerator();
+        let bottom = big(period.denominator()) << 32u32;
         let expected = v.to_bits().map(|axis| nearest(big(axis) * top, bottom.clone()));
         prop_assert_eq!(v.over(period), vector_of(expected));
     }

@@ -36,7 +36,8 @@ pub(super) fn announce<E: Payload>(world: &mut World, event: &E) {
     world.resource_scope(|world, mut hooks: Mut<Hooks<E>>| {
         for hook in &mut hooks.0 {
             if let Err(RunSystemError::Failed(error)) = hook.run(event.clone(), world) {
-                let (name, error) = (hook.name(), error.to_string());
+                let name = hook.name();
+                let error = error.to_string();
                 let cause = error.lines().next().unwrap_or_default();
                 std::panic::resume_unwind(Box::new(format!(
                     "{} failed: {cause}",

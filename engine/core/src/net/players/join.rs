@@ -62,8 +62,8 @@ fn join(In(sent): In<Sent<Join>>, world: &mut World) -> Result<(), Refusal> {
             None => spawn(world, &sent.player)?,
         },
     };
-    let (earlier, born) =
-        (get::<Session>(world, player).cloned(), world.resource::<Clock>().tick());
+    let earlier = get::<Session>(world, player).cloned();
+    let born = world.resource::<Clock>().tick();
     let is_new = earlier.is_none();
     let new = || Session { player: sent.player.clone(), born, ..Session::default() };
     let session =

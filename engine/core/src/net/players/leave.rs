@@ -137,7 +137,8 @@ fn leave(In(sent): In<Sent<Leave>>, world: &mut World) -> Result<(), Refusal> {
     if world.resource::<Ids>().entity(player).is_none() {
         return Ok(());
     }
-    let (party, zero) = (party(world, player), world.resource::<PlayerSettings>().zero);
+    let party = party(world, player);
+    let zero = world.resource::<PlayerSettings>().zero;
     let ids = BTreeSet::from_iter(party.iter().copied());
     let is_carried = |id: &&Id| get::<Parent>(world, **id).is_some_and(|by| !ids.contains(&by.0));
     let place = |id: Id| (world.pose_in(id, None)?.position - zero).to_vector();
@@ -155,7 +156,8 @@ fn leave(In(sent): In<Sent<Leave>>, world: &mut World) -> Result<(), Refusal> {
 /// `None` if the player has never left.
 pub(super) fn bring_back(world: &mut World, player: &str) -> Result<Option<Id>, Error> {
     let Some(stored) = ArchiveView::of(world).value(&key(player))? else { return Ok(None) };
-    let (absent, zero) = (stored.decode::<Absent>()?, world.resource::<PlayerSettings>().zero);
+    let absent = stored.decode::<Absent>()?;
+    let zero = world.resource::<PlayerSettings>().zero;
     let returning = unpack_entities(world, &absent.entities, zero)?;
     let ids = returning.ids().to_vec();
     returning.spawn(world);

@@ -22,7 +22,8 @@ pub(in crate::net) fn owner_of(entity: Id, world: &World) -> Id {
 /// A rule for [`Game::open`]: `entity` must be the player, or be [`OwnedBy`] them.
 pub fn check_owner(entity: Id, player: Id, world: &World) -> Result<(), Refusal> {
     if entity != player && owner_of(entity, world) != player {
-        let (entity, player) = (label(world, entity), label(world, player));
+        let entity = label(world, entity);
+        let player = label(world, player);
         return Err(format!("{entity} does not belong to {player}").into());
     }
     Ok(())

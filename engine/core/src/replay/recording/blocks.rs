@@ -97,8 +97,8 @@ impl<W: Write> BlockWriter<W> {
         let packed = packed.transpose().map_err(write_failed)?;
         let stored =
             packed.as_deref().filter(|packed| packed.len() < content.len()).unwrap_or(content);
-        let (lengths, checksum) =
-            ([stored.len() as u32, content.len() as u32], crc32fast::hash(stored));
+        let lengths = [stored.len() as u32, content.len() as u32];
+        let checksum = crc32fast::hash(stored);
         let fields = [lengths[0], lengths[1], checksum, self.written, holds];
         let head = [&fields.map(u32::to_le_bytes).concat()[..], &tick.to_le_bytes()].concat();
         let block = [&head[..], &crc32fast::hash(&head).to_le_bytes(), stored].concat();
@@ -160,7 +160,8 @@ impl<R: Read> BlockReader<R> {
     pub(super) fn head(&mut self) -> Result<Option<Head>, Error> {
         let place = self.next;
         let Some(bytes) = self.take(HEAD_BYTES)? else { return Ok(None) };
-        let (stored_len, content_len) = (word(&bytes, 0) as usize, word(&bytes, 1) as usize);
+        let stored_len = word(&bytes, 0) as usize;
+        let content_len = word(&bytes, 1) as usize;
         let kinds = [
             BlockKind::Ticks,
             BlockKind::Files,
@@ -238,7 +239,8 @@ impl<R: Read + Seek> BlockReader<R> {
     /// The heads of the blocks that start files, blobs or a keyframe, up to the end or the first
     /// damage. It leaves the reader where it was.
     pub(super) fn index(&mut self) -> Result<Vec<Head>, Error> {
-        let (resume, mut heads) = (self.next, Vec::new());
+        let resume = self.next;
+        let mut heads = Vec::new();
         let length = self.input.seek(SeekFrom::End(0)).map_err(read_failed)?;
         self.go_to(Place { offset: MAGIC.len() as u64 + 4, number: 0 })?;
         let mut first = None;

@@ -36,7 +36,8 @@ impl Journal {
         simulation: &mut Simulation,
         build: &str,
     ) -> Result<Vec<u8>, Error> {
-        let (mut header, mut out) = (Header::of(scenario, simulation, build), Writer::default());
+        let mut header = Header::of(scenario, simulation, build);
+        let mut out = Writer::default();
         let save = simulation.save()?;
         if save.len() as u64 > Files::MAX_BYTES {
             return Err(Error::input(format_args!(
@@ -132,7 +133,8 @@ impl<W: Write> RecordingAssembler<W> {
         opening: &[u8],
         files: impl IntoIterator<Item = Vec<u8>>,
     ) -> Result<Self, Error> {
-        let (mut blocks, opening) = (BlockWriter::new(out)?, unpack(opening)?);
+        let mut blocks = BlockWriter::new(out)?;
+        let opening = unpack(opening)?;
         let mut from = Reader::new(&opening);
         let Frame::Header(Header { first_tick: tick, .. }) = Frame::read(&mut from)? else {
             return Err(Error::input("a save is damaged"));

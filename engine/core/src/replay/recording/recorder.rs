@@ -64,8 +64,8 @@ impl<W: Write> Recorder<W> {
         let planned_ticks = settings.planned_ticks;
         let mut header =
             Header { planned_ticks, ..Header::of(scenario, simulation, &settings.build) };
-        let (files, archive) =
-            (simulation.world().resource::<Files>(), simulation.world().resource::<Blobs>());
+        let files = simulation.world().resource::<Files>();
+        let archive = simulation.world().resource::<Blobs>();
         let needs_start = !simulation.is_as_built();
         header.overrides.extend(needs_start.then(|| format!("save={START}")));
         let base = if needs_start { archive.sum() } else { 0 };
@@ -105,7 +105,8 @@ impl<W: Write> Recorder<W> {
     /// Records the queued commands, then runs and records one tick.
     pub fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         if simulation.tick() != self.tick {
-            let (ours, theirs) = (self.tick, simulation.tick());
+            let ours = self.tick;
+            let theirs = simulation.tick();
             let cause = format!("the recording is at tick {ours} and the simulation at {theirs}");
             return Err(Error::input(cause));
         }

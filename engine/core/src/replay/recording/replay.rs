@@ -94,7 +94,8 @@ impl<R: Read> Replay<R> {
         };
         replay.scenario = Scenario::parse(&header.file, &header.text).map_err(in_recording)?;
         header.overrides.iter().try_for_each(|assignment| replay.scenario.set(assignment))?;
-        (replay.marks, replay.header) = (vec![0; header.parts.len()], header);
+        replay.marks = vec![0; header.parts.len()];
+        replay.header = header;
         if replay.read_tick()?.is_none() {
             return Err(Error::input("the recording ends before its first tick"));
         }
@@ -306,7 +307,8 @@ impl<R: Read> Replay<R> {
             let Some(block) = self.next_block()? else {
                 return Ok((Frame::End(Ending::CutShort), 0));
             };
-            (self.block, self.used) = (block, 0);
+            self.block = block;
+            self.used = 0;
         }
         let mut reader = Reader::new(&self.block[self.used..]);
         let frame = Frame::read(&mut reader)?;
@@ -388,13 +390,15 @@ impl<R: Read> Replay<R> {
 
     /// Carries on from the keyframe that the blocks have just been read to.
     pub(super) fn go_on_from(&mut self, tick: u64, fingerprint: &Fingerprint) -> Result<(), Error> {
-        (self.block, self.used) = (Vec::new(), 0);
+        self.block = Vec::new();
+        self.used = 0;
         self.peeked = None;
         self.arrive(tick, fingerprint)
     }
 
     fn arrive(&mut self, tick: u64, fingerprint: &Fingerprint) -> Result<(), Error> {
-        (self.tick, self.total) = (Some(tick), fingerprint.total);
+        self.tick = Some(tick);
+        self.total = fingerprint.total;
         for &(part, mark) in &fingerprint.changed {
             *self.marks.get_mut(part).ok_or_else(|| Error::input("a part is unknown"))? = mark;
         }

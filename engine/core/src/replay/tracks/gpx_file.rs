@@ -4,9 +4,9 @@ use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use super::Source;
 use super::log::{Log, Row};
 use super::place::{Axis, LatLon, Place};
+use super::source::Source;
 use super::time::{Moment, TimeClues, TimeFormat};
 use crate::Error;
 
@@ -115,8 +115,10 @@ pub(super) fn read(text: &str, source: &Source) -> Result<Log, Error> {
 fn parse(text: &str) -> Result<Vec<Track>, Error> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    let (mut open, mut tracks) = (Vec::new(), Vec::<Track>::new());
-    let (mut line, mut counted) = (1, 0);
+    let mut open = Vec::new();
+    let mut tracks = Vec::<Track>::new();
+    let mut line = 1;
+    let mut counted = 0;
     loop {
         let start = reader.buffer_position() as usize;
         line += text.as_bytes()[counted..start].iter().filter(|b| **b == b'\n').count() as u32;

@@ -8,6 +8,7 @@ mod place;
 mod plot;
 mod projection;
 mod repair;
+mod source;
 mod sphere;
 mod time;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use self::course::Course;
 use self::log::Log;
+use self::source::Source;
 use crate::Error;
 use crate::format::{Value, encoding};
 use crate::math::{Fixed, Position, Vector, Velocity};
@@ -31,23 +33,7 @@ pub(crate) struct Track {
     index: usize,
 }
 
-/// One `[[tracks]]` table.
-#[derive(Deserialize)]
-struct Source {
-    file: String,
-    each: Option<Value>,
-    #[serde(default)]
-    prefix: String,
-    #[serde(default)]
-    columns: csv_file::Chosen,
-    decimal_comma: Option<bool>,
-    date_order: Option<time::DateOrder>,
-    time_format: Option<time::NumberFormat>,
-    projection: Option<projection::Kind>,
-    encoding: Option<String>,
-    speed: Option<Fixed>,
-}
-
+/// The path of each track, by [`Track::index`].
 #[derive(Resource, Default)]
 struct Courses(Vec<Course>);
 
@@ -158,11 +144,6 @@ fn read(bytes: &[u8], encoding: &'static Encoding, source: &Source) -> Result<Lo
             .get_or_insert(Error::input(cause).at(Some(track.samples[0].line.into()), None));
     }
     Ok(log)
-}
-
-fn median(mut values: Vec<f64>) -> Option<f64> {
-    let middle = values.len() / 2;
-    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
 }
 
 fn follow_tracks(

@@ -3,9 +3,10 @@
 use super::course::{Course, Unit};
 use super::log::{BELIEVABLE_SPEED, Log, Sample, Timing, Track};
 use super::projection::Projection;
+use super::repair;
+use super::source::Source;
 use super::sphere::GreatCircleArc;
 use super::time::{DAY, SECOND};
-use super::{Source, repair};
 use crate::Error;
 use crate::math::{Fixed, Period, Position, gcd};
 use crate::sim::Notice;

@@ -89,7 +89,7 @@ fn speed_limit(samples: &[Sample]) -> f64 {
         |[a, b]: &&[Sample; 2]| a.time != b.time && !place(a).is_zero() && !place(b).is_zero();
     let speeds = samples.array_windows().filter(is_usable).map(|[a, b]| speed(a, b));
     let limit = BELIEVABLE_SPEED as f64;
-    match super::median(speeds.collect()) {
+    match median(speeds.collect()) {
         Some(usual) => (10.0 * usual).clamp(UNSURPRISING_SPEED, limit).max(2.0 * usual),
         None => limit,
     }
@@ -99,8 +99,7 @@ fn speed_limit(samples: &[Sample]) -> f64 {
 fn length_limit(samples: &[Sample]) -> f64 {
     let others = Vec::from_iter(samples.iter().filter(|sample| !place(sample).is_zero()));
     let lengths = others.array_windows().map(|[a, b]| metres_between(a, b));
-    super::median(lengths.collect())
-        .map_or(f64::INFINITY, |usual| UNSURPRISING_LENGTH.max(50.0 * usual))
+    median(lengths.collect()).map_or(f64::INFINITY, |usual| UNSURPRISING_LENGTH.max(50.0 * usual))
 }
 
 /// Takes out the samples whose place stands for "not known", and returns each with the cause.
@@ -198,4 +197,9 @@ fn forget_false_elevations(track: &mut Track) {
             sample.elevation = None;
         }
     }
+}
+
+pub(super) fn median(mut values: Vec<f64>) -> Option<f64> {
+    let middle = values.len() / 2;
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
 }

@@ -29,7 +29,8 @@ pub fn count_state(entity: EntityRef, world: &World) -> usize {
 /// The state of some living entities.
 pub(crate) fn read_entities(world: &World, ids: &BTreeSet<Id>) -> Result<Saved, Error> {
     let living = |id: &Id| Some((*id, world.entity(world.resource::<Ids>().entity(*id)?)));
-    let (entities, mut parts) = (Vec::from_iter(ids.iter().filter_map(living)), Vec::new());
+    let entities = Vec::from_iter(ids.iter().filter_map(living));
+    let mut parts = Vec::new();
     for column in Registry::of(world).components() {
         let rows = entities.iter().filter_map(|(id, e)| Some((column.read)(*e)?.map(|v| (*id, v))));
         let rows: Vec<_> = rows.collect::<Result<_, _>>().map_err(|e| e.under(column.name))?;

@@ -2,6 +2,7 @@
 
 use bevy_ecs::prelude::*;
 
+use super::id::check_room;
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Resolve;
@@ -36,14 +37,6 @@ pub(crate) fn spawned_names(
     }))
 }
 
-/// Checks that `more` entities fit beside the `living`.
-pub(crate) fn check_room(living: usize, more: usize) -> Result<(), Error> {
-    if living + more > MAX_ENTITIES {
-        return Err(Error::input(format_args!("a world holds at most {MAX_ENTITIES} entities")));
-    }
-    Ok(())
-}
-
 pub(crate) fn checked_name(name: &str, world: &World) -> Result<Name, Error> {
     let name = Name::new(name);
     name.check(world).map_err(|error| error.under("name"))?;
@@ -59,7 +52,8 @@ pub(crate) struct Blueprint {
 impl Blueprint {
     pub(crate) fn read(spawn: &Value, world: &World, resolve: Resolve<'_>) -> Result<Self, Error> {
         let registry = Registry::of(world);
-        let (mut components, mut finishes) = (Vec::new(), Vec::new());
+        let mut components = Vec::new();
+        let mut finishes = Vec::new();
         for (key, value) in spawn.fields()? {
             let under = |error: Error| error.under(key);
             if matches!(key.as_str(), "name" | "count") {
@@ -100,7 +94,8 @@ pub(crate) fn check_table(spawn: &Value, world: &World) -> Result<(), Error> {
 
 /// The checks that need all that is spawned together to have its components.
 pub(crate) fn check_spawned(world: &World, ids: &[Id]) -> Result<(), Error> {
-    let (registry, known) = (Registry::of(world), world.resource::<Ids>());
+    let registry = Registry::of(world);
+    let known = world.resource::<Ids>();
     let mut entities = ids.iter().filter_map(|id| Some(world.entity(known.entity(*id)?)));
     entities.try_for_each(|entity| registry.spawn_checks.iter().try_for_each(|c| c(entity, world)))
 }
@@ -128,7 +123,8 @@ fn fill_tables(
     ids: &mut Vec<Id>,
 ) -> Result<(), Error> {
     let mut reserve = |table: &Value| {
-        let (names, first) = (spawned_names(table)?, ids.len());
+        let names = spawned_names(table)?;
+        let first = ids.len();
         if first + names.len() > limit {
             return Err(Error::input(format_args!("there are over {limit} entities")));
         }
@@ -136,8 +132,8 @@ fn fill_tables(
         for name in names {
             let name =
                 name.map(|name| Reserved::check_free(world, &name).and(checked_name(&name, world)));
-            let (name, id) =
-                (name.transpose().map_err(|error| error.under("name"))?, id_of(ids.len()));
+            let name = name.transpose().map_err(|error| error.under("name"))?;
+            let id = id_of(ids.len());
             let mut entity = world.spawn(id);
             name.into_iter().for_each(|name| _ = entity.insert(name));
             ids.push(id);

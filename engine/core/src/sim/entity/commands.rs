@@ -3,9 +3,8 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::blueprint::{
-    Blueprint, check_room, check_spawned, check_table, checked_name, spawned_names,
-};
+use super::blueprint::{Blueprint, check_spawned, check_table, checked_name, spawned_names};
+use super::id::check_room;
 use super::spawn::SpawnCounters;
 use crate::Error;
 use crate::format::Value;
@@ -66,15 +65,18 @@ fn despawn(In(sent): In<Sent<Despawn>>, world: &mut World) -> Result<(), Refusal
 }
 
 fn spawn(In(sent): In<Sent<Spawn>>, world: &mut World) -> Result<(), Refusal> {
-    let (spawn, ids) = (&sent.command.0, world.resource::<Ids>());
+    let spawn = &sent.command.0;
+    let ids = world.resource::<Ids>();
     let blueprint = Blueprint::read(spawn, world, &|name| Reserved::resolve(world, name))?;
     check_room(ids.count(), spawned_names(spawn)?.len())?;
     for name in spawned_names(spawn)?.map_while(|name| name) {
         checked_name(&name, world)?;
         Reserved::check_free(world, &name)?;
     }
-    let (spawner, tick) = (sent.sender.unwrap_or_default(), world.resource::<Clock>().tick());
-    let (mut made, lives_here) = (Vec::new(), ids.entity(spawner).is_some());
+    let spawner = sent.sender.unwrap_or_default();
+    let tick = world.resource::<Clock>().tick();
+    let mut made = Vec::new();
+    let lives_here = ids.entity(spawner).is_some();
     let spawned = spawned_names(spawn)?.try_for_each(|name| {
         let id = world.resource_mut::<SpawnCounters>().next_id(spawner, tick, || lives_here);
         made.push(id);
@@ -152,7 +154,8 @@ fn check_set(set: &Value, world: &World) -> Result<(), Error> {
 }
 
 fn set(In(sent): In<Sent<Set>>, world: &mut World) -> Result<(), Refusal> {
-    let (set, ids) = (&sent.command.0, world.resource::<Ids>());
+    let set = &sent.command.0;
+    let ids = world.resource::<Ids>();
     let resolve = |name: &str| Reserved::resolve(world, name);
     let Some(id) = target(set, &resolve)? else {
         stage_resources(set, world, &resolve)?.into_iter().for_each(|edit| edit(world));
@@ -172,8 +175,10 @@ fn set(In(sent): In<Sent<Set>>, world: &mut World) -> Result<(), Refusal> {
 }
 
 fn remove(In(sent): In<Sent<Remove>>, world: &mut World) -> Result<(), Refusal> {
-    let (registry, ids) = (Registry::of(world), world.resource::<Ids>());
-    let (column, label) = (writable_column(&registry, &sent.component)?, ids.label(sent.entity));
+    let registry = Registry::of(world);
+    let ids = world.resource::<Ids>();
+    let column = writable_column(&registry, &sent.component)?;
+    let label = ids.label(sent.entity);
     let entity = world.entity(ids.living(sent.entity)?);
     if !entity.contains_id(column.component) {
         return Err(format!("{label} has no `{}`", column.name).into());

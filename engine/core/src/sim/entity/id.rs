@@ -278,6 +278,17 @@ impl Ids {
     }
 }
 
+/// Checks that `more` entities fit beside the `living`.
+pub(crate) fn check_room(living: usize, more: usize) -> Result<(), Error> {
+    if living + more > Ids::MAX_ENTITIES {
+        return Err(Error::input(format_args!(
+            "a world holds at most {} entities",
+            Ids::MAX_ENTITIES
+        )));
+    }
+    Ok(())
+}
+
 /// One component of one entity.
 pub(crate) fn get<T: Component>(world: &World, id: Id) -> Option<&T> {
     world.get(world.resource::<Ids>().entity(id)?)

@@ -3,6 +3,7 @@
 use std::any::{TypeId, type_name};
 
 use bevy_ecs::component::Mutable;
+use bevy_ecs::lifecycle::ComponentHook;
 use bevy_ecs::prelude::*;
 use serde::de::DeserializeOwned;
 
@@ -85,6 +86,18 @@ impl Game {
     /// another area, so that a cache knows of them on that very tick.
     pub fn on_arrival(&mut self, hook: fn(&mut World, &[Id])) -> &mut Self {
         self.registry.arrival_hooks.push(hook);
+        self
+    }
+
+    /// Gives the component `T` a hook for its removal, as `#[component(on_remove)]` would. It is for a hook
+    /// that needs more of the game than the type's own module should know.
+    pub fn on_remove<T: Component>(&mut self, hook: ComponentHook) -> &mut Self {
+        if self.world.register_component_hooks::<T>().try_on_remove(hook).is_none() {
+            self.registration_error(format!(
+                "`{}` has a hook for its removal already",
+                type_name::<T>()
+            ));
+        }
         self
     }
 

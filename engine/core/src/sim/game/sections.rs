@@ -19,7 +19,7 @@ pub(crate) fn load_sections(
     let mut total = 0;
     for (index, spawn) in spawns.iter().enumerate() {
         let count = crate::sim::spawned_names(spawn).map_err(in_spawn(index))?.len();
-        crate::sim::entity::blueprint::check_room(total, count).map_err(in_spawn(index))?;
+        crate::sim::entity::id::check_room(total, count).map_err(in_spawn(index))?;
         total += count;
     }
     let reserved = spawns.iter().enumerate().map(|(i, s)| setup.reserve(s).map_err(in_spawn(i)));

@@ -8,7 +8,8 @@ use super::setup::resolve_now;
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Decoder;
-use crate::sim::entity::blueprint::{Blueprint, check_room, checked_name};
+use crate::sim::entity::blueprint::{Blueprint, checked_name};
+use crate::sim::entity::id::check_room;
 use crate::sim::{Id, Ids, Registry, Setup, check_spawned, spawned_names};
 
 impl Setup<'_> {

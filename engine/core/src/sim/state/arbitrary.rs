@@ -155,7 +155,8 @@ impl<'de> Deserializer<'de> for &mut ValueGenerator<'_> {
             DECIMAL => visitor.visit_str(&self.number().to_string()),
             ID => visitor.visit_u128(self.rng.pick(&self.pools.ids).map_or(1, |id| id.to_bits())),
             POSITION => {
-                let (radius, near) = (self.number().abs(), self.rng.pick(&self.pools.places));
+                let radius = self.number().abs();
+                let near = self.rng.pick(&self.pools.places);
                 let at = near.copied().unwrap_or_default().saturating_add(self.rng.in_disc(radius));
                 Decoder::new(&Value::of(&at)?, &|_| Ok(0)).deserialize_newtype_struct(name, visitor)
             }

@@ -39,7 +39,8 @@ impl Simulation {
         let manifest = cached.get_or_insert_with(|| {
             let parts = self.registry.parts().skip(1);
             let holders = parts.map(|(_, part)| (part.type_id, (part.holders)(&self.world)));
-            let (layout, ids) = (self.layout(), self.ids().all());
+            let layout = self.layout();
+            let ids = self.ids().all();
             Arc::new(EntityManifest { layout, ids, holders: holders.collect() })
         });
         manifest.clone()
@@ -51,7 +52,8 @@ impl Simulation {
         let manifest = self.manifest();
         let parts = self.registry.parts().skip(1).zip(&manifest.holders);
         let parts = parts.map(|((_, part), (_, ids))| (part.capture)(&self.world, ids.len()));
-        let (parts, taken) = (parts.collect(), self.world.read_change_tick());
+        let parts = parts.collect();
+        let taken = self.world.read_change_tick();
         Ok(Checkpoint { clock: self.clock().clone(), manifest, parts, taken })
     }
 
@@ -87,7 +89,8 @@ impl Simulation {
             return Err(Error::input("the state comes from a world with another seed"));
         }
         if ours.tick_length() != theirs.tick_length() {
-            let (ours, theirs) = (ours.tick_length(), theirs.tick_length());
+            let ours = ours.tick_length();
+            let theirs = theirs.tick_length();
             return Err(Error::input(format_args!("the state has ticks of {theirs}, not {ours}")));
         }
         Ok(())

@@ -55,7 +55,8 @@ impl<T: Component<Mutability = Mutable> + Clone> Overwrite<T> for Mutable {
             let Some(copied) = values.split_off(..rows.len()) else { return false };
             rows.clone_from_slice(copied);
             // Rows that had not changed stay unmarked, so the hash and caches pass them by.
-            let (now, mut any) = (ticks.this_run(), false);
+            let now = ticks.this_run();
+            let mut any = false;
             for changed in ticks.changed_mut() {
                 let is_undone = is_since(*changed, taken, now);
                 *changed = if is_undone { now } else { *changed };
@@ -111,7 +112,8 @@ impl<T: StateComponent> Rows<T> {
 
 impl<T: StateComponent> ColumnSnapshot for Rows<T> {
     fn write(&self, holders: &[Id], world: &mut World) {
-        let (ids, rows) = (world.resource::<Ids>(), holders.iter().zip(&self.0));
+        let ids = world.resource::<Ids>();
+        let rows = holders.iter().zip(&self.0);
         let rows = rows.filter_map(|(id, value)| Some((ids.entity(*id)?, value.clone())));
         world.insert_batch(rows.collect::<Vec<_>>());
     }

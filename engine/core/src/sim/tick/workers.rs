@@ -87,7 +87,8 @@ impl Workers {
         let is_late = Arc::new(AtomicBool::new(self.pool.is_some()));
         if let Some(pool) = &self.pool {
             // A job that has been dropped is not worth doing.
-            let (slot, is_late) = (Arc::downgrade(&slot), is_late.clone());
+            let slot = Arc::downgrade(&slot);
+            let is_late = is_late.clone();
             let delay = self.delays.as_ref().and_then(|rng| Some(rng.lock().ok()?.below(400)));
             pool.spawn(move || {
                 delay.into_iter().map(Duration::from_micros).for_each(std::thread::sleep);

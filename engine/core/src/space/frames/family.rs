@@ -29,7 +29,8 @@ impl Family {
         entities: impl IntoIterator<Item = Id>,
         wanted: impl Fn(&Id) -> bool,
     ) -> BTreeSet<Id> {
-        let (mut waiting, mut all) = (Vec::from_iter(entities), BTreeSet::new());
+        let mut waiting = Vec::from_iter(entities);
+        let mut all = BTreeSet::new();
         while let Some(id) = waiting.pop() {
             if all.insert(id) {
                 waiting.extend(self.children(id).filter(&wanted));
@@ -87,7 +88,8 @@ pub(super) fn check_parent(world: &World, child: Id, parent: Id) -> Result<(), R
     }
     let above = Vec::from_iter(Family::ancestors(world, parent));
     if above.contains(&child) {
-        let (child, parent) = (ids.label(child), ids.label(parent));
+        let child = ids.label(child);
+        let parent = ids.label(parent);
         return Err(format!("{child} cannot be in {parent}, which it carries").into());
     }
     if let Some(last) = above.last().filter(|last| above[..above.len() - 1].contains(last)) {

@@ -114,7 +114,8 @@ impl Move {
         &Reparent { entity: id, parent, keep_motion }: &Reparent,
     ) -> Option<Self> {
         let entity = world.entity(world.resource::<Ids>().entity(id)?);
-        let (pose, mut spin) = (Joined(world).pose_in(id, parent)?, entity.get::<Spin>().copied());
+        let pose = Joined(world).pose_in(id, parent)?;
+        let mut spin = entity.get::<Spin>().copied();
         let mut velocity = None;
         if keep_motion && !entity.contains::<Driven>() {
             let forecasters = &world.resource::<Forecasters>().0;
@@ -137,8 +138,8 @@ impl Move {
 
     fn keeping_numbers(world: &World, id: Id, parent: Option<Id>) -> Option<Self> {
         let entity = world.resource::<Ids>().entity(id)?;
-        let (position, rotation) =
-            (*world.get(entity)?, world.get(entity).copied().unwrap_or_default());
+        let position = *world.get(entity)?;
+        let rotation = world.get(entity).copied().unwrap_or_default();
         Some(Self { entity, parent, position, rotation, velocity: None, spin: None })
     }
 

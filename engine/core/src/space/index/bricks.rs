@@ -245,7 +245,8 @@ impl Bricks {
     #[inline]
     pub(super) fn neighbours(&self, cell: CellRef) -> Neighbours {
         let mut found = Neighbours::new();
-        let (low, high) = (cell.local.map(|at| at.max(1) - 1), cell.local.map(|at| at.min(6) + 1));
+        let low = cell.local.map(|at| at.max(1) - 1);
+        let high = cell.local.map(|at| at.min(6) + 1);
         self.brick(cell).visit(low, high, |local| {
             if local != cell.local {
                 found.push(CellRef { local, ..cell });
@@ -280,11 +281,13 @@ impl Bricks {
         mut visit: impl FnMut(CellRef),
     ) {
         let [lowest, highest] = self.grids[grid].heights;
-        (low[2], high[2]) = (low[2].max(lowest), high[2].min(highest));
+        low[2] = low[2].max(lowest);
+        high[2] = high[2].min(highest);
         if (0..3).any(|axis| low[axis] > high[axis]) {
             return;
         }
-        let (first, last) = (low.map(|at| at >> 3), high.map(|at| at >> 3));
+        let first = low.map(|at| at >> 3);
+        let last = high.map(|at| at >> 3);
         let mut visit_brick = |brick: u32, at: [i128; 3]| {
             let end = |cells: [i128; 3], whole: u8| {
                 [0, 1, 2].map(|a| if at[a] == cells[a] >> 3 { cells[a] as u8 & 7 } else { whole })

@@ -59,7 +59,8 @@ impl SpatialIndex {
 
     /// The entities in the 26 cells that touch `cell`, in id order.
     pub fn in_neighbours(&self, cell: CellKey) -> Vec<Id> {
-        let (mut cells, centre) = (self.cube(cell, 1), self.bricks.find(cell));
+        let mut cells = self.cube(cell, 1);
+        let centre = self.bricks.find(cell);
         cells.retain(|cell| Some(*cell) != centre);
         self.entities(&cells)
     }
@@ -104,7 +105,8 @@ impl SpatialIndex {
     }
 
     pub(super) fn flood(&self, start: CellRef, is_open: impl Fn(CellRef) -> bool) -> Vec<CellRef> {
-        let (mut found, mut next) = (vec![start], 0);
+        let mut found = vec![start];
+        let mut next = 0;
         let mut seen: HashSet<CellRef> = HashSet::from_iter([start]);
         while let Some(&cell) = found.get(next) {
             next += 1;

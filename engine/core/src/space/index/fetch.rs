@@ -24,14 +24,16 @@ impl SpatialIndex {
         for ((_, to), &from) in moves.zip(&from) {
             for cell in [from, bricks.site(to, from)].into_iter().flatten() {
                 // Adding or removing a cell shifts those after it.
-                let (all, row) = (&bricks.brick(cell).cells, bricks.brick(cell).row(cell.local));
+                let all = &bricks.brick(cell).cells;
+                let row = bricks.brick(cell).row(cell.local);
                 (0..5).for_each(|line| prefetch(&all[(row + 4 * line).min(all.len() - 1)]));
                 cells.push(cell);
             }
         }
         let listed =
             |cell: CellRef| if bricks.is_occupied(cell) { bricks.members(cell) } else { &[] };
-        let (mut lasts, mut lonely) = (Vec::new(), Vec::with_capacity(cells.len()));
+        let mut lasts = Vec::new();
+        let mut lonely = Vec::with_capacity(cells.len());
         for cell in cells {
             match listed(cell) {
                 [_, .., last] => lasts.push(last),

@@ -23,7 +23,8 @@ pub(super) fn agrees_with_scan<F: IndexFilter>()
         let Some(index) = world.get_resource::<Index<F>>() else { return Ok(()) };
         let mut members = members.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(members) = members.of(world) else { return Ok(()) };
-        let (scanned, indexed) = (members.iter(world).len(), index.entity_count());
+        let scanned = members.iter(world).len();
+        let indexed = index.entity_count();
         if scanned != indexed {
             return Err(format!("`{}` holds {indexed} of {scanned} entities", index.name).into());
         }

@@ -93,7 +93,8 @@ impl Labelling<'_> {
         let label = largest.unwrap_or_else(|| self.labels.open(cell));
         self.bricks[cell].partition = label;
         let group = &mut self.labels.groups[label];
-        (group.cells, group.seed) = (group.cells + 1, cell);
+        group.cells = group.cells + 1;
+        group.seed = cell;
         if neighbours.len() < 2 {
             return;
         }
@@ -152,16 +153,19 @@ impl Labelling<'_> {
 
     /// Gives a new label to each part but the last to be explored, and returns a cell of that.
     fn separate(&mut self, seeds: &[CellRef]) -> CellRef {
-        let (first_mark, count) = (self.fresh_marks(), seeds.len());
+        let first_mark = self.fresh_marks();
+        let count = seeds.len();
         let mut searches = std::mem::take(&mut self.labels.searches);
         // Searches that have met are one team.
-        let (mut teams, mut expanded) = ([0, 1, 2, 3, 4, 5, 6, 7], [0; MOST_GROUPS]);
+        let mut teams = [0, 1, 2, 3, 4, 5, 6, 7];
+        let mut expanded = [0; MOST_GROUPS];
         for (search, &seed) in seeds.iter().enumerate() {
             searches[search].clear();
             searches[search].push(seed);
             self.bricks[seed].mark = first_mark + search as u32;
         }
-        let (mut open_teams, mut is_done) = (count, [false; MOST_GROUPS]);
+        let mut open_teams = count;
+        let mut is_done = [false; MOST_GROUPS];
         for search in (0..count).cycle() {
             let Some(&cell) = searches[search].get(expanded[search]) else { continue };
             expanded[search] += 1;
@@ -172,7 +176,8 @@ impl Labelling<'_> {
                     searches[search].push(neighbour);
                     continue;
                 };
-                let (ours, theirs) = (teams[search], teams[other as usize]);
+                let ours = teams[search];
+                let theirs = teams[other as usize];
                 if ours != theirs {
                     teams = teams.map(|team| if team == theirs { ours } else { team });
                     open_teams -= 1;
@@ -213,7 +218,9 @@ impl Labelling<'_> {
             if cells == 0 || self.members.cell(namer).is_some_and(is_here) {
                 continue;
             }
-            let (mark, mut lowest, mut next) = (self.fresh_marks(), None, 0);
+            let mark = self.fresh_marks();
+            let mut lowest = None;
+            let mut next = 0;
             let found = &mut self.labels.searches[0];
             found.clear();
             found.push(seed);

@@ -52,7 +52,8 @@ impl Lists {
     }
 
     fn grow(&mut self, list: &mut List) {
-        let (class, length) = ((list.class() + 1).max(2), list.len());
+        let class = (list.class() + 1).max(2);
+        let length = list.len();
         let at = self.free[class].pop().unwrap_or_else(|| {
             let end = self.slots.len();
             self.slots.resize(end + (1 << class), 0);

@@ -100,7 +100,8 @@ impl Members {
     }
 
     pub(super) fn add(&mut self, entity: Entity, id: Id) -> u32 {
-        let (generation, index) = (entity.generation(), entity.index_u32() as usize);
+        let generation = entity.generation();
+        let index = entity.index_u32() as usize;
         let record =
             Record { id, generation, rank: NONE, brick: NONE, local: [0; 3], is_displaced: false };
         if self.slots.len() <= index {
@@ -129,7 +130,8 @@ impl Members {
         bricks: &Bricks,
     ) {
         let record = &mut self.records[slot];
-        (record.brick, record.local) = (cell.brick, cell.local);
+        record.brick = cell.brick;
+        record.local = cell.local;
         let (region, within) = bricks.in_region(cell);
         let region = if self.lattice.is_outermost(bricks.at(cell)) { NONE } else { region };
         let fine = offset.map(|length| length as u32);
@@ -140,7 +142,8 @@ impl Members {
 
     /// The position of the entity in `slot`, which is in the cell `at`.
     pub(super) fn position(&self, slot: u32, at: [i128; 3]) -> Position {
-        let (coarse, fine) = (self.coarse[slot as usize], self.homes[slot as usize].fine);
+        let coarse = self.coarse[slot as usize];
+        let fine = self.homes[slot as usize].fine;
         let offset = match &self.wide {
             None => [0, 1, 2].map(|a| u128::from(coarse[a]) << self.shift | u128::from(fine[a])),
             Some(wide) => wide[slot as usize],
@@ -212,10 +215,13 @@ impl Members {
         regions: &[Region],
         mut stray: impl FnMut(usize),
     ) {
-        let (first, size, shift) = (first as usize, self.lattice.size(), self.shift);
+        let first = first as usize;
+        let size = self.lattice.size();
+        let shift = self.shift;
         let rows = positions.iter().zip(&mut self.homes[first..]).zip(&mut self.coarse[first..]);
         let in_region = |position: &Position, home: &Home| {
-            let (at, corner) = (position.to_bits(), &regions.get(home.region as usize)?.corner);
+            let at = position.to_bits();
+            let corner = &regions.get(home.region as usize)?.corner;
             Some([0, 1, 2].map(|axis| at[axis].wrapping_sub(corner[axis]) as u128))
         };
         if let Some(wide) = &mut self.wide {
@@ -243,7 +249,8 @@ impl Members {
             let is_home = in_region(position, home).is_some_and(|at| {
                 (0..3).all(|axis| {
                     let length = (at[axis] as u64).wrapping_sub(u64::from(home.cell[axis]) * size);
-                    (coarse[axis], home.fine[axis]) = ((length >> shift) as u16, length as u32);
+                    coarse[axis] = (length >> shift) as u16;
+                    home.fine[axis] = length as u32;
                     at[axis] >> 64 == 0 && length < size
                 })
             });

@@ -20,7 +20,8 @@ type Slots = SmallVec<[u32; 512]>;
 impl SpatialIndex {
     /// The entities at most `radius` from `centre`, in id order.
     pub fn within(&self, centre: impl Into<Place>, radius: impl Into<Fixed>) -> Vec<Id> {
-        let (centre, radius) = (centre.into(), radius.into());
+        let centre = centre.into();
+        let radius = radius.into();
         if radius < Fixed::ZERO {
             return Vec::new();
         }
@@ -36,7 +37,9 @@ impl SpatialIndex {
 
     /// The entities from `low` to `high`, both included, in the axes of `frame`, in id order.
     pub fn in_box(&self, frame: Option<Id>, low: Position, high: Position) -> Vec<Id> {
-        let (from, to, mut slots) = (low.to_bits(), high.to_bits(), Vec::new());
+        let from = low.to_bits();
+        let to = high.to_bits();
+        let mut slots = Vec::new();
         let mut take = |slot: u32, position: Position| {
             let at = position.to_bits();
             slots.extend((0..3).all(|a| (from[a]..=to[a]).contains(&at[a])).then_some(slot));
@@ -152,14 +155,17 @@ impl SpatialIndex {
     ///
     /// Each stage asks for what the next will read, so that the cache misses overlap.
     fn ball(&self, grid: u32, centre: Position, radius: Fixed, slots: &mut Slots) {
-        let ((home, offset), size) = (self.lattice.locate(centre), self.lattice.size());
+        let (home, offset) = self.lattice.locate(centre);
+        let size = self.lattice.size();
         let in_cells = |steps: u128| float(steps as i128) / float(size as i128);
-        let (offset, reach) =
-            (Vec3A::from(offset.map(in_cells)), in_cells(radius.to_bits() as u128));
+        let offset = Vec3A::from(offset.map(in_cells));
+        let reach = in_cells(radius.to_bits() as u128);
         // A coarse offset is short by up to 2⁻¹⁵ of a cell on each axis, and f32 rounds by less.
         let doubt = (1.0 + reach / 8.0) / 8192.0;
-        let (inner, outer) = ((reach - doubt).max(0.0), reach + doubt);
-        let (inner, outer) = (inner * inner, outer * outer);
+        let inner = (reach - doubt).max(0.0);
+        let outer = reach + doubt;
+        let inner = inner * inner;
+        let outer = outer * outer;
 
         let mut cells = SmallVec::<[_; 32]>::new();
         self.bricks.visit_box(grid, self.cells_around(centre, Some(radius)), |cell| {
@@ -180,7 +186,8 @@ impl SpatialIndex {
         }
         slots.iter().for_each(|slot| prefetch(&coarse[*slot as usize]));
 
-        let (inside, mut kept) = (&mut slots[..], 0);
+        let inside = &mut slots[..];
+        let mut kept = 0;
         for &(cell, corner, list) in &cells {
             let first = kept;
             for &slot in list {

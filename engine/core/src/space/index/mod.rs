@@ -91,11 +91,8 @@ pub struct Index<F: IndexFilter = ()> {
 pub(crate) struct CellSizes(pub(crate) Vec<Fixed>);
 
 impl<F: IndexFilter> Index<F> {
-    /// Gives `game` this index. A scenario's section `name` can give it other settings.
-    ///
-    /// `Index::<()>::add(game, "space", settings)` makes the main one exist without a section.
-    pub fn add(game: &mut Game, name: &'static str, settings: IndexSettings) {
-        game.add(crate::space::feature);
+    /// The part of [`add`](Self::add) that comes after the feature `space`.
+    pub(super) fn add_to_space(game: &mut Game, name: &'static str, settings: IndexSettings) {
         if (name, TypeId::of::<F>()) != (MAIN, TypeId::of::<()>()) {
             Self::register(game, name);
         }

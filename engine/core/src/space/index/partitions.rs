@@ -43,7 +43,8 @@ impl Partition<'_> {
 
     /// The lowest and the highest cell of the least box around it.
     pub fn bounds(&self) -> [CellKey; 2] {
-        let (seed, cells) = (self.index.bricks.key(self.group.seed), self.flood());
+        let seed = self.index.bricks.key(self.group.seed);
+        let cells = self.flood();
         [i128::min, i128::max].map(|pick| {
             let places = cells.iter().map(|cell| self.index.bricks.at(*cell));
             let at = places.fold(seed.at, |most, at| [0, 1, 2].map(|a| pick(most[a], at[a])));

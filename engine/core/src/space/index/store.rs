@@ -84,7 +84,8 @@ impl SpatialIndex {
             labelling.join(cell);
         }
         if old != Some(cell) {
-            let (from, (occupied, lists)) = (self.unlist(slot), self.bricks.edit_members(cell));
+            let from = self.unlist(slot);
+            let (occupied, lists) = self.bricks.edit_members(cell);
             self.members.records[slot].rank = occupied.members.len() as u32;
             lists.push(&mut occupied.members, slot);
             if let Some(labels) = self.labels.as_mut().filter(|_| from != Some(occupied.partition))
@@ -107,7 +108,8 @@ impl SpatialIndex {
 
     /// Takes `slot` off the list of its cell, if it has one, and returns the cell's partition.
     fn unlist(&mut self, slot: u32) -> Option<u32> {
-        let (cell, rank) = (self.members.cell(slot)?, self.members.records[slot].rank);
+        let cell = self.members.cell(slot)?;
+        let rank = self.members.records[slot].rank;
         let (occupied, lists) = self.bricks.edit_members(cell);
         if let Some(moved) = lists.swap_remove(&mut occupied.members, rank) {
             self.members.records[moved].rank = rank;

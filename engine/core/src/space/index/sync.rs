@@ -142,7 +142,8 @@ pub(super) fn close_index<F: IndexFilter>(world: &mut World) -> Result {
         lineage.kin(groups, &spatial.bricks, &spatial.members)
     });
     spatial.end_tick();
-    let ((merged, split), index) = (kin.unwrap_or_default(), *name);
+    let (merged, split) = kin.unwrap_or_default();
+    let index = *name;
     let mut merges = world.resource_mut::<Events<PartitionsMerged>>();
     for (partition, from) in merged {
         merges.emit(PartitionsMerged { index: index.into(), partition, from });

@@ -45,7 +45,8 @@ impl Feed {
 
     pub(super) fn update(&mut self, world: &World) {
         let Camera { eye, frame, range, .. } = self.camera;
-        let (moment, tick) = (Moment::of(world), world.resource::<Clock>().tick());
+        let moment = Moment::of(world);
+        let tick = world.resource::<Clock>().tick();
         // After a restore, there is no tick before to come from.
         let is_next = self.moment.replace(moment).is_some_and(|earlier| moment.follows(earlier));
         let (frame, position) = match eye {
@@ -57,8 +58,9 @@ impl Feed {
                 (frame, world.pose_in(id, frame).map(|pose| pose.position))
             }
         };
-        (self.tick, self.eye, self.updates) =
-            (tick, position.unwrap_or(self.eye), self.updates + 1);
+        self.tick = tick;
+        self.eye = position.unwrap_or(self.eye);
+        self.updates = self.updates + 1;
         self.frame = frame;
         let index = world.get_resource::<Index>().filter(|index| index.knows_frame(frame));
         let Self { tracks, unread, placed, .. } = self;
@@ -73,7 +75,8 @@ impl Feed {
                 *track = if is_next { Track { before: track.latest, latest } } else { still };
                 unread.insert(id);
             }
-            (*seen_at, seen) = (self.updates, seen + 1);
+            *seen_at = self.updates;
+            seen = seen + 1;
         };
         if let Some((index, range)) = index.zip(range) {
             let near = index.within(Place::new(frame, self.eye), range);

@@ -133,7 +133,8 @@ impl View {
 
     /// Catches up with the simulation, however many ticks have run.
     pub fn look(&mut self) -> ViewChanges {
-        let (mut guard, mut changes) = (lock(&self.feed), ViewChanges::default());
+        let mut guard = lock(&self.feed);
+        let mut changes = ViewChanges::default();
         let feed = &mut *guard;
         for id in feed.unread.drain() {
             match feed.tracks.get(&id).map(|(track, _)| self.tracks.insert(id, *track)) {

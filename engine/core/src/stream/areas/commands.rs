@@ -105,7 +105,8 @@ fn add_border(
 ) -> Result<(), Error> {
     edit(world, |areas, index| {
         let get = |name: &str| areas.get(name).map_err(|error| error.under("between"));
-        let (pair, key) = ([get(&one)?, get(&other)?], (one.clone(), other.clone()));
+        let pair = [get(&one)?, get(&other)?];
+        let key = (one.clone(), other.clone());
         Error::require(areas.borders.get(&key).is_none(), "between", || {
             "these two already have a border".into()
         })?;

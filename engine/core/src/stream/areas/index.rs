@@ -58,7 +58,8 @@ impl AreaIndex {
 
     fn crossing(mut areas: [&Area; 2], overlap: Fixed) -> (Bounds, Crossing) {
         areas.sort_by_key(|area| &area.name);
-        let (boxes, names) = (areas.map(Area::bounds), areas.map(|area| area.name.clone()));
+        let boxes = areas.map(Area::bounds);
+        let names = areas.map(|area| area.name.clone());
         (boxes[0].grown(Bounds::half_of(overlap)), Crossing { names, boxes, overlap })
     }
 

@@ -36,7 +36,9 @@ impl AreaMembership {
         eyes: &[PredictedObserver],
         observers: &mut QueryState<Observers>,
     ) -> Self {
-        let (areas, index, mut found) = (world.resource(), world.resource(), Self::default());
+        let areas = world.resource();
+        let index = world.resource();
+        let mut found = Self::default();
         for &PredictedObserver { observer, position, .. } in eyes {
             let Some((id, entity)) = observer else { continue };
             let in_border = find_borders(areas, index, position, &mut found.bordering);

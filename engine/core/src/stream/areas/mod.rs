@@ -1,6 +1,7 @@
 //! Named boxes that load ahead of observers.
 
 mod commands;
+mod contents;
 mod definition;
 mod index;
 mod membership;
@@ -13,8 +14,9 @@ mod tick;
 
 use bevy_ecs::prelude::*;
 pub use commands::RemoveArea;
+pub use contents::AreaContents;
 pub use definition::{Area, Border};
-pub use scene::{AreaContents, FromScene};
+pub use scene::FromScene;
 pub(super) use settings::AreaSettings;
 pub use state::{AreaChanged, Areas, Crossed};
 

@@ -43,11 +43,12 @@ impl PredictedObserver {
     }
 
     fn of(world: &World, id: Id, entity: EntityRef, observer: &Observer) -> Option<Self> {
-        let (own, id) = ((id, entity.id()), CameraOn::eye_of(entity, world)?);
+        let own = (id, entity.id());
+        let id = CameraOn::eye_of(entity, world)?;
         let entity =
             if id == own.0 { entity } else { world.entity(world.resource::<Ids>().entity(id)?) };
-        let (settings, parent) =
-            (world.resource::<AreaSettings>(), entity.get::<Parent>().map(|p| p.0));
+        let settings = world.resource::<AreaSettings>();
+        let parent = entity.get::<Parent>().map(|p| p.0);
         let frame = observer.frame.filter(|frame| world.local_pose(*frame).is_some());
         let (position, velocity, facing) = if parent == frame {
             let velocity = entity.get().filter(|_| !entity.contains::<Stationary>());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::state::AreaName;
 use super::{Area, Areas};
@@ -16,7 +16,7 @@ use crate::sim::{
     archive_entities, discard_entities, spawn_tables,
 };
 use crate::space::{Family, Parent, Poses, pack_entities, unpack_entities};
-use crate::stream::Shard;
+use crate::stream::{AreaContents, Shard};
 use crate::{Error, profile};
 
 const MAX_SCENE_BYTES: u64 = 8 << 20;
@@ -36,35 +36,6 @@ impl FromScene {
     pub fn area(&self) -> &str {
         &self.0
     }
-}
-
-/// What came of loading an area.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct AreaContents {
-    /// The assets that were read. [`Files::read_confined`] has their bytes.
-    pub assets: Vec<String>,
-    /// Those that were not, each with the reason.
-    #[serde(serialize_with = "hash_paths_alone")]
-    pub refused: Vec<(String, String)>,
-    /// Why the area failed.
-    #[serde(serialize_with = "hash_presence_alone")]
-    pub failure: Option<String>,
-}
-
-// The words of a reason may change between releases and machines, so the hash leaves them out. It
-// is the one serializer that is not human-readable.
-
-fn hash_paths_alone<S: Serializer>(refused: &[(String, String)], to: S) -> Result<S::Ok, S::Error> {
-    if to.is_human_readable() {
-        refused.serialize(to)
-    } else {
-        to.collect_seq(refused.iter().map(|one| &one.0))
-    }
-}
-
-fn hash_presence_alone<S: Serializer>(failure: &Option<String>, to: S) -> Result<S::Ok, S::Error> {
-    if to.is_human_readable() { failure.serialize(to) } else { failure.is_some().serialize(to) }
 }
 
 #[derive(Default, Deserialize)]
@@ -154,7 +125,8 @@ pub(super) fn arrive(world: &mut World, name: &AreaName) -> bool {
 /// Returns the scene's manifest.
 fn bring_scene(world: &mut World, area: &Area) -> Result<Vec<String>, Error> {
     let Some(path) = scene_of(area, world) else { return Ok(Vec::new()) };
-    let (job, bytes) = (world.resource_mut::<Parsing>().0.remove(&area.name), read(world, path)?);
+    let job = world.resource_mut::<Parsing>().0.remove(&area.name);
+    let bytes = read(world, path)?;
     world
         .resource_mut::<Report>()
         .add("stalls", job.as_ref().is_some_and(|(_, job)| job.is_late()).into());
@@ -181,8 +153,9 @@ fn bring_scene(world: &mut World, area: &Area) -> Result<Vec<String>, Error> {
 }
 
 fn read_assets(world: &mut World, area: &Area, listed: Vec<String>) -> AreaContents {
-    let (count, mut room, mut contents) =
-        (area.assets.len() + listed.len(), MAX_ASSET_BYTES, AreaContents::default());
+    let count = area.assets.len() + listed.len();
+    let mut room = MAX_ASSET_BYTES;
+    let mut contents = AreaContents::default();
     if count > MAX_ASSETS {
         warn(
             world,

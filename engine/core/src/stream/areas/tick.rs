@@ -19,8 +19,10 @@ pub(super) fn stream_areas(world: &mut World, observers: &mut QueryState<Observe
     if world.resource::<Areas>().defined.len() == 0 {
         return;
     }
-    let (clock, settings) = (world.resource::<Clock>(), world.resource::<AreaSettings>().clone());
-    let (tick, interval) = (clock.tick(), clock.ticks_in(settings.interval));
+    let clock = world.resource::<Clock>();
+    let settings = world.resource::<AreaSettings>().clone();
+    let tick = clock.tick();
+    let interval = clock.ticks_in(settings.interval);
     finish(world, tick);
 
     // A scene that has just come may have observers of its own.
@@ -83,7 +85,8 @@ fn decide(
     let mut kept = BTreeMap::<&str, Interest>::new();
     for eye in eyes {
         index.areas.visit(eye.surroundings(), |area| {
-            let (distance, reach) = (eye.distance_to(area), area.reach(eye.radii));
+            let distance = eye.distance_to(area);
+            let reach = area.reach(eye.radii);
             if distance <= Square::of(reach.unload) {
                 let new = Interest { area, distance: Some(distance), is_wanted: false };
                 let interest = kept.entry(&area.name).or_insert(new);

@@ -109,7 +109,8 @@ impl<G: ChunkGenerator> ChunkContents<G> {
 
     /// Returns how many came from the cache.
     fn begin(&mut self, chunks: Vec<(ChunkCoord, Detail)>, due: u64, workers: &Workers) -> u64 {
-        let (count, mut missing) = (chunks.len(), Vec::new());
+        let count = chunks.len();
+        let mut missing = Vec::new();
         for (at, detail) in chunks {
             match self.unloaded.as_mut().and_then(|unloaded| unloaded.pop(&at)) {
                 Some(output) => {
@@ -120,7 +121,8 @@ impl<G: ChunkGenerator> ChunkContents<G> {
             }
         }
         for batch in missing.chunks(BATCH) {
-            let (batch, generator) = (batch.to_vec(), self.generator.clone());
+            let batch = batch.to_vec();
+            let generator = self.generator.clone();
             let job = workers.start(move || {
                 let _zone = profile::zone(profile::Work::Job, G::JOB_NAME);
                 let make = |(at, detail)| (at, refit(&*generator, at, None, detail).into_owned());

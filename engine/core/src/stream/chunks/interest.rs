@@ -195,8 +195,8 @@ impl ChunkInterest {
         visit: &mut impl FnMut(Watch) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         let reach = Square { centre: at, radius: (1 << class) - 1 };
-        let ((west, east), (south, north)) =
-            (reach.columns().into_inner(), reach.rows().into_inner());
+        let (west, east) = reach.columns().into_inner();
+        let (south, north) = reach.rows().into_inner();
         let from = |y| {
             let first = Watch { class, centre: ChunkCoord { y, x: west }, radii: Radii::default() };
             self.counts.range(first..)
@@ -238,8 +238,8 @@ impl ChunkInterest {
 
     /// The finest detail that those who keep `at` can need before they change chunk.
     pub(super) fn finest(&self, at: ChunkCoord, settings: &ChunkSettings) -> Detail {
-        let (mut finest, half) =
-            (Detail::Low, Fixed::from_bits_unchecked(settings.size().to_bits() / 2));
+        let mut finest = Detail::Low;
+        let half = Fixed::from_bits_unchecked(settings.size().to_bits() / 2);
         let _ = self.near(at, |watch| {
             let gap = |chunks: i128| {
                 half.mul_ratio((2 * chunks.abs() - 1).max(0), 1).unwrap_or(Fixed::MAX)

@@ -1,5 +1,6 @@
 //! Square chunks of a plane.
 
+mod detail;
 mod generated;
 mod interest;
 mod settings;
@@ -10,10 +11,11 @@ mod tick;
 mod tuning;
 
 use bevy_ecs::prelude::*;
+pub use detail::Detail;
 pub use generated::{ChunkContents, ChunkGenerator};
 use serde::{Deserialize, Serialize};
 pub use settings::ChunkSettings;
-pub use sight::{Detail, Sight};
+pub use sight::Sight;
 pub use square::ChunkCoord;
 pub use state::{ChunkChanged, Chunks};
 
@@ -68,7 +70,8 @@ pub(super) fn feature(game: &mut Game) {
 }
 
 fn count_details(world: &World) -> DetailCounts {
-    let (sight, mut counts) = (world.resource::<Sight>(), DetailCounts::default());
+    let sight = world.resource::<Sight>();
+    let mut counts = DetailCounts::default();
     for (at, _) in world.resource::<Chunks>().iter().filter(|(_, state)| state.is_loaded()) {
         counts.visible += u64::from(sight.is_in_view(at));
         match sight.detail(at) {
@@ -84,7 +87,8 @@ fn read_chunk(at: ChunkCoord, world: &World) -> Result<ChunkReading, Error> {
     let settings = world.get_resource::<ChunkSettings>();
     let settings =
         settings.ok_or_else(|| Error::input("there are no chunks without `[chunks]`"))?;
-    let (state, sight) = (world.resource::<Chunks>().state(at), world.resource::<Sight>());
+    let state = world.resource::<Chunks>().state(at);
+    let sight = world.resource::<Sight>();
     let entities = match world.get_resource::<Index>() {
         Some(index) => settings.entities_in(at, index),
         None => {

@@ -58,7 +58,8 @@ impl Radii {
         max_loaded: u64,
         [load_key, unload_key]: [&str; 2],
     ) -> Result<(), Error> {
-        let (Self { load, unload }, wanted) = (self, Square::count(self.load));
+        let Self { load, unload } = self;
+        let wanted = Square::count(self.load);
         Error::require(wanted <= u128::from(max_loaded), load_key, || {
             format!("a radius of {load} wants {wanted} chunks, and at most {max_loaded} can load")
         })?;
@@ -160,7 +161,8 @@ impl ChunkSettings {
 
     /// The entities in a chunk at any height, those on frames too, in id order.
     pub fn entities_in(&self, at: ChunkCoord, index: &SpatialIndex) -> Vec<Id> {
-        let (low, high) = (self.corner(at), self.place_in(at, self.size.to_bits() - 1));
+        let low = self.corner(at);
+        let high = self.place_in(at, self.size.to_bits() - 1);
         if self.chunk_at(low) != at {
             return Vec::new();
         }

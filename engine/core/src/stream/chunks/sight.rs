@@ -1,32 +1,12 @@
 //! How well the observers see each chunk.
 
 use bevy_ecs::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::{ChunkCoord, ChunkSettings};
 use crate::math::{Fixed, Position, Square};
 use crate::space::Frames;
+use crate::stream::Detail;
 use crate::stream::source::StreamingSource;
-
-/// A level of detail. The finer sorts first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Detail {
-    /// Every cell.
-    High,
-    /// Every second cell along each axis.
-    Medium,
-    /// Every fourth.
-    Low,
-}
-
-impl Detail {
-    /// How many cells along each axis one stands for.
-    pub fn stride(self) -> usize {
-        1 << self as usize
-    }
-}
 
 /// A resource with the observers as the latest tick left them. Distances are level, from the
 /// nearest observer to a chunk's centre, and each answer costs a look at every observer.

@@ -27,7 +27,8 @@ pub(super) fn count_misses(
     mut tuning: ResMut<Tuning>,
     mut report: ResMut<Report>,
 ) {
-    let (Tuning { ticks, in_order }, now) = (&mut *tuning, clock.tick());
+    let Tuning { ticks, in_order } = &mut *tuning;
+    let now = clock.tick();
     while let Some((tick, at)) = in_order.pop_front_if(|(tick, _)| tick.abs_diff(now) > SOON) {
         if ticks.get(&at) == Some(&tick) {
             ticks.remove(&at);

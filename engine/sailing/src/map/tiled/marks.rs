@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::xml::Element;
 use crate::Side;
-use crate::map::section::TileKind;
+use crate::map::writer::TileKind;
 
 const COVERS: [(&str, TileKind); 3] =
     [("floor", TileKind::FLOOR), ("blocked", TileKind::BLOCKED), ("water", TileKind::Water)];

@@ -16,7 +16,7 @@ use foldhash::HashMap;
 pub(super) use self::marks::Legend;
 use self::marks::{Marks, NUMBER};
 use self::xml::Element;
-use super::section::{MapWriter, TileKind};
+use super::writer::{MapWriter, TileKind};
 use crate::{Level, Side};
 
 /// The most tiles in one layer, or in one chunk of an infinite map.
@@ -283,7 +283,8 @@ impl Reader<'_, '_> {
                 (start + size[axis]) / self.tile_pixels[axis],
             )
         };
-        let (columns, rows) = (span(0)?, span(1)?);
+        let columns = span(0)?;
+        let rows = span(1)?;
         let rows = self.height - rows.end..self.height - rows.start;
         self.writer.spend(((columns.end - columns.start) * (rows.end - rows.start)) as u64)?;
         for place in rows.clone().flat_map(|y| columns.clone().map(move |x| [x, y])) {
@@ -303,7 +304,8 @@ fn tiles_under(start: f64, end: f64) -> Result<Range<i64>, Error> {
     if ![start, end].iter().all(|at| at.abs() < 1e9) {
         return Err(Error::input("the object is over 1e9 tiles from the map's corner"));
     }
-    let (first, last) = ((start - 0.5).ceil() as i64, (end - 0.5).ceil() as i64);
+    let first = (start - 0.5).ceil() as i64;
+    let last = (end - 0.5).ceil() as i64;
     let middle = start.midpoint(end).floor() as i64;
     Ok(if first < last { first..last } else { middle..middle + 1 })
 }

@@ -24,9 +24,12 @@ pub(super) struct Element {
 impl Element {
     /// The root of a document, which must be called `name`.
     pub(super) fn parse(text: &str, name: &str) -> Result<Self, Error> {
-        let (mut reader, mut open, mut count) = (Reader::from_str(text), Vec::<Self>::new(), 0);
+        let mut reader = Reader::from_str(text);
+        let mut open = Vec::<Self>::new();
+        let mut count = 0;
         reader.config_mut().expand_empty_elements = true;
-        let (mut line, mut counted) = (1, 0);
+        let mut line = 1;
+        let mut counted = 0;
         loop {
             let offset = reader.buffer_position() as usize;
             let passed = text.as_bytes().get(counted..offset).unwrap_or_default();

@@ -68,7 +68,9 @@ impl DistanceField {
             (STRAIGHT * x.max(y) + (DIAGONAL - STRAIGHT) * x.min(y)) * 5 / 4
         };
         let rough = Self::flood(goal, &toll, estimate, Some(start));
-        let (mut zones, mut at, mut has_narrows) = (HashSet::default(), start, false);
+        let mut zones = HashSet::default();
+        let mut at = start;
+        let mut has_narrows = false;
         loop {
             let around = |middle: i64| (middle >> 3) - WIDTH_ZONES..=(middle >> 3) + WIDTH_ZONES;
             zones.extend(around(at[0]).flat_map(|x| around(at[1]).map(move |y| [x, y])));

@@ -15,9 +15,10 @@ use farwater_core::sim::{ById, Events, Game, Id, Refusal, Sent, Trace};
 use farwater_core::space::Parent;
 use serde::{Deserialize, Serialize};
 
+use super::crew::{Crews, check_sender};
 use super::helm::Passage;
-use super::hull::{Land, Point, Surroundings, TILE};
-use super::steer::{Crews, check_sender};
+use super::hull::{Land, Point, TILE};
+use super::surroundings::Surroundings;
 use super::{Heading, Speed, Vessel};
 use crate::NoRoute;
 use crate::collision::Maps;
@@ -63,7 +64,8 @@ struct Leg {
 
 impl Leg {
     fn give(self, vessel: &mut Vessel) {
-        (vessel.heading, vessel.astern) = (Some(self.heading), self.speed.is_none());
+        vessel.heading = Some(self.heading);
+        vessel.astern = self.speed.is_none();
         vessel.ordered_speed = self.speed.or(vessel.ordered_speed);
     }
 }
@@ -123,7 +125,8 @@ impl Course {
         let Some(remaining) = self.remaining.checked_sub(Vector::new(x, y, 0)) else {
             return Progress::Lost;
         };
-        (self.remaining, self.age) = (remaining, self.age.saturating_add(1));
+        self.remaining = remaining;
+        self.age = self.age.saturating_add(1);
         let is_there = vessel.way() == 0 && Self::way_left(remaining).is_some_and(is_near);
         let is_adrift = self.drift != vessel.drift_per_cycle() && self.age >= CYCLES_TO_RECKON;
         if self.legs.is_empty() && is_there {

@@ -61,7 +61,8 @@ pub(super) fn plan(
     at: Point,
     goal: Point,
 ) -> Option<VecDeque<Leg>> {
-    let (chart, drift) = (&ClearanceMap::new(land, vessel.hull), vessel.drift_per_cycle());
+    let chart = &ClearanceMap::new(land, vessel.hull);
+    let drift = vessel.drift_per_cycle();
     let start = SearchNode { at, angle: vessel.angle, way: vessel.way(), cost: 0, from: None };
     // Narrows may have a bend that the hull cannot take. The second try goes far to avoid them.
     for narrows in [3, 60] {
@@ -109,8 +110,8 @@ impl<L: Land> Planner<'_, L> {
 
     /// The fix at which it stops from `fixes[from]`, if that is at the goal.
     fn stop(&mut self, fixes: &[SearchNode], from: usize) -> Option<SearchNode> {
-        let (SearchNode { at, angle, way, .. }, back) =
-            (fixes[from], self.goal.map(|steps| -steps));
+        let SearchNode { at, angle, way, .. } = fixes[from];
+        let back = self.goal.map(|steps| -steps);
         add(at, back).iter().all(|steps| steps.abs() <= BRAKING_TILES * TILE).then_some(())?;
         let braking = self.vessel.acceleration().unwrap_or(Speed::FULL).0.max(1);
         let cycles = way.unsigned_abs().div_ceil(braking).max(1).into();
@@ -132,8 +133,10 @@ impl<L: Land> Planner<'_, L> {
     }
 
     fn search(&mut self, start: SearchNode, fairway: &DistanceField) -> Option<VecDeque<Leg>> {
-        let (mut fixes, mut queue) = (vec![start], BinaryHeap::from([Reverse((0, 0))]));
-        let (mut tried, has_inertia) = (HashSet::default(), self.vessel.acceleration().is_some());
+        let mut fixes = vec![start];
+        let mut queue = BinaryHeap::from([Reverse((0, 0))]);
+        let mut tried = HashSet::default();
+        let has_inertia = self.vessel.acceleration().is_some();
         let turn_rate = u64::from(self.vessel.turn_rate().max(1));
         while let Some(Reverse((_, from))) = queue.pop().filter(|_| self.cycles_tried < MAX_CYCLES)
         {

@@ -29,7 +29,8 @@ impl CellsBuilder {
     }
 
     pub(in crate::voxel) fn of(cells: &ChunkCells) -> Self {
-        let (edge, mut sheet) = (cells.edge, [0; 64]);
+        let edge = cells.edge;
+        let mut sheet = [0; 64];
         let mut builder = Self::new(edge);
         // In this order each gets the code that it had.
         cells.palette.iter().for_each(|(_, kind)| _ = builder.code(*kind));
@@ -63,7 +64,8 @@ impl CellsBuilder {
     /// Writes over the cells with these indexes.
     pub(in crate::voxel) fn paint(&mut self, mut indexes: std::ops::Range<usize>, code: u32) {
         while !indexes.is_empty() {
-            let (row, x) = (indexes.start / self.edge, indexes.start % self.edge);
+            let row = indexes.start / self.edge;
+            let x = indexes.start % self.edge;
             let count = indexes.len().min(self.edge - x);
             let cells = u64::MAX >> (64 - count) << x;
             self.planes.iter_mut().for_each(|plane| plane[row] &= !cells);
@@ -74,7 +76,8 @@ impl CellsBuilder {
 
     /// `span` is within the chunk.
     pub(in crate::voxel) fn paint_box(&mut self, span: Span, code: u32) {
-        let (edge, width) = (self.edge, (span.high[0] - span.low[0] + 1) as usize);
+        let edge = self.edge;
+        let width = (span.high[0] - span.low[0] + 1) as usize;
         for [x, y, z] in span.rows() {
             let first = (z as usize * edge + y as usize) * edge + x as usize;
             self.paint(first..first + width, code);
@@ -82,10 +85,12 @@ impl CellsBuilder {
     }
 
     pub(in crate::voxel) fn finish(self) -> ChunkCells {
-        let (edge, full) = (self.edge, u64::MAX >> (64 - self.edge));
+        let edge = self.edge;
+        let full = u64::MAX >> (64 - self.edge);
         let mut palette = Vec::from_iter(self.kinds.into_values());
         palette.sort_unstable_by_key(|(code, _)| *code);
-        let (mut sheets, mut kept) = (Vec::with_capacity(self.planes.len() * edge), Vec::new());
+        let mut sheets = Vec::with_capacity(self.planes.len() * edge);
+        let mut kept = Vec::new();
         for layer in self.planes.iter().flat_map(|plane| plane.chunks_exact(edge)) {
             sheets.push(
                 match layer.iter().fold((0, full), |(any, all), row| (any | row, all & row)) {

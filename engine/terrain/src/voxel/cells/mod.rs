@@ -66,7 +66,8 @@ impl ChunkCells {
     pub fn pack<C: Cell>(cells: &[C]) -> Self {
         let [edge, _] = edges::<C>();
         assert_eq!(cells.len(), edge.pow(3), "a chunk has {edge} cells each way");
-        let (mut builder, mut common) = (CellsBuilder::new(edge), Vec::<(C, u32)>::new());
+        let mut builder = CellsBuilder::new(edge);
+        let mut common = Vec::<(C, u32)>::new();
         let mut code_of = |cell: C, builder: &mut CellsBuilder| {
             common.iter().find(|known| known.0 == cell).map(|known| known.1).unwrap_or_else(|| {
                 let code = builder.code(Kind::of(cell));

@@ -37,8 +37,8 @@ pub(super) fn too_large() -> Error {
 impl EditBatch {
     /// For an edit that stays within `span`.
     pub(super) fn new(grid: &VoxelGrid, span: Span) -> Result<Self, Error> {
-        let (low, high) =
-            (grid.numbers(Scale::Chunk, span.low), grid.numbers(Scale::Chunk, span.high));
+        let low = grid.numbers(Scale::Chunk, span.low);
+        let high = grid.numbers(Scale::Chunk, span.high);
         let size = [0, 1, 2].map(|axis| span.high[axis] - span.low[axis] + 1);
         if size.iter().any(|cells| *cells > MAX_EDGE) {
             return Err(too_large());
@@ -52,7 +52,8 @@ impl EditBatch {
 
     /// Sets part of a row, as far as that is in the grid. No cell is set twice.
     pub(super) fn row(&mut self, mut xs: Range<i64>, y: i64, z: i64, bits: u64) {
-        let (edge, stride) = (self.grid.chunk, self.grid.region);
+        let edge = self.grid.chunk;
+        let stride = self.grid.region;
         while !xs.is_empty() {
             let end = xs.end.min((xs.start | (edge - 1)) + 1);
             if let Some(chunk) = self.grid.piece_at(Scale::Chunk, [xs.start, y, z]) {
@@ -73,9 +74,11 @@ impl EditBatch {
     }
 
     fn add(&mut self, piece: Piece, first: [i64; 3], count: i64, bits: u64) {
-        let (edge, [x, y, z], count) =
-            (self.grid.chunk as usize, self.grid.within(first), count as usize);
-        let (patch, start) = (self.patches.entry(piece).or_default(), (z * edge + y) * edge + x);
+        let edge = self.grid.chunk as usize;
+        let [x, y, z] = self.grid.within(first);
+        let count = count as usize;
+        let patch = self.patches.entry(piece).or_default();
+        let start = (z * edge + y) * edge + x;
         append(&mut patch.runs, Run { start: start as u32, end: (start + count) as u32, bits });
         let touches = [x == 0, x + count == edge, y == 0, y + 1 == edge, z == 0, z + 1 == edge];
         patch.faces |= touches.into_iter().rev().fold(0, |faces, is| faces << 1 | u8::from(is));
@@ -89,7 +92,8 @@ impl EditBatch {
                 "that covers none of the cells {low:?} to {high:?}"
             )));
         }
-        let (reader, mut writes) = (Reader::of(world)?, Vec::new());
+        let reader = Reader::of(world)?;
+        let mut writes = Vec::new();
         for (piece, mut patch) in self.patches {
             let old = match world.resource::<Volume>().state(piece) {
                 LoadState::Failed => Err(Error::input(format_args!("the {piece} has failed"))),

@@ -141,7 +141,8 @@ fn settle(position: Position, on_surface: bool, reader: Reader) -> Result<Positi
 }
 
 fn fill_box(order: &FillBox, world: &mut World) -> Result<(), Refusal> {
-    let (grid, bits) = (Reader::of(world)?.grid, bits_of(&order.cell, world)?);
+    let grid = Reader::of(world)?.grid;
+    let bits = bits_of(&order.cell, world)?;
     let span = order.span(grid)?;
     let mut batch = EditBatch::new(grid, span)?;
     span.rows().for_each(|[x, y, z]| batch.row(x..span.high[0] + 1, y, z, bits));
@@ -153,12 +154,14 @@ fn set_voxel(order: &SetVoxel, world: &mut World) -> Result<(), Refusal> {
 }
 
 fn fill_sphere(order: &FillSphere, world: &mut World) -> Result<(), Refusal> {
-    let (reader, bits) = (Reader::of(world)?, bits_of(&order.cell, world)?);
+    let reader = Reader::of(world)?;
+    let bits = bits_of(&order.cell, world)?;
     let (middle, within) = reader.grid.locate(settle(order.position, order.on_surface, reader)?);
     let span = Span::around(middle, order.reach(reader.grid)?);
     let mut batch = EditBatch::new(reader.grid, span)?;
     // In half steps, from the centre to the middle of a cell.
-    let (edge, radius) = (2 * reader.grid.cell.to_bits(), 2 * order.radius.to_bits());
+    let edge = 2 * reader.grid.cell.to_bits();
+    let radius = 2 * order.radius.to_bits();
     let away =
         |axis: usize, at: i64| i128::from(at - middle[axis]) * edge + edge / 2 - 2 * within[axis];
     for [_, y, z] in span.rows() {

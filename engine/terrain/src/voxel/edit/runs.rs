@@ -26,7 +26,9 @@ pub(super) fn append(runs: &mut Vec<Run>, run: Run) {
 
 /// Both are in order, as is the result.
 pub(super) fn overlay(new: &[Run], old: &[Run]) -> Vec<Run> {
-    let (mut runs, mut old, mut done) = (Vec::new(), old.iter().peekable(), 0);
+    let mut runs = Vec::new();
+    let mut old = old.iter().peekable();
+    let mut done = 0;
     for run in new.iter().copied().chain([Run { start: u32::MAX, end: u32::MAX, bits: 0 }]) {
         while let Some(&&under) = old.peek().filter(|under| under.start < run.start) {
             append(
@@ -62,7 +64,8 @@ impl Edits {
     }
 
     pub(super) fn of(runs: &[Run]) -> Self {
-        let (mut writer, mut done) = (binary::Writer::default(), 0);
+        let mut writer = binary::Writer::default();
+        let mut done = 0;
         for run in runs {
             writer.number(run.start - done).number(run.end - run.start).number(run.bits);
             done = run.end;

@@ -33,7 +33,8 @@ fn survey(bytes: &[u8]) -> Result<Contents, Error> {
     let end = number(16).and_then(|size| size.checked_add(20)).filter(|end| *end <= bytes.len());
     let end =
         end.ok_or_else(|| damaged(format_args!("it is cut short at byte {}", bytes.len())))?;
-    let (mut contents, mut at) = (Contents::default(), 20);
+    let mut contents = Contents::default();
+    let mut at = 20;
     while at < end {
         let size = number(at + 4).filter(|size| size.saturating_add(at + 12) <= end);
         let size = size.filter(|_| number(at + 8) == Some(0) && number(12) == Some(0));
@@ -66,7 +67,8 @@ impl Transform {
 
     fn of(frame: &Dict) -> Option<Self> {
         let turn: usize = frame.get("_r").map_or(Some(4), |text| text.parse().ok())?;
-        let (first, second) = (turn & 3, turn >> 2 & 3);
+        let first = turn & 3;
+        let second = turn >> 2 & 3;
         (first != second && first.max(second) < 3).then_some(())?;
         let sign = |bit: usize| if turn >> bit & 1 == 0 { 1 } else { -1 };
         let shift = frame.get("_t").map_or("0 0 0", String::as_str).split_whitespace();

@@ -107,8 +107,9 @@ impl Meshes {
         };
         let mut cells = whole.clone();
         if !holes.is_empty() {
-            let (holes, grid, source) =
-                (holes.clone(), reader.grid.clone(), reader.cache.source().clone());
+            let holes = holes.clone();
+            let grid = reader.grid.clone();
+            let source = reader.cache.source().clone();
             cells = lazy(move || Ok(cut_out(made(&cells)?, holes.into_iter(), &grid, &*source)));
         }
         self.shown.insert(piece, Shown { whole: whole.clone(), holes, cells });
@@ -117,8 +118,9 @@ impl Meshes {
 
     fn start(&mut self, world: &World) {
         let Ok(reader) = Reader::of(world) else { return };
-        let (suspects, volume, grid) =
-            (self.suspects(world, reader), world.resource::<Volume>(), reader.grid);
+        let suspects = self.suspects(world, reader);
+        let volume = world.resource::<Volume>();
+        let grid = reader.grid;
         if suspects.is_empty() {
             return;
         }

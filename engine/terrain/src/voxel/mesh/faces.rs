@@ -85,15 +85,19 @@ impl<'a> Layers<'a> {
 
     /// Layers are taken in order from zero.
     pub(super) fn advance(&mut self, z: usize) -> &Layer {
-        let (cells, Layer { faces, same, planes }) = (self.cells, &mut self.layer);
+        let cells = self.cells;
+        let Layer { faces, same, planes } = &mut self.layer;
         std::mem::swap(planes, &mut self.next_planes);
         let has_next = z + 1 < cells.edge;
         for (plane, sheet) in self.next_planes.iter_mut().enumerate() {
             if has_next { cells.read_sheet(plane, z + 1, sheet) } else { sheet.fill(0) }
         }
         let [west, south, below] = same;
-        (*west, *south, *below) = ([!1; 64], [u64::MAX; 64], self.next_same);
-        (south[0], self.next_same) = (0, [u64::MAX; 64]);
+        *west = [!1; 64];
+        *south = [u64::MAX; 64];
+        *below = self.next_same;
+        south[0] = 0;
+        self.next_same = [u64::MAX; 64];
         for (plane, (own, next)) in planes.iter().zip(&self.next_planes).enumerate() {
             if cells.has_any(plane, z) || has_next && cells.has_any(plane, z + 1) {
                 for y in 0..64 {
@@ -104,7 +108,9 @@ impl<'a> Layers<'a> {
             }
         }
         // Beyond the chunk the planes are zero, which no cell with faces equals.
-        let (opaque, clear, above) = (&planes[OPAQUE], &planes[CLEAR], &self.next_planes[OPAQUE]);
+        let opaque = &planes[OPAQUE];
+        let clear = &planes[CLEAR];
+        let above = &self.next_planes[OPAQUE];
         for y in 0..64 {
             let filled = opaque[y] | clear[y];
             faces[0][y] = filled & !(opaque[y] << 1 | west[y]);
@@ -116,7 +122,8 @@ impl<'a> Layers<'a> {
             faces[2][y] = (opaque[y] | clear[y]) & !(opaque[y - 1] | south[y]);
             faces[3][y - 1] = (opaque[y - 1] | clear[y - 1]) & !(opaque[y] | south[y]);
         }
-        (faces[2][0], faces[3][63]) = (opaque[0] | clear[0], opaque[63] | clear[63]);
+        faces[2][0] = opaque[0] | clear[0];
+        faces[3][63] = opaque[63] | clear[63];
         self.opaque_below = *opaque;
         if cells.has_any(OPAQUE, z) || cells.has_any(CLEAR, z) {
             self.hide_by_neighbours(z);
@@ -125,8 +132,10 @@ impl<'a> Layers<'a> {
     }
 
     fn hide_by_neighbours(&mut self, z: usize) {
-        let (last, Layer { faces, planes, .. }) = (self.cells.edge - 1, &mut self.layer);
-        let (has_clear, mut opaque) = (self.cells.has_any(CLEAR, z), [0; 64]);
+        let last = self.cells.edge - 1;
+        let Layer { faces, planes, .. } = &mut self.layer;
+        let has_clear = self.cells.has_any(CLEAR, z);
+        let mut opaque = [0; 64];
         for (side, (faces, other)) in faces.iter_mut().zip(&self.neighbours).enumerate() {
             let Some(other) = other else { continue };
             // The end of the chunk that is on this side, and that of its neighbour.

@@ -121,7 +121,8 @@ impl Merger {
     pub(super) fn new(palette: &Palette) -> Self {
         let mut codes = palette.iter().filter(|(_, kind)| kind.opacity != Opacity::Empty);
         let only_code = codes.next().filter(|_| codes.next().is_none()).map(|(code, _)| *code);
-        let (quads, walls) = (Vec::with_capacity(4096), vec![CLOSED; 4 * 64]);
+        let quads = Vec::with_capacity(4096);
+        let walls = vec![CLOSED; 4 * 64];
         Self { quads, walls, busy: [0; 4], only_code }
     }
 
@@ -147,15 +148,18 @@ impl Merger {
 
     /// These runs go along y, each bit on its own.
     fn across_x(&mut self, layer: &Layer, face: usize, rows: u64, z: usize) {
-        let (faces, [_, south, below]) = (&layer.faces[face], &layer.same);
+        let faces = &layer.faces[face];
+        let [_, south, below] = &layer.same;
         let joined =
             |y: usize| if (1..64).contains(&y) { faces[y] & faces[y - 1] & south[y] } else { 0 };
         // For each bit, the row in which its latest run of more than one face began.
-        let (mut agreed, mut began) = (0, [0_u8; 64]);
+        let mut agreed = 0;
+        let mut began = [0_u8; 64];
         for y in bits(rows).map(|y| y as usize % 64) {
-            let (starts, ends) = (faces[y] & !joined(y), faces[y] & !joined(y + 1));
-            let (runs, row) =
-                (Runs { starts, ends, faces: faces[y], grown: 0 }, self.row(layer, face, y, z));
+            let starts = faces[y] & !joined(y);
+            let ends = faces[y] & !joined(y + 1);
+            let runs = Runs { starts, ends, faces: faces[y], grown: 0 };
+            let row = self.row(layer, face, y, z);
             let open = &mut self.walls[face * 64 + y];
             agreed = runs.agreement(&open.runs, below[y]) & (starts | agreed);
             bits(starts & !ends).for_each(|x| began[x as usize % 64] = y as u8);
@@ -169,7 +173,8 @@ impl Merger {
     fn across_y(&mut self, layer: &Layer, face: usize, rows: u64, z: usize) {
         let [west, _, below] = &layer.same;
         for y in bits(rows).map(|y| y as usize % 64) {
-            let (row, open) = (self.row(layer, face, y, z), &mut self.walls[face * 64 + y]);
+            let row = self.row(layer, face, y, z);
+            let open = &mut self.walls[face * 64 + y];
             let runs = Runs::along_x(layer.faces[face][y], &open.runs, [west[y], below[y]]);
             open.advance(runs, (2, z), &mut self.quads, |end| row.strip(runs.starts, end));
         }
@@ -177,7 +182,8 @@ impl Merger {
 
     /// These quads grow along y.
     fn level(&mut self, layer: &Layer, face: usize, z: usize) {
-        let ([west, south, _], rows) = (&layer.same, rows_with_any(&layer.faces[face]));
+        let [west, south, _] = &layer.same;
+        let rows = rows_with_any(&layer.faces[face]);
         let mut open = CLOSED;
         for y in bits(rows | rows << 1).map(|y| y as usize % 64) {
             let runs = Runs::along_x(layer.faces[face][y], &open.runs, [west[y], south[y]]);

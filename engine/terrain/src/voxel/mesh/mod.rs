@@ -45,8 +45,10 @@ impl Quad {
 
     /// In cells from its piece's lowest corner, anticlockwise seen from outside.
     pub fn corners(self) -> [[u8; 3]; 4] {
-        let (axis, is_high) = (self.face().axis(), self.face() as usize % 2);
-        let (across, along) = ((axis + 2 - is_high) % 3, (axis + 1 + is_high) % 3);
+        let axis = self.face().axis();
+        let is_high = self.face() as usize % 2;
+        let across = (axis + 2 - is_high) % 3;
+        let along = (axis + 1 + is_high) % 3;
         [[0, 0], [1, 0], [1, 1], [0, 1]].map(|[u, v]| {
             let mut corner = self.at();
             corner[axis] += is_high as u8;
@@ -104,8 +106,8 @@ impl ChunkCells {
         {
             return Mesh::default();
         }
-        let (mut layers, mut merger) =
-            (faces::Layers::new(self, neighbours), merge::Merger::new(&self.palette));
+        let mut layers = faces::Layers::new(self, neighbours);
+        let mut merger = merge::Merger::new(&self.palette);
         for z in 0..self.edge {
             merger.add(layers.advance(z), z);
         }

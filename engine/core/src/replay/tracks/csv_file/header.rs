@@ -74,3 +74,7 @@ pub(super) fn likeliest(
     let closest = matches.iter().map(|(likeness, _)| *likeness).min();
     matches.into_iter().filter(|(it, _)| Some(*it) == closest).map(|(_, column)| column).collect()
 }
+
+pub(super) fn is_in_feet(header: &Header) -> bool {
+    header.has_any(&["ft", "feet"])
+}

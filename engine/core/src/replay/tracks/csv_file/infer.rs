@@ -11,9 +11,9 @@ use super::layout::{Layout, cell};
 use super::survey::{Leg, Survey};
 use crate::Error;
 use crate::math::Fixed;
-use crate::replay::tracks::Source;
 use crate::replay::tracks::log::BELIEVABLE_SPEED;
 use crate::replay::tracks::place::Place;
+use crate::replay::tracks::source::Source;
 use crate::replay::tracks::time::{self, NumberFormat, SECOND, TimeClues, TimeFormat};
 
 /// Nothing on the Earth or in orbit round it goes so fast, in metres a second.

@@ -13,11 +13,11 @@ use csv::StringRecord;
 pub(super) use self::columns::Chosen;
 use self::columns::{Columns, TimeColumns};
 use self::dialect::Dialect;
-use self::header::Header;
+use self::header::{Header, is_in_feet};
 use self::infer::Inferred;
 use self::layout::cell;
-use super::Source;
 use super::log::{Log, Row, Timing};
+use super::source::Source;
 use super::time::{Moment, NumberFormat};
 use crate::Error;
 use crate::sim::Notice;
@@ -86,10 +86,6 @@ impl<'a> Table<'a> {
             Ok(true)
         })
     }
-}
-
-fn is_in_feet(header: &Header) -> bool {
-    header.has_any(&["ft", "feet"])
 }
 
 pub(super) fn read(text: &str, source: &Source) -> Result<Log, Error> {

@@ -10,6 +10,7 @@ use glam::DVec3;
 use crate::math::{Fixed, Position};
 use crate::replay::tracks::log::BELIEVABLE_SPEED;
 use crate::replay::tracks::place::Place;
+use crate::replay::tracks::repair::median;
 use crate::replay::tracks::sphere;
 use crate::replay::tracks::time::SECOND;
 
@@ -183,7 +184,7 @@ impl Survey {
     /// The median speed of the legs that move and take time.
     pub(super) fn usual_speed(&self, id: Option<usize>) -> Option<f64> {
         let legs = self.legs(id).filter(|leg| leg.seconds.is_normal() && leg.from != leg.to);
-        crate::replay::tracks::median(legs.map(|leg| leg.length() / leg.seconds).collect())
+        median(legs.map(|leg| leg.length() / leg.seconds).collect())
     }
 
     /// Whether the rows, taken as one track, keep to about one speed, as those of a satellite do.
@@ -218,7 +219,7 @@ impl Survey {
             lengths.push(leg.length());
         }
         score.length = lengths.iter().sum();
-        score.median_length = crate::replay::tracks::median(lengths).unwrap_or(0.0);
+        score.median_length = median(lengths).unwrap_or(0.0);
         score
     }
 }

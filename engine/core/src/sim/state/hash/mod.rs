@@ -52,7 +52,8 @@ pub(crate) struct Hasher {
 
 impl Hasher {
     pub(crate) fn new(world: &mut World, registry: &Registry) -> Self {
-        let (mut sums, mut parts) = (Vec::new(), Vec::new());
+        let mut sums = Vec::new();
+        let mut parts = Vec::new();
         for (name, part) in registry.parts() {
             sums.push((child(0, name_tag(name)), part.sum(world)));
             parts.push((name, StateHash::default()));

@@ -74,7 +74,8 @@ impl Rows {
         }
         for (entities, ids) in self.query.contiguous_iter(world).into_iter().flatten() {
             let Some(table) = table_of(world, entities) else { continue };
-            let (rows, version) = (slot(&mut self.tables, table), layout.table_version(table));
+            let rows = slot(&mut self.tables, table);
+            let version = layout.table_version(table);
             if std::mem::replace(&mut rows.version, version) == version {
                 continue;
             }
@@ -138,10 +139,12 @@ impl<T: Component + State> PartSum for ColumnSum<T> {
         let mut total = 0_u128;
         for (entities, ids, values) in tables {
             let Some(table) = table_of(world, entities) else { continue };
-            let (rows, sum) = (&rows.tables[table.as_usize()], slot(&mut self.tables, table));
+            let rows = &rows.tables[table.as_usize()];
+            let sum = slot(&mut self.tables, table);
             let summary = world.storages().tables[table].get_summary_tick(self.component);
             if sum.version != rows.version || summary.is_none_or(|tick| window.holds(tick.get())) {
-                let (ticks, values) = (values.changed_ticks_slice(), values.into_inner());
+                let ticks = values.changed_ticks_slice();
+                let values = values.into_inner();
                 let seen_version = std::mem::replace(&mut sum.version, rows.version);
                 sum.blocks.resize(rows.block_versions.len(), 0);
                 let pieces = sum.blocks.chunks_mut(PIECE_BLOCKS).enumerate();

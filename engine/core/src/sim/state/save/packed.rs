@@ -10,7 +10,7 @@ use crate::Error;
 use crate::format::Value;
 use crate::format::binary::{Reader, Writer, check_version};
 use crate::sim::Id;
-use crate::sim::entity::blueprint::check_room;
+use crate::sim::entity::id::check_room;
 
 pub(super) const VERSION: u64 = 1;
 

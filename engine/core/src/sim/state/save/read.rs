@@ -10,7 +10,7 @@ use crate::format::Value;
 use crate::format::binary::Reader;
 use crate::format::columns::bits::Packed;
 use crate::format::columns::{Block, MAX_ROWS};
-use crate::sim::entity::blueprint::check_room;
+use crate::sim::entity::id::check_room;
 use crate::sim::state::archive::Blobs;
 use crate::sim::{Clock, Id};
 

@@ -6,7 +6,7 @@ use csv::StringRecord;
 use serde::Deserialize;
 
 pub(super) use self::time::{DateColumns, TimeColumns};
-use super::header::{Header, likeliest};
+use super::header::{Header, is_in_feet, likeliest};
 use crate::Error;
 use crate::replay::tracks::place::Axis;
 
@@ -224,7 +224,7 @@ impl Finder<'_> {
         }
         let mut found = self.guess(names);
         self.prefer(&mut found, |header| !header.lowercase.contains("baro"));
-        self.prefer(&mut found, |header| !super::is_in_feet(header));
+        self.prefer(&mut found, |header| !is_in_feet(header));
         self.take_only(&found, names[0])
     }
 
