@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use farwater::Error;
 use tempfile::TempPath;
 
-/// A file under a temporary name. Dropping it leaves the destination as it was.
+/// A file being written under a temporary name. Dropping it unpublished leaves the destination as it was.
 pub(crate) struct Draft {
     /// `None` for a pipe or a device, which is written directly.
     temporary: Option<(File, TempPath)>,
@@ -21,7 +21,7 @@ pub(crate) fn cannot_write(path: &Path, error: io::Error) -> Error {
 impl Draft {
     /// The file is locked for as long as it is open, which tells others that it is being written.
     pub(crate) fn create(path: &Path) -> Result<(File, Self), Error> {
-        // A link keeps pointing at the file.
+        // Write to the target of a symbolic link, so that the link itself is not replaced.
         let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let create = || {
             if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
@@ -38,8 +38,7 @@ impl Draft {
         Ok((file, Self { temporary, destination }))
     }
 
-    /// Moves the file into place, once what has been written is on the disk. It can still be
-    /// written to.
+    /// Syncs the file to disk and moves it into place. The open file can still be written to afterwards.
     pub(crate) fn publish(self) -> Result<(), Error> {
         let Some((file, temporary)) = self.temporary else { return Ok(()) };
         let moved = file.sync_all().and_then(|()| Ok(temporary.persist(&self.destination)?));

@@ -7,9 +7,11 @@ use farwater::Error;
 use farwater::sim::Simulation;
 use farwater::store::Store;
 
-/// A kill loses about this much work, or more in a world that is slow to save.
+/// The least time between commits. A killed process loses about this much work, or more in a world that is
+/// slow to save.
 const INTERVAL: Duration = Duration::from_millis(200);
 
+/// Commits a running simulation to its store at intervals of real time.
 pub(crate) struct Autosave {
     store: Store,
     due: Instant,

@@ -1,4 +1,4 @@
-//! What tells one build of a game from another.
+//! The identifier that tells one build of a game from another.
 
 use crate::console::Console;
 use crate::input::Recording;
@@ -16,7 +16,7 @@ pub(crate) fn build_id() -> &'static str {
     &ID
 }
 
-/// A program that records through the engine need not name itself.
+/// The build that made a recording, for messages. A program that records through the engine may give none.
 pub(crate) fn build_of(recording: &Recording) -> &str {
     match recording.build() {
         "" => "an unnamed one",
@@ -24,7 +24,7 @@ pub(crate) fn build_of(recording: &Recording) -> &str {
     }
 }
 
-/// Returns whether another build made the recording.
+/// Prints a note if another build made the recording, and returns whether one did.
 pub(crate) fn note_other_build(recording: &Recording, console: &mut Console) -> bool {
     let then = build_of(recording);
     let now = build_id();

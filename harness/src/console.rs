@@ -12,6 +12,7 @@ use serde_json::json;
 /// The longest source line that is worth quoting.
 const MAX_QUOTED: usize = 160;
 
+/// All of a command's printing: results on stdout, and notes, errors and progress on stderr.
 pub(crate) struct Console {
     json: bool,
     out: BufWriter<Stdout>,
@@ -19,7 +20,7 @@ pub(crate) struct Console {
     shows_progress: bool,
 }
 
-/// Keeps users' text from driving the terminal.
+/// Escapes control characters, so that users' text cannot send commands to the terminal.
 pub(crate) fn printable(text: impl Display) -> String {
     let text = text.to_string();
     let mut safe = String::new();
@@ -33,7 +34,8 @@ pub(crate) fn printable(text: impl Display) -> String {
     safe
 }
 
-/// A database's URL may hold a password, and may have been given in place of any file.
+/// Hides the database URLs of the command line in `text`. A URL may hold a password, and may have been given
+/// in place of any file.
 pub(crate) fn without_urls(text: impl Display) -> String {
     let arguments = std::env::args_os().map(|argument| argument.display().to_string());
     arguments.fold(text.to_string(), |text, argument| {
@@ -85,7 +87,7 @@ impl Console {
         }
     }
 
-    /// Fails if results were lost, unless their reader chose to leave, as `head` does.
+    /// Flushes stdout. Fails if results were lost, unless the reader closed the pipe, as `head` does.
     pub(crate) fn close(&mut self) -> Result<(), Error> {
         self.clear_progress();
         self.flush();
@@ -97,7 +99,7 @@ impl Console {
         }
     }
 
-    fn aside(&mut self, label: &str, text: impl Display) {
+    fn print_to_stderr(&mut self, label: &str, text: impl Display) {
         self.clear_progress();
         self.flush();
         // There is nowhere left to report a failure of stderr.
@@ -105,11 +107,11 @@ impl Console {
     }
 
     pub(crate) fn note(&mut self, text: impl Display) {
-        self.aside("note", text);
+        self.print_to_stderr("note", text);
     }
 
     pub(crate) fn warn(&mut self, text: impl Display) {
-        self.aside("warning", text);
+        self.print_to_stderr("warning", text);
     }
 
     pub(crate) fn notice(&mut self, notice: &Notice) {
@@ -130,10 +132,10 @@ impl Console {
                 "column": error.column(),
             }));
         }
-        self.aside("error", quoted(error, scenario));
+        self.print_to_stderr("error", quoted(error, scenario));
     }
 
-    /// On a terminal each report replaces the one before.
+    /// Shows a line of progress. On a terminal, each line replaces the one before.
     pub(crate) fn progress(&mut self, text: impl Display) {
         self.flush();
         self.shows_progress = io::stderr().is_terminal();
@@ -151,7 +153,7 @@ impl Console {
     }
 }
 
-/// A whole number of over 64 bits, such as that of a far chunk, becomes a string.
+/// Converts a value to JSON. An integer of over 64 bits, such as a far chunk's coordinate, becomes a string.
 pub(crate) fn to_json(value: &Value) -> serde_json::Value {
     serde_json::to_value(value).unwrap_or_else(|_| match value {
         Value::List(items) | Value::Position(items) => items.iter().map(to_json).collect(),

@@ -4,7 +4,7 @@ use farwater::format::Value;
 use farwater::sim::Difference;
 use serde_json::json;
 
-/// How many a report lists. Ask for one more, so that it can tell if there are others.
+/// How many differences a report lists. Collect one more, so that it can tell if there are others.
 pub(crate) const MOST_LISTED: usize = 5;
 const LONGEST_VALUE: usize = 120;
 

@@ -2,6 +2,7 @@
 
 use farwater::sim::{Builder, Game, Simulation};
 
+/// Makes simulations of the game: holds the function that registers it, and the thread count.
 #[derive(Clone, Copy)]
 pub(crate) struct GameFactory<'a> {
     pub(crate) game: &'a (dyn Fn(&mut Game) + Sync),

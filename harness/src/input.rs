@@ -8,10 +8,12 @@ use farwater::Error;
 use farwater::replay::{Replay, Scenario};
 use farwater::sim::Simulation;
 
+/// A recording that is read from a file.
 pub(crate) type Recording = Replay<BufReader<File>>;
 
+/// The opened file that a command runs. A track file becomes a scenario.
 pub(crate) enum Input {
-    /// With the folder that its paths start from.
+    /// The scenario, and the folder that its paths are relative to.
     Scenario(Scenario, PathBuf),
     Recording(Box<Recording>),
 }
@@ -34,7 +36,7 @@ pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-/// Such a path may hold a password, so no message may name it.
+/// The path as a PostgreSQL URL, if it is one. A URL may hold a password, so no message may show it.
 pub(crate) fn database_url(path: &Path) -> Option<&str> {
     path.to_str()
         .filter(|text| text.starts_with("postgres://") || text.starts_with("postgresql://"))

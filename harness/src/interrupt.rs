@@ -58,8 +58,8 @@ pub(crate) fn is_interrupted() -> bool {
     exit_code().is_some()
 }
 
-/// For a command whose usual end is Ctrl-C or SIGTERM, so that it exits with its own code. A hang-up
-/// is nobody's order to stop, and still shows.
+/// Clears a Ctrl-C or SIGTERM, so that a command which normally ends that way exits with its own code. A
+/// hang-up is not a deliberate stop, so it still sets the exit code.
 #[cfg(feature = "server")]
 pub(crate) fn accept_interrupt() {
     IS_INTERRUPTED.store(false, Relaxed);

@@ -1,6 +1,6 @@
 //! What a file that the user names for output may replace.
 //!
-//! A slip in typing must lose nothing. So an output replaces only an empty file or an older one of
+//! A mistyped path must lose nothing. So an output replaces only an empty file or an older one of
 //! its own kind, which nobody is writing and which the command does not read.
 
 use std::fs::{self, File, TryLockError};
@@ -21,6 +21,7 @@ pub(crate) const SCENARIO_MARK: &str = "# Written by Farwater.";
 /// What SQLite adds to a store's name for the files beside it.
 const STORE_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
 
+/// The kinds of file that commands write. Each is recognised by its first bytes.
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
     Save,
@@ -61,7 +62,7 @@ impl Kind {
     }
 }
 
-/// One name for all that lead to the same file, whether it is there yet or not.
+/// A canonical path, the same for all paths that lead to one file, whether it exists yet or not.
 fn identity(path: &Path) -> PathBuf {
     let in_folder = || {
         let folder = Path::new(".").join(path).parent()?.canonicalize().ok()?;
@@ -70,7 +71,7 @@ fn identity(path: &Path) -> PathBuf {
     path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
 }
 
-/// The store that `path` would be one of the other files of.
+/// The store that `path` would belong to, if it is named like one of SQLite's side files.
 fn store_beside(path: &Path) -> Option<PathBuf> {
     let name = path.file_name()?.to_str()?;
     let store = STORE_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix))?;
@@ -85,7 +86,7 @@ fn check_not_beside_store(path: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-/// Refuses flags that name one file between them.
+/// Fails if two of the flags name the same file.
 pub(crate) fn check_distinct(flags: &[(&str, Option<&PathBuf>)]) -> Result<(), Error> {
     let mut taken: Vec<(&str, PathBuf)> = Vec::new();
     for (flag, path) in flags.iter().filter_map(|(flag, path)| Some((*flag, (*path)?))) {
@@ -121,7 +122,7 @@ fn is_among(path: &Path, inputs: &[PathBuf]) -> bool {
     inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing))
 }
 
-/// Refuses a store that is one of `inputs`. SQLite would take an empty one for a new database.
+/// Refuses a store that is one of `inputs`. SQLite would take an empty input for a new database.
 pub(crate) fn check_store(store: &Path, inputs: &[PathBuf]) -> Result<(), Error> {
     if is_among(store, inputs) {
         let cause = "this is an input, and not a Farwater store";
@@ -130,14 +131,15 @@ pub(crate) fn check_store(store: &Path, inputs: &[PathBuf]) -> Result<(), Error>
     check_not_beside_store(store)
 }
 
-/// A path that has been found fit for an output of one kind.
+/// An output path that has been checked: writing a file of this kind there destroys nothing else.
 pub(crate) struct Output {
     path: PathBuf,
     kind: Kind,
 }
 
 impl Output {
-    /// Call it before the work, so that a slip is refused at once. `inputs` are those known by then.
+    /// Checks `path`. Call this before the work, so that a typo is refused at once. `inputs` are the files
+    /// known by then to be read.
     pub(crate) fn claim(path: &Path, kind: Kind, inputs: &[PathBuf]) -> Result<Self, Error> {
         let output = Self { path: path.to_owned(), kind };
         output.check(inputs)?;

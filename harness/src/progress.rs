@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 
 use crate::console::Console;
 
-const BEAT: Duration = Duration::from_millis(200);
-/// Beats between the lines of progress in a log.
-const BEATS_PER_LOG_LINE: u64 = 10;
+/// The least time between two updates.
+const UPDATE_INTERVAL: Duration = Duration::from_millis(200);
+/// Updates per line of progress when stderr is not a terminal.
+const UPDATES_PER_LOG_LINE: u64 = 10;
 
+/// Shows on stderr how far a run has got and, if its length is known, the time left.
 pub(crate) struct Progress {
     began: Instant,
-    last_beat: Instant,
-    beats: u64,
+    last_update: Instant,
+    updates: u64,
     planned: Option<u64>,
     first: u64,
     unit: &'static str,
@@ -22,8 +24,8 @@ impl Progress {
     pub(crate) fn new(planned: Option<u64>) -> Self {
         Self {
             began: Instant::now(),
-            last_beat: Instant::now(),
-            beats: 0,
+            last_update: Instant::now(),
+            updates: 0,
             planned,
             first: 0,
             unit: "tick",
@@ -44,13 +46,13 @@ impl Progress {
 
     /// Shows progress when it is due. Returns `true` about five times a second.
     pub(crate) fn update(&mut self, tick: u64, console: &mut Console) -> bool {
-        if self.last_beat.elapsed() < BEAT {
+        if self.last_update.elapsed() < UPDATE_INTERVAL {
             return false;
         }
-        self.last_beat = Instant::now();
-        self.beats += 1;
+        self.last_update = Instant::now();
+        self.updates += 1;
         let unit = self.unit;
-        if std::io::stderr().is_terminal() || self.beats.is_multiple_of(BEATS_PER_LOG_LINE) {
+        if std::io::stderr().is_terminal() || self.updates.is_multiple_of(UPDATES_PER_LOG_LINE) {
             match self.planned.filter(|planned| (self.first + 1..=*planned).contains(&tick)) {
                 Some(planned) => {
                     let done = (tick - self.first) as f64 / (planned - self.first) as f64;

@@ -1,4 +1,4 @@
-//! Panics that are part of the work.
+//! Silencing the messages of panics that a command expects and catches.
 
 /// Keeps panics that are expected, and caught, off the terminal until it is dropped.
 pub(crate) struct QuietPanics(Option<Box<dyn Fn(&std::panic::PanicHookInfo) + Send + Sync>>);

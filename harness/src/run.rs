@@ -11,6 +11,7 @@ use crate::expect::{Expectations, Verdict};
 use crate::game_factory::GameFactory;
 use crate::selection::Selection;
 
+/// A running scenario, whose `[[expect]]` tables are checked after each tick.
 pub(crate) struct Run<'a> {
     scenario: &'a Scenario,
     playback: Playback,
@@ -19,7 +20,7 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// Checks the whole scenario, and stands at tick 0.
+    /// Validates the whole scenario and builds its world, without running a tick.
     pub(crate) fn start(
         factory: GameFactory,
         scenario: &'a Scenario,
@@ -28,7 +29,7 @@ impl<'a> Run<'a> {
         Self::resume(factory, scenario, folder, |_| Ok(()))
     }
 
-    /// The same, from wherever `go_on` takes the simulation.
+    /// Like [`Self::start`], but `go_on` may first move the simulation to a later tick, as a store does.
     pub(crate) fn resume(
         factory: GameFactory,
         scenario: &'a Scenario,
@@ -55,7 +56,7 @@ impl<'a> Run<'a> {
         self.playback.ticks()
     }
 
-    /// The files that it reads. `file` is its scenario's.
+    /// The files that the run reads. `file` is the scenario's own path.
     pub(crate) fn inputs(&self, file: &Path) -> Vec<PathBuf> {
         crate::output::inputs(file, self.scenario, self.playback.simulation())
     }
@@ -83,11 +84,11 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// What has come of the expectations so far.
+    /// The results of the expectations so far.
     pub(crate) fn verdict(&self) -> Verdict {
         let mut verdict = self.expectations.verdict(self.playback.simulation().tick());
         let locate = |error: Error| self.scenario.locate(error.under("expect"));
-        // Locating parses the scenario again, so only those that will be read get a line.
+        // Locating parses the scenario again, so only the first failures get a line number.
         let mut failures = std::mem::take(&mut verdict.failures).into_iter();
         verdict.failures.extend(failures.by_ref().take(20).map(locate));
         verdict.failures.extend(failures.map(|e| e.under("expect").in_file(self.scenario.file())));

@@ -6,6 +6,7 @@ use farwater::sim::{Kind, Simulation};
 use farwater::tooling::Inspect;
 use serde::Deserialize;
 
+/// Which parts of the state, events and client messages a snapshot shows. A list that is `None` means all.
 #[derive(Clone, Default, Deserialize)]
 pub(crate) struct Selection {
     /// Components, resources and readings of the world.
@@ -47,7 +48,7 @@ impl Selection {
         includes(self.parts.as_deref(), name)
     }
 
-    /// Readings are shown only when they are asked for.
+    /// Whether `parts` names this part explicitly. Readings are shown only then.
     pub(crate) fn lists_part(&self, name: &str) -> bool {
         self.parts.is_some() && self.shows_part(name)
     }

@@ -1,4 +1,4 @@
-//! A stretch of a scenario or a recording, a tick at a time.
+//! Stepping through a range of ticks of a scenario or a recording.
 
 use std::path::{Path, PathBuf};
 
@@ -11,22 +11,25 @@ use crate::game_factory::GameFactory;
 use crate::input::{Input, Recording};
 use crate::interrupt;
 
+/// Where a [`TickCursor`] gets its ticks from.
 enum Source {
     Scenario(Box<Playback>, Box<Scenario>),
     Recording(Box<Recording>, Box<Simulation>),
 }
 
+/// Steps through the ticks `--from` to `--to` of a scenario or a recording, so that a command can treat both
+/// alike.
 pub(crate) struct TickCursor {
     source: Source,
     path: PathBuf,
     to: Option<u64>,
-    /// The first tick on which a recording's hash was not met.
-    parted_at: Option<u64>,
+    /// The first tick on which the state's hash differed from the recorded one.
+    diverged_at: Option<u64>,
 }
 
 impl TickCursor {
-    /// Stands on the tick before `--from`, or on the first that there is. A scenario is left in
-    /// `quoted`, for errors to quote.
+    /// Runs or seeks to the tick before `--from`, or else starts on the first tick. A scenario is copied to
+    /// `quoted`, so that errors can quote its lines.
     pub(crate) fn open(
         path: &Path,
         stretch: &Stretch,
@@ -53,7 +56,7 @@ impl TickCursor {
                 Source::Recording(recording, Box::new(simulation.map_err(in_file)?))
             }
         };
-        let mut cursor = Self { source, path: path.to_owned(), to: *to, parted_at: None };
+        let mut cursor = Self { source, path: path.to_owned(), to: *to, diverged_at: None };
         let ends = |last: u64| in_file(Error::input(format_args!("it ends on tick {last}")));
         if let Some(last) = cursor.last().filter(|last| from.is_some_and(|from| from > *last)) {
             return Err(ends(last));
@@ -71,7 +74,7 @@ impl TickCursor {
         Ok(cursor)
     }
 
-    /// The files that it reads.
+    /// The files that the run reads.
     pub(crate) fn inputs(&self) -> Vec<PathBuf> {
         match &self.source {
             Source::Scenario(playback, scenario) => {
@@ -81,7 +84,7 @@ impl TickCursor {
         }
     }
 
-    /// The tick that it should end on, if that is known.
+    /// The tick that the run should end on, if that is known.
     pub(crate) fn last(&self) -> Option<u64> {
         let planned = match &self.source {
             Source::Scenario(playback, _) => Some(playback.ticks()),
@@ -114,14 +117,14 @@ impl TickCursor {
                 {
                     return Ok(false);
                 }
-                let parted = recording.differing(simulation).map(|_| tick + 1);
-                self.parted_at = self.parted_at.or(parted);
+                let diverged = recording.differing(simulation).map(|_| tick + 1);
+                self.diverged_at = self.diverged_at.or(diverged);
             }
         }
         Ok(true)
     }
 
-    /// What is amiss with a recording, which goes by `name`.
+    /// Warnings about a recording that diverged, failed or is cut short. They refer to it as `name`.
     pub(crate) fn warnings(&self, name: impl std::fmt::Display) -> Vec<String> {
         let Source::Recording(recording, _) = &self.source else { return Vec::new() };
         let ending = match recording.ending() {
@@ -129,10 +132,10 @@ impl TickCursor {
             Some(Ending::Failed(cause)) => Some(format!("failed ({cause})")),
             _ => None,
         };
-        let parting = self.parted_at.map(|tick| {
+        let divergence = self.diverged_at.map(|tick| {
             format!("from tick {tick} on, this build does not do what {name} recorded")
         });
-        parting
+        divergence
             .into_iter()
             .chain(ending.map(|ending| format!("{name} {ending} after tick {}", recording.tick())))
             .collect()

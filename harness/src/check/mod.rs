@@ -24,6 +24,7 @@ use crate::interrupt::check_running;
 
 const MANY_THREADS: usize = 4;
 
+// The determinism checks. The doc comments of the variants are the help text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Check {
@@ -49,7 +50,7 @@ pub(crate) enum Check {
     Hash,
 }
 
-/// Where a twin runs, and on how many threads.
+/// Where one run of a comparison executes, in this process or in a child, and on how many threads.
 #[derive(Clone, Copy)]
 enum Host {
     Here(usize),
@@ -61,7 +62,7 @@ impl Check {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
-    /// Each reference with what is compared with it.
+    /// The comparisons that this check makes, each as the reference run and the varied run.
     fn pairs(self) -> &'static [[(Variation, Host); 2]] {
         use Variation::*;
         const ONE: Host = Host::Here(1);
@@ -117,17 +118,19 @@ impl Check {
     }
 }
 
+/// The result of one check.
 pub(crate) enum Finding {
     Same,
-    /// Why the check does not apply from some tick on.
+    /// The check does not apply from some tick on, for this reason.
     Moot(String),
     Diverged(Divergence),
     Unregistered(u64, Vec<UnregisteredState>),
 }
 
+/// The first tick on which two runs that should agree differ, and what differs.
 pub(crate) struct Divergence {
     pub(crate) tick: u64,
-    /// A system or a command, if the difference came in during the tick.
+    /// The system or command that caused the difference, if it arose during the tick.
     pub(crate) culprit: Option<String>,
     pub(crate) parts: Vec<String>,
     pub(crate) differences: Vec<Difference>,
@@ -137,6 +140,7 @@ pub(crate) struct Divergence {
     pub(crate) failures: [Option<String>; 2],
 }
 
+/// One of the two runs of a comparison, in this process or in a child.
 enum Side<'a> {
     Here(Box<VariantRun<'a>>),
     Child(Remote),
@@ -145,20 +149,20 @@ enum Side<'a> {
 impl Side<'_> {
     fn step(&mut self) -> Result<TickTrace, Error> {
         match self {
-            Self::Here(twin) => Ok(twin.step()),
+            Self::Here(run) => Ok(run.step()),
             Self::Child(remote) => remote.step(),
         }
     }
 
     fn dump(&mut self, outputs: &[usize]) -> Result<Vec<u8>, Error> {
         match self {
-            Self::Here(twin) => twin.dump(outputs),
+            Self::Here(run) => run.dump(outputs),
             Self::Child(remote) => remote.dump(outputs),
         }
     }
 }
 
-/// One script and how it is sampled.
+/// Runs checks on one script, over the ticks that its [`Plan`] selects.
 pub(crate) struct Checker<'a> {
     pub(crate) factory: GameFactory<'a>,
     pub(crate) file: &'a Path,
@@ -172,7 +176,7 @@ impl Checker<'_> {
         for window in &self.plan.windows {
             let mut findings = check.pairs().iter().map(|pair| self.compare(pair, window));
             let finding = match check {
-                Check::Registered => Some(self.find_strays(window)),
+                Check::Registered => Some(self.find_unregistered(window)),
                 _ => findings.find(|finding| !matches!(finding, Ok(Finding::Same))),
             };
             match finding.transpose()? {
@@ -197,18 +201,18 @@ impl Checker<'_> {
         start: &'s dyn Fn() -> Result<Playback, Error>,
         window: &Window,
     ) -> Result<VariantRun<'s>, Error> {
-        let twin = VariantRun::new(start, window.save.as_deref(), self.setting(Variation::Plain))?;
-        twin.map_err(Error::failure)
+        let run = VariantRun::new(start, window.save.as_deref(), self.setting(Variation::Plain))?;
+        run.map_err(Error::failure)
     }
 
-    fn find_strays(&self, window: &Window) -> Result<Finding, Error> {
+    fn find_unregistered(&self, window: &Window) -> Result<Finding, Error> {
         let start = || self.start(Host::Here(1));
-        let mut twin = self.plain(&start, window)?;
+        let mut run = self.plain(&start, window)?;
         for tick in window.ticks.clone() {
             check_running()?;
-            match twin.step_for_unregistered() {
-                (strays, _) if !strays.is_empty() => {
-                    return Ok(Finding::Unregistered(tick, strays));
+            match run.step_for_unregistered() {
+                (unregistered, _) if !unregistered.is_empty() => {
+                    return Ok(Finding::Unregistered(tick, unregistered));
                 }
                 (_, Err(_)) => break,
                 (_, Ok(())) => {}
@@ -228,7 +232,7 @@ impl Checker<'_> {
                     Side::Child(Remote::start(self.file, threads, save, setting)?)
                 }
                 Host::Here(_) => match VariantRun::new(start, save, setting)? {
-                    Ok(twin) => Side::Here(Box::new(twin)),
+                    Ok(run) => Side::Here(Box::new(run)),
                     Err(reason) => return Ok(Finding::Moot(reason)),
                 },
             });
@@ -247,15 +251,18 @@ impl Checker<'_> {
                 // The same failure on both sides is for `run` to report.
                 if failures[0].is_some() { break } else { continue }
             }
-            let culprit = None;
-            let parts = Vec::new();
-            let differences = Vec::new();
-            let mut found =
-                Divergence { tick, culprit, parts, differences, is_unmarked: false, failures };
+            let mut found = Divergence {
+                tick,
+                culprit: None,
+                parts: Vec::new(),
+                differences: Vec::new(),
+                is_unmarked: false,
+                failures,
+            };
             if let Some(blame) = blame {
                 self.explain(&mut found, &blame, &mut sides, window)?;
             }
-            // A hash that went stale earlier shows only now, and `hash` can say where.
+            // A hash that went stale earlier shows only now, and the `hash` check can say where.
             if found.differences.is_empty()
                 && variation != Variation::Rehash
                 && let stale @ Finding::Diverged(_) =
@@ -284,9 +291,11 @@ impl Checker<'_> {
         // Equal states with unequal hashes: one hash is stale.
         if found.differences.is_empty() {
             let start = || self.start(Host::Here(1));
-            let mut twin = self.plain(&start, window)?;
-            (*window.ticks.start()..found.tick).for_each(|_| _ = twin.step());
-            found.differences = twin.step_for_unmarked(blame, MOST_LISTED + 1);
+            let mut run = self.plain(&start, window)?;
+            for _ in *window.ticks.start()..found.tick {
+                _ = run.step();
+            }
+            found.differences = run.step_for_unmarked(blame, MOST_LISTED + 1);
             found.is_unmarked = !found.differences.is_empty();
         }
         Ok(())

@@ -16,16 +16,17 @@ const WINDOW_WORK: u64 = 200_000;
 /// The weight of the worlds that one check saves, respawns or rewinds, in all.
 const STRIDE_WORK: u64 = 500_000;
 
-/// Ticks that are checked without a break.
+/// A range of consecutive ticks that is checked.
 pub(crate) struct Window {
-    /// The state before the first, unless that is how the script starts.
+    /// The state before the window's first tick, or `None` if the window is at the script's start.
     pub(super) save: Option<Vec<u8>>,
     pub(super) ticks: RangeInclusive<u64>,
 }
 
+/// The windows of a run that are checked. A long run is sampled, to bound the work.
 pub(crate) struct Plan {
     pub(super) windows: Vec<Window>,
-    /// Costly variations step in on one tick in this many.
+    /// Costly variations are applied on one tick in this many.
     pub(super) stride: u64,
     pub(super) outputs: Vec<String>,
     ticks: u64,
@@ -50,7 +51,7 @@ impl Plan {
         Ok(Self { failure: plan.failure, ..Self::up_to_failure(&shorter, factory, whole)?.0 })
     }
 
-    /// With the last tick that began.
+    /// Plans the script as far as its first failure. Also returns the last tick that began.
     fn up_to_failure(
         script: &Script,
         factory: GameFactory,
@@ -86,7 +87,7 @@ impl Plan {
         Ok((Self { windows, stride, outputs, ticks, failure }, playback.simulation().tick()))
     }
 
-    /// What is left out, if anything is.
+    /// Describes what the sampling leaves out, if anything.
     pub(crate) fn sampling(&self) -> Option<String> {
         let length = self.windows[0].ticks.clone().count() as u64;
         let windows = (length < self.ticks).then(|| {

@@ -1,4 +1,4 @@
-//! A twin in a child process, which is this program again.
+//! One run of a comparison in a child process, which is this program started with `twin`.
 //!
 //! Requests go to its standard input and answers come on its standard output, a line of JSON each.
 
@@ -18,6 +18,7 @@ use crate::source;
 /// Sets an answer apart from whatever the game prints.
 const MARK: &str = "\u{1}farwater ";
 
+/// A message from the parent to the child. Each stands for a call to the child's [`VariantRun`].
 #[derive(Serialize, Deserialize)]
 enum Request {
     Start(Option<Vec<u8>>, Setting),
@@ -25,6 +26,7 @@ enum Request {
     Dump(Vec<usize>),
 }
 
+/// The parent's handle to a [`VariantRun`] in a child process. Dropping it kills the child.
 pub(super) struct Remote {
     child: Child,
     answers: BufReader<ChildStdout>,
@@ -91,20 +93,20 @@ fn answer(value: &impl Serialize) -> Result<(), Error> {
     std::io::stdout().write_all(line.as_bytes()).map_err(lost)
 }
 
-/// The child's side.
+/// The child's main loop: answers requests until its standard input closes.
 pub(crate) fn serve(file: &Path, factory: GameFactory) -> Result<(), Error> {
     let script = source::open(file, factory)?;
     let _quiet = QuietPanics::new();
     let start = || script.start(factory.builder());
-    let mut twin = None;
+    let mut run = None;
     for line in std::io::stdin().lines() {
-        match (serde_json::from_str(&line.map_err(lost)?).map_err(lost)?, &mut twin) {
+        match (serde_json::from_str(&line.map_err(lost)?).map_err(lost)?, &mut run) {
             (Request::Start(save, setting), _) => {
-                twin = Some(VariantRun::new(&start, save.as_deref(), setting)?.map_err(lost)?);
+                run = Some(VariantRun::new(&start, save.as_deref(), setting)?.map_err(lost)?);
                 answer(&())?;
             }
-            (Request::Step, Some(twin)) => answer(&twin.step())?,
-            (Request::Dump(outputs), Some(twin)) => answer(&twin.dump(&outputs)?)?,
+            (Request::Step, Some(run)) => answer(&run.step())?,
+            (Request::Dump(outputs), Some(run)) => answer(&run.dump(&outputs)?)?,
             (_, None) => return Err(lost("it was asked before it was started")),
         }
     }

@@ -38,6 +38,7 @@ impl Cli {
     }
 }
 
+// The subcommands. Doc comments in this module are the help text.
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Make a crate with a small game, its first scenario and its test
@@ -80,6 +81,7 @@ pub(crate) enum Command {
         /// Which shell
         shell: clap_complete::Shell,
     },
+    // The child process of `check`: see `check/remote.rs`.
     #[command(hide = true)]
     Twin { file: PathBuf },
 }
@@ -121,6 +123,7 @@ pub(crate) struct Run {
     pub(crate) set: Vec<String>,
 }
 
+// The arguments that `view` and `profile` share: which ticks to run, and changes to the scenario.
 #[derive(Args)]
 pub(crate) struct Stretch {
     /// The first tick; a recording seeks to it
@@ -282,6 +285,7 @@ pub(crate) struct Explore {
     pub(crate) output: Option<PathBuf>,
 }
 
+/// The value of `--shard`: share number `index` of `count`, counting from 1.
 #[derive(Clone, Copy)]
 pub(crate) struct Shard {
     pub(crate) index: u64,

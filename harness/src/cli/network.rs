@@ -8,6 +8,7 @@ use farwater::math::Period;
 
 use super::tick_count;
 
+// The subcommands that need the `server` feature.
 #[derive(Subcommand)]
 pub(crate) enum Network {
     /// Run a scenario in real time for clients on WebSocket
@@ -20,6 +21,7 @@ pub(crate) enum Network {
     Cluster(Cluster),
 }
 
+// The arguments that name the scenario of a served world.
 #[derive(Args)]
 pub(crate) struct World {
     /// A scenario
@@ -119,6 +121,7 @@ pub(crate) struct Cluster {
     pub(crate) store: Option<String>,
 }
 
+// The subcommands of `cluster`.
 #[derive(Subcommand)]
 pub(crate) enum Task {
     /// Show the nodes, and each area's owner, tick, lag and entities in transit

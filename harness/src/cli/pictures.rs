@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
 
+// The values of `map --layer`.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Layer {
     /// The tiles of [chunks]
@@ -24,6 +25,7 @@ pub(crate) enum Layer {
     Voxels,
 }
 
+// The arguments of `export`, which `map` shares: the scenario, the tick and the part of the world.
 #[derive(Args)]
 pub(crate) struct Scene {
     /// A scenario, or a .csv or .gpx file

@@ -17,7 +17,7 @@ use crate::quiet::QuietPanics;
 use crate::snapshot::Suite;
 use crate::{cli, differences, source};
 
-/// The table `[check]`.
+/// A scenario's `[check]` table, which lists the checks to skip.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Section {
@@ -39,7 +39,7 @@ pub(super) fn check(args: &cli::Check, context: &mut Context) -> Result<Exit, Er
             Exit::of(&error)
         });
         exit = exit.max(outcome);
-        failed = failed + usize::from(outcome != Exit::Success);
+        failed += usize::from(outcome != Exit::Success);
         crate::interrupt::check_running()?;
     }
     let passed = files.len() - failed;
@@ -50,6 +50,7 @@ pub(super) fn check(args: &cli::Check, context: &mut Context) -> Result<Exit, Er
     Ok(exit)
 }
 
+/// The checks that the arguments select, each with whether the scenario skips it.
 fn chosen(args: &cli::Check, script: &Script) -> Result<Vec<(Check, bool)>, Error> {
     let section = script.scenario().get("check").map(|table| table.decode::<Section>()).transpose();
     let section = section.map_err(|error| script.scenario().locate(error.under("check")))?;
@@ -93,7 +94,7 @@ fn check_file(
     for (check, is_skipped) in checks {
         let finding = match check {
             _ if is_skipped => Finding::Moot("the scenario skips it".to_owned()),
-            // Every other check would blame its own change.
+            // If the run does not repeat, every other check would wrongly blame its own variation.
             _ if failed.contains(&Check::Repeat) => {
                 Finding::Moot("the run does not even repeat".to_owned())
             }
@@ -149,17 +150,17 @@ fn describe(check: Check, finding: &Finding) -> (String, serde_json::Value) {
         Finding::Moot(reason) => {
             (format!("skipped: {reason}"), json!({"status": "skipped", "reason": reason}))
         }
-        Finding::Unregistered(tick, strays) => {
-            let lines = strays.iter().map(|stray| {
-                let kind = if stray.is_resource { "resource" } else { "component" };
-                let from = if stray.culprit.is_empty() { "the setup" } else { &stray.culprit };
-                format!("{kind} {}, from {from}", stray.type_name)
+        Finding::Unregistered(tick, unregistered) => {
+            let lines = unregistered.iter().map(|state| {
+                let kind = if state.is_resource { "resource" } else { "component" };
+                let from = if state.culprit.is_empty() { "the setup" } else { &state.culprit };
+                format!("{kind} {}, from {from}", state.type_name)
             });
-            let types: Vec<&str> = strays.iter().map(|stray| &*stray.type_name).collect();
+            let types: Vec<&str> = unregistered.iter().map(|state| &*state.type_name).collect();
             let text = differences::report(format!("unregistered state at tick {tick}"), lines);
             (
                 text,
-                json!({"status": "failed", "tick": tick, "culprit": strays[0].culprit, "types": types}),
+                json!({"status": "failed", "tick": tick, "culprit": unregistered[0].culprit, "types": types}),
             )
         }
         Finding::Diverged(found) => describe_divergence(check, found),

@@ -27,14 +27,16 @@ pub(super) fn serve_node(
     let database = url.parse()?;
     let (scenario, builder) = open(&args.world, context)?;
     let mut node = Node::start(&database, name, &scenario, &builder, settings(args)?)?;
-    args.ticks.into_iter().for_each(|tick| node.stop_after(tick));
+    if let Some(tick) = args.ticks {
+        node.stop_after(tick);
+    }
     announce(node.address(), node.key(), &mut context.console);
     node.run(interrupt::is_interrupted, |notice| context.console.notice(&notice))?;
     interrupt::accept_interrupt();
     Ok(Exit::Success)
 }
 
-/// An area's log, as a recording that lasts as long as the result.
+/// Writes an area's log as a temporary recording, which is deleted when the result is dropped.
 pub(super) fn log_as_file(url: &str, area: Option<&str>) -> Result<NamedTempFile, Error> {
     let cluster = Cluster::at(url.parse()?);
     let only = || match &cluster.status()?.areas[..] {
@@ -96,7 +98,7 @@ pub(super) fn cluster(args: &network::Cluster, context: &mut Context) -> Result<
     Ok(Exit::Success)
 }
 
-/// It fails if an area has no owner.
+/// Prints the status. The command fails if an area has no owner.
 fn show(status: &Status, console: &mut Console) -> Exit {
     let nodes = status.nodes.iter().map(|node| {
         format!(

@@ -46,7 +46,7 @@ fn state_at(path: &Path, tick: u64, factory: GameFactory) -> Result<Option<Vec<u
     Ok(simulation.save().ok().filter(|_| is_as_recorded))
 }
 
-/// The differences in `parts`, or in anything if those agree again.
+/// The differences in `parts`, or in the whole state if those parts agree again.
 pub(super) fn in_parts(saves: [&[u8]; 2], parts: &[String]) -> Result<Vec<Difference>, Error> {
     let found =
         differences(saves, |part| parts.iter().any(|named| named == part), MOST_LISTED + 1)?;
@@ -173,11 +173,12 @@ fn diff_recordings(
         match first_states(paths, &ticks, factory)? {
             Some((seen, [a, b])) => {
                 let found = in_parts([&a, &b], &parts)?;
-                lines.extend(
-                    (seen > tick).then(|| format!("at tick {seen}, the first that both can show:")),
-                );
+                if seen > tick {
+                    lines.push(format!("at tick {seen}, the first that both can show:"));
+                }
                 lines.extend(report::lines(&found, sides));
-                (json["seen_at"], json["differences"]) = (seen.into(), report::json(&found));
+                json["seen_at"] = seen.into();
+                json["differences"] = report::json(&found);
             }
             None => lines
                 .push("no later keyframe, nor a replay by this code, gives both states".to_owned()),
@@ -189,7 +190,7 @@ fn diff_recordings(
     Ok(if is_same { Exit::Success } else { Exit::CheckFailed })
 }
 
-/// Both states on the first of `ticks` for which both can be had.
+/// The states of both recordings on the first of `ticks` for which both are available.
 fn first_states(
     paths: [&Path; 2],
     ticks: &[u64],

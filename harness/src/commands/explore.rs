@@ -53,8 +53,8 @@ pub(super) fn explore(args: &cli::Explore, context: &mut Context) -> Result<Exit
     for run in (args.shard.index - 1..args.runs).step_by(args.shard.count as usize) {
         let mut explorer = Explorer::new(&script, &commands, args.seed, run);
         let (tried, failure) = try_run(&script, &mut explorer, predicate.factory)?;
-        runs = runs + 1;
-        sent = sent + tried.commands().len();
+        runs += 1;
+        sent += tried.commands().len();
         if let Some(failure) = failure {
             console.note(format_args!("run {run} of seed {} failed", args.seed));
             shrink_and_write(predicate, &tried, failure, &output, console)?;
@@ -82,10 +82,9 @@ fn try_run(
         check_running()?;
         playback.send_next()?;
         let simulation = playback.simulation_mut();
-        explorer
-            .orders(simulation)
-            .into_iter()
-            .try_for_each(|order| simulation.send_order(order))?;
+        for order in explorer.orders(simulation) {
+            simulation.send_order(order)?;
+        }
         let tick = simulation.tick() + 1;
         commands.extend(simulation.pending_orders().iter().map(|order| (tick, order.clone())));
         let stepped = simulation.step().and_then(|()| simulation.check_invariants());

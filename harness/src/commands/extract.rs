@@ -94,8 +94,8 @@ fn play(script: &Script, factory: GameFactory) -> Result<(Simulation, Option<Err
     Ok((playback.into_simulation(), failure))
 }
 
-/// Plays the script. Malformed commands keep all others from being written as text, so they are
-/// left out if the run ends just the same without them.
+/// Plays the script, and drops its malformed commands if the run ends the same without them. One malformed
+/// command would keep all the others from being written as text.
 fn tidied(
     script: Script,
     factory: GameFactory,

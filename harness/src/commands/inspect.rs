@@ -28,7 +28,7 @@ pub(super) fn inspect(args: &cli::Inspect, context: &mut Context) -> Result<Exit
             let to = args.tick;
             let mut played =
                 Stretch { file, from, to, rerun: false, is_inspection: true }.play(context)?;
-            if played.parted && is_own {
+            if played.diverged && is_own {
                 return Ok(Exit::CheckFailed);
             }
             return print(&mut played.simulation, &args.entity, &mut context.console);
@@ -69,7 +69,7 @@ fn print(
             .result(block("world", &values), json!({"type": "world", "values": to_json(&values)}));
     }
     for (_, stalls) in simulation.report().figures().iter().filter(|(name, _)| *name == "stalls") {
-        // It varies from run to run, so it stays out of the results.
+        // The stall count varies from run to run, so it stays out of the results.
         console.note(format_args!("stalls {stalls}"));
     }
     let shown = if names.is_empty() && !console.is_json() { MOST_ENTITIES } else { usize::MAX };

@@ -1,4 +1,4 @@
-//! The report that CI services read.
+//! The JUnit XML report that CI services read.
 
 use std::fmt::Write;
 
@@ -6,13 +6,14 @@ use quick_xml::escape::escape;
 
 use crate::console::printable;
 
+/// The result of one test, for a `<testcase>` element.
 pub(super) struct Case<'a> {
     pub(super) name: &'a str,
     pub(super) seconds: f64,
     pub(super) failure: Option<String>,
 }
 
-/// XML cannot hold control characters or these two, even escaped.
+/// Escapes text for XML, which cannot hold control characters, U+FFFE or U+FFFF even as entities.
 fn text(raw: &str) -> String {
     escape(printable(raw).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")).into_owned()
 }

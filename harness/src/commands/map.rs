@@ -42,7 +42,8 @@ fn run_to(run: &mut Run, tick: u64, args: &cli::pictures::Scene) -> Result<(), E
     Ok(())
 }
 
-/// The layer that is meant in this world.
+/// The layer to draw: the one asked for, or the default for this world. On a planet without chunks of tiles,
+/// `biomes` means `planet`.
 fn choose(asked: Option<Layer>, world: &World) -> Layer {
     let grid =
         world.get_resource::<VoxelGrid>().filter(|_| !world.contains_resource::<ChunkSettings>());

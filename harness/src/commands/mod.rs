@@ -38,7 +38,7 @@ use crate::console::Console;
 use crate::game_factory::GameFactory;
 use crate::interrupt;
 
-/// How a command ends, from best to worst.
+/// A command's exit code, ordered from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Success = 0,
@@ -52,6 +52,7 @@ impl Exit {
     }
 }
 
+/// What every command is given: the game, and the console to print on.
 struct Context<'a> {
     factory: GameFactory<'a>,
     console: Console,
@@ -84,7 +85,7 @@ fn size_global_pools(threads: usize) {
 }
 
 fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
-    // `profile` seeks first.
+    // `profile` waits for Tracy itself, once it has reached `--from`.
     if cli.tracy && !matches!(cli.command, Command::Profile(_)) {
         crate::tracy::wait_for_tracy(&mut context.console)?;
     }

@@ -11,7 +11,7 @@ use super::{Context, Exit};
 use crate::cli;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// Each with its folder in the repository.
+/// Farwater's crates, each with its folder in the repository.
 const CRATES: [(&str, &str); 6] = [
     ("farwater", "engine"),
     ("farwater-core", "engine/core"),
@@ -31,7 +31,7 @@ const FILES: [(&str, &str); 7] = [
     ("snapshots/refuel.snap", include_str!("../../template/snapshots/refuel.snap")),
 ];
 
-/// Where a game gets our crates.
+/// Where a new game gets Farwater's crates from.
 enum Source {
     Registry,
     Git {
@@ -43,7 +43,8 @@ enum Source {
 }
 
 impl Source {
-    /// The same as this program had. Cargo notes that in `.crates.toml`, above what it installs.
+    /// The source that this program was built from. `cargo install` records it in `.crates.toml`, one folder
+    /// above the program's.
     fn own() -> Self {
         let notes = std::env::current_exe().ok().and_then(|program| {
             fs::read_to_string(program.parent()?.with_file_name(".crates.toml")).ok()
@@ -98,7 +99,7 @@ impl Source {
         })
     }
 
-    /// The versions that Farwater was tested with, if they are at hand.
+    /// The `Cargo.lock` with the versions that Farwater was tested with, if it can be found.
     fn lock(&self) -> Option<String> {
         let built_in = Path::new(env!("CARGO_MANIFEST_DIR"));
         let root =
@@ -144,7 +145,9 @@ pub(super) fn new(
     let source = source.as_deref().map_or_else(Source::own, Source::named);
     let mut patches = String::new();
     for one in CRATES {
-        patches.extend(source.place_of(one)?.map(|place| format!("{} = {place}\n", one.0)));
+        if let Some(place) = source.place_of(one)? {
+            patches += &format!("{} = {place}\n", one.0);
+        }
     }
     let heading = if patches.is_empty() {
         ""

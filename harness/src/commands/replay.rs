@@ -31,29 +31,31 @@ pub(super) fn replay(args: &cli::Replay, context: &mut Context) -> Result<Exit, 
         return Err(Error::input("`--from` is after `--to`"));
     }
     let stretch = Stretch { file, from: *from, to: *to, rerun: *rerun, is_inspection: false };
-    let Played { mut simulation, reporter, parted } = stretch.play(context)?;
-    if !parted || *rerun {
+    let Played { mut simulation, reporter, diverged } = stretch.play(context)?;
+    if !diverged || *rerun {
         reporter.finish(&mut simulation, None, &mut context.console);
     }
-    Ok(if parted { Exit::CheckFailed } else { Exit::Success })
+    Ok(if diverged { Exit::CheckFailed } else { Exit::Success })
 }
 
+/// Which ticks of a recording to replay, and how. `replay` and `inspect` both use it.
 #[derive(Clone, Copy)]
 pub(super) struct Stretch<'a> {
     pub(super) file: &'a Path,
     pub(super) from: Option<u64>,
     pub(super) to: Option<u64>,
-    /// Go on after the state has parted from the recording.
+    /// Go on after the state has diverged from the recording.
     pub(super) rerun: bool,
     /// Print no events, and get past a broken invariant.
     pub(super) is_inspection: bool,
 }
 
+/// The result of replaying a [`Stretch`]: the simulation where it stopped, and whether it diverged.
 pub(super) struct Played {
     pub(super) simulation: Simulation,
     reporter: Reporter,
     /// Whether a difference has been reported.
-    pub(super) parted: bool,
+    pub(super) diverged: bool,
 }
 
 impl Stretch<'_> {
@@ -99,11 +101,11 @@ impl Stretch<'_> {
         if !self.is_inspection {
             reporter = reporter.with_events(&simulation, console);
         }
-        let mut played = Played { simulation, reporter, parted: false };
+        let mut played = Played { simulation, reporter, diverged: false };
         loop {
-            let Played { simulation, reporter, parted } = &mut played;
+            let Played { simulation, reporter, diverged } = &mut played;
             reporter.tick(simulation, console)?;
-            if !*parted && let Some(parts) = recording.differing(simulation) {
+            if !*diverged && let Some(parts) = recording.differing(simulation) {
                 // A game with state that saves miss may still replay from its start.
                 if start > first && self.from.is_none() {
                     console
@@ -115,9 +117,9 @@ impl Stretch<'_> {
                         console,
                     );
                 }
-                *parted = true;
+                *diverged = true;
                 if !self.is_inspection || recording.build() == build_id() {
-                    report_parting(self.file, simulation, &parts, factory, console)?;
+                    report_divergence(self.file, simulation, &parts, factory, console)?;
                 } else if self.rerun {
                     let tick = simulation.tick();
                     console.warn(format_args!(
@@ -171,11 +173,13 @@ impl Stretch<'_> {
                 reporter.tick(simulation, console)?;
             }
             (_, Some(to)) => {
-                return Err(Error::input(format_args!("the recording ends on tick {last}, before tick {to}")));
+                return Err(Error::input(format_args!(
+                    "the recording ends on tick {last}, before tick {to}"
+                )));
             }
             (Some(Ending::Failed(cause)), None) if !is_unfinished => {
- console.warn(format_args!("the recorded run failed there ({cause})"));
- }
+                console.warn(format_args!("the recorded run failed there ({cause})"));
+            }
             (Some(Ending::Failed(cause)), None) => console.warn(format_args!(
                 "the recorded run failed after tick {last} ({cause}); `--to {next}` runs the next tick"
             )),
@@ -191,8 +195,8 @@ impl Stretch<'_> {
     }
 }
 
-/// The recorded state of the first keyframe from the simulation's tick on, and what this code
-/// makes of the simulation by then.
+/// The tick of the first keyframe at or after the simulation's tick, with two saves of it: the recorded one,
+/// and the one that this build reaches from `simulation`.
 fn states_at_keyframe(
     file: &Path,
     simulation: &Simulation,
@@ -231,7 +235,7 @@ fn only_untracked_differ(saves: [&[u8]; 2], simulation: &Simulation) -> Result<b
     Ok(!found.is_empty() && !found.iter().any(is_tracked))
 }
 
-fn report_parting(
+fn report_divergence(
     file: &Path,
     simulation: &Simulation,
     parts: &[String],
@@ -247,10 +251,12 @@ fn report_parting(
             let found = in_parts([&recorded, &here], parts)?;
             is_of_tracks = is_of_tracks && !only_untracked_differ([&recorded, &here], simulation)?;
             let again = if found.is_empty() { " they agree again" } else { ":" };
-            lines
-                .extend((seen > tick).then(|| format!("at tick {seen}, the next keyframe{again}")));
+            if seen > tick {
+                lines.push(format!("at tick {seen}, the next keyframe{again}"));
+            }
             lines.extend(differences::lines(&found, ["in the recording", "here"]));
-            (json["seen_at"], json["differences"]) = (seen.into(), differences::json(&found));
+            json["seen_at"] = seen.into();
+            json["differences"] = differences::json(&found);
         }
         Ok(None) => lines.push("no later keyframe shows the recorded values".to_owned()),
         Err(error) => lines.push(format!("the next keyframe cannot be reached: {error}")),

@@ -11,6 +11,7 @@ use crate::progress::Progress;
 /// How many refused commands get a warning of their own.
 const MOST_REFUSALS: u64 = 10;
 
+/// Prints a run's notices, refused commands, events and progress after each tick, and a summary at the end.
 pub(super) struct Reporter {
     progress: Progress,
     first_tick: u64,
@@ -79,7 +80,7 @@ impl Reporter {
         }
     }
 
-    /// The summary. As text, its last line is the hash.
+    /// Prints the summary. As text, its last line is the hash.
     pub(super) fn finish(
         self,
         simulation: &mut Simulation,

@@ -100,7 +100,8 @@ fn check_partial_save(output: &Output, console: &mut Console) -> Result<(), Erro
     Ok(())
 }
 
-/// The run goes on when its reader leaves, as its files and its exit status depend on its end.
+/// Runs to tick `ticks`. It goes on even if stdout is closed, as the output files and the exit code depend on
+/// the run's end.
 fn advance(
     run: &mut Run,
     ticks: u64,
@@ -117,12 +118,14 @@ fn advance(
         {
             recorder.flush()?;
         }
-        autosave.iter_mut().try_for_each(|autosave| autosave.commit_if_due(run.simulation()))?;
+        if let Some(autosave) = &mut autosave {
+            autosave.commit_if_due(run.simulation())?;
+        }
     }
     autosave.map_or(Ok(()), |autosave| autosave.commit(run.simulation()))
 }
 
-/// An older file is replaced only when the new one already replays to tick 0.
+/// Starts the recording. An older file is replaced only once the new one replays to tick 0.
 fn start_recording(
     output: &Output,
     scenario: &Scenario,

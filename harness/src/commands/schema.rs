@@ -9,6 +9,7 @@ use super::{Context, Exit};
 use crate::check::Check;
 use crate::cli::Cli;
 
+/// The keys of a table, each with its JSON Schema.
 type Keys = Map<String, Value>;
 
 fn table(own: Value, registered: Keys) -> Value {
@@ -21,7 +22,8 @@ fn list(items: Value) -> Value {
     json!({"type": "array", "items": items})
 }
 
-/// An expectation may have a range in place of any number, and `false` for a component.
+/// Keeps only a schema's field names, as an expectation may have a range in place of any number, and `false`
+/// for a component.
 fn as_pattern(schema: &Value) -> Value {
     let fields = schema["properties"].as_object().into_iter().flatten();
     json!({"properties": Keys::from_iter(fields.map(|(name, field)| (name.clone(), as_pattern(field))))})
@@ -82,7 +84,7 @@ pub(super) fn schema(context: &mut Context) -> Exit {
     Exit::Success
 }
 
-/// For the program by its own name, which is the game's.
+/// Prints the completion script for this program's file name, which is the game's name.
 pub(super) fn completions(shell: clap_complete::Shell, context: &mut Context) -> Exit {
     let program = std::env::current_exe().unwrap_or_default();
     let name = program.file_stem().and_then(|stem| stem.to_str()).unwrap_or("farwater");

@@ -22,8 +22,8 @@ use crate::output::{self, Kind, Output};
 use crate::profile::{Figures, Histogram};
 use crate::view::Live;
 
-/// A signal is noticed within this time, however long the ticks.
-const NAP: Duration = Duration::from_millis(50);
+/// The longest sleep between ticks, so that a signal is noticed within this time however long they are.
+const MAX_SLEEP: Duration = Duration::from_millis(50);
 
 pub(super) fn read_secret(path: &Path, audience: Option<&str>) -> Result<Secret, Error> {
     let secret = Secret::read(path)?;
@@ -52,7 +52,7 @@ pub(super) fn settings(args: &network::Serve) -> Result<Settings, Error> {
     Ok(settings)
 }
 
-/// The scenario, and what makes builders with its files.
+/// Opens the scenario, and returns it with a function that makes builders which can read its files.
 pub(super) fn open<'a>(
     world: &network::World,
     context: &mut Context<'a>,
@@ -90,7 +90,9 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
     let flags = [("--record", &args.record), ("--store", &args.store), ("--secret", &args.secret)];
     output::check_distinct(&flags.map(|(flag, path)| (flag, path.as_ref())))?;
     let scenario_file = std::slice::from_ref(&args.world.file);
-    args.store.iter().try_for_each(|path| output::check_store(path, scenario_file))?;
+    if let Some(path) = &args.store {
+        output::check_store(path, scenario_file)?;
+    }
     if let Some(path) = &args.record {
         Output::claim(path, Kind::Recording, scenario_file)?;
     }
@@ -115,7 +117,7 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
                 server.step()?;
                 times.add(began.elapsed(), server.simulation().tick());
             }
-            wait => std::thread::sleep(wait.min(NAP)),
+            wait => std::thread::sleep(wait.min(MAX_SLEEP)),
         }
     }
     let Figures { mean_us, p99_us, worst_us, .. } = times.over(times.count());

@@ -15,7 +15,7 @@ use crate::quiet::QuietPanics;
 use crate::shrink::{Failure, FailurePredicate, ScenarioFile, Shrinker};
 use crate::{cli, source};
 
-/// Many short runs go faster on one thread.
+/// The predicate for `script`. It uses one thread, on which many short runs go faster.
 pub(super) fn predicate<'a>(
     script: &Script,
     factory: GameFactory<'a>,
@@ -27,7 +27,7 @@ pub(super) fn predicate<'a>(
     })
 }
 
-/// Where to write, which must be nothing that `script`, from `file`, reads.
+/// Claims the output path, which must not be a file that `script`, from `file`, reads.
 pub(super) fn output(
     given: Option<&PathBuf>,
     (file, script): (&Path, &Script),

@@ -12,7 +12,7 @@ use crate::tick_cursor::TickCursor;
 use crate::view::FrameLog;
 use crate::{cli, differences as report, interrupt};
 
-/// What differs between two runs that stand on one tick, if anything does.
+/// What differs between two runs that are on the same tick, if anything does.
 fn difference(cursors: &mut [TickCursor], names: &[String]) -> Result<Option<Vec<String>>, Error> {
     let [a, b] = cursors else { return Ok(None) };
     if a.simulation().tick() != b.simulation().tick()
@@ -62,17 +62,16 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
                 });
                 is_running[side] = stepped == Ok(true);
                 failure = failure.or(stepped.err());
-                cursor
-                    .simulation()
-                    .take_notices()
-                    .iter()
-                    .for_each(|notice| context.console.notice(notice));
+                for notice in cursor.simulation().take_notices().iter() {
+                    context.console.notice(notice);
+                }
             }
         }
-        if !frame_log.has_difference() && !is_running.contains(&false) {
-            difference(&mut cursors, &names)?
-                .into_iter()
-                .for_each(|lines| frame_log.differ(tick, lines));
+        if !frame_log.has_difference()
+            && !is_running.contains(&false)
+            && let Some(lines) = difference(&mut cursors, &names)?
+        {
+            frame_log.differ(tick, lines);
         }
         let simulations = Vec::from_iter(cursors.iter_mut().map(|cursor| &*cursor.simulation()));
         frame_log
@@ -90,8 +89,12 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
                 "{name} ends on tick {last}, before the other starts"
             )));
         }
-        let ended = (Some(last) < end).then(|| format!("{name} ends on tick {last}."));
-        cursor.warnings(name).into_iter().chain(ended).for_each(|note| frame_log.note(note));
+        for warning in cursor.warnings(name) {
+            frame_log.note(warning);
+        }
+        if Some(last) < end {
+            frame_log.note(format!("{name} ends on tick {last}."));
+        }
     }
     let page = frame_log.into_page()?;
     output.write(&inputs(&cursors), page.html.as_bytes())?;

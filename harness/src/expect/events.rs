@@ -13,6 +13,7 @@ const KEYS: [&str; 6] = ["event", "where", "tick", "ticks", "count", "within"];
 /// How many ticks a message lists.
 const MOST_LISTED: usize = 20;
 
+/// An `[[expect]]` table with an `event` key, and the matching events seen so far.
 pub(super) struct EventCheck {
     name: String,
     filter: Option<Value>,
@@ -24,7 +25,7 @@ pub(super) struct EventCheck {
     /// The ticks of the first matches, enough to decide and to report.
     seen_ticks: Vec<u64>,
     seen: u64,
-    trouble: Option<Error>,
+    read_error: Option<Error>,
 }
 
 impl EventCheck {
@@ -77,7 +78,7 @@ impl EventCheck {
             ticks,
             seen_ticks: Vec::new(),
             seen: 0,
-            trouble: None,
+            read_error: None,
         })
     }
 
@@ -96,7 +97,7 @@ impl EventCheck {
         self.seen_ticks.extend(std::iter::repeat_n(tick, matches.min(room)));
     }
 
-    /// `None` if a run that has reached `tick` is too short to tell.
+    /// Whether the expectation holds, or `None` if a run that has reached `tick` is too short to tell.
     pub(super) fn verdict(&self, tick: u64) -> Option<Result<(), Error>> {
         if tick < self.last_tick {
             return None;
@@ -105,8 +106,8 @@ impl EventCheck {
         let when = self.only_tick.map(|tick| format!(" on tick {tick}")).unwrap_or_default();
         let what = format!("`{}`{filter}{when}", self.name);
         let seen = Value::from(self.seen);
-        Some(match (&self.trouble, &self.ticks, &self.count) {
-            (Some(trouble), ..) => Err(trouble.clone()),
+        Some(match (&self.read_error, &self.ticks, &self.count) {
+            (Some(read_error), ..) => Err(read_error.clone()),
             (_, Some(ticks), _) if *ticks != self.seen_ticks => {
                 let same = ticks.iter().zip(&self.seen_ticks).take_while(|(a, b)| a == b).count();
                 let from = if same < MOST_LISTED { 0 } else { same };
@@ -129,7 +130,7 @@ fn list(ticks: &[u64], from: usize) -> String {
     format!("[{}]", before.into_iter().chain(shown).chain(after).collect::<Vec<_>>().join(", "))
 }
 
-/// Shows the latest tick's events to `checks`, reading each type once.
+/// Passes the latest tick's events to `checks`, reading each type once.
 pub(super) fn observe<'a>(
     checks: impl Iterator<Item = &'a mut EventCheck>,
     simulation: &Simulation,
@@ -142,7 +143,7 @@ pub(super) fn observe<'a>(
         }
         match &read[&check.name] {
             Ok(events) => check.see(tick, events, simulation),
-            Err(error) => check.trouble = Some(error.clone()),
+            Err(error) => check.read_error = Some(error.clone()),
         }
     }
 }

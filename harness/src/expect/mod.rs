@@ -13,24 +13,26 @@ use farwater::sim::Simulation;
 use self::events::EventCheck;
 use self::state::StateCheck;
 
+/// Checks a scenario's `[[expect]]` tables as it runs. Each check is stored with its table's index.
 #[derive(Default)]
 pub(crate) struct Expectations {
-    /// Each with its place in the file.
+    /// The state checks that are still to come, by tick.
     by_tick: BTreeMap<u64, Vec<(usize, StateCheck)>>,
     always: Vec<(usize, StateCheck)>,
     events: Vec<(usize, EventCheck)>,
-    /// With the tick of each.
+    /// The state checks that have failed: the table's index, the tick and the error.
     failures: Vec<(usize, u64, Error)>,
     count: usize,
     last_tick: u64,
-    /// Those that need ticks which this run did not see.
+    /// How many expectations need ticks that this run did not see.
     missed: usize,
 }
 
+/// Which of a run's expectations passed, failed or were skipped.
 pub(crate) struct Verdict {
     pub(crate) passed: usize,
     pub(crate) failures: Vec<Error>,
-    /// Those that the run stopped too early to decide.
+    /// How many expectations the run saw too few ticks to decide.
     pub(crate) skipped: usize,
 }
 
@@ -86,22 +88,23 @@ impl Expectations {
         Ok(())
     }
 
-    /// Gives up on those that count events, for a run that does not start at the start.
+    /// Skips the event expectations, for a run that resumes after the scenario's first tick.
     pub(crate) fn miss_events(&mut self) {
         self.missed += self.events.drain(..).count();
     }
 
-    /// Looks at the tick that has just run.
+    /// Checks the tick that has just run.
     pub(crate) fn observe(&mut self, simulation: &Simulation) {
         let tick = simulation.tick();
         if tick > self.last_tick {
             return;
         }
-        let mut holds = |(index, check): &(usize, StateCheck)| {
-            check
-                .check(simulation)
-                .map_err(|error| self.failures.push((*index, tick, error)))
-                .is_ok()
+        let mut holds = |(index, check): &(usize, StateCheck)| match check.check(simulation) {
+            Ok(()) => true,
+            Err(error) => {
+                self.failures.push((*index, tick, error));
+                false
+            }
         };
         for check in self.by_tick.remove(&tick).unwrap_or_default() {
             holds(&check);
@@ -118,7 +121,7 @@ impl Expectations {
         Verdict { passed, failures: failures.collect(), skipped }
     }
 
-    /// The first in the file that failed: its number, the tick that showed it, and how.
+    /// The failed expectation that is first in the file: its index, the tick that showed it, and the error.
     pub(crate) fn first_failure(&self, tick: u64) -> Option<(usize, u64, Error)> {
         self.outcome(tick).0.into_iter().next()
     }
@@ -131,7 +134,8 @@ impl Expectations {
         }
         for (index, check) in &self.events {
             match check.verdict(tick) {
-                Some(outcome) => failures.extend(outcome.err().map(|error| (*index, tick, error))),
+                Some(Ok(())) => {}
+                Some(Err(error)) => failures.push((*index, tick, error)),
                 None => skipped += 1,
             }
         }

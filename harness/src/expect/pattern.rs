@@ -40,7 +40,7 @@ pub(super) fn shape(pattern: &Value) -> Result<Value, Error> {
             }
             Ok(Value::Null)
         }
-        // Its keys are checked one at a time, and a rotation's make sense only together.
+        // A table's keys are checked one at a time, but a rotation's make sense only together.
         Value::Table(_) if let Some(turn) = as_quaternion(pattern) => Ok(turn),
         Value::Table(fields) => (fields.iter())
             .map(|(key, field)| Ok((key.clone(), shape(field).map_err(|e| e.under(key))?)))
@@ -69,7 +69,7 @@ pub(super) fn named(pattern: &Value, simulation: &Simulation) -> Value {
     }
 }
 
-/// The list in one order, whatever order it was in.
+/// Sorts a list, so that two lists can be compared regardless of order.
 pub(super) fn sorted(mut list: Value) -> Value {
     if let Value::List(items) = &mut list {
         // A name and the same text as an id print alike but for the quotes.
@@ -78,9 +78,9 @@ pub(super) fn sorted(mut list: Value) -> Value {
     list
 }
 
-/// Where a value departs from a pattern.
+/// A mismatch: where a value differs from its pattern, and how.
 pub(super) struct Miss<'a> {
-    /// From the inside out.
+    /// The path to the field, with the innermost key first.
     keys: Vec<&'a str>,
     expected: &'a Value,
     found: Option<&'a Value>,
@@ -148,7 +148,7 @@ pub(super) fn compare<'a>(
     if matches { Ok(()) } else { Err(Miss { keys: Vec::new(), expected, found: Some(found) }) }
 }
 
-/// A rotation that is written as an axis and degrees, in the form in which it is kept.
+/// Converts a rotation that is written as an axis and degrees to the quaternion that is stored.
 fn as_quaternion(pattern: &Value) -> Option<Value> {
     pattern.get("degrees")?;
     Value::of(&pattern.decode::<Rotation>().ok()?).ok()

@@ -11,12 +11,14 @@ const SCENARIO_KEYS: [&str; 5] = ["tick", "always", "entity", "within", "exists"
 const UNORDERED_KEY: &str = "entities";
 const EVENT_KEYS: [&str; 3] = ["where", "ticks", "count"];
 
+/// What a [`StateCheck`] reads its values from.
 enum Subject {
     Entity { name: String, exists: bool },
     World,
     Probe { name: String, argument: Value },
 }
 
+/// An `[[expect]]` table about state: patterns that the fields of its subject must match.
 pub(super) struct StateCheck {
     subject: Subject,
     fields: Vec<(String, Value)>,

@@ -3,6 +3,7 @@
 use farwater::Error;
 use farwater::math::{Fixed, Position};
 
+/// The values of `--at`, `--width` and `--pixels`. Where one is `None`, each layer picks its own default.
 #[derive(Clone, Copy)]
 pub(crate) struct Extent {
     pub(crate) centre: Option<Position>,

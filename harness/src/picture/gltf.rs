@@ -14,6 +14,7 @@ const F32: u32 = 5126;
 const VERTICES: u32 = 34962;
 const INDICES: u32 = 34963;
 
+/// The binary chunk of a glTF file, with the buffer views and accessors that describe it.
 #[derive(Default)]
 struct Buffer {
     bytes: Vec<u8>,
@@ -21,7 +22,7 @@ struct Buffer {
     accessors: Vec<Value>,
 }
 
-/// Vertex colours are linear.
+/// Converts an sRGB channel to linear, which glTF's vertex colours are.
 fn linear(srgb: u8) -> u16 {
     let share = f64::from(srgb) / 255.0;
     let light = if share <= 0.04045 { share / 12.92 } else { ((share + 0.055) / 1.055).powf(2.4) };
@@ -33,7 +34,7 @@ fn y_up([east, north, up]: [f32; 3]) -> [f32; 3] {
 }
 
 impl Buffer {
-    /// Returns the accessor's number.
+    /// Appends `bytes` with a view and an accessor, and returns the accessor's index.
     fn add(&mut self, bytes: impl Iterator<Item = u8>, target: u32, mut accessor: Value) -> usize {
         let offset = self.bytes.len();
         self.bytes.extend(bytes);

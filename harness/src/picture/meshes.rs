@@ -11,12 +11,15 @@ use crate::picture::extent::Extent;
 /// Beyond this many cells from the centre, f32 cannot tell neighbours apart.
 const MAX_CELLS: f32 = 4_000_000.0;
 
+/// The mesh of one piece of the voxel volume, positioned relative to [`LoadedMeshes::centre`].
 pub(crate) struct Placed {
     pub(crate) piece: Piece,
     pub(crate) mesh: Mesh,
-    /// In units, as are the edges of the piece and of each of its own cells.
+    /// The piece's lowest corner, in units.
     pub(crate) corner: Vec3A,
+    /// The length of the piece's edge, in units.
     pub(crate) edge: f32,
+    /// The length of one of the piece's own cells, in units.
     pub(crate) step: f32,
 }
 
@@ -27,17 +30,19 @@ impl Placed {
     }
 }
 
+/// The meshes of the loaded voxels, to draw or export. They are relative to `centre`, so f32 is enough.
 pub(crate) struct LoadedMeshes {
     pub(crate) centre: Position,
     pub(crate) cell_size: f32,
-    /// A little under the lowest face that looks up. Pictures show no rock below it.
+    /// A little under the lowest upward face. Pictures show no rock below it.
     pub(crate) floor: Vec3A,
-    /// There is at least one, and each has quads.
+    /// Never empty, and each mesh has quads.
     pub(crate) meshes: Vec<Placed>,
 }
 
 impl LoadedMeshes {
-    /// With a width, only the pieces that reach into that square.
+    /// Meshes the loaded pieces. If `asked` has a width, only the pieces that reach into that square are
+    /// kept.
     pub(crate) fn of(world: &World, asked: Extent) -> Result<Self, Error> {
         let grid = world.get_resource::<VoxelGrid>();
         let grid = grid
@@ -77,9 +82,10 @@ impl LoadedMeshes {
         });
         let floor =
             Vec3A::NEG_INFINITY.with_z(floors.reduce(f32::min).unwrap_or(f32::NEG_INFINITY));
-        (!meshes.is_empty())
-            .then_some(Self { centre, cell_size, floor, meshes })
-            .ok_or_else(nothing)
+        if meshes.is_empty() {
+            return Err(nothing());
+        }
+        Ok(Self { centre, cell_size, floor, meshes })
     }
 
     pub(crate) fn quads(&self) -> usize {

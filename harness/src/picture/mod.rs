@@ -20,6 +20,7 @@ use farwater::Error;
 
 pub(crate) use self::planet::Survey;
 
+/// Red, green and blue, in sRGB.
 pub(crate) type Colour = [u8; 3];
 
 const LINE: u32 = 18;
@@ -49,16 +50,18 @@ fn png(
     written.map(|()| bytes).map_err(Error::failure)
 }
 
+/// A rendered map or view, with the caption and legend that go under it in the PNG.
 pub(crate) struct Drawing {
     size: [u32; 2],
     /// In rows from the top.
     pixels: Vec<Colour>,
     pub(crate) caption: String,
     pub(crate) legend: Vec<(Colour, String)>,
-    /// Of the pixels, for a map of classes.
+    /// The fraction of the pixels in each class, for a map of classes such as biomes.
     pub(crate) shares: Vec<(&'static str, f64)>,
 }
 
+/// The pixels of the final image, as a target on which `embedded_graphics` draws the legend.
 struct Picture {
     size: Size,
     pixels: Vec<Colour>,

@@ -11,20 +11,20 @@ use crate::picture::meshes::{LoadedMeshes, Placed};
 const SKY: Colour = [226, 233, 240];
 const OUTLINES: [(Scale, &str, Colour); 2] =
     [(Scale::Chunk, "chunk", [230, 40, 30]), (Scale::Region, "region", [120, 40, 170])];
-/// In degrees above the horizon.
+/// The elevations of the camera and of the sun, in degrees above the horizon.
 const EYE: f32 = 32.0;
 const SUN: f32 = 38.0;
 
-/// What is nearest at each pixel.
+/// A depth buffer for one orthographic view, with the colour and face of the nearest quad at each pixel.
 struct Canvas {
     size: [usize; 2],
-    /// To pixels from the top left, and the depth in the same measure.
+    /// Maps a point to pixels from the top left, with its depth also in pixels.
     view: Affine3A,
     depths: Vec<f32>,
     fronts: Vec<(Colour, Face)>,
 }
 
-/// The direction to something that is at a compass bearing.
+/// The unit vector at a compass bearing and an elevation, both in degrees.
 fn towards(bearing: f32, above: f32) -> Vec3A {
     let (east, north) = bearing.to_radians().sin_cos();
     let (up, out) = above.to_radians().sin_cos();
@@ -93,11 +93,12 @@ impl Canvas {
         let pixels = |axis: usize| {
             (low[axis] + 0.49) as usize..((high[axis] + 0.51) as usize).min(self.size[axis])
         };
-        // A little over, so that rounding opens no cracks.
+        // Quads overlap slightly, so that rounding opens no cracks.
         let is_inside = |share: f32| (-1e-3..=1.001).contains(&share);
         for (x, y) in pixels(1).flat_map(|y| pixels(0).map(move |x| (x, y))) {
             let offset = Vec2::new(x as f32, y as f32) + 0.5 - first.xy();
-            let (u, v) = (offset.perp_dot(along.xy()) / area, across.xy().perp_dot(offset) / area);
+            let u = offset.perp_dot(along.xy()) / area;
+            let v = across.xy().perp_dot(offset) / area;
             let index = y * self.size[0] + x;
             let depth = first.z + u * across.z + v * along.z;
             if is_inside(u) && is_inside(v) && depth < self.depths[index] {
@@ -127,10 +128,11 @@ impl Canvas {
                 let at = self.view.transform_point3a(point);
                 let is_inside =
                     (0..2).all(|axis| (0.0..self.size[axis] as f32).contains(&at[axis]));
-                self.shows(point, 3.0)
-                    .filter(|_| is_inside)
-                    .into_iter()
-                    .for_each(|at| pixels[at] = colour);
+                if let Some(index) = self.shows(point, 3.0)
+                    && is_inside
+                {
+                    pixels[index] = colour;
+                }
             }
         }
     }
@@ -180,7 +182,9 @@ pub(crate) fn draw(
     let mut legend = Vec::new();
     for (scale, name, colour) in OUTLINES.into_iter().filter(|_| has_outlines) {
         let meshes = loaded.meshes.iter().filter(|it| it.piece.scale == scale);
-        meshes.for_each(|placed| solid.outline(placed, loaded.floor, colour, &mut fine));
+        for placed in meshes {
+            solid.outline(placed, loaded.floor, colour, &mut fine);
+        }
         legend.push((colour, name.to_owned()));
     }
     let size = solid.size.map(|pixels| pixels / fineness);

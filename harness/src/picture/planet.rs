@@ -11,7 +11,7 @@ use super::{Colour, Drawing, mix, shade};
 use crate::cli::pictures::Layer;
 use crate::picture::extent::Extent;
 
-/// In the order of their enum.
+/// Indexed by the engine's enum of biomes, so it must keep the same order.
 const BIOMES: [(&str, Colour); 10] = [
     ("ocean", [38, 88, 150]),
     ("sea ice", [208, 226, 238]),
@@ -31,11 +31,11 @@ const PLATES: [(&str, Colour); 4] = [
     ("parting", [30, 190, 110]),
 ];
 
-/// Colours at some values, with blends between them.
-type Scale = [(f64, Colour)];
+/// A colour ramp: colours at ascending values, with blends between them.
+type ColourRamp = [(f64, Colour)];
 
-/// For a grid of the usual height.
-const HEIGHTS: &Scale = &[
+/// Heights in cells, for a grid of the usual height. Other grids scale them by [`Survey::tallness`].
+const HEIGHTS: &ColourRamp = &[
     (-8000.0, [8, 22, 66]),
     (-3000.0, [34, 82, 148]),
     (-1.0, [126, 186, 222]),
@@ -45,7 +45,7 @@ const HEIGHTS: &Scale = &[
     (3000.0, [140, 104, 84]),
     (5500.0, [250, 250, 250]),
 ];
-const TEMPERATURES: &Scale = &[
+const TEMPERATURES: &ColourRamp = &[
     (-30.0, [250, 250, 255]),
     (-15.0, [130, 130, 210]),
     (0.0, [110, 190, 220]),
@@ -53,7 +53,7 @@ const TEMPERATURES: &Scale = &[
     (20.0, [246, 214, 100]),
     (30.0, [208, 60, 40]),
 ];
-const MOISTURES: &Scale = &[
+const MOISTURES: &ColourRamp = &[
     (0.0, [170, 100, 50]),
     (0.2, [230, 200, 130]),
     (0.4, [170, 200, 120]),
@@ -61,8 +61,8 @@ const MOISTURES: &Scale = &[
     (1.0, [16, 70, 130]),
 ];
 
-fn on_scale(value: f64, scale: &Scale) -> Colour {
-    scale.windows(2).fold(scale[0].1, |colour, pair| {
+fn on_ramp(value: f64, ramp: &ColourRamp) -> Colour {
+    ramp.windows(2).fold(ramp[0].1, |colour, pair| {
         mix(colour, pair[1].1, ((value - pair[0].0) / (pair[1].0 - pair[0].0)).clamp(0.0, 1.0))
     })
 }
@@ -75,17 +75,18 @@ struct Sample {
     biome: u8,
     convergence: f32,
     height: f32,
-    /// The height that is shaded.
+    /// The height that is used for hill shading.
     relief: f32,
     temperature: f32,
     moisture: f32,
 }
 
+/// A planet's climate, sampled once for each pixel. Every layer of a planet map is drawn from it.
 pub(crate) struct Survey {
     window: Window,
     samples: Vec<Sample>,
     cells_per_pixel: f64,
-    /// The grid's height over the usual.
+    /// The grid's height divided by the usual height.
     tallness: f64,
 }
 
@@ -108,7 +109,7 @@ impl Survey {
         };
         let cells_per_pixel =
             window.width.to_f64() / grid.cell_size().to_f64() / f64::from(asked.pixels);
-        // A multiple of 32 is several times as quick to look at.
+        // The climate is several times as quick to compute where coordinates are multiples of 32.
         let grain = if cells_per_pixel > 128.0 { !31 } else { !0 };
         let hills = if cells_per_pixel * 8192.0 > around as f64 { 0.25 } else { 1.0 };
         let samples = window.sample(|position| {
@@ -131,14 +132,15 @@ impl Survey {
         Ok(Self { window, samples, cells_per_pixel, tallness: height as f64 / 24_576.0 })
     }
 
-    /// The pixels to the west and to the north of one, or itself at an edge.
+    /// The samples to the west and to the north of a pixel, or its own at an edge.
     fn before(&self, index: usize) -> [Sample; 2] {
         let width = self.window.size[0] as usize;
         let west = index - usize::from(!index.is_multiple_of(width));
         [west, index.checked_sub(width).unwrap_or(index)].map(|at| self.samples[at])
     }
 
-    /// From the north-west. Slopes are gentler at a coarser scale, and so count for more.
+    /// Hill shading, lit from the north-west. Slopes look gentler at a coarser scale, so they are exaggerated
+    /// more.
     fn light(&self, index: usize) -> f64 {
         let own = self.samples[index];
         let [west, north] = self.before(index);
@@ -154,16 +156,17 @@ impl Survey {
             self.before(index).iter().any(|other| key(*other) != key(self.samples[index]))
         };
         let coast = |index| if is_edge(index, |it| u8::from(it.height < 0.0)) { 0.6 } else { 1.0 };
-        let scaled =
-            |scale: &Scale, unit: f64, sign: &str, read: &dyn Fn(usize, &Sample) -> (f32, f64)| {
-                let colour =
-                    |(value, light)| shade(on_scale(f64::from(value) / unit, scale), light);
-                let legend = scale.iter().map(|(value, colour)| {
-                    (*colour, format!("{}{sign}", (value * unit * 10.0).round() / 10.0))
-                });
-                self.window
-                    .drawing(all().map(|(at, it)| colour(read(at, it))).collect(), legend.collect())
-            };
+        let scaled = |ramp: &ColourRamp,
+                      unit: f64,
+                      sign: &str,
+                      read: &dyn Fn(usize, &Sample) -> (f32, f64)| {
+            let colour = |(value, light)| shade(on_ramp(f64::from(value) / unit, ramp), light);
+            let legend = ramp.iter().map(|(value, colour)| {
+                (*colour, format!("{}{sign}", (value * unit * 10.0).round() / 10.0))
+            });
+            self.window
+                .drawing(all().map(|(at, it)| colour(read(at, it))).collect(), legend.collect())
+        };
         match layer {
             Layer::Height => {
                 scaled(HEIGHTS, self.tallness, " cells", &|at, it| (it.height, self.light(at)))
@@ -196,7 +199,7 @@ impl Survey {
                     let depth = f64::from(it.height) / self.tallness;
                     let own = BIOMES[class % BIOMES.len()].1;
                     let colour =
-                        if class == 0 { mix(own, on_scale(depth, HEIGHTS), 0.5) } else { own };
+                        if class == 0 { mix(own, on_ramp(depth, HEIGHTS), 0.5) } else { own };
                     (class, shade(colour, if class == 1 { 1.0 } else { self.light(index) }))
                 });
                 self.window.of_classes(&Vec::from_iter(classes), &BIOMES)

@@ -10,7 +10,7 @@ use super::window::Window;
 use super::{Colour, Drawing, shade};
 use crate::picture::extent::Extent;
 
-/// In the order of their enums.
+/// `TILES` and `BIOMES` are indexed by the engine's enums, so they must keep the same order.
 const TILES: [(&str, Colour); 4] = [
     ("water", [52, 110, 180]),
     ("grass", [96, 160, 72]),

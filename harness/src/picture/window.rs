@@ -6,6 +6,7 @@ use farwater::math::{Fixed, Position, Vector};
 use super::{Colour, Drawing};
 use crate::interrupt;
 
+/// A rectangle of the world, and the grid of pixels that it is sampled on.
 pub(super) struct Window {
     pub(super) centre: Position,
     /// In units.
@@ -15,7 +16,7 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// What is in the middle of each pixel, in rows from the north.
+    /// Calls `at` for the centre of each pixel, in rows from the north.
     pub(super) fn sample<T>(
         &self,
         at: impl Fn(Position) -> Result<T, Error>,
@@ -41,7 +42,7 @@ impl Window {
         Drawing { size, pixels, caption, legend, shares: Vec::new() }
     }
 
-    /// With each class's share in the legend.
+    /// A drawing whose pixels each belong to a class, such as a biome. The legend gives each class's share.
     pub(super) fn of_classes(
         &self,
         samples: &[(usize, Colour)],

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::micros;
 
-/// Times are told apart by this many bits after their highest, which is to within 3%.
+/// A bucket keeps this many bits after a time's highest one, so it is accurate to within 3%.
 const BITS: u32 = 5;
 
-/// Of the time in each tick, counting those in which there was none.
+/// Statistics of a time per tick, in microseconds. Ticks without a sample count as zero.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Figures {
     pub(crate) total_us: f64,
@@ -19,6 +19,7 @@ pub(crate) struct Figures {
     pub(crate) worst_tick: u64,
 }
 
+/// A histogram of times per tick, with logarithmic buckets. It also keeps the total and the worst tick.
 #[derive(Default)]
 pub(crate) struct Histogram {
     buckets: Vec<u64>,
@@ -34,8 +35,8 @@ impl Histogram {
         let bucket = ((u64::from(dropped) << BITS) + (nanos >> dropped)) as usize;
         self.buckets.resize(self.buckets.len().max(bucket + 1), 0);
         self.buckets[bucket] += 1;
-        self.count = self.count + 1;
-        self.total = self.total + time;
+        self.count += 1;
+        self.total += time;
         self.worst = self.worst.max((time, tick));
     }
 
@@ -43,6 +44,7 @@ impl Histogram {
         self.count
     }
 
+    /// The statistics for a run of `ticks` ticks.
     pub(crate) fn over(&self, ticks: u64) -> Figures {
         let mut slower = 0;
         let bucket = self.buckets.iter().rposition(|count| {

@@ -18,7 +18,7 @@ const SLOWEST: usize = 5;
 /// How many of its costs are listed with a slow tick.
 const COSTS: usize = 3;
 
-/// One system, command or kind of job.
+/// The timings of one system, command or kind of job.
 #[derive(Serialize, Deserialize)]
 struct Row {
     work: Work,
@@ -28,18 +28,19 @@ struct Row {
     figures: Figures,
 }
 
+/// One of the slowest ticks, with what happened in it.
 #[derive(Serialize, Deserialize)]
 struct SlowTick {
     tick: u64,
     time_us: f64,
     stalls: u64,
-    /// The greatest, each with its microseconds.
+    /// The names of the costliest work, each with its microseconds.
     costs: Vec<(String, f64)>,
     commands: BTreeMap<String, usize>,
     events: BTreeMap<String, usize>,
 }
 
-/// What `--json` prints and `--baseline` reads.
+/// The timings of a finished run. `--json` prints this, and `--baseline` reads it.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Profile {
     format: u64,
@@ -48,9 +49,9 @@ pub(crate) struct Profile {
     threads: usize,
     stalls: u64,
     hash: String,
-    /// Of whole ticks, with their hashes.
+    /// The times of whole ticks, hashing included.
     tick: Figures,
-    /// The costliest first.
+    /// Sorted with the costliest first.
     rows: Vec<Row>,
     slowest: Vec<SlowTick>,
 }
@@ -64,13 +65,14 @@ fn stalls(simulation: &Simulation) -> u64 {
     figures.iter().find(|(name, _)| *name == "stalls").map_or(0, |(_, count)| *count)
 }
 
+/// Collects timings after each tick of a run, and turns them into a [`Profile`].
 pub(crate) struct Profiler {
     stopwatch: Stopwatch,
     first_tick: u64,
-    /// At the start, and after the latest tick.
+    /// The stall count at the start, and after the latest tick.
     stalls: [u64; 2],
     ticks: Histogram,
-    /// By the stopwatch's numbers.
+    /// Keyed by the number that the stopwatch gives each kind of work.
     rows: BTreeMap<usize, (Lap, Histogram)>,
     latest: Vec<(Duration, usize)>,
     /// The slowest first.
@@ -79,7 +81,7 @@ pub(crate) struct Profiler {
 
 impl Profiler {
     pub(crate) fn start(simulation: &mut Simulation) -> Result<Self, Error> {
-        // The first hash reads everything, which no tick would.
+        // The first hash reads the whole state, which no later one does, so keep it out of the timings.
         simulation.hash();
         Ok(Self {
             stopwatch: Stopwatch::start()
@@ -93,7 +95,7 @@ impl Profiler {
         })
     }
 
-    /// Takes in the tick that has just run in `time`.
+    /// Records the tick that has just run, which took `time`.
     pub(crate) fn note(&mut self, simulation: &Simulation, time: Duration) -> Result<(), Error> {
         let tick = simulation.tick();
         let time_us = micros(time);
@@ -159,7 +161,7 @@ impl Profile {
         (self.tick.mean_us / old.tick.mean_us.max(1e-3) - 1.0) * 100.0
     }
 
-    /// Whether the two can be expected to take the same time.
+    /// Whether both profiles cover the same ticks on as many threads, so that their times are comparable.
     pub(crate) fn is_same_work(&self, old: &Self) -> bool {
         (self.first_tick, self.ticks, self.threads) == (old.first_tick, old.ticks, old.threads)
     }

@@ -58,9 +58,9 @@ impl Profile {
             shown.iter().map(|row| self.line(&row.figures, row.calls, &label(row.work, &row.name))),
         );
         let rest_us: f64 = rest.iter().map(|row| row.figures.total_us).sum();
-        lines.extend(
-            (!rest.is_empty()).then(|| format!("{:>16} in {} more", time(rest_us), rest.len())),
-        );
+        if !rest.is_empty() {
+            lines.push(format!("{:>16} in {} more", time(rest_us), rest.len()));
+        }
         lines.push("\nthe slowest ticks".to_owned());
         for slow in &self.slowest {
             let costs =
@@ -71,14 +71,15 @@ impl Profile {
                 time(slow.time_us),
                 costs.join(", ")
             ));
-            lines.extend(
-                counts("commands", &slow.commands)
-                    .into_iter()
-                    .chain(counts("events", &slow.events)),
-            );
-            lines.extend((slow.stalls > 0).then(|| format!("    stalls: {}", slow.stalls)));
+            lines.extend(counts("commands", &slow.commands));
+            lines.extend(counts("events", &slow.events));
+            if slow.stalls > 0 {
+                lines.push(format!("    stalls: {}", slow.stalls));
+            }
         }
-        lines.extend(baseline.into_iter().flat_map(|old| self.changes(old)));
+        if let Some(old) = baseline {
+            lines.extend(self.changes(old));
+        }
         lines.push(format!("\nhash {}", self.hash));
         lines.join("\n")
     }

@@ -9,12 +9,13 @@ use crate::expect::Expectations;
 use crate::game_factory::GameFactory;
 use crate::{interrupt, source};
 
+/// How a script failed: a tick's error, a broken invariant or an unmet expectation.
 #[derive(Clone)]
 pub(crate) struct Failure {
-    /// The last tick that it takes.
+    /// The last tick that must run to reproduce the failure.
     pub(crate) tick: u64,
     pub(crate) message: String,
-    /// Two failures are the same if this is.
+    /// The failure's signature. Two failures count as the same if their kinds are equal.
     pub(crate) kind: String,
     /// The expectation, if it was one that failed.
     pub(crate) expectation: Option<Value>,
@@ -25,7 +26,7 @@ impl Failure {
     pub(crate) fn of_run(error: &Error, tick: u64) -> Self {
         let message = error.message().to_owned();
         let cause = message.split_once(": ").map_or(&*message, |(_, cause)| cause);
-        // An invariant may name whichever entity it likes.
+        // Keep only an invariant's name, as its message may name another entity after a cut.
         let cause = cause.split_once("` broke: ").map_or(cause, |(invariant, _)| invariant);
         let kind =
             cause.chars().filter(|c| !c.is_ascii_digit() && !matches!(c, '-' | '.')).collect();
@@ -33,6 +34,7 @@ impl Failure {
     }
 }
 
+/// Runs a script to find whether and how it fails. The shrinker tests each candidate with it.
 #[derive(Clone, Copy)]
 pub(crate) struct FailurePredicate<'a> {
     pub(crate) factory: GameFactory<'a>,
@@ -41,13 +43,13 @@ pub(crate) struct FailurePredicate<'a> {
 }
 
 impl FailurePredicate<'_> {
-    /// The first failure. An error is a script that does not start, or whose expectations
-    /// cannot be read.
+    /// Runs the script and returns its first failure. `Err` means that the script does not start, or that its
+    /// expectations cannot be read.
     pub(crate) fn failure(&self, script: &Script) -> Result<Option<Failure>, Error> {
         self.failure_of(script, script.start(self.factory.builder())?)
     }
 
-    /// The same for a script that has just been started.
+    /// Like [`Self::failure`], with a `playback` of the script that has just been started.
     pub(super) fn failure_of(
         &self,
         script: &Script,

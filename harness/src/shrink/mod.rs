@@ -17,29 +17,31 @@ use crate::interrupt::is_interrupted;
 
 /// The most runs that one shrinking tries.
 const MAX_RUNS: usize = 20_000;
-/// The most work that they take together, in runs of the script as it came. So the time is in
+/// The most work that all tries take together, in runs of the original script. This keeps the time in
 /// proportion to the script even where nothing can be dropped.
 const MAX_WORK: u64 = 500;
 
-/// The lists that a script is cut along.
+/// A list in a script that the shrinker can drop items from.
 #[derive(Clone, Copy)]
 enum List {
     Commands,
-    /// Those who send commands, each with all of theirs.
+    /// The senders of commands. Dropping one drops all of its commands.
     Senders,
-    /// Those of the save that it starts from.
+    /// The entities of the save that the script starts from.
     SavedEntities,
     /// A scenario's tables under this key.
     Tables(&'static str),
 }
 
+/// Shrinks a failing script by delta debugging: it drops commands, entities and idle ticks, and keeps each
+/// cut after which the script fails in the same way.
 pub(crate) struct Shrinker<'a> {
     predicate: FailurePredicate<'a>,
     pub(crate) script: Script,
     pub(crate) failure: Failure,
     pub(crate) runs: usize,
     saved_entities: Vec<Id>,
-    /// As text, and without the host.
+    /// The senders of the commands as text, not counting the host.
     senders: Vec<String>,
     /// Whether the commands can be written as `[[at]]` tables. Once they can, they must stay so.
     is_inline: bool,
@@ -75,23 +77,23 @@ impl<'a> Shrinker<'a> {
         (ticks + 10).saturating_mul(1 + entities / 100) + script.commands().len() as u64
     }
 
-    /// Whether it stopped before there was nothing left to try.
+    /// Whether a limit or an interrupt has stopped the shrinking early.
     pub(crate) fn gave_up(&self) -> bool {
         self.runs >= MAX_RUNS || self.work_left == 0 || is_interrupted()
     }
 
     pub(crate) fn shrink(&mut self) {
-        // A player's commands are spread over the whole run, so no stretch of it can be dropped.
-        self.drop_runs(&[List::Senders]);
+        // Senders go first: a player's commands are spread over the whole run, so no range covers just them.
+        self.drop_ranges(&[List::Senders]);
         // One kind of cut can make room for another.
-        while self.drop_runs(&[List::Commands, List::SavedEntities])
+        while self.drop_ranges(&[List::Commands, List::SavedEntities])
             | self.drop_spawns()
             | self.drop_ticks()
             | self.drop_senders()
         {}
     }
 
-    /// Takes `candidate`, cut off at its failure, if it fails as the script does.
+    /// Makes `candidate`, cut off at its failure, the current script if it fails in the same way.
     fn adopt(&mut self, candidate: &Script) -> bool {
         if self.gave_up() {
             return false;
@@ -127,33 +129,33 @@ impl<'a> Shrinker<'a> {
         }
     }
 
-    /// Drops a run of a list's items, if the script fails as well without them.
-    fn drop_run(&mut self, list: List, run: Range<usize>) -> bool {
+    /// Drops a range of a list's items, if the script still fails in the same way without them.
+    fn drop_range(&mut self, list: List, range: Range<usize>) -> bool {
         match list {
-            List::Commands => self.adopt_commands(&self.script.commands().without(run)),
+            List::Commands => self.adopt_commands(&self.script.commands().without(range)),
             List::Senders => {
-                let gone = BTreeSet::from_iter(&self.senders[run.clone()]);
+                let gone = BTreeSet::from_iter(&self.senders[range.clone()]);
                 let commands = self.script.commands().iter();
                 let rest = commands.filter(|(_, order)| !gone.contains(&order.sender.to_string()));
                 let is_dropped = self.adopt_commands(&rest.collect());
                 if is_dropped {
-                    self.senders.drain(run);
+                    self.senders.drain(range);
                 }
                 is_dropped
             }
             List::SavedEntities => {
                 let builder = self.predicate.factory.builder();
                 let fewer =
-                    self.script.without_entities(&self.saved_entities[run.clone()], builder);
+                    self.script.without_entities(&self.saved_entities[range.clone()], builder);
                 let is_dropped = fewer.is_ok_and(|fewer| self.adopt(&fewer));
                 if is_dropped {
-                    self.saved_entities.drain(run);
+                    self.saved_entities.drain(range);
                 }
                 is_dropped
             }
             List::Tables(key) => {
                 let all = tables(&self.script, key);
-                let rest = [&all[..run.start], &all[run.end..]].concat();
+                let rest = [&all[..range.start], &all[range.end..]].concat();
                 self.adopt(&with_tables(&self.script, key, rest))
             }
         }
@@ -161,7 +163,7 @@ impl<'a> Shrinker<'a> {
 
     /// Tries without the whole of each list, then without halves, and so on down to single items.
     /// The lists take turns, so that each makes the other's runs cheaper.
-    fn drop_runs(&mut self, lists: &[List]) -> bool {
+    fn drop_ranges(&mut self, lists: &[List]) -> bool {
         let mut sizes = Vec::from_iter(lists.iter().map(|list| self.length(*list)));
         let mut has_dropped = false;
         while sizes.iter().any(|size| *size > 0) {
@@ -169,7 +171,7 @@ impl<'a> Shrinker<'a> {
                 let mut start = 0;
                 let before = self.length(list);
                 while start < self.length(list) && !self.gave_up() {
-                    if !self.drop_run(list, start..self.length(list).min(start + *size)) {
+                    if !self.drop_range(list, start..self.length(list).min(start + *size)) {
                         start += *size;
                     }
                 }
@@ -183,7 +185,7 @@ impl<'a> Shrinker<'a> {
         has_dropped
     }
 
-    /// Tries without any of the ticks that come before a command and have none.
+    /// Tries to remove all idle ticks before and between the commands at once.
     fn close_gaps(&mut self) -> bool {
         let mut old = self.predicate.first_tick;
         let mut new = self.predicate.first_tick;
@@ -195,6 +197,7 @@ impl<'a> Shrinker<'a> {
         new < old && self.adopt_commands(&closed)
     }
 
+    /// Tries to send every command from the host instead.
     fn drop_senders(&mut self) -> bool {
         let commands = self.script.commands().clone();
         let from_host = |(tick, order): (u64, Order)| (tick, order.sent_by(Value::Null));
@@ -203,15 +206,16 @@ impl<'a> Shrinker<'a> {
     }
 
     fn drop_spawns(&mut self) -> bool {
-        let mut has_dropped = self.drop_runs(&[List::Tables("tracks")]);
-        has_dropped |= self.drop_runs(&[List::Tables("spawn")]);
+        let mut has_dropped = self.drop_ranges(&[List::Tables("tracks")]);
+        has_dropped |= self.drop_ranges(&[List::Tables("spawn")]);
         for index in 0..tables(&self.script, "spawn").len() {
-            has_dropped |= self.thin_crowd(index);
+            has_dropped |= self.shrink_spawn_count(index);
         }
         has_dropped
     }
 
-    fn thin_crowd(&mut self, index: usize) -> bool {
+    /// Bisects for the lowest `count` of a `[[spawn]]` table that still fails.
+    fn shrink_spawn_count(&mut self, index: usize) -> bool {
         let mut spawns = tables(&self.script, "spawn").to_vec();
         let count = spawns[index].get("count").and_then(|count| count.decode::<u64>().ok());
         let mut too_few = 0;
@@ -229,7 +233,7 @@ impl<'a> Shrinker<'a> {
         count.is_some_and(|count| enough < count)
     }
 
-    /// Closes the wait before each command, or else halves it.
+    /// Tries to remove the idle ticks before each command, or else half of them.
     fn drop_ticks(&mut self) -> bool {
         let mut has_dropped = self.close_gaps();
         if self.script.commands().len() > MAX_INLINE_COMMANDS {

@@ -32,6 +32,7 @@ fn inline_tables(script: &Script) -> Option<Vec<Value>> {
     fits.then_some(tables)
 }
 
+/// A script that is ready to be written as a self-contained scenario, with `comment` on its first line.
 pub(crate) struct ScenarioFile<'a> {
     pub(crate) script: &'a Script,
     /// The script's world after its last tick, which knows the files that the ticks read.
@@ -65,17 +66,22 @@ impl ScenarioFile<'_> {
             let name = plain(original.rsplit(['/', '\\']).next().unwrap_or_default());
             aliases.push((original, store(&name, &bytes)?));
         }
-        entries.extend((!aliases.is_empty()).then(|| ("files".to_owned(), Value::Table(aliases))));
+        if !aliases.is_empty() {
+            entries.push(("files".to_owned(), Value::Table(aliases)));
+        }
 
         let started = script.start(factory.builder())?.into_simulation();
-        let tables = match fits_inline(script, &started).then(|| inline_tables(script)).flatten() {
+        let inline = if fits_inline(script, &started) { inline_tables(script) } else { None };
+        let tables = match inline {
             Some(tables) => tables,
             None => {
                 let file = store("commands", &script.commands().to_bytes(&started))?;
                 vec![Value::table([("file", file)])]
             }
         };
-        entries.extend((!tables.is_empty()).then(|| ("at".to_owned(), Value::List(tables))));
+        if !tables.is_empty() {
+            entries.push(("at".to_owned(), Value::List(tables)));
+        }
         entries.sort_by_key(|(key, _)| key == "expect");
 
         let comment = comment.replace(char::is_control, " ");
@@ -84,7 +90,7 @@ impl ScenarioFile<'_> {
     }
 }
 
-/// A name from a recording must not pick where it is written.
+/// Makes a file name safe. A name from a recording must not choose where the file is written.
 fn plain(name: &str) -> String {
     let keep = |c: char| if c.is_alphanumeric() || matches!(c, '-' | '.') { c } else { '_' };
     name.trim_start_matches('.').chars().take(80).map(keep).collect()

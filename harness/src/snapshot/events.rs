@@ -3,10 +3,10 @@
 use farwater::format::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// How many values of a run are listed.
+/// How many values are listed for a series of similar events.
 const MOST_LISTED: usize = 25;
 
-/// The number of the only field in which two events differ.
+/// The index of the only field in which two events differ.
 fn sole_difference(a: &Value, b: &Value) -> Option<usize> {
     let (a, b) = (a.fields().ok()?, b.fields().ok()?);
     let same_keys = a.iter().map(|(key, _)| key).eq(b.iter().map(|(key, _)| key));

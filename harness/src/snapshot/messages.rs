@@ -1,14 +1,14 @@
-//! What clients are told, as lines of a snapshot.
+//! The messages that clients are sent, as lines of a snapshot.
 
 use farwater::Error;
 use farwater::format::Value;
 use farwater::sim::Simulation;
 use farwater::sync::{Client, Feed, Message};
 
-/// The clients whose messages a snapshot shows.
+/// Simulated clients, whose replication messages a snapshot shows.
 pub(super) struct Viewers {
     feed: Feed,
-    /// Each by name, with its client once an entity has had that name.
+    /// Each viewer's name, and its client once an entity has had that name.
     clients: Vec<(String, Option<Client>)>,
 }
 
@@ -20,8 +20,8 @@ impl Viewers {
         }
     }
 
-    /// A line for each message, but none for a bulletin that has only headings.
-    pub(super) fn tell(
+    /// Adds a line for each message of this tick, but none for a client that gets only headings.
+    pub(super) fn add_lines(
         &mut self,
         simulation: &Simulation,
         lines: &mut Vec<String>,

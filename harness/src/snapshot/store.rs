@@ -12,10 +12,11 @@ use crate::input::read_at_most;
 const MAX_MIB: u64 = 256;
 const NEW_HEADER: &str = "---\nsource: farwater test\n---\n";
 
+/// The result of comparing a transcript with its snapshot file.
 pub(crate) enum Compared {
     Same,
     Written,
-    /// With what to tell the user.
+    /// Holds the message for the user, with a diff.
     Differs(String),
 }
 

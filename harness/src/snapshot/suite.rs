@@ -15,13 +15,14 @@ use crate::run::Run;
 
 const MAX_DEPTH: usize = 16;
 
+/// The tests found in a folder, and the folder that holds their snapshots.
 pub(crate) struct Suite {
-    /// By name.
+    /// Sorted by name.
     pub(crate) tests: Vec<Test>,
     pub(crate) snapshots: PathBuf,
 }
 
-/// A scenario, a recording, or a snapshot that has lost its scenario.
+/// One test: a scenario, a recording, or a snapshot without a scenario, which always fails.
 pub(crate) struct Test {
     /// The path in the folder, with `__` between its parts. A scenario's has no extension.
     pub(crate) name: String,
@@ -88,12 +89,12 @@ impl Suite {
     }
 }
 
-/// What came of running a test.
+/// The result of running a test, before its snapshot is compared.
 #[derive(Default)]
 pub(crate) struct Outcome {
     /// The text of the snapshot, from a scenario that ran to its end.
     pub(crate) transcript: Option<String>,
-    /// Ready to print.
+    /// Messages that are ready to print.
     pub(crate) failures: Vec<String>,
     pub(crate) is_bad_input: bool,
 }
@@ -123,16 +124,18 @@ impl Test {
             Input::Scenario(scenario, folder) => (scenario, folder),
         };
         let failures;
-        (outcome.transcript, failures) = match tell(&scenario, &folder, factory) {
+        (outcome.transcript, failures) = match transcribe(&scenario, &folder, factory) {
             Ok((transcript, failures)) => (Some(transcript), failures),
             Err(error) => (None, vec![error]),
         };
-        failures.iter().for_each(|failure| outcome.fail(failure, Some(&scenario)));
+        for failure in &failures {
+            outcome.fail(failure, Some(&scenario));
+        }
         Ok(())
     }
 }
 
-fn tell(
+fn transcribe(
     scenario: &Scenario,
     folder: &Path,
     factory: GameFactory,
@@ -154,7 +157,7 @@ fn replay(recording: &mut Recording, factory: GameFactory) -> Result<(), Error> 
         check_running()?;
         simulation.check_invariants()?;
     }
-    // The recording of a crash is a test that passes once the crash is mended.
+    // The recording of a crash is a test that passes once the crash is fixed.
     if recording.unfinished_tick().is_some() {
         recording.step_unfinished(&mut simulation)?;
         simulation.check_invariants()?;

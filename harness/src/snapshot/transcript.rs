@@ -13,12 +13,12 @@ use super::events;
 use super::messages::Viewers;
 use crate::selection::Selection;
 
-/// Lines past this are counted and digested.
+/// Lines past this many are only counted and hashed.
 const MOST_LINES: usize = 300;
 /// How many named entities are followed.
 const MOST_ENTITIES: usize = 50;
 
-/// A field of a component or a resource, or the whole of one that has none.
+/// The value of one field of a component or a resource, or the whole value if it has no fields.
 #[derive(PartialEq)]
 struct Field {
     part: &'static str,
@@ -27,18 +27,21 @@ struct Field {
     trace: Trace,
 }
 
+/// Everything that the snapshot follows of one entity, or of the world.
 type Fields = Vec<Field>;
 
+/// Builds the text of a scenario's snapshot, a tick at a time.
 pub(super) struct Transcript {
     selection: Selection,
     text: String,
     lines: usize,
-    /// The world is `None`.
+    /// The label and fields of each followed entity on the previous tick. The key `None` is the world.
     before: BTreeMap<Option<Id>, (String, Fields)>,
     viewers: Viewers,
     omitted: Omitted,
 }
 
+/// A summary of the lines past [`MOST_LINES`], so that a change in them still changes the snapshot.
 #[derive(Default)]
 struct Omitted {
     first_tick: Option<u64>,
@@ -71,7 +74,7 @@ impl Transcript {
             }
         }
         self.changes(simulation, &mut lines)?;
-        self.viewers.tell(simulation, &mut lines)?;
+        self.viewers.add_lines(simulation, &mut lines)?;
         if !lines.is_empty() && !is_full {
             _ = writeln!(self.text, "tick {tick}");
             self.lines += 1;
@@ -129,7 +132,9 @@ impl Transcript {
             match value {
                 Some(Value::Table(inner)) if inner.iter().any(|(_, v)| *v != Value::Null) => {
                     let set = inner.iter().filter(|(_, value)| *value != Value::Null);
-                    set.for_each(|(key, value)| add(Some(key), value));
+                    for (key, value) in set {
+                        add(Some(key), value);
+                    }
                 }
                 Some(value) => add(None, &value),
                 None => {}
@@ -146,13 +151,17 @@ impl Transcript {
         if let Some(first) = first_tick {
             let digest = digest.digest();
             _ = writeln!(text, "from tick {first}, {lines} more lines (digest {digest:016x})");
-            events.iter().for_each(|(name, count)| _ = writeln!(text, "  ! {name} x{count}"));
+            for (name, count) in events {
+                _ = writeln!(text, "  ! {name} x{count}");
+            }
         }
         let tick = simulation.tick();
         let entities = simulation.ids().count();
         _ = writeln!(text, "end on tick {tick}, entities: {entities}");
         for (label, fields) in self.before.values() {
-            describe(label, None, fields).iter().for_each(|line| _ = writeln!(text, "  {line}"));
+            for line in describe(label, None, fields) {
+                _ = writeln!(text, "  {line}");
+            }
         }
         text.push_str("hashes\n");
         let mut parts = simulation.part_hashes().to_vec();
@@ -160,12 +169,14 @@ impl Transcript {
             *hash != StateHash::default() && self.selection.shows_part(name)
         });
         parts.sort_by_key(|(name, _)| *name);
-        parts.iter().for_each(|(name, hash)| _ = writeln!(text, "  {hash} {name}"));
+        for (name, hash) in &parts {
+            _ = writeln!(text, "  {hash} {name}");
+        }
         self.text
     }
 }
 
-/// A line for each part that differs from `before`, if any of the differences is news.
+/// A line for each part that differs from `before`, unless no differing field is [`Trace::Changes`].
 fn describe(label: &str, before: Option<&Fields>, now: &Fields) -> Vec<String> {
     let was = before.map_or(&[][..], Vec::as_slice);
     let is_gone = |old: &&Field| now.iter().all(|new| (new.part, &new.key) != (old.part, &old.key));

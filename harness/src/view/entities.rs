@@ -13,16 +13,17 @@ use serde_json::json;
 
 use super::tracks::{Tracks, shortened};
 
-/// The most that are shown at once.
+/// The most entities that are shown at once.
 const MOST: usize = 3000;
 /// Components that are too long to read and change too often to keep.
 const LEFT_OUT: [&str; 3] = ["name", "course", "frame_pivot"];
 
+/// Chooses which entities a page shows, and writes their state to the tracks.
 #[derive(Default)]
 pub(super) struct ShownEntities {
     shown: BTreeSet<Id>,
     /// The most entities in any frame.
-    crowd: usize,
+    peak_count: usize,
 }
 
 /// How an entity is drawn.
@@ -51,23 +52,26 @@ fn is_notable(simulation: &Simulation, id: Id) -> bool {
 }
 
 impl ShownEntities {
-    /// Those that are shown stay so. Any room goes to those that matter most, and then to a sample.
+    /// Entities that are already shown stay. Free slots go to notable and named entities, and then to a
+    /// sample of the rest.
     fn choose(&mut self, simulation: &Simulation) {
         let ids = simulation.ids();
-        self.crowd = self.crowd.max(ids.count());
+        self.peak_count = self.peak_count.max(ids.count());
         self.shown.retain(|id| ids.entity(*id).is_some());
         if self.shown.len() == ids.count().min(MOST) {
             return;
         } else if ids.count() <= MOST {
             return self.shown.extend(ids.all());
         }
-        // A crowd gets only two thirds, so that there is room for anyone who matters later.
+        // The sample fills only two thirds of the slots, to leave room for notable entities that come later.
         let all = ids.all();
         let notable =
             all.iter().copied().filter(|id| is_notable(simulation, *id)).chain(ids.all_named());
-        let crowd = all.iter().copied().step_by(ids.count() / MOST + 1);
-        for (id, most) in notable.map(|id| (id, MOST)).chain(crowd.map(|id| (id, MOST * 2 / 3))) {
-            self.shown.extend((self.shown.len() < most).then_some(id));
+        let sample = all.iter().copied().step_by(ids.count() / MOST + 1);
+        for (id, most) in notable.map(|id| (id, MOST)).chain(sample.map(|id| (id, MOST * 2 / 3))) {
+            if self.shown.len() < most {
+                self.shown.insert(id);
+            }
         }
     }
 
@@ -102,10 +106,9 @@ impl ShownEntities {
                 );
             }
             for &part in parts.iter().filter(|part| is_carried || **part != "position") {
-                simulation
-                    .read(id, part)?
-                    .into_iter()
-                    .for_each(|value| set(part, shortened(value.to_string())));
+                if let Some(value) = simulation.read(id, part)? {
+                    set(part, shortened(value.to_string()));
+                }
             }
         }
         for part in simulation.names(Kind::Resource) {
@@ -118,8 +121,8 @@ impl ShownEntities {
     }
 
     pub(super) fn note(&self) -> Option<String> {
-        (self.crowd > MOST).then(|| {
-            format!("Of up to {} entities, at most {MOST} are shown: players, vessels, observers, the named, and a sample.", self.crowd)
+        (self.peak_count > MOST).then(|| {
+            format!("Of up to {} entities, at most {MOST} are shown: players, vessels, observers, the named, and a sample.", self.peak_count)
         })
     }
 }

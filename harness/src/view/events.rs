@@ -8,12 +8,13 @@ use farwater::sim::{Kind, Simulation};
 
 use super::tracks::shortened;
 
-/// The most of each kind. Past that, every other one is dropped.
+/// The most entries kept of each event or command. Past that, every other entry is dropped.
 const MOST: usize = 8000;
 
-/// Its tick, its text and the entity that it is about, if any.
+/// One event or command: its tick, its text and the entity that it is about, if any.
 type Entry = (u64, String, Option<String>);
 
+/// An evenly spaced sample of the events or commands of one name, with their full count.
 #[derive(Default)]
 struct Sampled {
     entries: Vec<Entry>,
@@ -22,6 +23,7 @@ struct Sampled {
     halvings: u32,
 }
 
+/// The events and commands of one run, by name. A command's name starts with `> `.
 #[derive(Default)]
 pub(super) struct EventLog(BTreeMap<String, Sampled>);
 
@@ -65,7 +67,7 @@ impl EventLog {
         Ok(())
     }
 
-    /// Each kind, with how many there were and those that are kept.
+    /// Each name, with its full count and the entries that are kept.
     pub(super) fn entries(&self) -> Vec<(&str, u64, &[Entry])> {
         self.0.iter().map(|(name, kind)| (name.as_str(), kind.count, &kind.entries[..])).collect()
     }

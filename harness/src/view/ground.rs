@@ -11,7 +11,7 @@ use super::tracks::Tracks;
 #[derive(Default)]
 pub(super) struct Ground {
     has_begun: bool,
-    /// In order.
+    /// Sorted by coordinate.
     chunks: Vec<(ChunkCoord, LoadState)>,
     #[cfg(feature = "terrain")]
     terrain: super::terrain::TerrainLayers,
@@ -19,7 +19,7 @@ pub(super) struct Ground {
     is_cut: bool,
 }
 
-/// Its lowest and highest corners, with `margin` all round.
+/// The lowest and highest corners of `area`, with `margin` all round.
 fn ends(area: &Area, margin: Fixed) -> [Position; 2] {
     let half = |size: Fixed| (size * Fixed::HALF).checked_add(margin).unwrap_or(Fixed::MAX);
     let half = Vector::new(half(area.size.x), half(area.size.y), 0);
@@ -78,10 +78,9 @@ impl Ground {
         );
         let borders = areas.borders().filter_map(|border| {
             let [a, b] = border.between.each_ref().map(|name| areas.get(name).ok());
-            let ([a, b], states) = (
-                [a?, b?].map(|it| ends(it, border.overlap * Fixed::HALF)),
-                [a?, b?].map(|it| areas.state(&it.name)),
-            );
+            let pair = [a?, b?];
+            let [a, b] = pair.map(|it| ends(it, border.overlap * Fixed::HALF));
+            let states = pair.map(|it| areas.state(&it.name));
             let low = Position::new(a[0].x.max(b[0].x), a[0].y.max(b[0].y), 0);
             let shared = between([low, Position::new(a[1].x.min(b[1].x), a[1].y.min(b[1].y), 0)])?;
             Some((
@@ -110,7 +109,9 @@ impl Ground {
                 tracks.set_for_good(key(at), state_name(state));
             }
         }
-        old.for_each(|(gone, _)| tracks.unset(&key(gone)));
+        for (gone, _) in old {
+            tracks.unset(&key(gone));
+        }
     }
 
     pub(super) fn note(&self) -> Option<String> {

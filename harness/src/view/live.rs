@@ -10,33 +10,37 @@ use serde_json::json;
 
 use super::{Run, page};
 
-/// Nothing is filmed once no page has asked for this long.
+/// No frames are captured once no page has asked for any for this long.
 const UNWATCHED: Duration = Duration::from_secs(5);
 const LEAST_INTERVAL: Duration = Duration::from_millis(200);
 /// Frames take no more than one part in this many of the server's time.
 const TIME_SHARE: u32 = 5;
 const KEPT_FRAMES: usize = 16;
 
+/// A server's live page. It captures frames on the tick's thread, and hands them to browsers that poll.
 pub(crate) struct Live {
     name: String,
-    /// Only the tick's thread takes this, so a page never holds it up.
-    camera: Mutex<Option<Camera>>,
+    /// Only the tick's thread locks this, so a page's request never blocks a capture.
+    state: Mutex<Option<CaptureState>>,
     buffer: Mutex<FrameBuffer>,
 }
 
-struct Camera {
+/// The state of capturing, which exists only while a page is watching.
+struct CaptureState {
     run: Run,
     due: Instant,
 }
 
+/// The latest frames, shared between the tick's thread and the pages' requests.
 #[derive(Default)]
 struct FrameBuffer {
     asked_at: Option<Instant>,
-    /// Whether a page has nothing to apply changes to.
+    /// Whether the next frame must be a full one, because a page has no state to apply changes to.
     needs_whole: bool,
     frames: VecDeque<Frame>,
 }
 
+/// One tick as JSON: the full state if `is_whole`, and otherwise the changes since the previous frame.
 struct Frame {
     tick: u64,
     is_whole: bool,
@@ -49,20 +53,20 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Live {
     pub(crate) fn new(name: String) -> Self {
-        Self { name, camera: Mutex::default(), buffer: Mutex::default() }
+        Self { name, state: Mutex::default(), buffer: Mutex::default() }
     }
 
-    fn capture(&self, camera: &mut Camera, simulation: &Simulation) -> Result<(), Error> {
-        let Camera { run, due } = camera;
+    fn capture(&self, state: &mut CaptureState, simulation: &Simulation) -> Result<(), Error> {
+        let CaptureState { run, due } = state;
         let began = Instant::now();
         let tick = simulation.tick();
-        run.listen(simulation)?;
+        run.read_events(simulation)?;
         if began < *due {
             return Ok(());
         }
-        let is_whole =
-            std::mem::take(&mut lock(&self.buffer).needs_whole) | run.shot.replace(tick).is_none();
-        run.look(simulation, tick)?;
+        let is_whole = std::mem::take(&mut lock(&self.buffer).needs_whole)
+            | run.state_tick.replace(tick).is_none();
+        run.read_state(simulation, tick)?;
         let head = json!({
             "name": self.name,
             "tick": tick,
@@ -89,10 +93,10 @@ impl farwater_server::Page for Live {
 
     fn observe(&self, simulation: &Simulation) {
         let is_watched = lock(&self.buffer).asked_at.is_some_and(|at| at.elapsed() < UNWATCHED);
-        let mut camera = lock(&self.camera);
-        let new = || Camera { run: Run::default(), due: Instant::now() };
-        if !is_watched || self.capture(camera.get_or_insert_with(new), simulation).is_err() {
-            *camera = None;
+        let mut state = lock(&self.state);
+        let new = || CaptureState { run: Run::default(), due: Instant::now() };
+        if !is_watched || self.capture(state.get_or_insert_with(new), simulation).is_err() {
+            *state = None;
             lock(&self.buffer).frames.clear();
         }
     }

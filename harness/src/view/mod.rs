@@ -28,7 +28,7 @@ const MOST_FRAMES: usize = 2000;
 /// The most text that is held, and that a browser has to parse.
 const MOST_TEXT_BYTES: usize = 200_000_000;
 
-/// One of the runs of a page.
+/// The data that a page shows of one run. A page has two runs with `--against`.
 #[derive(Default)]
 struct Run {
     name: String,
@@ -36,21 +36,22 @@ struct Run {
     entities: ShownEntities,
     ground: Ground,
     events: EventLog,
-    /// The latest tick that it has been seen on, and the latest whose state has been read.
-    seen: Option<u64>,
-    shot: Option<u64>,
+    /// The latest tick whose events have been read.
+    events_tick: Option<u64>,
+    /// The latest tick whose state has been read.
+    state_tick: Option<u64>,
 }
 
 impl Run {
-    /// Takes in what a tick has done, whether it gets a frame or not.
-    fn listen(&mut self, simulation: &Simulation) -> Result<(), Error> {
+    /// Records a tick's events, commands and edits. Called on every tick, whether it gets a frame or not.
+    fn read_events(&mut self, simulation: &Simulation) -> Result<(), Error> {
         #[cfg(feature = "terrain")]
         self.ground.notice_edits(simulation);
         self.events.read(simulation)
     }
 
-    /// Takes in the state, as the frame of `tick`.
-    fn look(&mut self, simulation: &Simulation, tick: u64) -> Result<(), Error> {
+    /// Records the state, as the frame of `tick`.
+    fn read_state(&mut self, simulation: &Simulation, tick: u64) -> Result<(), Error> {
         self.tracks.begin(tick);
         self.entities.read(simulation, &mut self.tracks)?;
         self.ground.read(simulation, &mut self.tracks);
@@ -63,20 +64,23 @@ impl Run {
     }
 }
 
+/// Collects the frames of one or two runs for a page, and drops some to stay within the size limit.
 pub(crate) struct FrameLog {
     runs: Vec<Run>,
-    /// The ticks whose states are kept, and the step between them.
+    /// The ticks whose states are kept.
     frames: Vec<u64>,
     first: u64,
+    /// The number of ticks from one frame to the next.
     stride: u64,
     max_bytes: usize,
-    /// With this much text, the page may have grown too large.
-    weigh_at: usize,
+    /// Once the tracks hold this many bytes, the page is written to check its compressed size.
+    check_size_at: usize,
     tick_seconds: f64,
     difference: Option<(u64, Vec<String>)>,
     notes: Vec<String>,
 }
 
+/// A finished HTML page, with its frame count and the notes that it shows.
 pub(crate) struct Page {
     pub(crate) html: String,
     pub(crate) frames: usize,
@@ -91,7 +95,7 @@ impl FrameLog {
             first,
             stride: last.unwrap_or(0).saturating_sub(first).div_ceil(MOST_FRAMES as u64).max(1),
             max_bytes,
-            weigh_at: 4 * max_bytes,
+            check_size_at: 4 * max_bytes,
             tick_seconds: 0.0,
             difference: None,
             notes: Vec::new(),
@@ -106,7 +110,7 @@ impl FrameLog {
         self.difference.is_some()
     }
 
-    /// The page opens on this tick, which is always a frame.
+    /// Records where the two runs first differ. The page opens on this tick, which is always a frame.
     pub(crate) fn differ(&mut self, tick: u64, lines: Vec<String>) {
         self.difference = Some((tick, lines));
     }
@@ -116,7 +120,7 @@ impl FrameLog {
             || self.difference.as_ref().is_some_and(|it| it.0 == tick)
     }
 
-    /// Takes in the latest tick of each run. One that has ended stays as it was.
+    /// Records the latest tick of each run. A run that has ended keeps its last state.
     pub(crate) fn capture(
         &mut self,
         simulations: &[&Simulation],
@@ -132,11 +136,11 @@ impl FrameLog {
         for (run, simulation) in self.runs.iter_mut().zip(simulations) {
             let own = Some(simulation.tick());
             self.tick_seconds = simulation.clock().tick_length().as_secs_f64();
-            if std::mem::replace(&mut run.seen, own) != own {
-                run.listen(simulation)?;
+            if std::mem::replace(&mut run.events_tick, own) != own {
+                run.read_events(simulation)?;
             }
-            if is_frame && std::mem::replace(&mut run.shot, own) != own {
-                run.look(simulation, tick)?;
+            if is_frame && std::mem::replace(&mut run.state_tick, own) != own {
+                run.read_state(simulation, tick)?;
             }
         }
         if is_frame && self.frames.last() != Some(&tick) {
@@ -145,9 +149,10 @@ impl FrameLog {
         let bytes: usize = self.runs.iter().map(|run| run.tracks.bytes()).sum();
         if is_frame && (self.frames.len() > MOST_FRAMES + 3 || bytes > MOST_TEXT_BYTES) {
             self.thin();
-        } else if is_frame && !is_last && bytes > self.weigh_at {
+        } else if is_frame && !is_last && bytes > self.check_size_at {
             let size = self.write()?.html.len();
-            self.weigh_at = (bytes as f64 * 1.25 * self.max_bytes as f64 / size as f64) as usize;
+            self.check_size_at =
+                (bytes as f64 * 1.25 * self.max_bytes as f64 / size as f64) as usize;
             if size > self.max_bytes {
                 self.thin();
             }
@@ -181,9 +186,11 @@ impl FrameLog {
         let agreed = agreed
             .then(|| "The two runs are the same on every tick here that both have.".to_owned());
         let own = self.runs.iter().flat_map(Run::notes);
-        let mut notes = Vec::new();
+        let mut notes: Vec<String> = Vec::new();
         for note in self.notes.iter().cloned().chain(agreed).chain(thinned).chain(own) {
-            notes.extend((!notes.contains(&note)).then_some(note));
+            if !notes.contains(&note) {
+                notes.push(note);
+            }
         }
         notes
     }
@@ -198,8 +205,10 @@ impl FrameLog {
             "difference": difference,
             "notes": notes,
         });
-        let runs =
-            self.runs.iter().map(|run| (&run.name, &run.tracks, run.events.entries(), run.seen));
+        let runs = self
+            .runs
+            .iter()
+            .map(|run| (&run.name, &run.tracks, run.events.entries(), run.events_tick));
         Ok(Page {
             html: page::write(&(head, Vec::from_iter(runs)))?,
             frames: self.frames.len(),

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 const MARKUP: &str = include_str!("../../viewer/src/page.html");
 const STYLE: &str = include_str!("../../viewer/src/page.css");
-/// Each after those that it imports.
+/// The page's scripts, each after the modules that it imports.
 const MODULES: [&str; 10] = [
     include_str!("../../viewer/src/dom.js"),
     include_str!("../../viewer/src/data.js"),
@@ -24,7 +24,8 @@ const MODULES: [&str; 10] = [
     include_str!("../../viewer/src/main.js"),
 ];
 
-/// Users' text is only ever in the data, which is Base64, so none of it can be taken for markup.
+/// The page with `data` embedded. Users' text is only ever in the data, which is Base64, so none of it can be
+/// taken for markup.
 pub(super) fn write(data: &impl Serialize) -> Result<String, Error> {
     let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
     serde_json::to_writer(&mut packer, data).map_err(Error::failure)?;
@@ -32,7 +33,7 @@ pub(super) fn write(data: &impl Serialize) -> Result<String, Error> {
     Ok(assemble(MARKUP, &base64::prelude::BASE64_STANDARD.encode(packed)))
 }
 
-/// It has no data, and may ask its own server for frames.
+/// The live page, which embeds no data and may ask its own server for frames.
 #[cfg(feature = "server")]
 pub(super) fn live() -> String {
     assemble(

@@ -31,7 +31,7 @@ fn deck_look(world: &World, vessel: Id, deck: &Deck) -> Json {
     json!({"size": size, "pivot": pivot, "tiles": signs})
 }
 
-/// `None` for an entity that is neither a vessel nor an actor.
+/// How a vessel or an actor is drawn. `None` for any other entity.
 pub(super) fn look(simulation: &Simulation, id: Id) -> Result<Option<Json>, Error> {
     if let Some(vessel) = simulation.get::<Vessel>(id) {
         let deck = vessel.deck().map(|deck| deck_look(simulation.world(), id, deck));

@@ -9,15 +9,15 @@ use super::tracks::Tracks;
 pub(super) const MOST_BOXES: usize = 10_000;
 /// The most pictures of each layer that are drawn in full.
 pub(super) const MOST_PICTURES: usize = 2048;
-/// Chunks after those get a coarser picture, up to this many.
+/// Chunks past [`MOST_PICTURES`] get a coarser picture, up to this many chunks in all.
 pub(super) const MOST_SKETCHES: usize = 40_000;
 
-/// Its south-west corner and its size, in steps.
+/// A rectangle as text: its south-west corner and its size, as raw fixed-point values.
 pub(super) fn rectangle(corner: Position, [width, depth]: [Fixed; 2]) -> String {
     format!("{},{},{},{}", corner.x.to_bits(), corner.y.to_bits(), width.to_bits(), depth.to_bits())
 }
 
-/// Adds a picture of `columns` by `rows` signs, in rows from the south.
+/// Adds a picture of `columns` by `rows` characters, in rows from the south.
 #[cfg(feature = "terrain")]
 pub(super) fn draw(
     tracks: &mut Tracks,

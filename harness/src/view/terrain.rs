@@ -13,7 +13,7 @@ use super::shapes::{
 };
 use super::tracks::Tracks;
 
-/// Which chunks of tiles a page has pictures of.
+/// Draws the loaded terrain for a page, and remembers which chunks of tiles already have a picture.
 #[derive(Default)]
 pub(super) struct TerrainLayers {
     drawn: HashSet<ChunkCoord>,

@@ -1,4 +1,4 @@
-//! Texts that change from frame to frame, each kept only when it does.
+//! The values that a page shows, as text that is stored only for the frames in which it changes.
 
 use std::collections::HashMap;
 
@@ -7,21 +7,23 @@ use serde::{Serialize, Serializer};
 /// The most bytes of one value.
 const LONGEST: usize = 4000;
 
-/// What a track is about, which of those, and which part of that.
+/// Identifies a track by group, owner and part, such as `("entity", "#3", "position")`.
 type Key = (&'static str, String, &'static str);
 
+/// The history of one value, as the ticks on which it changed.
 #[derive(Default)]
 struct Track {
-    /// `None` is a stretch without a value.
+    /// Each tick with the new value. `None` means that there is no value from that tick on.
     changes: Vec<(u64, Option<Box<str>>)>,
-    /// The latest frame in which it was set.
+    /// The tick of the latest frame in which the value was set.
     set_in: u64,
 }
 
+/// All the state that a page shows of one run, as text values that are stored only when they change.
 #[derive(Default)]
 pub(super) struct Tracks {
     tracks: HashMap<Key, Track>,
-    /// Those that end unless they are set in each frame.
+    /// The keys whose values end unless they are set again in each frame.
     live: Vec<Key>,
     tick: u64,
     bytes: usize,
@@ -44,7 +46,7 @@ impl Tracks {
         self.tick = tick;
     }
 
-    /// Sets a value that stays until it is set again. Returns whether it had none.
+    /// Sets a value that stays until it is set again or unset. Returns whether the key had no value.
     pub(super) fn set_for_good(&mut self, key: Key, text: String) -> bool {
         let track = self.tracks.entry(key).or_default();
         let old = track.changes.last().and_then(|(_, value)| value.as_deref());
@@ -70,12 +72,11 @@ impl Tracks {
         }
     }
 
-    /// Ends a value that was set for good.
+    /// Ends a value from [`Self::set_for_good`].
     pub(super) fn unset(&mut self, key: &Key) {
-        self.tracks
-            .get_mut(key)
-            .into_iter()
-            .for_each(|track| track.changes.push((self.tick, None)));
+        if let Some(track) = self.tracks.get_mut(key) {
+            track.changes.push((self.tick, None));
+        }
     }
 
     pub(super) fn end(&mut self) {
@@ -107,7 +108,8 @@ impl Tracks {
         self.bytes
     }
 
-    /// Each change moves to the first of `frames` that shows it. They end with the latest.
+    /// Drops all frames but `frames`, which must end with the latest one. Each change moves to the first kept
+    /// frame that shows it.
     pub(super) fn keep_only(&mut self, frames: &[u64]) {
         self.tracks.retain(|_, track| {
             let mut kept = Vec::<(u64, Option<Box<str>>)>::new();
@@ -118,7 +120,9 @@ impl Tracks {
                     .unwrap_or(tick);
                 kept.pop_if(|(earlier, _)| *earlier == frame);
                 let is_change = kept.last().map_or(&None, |(_, old)| old) != &value;
-                kept.extend(is_change.then_some((frame, value)));
+                if is_change {
+                    kept.push((frame, value));
+                }
             }
             track.changes = kept;
             !track.changes.is_empty()
@@ -132,7 +136,7 @@ impl Tracks {
     }
 }
 
-/// Each as its key, its ticks and its values. Like goes with like, which compresses best.
+/// Writes each track as its key, ticks and values. Similar tracks are adjacent, which compresses best.
 impl Serialize for Tracks {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut tracks = Vec::from_iter(&self.tracks);
