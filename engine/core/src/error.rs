@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// What sort of thing went wrong.
+/// Whether an [`Error`] is the fault of the input or of the game's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -19,7 +19,7 @@ pub(crate) enum PathStep {
     Index(usize),
 }
 
-/// How a value falls short of a type, in a way that `format::mend` can put right.
+/// A mismatch between a value and its type that `format::mend` can repair. A decoding error carries it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Gap {
     /// A struct lacks this field.
@@ -28,11 +28,12 @@ pub(crate) enum Gap {
     Duplicate(&'static str),
     /// The value has a field under an alias, and the type's default has it under its own name.
     Alias { alias: String, field: &'static str },
-    /// The hole with this text is where the type takes this kind of value.
+    /// The placeholder with this text, which `mend` put in for a new field, needs this kind of value.
     Hole(String, Zero),
 }
 
-/// The kinds of value that a new field can start with.
+/// The kind of zero value (0, `false`, an empty list and so on) that fills a field that stored data
+/// lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Zero {
     Number,
@@ -47,7 +48,7 @@ pub(crate) enum Zero {
     Rotation,
     Tuple(usize),
     Variant(&'static str),
-    /// The type takes any kind, and looks at it later.
+    /// The type accepts any kind of value at first and checks it later, so `mend` has to guess.
     Unknown,
 }
 
@@ -55,6 +56,7 @@ pub(crate) enum Zero {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
+/// The contents of an [`Error`], boxed to keep every `Result` small.
 #[derive(Clone, PartialEq, Eq)]
 struct Details {
     kind: ErrorKind,
@@ -63,7 +65,7 @@ struct Details {
     file: Option<String>,
     line: Option<u64>,
     column: Option<u64>,
-    /// Decoding stopped at something left out, which a pattern may do.
+    /// Whether decoding stopped at an omitted value. A pattern (a partial value) may omit fields.
     incomplete: bool,
     gap: Option<Gap>,
 }
@@ -144,7 +146,7 @@ impl Error {
         self.0.gap.as_ref()
     }
 
-    /// Adds what to do about it.
+    /// Appends advice on how to fix the error to its message.
     pub(crate) fn advising(mut self, advice: &str) -> Self {
         self.0.message = format!("{}; {advice}", self.0.message);
         self
@@ -163,7 +165,7 @@ impl Error {
     }
 
     fn behind(mut self, step: PathStep) -> Self {
-        // The keys of one file mean nothing in another.
+        // Once the error names a file, further keys belong to another file and would mislead.
         if self.0.file.is_none() {
             self.0.path.insert(0, step);
         }

@@ -18,7 +18,7 @@ const LIST: u8 = 11;
 const TABLE: u8 = 12;
 const MAP: u8 = 13;
 
-/// A byte of input can become 32 of [`Value`], so this bounds what one value may allocate.
+/// One byte of input can decode to a 32-byte [`Value`], so this limit bounds what one value may allocate.
 const MAX_ITEMS: usize = 1 << 26;
 
 pub(crate) fn to_bytes(value: &Value) -> Vec<u8> {
@@ -97,7 +97,7 @@ impl Writer {
 /// Reads what a [`Writer`] has written. Bytes that are damaged give an error, and never a panic.
 pub struct Reader<'a> {
     rest: &'a [u8],
-    /// Of each value.
+    /// The most items that each top-level value may have.
     most_items: usize,
     items_left: usize,
 }
@@ -108,7 +108,8 @@ impl<'a> Reader<'a> {
         Self { rest: bytes, most_items: MAX_ITEMS, items_left: 0 }
     }
 
-    /// For bytes that were not compressed, whose length already bounds what they allocate.
+    /// A reader for bytes that were not compressed. Their length already bounds what they allocate, so a
+    /// value may have more than [`MAX_ITEMS`] items.
     pub(crate) fn whole(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, most_items: bytes.len().max(MAX_ITEMS), items_left: 0 }
     }

@@ -12,7 +12,8 @@ const MAX_TEXT_BYTES: usize = 400;
 /// Magnitudes go up to ten to this power.
 const MAX_POWER: i32 = 45;
 
-/// `cause` completes a sentence that starts with the text.
+/// The error for `text` that cannot be read as a number. `cause` completes a sentence that starts with
+/// it.
 pub(super) fn not_a_number(text: &str, cause: &str) -> Error {
     Error::input(format_args!("{:?} {cause}", shorten(text)))
 }

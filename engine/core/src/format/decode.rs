@@ -14,7 +14,7 @@ use crate::error::{Gap, Zero};
 /// The newtype name under which a [`Value`] asks to be handed over unchanged.
 pub(super) const VALUE: &str = "farwater.Value";
 
-/// Finds the id that a name stands for.
+/// A callback that looks up an entity's name and returns the bits of its id.
 pub(crate) type Resolve<'a> = &'a dyn Fn(&str) -> Result<u128, Error>;
 
 impl Value {
@@ -56,6 +56,8 @@ impl de::Error for Error {
     }
 }
 
+/// The serde deserializer over a [`Value`]. It resolves entities' names to ids, and can take omitted
+/// struct fields from a base value.
 #[derive(Clone, Copy)]
 pub(crate) struct Decoder<'a> {
     value: &'a Value,
@@ -84,7 +86,8 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// If the value is a hole, fails with the kind of zero that belongs in it.
+    /// If the value is a hole (`mend`'s placeholder for a new field), fails with the kind of zero that
+    /// belongs in it.
     fn check_hole(&self, zero: Zero) -> Result<(), Error> {
         match as_hole(self.value) {
             Some(hole) => Err(self.mismatch("a value").with_gap(Gap::Hole(hole.to_owned(), zero))),
@@ -141,7 +144,8 @@ impl<'a> Decoder<'a> {
     }
 }
 
-/// Serde finds a field to be given twice just after it reads the second key, which is `unread`.
+/// Turns a duplicate-field error into one that names the alias. Serde reports the duplicate just after it
+/// reads the second key, so `unread`, the entry whose value is still pending, has that key.
 fn name_alias(error: Error, unread: Option<(Value, Decoder<'_>)>) -> Error {
     match (error.gap(), unread) {
         (Some(&Gap::Duplicate(field)), Some((Value::Text(alias), _))) => {
@@ -374,6 +378,7 @@ fn stands_for(float: f64, text: &str) -> bool {
     }
 }
 
+/// Serde's access to the items of a list. It adds the item's index to any error.
 struct Items<'a> {
     decoder: Decoder<'a>,
     items: &'a [Value],
@@ -396,6 +401,7 @@ impl<'de> de::SeqAccess<'de> for Items<'_> {
     }
 }
 
+/// Serde's access to the entries of a table or a map. It adds the entry's key to any error.
 struct Entries<'a, I> {
     entries: I,
     current: Option<(Value, Decoder<'a>)>,
@@ -431,6 +437,7 @@ impl<'de, 'a, I: Iterator<Item = (Value, Decoder<'a>)>> de::MapAccess<'de> for E
     }
 }
 
+/// Serde's access to an enum's variant with data, which is written as a table with one field.
 struct Variant<'a> {
     name: &'a str,
     data: Decoder<'a>,
@@ -476,6 +483,7 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
 /// [`Value::decode`] and the engine's own can fill it.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        /// The visitor that receives a [`Value`] in its binary form.
         struct Encoded;
 
         impl Visitor<'_> for Encoded {

@@ -3,8 +3,8 @@
 use super::Value;
 use crate::Error;
 
-/// These take a *path*: the names of fields and of enums' variants, joined by dots. A path goes
-/// through every item of a list and every entry of a map, so `"crates.label"` is the `label` of each
+/// These methods take a *path*: the names of fields and of enums' variants, joined by dots. A path
+/// goes through every item of a list and every entry of a map, so `"crates.label"` is the `label` of each
 /// of the `crates`. Where a value does not have the field, nothing changes.
 impl Value {
     /// The value without the field at `path`.
@@ -54,7 +54,7 @@ impl Value {
         }
     }
 
-    /// A struct with a flattened field is stored as a map, so this looks in both.
+    /// The field `key` of a table or a map. A struct with a flattened field is stored as a map.
     pub(crate) fn field_mut(&mut self, key: &str) -> Option<&mut Self> {
         let index = self.field_index(key)?;
         self.children_mut().nth(index)

@@ -11,7 +11,7 @@ use super::{ID, MAX_DEPTH, Value, binary, parse_id};
 use crate::Error;
 
 impl Value {
-    /// Describes `value`.
+    /// Converts `value` to a [`Value`].
     pub fn of<T: Serialize + ?Sized>(value: &T) -> Result<Value, Error> {
         value.serialize(Encoder::default())
     }
@@ -23,6 +23,7 @@ impl ser::Error for Error {
     }
 }
 
+/// The serde serializer that builds a [`Value`]. It tracks the depth, to enforce [`MAX_DEPTH`].
 #[derive(Clone, Copy, Default)]
 pub(super) struct Encoder {
     depth: usize,
@@ -198,6 +199,7 @@ impl ser::Serializer for Encoder {
     }
 }
 
+/// Gathers the items, fields or entries of a compound value while [`Encoder`] serializes it.
 pub(super) struct Collector<T> {
     inner: Encoder,
     is_table: bool,

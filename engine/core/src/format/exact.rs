@@ -25,10 +25,12 @@ pub(crate) const DECIMAL: &str = "farwater.Decimal";
 /// The newtype name that marks a position, so that tools can find one in any component.
 pub(crate) const POSITION: &str = "farwater.Position";
 
-/// What a vector says that it expects, by which a deserializer tells it from another list.
+/// The `expecting` text of a vector's visitor. A deserializer compares it to tell a vector from other
+/// lists.
 pub(super) const TRIPLE: &str = "2 or 3 numbers, as in [x, y] or [x, y, z]";
 
-/// A number that may have a raw form. One of over 128 bits has only its text.
+/// An exact number that parses from text and may also convert to and from a [`RawNumber`]. Types of over
+/// 128 bits have only the text form.
 trait Scalar: FromStr<Err = Error> {
     fn to_raw(&self) -> Option<RawNumber> {
         None
@@ -66,7 +68,7 @@ raw_form!(Speed, |n| n.0, Speed::from_bits);
 raw_form!(Part, |n| n.0.into(), |bits| bits.try_into().ok().map(Part));
 raw_form!(Angle, |n| n.to_bits().into(), |bits| bits.try_into().ok().map(Angle::from_bits));
 
-/// What the newtype [`DECIMAL`] holds: text, or for columns the raw form.
+/// Serializes the contents of the newtype [`DECIMAL`]: decimal text, or for columns the [`RawNumber`].
 struct Digits<'a, T>(&'a T);
 
 impl<T: Scalar + fmt::Display> Serialize for Digits<'_, T> {
@@ -81,13 +83,13 @@ impl<T: Scalar + fmt::Display> Serialize for Digits<'_, T> {
     }
 }
 
-/// An axis of a velocity.
+/// One axis of a [`Velocity`], with 64 fraction bits.
 struct Speed(i128);
-/// An axis of a shift.
+/// One axis of a [`Shift`], with 32 fraction bits.
 struct Span(I256);
-/// A part of a quaternion.
+/// One component of a [`Rotation`]'s quaternion, with 62 fraction bits.
 struct Part(i64);
-/// A part of a rotation's axis, with 64 fraction bits.
+/// One component of a rotation's axis as it is read from text, with 64 fraction bits.
 struct Direction(I256);
 
 impl Speed {
@@ -96,7 +98,8 @@ impl Speed {
     }
 }
 
-/// Takes a number in whatever form a readable format holds it.
+/// The serde visitor for a [`Scalar`]. It accepts text, an integer, a float or the bytes of a
+/// [`RawNumber`].
 struct NumberVisitor<T>(PhantomData<T>);
 
 impl<T: Scalar> NumberVisitor<T> {
@@ -225,7 +228,7 @@ fn pad(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
     f.pad_integral(positive, "", &format!("{whole}{point}{fraction:0<places$}"))
 }
 
-/// Three numbers, of which readable formats may leave out the last.
+/// The serde form of x, y and z. Readable formats may leave out z, which is then zero.
 struct Triple<T>([T; 3]);
 
 impl<T: Serialize> Serialize for Triple<T> {
@@ -250,6 +253,7 @@ impl<'de, T: Deserialize<'de> + FromStr<Err = Error>> Deserialize<'de> for Tripl
     }
 }
 
+/// The serde visitor that reads a list of 2 or 3 numbers as a [`Triple`].
 struct TripleVisitor<T>(PhantomData<T>);
 
 impl<'de, T: Deserialize<'de> + FromStr<Err = Error>> Visitor<'de> for TripleVisitor<T> {
@@ -391,6 +395,7 @@ impl Serialize for Rotation {
     }
 }
 
+/// The readable form of a [`Rotation`]: either `axis` and `degrees`, or `quaternion`.
 #[derive(Deserialize)]
 #[serde(
     rename = "Rotation",

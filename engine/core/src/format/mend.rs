@@ -1,7 +1,8 @@
 //! Reading a value that was written before its type gained a field or an alias.
 //!
-//! Serde tells of a type only as it reads, so this reads again and again. Each error says what to
-//! change in the value: a key to rename, a field to add, or what kind of value that field takes.
+//! Serde reveals a type's shape only while it deserializes, so this module retries in a loop. Each error
+//! says what to change in the value: a key to rename, a field to add, or what kind of value that field takes.
+//! A new field first gets a *hole*, a placeholder that the next attempt replaces with the right zero value.
 
 use std::borrow::Cow;
 
@@ -15,9 +16,9 @@ use crate::error::{Gap, PathStep, Zero};
 /// What is done about a field that neither the value nor the type's default has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Missing {
-    /// For what a person has just written.
+    /// Fail. For input that a person has just written.
     Refuse,
-    /// For what was stored: the field is new, and gets its type's zero.
+    /// Give the field its type's zero. For stored data, which is older than the field.
     Fill,
 }
 
@@ -102,7 +103,7 @@ fn needs_default(missing: &Error) -> Error {
     missing.clone().advising("give the new field a `#[serde(default)]`, or the type a version")
 }
 
-/// Makes the values that stand for a zero whose type is not known yet.
+/// Makes numbered holes (`?1`, `?2` and so on): placeholders for a zero whose type is not known yet.
 #[derive(Default)]
 struct Holes(u32);
 
@@ -133,7 +134,7 @@ impl Holes {
     }
 }
 
-/// The text of `value`, if it is a hole. No number starts as a hole does.
+/// The text of `value`, if it is a hole. Holes start with `?`, which no number does.
 pub(super) fn as_hole(value: &Value) -> Option<&str> {
     match value {
         Value::Decimal(text) if text.starts_with('?') => Some(text),
@@ -178,15 +179,16 @@ fn keys(value: &Value) -> Option<Vec<String>> {
     }
 }
 
-/// Adds `field` to the struct at `path`. The like structs in the other items of each list and
+/// Adds `field` to the struct at `path`. Structs with the same keys in the other items of each list and
 /// map on the way get it too, so that a long list takes no more reads than a short one.
 fn add_field(value: &mut Value, path: &[PathStep], field: &str, hole: &Value) -> Option<()> {
     fn visit(value: &mut Value, path: &[PathStep], add: &dyn Fn(&mut Value)) {
         match (path.split_first(), value) {
             (None, value) => add(value),
             (Some((PathStep::Key(key), rest)), Value::Table(fields)) => {
-                let named = fields.iter_mut().filter(|(name, _)| name == key);
-                named.for_each(|(_, child)| visit(child, rest, add));
+                for (_, child) in fields.iter_mut().filter(|(name, _)| name == key) {
+                    visit(child, rest, add);
+                }
             }
             (Some((_, rest)), value) => {
                 value.children_mut().for_each(|child| visit(child, rest, add));

@@ -82,7 +82,7 @@ impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let top = u128::from(self.numerator());
         let bottom = u128::from(self.denominator());
-        // The longest unit that it fills. Minutes and longer ones are used only when whole.
+        // The longest unit that is no longer than the period. Minutes and up are used only when whole.
         let length = UNITS.iter().find_map(|&(unit, seconds, parts)| {
             let top = top * parts;
             let bottom = bottom * seconds;
@@ -124,6 +124,8 @@ impl<'de> Deserialize<'de> for Period {
     }
 }
 
+/// The serde visitor that parses a [`Period`] from text, and tells the author of a bare number to add a
+/// unit.
 struct PeriodVisitor;
 
 fn bare_number<E: de::Error>(number: impl fmt::Display) -> Result<Period, E> {

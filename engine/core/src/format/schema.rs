@@ -1,7 +1,7 @@
-//! The JSON Schema of a type as scenarios write it, found by watching it read.
+//! The JSON Schema of a type as scenarios write it, found by probing its `Deserialize` impl.
 //!
-//! Each look goes down one path and stops there, so no value has to be made up that a type with
-//! checks of its own might refuse.
+//! Each probe follows one path into the type and aborts there. So no value has to be made up, which a type
+//! with checks of its own might refuse.
 
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
@@ -11,10 +11,11 @@ use super::ID;
 use super::exact::{DECIMAL, POSITION};
 use crate::Error;
 
-/// A type may hold itself, so anything is allowed below this depth, and after this many looks.
+/// A type may be recursive, so the schema allows anything below this depth, or after `MAX_LOOKS` probes.
 const MAX_DEPTH: usize = 8;
 const MAX_LOOKS: usize = 10_000;
 
+/// What a probe found at the end of its path: a finished schema, or a container to probe further.
 enum Found {
     Whole(Json),
     Fields(&'static [&'static str]),
@@ -24,16 +25,17 @@ enum Found {
     Entries,
 }
 
-/// `path` has the number of a field or a variant for each step down.
+/// A deserializer that follows `path` into a type, records in `found` what the type asks for there, and
+/// then fails on purpose. `path` has the number of a field or a variant for each step down.
 struct SchemaProbe<'a> {
     path: &'a [usize],
     found: &'a mut Option<Found>,
 }
 
-/// The one field, variant or item that the path goes through.
+/// Serde's access to the one field, variant or item that a probe's path goes through.
 struct Step<'a> {
     key: &'static str,
-    scout: Option<SchemaProbe<'a>>,
+    probe: Option<SchemaProbe<'a>>,
 }
 
 fn stop() -> Error {
@@ -50,19 +52,20 @@ impl<'a> SchemaProbe<'a> {
         self.end(Found::Whole(schema))
     }
 
-    /// It fails, having noted `here`, where the path ends.
+    /// Takes the next step of the path. If the path ends here, records `here` and fails to stop the
+    /// probe.
     fn enter(self, here: Found, keys: &'static [&'static str]) -> Result<Step<'a>, Error> {
         let Some((number, path)) = self.path.split_first() else { return self.end(here) };
         Ok(Step {
             key: keys.get(*number).unwrap_or(&"key"),
-            scout: Some(SchemaProbe { path, found: self.found }),
+            probe: Some(SchemaProbe { path, found: self.found }),
         })
     }
 }
 
 impl<'a> Step<'a> {
-    fn scout(&mut self) -> Result<SchemaProbe<'a>, Error> {
-        self.scout.take().ok_or_else(stop)
+    fn probe(&mut self) -> Result<SchemaProbe<'a>, Error> {
+        self.probe.take().ok_or_else(stop)
     }
 }
 
@@ -169,7 +172,7 @@ impl<'de> de::SeqAccess<'de> for Step<'_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        seed.deserialize(self.scout()?).map(Some)
+        seed.deserialize(self.probe()?).map(Some)
     }
 }
 
@@ -184,7 +187,7 @@ impl<'de> de::MapAccess<'de> for Step<'_> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
-        seed.deserialize(self.scout()?)
+        seed.deserialize(self.probe()?)
     }
 }
 
@@ -196,7 +199,7 @@ impl<'de, 'a> de::EnumAccess<'de> for Step<'a> {
         mut self,
         seed: S,
     ) -> Result<(S::Value, SchemaProbe<'a>), Error> {
-        Ok((seed.deserialize(StrDeserializer::<Error>::new(self.key))?, self.scout()?))
+        Ok((seed.deserialize(StrDeserializer::<Error>::new(self.key))?, self.probe()?))
     }
 }
 
@@ -228,7 +231,7 @@ fn table(properties: Map<String, Json>) -> Json {
     json!({"type": "object", "properties": properties, "additionalProperties": false})
 }
 
-/// `None` is a variant without data.
+/// The schema of the part of a type at `path`, or `None` for a variant without data.
 fn describe(read: fn(SchemaProbe), path: &[usize], looks: &mut usize) -> Option<Json> {
     let mut found = None;
     *looks += 1;
@@ -262,7 +265,7 @@ fn describe(read: fn(SchemaProbe), path: &[usize], looks: &mut usize) -> Option<
     })
 }
 
-/// It says which keys there are and what each holds, but not which must be given.
+/// The JSON Schema of `T`. It says which keys there are and what each holds, but not which are required.
 pub(crate) fn schema_of<T: DeserializeOwned>() -> Json {
-    describe(|scout| drop(T::deserialize(scout)), &[], &mut 0).unwrap_or_default()
+    describe(|probe| drop(T::deserialize(probe)), &[], &mut 0).unwrap_or_default()
 }

@@ -15,7 +15,8 @@ pub(crate) const ID: &str = "farwater.Id";
 /// How deep lists and tables may nest.
 pub(crate) const MAX_DEPTH: usize = 64;
 
-/// Any registered state, command or event, apart from its Rust type.
+/// A dynamically typed value, like a JSON value with exact numbers. Scenarios, saves and tools use it to
+/// hold any registered state, command or event without its Rust type.
 ///
 /// It prints as inline TOML, and parses from it: `"{ size = 64 }".parse::<Value>()`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -86,7 +87,7 @@ impl Value {
         Error::input(format_args!("expected {expected}, found {}", shorten(&self.to_string())))
     }
 
-    /// The first value in it, or itself, that `is_wanted`.
+    /// The first value that `is_wanted`, searching depth first from this one.
     pub(crate) fn find(&self, is_wanted: &impl Fn(&Self) -> bool) -> Option<&Self> {
         match self {
             _ if is_wanted(self) => Some(self),
@@ -259,6 +260,7 @@ impl Serialize for Value {
 /// The newtype name of a map whose keys are field names, and keep their order.
 pub(super) const TABLE: &str = "farwater.Table";
 
+/// Serializes the fields of a table as a map, in their own order.
 struct Fields<'a>(&'a [(String, Value)]);
 
 impl Serialize for Fields<'_> {

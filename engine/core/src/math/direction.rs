@@ -19,7 +19,8 @@ pub(super) fn scale_to<const N: usize>(parts: [i128; N], length: i128) -> Option
     }))
 }
 
-/// The answer from floats, if no part is so near a half that their error could matter.
+/// The fast path: scales the parts in floats. `None` if the numbers are too large, or a part is so near a
+/// half that float error could change its rounding.
 #[inline]
 fn estimate<const N: usize>(sizes: [u128; N], target: u128) -> Option<[u128; N]> {
     if target >> 46 != 0 || sizes.iter().any(|size| size >> 63 != 0) {

@@ -4,7 +4,8 @@ use ethnum::U256;
 
 use super::{Fixed, round};
 
-/// A length with the steps of a [`Fixed`]. Any two positions have one.
+/// A length with the precision of a [`Fixed`], and enough range for the distance between any two
+/// positions.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Distance(U256);
 

@@ -211,7 +211,7 @@ impl From<Fixed> for I96F32 {
     }
 }
 
-/// It fails only for [`I96F32::MIN`].
+/// The conversion fails only for [`I96F32::MIN`].
 impl TryFrom<I96F32> for Fixed {
     type Error = Error;
 

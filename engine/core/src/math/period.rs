@@ -17,7 +17,8 @@ impl Period {
         Self::from_wide_ratio(numerator as u128, denominator as u128)
     }
 
-    /// Also `None` if the fraction in lowest terms does not fit.
+    /// `numerator / denominator` seconds. `None` if either is zero, or does not fit 64 bits in lowest
+    /// terms.
     pub(crate) const fn from_wide_ratio(numerator: u128, denominator: u128) -> Option<Self> {
         if numerator == 0 || denominator == 0 {
             return None;

@@ -8,8 +8,8 @@ pub fn prefetch<T>(value: &T) {
     prefetch_index(std::slice::from_ref(value), 0);
 }
 
-/// For a pass through a long column, which the processor does not follow from one page to the next.
-/// A hint for a place beyond the column's end does no harm.
+/// Prefetches memory some way after `row`, during a pass through a long column: the processor's own
+/// prefetcher stops at page boundaries. A hint beyond the column's end does no harm.
 #[inline]
 pub(crate) fn read_ahead<T>(row: &T) {
     const BYTES: usize = 2304;

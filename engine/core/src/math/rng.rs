@@ -24,7 +24,7 @@ fn mix(value: u64) -> u64 {
 impl Rng {
     /// The stream with this key. Keys that differ in a single bit give unrelated streams.
     ///
-    /// It is for generators, whose numbers follow from a place. A system uses `Clock::random`.
+    /// Use it in content generators, which derive the key from a location. A system uses `Clock::random`.
     #[inline]
     pub fn from_key(key: u128) -> Self {
         let low = mix(key as u64);

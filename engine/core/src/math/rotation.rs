@@ -13,7 +13,7 @@ pub struct Rotation([i64; 4]);
 const ONE: i64 = 1 << 62;
 /// The squared length of a unit, with 124 fraction bits.
 const UNIT: i128 = 1 << 124;
-/// How far rounding may move the squared length before it is put back: about 2e-18.
+/// How far rounding may move the squared length before the quaternion is renormalised: about 2e-18.
 const DRIFT: u128 = 8 << 62;
 /// How far the squared length of a typed quaternion may be off: about 4e-6.
 const SLOPPY: u128 = 1 << 106;

@@ -8,7 +8,8 @@ use super::{Distance, Fixed, Position, Square, Vector};
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Shift([Axis; 3]);
 
-/// 129 bits, kept as the subtraction left them so that the usual short shift costs nothing more.
+/// One axis of a [`Shift`]: a 129-bit difference, kept as the wrapped result and the overflow flag of the
+/// subtraction so that the usual short shift costs nothing more.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Axis {
     wrapped: i128,

@@ -34,7 +34,7 @@ macro_rules! zone {
     };
 }
 
-/// Measures the time until it is dropped.
+/// A profiling scope from [`zone()`]. It measures the time until it is dropped.
 #[must_use]
 pub struct Zone {
     _timer: Option<Timer>,

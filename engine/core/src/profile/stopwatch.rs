@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 /// The most names of each kind. Any more count as one.
 const MAX_NAMES: usize = 1024;
 
-/// What is timed.
+/// The kind of work that a profiling zone measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -28,24 +28,26 @@ pub enum Work {
     Zone,
 }
 
-/// The time that one kind of work has taken.
+/// The calls and the time of one named piece of work, such as a system, since [`Stopwatch::take`] last
+/// ran.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Lap {
-    /// What it is.
+    /// The kind of work.
     pub work: Work,
-    /// Such as a system's.
+    /// The name of the system, command, job or zone.
     pub name: Arc<str>,
-    /// How often it has ended.
+    /// How many times the work has run to its end.
     pub calls: u64,
-    /// Without that of any other work that it did on its own thread.
+    /// Its self time: the total, less that of the zones nested in it on the same thread.
     pub time: Duration,
 }
 
+/// Every [`Lap`] of the process, with an index by name.
 #[derive(Default)]
 struct Laps {
     all: Vec<Lap>,
-    /// For each kind of work.
+    /// For each kind of [`Work`], the index in `all` of each name.
     numbers: [HashMap<Arc<str>, usize>; 5],
 }
 
@@ -74,7 +76,7 @@ impl Stopwatch {
         })
     }
 
-    /// Visits the work that has ended since the last call, each with a number that stays its own.
+    /// Visits and resets the work that has ended since the last call. Each lap comes with a stable index.
     pub fn take(&mut self, mut visit: impl FnMut(usize, &Lap)) {
         for (number, lap) in laps().iter_mut().flat_map(|laps| laps.all.iter_mut().enumerate()) {
             if lap.calls > 0 {
@@ -98,6 +100,7 @@ impl Lap {
     }
 }
 
+/// Times one run of a zone, and adds its self time to the zone's [`Lap`] when dropped.
 pub(super) struct Timer {
     number: usize,
     began: Instant,

@@ -36,7 +36,7 @@ pub(crate) fn write(numbers: &[i128], out: &mut Writer) {
     packer.finish();
 }
 
-/// The same as [`write`] for `count` copies of `number`.
+/// Writes what [`write`] would for `count` copies of `number`.
 pub(crate) fn write_repeated(number: i128, count: usize, out: &mut Writer) {
     out.count(count);
     if count > 0 {
@@ -44,13 +44,15 @@ pub(crate) fn write_repeated(number: i128, count: usize, out: &mut Writer) {
     }
 }
 
-/// A long list takes a bit for each number, so that a few bytes cannot ask for much memory.
+/// Writes a list of equal numbers, without its count. A long list still takes a bit for each number, so
+/// that a few bytes of input cannot demand much memory.
 fn write_constant(number: i128, count: usize, out: &mut Writer) {
     let width = usize::from(count > MAX_ROWS);
     out.signed(number).raw(&[0, width as u8]);
     out.bytes.resize(out.bytes.len() + (count * width).div_ceil(8), 0);
 }
 
+/// A bit writer: appends numbers of any width to a byte buffer, lowest bit first.
 struct Packer<'a> {
     out: &'a mut Vec<u8>,
     pending: u64,
@@ -76,7 +78,8 @@ impl Packer<'_> {
     }
 }
 
-/// Numbers that are still packed. It yields them in order.
+/// An iterator over a bit-packed list from [`write`]. It unpacks one number at a time, without
+/// allocating.
 #[derive(Clone, Default)]
 pub(crate) struct Packed<'a> {
     bytes: &'a [u8],

@@ -1,6 +1,6 @@
 //! Positions, velocities and rotations, to and from columns without serde.
 //!
-//! Nearly every entity has them, and this is several times as fast. The bytes are the same.
+//! Nearly every entity has them, and this path is several times as fast as serde. The bytes are the same.
 
 use std::any::Any;
 
@@ -10,7 +10,7 @@ use super::tag;
 use crate::format::exact::Scale;
 use crate::math::{Fixed, Position, Rotation, Velocity};
 
-/// The bits of the number at `place` in `value`, or `None` if that is of another type.
+/// The bits of coordinate `place` of a position, velocity or rotation. `None` for any other type.
 #[inline(always)]
 pub(super) fn maths_part(value: &dyn Any, place: usize) -> Option<i128> {
     if let Some(Position { x, y, z }) = value.downcast_ref() {
@@ -23,7 +23,8 @@ pub(super) fn maths_part(value: &dyn Any, place: usize) -> Option<i128> {
 }
 
 impl<'a> Node<'a> {
-    /// `values` is a `Vec`. This is `None` for other types, and for rows in any other form.
+    /// Appends every row to `values`, a `Vec` of positions, velocities or rotations. Returns `None` for
+    /// other types, and for rows that are stored in any other form.
     pub(super) fn unpack_maths(&self, values: &mut dyn Any) -> Option<()> {
         let rows = self.tags.len();
         if let Some(values) = values.downcast_mut::<Vec<Position>>() {

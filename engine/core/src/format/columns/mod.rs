@@ -23,7 +23,8 @@ const MAX_NODE_DEPTH: usize = 2 * MAX_DEPTH + 1;
 /// A longer tuple is stored as a list, whose items share one node.
 const MAX_TUPLE: usize = 16;
 
-/// What a value is. The comments say what it takes from its node's numbers, bytes and children.
+/// The tags that give the kind of each stored value. The comment on a tag says what such a value takes
+/// from its node's numbers, bytes and children.
 mod tag {
     pub(super) const NULL: u8 = 0;
     /// 0 or 1.

@@ -7,7 +7,8 @@ use crate::format::Value;
 use crate::format::binary::Reader;
 use crate::format::exact::{RawNumber, Scale};
 
-/// One block of a column. It is read a row at a time, as values or as a type.
+/// Up to [`MAX_ROWS`] stored values of one column. It is read a row at a time, as [`Value`]s or as a Rust
+/// type.
 #[derive(Clone)]
 pub(crate) struct Block<'a>(pub(super) Node<'a>);
 
@@ -38,7 +39,8 @@ impl<'a> Block<'a> {
     }
 }
 
-/// What the unread values of a block have at one place.
+/// A read cursor over one place in the type, such as a field or a list's items. It holds what the block's
+/// unread rows have there, and a child node for each nested place.
 #[derive(Clone)]
 pub(super) struct Node<'a> {
     pub(super) tags: Packed<'a>,

@@ -1,7 +1,8 @@
 //! From blocks of columns straight to a type that has not changed since they were written.
 //!
-//! This is the fast path. What it has no case for, it hands to [`Decoder`] as a [`Value`]. Its
-//! errors say little: the caller reads the block again as values, which migrates or explains.
+//! This is the fast path. Anything that it does not handle goes to [`Decoder`] as a [`Value`]. Its errors
+//! have no detail: after one, the caller reads the block again as values, which either migrates them or
+//! gives a full error.
 
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
@@ -30,17 +31,17 @@ impl Block<'_> {
 
     #[inline]
     pub(crate) fn next<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
-        T::deserialize(Place::next_in(&mut self.0)?)
+        T::deserialize(ValueDeserializer::next_in(&mut self.0)?)
     }
 }
 
-/// The deserializer for one value, whose tag has been read.
-struct Place<'n, 'a> {
+/// The serde deserializer for one value of a block, whose tag has already been read.
+struct ValueDeserializer<'n, 'a> {
     node: &'n mut Node<'a>,
     tag: u8,
 }
 
-impl<'n, 'a> Place<'n, 'a> {
+impl<'n, 'a> ValueDeserializer<'n, 'a> {
     #[inline]
     fn next_in(node: &'n mut Node<'a>) -> Result<Self, Error> {
         Ok(Self { tag: node.tag()?, node })
@@ -90,7 +91,7 @@ macro_rules! as_values {
     )*};
 }
 
-impl<'de> de::Deserializer<'de> for Place<'_, '_> {
+impl<'de> de::Deserializer<'de> for ValueDeserializer<'_, '_> {
     type Error = Error;
 
     scalars! {
@@ -115,7 +116,7 @@ impl<'de> de::Deserializer<'de> for Place<'_, '_> {
         deserialize_map deserialize_identifier deserialize_unit
     }
 
-    /// A type that skips a field has changed.
+    /// Fails, because a type that skips a stored field has changed since the block was written.
     fn deserialize_ignored_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
         Err(malformed())
     }
@@ -145,7 +146,9 @@ impl<'de> de::Deserializer<'de> for Place<'_, '_> {
                 visitor.visit_bytes(&RawNumber { scale, bits: self.node.number()? }.to_bytes())
             }
             (ID, tag::ID) => visitor.visit_u128(self.node.number::<i128>()?.cast_unsigned()),
-            (POSITION, tag::POSITION) => Place::next_in(self.node.item(0)?)?.visit_list(visitor),
+            (POSITION, tag::POSITION) => {
+                ValueDeserializer::next_in(self.node.item(0)?)?.visit_list(visitor)
+            }
             (DECIMAL | ID | VALUE, _) => as_value!(self.deserialize_newtype_struct(name, visitor)),
             _ => visitor.visit_newtype_struct(self),
         }
@@ -207,6 +210,7 @@ impl<'de> de::Deserializer<'de> for Place<'_, '_> {
     }
 }
 
+/// Serde's access to the items of a stored list or tuple.
 struct Items<'n, 'a> {
     node: &'n mut Node<'a>,
     is_tuple: bool,
@@ -227,7 +231,7 @@ impl<'de> de::SeqAccess<'de> for Items<'_, '_> {
         }
         let item = self.node.item(if self.is_tuple { self.next } else { 0 })?;
         self.next += 1;
-        seed.deserialize(Place::next_in(item)?).map(Some)
+        seed.deserialize(ValueDeserializer::next_in(item)?).map(Some)
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -235,6 +239,7 @@ impl<'de> de::SeqAccess<'de> for Items<'_, '_> {
     }
 }
 
+/// Serde's access to the fields of a stored struct.
 struct Fields<'n, 'a> {
     /// The numbers of the fields that are yet to be read.
     layout: &'n [usize],
@@ -243,9 +248,9 @@ struct Fields<'n, 'a> {
 
 impl<'a> Fields<'_, 'a> {
     #[inline]
-    fn next_place(&mut self) -> Result<Place<'_, 'a>, Error> {
+    fn next_place(&mut self) -> Result<ValueDeserializer<'_, 'a>, Error> {
         let field = self.layout.split_off_first().ok_or_else(malformed)?;
-        Place::next_in(&mut self.all[*field].1)
+        ValueDeserializer::next_in(&mut self.all[*field].1)
     }
 }
 
@@ -267,7 +272,7 @@ impl<'de> de::MapAccess<'de> for Fields<'_, '_> {
     }
 }
 
-/// An enum's variant with data, as the table of one that holds it.
+/// Serde's access to an enum's variant with data, which is stored as a table with one field.
 struct Variant<'n, 'a>(Fields<'n, 'a>);
 
 impl<'de> de::EnumAccess<'de> for Variant<'_, '_> {

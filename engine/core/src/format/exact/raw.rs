@@ -2,7 +2,7 @@
 
 use crate::format::decimal;
 
-/// What one step of a [`RawNumber`] is worth. Saves hold these numbers.
+/// What one step of a [`RawNumber`] is worth. Saves store the discriminants, so they must not change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scale {
     /// 2⁻³².

@@ -19,13 +19,14 @@ pub(crate) const MAX_SAVE_BYTES: u64 = 16 << 30;
 /// The bytes of a file, or why it cannot be read.
 type Outcome = Result<Arc<[u8]>, String>;
 
-/// One read, and what came of it.
+/// A path that was read, with its bytes or its error. Recordings store these to replay the read.
 #[derive(Clone)]
 pub(crate) struct FileRead {
     pub(crate) path: String,
     pub(crate) outcome: Outcome,
 }
 
+/// The log of a run's file reads, which also answers every later read of the same path.
 #[derive(Default)]
 struct Reads {
     in_order: Vec<FileRead>,
@@ -36,15 +37,16 @@ struct Reads {
     rewritten: BTreeMap<String, Arc<[u8]>>,
 }
 
-/// Where the refusal of a confined read is kept, as a plain read of its path may succeed.
+/// The pseudo-path under which a refused confined read is logged. It differs from `path`, because a plain
+/// read of that may succeed.
 pub(crate) fn refusal_path(path: &str, limit_bytes: u64) -> String {
     format!(".refused/{limit_bytes}/{path}")
 }
 
-/// A system's way to read a file.
+/// The resource through which systems read files.
 ///
-/// The first read of a path, a failed one too, settles the answer for the whole run and goes into
-/// its recording.
+/// The first read of a path, a failed one too, settles the answer for the whole run and goes into its
+/// recording.
 #[derive(Resource)]
 pub struct Files {
     content: Box<dyn Content>,
@@ -83,7 +85,7 @@ impl Files {
         answer(path, self.settled(path).unwrap_or_else(read), limit_bytes)
     }
 
-    /// The same for a path that is not to be trusted. It refuses an absolute path, a drive letter,
+    /// Like [`read`](Self::read), for an untrusted path. It refuses an absolute path, a drive letter,
     /// a `..` or a link that leaves the content, a control character and a Windows device name.
     /// A file that is too large is not read at all.
     pub fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, Error> {
@@ -112,8 +114,8 @@ impl Files {
         self.settled(path).or_else(read).transpose()
     }
 
-    /// Reads a save or a list of commands. A recording holds what came of it and not the file, so
-    /// it is not kept, and it may be as large as a save.
+    /// Reads a save or a list of commands. A recording holds the resulting state or commands and not the
+    /// file, so the bytes are not kept, and they may be as large as a save.
     pub(crate) fn read_unkept(&self, path: &str) -> Result<Arc<[u8]>, Error> {
         let outcome = self.settled(path).unwrap_or_else(|| {
             let outcome = self.content.read(path, MAX_SAVE_BYTES);
@@ -124,7 +126,7 @@ impl Files {
         outcome.map_err(|reason| cannot_read(path, &reason))
     }
 
-    /// Notes that the TOML file at `path` is read as `value`, and returns the text of that.
+    /// Records `value` as the upgraded contents of the TOML file at `path`, and returns it as TOML text.
     pub(crate) fn rewrite(&self, path: &str, value: &Value) -> Arc<[u8]> {
         let text = Arc::<[u8]>::from(toml_text::write(value).into_bytes());
         let path =
@@ -137,8 +139,8 @@ impl Files {
         self.reads().rewritten.get(path).cloned()
     }
 
-    /// Starts to note what the run does with the archive. With `inherits`, that includes the
-    /// blobs that it reads.
+    /// Starts to log the run's writes to the archive. With `inherits`, it also logs the blobs that are
+    /// read.
     #[cfg(feature = "recording")]
     pub(crate) fn watch_archive(&self, inherits: bool) -> crate::sim::Watch {
         self.watches.add(inherits)

@@ -29,7 +29,7 @@ pub(crate) fn confine(path: &str) -> Result<String, &'static str> {
     if parts.is_empty() { Err("the path names no file") } else { Ok(parts.join("/")) }
 }
 
-/// An extension does not make it any less one.
+/// Whether `part` is a reserved Windows device name, such as `NUL`. It is one with any extension too.
 fn is_device(part: &str) -> bool {
     let stem = part.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
     let number = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));

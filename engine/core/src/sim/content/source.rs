@@ -12,8 +12,8 @@ pub trait Content: Send + Sync + 'static {
     /// A file over `limit_bytes` must not be read.
     fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String>;
 
-    /// The same for a path that must stay inside the content. Its text has been checked; content
-    /// that has links must check where they lead.
+    /// Like [`read`](Self::read), for a path that must stay inside the content. The path's text has been
+    /// checked; an implementation that has symbolic links must check where they lead.
     fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
         self.read(path, limit_bytes)
     }
@@ -29,7 +29,7 @@ impl Content for Arc<dyn Content> {
     }
 }
 
-/// Content with some files under other paths.
+/// Wraps a [`Content`] and redirects some paths. The map goes from the path asked for to the path read.
 pub(crate) struct Aliased(pub(crate) Box<dyn Content>, pub(crate) BTreeMap<String, String>);
 
 impl Content for Aliased {
@@ -119,7 +119,7 @@ impl Content for Folder {
     }
 }
 
-/// The reason may become state, so it leaves out the platform's own words.
+/// Describes an I/O error. The text may become state, so it leaves out the platform's own words.
 #[cfg(feature = "folder")]
 fn reason(error: std::io::Error) -> String {
     match error.kind() {

@@ -13,7 +13,8 @@ use crate::sim::state::registry::Registry;
 use crate::sim::state::save::SavedPart;
 use crate::sim::{Id, Ids, Kind, Name, Reserved, Saved, StructuralChanges};
 
-/// Does `work` without the hooks that answer a change in play, such as a frame's hand-over.
+/// Runs `work` with gameplay hooks suppressed, such as the one that reparents a despawned frame's
+/// children.
 fn quietly(world: &mut World, work: impl FnOnce(&mut World)) {
     world.resource_mut::<StructuralChanges>().is_rebuilding = true;
     work(world);
@@ -36,18 +37,22 @@ pub(crate) fn read_entities(world: &World, ids: &BTreeSet<Id>) -> Result<Saved, 
         let rows: Vec<_> = rows.collect::<Result<_, _>>().map_err(|e| e.under(column.name))?;
         let name = column.name.to_owned();
         let version = column.part.history.version;
-        parts.extend((!rows.is_empty()).then_some(SavedPart { name, version, rows }));
+        if !rows.is_empty() {
+            parts.push(SavedPart { name, version, rows });
+        }
     }
     parts.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Saved { ids: entities.into_iter().map(|(id, _)| id).collect(), parts })
 }
 
-/// Despawns entities without the effects of a despawn in play: a frame, say, does not hand on what
-/// it carries.
+/// Despawns entities without the gameplay effects of a despawn: a frame, say, does not reparent its
+/// children.
 pub fn discard_entities(world: &mut World, ids: &[Id]) {
     quietly(world, |world| {
         for id in ids {
-            world.resource::<Ids>().entity(*id).into_iter().for_each(|e| _ = world.despawn(e));
+            if let Some(entity) = world.resource::<Ids>().entity(*id) {
+                world.despawn(entity);
+            }
         }
     });
 }
@@ -68,7 +73,7 @@ pub(crate) fn reserve_names(world: &mut World, ids: &[Id]) {
     }
 }
 
-/// Entities that have been read and checked, and can come into the world.
+/// Stored entities that have been decoded and checked, and are ready to [spawn](Self::spawn).
 pub struct DecodedEntities {
     ids: Vec<Id>,
     names: Vec<Arc<str>>,
@@ -95,12 +100,12 @@ impl DecodedEntities {
         Ok(Self { ids: saved.ids, names, columns: columns.into_values().collect() })
     }
 
-    /// Their ids, in order.
+    /// The entities' ids, in order.
     pub fn ids(&self) -> &[Id] {
         &self.ids
     }
 
-    /// Those that have a `T`, in id order, and their values.
+    /// The entities that have a `T`, in id order, and their values.
     pub(crate) fn column<T: 'static>(&self) -> Option<(&[Id], &[T])> {
         let mut columns = self.columns.iter();
         columns.find_map(|(ids, values)| {
@@ -108,26 +113,28 @@ impl DecodedEntities {
         })
     }
 
-    /// Takes away the names that others in `world` have, and returns them.
+    /// Removes each name that another entity of `world` has or has reserved, and returns those names.
     pub(crate) fn give_up_taken_names(&mut self, world: &World) -> Vec<Arc<str>> {
         let mut columns = self.columns.iter_mut();
         let named = columns.find_map(|(ids, values)| {
             Some((ids, (&mut **values as &mut dyn Any).downcast_mut::<Rows<Name>>()?))
         });
-        let (Some((ids, Rows(names))), mut taken) = (named, Vec::new()) else { return Vec::new() };
+        let Some((ids, Rows(names))) = named else { return Vec::new() };
+        let mut taken = Vec::new();
         for row in (0..ids.len()).rev() {
             let name = &self.names[row];
             let holder = world.resource::<Ids>().named(name).or(Reserved::holder(world, name));
             if holder.is_some_and(|holder| holder != ids[row]) {
-                _ = (ids.remove(row), names.remove(row));
+                ids.remove(row);
+                names.remove(row);
                 taken.push(self.names.remove(row));
             }
         }
         taken
     }
 
-    /// Puts them in the world, and runs the [arrival hooks](crate::sim::Game::on_arrival). One that is
-    /// there already is written over.
+    /// Puts the entities in the world, and runs the [arrival hooks](crate::sim::Game::on_arrival). An
+    /// entity that is there already is overwritten.
     pub fn spawn(self, world: &mut World) {
         for name in &self.names {
             Reserved::release(world, name);
@@ -138,7 +145,8 @@ impl DecodedEntities {
                     world.spawn(id);
                 }
             }
-            // In the order of a restore, and for its reason.
+            // Last registered first, as in a restore: a hook may write to components that were registered
+            // before its own, and writing those afterwards undoes that.
             self.columns.iter().rev().for_each(|(holders, values)| values.write(holders, world));
         });
         for hook in &Registry::of(world).arrival_hooks {

@@ -9,11 +9,11 @@ use crate::format::decode::Resolve;
 use crate::sim::state::registry::{Admit, EntityEdit, Registry};
 use crate::sim::{Edit, Id, Ids, Kind, Name, Reserved, discard_entities};
 
-/// The most entities of one crowd that can have names.
+/// The largest `count` of a spawn table that has a `name`.
 const MAX_NAMED: usize = 1_000_000;
 const MAX_ENTITIES: usize = Ids::MAX_ENTITIES;
 
-/// The names of the entities that `spawn` makes, one for each. A crowd's are numbered from 1.
+/// The names of the entities that `spawn` makes, one for each. With a `count`, they are numbered from 1.
 pub(crate) fn spawned_names(
     spawn: &Value,
 ) -> Result<impl ExactSizeIterator<Item = Option<String>> + use<>, Error> {
@@ -87,12 +87,12 @@ impl Blueprint {
     }
 }
 
-/// What can be told of a table without spawning it.
+/// Checks a spawn table as far as that is possible without spawning it.
 pub(crate) fn check_table(spawn: &Value, world: &World) -> Result<(), Error> {
     Blueprint::read(spawn, world, &|name| world.resource::<Ids>().resolve_ahead(name)).map(drop)
 }
 
-/// The checks that need all that is spawned together to have its components.
+/// Runs the game's spawn checks, which need every entity of the batch to have its components already.
 pub(crate) fn check_spawned(world: &World, ids: &[Id]) -> Result<(), Error> {
     let registry = Registry::of(world);
     let known = world.resource::<Ids>();
@@ -135,7 +135,9 @@ fn fill_tables(
             let name = name.transpose().map_err(|error| error.under("name"))?;
             let id = id_of(ids.len());
             let mut entity = world.spawn(id);
-            name.into_iter().for_each(|name| _ = entity.insert(name));
+            if let Some(name) = name {
+                entity.insert(name);
+            }
             ids.push(id);
         }
         Ok(first..ids.len())

@@ -21,7 +21,7 @@ use crate::sim::{Id, Ids, Refusal, get};
 #[derive(SystemParam)]
 pub struct ById<'w, 's, D: IterQueryData + 'static, F: QueryFilter + 'static = ()> {
     query: Query<'w, 's, (&'static Id, D), F>,
-    directory: Directory<'w, 's, D>,
+    lookup: EntityLookup<'w, 's, D>,
 }
 
 impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
@@ -37,14 +37,14 @@ impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
 
     /// One entity's match, or the reason to refuse a command about it.
     pub fn get(&self, id: Id) -> Result<ROQueryItem<'_, 's, D>, Refusal> {
-        let found = self.query.get(self.directory.ids.living(id)?);
-        found.map(|(_, item)| item).map_err(|error| self.directory.explain(id, error))
+        let found = self.query.get(self.lookup.ids.living(id)?);
+        found.map(|(_, item)| item).map_err(|error| self.lookup.explain(id, error))
     }
 
     /// One entity's match for writing, or the reason to refuse a command about it.
     pub fn get_mut(&mut self, id: Id) -> Result<QueryItem<'_, 's, D>, Refusal> {
-        let found = self.query.get_mut(self.directory.ids.living(id)?);
-        found.map(|(_, item)| item).map_err(|error| self.directory.explain(id, error))
+        let found = self.query.get_mut(self.lookup.ids.living(id)?);
+        found.map(|(_, item)| item).map_err(|error| self.lookup.explain(id, error))
     }
 
     /// Several entities' matches for writing, as in `let [from, to] = purses.get_many_mut([a, b])?`.
@@ -57,26 +57,26 @@ impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
         for (at, &id) in ids.iter().enumerate() {
             self.get(id)?;
             if ids[..at].contains(&id) {
-                return Err(format!("{} is named twice", self.directory.ids.label(id)).into());
+                return Err(format!("{} is named twice", self.lookup.ids.label(id)).into());
             }
-            entities[at] = self.directory.ids.living(id)?;
+            entities[at] = self.lookup.ids.living(id)?;
         }
         let found = self.query.get_many_mut(entities).map_err(|error| error.to_string())?;
         Ok(found.map(|(_, item)| item))
     }
 }
 
-/// What it takes to find an entity, and to say what it lacks. `&Archetypes` would say that too,
-/// but is not `Sync`.
+/// The system parameters with which [`ById`] finds an entity and names a component that it lacks. It
+/// queries `&Archetype` because `&Archetypes` is not `Sync`.
 #[derive(SystemParam)]
-struct Directory<'w, 's, D: IterQueryData + 'static> {
+struct EntityLookup<'w, 's, D: IterQueryData + 'static> {
     ids: Res<'w, Ids>,
     registry: Res<'w, RegistryHandle>,
-    needs: Local<'s, Needs<D>>,
+    needs: Local<'s, QueryAccess<D>>,
     archetypes: Query<'w, 's, &'static Archetype>,
 }
 
-impl<D: IterQueryData> Directory<'_, '_, D> {
+impl<D: IterQueryData> EntityLookup<'_, '_, D> {
     #[cold]
     fn explain(&self, id: Id, error: QueryEntityError) -> Refusal {
         let QueryEntityError::QueryDoesNotMatch(entity, _) = error else {
@@ -89,10 +89,10 @@ impl<D: IterQueryData> Directory<'_, '_, D> {
     }
 }
 
-/// The components that `D` asks for.
-struct Needs<D>(FilteredAccess, PhantomData<fn() -> D>);
+/// The component access of the query data `D`, from which an error can name a missing component.
+struct QueryAccess<D>(FilteredAccess, PhantomData<fn() -> D>);
 
-impl<D: IterQueryData> FromWorld for Needs<D> {
+impl<D: IterQueryData> FromWorld for QueryAccess<D> {
     fn from_world(world: &mut World) -> Self {
         let mut access = FilteredAccess::default();
         D::update_component_access(&D::init_state(world), &mut access);
@@ -132,6 +132,7 @@ pub trait WorldById: sealed::Sealed {
 }
 
 mod sealed {
+    /// Keeps other crates from implementing [`WorldById`](super::WorldById).
     pub trait Sealed {}
 
     impl Sealed for bevy_ecs::world::World {}

@@ -26,6 +26,8 @@ impl<D: ReadOnlyQueryData, F: QueryFilter> CachedQuery<D, F> {
 
     /// Visits every match, in storage order.
     pub fn each<'w>(&mut self, world: &'w World, visit: impl for<'s> FnMut(D::Item<'w, 's>)) {
-        self.of(world).into_iter().flat_map(|query| query.iter(world)).for_each(visit);
+        if let Some(query) = self.of(world) {
+            query.iter(world).for_each(visit);
+        }
     }
 }

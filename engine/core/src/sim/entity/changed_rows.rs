@@ -1,4 +1,4 @@
-//! Change detection that passes over a quiet table at no cost, which `Changed` does not.
+//! Change detection that skips an unchanged table at no cost, which `Changed` does not.
 
 use bevy_ecs::change_detection::{ContiguousRef, Tick};
 
@@ -12,7 +12,7 @@ pub struct ChangedRows<'a> {
 }
 
 impl<'a> ChangedRows<'a> {
-    /// `None` if the column's summary tick says that there are none.
+    /// The changed rows of `column`, or `None` if its summary tick says that there are none.
     pub fn of<T: Clone>(column: &ContiguousRef<'a, T>) -> Option<Self> {
         let (_, ticks) = ContiguousRef::split(column.clone());
         let now = ticks.this_run().get();
@@ -21,12 +21,12 @@ impl<'a> ChangedRows<'a> {
         (ticks.summary_tick_is_changed() != Some(false)).then_some(written)
     }
 
-    /// Some of the column, whose rows count from 0 again.
+    /// The changes within a range of rows, which are numbered from 0 again.
     pub(crate) fn slice(self, rows: std::ops::Range<usize>) -> Self {
         Self { ticks: &self.ticks[rows], ..self }
     }
 
-    /// How many there are. Unlike [`rows`](Self::rows), this vectorises.
+    /// How many rows have changed. Unlike [`rows`](Self::rows), this vectorises.
     #[inline]
     pub(crate) fn count(self) -> usize {
         let is_new = |tick: &Tick| u32::from(self.now.wrapping_sub(tick.get()) < self.age);

@@ -19,7 +19,7 @@ use crate::sim::{
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Despawn {
-    /// Who goes.
+    /// The entity to despawn.
     pub entity: Id,
 }
 
@@ -30,14 +30,17 @@ impl Despawn {
     }
 }
 
+/// The command `spawn`: a table of components, in the form of a scenario's `[[spawn]]`.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 struct Spawn(Value);
 
+/// The command `set`: a table of components to write to its `entity`, or without one, of resources.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 struct Set(Value);
 
+/// The command `remove`: takes the component with this registered name from an entity.
 #[derive(Clone, Serialize, Deserialize)]
 struct Remove {
     entity: Id,

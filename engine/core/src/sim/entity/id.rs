@@ -78,17 +78,17 @@ impl Serialize for Id {
     #[inline(always)]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
-            serializer.serialize_newtype_struct(ID, &Written(self.0))
+            serializer.serialize_newtype_struct(ID, &IdContents(self.0))
         } else {
             serializer.serialize_u128(self.0)
         }
     }
 }
 
-/// What the newtype [`ID`] holds: text, or for columns the bits.
-struct Written(u128);
+/// Serializes the contents of the newtype [`ID`]: text such as `#7`, or for columns the bits.
+struct IdContents(u128);
 
-impl Serialize for Written {
+impl Serialize for IdContents {
     #[inline(always)]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
@@ -109,6 +109,7 @@ impl<'de> Deserialize<'de> for Id {
     }
 }
 
+/// The serde visitor that reads an [`Id`] from its bits or from text such as `#7`.
 struct IdVisitor;
 
 impl<'de> de::Visitor<'de> for IdVisitor {
@@ -236,7 +237,8 @@ impl Ids {
         found.ok_or_else(|| Error::input(format_args!("no entity is named {}", shorten(text))))
     }
 
-    /// Like `resolve`, for checking ahead of time: a promised name passes, as nobody.
+    /// Like `resolve`, for checking ahead of time: a name that will be given later resolves to the
+    /// default id.
     pub(crate) fn resolve_ahead(&self, text: &str) -> Result<u128, Error> {
         if self.promised.contains(text) || self.is_open_ended && self.resolve(text).is_err() {
             return Ok(0);

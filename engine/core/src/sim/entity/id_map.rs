@@ -5,7 +5,8 @@ use foldhash::HashMap;
 
 use crate::sim::Id;
 
-/// The ids of a starting world count from 1, so a list holds them in an eighth of a table's room.
+/// A map from [`Id`] to Bevy's `Entity`. The ids of a starting world count from 1, so a `Vec` holds those
+/// in an eighth of a hash map's memory. All others go in the hash map.
 #[derive(Default)]
 pub(crate) struct IdMap {
     counted: Vec<Option<Entity>>,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::sim::{Id, Ids, SummedMap};
 
-/// The names of entities that are put away, which no other can take.
+/// The names of archived entities, each with its owner's id. No other entity can take one of them.
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Reserved(SummedMap<Arc<str>, Id>);
@@ -18,7 +18,7 @@ impl Reserved {
         world.get_resource::<Self>()?.0.get(name).copied()
     }
 
-    /// Those that start with `mark`.
+    /// The reserved names that start with `mark`.
     pub(crate) fn marked(world: &World, mark: char) -> Vec<Arc<str>> {
         let later = world.resource::<Self>().0.range(Arc::from(mark.to_string())..);
         later.map(|(name, _)| name.clone()).take_while(|name| name.starts_with(mark)).collect()

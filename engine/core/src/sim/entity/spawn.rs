@@ -10,7 +10,7 @@ use crate::sim::{Clock, Id, Ids};
 #[derive(Resource, Default)]
 pub(crate) struct SpawnCounters {
     made: HashMap<Id, u64>,
-    /// The number of this area, in a world that is shared out.
+    /// The number of this area, in a world that is sharded into areas.
     pub(crate) area: Option<u64>,
 }
 
@@ -19,7 +19,8 @@ impl SpawnCounters {
         self.made.clear();
     }
 
-    /// A spawner that does not live here may be spawning in every area, so each counts apart.
+    /// The id of the next entity from `spawner`. A spawner that is not an entity of this area may be
+    /// spawning in every area, so each area then counts in a range of its own.
     pub(crate) fn next_id(
         &mut self,
         spawner: Id,

@@ -111,7 +111,8 @@ impl StructuralChanges {
         self.journal_start + self.journal.get_or_insert_default().len() as u64
     }
 
-    /// A reader must have caught up by the end of each tick.
+    /// The journal's entries from `cursor` on. Each tick's end clears it, so a reader must have caught up
+    /// by then.
     pub(crate) fn journal_since(&self, cursor: u64) -> &[Entity] {
         let journal = self.journal.as_deref().unwrap_or_default();
         &journal[cursor.saturating_sub(self.journal_start) as usize..]
@@ -145,7 +146,7 @@ impl StructuralChanges {
     }
 }
 
-/// Whether a component's hook is answering a change in play. It is not while a restore, a load or
+/// Whether a component's hook is running because of gameplay. This is false while a restore, a load or
 /// the archive replaces entities, and a hook must then leave the state as it is.
 pub fn is_in_play(world: &World) -> bool {
     world.get_resource::<StructuralChanges>().is_some_and(|changes| !changes.is_rebuilding)

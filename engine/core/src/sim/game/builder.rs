@@ -16,6 +16,7 @@ use crate::sim::{
     Clock, Content, Files, Game, Kind, Memory, Seed, Setup, Simulation, Workers, catch_panic,
 };
 
+/// A callback from [`Builder::populate`], which fills the starting world in code.
 type Populate = Box<dyn FnOnce(&mut Setup) -> Result<(), Error>>;
 
 /// The settings of a simulation that is yet to start. Made by [`Simulation::builder`].
@@ -89,7 +90,7 @@ impl Builder {
         self
     }
 
-    /// Reads each of these paths from another.
+    /// Redirects reads of each key of `paths` to its value.
     pub(crate) fn alias(mut self, paths: BTreeMap<String, String>) -> Self {
         self.content = Box::new(Aliased(self.content, paths));
         self
@@ -108,7 +109,7 @@ impl Builder {
         self
     }
 
-    /// The way from the types that a recording lists to the game's.
+    /// The migration from the types that a recording lists to the game's current ones.
     #[cfg(feature = "recording")]
     pub(crate) fn upgrade_from(&self, recorded: &crate::sim::Versions) -> Upgrade {
         Upgrade::new(recorded, &self.game.registry)

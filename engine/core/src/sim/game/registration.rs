@@ -32,7 +32,7 @@ const RESERVED: [&str; 11] = [
     "from",
 ];
 
-/// Left free, so that what the engine gains never takes a name that a game has.
+/// Games may not use this prefix, so that a name that the engine adds never collides with a game's.
 const ENGINE_PREFIX: &str = "farwater_";
 
 /// A game's components, resources, commands, events and systems.
@@ -99,7 +99,7 @@ impl Game {
         self.registry.names.push((kind, name));
     }
 
-    /// For what scenarios write as a `T`.
+    /// Claims a name, and records that scenarios write its values as a `T`.
     fn claim_as<T: DeserializeOwned + 'static>(&mut self, kind: Kind, name: &'static str) {
         self.claim(kind, name);
         self.registry.written.push(WrittenType::new::<T>(kind, name));

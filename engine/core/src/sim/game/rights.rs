@@ -26,7 +26,9 @@ impl Game {
 
     /// Takes the command `C` away from players again.
     pub fn close<C: Payload>(&mut self) -> &mut Self {
-        self.command_type::<C>().into_iter().for_each(|command| command.right = None);
+        if let Some(command) = self.command_type::<C>() {
+            command.right = None;
+        }
         self
     }
 

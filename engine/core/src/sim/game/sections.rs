@@ -7,7 +7,8 @@ use crate::sim::entity::commands::stage_resources;
 use crate::sim::state::registry::{DataFile, Load, Registry};
 use crate::sim::{Files, InputUpgrade, Kind, Setup};
 
-/// Names come first, so that anything may refer to any entity of `[[spawn]]`.
+/// Fills the starting world from a scenario's tables. The entities of `[[spawn]]` get their ids and names
+/// first, so that any table may refer to any of them.
 pub(crate) fn load_sections(
     sections: &Value,
     registry: &Registry,

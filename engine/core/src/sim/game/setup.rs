@@ -8,7 +8,8 @@ use crate::Error;
 use crate::format::toml_text;
 use crate::sim::{Clock, Files, Id, Ids, Notice, Report};
 
-/// How long a scenario without `ticks` runs, or why it must say.
+/// How many ticks a scenario without `ticks` runs, as its sections ask, or the error that says why it
+/// needs `ticks`.
 pub(crate) type NaturalLength = Result<Option<u64>, Error>;
 
 /// Fills a world before its first tick. Ids count up from 1 in the order of spawning.
@@ -28,7 +29,7 @@ impl<'w> Setup<'w> {
         self.world
     }
 
-    /// The same, to change resources in. Spawn through [`spawn`](Self::spawn), which gives ids.
+    /// The world so far, for changing resources. Spawn through [`spawn`](Self::spawn), which gives ids.
     pub fn world_mut(&mut self) -> &mut World {
         self.world
     }
@@ -87,7 +88,7 @@ impl<'w> Setup<'w> {
     }
 }
 
-/// The id of an entity that exists, or a suggestion.
+/// The id of the existing entity with this name. The error suggests a similar name.
 pub(crate) fn resolve_now(world: &World, name: &str) -> Result<u128, Error> {
     let ids = world.resource::<Ids>();
     ids.resolve(name).map_err(|missing| ids.resolve_ahead(name).err().unwrap_or(missing))

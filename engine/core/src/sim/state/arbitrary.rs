@@ -13,7 +13,8 @@ use crate::sim::Id;
 /// Past this depth, options and lists are empty, so that recursive types end.
 const MAX_DEPTH: u32 = 6;
 
-/// What values are drawn from, beside small and extreme numbers.
+/// The ids, positions, numbers and words that a [`ValueGenerator`] draws from, beside small and extreme
+/// numbers.
 #[derive(Default)]
 pub(crate) struct Corpus {
     pub(crate) ids: Vec<Id>,
@@ -22,15 +23,16 @@ pub(crate) struct Corpus {
     pub(crate) words: Vec<String>,
 }
 
+/// A serde deserializer that answers every request with random data. `explore` makes up commands with it.
 pub(crate) struct ValueGenerator<'a> {
     rng: &'a mut Rng,
-    pools: &'a Corpus,
+    corpus: &'a Corpus,
     depth: u32,
 }
 
 impl<'a> ValueGenerator<'a> {
-    pub(crate) fn new(rng: &'a mut Rng, pools: &'a Corpus) -> Self {
-        Self { rng, pools, depth: 0 }
+    pub(crate) fn new(rng: &'a mut Rng, corpus: &'a Corpus) -> Self {
+        Self { rng, corpus, depth: 0 }
     }
 
     fn number(&mut self) -> Fixed {
@@ -39,7 +41,7 @@ impl<'a> ValueGenerator<'a> {
             3 => Fixed::from_int(self.rng.range(-8..=8)) * Fixed::HALF,
             4 => Fixed::from_int(self.rng.range(-100..=100)),
             5 => Fixed::from_int(self.rng.range(0..=2048)),
-            _ => self.rng.pick(&self.pools.numbers).copied().unwrap_or(Fixed::ONE),
+            _ => self.rng.pick(&self.corpus.numbers).copied().unwrap_or(Fixed::ONE),
         }
     }
 
@@ -52,7 +54,7 @@ impl<'a> ValueGenerator<'a> {
     }
 
     fn word(&mut self) -> &'a str {
-        self.rng.pick(&self.pools.words).map_or("", String::as_str)
+        self.rng.pick(&self.corpus.words).map_or("", String::as_str)
     }
 
     fn length(&mut self) -> usize {
@@ -63,8 +65,9 @@ impl<'a> ValueGenerator<'a> {
         if self.depth > 4 * MAX_DEPTH {
             return Err(Error::input("the type nests too deeply"));
         }
-        let dice = ValueGenerator { rng: self.rng, pools: self.pools, depth: self.depth + 1 };
-        Ok(Items { dice, left, keys: &[] })
+        let generator =
+            ValueGenerator { rng: self.rng, corpus: self.corpus, depth: self.depth + 1 };
+        Ok(Items { generator, left, keys: &[] })
     }
 }
 
@@ -153,14 +156,14 @@ impl<'de> Deserializer<'de> for &mut ValueGenerator<'_> {
     ) -> Result<V::Value, Error> {
         match name {
             DECIMAL => visitor.visit_str(&self.number().to_string()),
-            ID => visitor.visit_u128(self.rng.pick(&self.pools.ids).map_or(1, |id| id.to_bits())),
+            ID => visitor.visit_u128(self.rng.pick(&self.corpus.ids).map_or(1, |id| id.to_bits())),
             POSITION => {
                 let radius = self.number().abs();
-                let near = self.rng.pick(&self.pools.places);
+                let near = self.rng.pick(&self.corpus.places);
                 let at = near.copied().unwrap_or_default().saturating_add(self.rng.in_disc(radius));
                 Decoder::new(&Value::of(&at)?, &|_| Ok(0)).deserialize_newtype_struct(name, visitor)
             }
-            _ => visitor.visit_newtype_struct(&mut self.items(0)?.dice),
+            _ => visitor.visit_newtype_struct(&mut self.items(0)?.generator),
         }
     }
 
@@ -215,8 +218,9 @@ impl<'de> Deserializer<'de> for &mut ValueGenerator<'_> {
     }
 }
 
+/// Serde's access to the random contents of a sequence, a map or an enum's variant.
 struct Items<'a> {
-    dice: ValueGenerator<'a>,
+    generator: ValueGenerator<'a>,
     left: usize,
     /// An enum's variants.
     keys: &'static [&'static str],
@@ -231,7 +235,7 @@ impl<'de> de::SeqAccess<'de> for Items<'_> {
     ) -> Result<Option<S::Value>, Error> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
         self.left = left;
-        seed.deserialize(&mut self.dice).map(Some)
+        seed.deserialize(&mut self.generator).map(Some)
     }
 }
 
@@ -246,7 +250,7 @@ impl<'de> de::MapAccess<'de> for Items<'_> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
-        seed.deserialize(&mut self.dice)
+        seed.deserialize(&mut self.generator)
     }
 }
 
@@ -255,7 +259,7 @@ impl<'de> de::EnumAccess<'de> for Items<'_> {
     type Variant = Self;
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Error> {
-        let variant = self.dice.rng.pick(self.keys).copied().unwrap_or_default();
+        let variant = self.generator.rng.pick(self.keys).copied().unwrap_or_default();
         Ok((seed.deserialize(StrDeserializer::<Error>::new(variant))?, self))
     }
 }
@@ -268,7 +272,7 @@ impl<'de> de::VariantAccess<'de> for Items<'_> {
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(mut self, seed: S) -> Result<S::Value, Error> {
-        seed.deserialize(&mut self.dice)
+        seed.deserialize(&mut self.generator)
     }
 
     fn tuple_variant<V: Visitor<'de>>(
@@ -276,7 +280,7 @@ impl<'de> de::VariantAccess<'de> for Items<'_> {
         length: usize,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.dice.deserialize_tuple(length, visitor)
+        self.generator.deserialize_tuple(length, visitor)
     }
 
     fn struct_variant<V: Visitor<'de>>(

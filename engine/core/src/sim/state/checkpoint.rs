@@ -1,4 +1,4 @@
-//! Going back in memory.
+//! Checkpoints: in-memory copies of the state, and restoring them.
 
 use std::sync::{Arc, PoisonError};
 
@@ -103,8 +103,8 @@ impl Simulation {
         world.spawn_batch(absent);
         let parts: Vec<_> = checkpoint.parts.iter().zip(&checkpoint.manifest.holders).collect();
         let (components, resources) = parts.split_at(self.registry.components().len());
-        // Hooks write to what was registered before their component, and to resources. Those go
-        // last, which undoes it.
+        // A hook may write to components that were registered before its own, and to resources. Writing
+        // those last undoes the hooks' changes.
         components.iter().rev().for_each(|(part, (_, ids))| part.write(ids, world));
         world.flush();
         components.iter().for_each(|(part, (_, ids))| part.prune(ids, world));
@@ -113,8 +113,8 @@ impl Simulation {
     }
 }
 
-/// Leaves only the entities `wanted`, which are in order, and returns those that are absent.
-/// They are left without names, which may be about to change hands.
+/// Despawns every entity that is not in the sorted list `wanted`, and returns the wanted ids that are
+/// absent. The entities that stay lose their names, which may be about to go to others.
 pub(crate) fn despawn_others(world: &mut World, wanted: &[Id]) -> Vec<Id> {
     let mut present = world.query::<(Entity, &Id, Has<Name>)>();
     let ids = world.resource::<Ids>();
@@ -125,7 +125,9 @@ pub(crate) fn despawn_others(world: &mut World, wanted: &[Id]) -> Vec<Id> {
         let place = if wanted.get(next) == Some(id) { Ok(next) } else { wanted.binary_search(id) };
         next = place.map_or(next, |place| place + 1);
         let stays = place.is_ok() && ids.entity(*id) == Some(entity);
-        changes.extend((!stays || is_named).then_some((entity, stays)));
+        if !stays || is_named {
+            changes.push((entity, stays));
+        }
     }
     for (entity, stays) in changes {
         let Ok(mut entity) = world.get_entity_mut(entity) else { continue };

@@ -18,27 +18,29 @@ use crate::format::mend::{self, Missing};
 use crate::format::pattern::check_pattern;
 use crate::sim::{Id, State, StateComponent, StructuralChanges};
 
-/// The values of a part as a file holds them.
+/// The stored values of a component or a resource: a list of [`Value`]s, or the bytes of an encoded
+/// column.
 pub(crate) enum Stored<'a> {
     Values(Vec<Value>),
     Column { bytes: &'a [u8], rows: usize },
 }
 
-/// Takes the stored version, and the way from it.
+/// Decodes stored values, given the version that they were stored as and the type's migrations.
 type Load = fn(Stored, u32, History) -> Result<Box<dyn ColumnSnapshot>, Error>;
 
-/// What components and resources have in common.
+/// The type-erased operations that registered components and resources share: hashing, copying and
+/// loading. Each is one named *part* of the state and of its hash.
 pub(crate) struct Part {
     pub(crate) type_id: TypeId,
     pub(crate) history: History,
     pub(crate) check_pattern: CheckPattern,
     new_sum: fn(&mut World) -> Box<dyn PartSum>,
-    /// Who has it, in storage order. A resource is held by the default id.
+    /// Lists the entities that have the part, in storage order. A resource is held by the default id.
     pub(crate) holders: fn(&World) -> Vec<Id>,
-    /// Takes the number of holders.
+    /// Copies the part's values, given the number of holders.
     pub(crate) capture: fn(&World, usize) -> Box<dyn ColumnSnapshot>,
     load: Load,
-    /// What was written, as the type itself would write it.
+    /// Normalises a written value by decoding it as the type and encoding it again.
     pub(crate) retype: fn(&Value, Resolve<'_>) -> Result<Value, Error>,
 }
 
@@ -58,10 +60,13 @@ impl Part {
     }
 }
 
-/// Reads `written`, taking the fields that it leaves out from `current` or else the default.
+/// Decodes and validates a written value, and returns the edit that applies it. Fields that it leaves out
+/// come from the current value (the second argument), or else from the default.
 type Stage<Edit> = fn(&Value, Option<Value>, &World, Resolve<'_>) -> Result<Edit, Error>;
+/// A validated write to a resource, ready to be applied.
 pub(crate) type WorldEdit = Box<dyn FnOnce(&mut World)>;
 
+/// A registered component, with its type erased: the functions that read, write and save it by name.
 pub(crate) struct Column {
     pub(crate) name: &'static str,
     pub(crate) component: ComponentId,
@@ -110,11 +115,12 @@ impl Column {
     }
 }
 
+/// A registered resource, with its type erased: the functions that read, write and save it by name.
 pub(crate) struct Singleton {
     pub(crate) name: &'static str,
     pub(crate) part: Part,
     pub(crate) read: fn(&World) -> Result<Value, Error>,
-    /// Its value as a column of one.
+    /// Encodes the resource as a column with one row.
     pub(crate) write: fn(&World) -> Result<Vec<u8>, Error>,
     pub(crate) stage: Stage<WorldEdit>,
 }
@@ -173,7 +179,7 @@ fn retype<T: State>(written: &Value, resolve: Resolve<'_>) -> Result<Value, Erro
     Value::of(&mend::decode::<T>(written, Some(&base), Missing::Refuse, resolve)?)
 }
 
-/// A field that the type has gained since the values were saved takes its default.
+/// Decodes and migrates stored values. A field that the type has gained since takes its default.
 fn load<T: State>(stored: Stored, from: u32, history: History) -> Result<Vec<T>, Error> {
     let base = Value::of(&T::default())?;
     let from_value = |value: Value| {

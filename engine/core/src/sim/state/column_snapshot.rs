@@ -11,18 +11,19 @@ use crate::Error;
 use crate::format::Value;
 use crate::sim::{Id, Ids, State};
 
-/// The values of one part. Whose they are is kept beside it, in the same order.
+/// A type-erased copy of the values of one component or resource. The caller keeps the ids of their
+/// entities (the *holders*) beside it, in the same order.
 pub(crate) trait ColumnSnapshot: Any + Send + Sync {
     /// Gives the values to `holders`, which all exist.
     fn write(&self, holders: &[Id], world: &mut World);
     /// Moves the values to `entities`. A resource is [written](Self::write).
     fn insert(self: Box<Self>, _entities: &[Entity], _world: &mut World) {}
-    /// The same, but where it can it assigns to the present values, which runs no hook.
+    /// Like [`insert`](Self::insert), but assigns to existing components where it can, which runs no hook.
     fn assign(self: Box<Self>, _entities: &[Entity], _world: &mut World) {}
     /// Takes the component from all but `holders`.
     fn prune(&self, _holders: &[Id], _world: &mut World) {}
     /// Writes the values over rows that are still in the order in which they were copied, at
-    /// the change tick `taken`. Returns `false` if it takes [`write`](Self::write).
+    /// the change tick `taken`. Returns `false` if [`write`](Self::write) is needed instead.
     fn overwrite(&self, world: &mut World, taken: Tick) -> bool;
     fn value(&self, row: usize) -> Result<Value, Error>;
 }
@@ -32,7 +33,8 @@ pub trait StateComponent: Component<Mutability: Overwrite<Self>> + State {}
 
 impl<T: Component<Mutability: Overwrite<T>> + State> StateComponent for T {}
 
-/// Picks the way back for a mutable or an immutable component.
+/// Restores a component's values in place. It is implemented on Bevy's `Mutable` and `Immutable` markers,
+/// because an immutable component can only be checked for changes, not assigned to.
 #[allow(unreachable_pub, reason = "it is in a public bound, and sealed by having no public name")]
 pub trait Overwrite<T> {
     fn overwrite(values: &[T], world: &mut World, taken: Tick) -> bool;
@@ -81,15 +83,17 @@ impl<T: Component<Mutability = Mutable> + Clone> Overwrite<T> for Mutable {
 
 impl<T: Component<Mutability = Immutable>> Overwrite<T> for Immutable {
     fn overwrite(_: &[T], world: &mut World, taken: Tick) -> bool {
-        let (mut query, now) = (world.query_filtered::<Ref<T>, With<Id>>(), world.change_tick());
+        let mut query = world.query_filtered::<Ref<T>, With<Id>>();
+        let now = world.change_tick();
         !query.iter(world).any(|value| is_since(value.last_changed(), taken, now))
     }
 }
 
+/// The [`ColumnSnapshot`] of a component: one value for each entity that has it.
 pub(crate) struct Rows<T>(pub(crate) Vec<T>);
 
 impl<T: StateComponent> Rows<T> {
-    /// `count` is how many there are.
+    /// Copies every `T` of `world`, in storage order. `count` is how many there are.
     pub(crate) fn of(world: &World, count: usize) -> Self {
         let mut values = Vec::with_capacity(count);
         if count > 0
@@ -103,7 +107,7 @@ impl<T: StateComponent> Rows<T> {
         Self(values)
     }
 
-    /// In the order of [`of`](Self::of).
+    /// The ids of the entities that have a `T`, in the order of [`of`](Self::of).
     pub(crate) fn holders(world: &World) -> Vec<Id> {
         let query = world.try_query_filtered::<(&Id, &T), ()>();
         query.map_or_else(Vec::new, |mut query| query.iter(world).map(|(id, _)| *id).collect())
@@ -151,6 +155,7 @@ impl<T: StateComponent> ColumnSnapshot for Rows<T> {
     }
 }
 
+/// The [`ColumnSnapshot`] of a resource: its one value.
 pub(crate) struct Single<T>(pub(crate) T);
 
 impl<T: Resource + State> ColumnSnapshot for Single<T> {

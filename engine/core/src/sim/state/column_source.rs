@@ -10,12 +10,13 @@ use crate::sim::{Id, StateComponent};
 /// An entity, and where Bevy stores it.
 pub(crate) type Place = (Entity, EntityLocation);
 
-/// One component of a world, ready to be written.
+/// Type-erased read access to one component of a world, which encodes its values for a save.
 pub(crate) trait ColumnSource: Sync {
     /// Which of `places` have a value, and the column of those values.
     fn write(&self, places: &[Place]) -> Result<(Vec<u16>, Vec<u8>), Error>;
 }
 
+/// The [`ColumnSource`] of the component `T`. It reads straight from Bevy's tables where it can.
 pub(crate) struct TableSource<'w, T> {
     world: &'w World,
     /// By the number of the table, or `None` for a component in a sparse set.

@@ -13,13 +13,13 @@ use crate::sim::Id;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Difference {
-    /// Whose it is, or `None` for a resource.
+    /// The entity that has the value, or `None` for a resource.
     pub entity: Option<Id>,
     /// The entity's name.
     pub name: Option<String>,
     /// The component or resource, or `entities` for an entity that only one state has.
     pub part: String,
-    /// The way into the part, such as `.tons` or `.holds[2]`. Empty for all of it.
+    /// The path to the value within the part, such as `.tons` or `.holds[2]`. Empty for the whole part.
     pub field: String,
     /// The value in each state, if it is there.
     pub values: [Option<Value>; 2],
@@ -63,7 +63,8 @@ pub fn differences(
     Ok(found)
 }
 
-/// Takes a difference, and says whether it wants more.
+/// A callback that takes one difference (entity, field path and both values), and returns whether to go
+/// on.
 type Add<'a> = &'a mut dyn FnMut(Id, &str, [Option<&Value>; 2]) -> bool;
 
 /// Goes through two lists of rows by id, and holds only a group of each at a time.
@@ -84,7 +85,8 @@ fn compare_rows(
     Ok(())
 }
 
-/// A recording's save has only the blobs that its run changed, and a sum for all.
+/// Compares the archives of two saves. A recording's save has only the blobs that its run changed, so if
+/// none of those differs, the hash sums are reported.
 fn compare_archives(saves: &[Save; 2], add: Add) -> Result<(), Error> {
     let sums = saves.each_ref().map(Save::archive_sum);
     if sums[0] == sums[1] {
@@ -157,7 +159,9 @@ fn descend(
             // A field that one side lacks is usually just new, so it comes after the others.
             let (shared, lone): (Vec<_>, Vec<_>) =
                 fields.into_iter().partition(|(_, pair)| pair.iter().all(Option::is_some));
-            shared.into_iter().chain(lone).for_each(|(key, pair)| inside(format!(".{key}"), pair));
+            for (key, pair) in shared.into_iter().chain(lone) {
+                inside(format!(".{key}"), pair);
+            }
         }
         [Some(Value::Map(a)), Some(Value::Map(b))] => {
             let entries =

@@ -6,7 +6,8 @@ use bevy_ecs::world::WorldId;
 
 use crate::sim::Id;
 
-/// Which entities there are and what each has. Checkpoints share it for as long as that holds.
+/// Lists a world's entities and which components each has. Checkpoints share one until the next
+/// structural change.
 pub(crate) struct EntityManifest {
     /// The world whose storage order this is, and its count of structural changes at the time.
     pub(crate) layout: Option<(WorldId, u64)>,

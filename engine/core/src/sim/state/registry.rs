@@ -15,22 +15,38 @@ use crate::sim::{
     Edit, Id, Kind, Order, Payload, Refusal, Setup, StructuralChanges, Trace, ValueGenerator,
 };
 
+/// Checks that a pattern (the partial value of an expectation) fits a registered type.
 pub(crate) type CheckPattern = fn(&Value, Resolve<'_>) -> Result<(), Error>;
+/// A check from `Game::validate_spawned`, run once a whole batch of spawned entities has its components.
 pub(crate) type CheckSpawned = fn(EntityRef, &World) -> Result<(), Error>;
+/// A hook from `Game::admit_spawned`, which finishes or refuses an entity that was spawned from a table.
 pub(crate) type Admit = fn(&mut EntityWorldMut) -> Result<(), Error>;
+/// A validated change, such as inserting a component, that can be applied to any number of entities.
 pub(crate) type EntityEdit = Box<dyn Fn(&mut EntityWorldMut) + Send + Sync>;
 
+/// A check from `Game::validate` on a value from outside, with the value's type erased.
 type Check = dyn Fn(&dyn Any, &World) -> Result<(), Error> + Send + Sync;
+/// A rule from `Game::guard`, which may refuse an [`Edit`].
 type Guard = dyn Fn(&Edit, &World) -> Result<(), Refusal> + Send + Sync;
+/// A permission rule from `Game::open`: whether the player with this id may give this command.
 pub(crate) type Right = dyn Fn(&dyn Any, Id, &World) -> Result<(), Refusal> + Send + Sync;
+/// A rule from `Game::invariant`, which must hold after every tick.
 type Invariant = dyn Fn(&World) -> Result<(), Refusal> + Send + Sync;
+/// Computes a reading (a derived value) of an entity, or `None` if the entity has none.
 type ReadEntity = dyn Fn(EntityRef, &World) -> Option<Result<Value, Error>> + Send + Sync;
+/// Computes a reading (a derived value) of the world.
 type ReadWorld = dyn Fn(&World) -> Result<Value, Error> + Send + Sync;
+/// Answers a [`Probe`], given its argument.
 pub(crate) type Ask = dyn Fn(&Value, &World) -> Result<Value, Error> + Send + Sync;
+/// Loads a scenario's section or a data file into the starting world.
 pub(crate) type Load = dyn Fn(&Value, &mut Setup) -> Result<(), Error> + Send + Sync;
+/// A hook from `Game::on_setup`, run after every section has been loaded.
 type SetUp = dyn Fn(&mut Setup) -> Result<(), Error> + Send + Sync;
+/// Decodes the value of a spawn key into the edit that finishes each new entity.
 type Prepare = dyn Fn(&Value, &World, Resolve<'_>) -> Result<EntityEdit, Error> + Send + Sync;
+/// A change to the contents of a data file, made on their [`Value`].
 type EditValue<'a> = dyn Fn(&mut Value) -> Result<(), Error> + 'a;
+/// Decodes a [`Value`] into a boxed command of the registered type.
 type Decode = fn(&Value, Resolve<'_>) -> Result<Boxed, Error>;
 
 /// A registered command, with its type erased.
@@ -40,13 +56,14 @@ pub(crate) struct CommandType {
     /// Whether it was registered in [`Game::library`](crate::sim::Game::library).
     pub(crate) is_from_library: bool,
     pub(crate) decode: Decode,
-    /// What was written, as the type itself would write it.
+    /// Normalises a written command by decoding it as the type and encoding it again.
     pub(crate) retype: fn(&Value) -> Result<Value, Error>,
     /// Makes up a command, for `explore`.
     pub(crate) arbitrary: fn(&mut ValueGenerator) -> Result<Value, Error>,
-    /// What can be told of a command before its tick, beyond its type.
+    /// Checks a command before its tick, beyond whether it decodes.
     pub(crate) check_ahead: fn(&Value, &World) -> Result<(), Error>,
-    /// When a restricted sender may give it. Without one, never.
+    /// The rule for when a player (a restricted sender) may give the command. Without one, players never
+    /// may.
     pub(crate) right: Option<Box<Right>>,
 }
 
@@ -68,7 +85,8 @@ pub(crate) struct EventType {
     pub(crate) check_pattern: CheckPattern,
 }
 
-/// A function that answers with a value, and the shape of its answers.
+/// A registered reading: a named function that derives a value from an entity or the world, for
+/// expectations and `inspect`.
 pub(crate) struct NamedQuery<F: ?Sized> {
     pub(crate) name: &'static str,
     pub(crate) answer: Box<F>,
@@ -101,11 +119,11 @@ pub(crate) struct DataFile {
 #[derive(Default)]
 pub(crate) struct Registry {
     pub(crate) names: Vec<(Kind, &'static str)>,
-    /// The types of those that scenarios write.
+    /// The types of the names whose values scenarios write.
     pub(crate) written: Vec<WrittenType>,
     /// Names that are no longer registered, each with the one that has replaced it.
     pub(crate) former_names: Vec<(&'static str, Option<&'static str>)>,
-    /// By the name of the type.
+    /// The version and migrations of each type that is stored in the archive, by its Rust type name.
     pub(crate) archived: Vec<(&'static str, History)>,
     pub(crate) entity_tables: Vec<&'static str>,
     /// The first is [`Id`](crate::sim::Id).
@@ -167,7 +185,7 @@ impl Registry {
         columns.chain(self.resources.iter().map(|resource| (resource.name, &resource.part)))
     }
 
-    /// The columns but for the ids.
+    /// The registered components: every column except that of the ids.
     pub(crate) fn components(&self) -> &[Column] {
         &self.columns[1..]
     }

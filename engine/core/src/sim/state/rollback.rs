@@ -1,4 +1,4 @@
-//! Commands that arrive late.
+//! Rollback: rerunning recent ticks when a command arrives late.
 
 use std::collections::{BTreeMap, VecDeque};
 

@@ -26,7 +26,7 @@ impl<K: Ord + Clone + Serialize, V: Clone + Serialize> SummedMap<K, V> {
         self.entries.len()
     }
 
-    /// Tells one content from another.
+    /// The sum of the entries' hashes, which serves as a fingerprint of the contents.
     pub(crate) fn sum(&self) -> u128 {
         self.sum
     }

@@ -86,9 +86,10 @@ impl Clock {
 #[derive(Resource, Default)]
 pub(crate) struct Restores(pub(crate) u64);
 
-/// A tick of one history. A restore starts another history, whose ticks have the same numbers.
+/// A tick number together with the count of restores, since tick numbers repeat after a restore.
 ///
-/// An invariant that compares a tick with the one before keeps one, to know when it can.
+/// An invariant that compares a tick with the one before keeps a `Moment`, to know whether the two are
+/// really consecutive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moment {
     restores: u64,

@@ -84,9 +84,9 @@ impl<C> Deref for Sent<C> {
     }
 }
 
-/// Lets a system give commands, as an autopilot steers.
+/// A queue through which a system, such as an autopilot, gives commands.
 ///
-/// They are applied when the system ends, in the order of their senders' ids, so the order in
+/// The commands are applied when the system ends, in the order of their senders' ids, so the order in
 /// which a query finds the senders does not matter. They are not recorded: a replay runs the
 /// system again.
 #[derive(Resource, Default)]
@@ -96,7 +96,7 @@ pub struct Orders {
 
 /// A command that a system has given, and that waits for the system to end.
 pub(crate) enum QueuedCommand {
-    /// With the name of its type.
+    /// A command as its Rust value, with the name of its type for error messages.
     Typed(Boxed, &'static str),
     Named(Order),
 }

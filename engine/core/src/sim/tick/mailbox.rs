@@ -8,6 +8,7 @@ use crate::Error;
 use crate::sim::state::registry::Registry;
 use crate::sim::{Id, Order, Payload};
 
+/// The queue of commands that a simulation shares with its [`Mailbox`]es.
 pub(crate) type Mail = Mutex<VecDeque<Order>>;
 
 /// Sends commands to a simulation from any thread. Made by

@@ -43,7 +43,8 @@ pub enum Slot {
     Last,
 }
 
-/// `None` is a system that skipped itself.
+/// Flattens a system's run into its output or the text of its failure or panic. `None` if the system was
+/// skipped.
 pub(crate) fn outcome<T>(
     run: Result<Result<T, RunSystemError>, String>,
 ) -> Result<Option<T>, String> {
@@ -57,6 +58,7 @@ pub(crate) fn outcome<T>(
     }
 }
 
+/// A scheduled system, with its [`Slot`] and the short name that errors and profiles show.
 pub(crate) struct NamedSystem {
     name: String,
     system: BoxedSystem,
@@ -93,7 +95,7 @@ impl Handlers {
     }
 }
 
-/// Everything of a game that runs.
+/// A game's command handlers and systems. The systems run one at a time, in a fixed order.
 #[derive(Default)]
 pub(crate) struct Schedule {
     pub(crate) handlers: Handlers,

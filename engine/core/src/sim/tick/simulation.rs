@@ -26,7 +26,8 @@ pub(crate) fn too_many_commands() -> Error {
     Error::input(format_args!("a tick takes at most {MAX_PENDING} commands"))
 }
 
-/// What has just run.
+/// The step of a tick that has just run, for an observer: none yet, or the command or system with this
+/// index.
 #[derive(Clone, Copy)]
 pub(crate) enum Stage {
     Nothing,
@@ -34,7 +35,7 @@ pub(crate) enum Stage {
     System(usize),
 }
 
-/// Says whether it wants to hear more.
+/// A callback that runs after every tick and restore, until it returns `false`.
 type Listener = Box<dyn FnMut(&World) -> bool + Send>;
 
 /// A world that advances one tick at a time.
@@ -50,7 +51,7 @@ pub struct Simulation {
     mail: Arc<Mail>,
     pending: Vec<Order>,
     applied: Vec<Order>,
-    /// For each of those, why it was refused.
+    /// For each command in `applied`, why it was refused, if it was.
     refusals: Vec<Option<String>>,
     listeners: Vec<Listener>,
     failure: Option<Error>,
@@ -319,7 +320,7 @@ impl Simulation {
         });
     }
 
-    /// The same until `listener` returns `false`.
+    /// Like [`listen`](Self::listen), but stops once `listener` returns `false`.
     pub(crate) fn listen_while(
         &mut self,
         mut listener: impl FnMut(&World) -> bool + Send + 'static,
@@ -377,7 +378,7 @@ impl Simulation {
         self.world.resource_mut::<Report>().take_notices()
     }
 
-    /// How long the sections ask to run, as tracks do.
+    /// How many ticks the scenario's sections, such as tracks, ask to run.
     pub(crate) fn natural_length(&self) -> NaturalLength {
         self.natural_length.clone()
     }

@@ -21,7 +21,7 @@ pub(crate) const MAX_THREADS: usize = 256;
 pub struct Workers {
     /// With one thread there is no pool, and all work is done by the caller.
     pool: Option<Arc<rayon::ThreadPool>>,
-    /// Decides how late each job is, in the check that makes them so.
+    /// Draws a random delay for each job, once [`inject_delays`](Self::inject_delays) has been called.
     delays: Option<Arc<Mutex<Rng>>>,
 }
 
@@ -43,7 +43,7 @@ impl Workers {
         Ok(Self { pool: pool.transpose().map_err(cannot_start)?, delays: None })
     }
 
-    /// Makes jobs late and pieces come last first, as a test of what depends on timing.
+    /// Delays jobs at random and runs pieces in reverse order, to expose results that depend on timing.
     pub(crate) fn inject_delays(&mut self, seed: u64) {
         self.delays = Some(Arc::new(Mutex::new(Rng::from_key(seed.into()))));
     }
@@ -67,7 +67,7 @@ impl Workers {
         }
     }
 
-    /// The same, with the result for each piece in order.
+    /// Like [`for_each`](Self::for_each), but returns the result for each piece, in order.
     pub fn map<T: Send, R: Send>(
         &self,
         rows: usize,
@@ -91,7 +91,9 @@ impl Workers {
             let is_late = is_late.clone();
             let delay = self.delays.as_ref().and_then(|rng| Some(rng.lock().ok()?.below(400)));
             pool.spawn(move || {
-                delay.into_iter().map(Duration::from_micros).for_each(std::thread::sleep);
+                if let Some(micros) = delay {
+                    std::thread::sleep(Duration::from_micros(micros));
+                }
                 if let Some(slot) = slot.upgrade()
                     && let Ok(mut slot) = slot.try_lock()
                     && let Some(work) = slot.work.take()
@@ -111,11 +113,12 @@ struct JobState<T> {
     result: Option<std::thread::Result<T>>,
 }
 
-/// Work that [`Workers::start`] has begun. Dropping it cancels it, unless a worker is at it.
+/// A handle to background work from [`Workers::start`]. Dropping it cancels the work, unless a worker has
+/// begun.
 pub struct Job<T> {
     /// The worker holds the lock for as long as it works.
     slot: Arc<Mutex<JobState<T>>>,
-    /// Apart from the lock, which a worker would take as a sign that it is not needed.
+    /// Kept outside `slot`, because a worker that finds the lock taken skips the job.
     is_late: Arc<AtomicBool>,
 }
 

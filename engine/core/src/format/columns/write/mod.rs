@@ -5,7 +5,7 @@ mod serializer;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use self::serializer::Place;
+use self::serializer::ValueSerializer;
 use super::maths::maths_part;
 use super::{MAX_ROWS, bits, tag};
 use crate::Error;
@@ -43,7 +43,7 @@ impl ColumnWriter {
     /// Adds what [`Value::of`] would make of `value`. After an error the writer is of no use.
     #[inline]
     pub(crate) fn push<T: Serialize>(&mut self, value: &T) -> Result<(), Error> {
-        value.serialize(Place::new(&mut self.root, 0))?;
+        value.serialize(ValueSerializer::new(&mut self.root, 0))?;
         self.end_row();
         Ok(())
     }
@@ -77,7 +77,8 @@ impl ColumnWriter {
     }
 }
 
-/// What a block's values have at one place.
+/// The write buffer for one place in the type, such as a field or a list's items. It collects what the
+/// block's rows have there, and has a child node for each nested place.
 #[derive(Default)]
 struct Node {
     tags: Vec<u8>,
@@ -111,7 +112,8 @@ impl Node {
         &mut self.items[index]
     }
 
-    /// The number of the field `name`, which is `guess` if the table is like the first.
+    /// The number of the field `name`, which is added if it is new. `guess` is tried first: it is right
+    /// whenever the table has the same fields as the first row's.
     #[inline]
     fn field(&mut self, name: &str, guess: usize) -> usize {
         match self.fields.get(guess) {
@@ -185,7 +187,8 @@ impl Node {
         }
     }
 
-    /// Makes `rows` rows in the form of the one that it has. `add` adds the numbers of each leaf.
+    /// Extends a node that has one row to `rows` rows of the same shape. `add` appends the numbers of
+    /// each leaf.
     fn repeat(&mut self, rows: usize, add: &mut dyn FnMut(&mut Vec<i128>)) {
         self.tags.resize(rows, self.tags[0]);
         if self.items.is_empty() && self.fields.is_empty() {

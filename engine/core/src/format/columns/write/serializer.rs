@@ -10,7 +10,7 @@ use crate::format::exact::{DECIMAL, POSITION, RawNumber};
 use crate::format::value::TABLE;
 use crate::format::{ID, Value, parse_id};
 
-/// The newtype, of those that our serializers know, that a value is directly in.
+/// Which of the engine's marker newtypes, if any, directly wraps the value that is being serialized.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Inside {
     Nothing,
@@ -18,14 +18,14 @@ enum Inside {
     Id,
 }
 
-/// The serializer for one value.
-pub(super) struct Place<'a> {
+/// The serde serializer that appends one value to a block's [`Node`].
+pub(super) struct ValueSerializer<'a> {
     node: &'a mut Node,
     depth: usize,
     inside: Inside,
 }
 
-impl<'a> Place<'a> {
+impl<'a> ValueSerializer<'a> {
     #[inline]
     pub(super) fn new(node: &'a mut Node, depth: usize) -> Self {
         Self { node, depth, inside: Inside::Nothing }
@@ -56,7 +56,7 @@ macro_rules! integers {
     )*};
 }
 
-impl<'a> ser::Serializer for Place<'a> {
+impl<'a> ser::Serializer for ValueSerializer<'a> {
     type Ok = ();
     type Error = Error;
     type SerializeSeq = List<'a>;
@@ -67,8 +67,8 @@ impl<'a> ser::Serializer for Place<'a> {
     type SerializeStruct = Table<'a>;
     type SerializeStructVariant = Table<'a>;
 
-    /// Types write what they write as text, since only that form describes itself. Exact numbers
-    /// and ids ask again inside their newtypes, and then give their bits.
+    /// True, so that types use their readable form: only that form describes itself. Exact numbers and
+    /// ids ask again inside their marker newtypes, get `false`, and write their bits.
     #[inline]
     fn is_human_readable(&self) -> bool {
         self.inside == Inside::Nothing
@@ -145,7 +145,7 @@ impl<'a> ser::Serializer for Place<'a> {
 
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Error> {
-        value.serialize(Place::new(self.node, self.depth))?;
+        value.serialize(ValueSerializer::new(self.node, self.depth))?;
         if self.node.tags.last() == Some(&tag::NULL) { Err(encode::some_none()) } else { Ok(()) }
     }
 
@@ -185,7 +185,7 @@ impl<'a> ser::Serializer for Place<'a> {
             }
             _ => Inside::Nothing,
         };
-        value.serialize(Place { node, depth, inside })
+        value.serialize(ValueSerializer { node, depth, inside })
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -243,6 +243,7 @@ impl<'a> ser::Serializer for Place<'a> {
     }
 }
 
+/// Serializes the items of a sequence or a tuple into a node's children.
 pub(super) struct List<'a> {
     node: &'a mut Node,
     depth: usize,
@@ -261,7 +262,7 @@ macro_rules! lists {
             fn $method<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
                 let item = self.node.item(if self.is_tuple { self.length } else { 0 });
                 self.length += 1;
-                value.serialize(Place::new(item, self.depth))
+                value.serialize(ValueSerializer::new(item, self.depth))
             }
 
             #[inline]
@@ -286,6 +287,7 @@ lists!(
     SerializeTupleVariant::serialize_field
 );
 
+/// Serializes the fields of a struct into a node's children, and records which fields it had.
 pub(super) struct Table<'a> {
     node: &'a mut Node,
     depth: usize,
@@ -319,7 +321,7 @@ macro_rules! tables {
                     self.layout.push(number);
                 }
                 self.length += 1;
-                let place = Place::new(&mut self.node.fields[number].1, self.depth);
+                let place = ValueSerializer::new(&mut self.node.fields[number].1, self.depth);
                 value.serialize(place).map_err(|error| error.under(name))
             }
 
@@ -340,7 +342,7 @@ macro_rules! tables {
 
 tables!(SerializeStruct, SerializeStructVariant);
 
-/// A map goes through [`Value`], which puts its entries in order.
+/// Serializes a map. The entries go through [`Value`], which sorts them by key.
 pub(super) struct Map<'a> {
     node: &'a mut Node,
     entries: Collector<(Value, Value)>,

@@ -17,7 +17,8 @@ use crate::format::{Value, binary};
 use crate::sim::state::registry::RegistryHandle;
 use crate::sim::{Blobs, Files};
 
-/// Keeps what is unloaded, by key. The engine's own keys start with `farwater/`.
+/// A system parameter for the archive: a key-value store for state that is unloaded from the ECS. The
+/// engine's own keys start with `farwater/`.
 ///
 /// However much it holds, it adds nothing to the cost of a tick's hash or of a checkpoint. With a
 /// store it stays on disk, and any call can fail on a blob that is damaged there.
@@ -76,7 +77,7 @@ impl Archive<'_> {
     }
 }
 
-/// A recording uses the empty key to mark the archive itself.
+/// Refuses the empty key, which a recording uses to mark the archive itself.
 fn check_key(key: &str) -> Result<(), Error> {
     if key.is_empty() {
         return Err(Error::input("a key in the archive cannot be empty"));
@@ -105,7 +106,7 @@ impl<'a> ArchiveView<'a> {
         self.blobs.get(key, self.files)
     }
 
-    /// Whether it holds nothing. That is far quicker to ask than for a key.
+    /// Whether the archive holds nothing. This is far quicker than looking up a key.
     pub fn is_empty(&self) -> bool {
         self.blobs.is_empty()
     }
@@ -122,7 +123,8 @@ impl<'a> ArchiveView<'a> {
     }
 }
 
-/// A system parameter that reads the [`Archive`]. Unlike that, any number can be in one system.
+/// A system parameter that reads the [`Archive`]. A system may have any number of these, but only one
+/// `Archive`.
 #[derive(SystemParam)]
 pub struct ArchiveReader<'w> {
     blobs: Res<'w, Blobs>,

@@ -18,30 +18,33 @@ use crate::sim::{Files, entry_hash};
 /// The name of the resource.
 pub(crate) const ARCHIVE: &str = "archive";
 
-/// A store's blobs as one commit left them. Later commits do not change it.
+/// A read-only snapshot of a store's blobs as of one commit. Later commits do not change it.
 pub(crate) trait BlobSource: Any + Send + Sync {
     fn get(&self, key: &str) -> Result<Option<Bytes>, String>;
     /// Every key that has or has had a blob.
     fn keys(&self) -> Result<BTreeSet<String>, Error>;
 }
 
-/// What lies under the changes.
+/// Where [`Blobs`] finds a key that the run has not changed.
 #[derive(Clone, Default)]
 enum Base {
     #[default]
     Empty,
-    /// An archive with this sum, of which a recording holds what was read.
+    /// An archive with this hash sum. A recording holds only those of its blobs that the run read.
     Recorded(u128),
+    /// A store on disk.
     #[cfg_attr(not(feature = "sqlite"), expect(dead_code))]
     Stored(Arc<dyn BlobSource>),
 }
 
-/// Blobs by key: a base, and what has changed since.
+/// The resource that holds the archive's bytes by key: a read-only base, and an overlay of the changes
+/// since.
 #[derive(Resource, Clone, Default)]
 pub(crate) struct Blobs {
     base: Base,
     changed: Map<Arc<str>, Option<Bytes>, 32>,
-    /// Over every key and the hash of its bytes.
+    /// The wrapping sum of a hash of every key with its bytes. It stands for the archive in the state
+    /// hash.
     sum: u128,
 }
 
@@ -71,7 +74,7 @@ impl Blobs {
         self.sum
     }
 
-    /// The sum of the archive that it rests on, if a recording holds only a part of that.
+    /// The hash sum of the base archive, if a recording holds only a part of it.
     pub(crate) fn recorded_base(&self) -> Option<u128> {
         if let Base::Recorded(sum) = self.base { Some(sum) } else { None }
     }
@@ -85,7 +88,8 @@ impl Blobs {
         }
     }
 
-    /// The same for a save or a keyframe, which no recording takes for a read by the run.
+    /// Reads a changed or stored blob for a save or a keyframe. Recordings do not log this as a read by
+    /// the run.
     pub(crate) fn peek(&self, key: &str) -> Result<Option<Bytes>, Error> {
         self.own(key).map_err(|reason| unreadable(key, &reason))
     }
@@ -144,7 +148,8 @@ impl Blobs {
         blobs.fold(0, |sum, (key, bytes)| sum.wrapping_add(term(key, bytes)))
     }
 
-    /// `sums` are those of the base and of the whole, if `blobs` are only what has changed.
+    /// The archive of a save. If `blobs` are only the changes, `sums` has the hash sums of the base and
+    /// of the whole.
     pub(crate) fn of_saved<'a>(
         blobs: impl Iterator<Item = (&'a str, Option<&'a [u8]>)> + Clone,
         sums: Option<[u128; 2]>,
@@ -190,7 +195,8 @@ impl Blobs {
         Ok(Self::of_saved(blobs.iter().map(|(key, bytes)| (*key, *bytes)), sums))
     }
 
-    /// Without the recording's files, every blob of the base would seem never to have been there.
+    /// Fails if the base is a recording's and that recording's files are absent. Without them, every blob
+    /// of the base would seem never to have been there.
     pub(crate) fn check_base(&self, files: &Files) -> Result<(), Error> {
         match self.base {
             Base::Recorded(sum)
@@ -216,7 +222,7 @@ impl Blobs {
         Self { base: Base::Stored(source), changed: Map::new(), sum }
     }
 
-    /// `None` if the changes are all there is.
+    /// The store under the changes, or `None` if the changes are all there is.
     pub(crate) fn source(&self) -> Result<Option<&Arc<dyn BlobSource>>, Error> {
         match &self.base {
             Base::Empty => Ok(None),

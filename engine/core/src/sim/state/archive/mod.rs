@@ -1,4 +1,4 @@
-//! State that is put away: out of the ECS, yet still hashed, saved and rolled back.
+//! The archive: state that is out of the ECS, yet still hashed, saved and rolled back.
 
 mod access;
 mod blobs;

@@ -13,11 +13,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A blob from before the recording began, or why it could not be read.
+/// The key of a blob from before the recording began, with its bytes or the reason why it could not be
+/// read.
 pub(crate) type Inherited = (String, Result<Bytes, String>);
 
+/// The reads and writes of the archive that one recording has yet to collect.
 #[derive(Default)]
-struct Notes {
+struct AccessLog {
     /// Whether the recording starts from an archive that a replay cannot build.
     inherits: bool,
     /// The keys whose blobs a replay has, or will work out.
@@ -26,9 +28,9 @@ struct Notes {
     written: BTreeSet<String>,
 }
 
-/// One recording's notes on the archive. They are taken for as long as it lives.
+/// One recording's handle to its log of archive accesses. Logging stops when it is dropped.
 #[cfg(feature = "recording")]
-pub(crate) struct Watch(Arc<Mutex<Notes>>);
+pub(crate) struct Watch(Arc<Mutex<AccessLog>>);
 
 #[cfg(feature = "recording")]
 impl Watch {
@@ -47,46 +49,46 @@ impl Watch {
     }
 }
 
-/// The watches on a world's archive.
+/// Passes each read and write of a world's archive on to the log of every live recording.
 #[derive(Default)]
 pub(crate) struct Watches {
-    all: Mutex<Vec<Weak<Mutex<Notes>>>>,
+    all: Mutex<Vec<Weak<Mutex<AccessLog>>>>,
     has_any: AtomicBool,
 }
 
 impl Watches {
     #[cfg(feature = "recording")]
     pub(crate) fn add(&self, inherits: bool) -> Watch {
-        let notes = Arc::new(Mutex::new(Notes { inherits, ..Notes::default() }));
+        let log = Arc::new(Mutex::new(AccessLog { inherits, ..AccessLog::default() }));
         let mut all = lock(&self.all);
-        all.retain(|notes| notes.strong_count() > 0);
-        all.push(Arc::downgrade(&notes));
+        all.retain(|log| log.strong_count() > 0);
+        all.push(Arc::downgrade(&log));
         self.has_any.store(true, Ordering::Relaxed);
-        Watch(notes)
+        Watch(log)
     }
 
-    fn each(&self, note: impl Fn(&mut Notes)) {
+    fn each(&self, note: impl Fn(&mut AccessLog)) {
         if self.has_any.load(Ordering::Relaxed) {
             let live = Vec::<Arc<_>>::from_iter(lock(&self.all).iter().filter_map(Weak::upgrade));
-            live.iter().for_each(|notes| note(&mut lock(notes)));
+            live.iter().for_each(|log| note(&mut lock(log)));
         }
     }
 
     pub(super) fn note_read(&self, key: &str, outcome: Result<&Bytes, &String>) {
-        self.each(|notes| {
-            if notes.inherits && !notes.known.contains(key) {
-                notes.known.insert(key.to_owned());
-                notes.read.push((key.to_owned(), outcome.cloned().map_err(String::clone)));
+        self.each(|log| {
+            if log.inherits && !log.known.contains(key) {
+                log.known.insert(key.to_owned());
+                log.read.push((key.to_owned(), outcome.cloned().map_err(String::clone)));
             }
         });
     }
 
     pub(super) fn note_write(&self, key: &str) {
-        self.each(|notes| {
-            if notes.inherits {
-                notes.known.insert(key.to_owned());
+        self.each(|log| {
+            if log.inherits {
+                log.known.insert(key.to_owned());
             }
-            notes.written.insert(key.to_owned());
+            log.written.insert(key.to_owned());
         });
     }
 }

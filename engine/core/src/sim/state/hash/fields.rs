@@ -36,7 +36,7 @@ const VALUE: u128 = child(0, 0);
 const KEY: u128 = child(0, 1);
 const INSTANCE: u128 = child(0, 2);
 
-/// A type whose `Serialize` fails adds nothing here; saving it reports the cause.
+/// The field sum of `value`. It is 0 if the type's `Serialize` fails; saving it reports the cause.
 #[inline(always)]
 pub(crate) fn field_sum<T: Serialize + ?Sized>(value: &T) -> u128 {
     value.serialize(Fields(VALUE)).unwrap_or(0)
@@ -59,6 +59,7 @@ fn bind(key_sum: u128, value_sum: u128) -> u128 {
     mix(INSTANCE.wrapping_add(key_sum).wrapping_add(value_sum))
 }
 
+/// The hashing serializer's error: the value's own `Serialize` failed.
 #[derive(Debug)]
 struct Unhashable;
 
@@ -76,9 +77,10 @@ impl ser::Error for Unhashable {
     }
 }
 
+/// The field sum of a value, as the hashing serializer returns it.
 type Sum = Result<u128, Unhashable>;
 
-/// The serializer for one place in a value, holding that place's key.
+/// The serde serializer that computes a field sum. It holds the key of one place in the value.
 #[derive(Clone, Copy)]
 struct Fields(u128);
 
@@ -273,6 +275,7 @@ impl ser::Serializer for Fields {
     }
 }
 
+/// Accumulates the field sum of a sequence, a tuple, a struct, a variant or a map.
 struct Compound {
     place: Fields,
     sum: u128,
@@ -354,7 +357,7 @@ impl ser::SerializeMap for Compound {
         Ok(())
     }
 
-    /// The same as a `SummedMap` of the same entries.
+    /// A map hashes the same as a `SummedMap` of the same entries.
     fn end(self) -> Sum {
         Ok(self.place.wide(self.sum))
     }

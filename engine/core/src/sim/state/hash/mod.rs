@@ -41,7 +41,7 @@ impl fmt::Debug for StateHash {
     }
 }
 
-/// Hashes a world again and again, looking only at what has changed.
+/// Computes the state hash incrementally: each update rehashes only what has changed since the last.
 pub(crate) struct Hasher {
     rows: Rows,
     sums: Vec<(u128, Box<dyn PartSum>)>,

@@ -16,7 +16,8 @@ const BLOCK_ROWS: usize = 32;
 /// How many blocks a thread takes at a time.
 const PIECE_BLOCKS: usize = 256;
 
-/// The change ticks that count as new.
+/// The range of Bevy's change ticks since the last update of the hash. With no `after`, every tick is in
+/// it.
 #[derive(Clone, Copy)]
 pub(crate) struct Window {
     pub(super) after: Option<Tick>,
@@ -36,13 +37,15 @@ impl Window {
     }
 }
 
-/// Which entity is in which row, and so which blocks have had rows replaced.
+/// Tracks which entity is in each table row, to find the blocks whose rows were replaced. Change ticks do
+/// not show that.
 pub(crate) struct Rows {
     query: QueryState<(Entity, &'static Id)>,
     tables: Vec<TableRows>,
     layout_version: u64,
 }
 
+/// The ids in one table's rows at the last update, and when each block of them last changed.
 #[derive(Default)]
 struct TableRows {
     ids: Vec<Id>,
@@ -102,6 +105,8 @@ pub(crate) trait PartSum: Send + Sync {
     fn update(&mut self, world: &World, rows: &Rows, window: Window) -> u128;
 }
 
+/// The [`PartSum`] of a component. It caches a sum for each block of rows, and rehashes only changed
+/// blocks.
 pub(crate) struct ColumnSum<T: Component> {
     query: QueryState<(Entity, &'static Id, Ref<'static, T>)>,
     component: ComponentId,
@@ -109,6 +114,7 @@ pub(crate) struct ColumnSum<T: Component> {
     tables: Vec<TableSum>,
 }
 
+/// One component's cached sums in one table: one for each block of rows, and their total.
 #[derive(Default)]
 struct TableSum {
     version: u64,
@@ -174,6 +180,7 @@ fn block_hash<T: State>(ids: &[Id], values: &[T], baseline: u128) -> u128 {
     hashes.fold(0, u128::wrapping_add)
 }
 
+/// The [`PartSum`] of a resource, which is rehashed whole whenever it changes.
 pub(crate) struct ResourceSum<T> {
     baseline: u128,
     sum: u128,

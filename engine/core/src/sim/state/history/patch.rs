@@ -63,7 +63,8 @@ fn without_fields_of(default: &Value, change: &Value) -> Value {
     Value::Table(kept.collect())
 }
 
-/// A value of the same type in which every field is another.
+/// A value of the same type in which every field is different, to find what a migration's output depends
+/// on.
 fn disturbed(value: &Value, step: i128) -> Value {
     match value {
         Value::Bool(flag) => Value::Bool(!flag),

@@ -10,29 +10,29 @@ use crate::Error;
 use crate::format::Value;
 use crate::sim::{Game, Kind, Registry};
 
-/// What has become of a name.
-pub(super) enum Fate<'a> {
+/// What a stored name refers to now, after following the game's `renamed` and `removed` declarations.
+pub(super) enum NameStatus<'a> {
     Registered(&'a WrittenType),
     Removed,
     Unknown,
 }
 
 impl Registry {
-    pub(super) fn fate<'a>(&'a self, kind: Kind, mut name: &'a str) -> Fate<'a> {
+    pub(super) fn name_status<'a>(&'a self, kind: Kind, mut name: &'a str) -> NameStatus<'a> {
         // Names that lead to one another in a circle end as unknown.
         for _ in 0..=self.former_names.len() {
             let is_it =
                 |it: &&WrittenType| it.name == name && namespace(it.kind) == namespace(kind);
             if let Some(written) = self.written.iter().find(is_it) {
-                return Fate::Registered(written);
+                return NameStatus::Registered(written);
             }
             match self.former_names.iter().find(|(former, _)| *former == name) {
                 Some((_, Some(later))) => name = later,
-                Some((_, None)) => return Fate::Removed,
+                Some((_, None)) => return NameStatus::Removed,
                 None => break,
             }
         }
-        Fate::Unknown
+        NameStatus::Unknown
     }
 
     /// What a stored component or resource is now called, or `None` if it has been removed.
@@ -42,9 +42,9 @@ impl Registry {
         name: &str,
     ) -> Result<Option<&'static str>, Error> {
         let what = if kind == Kind::Resource { "stored resource" } else { "stored component" };
-        match self.fate(kind, name) {
-            Fate::Registered(written) if written.kind == kind => Ok(Some(written.name)),
-            Fate::Removed => Ok(None),
+        match self.name_status(kind, name) {
+            NameStatus::Registered(written) if written.kind == kind => Ok(Some(written.name)),
+            NameStatus::Removed => Ok(None),
             _ => Err(self.unknown(what, name, &[kind]).advising(
                 "if the game has dropped or renamed it, say so with `removed` or `renamed`",
             )),
@@ -83,7 +83,8 @@ impl Game {
         self
     }
 
-    /// The same for a type whose values the game puts in the [`Archive`](crate::sim::Archive).
+    /// Like [`version`](Self::version), for a type whose values the game puts in the
+    /// [`Archive`](crate::sim::Archive).
     pub fn archive_version<T: DeserializeOwned>(
         &mut self,
         version: u32,

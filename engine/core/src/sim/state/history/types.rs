@@ -10,7 +10,8 @@ use crate::format::decode::Decoder;
 use crate::format::{Value, schema_of};
 use crate::sim::{Kind, State, catch_panic};
 
-/// A type's version, and the way to it from each earlier one.
+/// A type's current version, and the function that migrates a value from each earlier version to the
+/// next.
 #[derive(Clone, Copy)]
 pub(crate) struct History {
     pub(crate) version: u32,
@@ -43,7 +44,8 @@ impl History {
     }
 }
 
-/// A type that scenarios and recordings hold values of.
+/// A type-erased description of a registered type that scenarios and recordings hold values of: its name,
+/// version, schema and default.
 #[derive(Clone)]
 pub(crate) struct WrittenType {
     pub(crate) kind: Kind,
@@ -121,7 +123,7 @@ impl WrittenType {
     }
 }
 
-/// Components, resources and the other keys of a spawn share their names.
+/// The namespace of a kind of name. Components, resources and the other keys of a spawn share one.
 pub(super) fn namespace(kind: Kind) -> Kind {
     if matches!(kind, Kind::Resource | Kind::SpawnKey) { Kind::Component } else { kind }
 }

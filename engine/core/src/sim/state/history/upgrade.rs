@@ -9,7 +9,7 @@ use bevy_ecs::prelude::*;
 
 use super::WrittenType;
 use super::patch::{migrate_change, overlay};
-use super::registration::Fate;
+use super::registration::NameStatus;
 use super::types::namespace;
 use super::versions::{TypeVersion, Versions, field_digest};
 #[cfg(feature = "recording")]
@@ -20,21 +20,22 @@ use crate::format::{Value, toml_text};
 use crate::sim::state::registry::Registry;
 use crate::sim::{Files, Kind, Order, Simulation};
 
-/// What a written value is for.
+/// How a written value is used, which decides what a migration does about the fields that it leaves out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
-    /// The fields that it leaves out take their defaults.
+    /// A complete value: omitted fields take their defaults.
     Whole,
-    /// Those fields keep their values.
+    /// A change to an existing value: omitted fields keep their values.
     Change,
-    /// Only its fields are compared, and its numbers may be ranges.
+    /// An expectation: only the given fields are compared, and its numbers may be ranges.
     Pattern,
 }
 
-/// A type, then and now.
+/// How one type differs between a recording and the current game, with what is needed to migrate its
+/// values.
 struct Change {
     now: WrittenType,
-    /// `None` where the recording does not say.
+    /// The recorded version, or `None` where the recording does not say.
     from: Option<u32>,
     old_default: Value,
     default: Option<Value>,
@@ -58,7 +59,7 @@ impl Change {
     fn apply(&self, written: &Value, role: Role) -> Result<Value, Error> {
         let newest = self.now.history.version;
         let Some(from) = self.from else {
-            // The value is of the latest version from which it leads to one that can be read.
+            // The version is unknown, so take the latest one from which the value migrates and decodes.
             let mut earlier = (1..=newest).rev().map(|from| self.apply_from(from, written, role));
             return earlier
                 .find(Result::is_ok)
@@ -108,7 +109,7 @@ impl Change {
     }
 }
 
-/// The way from the types that wrote a recording to those of a game.
+/// Migrates a recording's inputs from the types that wrote them to the game's current types.
 #[derive(Default)]
 pub(crate) struct Upgrade {
     /// By namespace and recorded name. `None` is a type that has been removed.
@@ -152,7 +153,9 @@ impl Upgrade {
             upgrade.has_other_archive = recorded.archive != archive_migrations(registry);
         }
         if !recorded.is_complete {
-            possible_names(registry).into_iter().for_each(|it| upgrade.add(it, None, registry));
+            for name in possible_names(registry) {
+                upgrade.add(name, None, registry);
+            }
         }
         for then in &recorded.types {
             upgrade.add((then.namespace, &then.name), Some(then), registry);
@@ -167,10 +170,10 @@ impl Upgrade {
 
     fn add(&mut self, (kind, name): (Kind, &str), then: Option<&TypeVersion>, registry: &Registry) {
         let key = (kind as u8, name.to_owned());
-        let now = match registry.fate(kind, name) {
-            Fate::Registered(now) => now,
-            Fate::Removed => return drop(self.types.insert(key, None)),
-            Fate::Unknown => return,
+        let now = match registry.name_status(kind, name) {
+            NameStatus::Registered(now) => now,
+            NameStatus::Removed => return drop(self.types.insert(key, None)),
+            NameStatus::Unknown => return,
         };
         // Only state had versions before recordings listed them.
         let is_state = registry.parts().any(|(_, part)| part.type_id == now.type_id);
@@ -241,7 +244,7 @@ impl Upgrade {
         Ok(Value::Table(upgraded))
     }
 
-    /// The same for a table of components, or for each in a list.
+    /// Upgrades a table of components, or each table in a list of them.
     fn entities(&self, tables: Value, was_accepted: bool) -> Result<Value, Error> {
         let upgrade = |table| self.fields(table, Kind::Component, Role::Whole, was_accepted);
         let Value::List(tables) = tables else { return upgrade(tables) };
@@ -258,8 +261,8 @@ impl Upgrade {
         }
     }
 
-    /// `None` for a command that has been removed, or that is about nothing else than what has.
-    /// One that cannot be migrated stays as it is, and is refused on its tick.
+    /// Upgrades a recorded command. Returns `None` if the command has been removed, or refers only to
+    /// types that have. A command that cannot be migrated stays as it is, and is refused on its tick.
     pub(crate) fn order(&self, mut order: Order) -> Option<Order> {
         if self.keeps_commands() {
             return Some(order);
@@ -354,6 +357,7 @@ impl InputUpgrade {
             let upgraded = written.clone().converted(key, |it| upgrade.entities(it, false)).ok()?;
             (upgraded != written).then(|| world.resource::<Files>().rewrite(path, &upgraded))
         };
-        upgrade.is_known.then(rewrite).flatten().unwrap_or(bytes)
+        let rewritten = if upgrade.is_known { rewrite() } else { None };
+        rewritten.unwrap_or(bytes)
     }
 }

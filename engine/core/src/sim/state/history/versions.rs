@@ -16,18 +16,21 @@ const NAMESPACES: [Kind; 4] = [Kind::Component, Kind::Command, Kind::Data, Kind:
 /// A larger default is left out.
 const MAX_DEFAULT_BYTES: usize = 64 << 10;
 
+/// What a recording or a log stores about one registered type, so that a later game can tell how it
+/// changed.
 #[derive(Clone)]
 pub(super) struct TypeVersion {
     pub(super) namespace: Kind,
     pub(super) name: String,
     pub(super) version: u32,
-    /// Tells one set of fields from another. It is 0 where that is not known.
+    /// The type's [`field_digest`], which tells one set of fields from another. 0 if that is not known.
     pub(super) fields: u64,
     /// A component's or a resource's default, or a data file's default path.
     pub(super) default: Value,
 }
 
-/// The version of each type of a game. The default says nothing, as version 1 of the formats does.
+/// The version of each type of a game. The default lists none, which is how version 1 of the formats
+/// reads.
 #[derive(Clone, Default)]
 pub(crate) struct Versions {
     pub(super) types: Vec<TypeVersion>,

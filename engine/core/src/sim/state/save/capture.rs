@@ -18,7 +18,7 @@ use crate::sim::{CompatibilityKeys, Id, Ids, Simulation, Workers};
 /// Groups are encoded on the workers, this many at a time.
 const GROUPS_AT_ONCE: usize = 16;
 
-/// A component that some entity has.
+/// A component to be saved: access to its values, and the non-empty archetypes that have it.
 struct Source<'w> {
     column: &'w Column,
     values: Box<dyn ColumnSource + 'w>,
@@ -78,7 +78,7 @@ impl Simulation {
         writer.finish()
     }
 
-    /// By name.
+    /// The components that at least one entity has, sorted by name.
     fn sources(&self) -> Vec<Source<'_>> {
         let id = self.registry.columns[0].component;
         let is_inhabited = |archetype: &&Archetype| !archetype.is_empty() && archetype.contains(id);
@@ -95,8 +95,10 @@ impl Simulation {
         sources
     }
 
-    /// Bevy lets a system remove a required component. A load must not take that for one that has
-    /// become required since, so the save names each such pair.
+    /// Each pair of a component and one that it requires, where some entity has only the first.
+    ///
+    /// Bevy lets a system remove a required component. The save lists these pairs so that a load does not
+    /// mistake such a component for one that has become required since.
     fn lacking(&self, sources: &[Source]) -> Vec<[&'static str; 2]> {
         let mut pairs = Vec::new();
         for Source { column, archetypes, .. } in sources {

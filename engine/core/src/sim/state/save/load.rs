@@ -29,10 +29,11 @@ const GROUPS_KEPT: usize = 64;
 /// The values of each part of a group, in the order of [`Plan::parts`].
 type Values = Vec<Box<dyn ColumnSnapshot>>;
 
-/// A group, with the registered component that each of its parts now is.
+/// A group of saved entities, with each stored part matched to the index of its registered component.
 struct Plan<'a> {
     group: &'a Group<'a>,
-    /// The latest to be registered comes first, as in a restore, and for its reason.
+    /// Last registered first, as in a restore: a hook may write to components that were registered before
+    /// its own, and writing those afterwards undoes that.
     parts: Vec<(usize, &'a StoredPart<'a>)>,
 }
 
@@ -50,7 +51,9 @@ fn match_parts<'a>(
         if matched.iter().any(|(known, _)| Some(*known) == number) {
             return Err(Error::input("the save has this twice").under(part.name));
         }
-        matched.extend(number.map(|number| (number, part)));
+        if let Some(number) = number {
+            matched.push((number, part));
+        }
     }
     matched.sort_by_key(|(number, _)| std::cmp::Reverse(*number));
     Ok(matched)
@@ -286,7 +289,8 @@ impl Simulation {
         self.resume()
     }
 
-    /// Whether the component or resource `name` is here what it is in `save`, once migrated.
+    /// Whether the component or resource `name` has the same values in this world as in `save`, once
+    /// migrated.
     #[cfg(feature = "recording")]
     pub(crate) fn agrees_with(&self, save: &Save, name: &str) -> Result<bool, Error> {
         let is_same = |a: Result<_, Error>, b: Result<_, Error>| Ok(crate::sim::is_same(&a?, &b?));

@@ -41,6 +41,7 @@ pub(crate) enum Extent {
     /// Only its sum, and the sum that a recording began with.
     #[cfg(feature = "recording")]
     Sums { base: u128 },
+    /// None of it, because a store holds the blobs.
     #[cfg(feature = "sqlite")]
     Nothing,
 }

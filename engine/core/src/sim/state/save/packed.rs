@@ -1,6 +1,6 @@
 //! State as rows of [`Value`]s, and its bytes, which are those of a version 1 save.
 //!
-//! Entities that are put away or sent to another area still take this form: their bytes are in
+//! Entities that are archived or sent to another area still take this form: their bytes are in
 //! the state, so another form would change its hash.
 
 use foldhash::HashSet;
@@ -21,6 +21,7 @@ pub(crate) struct Saved {
     pub(crate) parts: Vec<SavedPart>,
 }
 
+/// The values of one component or resource in a [`Saved`], with its registered name and version.
 pub(crate) struct SavedPart {
     pub(crate) name: String,
     pub(crate) version: u32,

@@ -14,26 +14,30 @@ use crate::sim::entity::id::check_room;
 use crate::sim::state::archive::Blobs;
 use crate::sim::{Clock, Id};
 
+/// A parsed save that borrows from its bytes. Its structure is checked, and its columns are not yet
+/// decoded.
 #[derive(Default)]
 pub(crate) struct Save<'a> {
+    /// The compatibility keys of the saved world, each a name and a value.
     pub(super) stamps: Vec<[&'a str; 2]>,
     /// Pairs of components of which an entity had the first without the second, which it required.
     pub(super) lacking: Vec<[&'a str; 2]>,
     pub(super) resources: Vec<StoredPart<'a>>,
     pub(super) groups: Vec<Group<'a>>,
-    /// Of the archive that a recording began with, and of this one.
+    /// The hash sums of the archive that a recording began with, and of this save's archive.
     sums: Option<[u128; 2]>,
-    /// `None` is one that has been removed since the recording began.
+    /// The archive's blobs by key. `None` is a blob that has been removed since the recording began.
     blobs: BTreeMap<&'a str, Option<&'a [u8]>>,
 }
 
-/// Up to [`MAX_ROWS`] entities.
+/// One section of a save: up to [`MAX_ROWS`] entities, with a column for each component that any of them
+/// has.
 pub(super) struct Group<'a> {
     ids: Ascending<'a>,
     pub(super) parts: Vec<StoredPart<'a>>,
 }
 
-/// A resource, or one component of a group.
+/// The encoded column of a resource, or of one component of a [`Group`], with the rows that have a value.
 pub(super) struct StoredPart<'a> {
     pub(super) name: &'a str,
     pub(super) version: u32,
@@ -41,7 +45,7 @@ pub(super) struct StoredPart<'a> {
     pub(super) column: &'a [u8],
 }
 
-/// From 1 to [`MAX_ROWS`] numbers, each above the one before.
+/// A delta-encoded list of 1 to [`MAX_ROWS`] strictly increasing numbers: ids, or row numbers.
 struct Ascending<'a> {
     first: u128,
     last: u128,
@@ -95,12 +99,12 @@ impl<'a> StoredPart<'a> {
         self.rows.len()
     }
 
-    /// The places in their group of the entities that have it.
+    /// The row numbers, within the group, of the entities that have this part.
     pub(super) fn rows(&self) -> impl Iterator<Item = usize> {
         self.rows.iter().map(|row| row as usize)
     }
 
-    /// Those of `group`'s items whose entities have it.
+    /// Given an item for each entity of the group, returns the items of the entities that have this part.
     pub(super) fn holders<'g, T: Copy>(&self, group: &'g [T]) -> Cow<'g, [T]> {
         if self.len() == group.len() {
             return Cow::Borrowed(group);
@@ -147,7 +151,7 @@ impl<'a> Group<'a> {
 }
 
 impl<'a> Save<'a> {
-    /// The bytes of a save of any version, as the current one.
+    /// Converts the bytes of a save of any version to the current version.
     pub(crate) fn current(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
         match bytes.strip_prefix(&super::MAGIC).and_then(<[u8]>::first) {
             Some(&version) if u64::from(version) == packed::VERSION => {
@@ -157,7 +161,7 @@ impl<'a> Save<'a> {
         }
     }
 
-    /// Takes what [`current`](Self::current) gives.
+    /// Parses a save of the current version, as [`current`](Self::current) returns it.
     pub(crate) fn read(bytes: &'a [u8]) -> Result<Self, Error> {
         let mut save = Self::default();
         let mut sections = Reader::new(checked_body(bytes)?.1);

@@ -13,9 +13,10 @@ use crate::sim::{Id, Simulation};
 /// Blobs are gathered until a section has about this many bytes.
 const BLOB_SECTION_BYTES: usize = 1 << 20;
 
-/// Takes the pieces of a save, in order.
+/// A callback that receives the bytes of a save, a piece at a time and in order.
 pub(crate) type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), Error>;
 
+/// Streams the sections of a save to a [`Sink`], enforces the size limit, and ends with the checksum.
 pub(super) struct SaveWriter<'a> {
     sink: Sink<'a>,
     checksum: crc32fast::Hasher,
@@ -91,7 +92,7 @@ impl<'a> SaveWriter<'a> {
     }
 }
 
-/// Gathers blobs into the contents of sections. A recording's blocks of blobs are the same.
+/// Batches the archive's blobs into the contents of a save's sections. Recordings use the same encoding.
 #[derive(Default)]
 pub(crate) struct BlobWriter(Writer);
 
@@ -142,7 +143,7 @@ fn in_memory(write: impl FnOnce(&mut SaveWriter) -> Result<(), Error>) -> Result
     Ok(bytes)
 }
 
-/// `save` with more blobs. Where it has a key itself, its own blob counts.
+/// `save` with more blobs. Where both have a key, the save's own blob wins.
 pub(crate) fn with_blobs<'a>(
     save: &[u8],
     blobs: impl Iterator<Item = (&'a str, Option<&'a [u8]>)>,
