@@ -1,4 +1,4 @@
-//! The messages for one client at one time.
+//! A bulletin is one reading of the world, from which the update for each client is worked out.
 
 use std::marker::PhantomData;
 
@@ -13,11 +13,12 @@ use super::{
 };
 use crate::sim::Id;
 
-/// What the server remembers of one client: what it was last told, by one [feed](super::FeedOf).
+/// The server's record of one client: what one [feed](super::FeedOf) last sent it. The next update is the
+/// difference from that.
 #[derive(Clone, Debug)]
 pub struct Client {
     viewer: Id,
-    /// The number of that bulletin.
+    /// The number of the last bulletin that the client was sent.
     told: u64,
     interest: InterestSet,
     wants_every_heading: bool,
@@ -29,8 +30,8 @@ impl Client {
         Self { viewer, told: 0, interest: InterestSet::default(), wants_every_heading: true }
     }
 
-    /// The same, but a channel may leave out a [heading](super::ChannelMessage::IS_HEADING) that has
-    /// nothing under it. That saves bytes on a network.
+    /// Lets channels leave out a [heading](super::ChannelMessage::IS_HEADING) that has nothing under it,
+    /// which saves bytes on a network.
     #[must_use]
     pub fn without_empty_headings(self) -> Self {
         Self { wants_every_heading: false, ..self }
@@ -42,7 +43,7 @@ impl Client {
     }
 }
 
-/// All that one viewer sees, as indexes into the tables.
+/// All that one viewer sees, as indexes into the replication tables.
 #[derive(Clone, Debug, Default)]
 pub(super) struct InterestSet {
     camera: Option<Id>,
@@ -51,7 +52,7 @@ pub(super) struct InterestSet {
     own_components: Indexes,
 }
 
-/// What a feed has read of the world, for its latest bulletin.
+/// The tables, components and events that a feed read from the world for its latest bulletin.
 #[derive(Default)]
 pub(super) struct Readings {
     /// How many bulletins there have been.
@@ -62,7 +63,8 @@ pub(super) struct Readings {
     pub(super) events: EventQueue,
 }
 
-/// The world as a [feed](super::FeedOf) has just read it. Any number of threads can share it.
+/// The world as a [feed](super::FeedOf) has just read it, from which each client's messages are made. Any
+/// number of threads can share it.
 pub struct BulletinOf<'a, R> {
     pub(super) world: &'a World,
     pub(super) readings: &'a Readings,
@@ -112,7 +114,8 @@ impl<R: Replica> BulletinOf<'_, R> {
         messages
     }
 
-    /// A viewer that has gone, or has no position, sees only what it owns.
+    /// What the viewer `id` sees now. A viewer that is despawned, or has no position, sees only what it
+    /// owns.
     pub(super) fn interest(&self, id: Id) -> InterestSet {
         let Readings { settings, tables, components, .. } = self.readings;
         let viewer = Viewer::find(self.world, id);

@@ -24,7 +24,7 @@ pub trait Seen: Payload + Debug + PartialEq {
     fn apply_step(&mut self, step: &Self::Step) -> Option<()>;
 }
 
-/// The list of [`Changes`] that a changed thing goes in.
+/// How a change to a [`Seen`] value is sent: the list of [`Changes`] that it goes in.
 pub enum Change<S> {
     /// `moved`, with this step.
     Step(S),
@@ -34,21 +34,22 @@ pub enum Change<S> {
     Replace,
 }
 
-/// What has happened to the things of one kind that a client sees, to be applied in this order.
+/// A delta update for the things of one kind that a client sees. Apply the lists in the order of the
+/// fields.
 ///
-/// Each goes by a small index that is its own for as long as it exists. An index that passes to
-/// another between two bulletins is both removed and added. Each list is in the order of indexes.
+/// Each thing has a small index that it keeps for as long as it exists. An index that is reused between two
+/// bulletins is both removed and added. Each list is sorted by index.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, bound = "")]
 #[non_exhaustive]
 pub struct Changes<T: Seen> {
-    /// Those that are gone or out of view.
+    /// The indexes of things that are gone or out of view.
     pub removed: Vec<u32>,
-    /// Those that are new to the client.
+    /// Things that are new to the client.
     pub added: Vec<(u32, T)>,
-    /// Those that have made an ordinary move.
+    /// Things that have made an ordinary move, each as a step.
     pub moved: Vec<(u32, T::Step)>,
-    /// Those that have jumped, or moved while the client was not being told.
+    /// Things that have jumped, or moved during a bulletin that the client missed. Each is sent whole.
     pub teleported: Vec<(u32, T)>,
 }
 
@@ -58,7 +59,8 @@ impl<T: Seen> Default for Changes<T> {
     }
 }
 
-/// Text leaves out the empty lists. Other formats may know a field only by its place.
+/// Text formats leave out the empty lists. Other formats keep them, as they may identify fields by
+/// position.
 impl<T: Seen> Serialize for Changes<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { removed, added, moved, teleported } = self;
@@ -94,7 +96,8 @@ impl<T: Seen> Changes<T> {
         self.len() == 0
     }
 
-    /// Applies them to what a client holds, by index. It fails if they show that others were lost.
+    /// Applies the changes to what a client holds, by index. It fails if they show that earlier changes
+    /// were lost.
     pub fn apply(&self, held: &mut BTreeMap<u32, T>) -> Result<(), Error> {
         let unknown = |index: &u32| misfit(format_args!("nothing has the index {index}"));
         for index in &self.removed {

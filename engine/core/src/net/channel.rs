@@ -14,7 +14,7 @@ use crate::sim::{Game, Id, Ids};
 use crate::space::{Pose, Poses};
 use crate::stream::CameraOn;
 
-/// Where a client looks from.
+/// A client's point of view, from which a [`Channel`] decides what the client should have.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Viewer<'a> {
@@ -53,7 +53,7 @@ impl Outbox {
         self.later.push(Message::Channel(Envelope::new(message)));
     }
 
-    /// Sends `message` before them.
+    /// Sends `message` before the engine's `entities`.
     pub fn send_first(&mut self, message: impl ChannelMessage) {
         self.first.push(Message::Channel(Envelope::new(message)));
     }
@@ -82,7 +82,7 @@ pub trait Channel: Default + Send + Sync + 'static {
     /// Reads the world for the bulletin with this number. They count from 1.
     fn read(&mut self, world: &World, bulletin: u64);
 
-    /// What a client should have now. One with no place in the world has the default.
+    /// What a client should have now. A client with no position gets the default interest instead.
     fn interest(&self, viewer: &Viewer) -> Self::Interest;
 
     /// Sends what takes a client from `before`, which it got in the bulletin `told`, to `now`.
@@ -230,7 +230,7 @@ impl<C: Channel> AnyChannel for C {
     }
 }
 
-/// A registered channel.
+/// A registered [`Channel`] type, with the constructors of its server end and its client end.
 pub(super) struct ChannelType {
     pub(super) type_id: TypeId,
     pub(super) table_names: &'static [&'static str],

@@ -5,20 +5,21 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::Error;
 use crate::stream::ChunkCoord;
 
-/// Which chunk. A [`ChunkSource`](super::ChunkSource) serves each kind.
+/// Identifies a chunk that a client can ask for. A [`ChunkSource`](super::ChunkSource) serves each kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChunkKey {
-    /// One of the plane that `[chunks]` divides.
+    /// A chunk of the plane that `[chunks]` divides.
     Tiles(ChunkCoord),
-    /// One of a 3D grid.
+    /// A chunk of a 3D grid.
     Voxels([i64; 3]),
-    /// One of a game's own kind: its number for the kind, and the chunk's place.
+    /// A chunk of a game's own kind: the game's number for the kind, and the chunk's coordinates.
     Custom(u32, [i128; 3]),
 }
 
-/// One of a list of names. The binary protocol carries only its number, and JSON only its name.
+/// An entry in a list of names, such as a biome. The binary protocol carries only its number, and JSON only
+/// its name.
 #[derive(Clone, Copy, Debug)]
 pub struct ChunkLabel {
     number: u32,
@@ -65,13 +66,13 @@ impl<'de> Deserialize<'de> for ChunkLabel {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Chunk {
-    /// Which.
+    /// Which chunk this is.
     pub key: ChunkKey,
     /// Its lowest cell, counted in cells from zero.
     pub first: [i128; 3],
     /// Its cells along each axis.
     pub size: [u32; 3],
-    /// What the whole of it is, if its source says.
+    /// The biome of the whole chunk, if its source gives one.
     pub biome: Option<ChunkLabel>,
     /// Runs of equal cells, each as its length and the source's number for their kind.
     pub kinds: Vec<(u32, u64)>,
@@ -83,7 +84,7 @@ pub struct Chunk {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChunkEdit {
-    /// In which.
+    /// The chunk that has changed.
     pub key: ChunkKey,
     /// Runs of cells, each as its first, its length, and their new kind and elevation.
     pub runs: Vec<(u32, u32, u64, i16)>,
@@ -109,7 +110,7 @@ impl Chunk {
         kinds.zip(self.elevations.iter().copied().chain(std::iter::repeat(0))).take(Self::MAX_CELLS)
     }
 
-    /// What makes `newer` of it, unless they are the same.
+    /// The edit that turns this chunk into `newer`, or `None` if their cells are the same.
     pub fn edit_to(&self, newer: &Self) -> Option<ChunkEdit> {
         let mut runs = Vec::<(u32, u32, u64, i16)>::new();
         let cells = (0..).zip(self.cells().zip(newer.cells()));

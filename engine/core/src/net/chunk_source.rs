@@ -61,7 +61,7 @@ struct SourceType {
     recipe: fn(ChunkKey, &World) -> Option<Result<ChunkRecipe, Error>>,
 }
 
-/// The sources of [`Game::serve_chunks`].
+/// The chunk sources that [`Game::serve_chunks`] has registered.
 #[derive(Resource, Default)]
 struct Sources(Vec<SourceType>);
 
@@ -110,7 +110,7 @@ pub struct Reach<'a> {
 }
 
 impl<'a> Reach<'a> {
-    /// It fails for a viewer that has no place in the root.
+    /// The reach of `viewer`. It fails for a viewer that has no place in the root.
     pub fn of(viewer: Id, world: &'a World) -> Result<Self, Error> {
         let find = || {
             let entity = world.entity(world.resource::<Ids>().entity(viewer)?);

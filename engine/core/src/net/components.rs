@@ -14,18 +14,18 @@ use crate::format::Value;
 use crate::sim::{Game, Id, StateComponent};
 use crate::stream::Copies;
 
-/// A component that clients are shown.
+/// A component type that is replicated to clients, with type-erased functions that read it.
 struct ShownComponent {
     name: &'static str,
     type_id: TypeId,
     is_private: bool,
-    /// When it was last written.
+    /// The change tick at which the entity's component was last written.
     written: fn(EntityRef) -> Option<u32>,
     read: Box<dyn Fn(EntityRef) -> Option<Value> + Send + Sync>,
     read_copies: Box<dyn Fn(&Copies) -> Vec<(Id, Value)> + Send + Sync>,
 }
 
-/// The components of [`Game::show_to_all`] and [`Game::show_to_owner`].
+/// The component types that [`Game::show_to_all`] and [`Game::show_to_owner`] have registered.
 #[derive(Resource, Default)]
 pub(super) struct Shown(Vec<ShownComponent>);
 
@@ -63,11 +63,12 @@ impl Game {
     }
 }
 
-/// What one audience is shown of each entity.
+/// The replicated components of each entity, for one audience: all clients, or the owner alone.
 #[derive(Default)]
 pub(super) struct ComponentTable {
     pub(super) table: Table<SeenComponents>,
-    /// For each index, its entity and a mix of the times at which its components were written.
+    /// For each index, its entity and a hash of its components' change ticks. While that hash stays the
+    /// same, the components are not serialized again.
     stamps: Vec<(Id, u64)>,
 }
 
@@ -86,8 +87,8 @@ impl ComponentTable {
             for entity in archetype.entities().iter().take_while(|_| has().next().is_some()) {
                 let entity = world.entity(entity.id());
                 let Some(&id) = entity.get::<Id>() else { continue };
-                let stamp = known.iter().fold(0_u64, |stamp, (_, showing)| {
-                    let written = (showing.written)(entity).map_or(0, |tick| u64::from(tick) + 1);
+                let stamp = known.iter().fold(0_u64, |stamp, (_, shown)| {
+                    let written = (shown.written)(entity).map_or(0, |tick| u64::from(tick) + 1);
                     (stamp ^ written).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
                 });
                 if let Some(index) = self.table.index_of(id) {
@@ -105,14 +106,14 @@ impl ComponentTable {
             }
         }
         let mut copied = BTreeMap::<Id, BTreeMap<String, Value>>::new();
-        for (_, showing) in known.iter().filter(|(_, showing)| !showing.is_private) {
-            for (id, value) in (showing.read_copies)(world.resource()) {
-                copied.entry(id).or_default().insert(showing.name.to_owned(), value);
+        for (_, shown) in known.iter().filter(|(_, shown)| !shown.is_private) {
+            for (id, value) in (shown.read_copies)(world.resource()) {
+                copied.entry(id).or_default().insert(shown.name.to_owned(), value);
             }
         }
-        copied
-            .into_iter()
-            .for_each(|(id, values)| self.table.note(SeenComponents { id, values }, None, 0));
+        for (id, values) in copied {
+            self.table.note(SeenComponents { id, values }, None, 0);
+        }
         self.table.finish();
     }
 
@@ -138,7 +139,9 @@ impl ComponentTables {
         self.to_all.read(world, shown.iter().filter(|it| !it.is_private), now);
         self.to_owner.read(world, shown.iter().filter(|it| it.is_private), now);
         self.in_view.clear();
-        self.to_all.ids().for_each(|(index, id)| self.in_view.insert(tables, id, index));
+        for (index, id) in self.to_all.ids() {
+            self.in_view.insert(tables, id, index);
+        }
         self.by_owner.clear();
         for (index, id) in self.to_owner.ids() {
             self.by_owner.entry(owner_of(id, world)).or_default().push(index);

@@ -28,7 +28,8 @@ pub(super) trait Body: erased_serde::Serialize + Any + Debug + Send + Sync {
     fn name(&self) -> &'static str;
     fn number(&self) -> Option<u32>;
     fn is_heading(&self) -> bool;
-    /// Erased serialization would make a call for each field, and an update has thousands.
+    /// Appends the message in binary. It bypasses `erased_serde`, which would make a dynamic call for each
+    /// field, and an update has thousands.
     fn write_binary(&self, out: Vec<u8>) -> postcard::Result<Vec<u8>>;
 }
 
@@ -52,6 +53,7 @@ impl<M: ChannelMessage> Body for M {
     }
 }
 
+/// What an [`Envelope`] holds: a message with its Rust type, or only its name and fields.
 #[derive(Clone, Debug)]
 enum Content {
     Typed(Arc<dyn Body>),

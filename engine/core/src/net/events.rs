@@ -15,7 +15,7 @@ use crate::sim::{Events, Game, Id, Moment, Payload};
 pub enum Audience {
     /// Every client.
     Everyone,
-    /// Those that see this entity in the next bulletin.
+    /// The clients that see this entity in the next bulletin.
     Near(Id),
     /// This player, or the one that this entity is [`OwnedBy`](super::OwnedBy).
     OwnerOf(Id),
@@ -23,12 +23,14 @@ pub enum Audience {
     Nobody,
 }
 
-/// An event, and who hears of it.
-type Item = (Audience, Message);
+/// An event's message, with the clients that it is for.
+type AddressedEvent = (Audience, Message);
 
-/// For each announced event by name, what collects those of the latest tick.
+/// For each announced event type, its name and the function that collects its events of the latest tick.
 #[derive(Resource, Default)]
-struct Announcers(Vec<(&'static str, Box<dyn Fn(&World, &mut Vec<Item>) + Send + Sync>)>);
+struct EventCollectors(
+    Vec<(&'static str, Box<dyn Fn(&World, &mut Vec<AddressedEvent>) + Send + Sync>)>,
+);
 
 impl Game {
     /// Tells clients of each event of a registered type. `audience` says whom.
@@ -37,7 +39,7 @@ impl Game {
         audience: impl Fn(&E) -> Audience + Send + Sync + 'static,
     ) -> &mut Self {
         let Some(name) = self.name_of::<E>() else { return self };
-        let announce = move |world: &World, items: &mut Vec<Item>| {
+        let announce = move |world: &World, items: &mut Vec<AddressedEvent>| {
             for event in world.get_resource::<Events<E>>().map_or(&[][..], Events::all) {
                 let audience = match audience(event) {
                     Audience::Nobody => continue,
@@ -48,21 +50,23 @@ impl Game {
                 items.extend(Value::of(event).map(message));
             }
         };
-        let announcers = &mut self.cache_mut::<Announcers>().0;
-        announcers.retain(|(earlier, _)| *earlier != name);
-        announcers.push((name, Box::new(announce)));
+        let collectors = &mut self.cache_mut::<EventCollectors>().0;
+        collectors.retain(|(earlier, _)| *earlier != name);
+        collectors.push((name, Box::new(announce)));
         self
     }
 }
 
-/// The announced events since the last bulletin, and those of the latest by who hears them.
+/// Announced events on their way to clients. They wait here until the next bulletin, which groups them by
+/// audience.
 #[derive(Default)]
 pub(super) struct EventQueue {
     /// The latest tick whose events have been taken.
     heard: Option<Moment>,
-    waiting: Vec<Item>,
+    waiting: Vec<AddressedEvent>,
     published: Vec<Message>,
-    /// The places in `published` of those that every client hears. The next two are by audience too.
+    /// The indexes in `published` of the events for every client. The next two fields list the indexes for
+    /// each owner, and for each entity that an event is near.
     for_everyone: Indexes,
     by_owner: HashMap<Id, Indexes>,
     by_subject: Vec<Indexes>,
@@ -72,7 +76,7 @@ pub(super) struct EventQueue {
 impl EventQueue {
     pub(super) fn listen(&mut self, world: &World) {
         let now = Some(Moment::of(world));
-        if let Some(Announcers(all)) = world.get_resource()
+        if let Some(EventCollectors(all)) = world.get_resource()
             && std::mem::replace(&mut self.heard, now) != now
         {
             all.iter().for_each(|(_, announce)| announce(world, &mut self.waiting));

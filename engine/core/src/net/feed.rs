@@ -8,7 +8,7 @@ use bevy_ecs::prelude::*;
 use super::bulletin::Readings;
 use super::channel::ChannelTypes;
 use super::settings::ViewSettings;
-use super::visible::Claims;
+use super::visible::ChannelComponents;
 use super::{BulletinOf, Location, Replica, Scope, SeenEntity, Visible};
 use crate::math::Period;
 use crate::profile;
@@ -19,7 +19,8 @@ use crate::stream::Copies;
 /// Clients get an update no more often than this, in the world's time.
 const UPDATE_PERIOD: Period = Period::from_millis(50);
 
-/// The server's end. It gives out the indexes, and remembers what has changed when.
+/// The server's end of replication. It reads the world once for all clients, gives each entity its index,
+/// and remembers when each last changed.
 ///
 /// It runs every channel that the game has. `R` is only the replica that [`BulletinOf::scene`] fills.
 /// It follows a restore like any other change.
@@ -77,17 +78,18 @@ impl<R: Replica> FeedOf<R> {
             let seen = SeenEntity { id, position: pose.position, rotation: pose.rotation };
             table.note(seen, Some(Location::new(Scope::Space(space, 0), pose.position)), 0);
         };
-        let claims = world.get_resource::<Claims>().map_or(&[][..], |claims| &claims.0);
-        let claimed = claims.iter().filter_map(|claim| world.components().get_id(claim.type_id));
-        let claimed = Vec::from_iter(claimed);
+        let by_channel =
+            world.get_resource::<ChannelComponents>().map_or(&[][..], |by_channel| &by_channel.0);
+        let skipped = by_channel.iter().filter_map(|it| world.components().get_id(it.type_id));
+        let skipped = Vec::from_iter(skipped);
         self.visible.each(world, |(&id, archetype)| {
-            if !claimed.iter().any(|component| archetype.contains(*component)) {
+            if !skipped.iter().any(|component| archetype.contains(*component)) {
                 note(world, id);
             }
         });
         if let Some(copies) = world.get_resource::<Copies>() {
             for (&id, _) in copies.iter::<Visible>() {
-                if !claims.iter().any(|claim| (claim.is_on_copy)(copies, id)) {
+                if !by_channel.iter().any(|it| (it.is_on_copy)(copies, id)) {
                     note(copies, id);
                 }
             }

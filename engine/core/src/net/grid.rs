@@ -38,7 +38,7 @@ impl Location {
     }
 }
 
-/// One thing in the grid.
+/// One indexed thing in the grid, with its position and the number of its cell.
 #[derive(Clone, Copy, Default)]
 struct Entry {
     /// The low bits of its position, which are enough among neighbours.
@@ -73,7 +73,7 @@ impl Hash for Block {
     }
 }
 
-/// The square of a distance, a little rounded, and an index.
+/// A search result: the squared distance from the eye, a little rounded, and the thing's table index.
 pub type Ranked = (u64, u32);
 
 /// A spatial hash of the indexes of one [`Table`](super::Table), which fills it for each bulletin.
@@ -81,7 +81,7 @@ pub type Ranked = (u64, u32);
 /// It is tuned for many searches of one range.
 #[derive(Default)]
 pub struct VisibilityGrid {
-    /// In steps.
+    /// The search range, in steps of 2⁻³².
     range: i64,
     cell_bits: u32,
     has_height: bool,
@@ -174,7 +174,8 @@ impl VisibilityGrid {
         &self.entries[self.starts[first] as usize..self.starts[first + count] as usize]
     }
 
-    /// Enough is dropped for the square of any distance that matters to fit.
+    /// The squared distance, for sorting. Low bits are dropped so that the square of any distance that
+    /// matters fits 64 bits.
     #[inline(always)]
     fn rank(&self, [x, y, z]: [u64; 3]) -> u64 {
         let dropped = self.cell_bits.max(42) - 29;

@@ -1,4 +1,4 @@
-//! From the entities that a client sees to what hangs on them: their components, and events near them.
+//! Finds the components and the events that belong to the entities that a client sees.
 
 use super::channel::{AnyChannel, AnyInterest};
 use super::{IndexTable, Indexes, SeenEntity, Table};
@@ -14,11 +14,11 @@ pub(super) struct Tables {
     pub(super) channels: Vec<Box<dyn AnyChannel>>,
 }
 
-/// What one client has of the [`Tables`].
+/// The entries of the [`Tables`] that one client sees.
 #[derive(Clone, Debug, Default)]
 pub(super) struct InView {
     pub(super) entities: Indexes,
-    /// For each channel.
+    /// The client's interest in each channel.
     pub(super) channels: Vec<AnyInterest>,
 }
 
@@ -43,7 +43,7 @@ impl Tables {
     }
 }
 
-/// A number for some entities, found by their table and index, so that no id is hashed for a client.
+/// A map from entities to numbers. It is keyed by table and index, so that no id is hashed for each client.
 #[derive(Default)]
 pub(super) struct IndexLookup(Vec<Vec<u32>>);
 

@@ -10,17 +10,17 @@ use super::mirror::AnyMirror;
 use super::{BulletinOf, Client, FeedOf, MirrorOf, Session};
 use crate::sim::{CachedQuery, Id, Refusal, label};
 
-/// So many viewers are followed: those with the lowest ids.
+/// The most viewers that are checked. Those with the lowest ids are chosen.
 const MOST_FOLLOWED: usize = 16;
 
-/// Both ends of a connection that exists only for the check.
-struct Follower {
+/// Both ends of a connection that exists only for the check: the server's record, and the client's mirrors.
+struct SimulatedClient {
     client: Client,
-    /// One for each channel, or one without a channel.
+    /// A mirror for each channel, or a single mirror if the game has no channel.
     mirrors: Vec<Box<dyn AnyMirror>>,
 }
 
-impl Follower {
+impl SimulatedClient {
     fn new(viewer: Id, world: &World) -> Self {
         let mut mirrors =
             Vec::from_iter(ChannelTypes::of(world).iter().map(|it| (it.new_mirror)()));
@@ -52,7 +52,7 @@ impl Follower {
 struct MirrorCheck {
     players: CachedQuery<&'static Id, With<Session>>,
     feed: FeedOf<()>,
-    followers: BTreeMap<Id, Follower>,
+    clients: BTreeMap<Id, SimulatedClient>,
 }
 
 impl MirrorCheck {
@@ -63,14 +63,14 @@ impl MirrorCheck {
         viewers.sort_unstable();
         viewers.dedup();
         viewers.truncate(MOST_FOLLOWED);
-        self.followers.retain(|viewer, _| viewers.contains(viewer));
+        self.clients.retain(|viewer, _| viewers.contains(viewer));
         if viewers.is_empty() {
             return Ok(());
         }
         let bulletin = self.feed.update(world);
         for viewer in viewers {
-            let new = || Follower::new(viewer, world);
-            self.followers.entry(viewer).or_insert_with(new).follow(&bulletin)?;
+            let new = || SimulatedClient::new(viewer, world);
+            self.clients.entry(viewer).or_insert_with(new).follow(&bulletin)?;
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::format::Value;
 use crate::sim::Id;
 
-/// One message. A bulletin has them in this order:
+/// One message from the server to a client. A bulletin has them in this order:
 ///
 /// 1. What channels [send first](super::Outbox::send_first).
 /// 2. `Entities`.
@@ -100,7 +100,7 @@ impl Serialize for Message {
     }
 }
 
-/// The name of a message that is being read, which a format may give as its number.
+/// The name of a message that is being deserialized. A format may give it as the message's number.
 struct VariantName(String);
 
 impl<'de> Deserialize<'de> for VariantName {
@@ -109,6 +109,7 @@ impl<'de> Deserialize<'de> for VariantName {
     }
 }
 
+/// The serde visitor that reads a [`VariantName`] from a name or a number.
 struct NameVisitor;
 
 impl de::Visitor<'_> for NameVisitor {
@@ -129,6 +130,7 @@ impl de::Visitor<'_> for NameVisitor {
     }
 }
 
+/// The serde visitor that reads a [`Message`]. It takes an unknown name to be a channel's message.
 struct MessageVisitor;
 
 impl<'de> de::Visitor<'de> for MessageVisitor {

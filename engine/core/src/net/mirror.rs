@@ -1,9 +1,10 @@
-//! The client's end.
+//! The client's end of replication.
 
 use super::{Message, Replica, SceneOf};
 use crate::Error;
 
-/// A [scene](SceneOf) that is kept up by messages alone. `R` holds what the game's channels send.
+/// A client's copy of what it sees: a [scene](SceneOf) that is updated by messages alone. `R` holds what
+/// the game's channels send.
 #[derive(Clone, Debug, Default)]
 pub struct MirrorOf<R> {
     pub(super) scene: SceneOf<R>,

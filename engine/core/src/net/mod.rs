@@ -1,4 +1,4 @@
-//! PlayerSettings, and what each client is told.
+//! Players, and the replication of the world to their clients.
 //!
 //! Who has joined and what they may do is state, so it replays. What they are told is not.
 //! A [feed](FeedOf) reads the world once for all clients. Its [bulletin](BulletinOf) then gives the

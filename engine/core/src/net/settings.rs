@@ -20,7 +20,8 @@ pub fn check_view_limit(key: &str, range: Fixed, most: u32) -> Result<(), Error>
     })
 }
 
-/// The engine's own keys of the section. Channels [add](Game::extend_section) theirs.
+/// The engine's own keys of `[view]`: how far a client sees entities, and how many at most. Channels
+/// [add](Game::extend_section) their own keys.
 #[derive(Resource, Clone, Copy, Deserialize)]
 #[serde(default)]
 pub(super) struct ViewSettings {

@@ -13,7 +13,7 @@ use crate::sim::Id;
 /// Indexes of a [`Table`], in ascending order. Most lists are short.
 pub type Indexes = SmallVec<[u32; 4]>;
 
-/// A [`Table`] of any kind of thing.
+/// Converts between ids and indexes in a [`Table`], whatever kind of thing the table holds.
 pub trait IndexTable {
     /// The index of an entity that is in it.
     fn index_of(&self, id: Id) -> Option<u32>;
@@ -22,7 +22,7 @@ pub trait IndexTable {
     fn id_at(&self, index: u32) -> Option<Id>;
 }
 
-/// A thing as the latest bulletin found it.
+/// One entry of a [`Table`]: the thing as the latest bulletin found it.
 struct Row<T> {
     thing: T,
     teleports: u32,
@@ -30,7 +30,8 @@ struct Row<T> {
     present: u64,
 }
 
-/// All that is read of a thing that stays in view. The times are numbers of bulletins.
+/// When an entry of a [`Table`] was added and when it last changed, as bulletin numbers. It is kept apart
+/// from the [`Row`], as nothing else is read of a thing that stays in view.
 struct History<S> {
     added: u64,
     changed: u64,
@@ -108,12 +109,14 @@ impl<T: Seen> Table<T> {
         else {
             return self.newcomers.push((thing, location, teleports));
         };
-        location.iter().for_each(|location| self.grid.insert(index, location));
+        if let Some(location) = &location {
+            self.grid.insert(index, location);
+        }
         match self.noted.get_mut(self.present) {
             Some(noted) => *noted = index,
             None => self.noted.push(index),
         }
-        self.present = self.present + 1;
+        self.present += 1;
         row.present = self.now;
         if row.teleports == teleports && row.thing == thing {
             return;
@@ -130,16 +133,18 @@ impl<T: Seen> Table<T> {
         row.teleports = teleports;
     }
 
-    /// In place of `note`, for a thing without a location that is known not to have changed.
+    /// Marks the thing at `index` as present. Use it in place of `note` for a thing without a location that
+    /// is known not to have changed.
     #[inline]
     pub fn keep(&mut self, index: u32) {
         if let Some(row) = &mut self.rows[index as usize] {
-            self.present = self.present + 1;
+            self.present += 1;
             row.present = self.now;
         }
     }
 
-    /// Ends the reading. What was not noted is gone, and newcomers take the lowest free indexes in the order of their ids.
+    /// Ends the reading. Things that were not noted are removed, and new ones take the lowest free indexes
+    /// in the order of their ids.
     pub fn finish(&mut self) {
         if self.present < self.indexes.len() {
             for (index, row) in (0..).zip(&mut self.rows) {
@@ -156,7 +161,9 @@ impl<T: Seen> Table<T> {
             self.rows.resize_with(self.rows.len().max(index + 1), || None);
             self.histories.resize_with(self.rows.len(), history);
             self.indexes.insert(thing.id(), index as u32);
-            location.iter().for_each(|location| self.grid.insert(index as u32, location));
+            if let Some(location) = &location {
+                self.grid.insert(index as u32, location);
+            }
             self.rows[index] = Some(Row { thing, teleports, present: self.now });
             self.histories[index] = history();
         }
@@ -174,8 +181,8 @@ impl<T: Seen> Table<T> {
         self.rows.iter().map(|row| row.as_ref().map(|row| &row.thing))
     }
 
-    /// Empties `found`, the result of a search, and returns the nearest `most` of it. `first` wins over
-    /// all, and the lowest id over its equals.
+    /// Empties `found`, the result of a search, and returns the nearest `most` of it. The entity `first` is
+    /// always kept, and ties go to the lowest id.
     #[inline]
     pub fn take_nearest(&self, found: &mut Vec<Ranked>, most: usize, first: Id) -> Indexes {
         if found.len() > most {
@@ -188,10 +195,11 @@ impl<T: Seen> Table<T> {
 
     fn keep_nearest(&self, found: &mut Vec<Ranked>, most: usize, first: Id) {
         let first = self.index_of(first);
-        found
-            .iter_mut()
-            .for_each(|(rank, index)| *rank = if Some(*index) == first { 0 } else { *rank + 1 });
-        // Ids are far away in memory, so they are read only for those that tie for last place.
+        for (rank, index) in found.iter_mut() {
+            *rank = if Some(*index) == first { 0 } else { *rank + 1 };
+        }
+        // Reading an id is likely to miss the cache, so ids are read only for entries that tie for last
+        // place.
         let last = found.select_nth_unstable_by_key(most - 1, |one| one.0).1.0;
         let mut tied = Vec::from_iter(found.iter().copied().filter(|one| one.0 == last));
         found.retain(|one| one.0 < last);
@@ -222,11 +230,15 @@ impl<T: Seen> Table<T> {
             let was_seen = before.first() == Some(&index);
             before = &before[usize::from(was_seen)..];
             if !was_seen || history.added > told {
-                changes.removed.extend(was_seen.then_some(index));
+                if was_seen {
+                    changes.removed.push(index);
+                }
                 changes.added.push((index, self.get(index).clone()));
             } else if let Some(step) = history.step.as_ref().filter(|_| history.changed == told + 1)
             {
-                changes.moved.reserve_exact(if changes.moved.is_empty() { now.len() } else { 0 });
+                if changes.moved.is_empty() {
+                    changes.moved.reserve_exact(now.len());
+                }
                 changes.moved.push((index, step.clone()));
             } else if history.changed > told {
                 changes.teleported.push((index, self.get(index).clone()));

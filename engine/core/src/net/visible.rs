@@ -17,15 +17,15 @@ use crate::stream::Copies;
 pub struct Visible {}
 
 /// A component whose entities a channel sends in a form of its own.
-pub(super) struct Claim {
+pub(super) struct ChannelComponent {
     pub(super) name: &'static str,
     pub(super) type_id: TypeId,
     pub(super) is_on_copy: fn(&Copies, Id) -> bool,
 }
 
-/// The components of [`Game::sent_by_channel`].
+/// The component types that [`Game::sent_by_channel`] has registered.
 #[derive(Resource, Default)]
-pub(super) struct Claims(pub(super) Vec<Claim>);
+pub(super) struct ChannelComponents(pub(super) Vec<ChannelComponent>);
 
 impl Game {
     /// Says that a [channel](Self::channel) tells clients of every entity that has a `T`. Such an entity
@@ -33,13 +33,13 @@ impl Game {
     pub fn sent_by_channel<T: StateComponent>(&mut self) -> &mut Self {
         if let Some(name) = self.name_of::<T>() {
             let is_on_copy = |copies: &Copies, id| copies.get::<T>(id).is_some();
-            let claim = Claim { name, type_id: TypeId::of::<T>(), is_on_copy };
-            self.cache_mut::<Claims>().0.push(claim);
+            let component = ChannelComponent { name, type_id: TypeId::of::<T>(), is_on_copy };
+            self.cache_mut::<ChannelComponents>().0.push(component);
         }
         self
     }
 }
 
 pub(super) fn feature(game: &mut Game) {
-    game.component::<Visible>("visible").cache::<Claims>();
+    game.component::<Visible>("visible").cache::<ChannelComponents>();
 }

@@ -1,4 +1,4 @@
-//! The commands that make a world one area's share, and take entities in and out of that.
+//! The commands that cut a world down to one area's shard, and move entities between shards.
 
 use std::collections::BTreeMap;
 
@@ -16,21 +16,23 @@ use crate::sim::{Game, Id, Notice, Refusal, Report, Sent, SpawnCounters, discard
 use crate::space::{bytes_of, unpack_entities};
 use crate::stream::{Copies, Shard};
 
-/// The command `keep_area`: all that belongs to other areas goes.
+/// The command `keep_area`: the world becomes the shard of one area, and discards all that belongs to the
+/// others.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct KeepArea {
     pub(super) area: String,
 }
 
-/// The command `migrate`: what the previous tick has sent across borders.
+/// The command `migrate`: applies what the previous tick sent across borders. Entities leave and arrive,
+/// and the copies and shared edits of other areas come in.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Migrate {
     pub(super) leave: Vec<Id>,
     pub(super) arrive: Vec<Value>,
-    /// By the area that sent them, if they have changed.
+    /// The copies that have changed, by the area that sent them.
     pub(super) copies: BTreeMap<String, Value>,
-    /// The areas that have sent none this time.
+    /// The areas that have sent no copies this time, so their earlier ones are dropped.
     pub(super) clear: Vec<String>,
     /// The shared edits of the other areas, each as the name of its type and its value.
     pub(super) echoes: Vec<(String, Value)>,
@@ -58,10 +60,12 @@ fn keep_area(In(sent): In<Sent<KeepArea>>, world: &mut World) -> Result<(), Refu
     let is_home = home_of(&shard, world) == shard.own;
     let mut foreign = Vec::new();
     roots(world, |id, position| {
-        foreign.extend((map.owner_of(position) != shard.own).then_some(id))
+        if map.owner_of(position) != shard.own {
+            foreign.push(id);
+        }
     });
     let mut gone = descendants(world, foreign);
-    // What has no place goes with its owner, or else stays at home.
+    // An entity without a position goes with its owner, or else stays in the area where new players start.
     let mut placeless = world.query_filtered::<(&Id, Option<&OwnedBy>), Without<Position>>();
     let placeless = placeless.iter(world).filter(|(_, owner)| {
         match owner.filter(|owner| crate::sim::get::<Position>(world, owner.0).is_some()) {
@@ -102,7 +106,9 @@ fn migrate(In(sent): In<Sent<Migrate>>, world: &mut World) -> Result<(), Refusal
         }
         arrival.spawn(world);
     }
-    copies.into_iter().for_each(|(source, with)| Copies::replace(world, &source, with));
+    for (source, with) in copies {
+        Copies::replace(world, &source, with);
+    }
     for (name, edit) in echoes {
         SharedEdits::receive(world, &name, &edit);
     }

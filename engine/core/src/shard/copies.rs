@@ -11,13 +11,14 @@ use crate::sim::{DecodedEntities, Game, Id};
 use crate::space::{Independent, Parent, Pose, Poses, unpack_entities};
 use crate::stream::Shard;
 
-/// The resource `copies`: entities as [`pack_entities`](crate::space::pack_entities) gives them, by the area that sent them.
+/// The resource `copies`: the saved form of [`Copies`]. It holds the entities as
+/// [`pack_entities`](crate::space::pack_entities) gives them, by the area that sent them.
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct EncodedCopies(pub(crate) BTreeMap<String, Value>);
 
-/// A resource with the entities that other area servers have in a border's overlap, as the
-/// previous tick left them. On one server it is empty.
+/// A resource with read-only copies (ghosts) of the entities that other area servers have in a border's
+/// overlap, as the previous tick left them. On a single server it is empty.
 ///
 /// They are not in the ECS, so no query finds them and no system or command can change them.
 #[derive(Resource, Default)]
@@ -38,7 +39,7 @@ impl Copies {
             .flat_map(|(ids, values)| ids.iter().zip(values))
     }
 
-    /// Reads what an area has sent. `None` is nothing.
+    /// Decodes the copies that an area has sent, if it has sent any.
     pub(crate) fn read(
         world: &World,
         packed: Option<&Value>,

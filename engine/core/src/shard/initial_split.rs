@@ -11,12 +11,12 @@ use crate::sim::{CompatibilityKeys, Simulation, get};
 use crate::space::Family;
 use crate::stream::{Area, Areas};
 
-/// The one area of a world that names none.
+/// The name of the only area in a world that defines none.
 const WHOLE: &str = "world";
 
-/// How a world is first shared out.
+/// How a whole world is first divided among area servers: its areas, and the area of each player.
 pub struct InitialSplit {
-    /// By name.
+    /// The names of the areas, sorted.
     pub areas: Vec<String>,
     /// The area in which new players start.
     pub home: String,
@@ -25,7 +25,7 @@ pub struct InitialSplit {
 }
 
 impl InitialSplit {
-    /// `simulation` has the whole world.
+    /// The split of `simulation`, which must hold the whole world.
     pub fn of(simulation: &Simulation) -> Result<Self, Error> {
         let world = simulation.world();
         if let Some(area) = world.resource::<Shard>().own_area() {

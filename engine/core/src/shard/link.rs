@@ -13,18 +13,19 @@ use crate::math::Position;
 use crate::sim::{Order, Simulation};
 use crate::stream::Shard;
 
-/// What the areas have sent to one of them at the end of a tick, each list in a fixed order.
+/// What the other areas have sent to one area at the end of a tick. Each list is in a fixed order.
 #[derive(Default)]
 pub struct Incoming {
     /// The entities of each [`Departure`](super::Departure) that is bound for it.
     pub migrations: Vec<Vec<u8>>,
-    /// By the area that sent them.
+    /// The packed copies of entities near a border, by the area that sent them.
     pub copies: BTreeMap<String, Vec<u8>>,
     /// The [shared edits](super::Outgoing::edits) of the other areas.
     pub edits: Vec<Vec<u8>>,
 }
 
-/// Joins one area's simulation to the others.
+/// Connects one area's simulation to the others. Before each tick it turns what is [`Incoming`] into a
+/// command, and after the tick it collects what is [`Outgoing`].
 pub struct ShardLink {
     /// The area's part of the world. The simulation has it only after its first tick.
     shard: Shard,
@@ -45,7 +46,7 @@ impl ShardLink {
         Ok(Self { shard, outgoing: Outgoing::of(world)? })
     }
 
-    /// As the latest tick left it.
+    /// What the latest tick has for the other areas.
     pub fn outgoing(&self) -> &Outgoing {
         &self.outgoing
     }

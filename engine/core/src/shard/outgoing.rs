@@ -14,13 +14,13 @@ use crate::sim::{Id, get};
 use crate::space::{bytes_of, pack_entities};
 use crate::stream::Shard;
 
-/// An entity of the root that has left, with all that it carries.
+/// An entity of the root that has crossed into another area, packed with all that it carries.
 pub struct Departure {
-    /// The one that carries the others.
+    /// The entity that carries the others.
     pub entity: Id,
-    /// The area that it is in.
+    /// The area that it has crossed into.
     pub to: String,
-    /// For [`Incoming::migrations`](super::Incoming::migrations).
+    /// The packed entities, for [`Incoming::migrations`](super::Incoming::migrations).
     pub entities: Vec<u8>,
     /// The names of the players among them.
     pub players: Vec<String>,
@@ -29,20 +29,23 @@ pub struct Departure {
 /// What an area has for the others at the end of a tick. All but the edits follows from the state.
 #[derive(Default)]
 pub struct Outgoing {
-    /// They stay in the world until the next tick begins.
+    /// The entities that are leaving. They stay in this world until the next tick begins.
     pub departures: Vec<Departure>,
-    /// Each with the area that it is for, which may be this one.
+    /// Packed copies of the entities near a border, each with the area that it is for, which may be this
+    /// one.
     pub copies: Vec<(String, Vec<u8>)>,
     /// What [`SharedEdits`] has been sent, for every other area.
     pub edits: Option<Vec<u8>>,
     pub(super) leave: Vec<Id>,
 }
 
-/// What has no place, by its owner.
+/// The owned entities that have no position, by owner.
 fn belongings(world: &World) -> BTreeMap<Id, Vec<Id>> {
     let mut all = BTreeMap::<Id, Vec<Id>>::new();
     if let Some(mut query) = world.try_query_filtered::<(&Id, &OwnedBy), Without<Position>>() {
-        query.iter(world).for_each(|(id, owner)| all.entry(owner.0).or_default().push(*id));
+        for (id, owner) in query.iter(world) {
+            all.entry(owner.0).or_default().push(*id);
+        }
     }
     all
 }
@@ -56,15 +59,22 @@ impl Outgoing {
         }
         let own = shard.own;
         let map = shard.map();
-        let (mut leavers, mut shown) = (BTreeMap::new(), BTreeMap::<usize, BTreeSet<Id>>::new());
+        let mut leavers = BTreeMap::<Id, usize>::new();
+        let mut shown = BTreeMap::<usize, BTreeSet<Id>>::new();
         roots(world, |id, position| {
             let owner = if map.holds(own, position) { own } else { map.owner_of(position) };
-            leavers.extend((owner != own).then_some((id, owner)));
+            if owner != own {
+                leavers.insert(id, owner);
+            }
             for (other, overlap) in shard.borders() {
                 if map.is_in_border([own, other], overlap, position) {
-                    // Its new area is a tick away from sending a copy back.
-                    let seers = [own, other].into_iter().filter(|seer| *seer != owner);
-                    seers.for_each(|seer| _ = shown.entry(seer).or_default().insert(id));
+                    // This area keeps a copy of an entity that is leaving, as the new owner is a tick away
+                    // from sending one back.
+                    for area in [own, other] {
+                        if area != owner {
+                            shown.entry(area).or_default().insert(id);
+                        }
+                    }
                 }
             }
         });

@@ -15,7 +15,7 @@ use crate::stream::{Area, Areas};
 /// it is all of it.
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
 pub struct Shard {
-    /// By name, as they were when the world was shared out.
+    /// All areas, sorted by name, as they were when the world was shared out.
     pub(crate) areas: Vec<Area>,
     pub(crate) own: usize,
     /// What the positions that cross a border are measured from. Only the check `shift` moves it.
@@ -27,7 +27,7 @@ pub struct Shard {
 /// The boxes of all areas, ready to find the owner of many places.
 pub(crate) struct ShardMap {
     boxes: Vec<Bounds>,
-    /// The areas in the order in which they win a place.
+    /// The areas by falling priority. Where boxes overlap, the first owns the place.
     ranked: Vec<usize>,
 }
 
@@ -78,7 +78,8 @@ impl Shard {
         })
     }
 
-    /// A save is not trusted to be consistent.
+    /// The area that this server simulates, or `None` for a whole world. The index is checked, as a save
+    /// may be inconsistent.
     pub(crate) fn own_area(&self) -> Option<&Area> {
         self.areas.get(self.own)
     }

@@ -9,6 +9,7 @@ use super::Shard;
 use crate::format::Value;
 use crate::sim::{Events, Game, Payload, Refusal, Refused, Registry, Sent};
 
+/// A type-erased function that decodes, validates and applies an edit from another area.
 type Apply = dyn Fn(&Value, &mut World) -> Result<(), Refusal> + Send + Sync;
 
 /// One type of edit, as [`Game::shared_edit`] has registered it.

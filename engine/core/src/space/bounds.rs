@@ -4,7 +4,7 @@ use ethnum::I256;
 
 use crate::math::{Fixed, Position, Square, Vector};
 
-/// A box with its faces along the axes, in steps, cut to the range of positions.
+/// An axis-aligned bounding box, in steps of 2⁻³², clamped to the range of positions.
 #[derive(Clone, Copy)]
 pub(crate) struct Bounds {
     pub(crate) low: [i128; 3],
@@ -62,8 +62,8 @@ impl Bounds {
         Fixed::from_bits_unchecked(overlap.to_bits() / 2)
     }
 
-    /// The nearer of the two ends, or zero if the line between them meets the box. The ends must
-    /// be less than 2¹²⁰ steps apart.
+    /// The squared distance to the nearer of `from` and `to`, or zero if the line between them meets the
+    /// box. They must be less than 2¹²⁰ steps apart.
     pub(crate) fn distance_to_path(self, from: Position, to: Position) -> Square {
         if self.is_met(from, to) {
             Square::default()
@@ -77,8 +77,8 @@ impl Bounds {
         if !self.touches(&path) {
             return false;
         }
-        // Along each axis the line is within the box for a stretch of the way: two numerators over
-        // a length. It meets the box unless it leaves one stretch before it enters another.
+        // The slab test. Along each axis the line is within the box for an interval, kept as two numerators
+        // over a length. It meets the box unless it leaves one interval before it enters another.
         let stretches = [0, 1, 2].map(|a| {
             let start = from.to_bits()[a];
             let length = path.high[a] - path.low[a];

@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use super::Bounds;
 use crate::math::Fixed;
 
-/// Boxes of any size. Each is in one cell, by its low corner, of the finest grid that it fits.
+/// A hierarchical hash grid of boxes of any size, each with an item. A box is stored in one cell, by its
+/// low corner, in the finest grid that it fits.
 pub(crate) struct Boxes<T> {
-    /// By the bits of a cell's edge.
+    /// The grids, by the base-2 logarithm of a cell's edge.
     grids: BTreeMap<u32, HashMap<[i128; 3], Vec<(Bounds, T)>>>,
     least_edge: u128,
 }
@@ -21,7 +22,8 @@ impl<T> Default for Boxes<T> {
 }
 
 impl<T> Boxes<T> {
-    /// Cells much smaller than the usual query would be too many to look up.
+    /// An empty set whose cells are at least `reach` wide. Cells much smaller than the usual query would be
+    /// too many to look up.
     pub(crate) fn for_queries_of(reach: Fixed) -> Self {
         Self { grids: BTreeMap::new(), least_edge: reach.to_bits().unsigned_abs() }
     }
@@ -47,10 +49,14 @@ impl<T> Boxes<T> {
         }
     }
 
-    /// Visits those that touch `bounds`, in no particular order.
+    /// Visits the items whose boxes touch `bounds`, in no particular order.
     pub(crate) fn visit<'a>(&'a self, bounds: Bounds, mut visit: impl FnMut(&'a T)) {
         let mut visit_cell = |items: &'a Vec<(Bounds, T)>| {
-            items.iter().filter(|(own, _)| own.touches(&bounds)).for_each(|(_, item)| visit(item));
+            for (own, item) in items {
+                if own.touches(&bounds) {
+                    visit(item);
+                }
+            }
         };
         for (&level, grid) in &self.grids {
             let first = bounds.low.map(|at| (at >> level).saturating_sub(1));
@@ -59,16 +65,20 @@ impl<T> Boxes<T> {
             if sides.into_iter().fold(1, u128::saturating_mul) > grid.len() as u128 {
                 let is_near =
                     |cell: &[i128; 3]| (0..3).all(|a| (first[a]..=last[a]).contains(&cell[a]));
-                grid.iter()
-                    .filter(|(cell, _)| is_near(cell))
-                    .for_each(|(_, items)| visit_cell(items));
+                for (cell, items) in grid {
+                    if is_near(cell) {
+                        visit_cell(items);
+                    }
+                }
                 continue;
             }
             for z in first[2]..=last[2] {
                 for y in first[1]..=last[1] {
-                    (first[0]..=last[0])
-                        .filter_map(|x| grid.get(&[x, y, z]))
-                        .for_each(&mut visit_cell);
+                    for x in first[0]..=last[0] {
+                        if let Some(items) = grid.get(&[x, y, z]) {
+                            visit_cell(items);
+                        }
+                    }
                 }
             }
         }

@@ -15,7 +15,8 @@ pub struct GridCell {
     pub offset: Vec3,
 }
 
-/// Equal cubes, one of them centred on zero.
+/// A grid of equal cubes, one of them centred on zero. It converts between a [`Position`] and a
+/// [`GridCell`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CellGrid {
     edge: Fixed,

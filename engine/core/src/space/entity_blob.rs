@@ -41,7 +41,7 @@ pub fn pack_entities(world: &World, ids: &BTreeSet<Id>, origin: Position) -> Res
     Ok(Value::Bytes(saved.to_bytes()))
 }
 
-/// A scenario has no bytes, and writes them as a list.
+/// The bytes of packed entities. A scenario has no type for bytes, so it writes them as a list of numbers.
 pub(crate) fn bytes_of(packed: &Value) -> Result<Cow<'_, [u8]>, Error> {
     match packed {
         Value::Bytes(bytes) => Ok(bytes.into()),

@@ -21,6 +21,8 @@ impl Forecast {
     }
 }
 
+/// A hook that predicts an entity's motion in the coming tick, or returns `None` if it does not drive the
+/// entity.
 pub(super) type Forecaster = fn(EntityRef, &World) -> Option<Forecast>;
 
 /// The hooks of [`Game::forecast`].

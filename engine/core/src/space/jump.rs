@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use crate::math::Rotation;
 use crate::sim::Game;
 
-/// A move that is not motion.
+/// A discontinuous move of an entity, as opposed to motion at a velocity.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Jump {

@@ -13,7 +13,7 @@ use crate::sim::{
     ById, ChangedRows, Clock, Edit, Events, Game, Id, Ids, Phase, Refusal, Sent, Workers,
 };
 
-/// Rows in one job: enough to hide the cost of handing it over.
+/// The rows in one job: enough to hide the cost of handing it to a worker.
 pub(super) const PIECE: usize = 16_384;
 
 /// The command `teleport`. The entity keeps its velocity, and that tick's motion follows.
@@ -81,6 +81,7 @@ impl Step {
     }
 }
 
+/// A query for the entities that move at their velocity, to refresh their [`Step`].
 type Steps<'w, 's> =
     Query<'w, 's, (&'static Id, Ref<'static, Velocity>, &'static mut Step), Without<Driven>>;
 
@@ -175,7 +176,7 @@ fn advance(
     }
 }
 
-/// Whether the whole step fitted.
+/// Moves by `step`, stopping at the end of the range. Returns whether the whole step fitted.
 #[cold]
 fn advance_near_edge(position: &mut Position, step: [i64; 3]) -> bool {
     let [x, y, z] = step.map(|step| Fixed::from_bits_unchecked(step.into()));

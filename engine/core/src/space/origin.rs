@@ -165,11 +165,12 @@ fn reset_origin(
     Ok(())
 }
 
-type Follower =
+/// Query data for an origin and the position of the entity that it follows.
+type OriginRow =
     (&'static Id, RootPosition, Ref<'static, Position>, Has<Parent>, &'static mut Origin);
 
 fn follow_entities(
-    mut origins: Query<Follower>,
+    mut origins: Query<OriginRow>,
     mut events: ResMut<Events<Rebased>>,
     mut report: ResMut<Report>,
     mut jumps: Local<Vec<Rebased>>,

@@ -19,6 +19,7 @@ pub enum MeasuredIn {
     Field(&'static str),
 }
 
+/// A function that finds the frame of a command's positions. It returns `None` for the root.
 type FrameOfCommand = dyn Fn(&Value, &World) -> Option<Id> + Send + Sync;
 
 /// The components and commands whose positions may be in a frame, by name.
@@ -58,8 +59,8 @@ impl Game {
         self
     }
 
-    /// The same for the command `C`. `frame_of` gets the world as the command finds it, and returns
-    /// `None` for the root.
+    /// Says that the positions in the command `C` may be measured in a frame. `frame_of` gets the world as
+    /// the command finds it, and returns `None` for the root.
     pub fn command_frame<C: Payload>(
         &mut self,
         frame_of: fn(&C, &World) -> Option<Id>,

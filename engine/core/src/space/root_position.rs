@@ -15,8 +15,8 @@ pub(crate) struct RootPosition {
 }
 
 impl RootPositionItem<'_, '_> {
-    /// In `frame`, or in the root if there is none or it has gone. `None` if it is in another space
-    /// or out of range there.
+    /// The entity's position in `frame`, or in the root if there is none or it has gone. `None` if the
+    /// entity is in another space or out of range there.
     #[inline]
     pub(crate) fn get(&self, frame: Option<Id>, frames: &Frames) -> Option<Position> {
         if self.parent.map(|parent| parent.0) == frame {

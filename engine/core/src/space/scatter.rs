@@ -8,6 +8,7 @@ use crate::error::not_negative;
 use crate::math::{Fixed, Position, Rng, Vector, Velocity};
 use crate::sim::{Clock, Game, Id};
 
+/// The value of the spawn key `scatter`: a random offset and velocity for each spawned entity.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Scatter {

@@ -14,8 +14,9 @@ pub(crate) struct ShiftHooks {
 }
 
 impl Game {
-    /// Has the check `shift` call `move_by`, to move what has a place and is no [`Position`](crate::math::Position)
-    /// in the state: the zero of a generator or of a map, say. A restore follows, and rebuilds the caches.
+    /// Has the check `shift` call `move_by`, to move what has a place and is no
+    /// [`Position`](crate::math::Position) in the state: the zero of a generator or of a map, say. A
+    /// restore follows, and rebuilds the caches.
     pub fn on_shift(&mut self, move_by: fn(&mut World, Vector) -> Result<(), Error>) -> &mut Self {
         self.cache_mut::<ShiftHooks>().moves.push(move_by);
         self

@@ -27,7 +27,7 @@ pub struct Stationary;
 #[non_exhaustive]
 pub struct Asleep;
 
-/// Stationary since this tick began.
+/// Marks an entity that has been [`Stationary`] since this tick began. It falls [`Asleep`] on the next.
 #[derive(Component, Clone, Copy, Default, Serialize, Deserialize)]
 #[component(summary_tick)]
 struct Settling;
@@ -77,7 +77,7 @@ pub(super) fn wake(mut world: DeferredWorld, context: HookContext) {
     }
 }
 
-/// The lowest of the sleepers whose positions have been written since this last ran.
+/// The lowest id among the sleepers whose positions have been written since this system last ran.
 pub(crate) fn find_moved_sleeper(
     sleepers: Query<(&Id, Ref<Position>), With<Asleep>>,
 ) -> Option<Id> {

@@ -14,6 +14,7 @@ use crate::math::{Fixed, Position, Rotation, read_ahead};
 use crate::profile;
 use crate::sim::{Id, Ids, StructuralChanges, Workers};
 
+/// Query data for all that an entity's transform depends on.
 type Placed = (
     Entity,
     &'static Id,
@@ -40,6 +41,7 @@ pub struct Transforms {
     filled: Option<Filled>,
 }
 
+/// The entities that [`Transforms::of`] is limited to, and where the ECS stores them.
 #[derive(Default)]
 struct Chosen {
     ids: BTreeSet<Id>,
@@ -65,7 +67,7 @@ impl Chosen {
     }
 }
 
-/// What the ids and rotations were last filled from.
+/// What the ids and rotations were last filled from, to tell whether they are still valid.
 #[derive(Clone, Copy)]
 struct Filled {
     layout: u64,
@@ -107,7 +109,9 @@ impl Transforms {
         let age = |tick: &Tick| now.get().wrapping_sub(tick.get());
         let is_new = |tick: &Tick| filled.is_none_or(|filled| age(tick) < age(&filled.before));
         if filled.is_none() {
-            self.chosen.iter_mut().for_each(|chosen| chosen.find(world));
+            if let Some(chosen) = &mut self.chosen {
+                chosen.find(world);
+            }
             self.ids.clear();
             for (entities, ids, ..) in query.contiguous_iter(world).into_iter().flatten() {
                 match &self.chosen {
@@ -193,11 +197,11 @@ fn translate<'a>(
 ) {
     let origin = frame.origin();
     // The loop takes every difference to fit 64 bits, and notes without a branch if one does not.
-    let mut misfits = 0;
+    let mut overflows = 0;
     let mut axis = |at: Fixed, origin: Fixed| {
         let (difference, wrapped) = at.to_bits().overflowing_sub(origin.to_bits());
         let narrow = difference as i64;
-        misfits |= ((difference >> 64) as i64 ^ (narrow >> 63)) | i64::from(wrapped);
+        overflows |= ((difference >> 64) as i64 ^ (narrow >> 63)) | i64::from(wrapped);
         narrow as f32 / Fixed::ONE.to_bits() as f32
     };
     for (out, at) in out.iter_mut().zip(positions.clone()) {
@@ -206,7 +210,7 @@ fn translate<'a>(
         let world = Vec3::new(axis(at.x, origin.x), axis(at.y, origin.y), axis(at.z, origin.z));
         *out = frame.turn(world);
     }
-    if misfits != 0 {
+    if overflows != 0 {
         out.iter_mut().zip(positions).for_each(|(out, at)| *out = frame.to_local(*at));
     }
 }

@@ -1,4 +1,4 @@
-//! Looking from somewhere else.
+//! Pointing an observer's camera at another entity.
 
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -27,7 +27,8 @@ impl CameraOn {
     }
 }
 
-/// The command `focus`. The camera returns by itself when its target goes.
+/// The command `focus`: points a player's camera at an entity. The camera returns by itself when its target
+/// goes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Focus {

@@ -11,7 +11,7 @@ use super::lifecycle::Lifecycle;
 use crate::format::Value;
 use crate::sim::{Game, Moment};
 
-/// For each streamed kind, what counts its loaded keys.
+/// For each kind of streamed content, a function that counts its loaded keys.
 #[derive(Resource, Default)]
 pub(crate) struct StreamedKinds(Vec<Box<dyn Fn(&World) -> u64 + Send + Sync>>);
 

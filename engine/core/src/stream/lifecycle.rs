@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::sim::SummedMap;
 
-/// Where a chunk or an area is in its life.
+/// The stage of loading or unloading that a chunk or an area is in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -50,9 +50,9 @@ impl LoadState {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(bound(deserialize = "K: Ord + Clone + Serialize + Deserialize<'de>"))]
 pub struct Lifecycle<K: Ord + Clone + Serialize> {
-    /// Holds all but the unloaded.
+    /// The state of every key that is not unloaded.
     states: SummedMap<K, LoadState>,
-    /// With the tick on which each finishes, in the order begun.
+    /// The loads under way, each with the tick on which it finishes, in the order begun.
     loading: VecDeque<(u64, K)>,
     unloading: Vec<K>,
     active: u64,
@@ -83,7 +83,9 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
     #[must_use]
     pub fn map_keys(&self, map: impl Fn(&K) -> K) -> Self {
         let mut states = SummedMap::default();
-        self.iter().for_each(|(key, state)| _ = states.insert(map(key), state));
+        for (key, state) in self.iter() {
+            states.insert(map(key), state);
+        }
         let loading = self.loading.iter().map(|(due, key)| (*due, map(key))).collect();
         let unloading = self.unloading.iter().map(&map).collect();
         Self { states, loading, unloading, active: self.active }
@@ -98,7 +100,7 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
         self.loading.len() as u64
     }
 
-    /// Those that count against the limit.
+    /// How many keys are loaded or loading, and so count against `max_loaded`.
     pub(crate) fn committed(&self) -> u64 {
         self.active.saturating_add(self.in_flight())
     }
@@ -141,13 +143,14 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
         changes
     }
 
-    /// `key` must be unloaded.
+    /// Starts a load that ends on the tick `due`. `key` must be unloaded.
     pub(crate) fn start_loading(&mut self, key: K, due: u64) {
         self.states.insert(key.clone(), LoadState::Loading);
         self.loading.push_back((due, key));
     }
 
-    /// Lets go of what nobody keeps, and returns its new state if it has one.
+    /// Starts to unload a key that no source keeps, or forgets its failure. Returns its new state, if that
+    /// changes.
     pub(crate) fn release(&mut self, key: &K) -> Option<LoadState> {
         match self.state(key) {
             LoadState::Failed => self.states.remove(key).map(|_| LoadState::Unloaded),
@@ -161,10 +164,14 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
         }
     }
 
-    /// Returns the new state of something loaded, if this changes it.
+    /// Switches a loaded key between `Active` and `Border`. Returns its new state, if that changes.
     pub(super) fn set_border(&mut self, key: &K, is_border: bool) -> Option<LoadState> {
         let old = self.state(key);
         let new = if is_border { LoadState::Border } else { LoadState::Active };
-        (old.is_loaded() && old != new).then(|| self.states.insert(key.clone(), new)).map(|_| new)
+        if !old.is_loaded() || old == new {
+            return None;
+        }
+        self.states.insert(key.clone(), new);
+        Some(new)
     }
 }

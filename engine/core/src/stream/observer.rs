@@ -20,11 +20,11 @@ pub struct Observer {
     pub chunk_unload_radius: Option<u32>,
     /// Its own load radius for chunks of a 3D grid.
     pub voxel_radius: Option<u32>,
-    /// The same for that grid's coarse regions.
+    /// Its own load radius for the coarse regions of a 3D grid.
     pub voxel_region_radius: Option<u32>,
     /// Its own load radius for areas that have no `load_distance`.
     pub load_radius: Option<Fixed>,
-    /// The same for unloading. Without one it keeps the section's margin.
+    /// Its own unload radius for areas. Without one it keeps the section's margin.
     pub unload_radius: Option<Fixed>,
     /// The entity in whose axes its position is taken, in place of the root's.
     pub frame: Option<Id>,

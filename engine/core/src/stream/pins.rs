@@ -29,6 +29,7 @@ impl Pin {
     }
 }
 
+/// A [`Pin`] that is in force, with the tick on which it expires.
 #[derive(Clone, Serialize, Deserialize)]
 struct Pinned {
     position: Position,
@@ -37,6 +38,7 @@ struct Pinned {
     ends: u64,
 }
 
+/// The resource `pins`: every pin that is in force.
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Pins(Vec<Pinned>);
@@ -53,7 +55,7 @@ fn stand_in(chunk_radius: u32) -> Observer {
 }
 
 impl Pins {
-    /// The observer that each stands for.
+    /// Each pin's position, and the observer that it acts as.
     pub(super) fn iter(&self) -> impl Iterator<Item = (Position, Observer)> {
         self.0.iter().map(|pinned| (pinned.position, stand_in(pinned.chunk_radius)))
     }

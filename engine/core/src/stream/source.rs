@@ -40,10 +40,9 @@ pub struct StreamingSources<'w, 's> {
 impl StreamingSources<'_, '_> {
     /// The place that each looks from, and its radii, in no set order. A pin comes as an observer.
     pub fn iter(&self) -> impl Iterator<Item = (Position, Cow<'_, Observer>)> {
-        let observers = self
-            .observers
-            .iter()
-            .filter_map(|eye| Some((eye.position(&self.frames)?, Cow::Borrowed(eye.observer))));
+        let observers = self.observers.iter().filter_map(|source| {
+            Some((source.position(&self.frames)?, Cow::Borrowed(source.observer)))
+        });
         observers.chain(self.pins.iter().map(|(position, pin)| (position, Cow::Owned(pin))))
     }
 }

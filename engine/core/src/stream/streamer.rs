@@ -27,14 +27,14 @@ impl LoadLimits {
     }
 }
 
-/// The keys that a [`Streamer`] has to look at on this tick. Too many cost only time.
+/// The keys that a [`Streamer`] has to look at on this tick. Listing too many costs only time.
 #[non_exhaustive]
 pub struct DirtyKeys<K> {
-    /// Those that may have become wanted.
+    /// The keys that may have become wanted.
     pub gained: Vec<K>,
-    /// Those that may no longer be kept.
+    /// The keys that may no longer be kept.
     pub lost: Vec<K>,
-    /// Stands for every loaded key in `lost`.
+    /// Whether to treat every loaded key as if it were in `lost`.
     pub all_lost: bool,
     /// Whether the [urgency](Streamed::urgency) of a key that waits may have changed.
     pub has_moved: bool,

@@ -1,4 +1,4 @@
-//! What the checks may do to a simulation and nobody else may.
+//! Access to a simulation's internals, for the determinism checks only.
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
@@ -10,7 +10,8 @@ use crate::sim::{Id, Part, Saved, SavedPart, Simulation, StructuralChanges, Valu
 /// What the names of events start with when they are listed among the parts of the state.
 pub(crate) const EVENT: &str = "event ";
 
-/// Sorts entities into tables of their own, so that queries find them in another order.
+/// A marker component that splits entities into separate ECS tables, so that queries find them in another
+/// order.
 #[derive(Component)]
 struct ShuffleMarker<const NUMBER: u8>;
 
@@ -115,7 +116,7 @@ impl Simulation {
     /// resource. A resource from the setup counts once it has changed after `since`.
     pub(crate) fn unregistered_state(&self, since: Tick) -> Vec<(String, bool)> {
         let world = &self.world;
-        let mut unregistered_state = Vec::new();
+        let mut found = Vec::new();
         let inhabited = world.archetypes().iter().filter(|archetype| !archetype.is_empty());
         for id in inhabited.flat_map(|archetype| archetype.iter_components()) {
             let Some(info) = world.components().get_info(id) else { continue };
@@ -129,13 +130,13 @@ impl Simulation {
                 let name = info.name();
                 // Bevy keeps its observers and systems in entities too.
                 if !name.starts_with("bevy_") {
-                    unregistered_state.push((name.to_string(), ticks.is_some()));
+                    found.push((name.to_string(), ticks.is_some()));
                 }
             }
         }
-        unregistered_state.sort_unstable();
-        unregistered_state.dedup();
-        unregistered_state
+        found.sort_unstable();
+        found.dedup();
+        found
     }
 
     pub(crate) fn is_from_library(&self, command: &str) -> bool {
@@ -158,7 +159,7 @@ impl Simulation {
         (command.retype)(written).ok()
     }
 
-    /// The same for a component or a resource.
+    /// Like [`retype_command`](Self::retype_command), for a component or a resource.
     pub(crate) fn retype_part(&self, name: &str, written: &Value) -> Option<Value> {
         let (_, part) = self.registry.parts().find(|(known, _)| *known == name)?;
         (part.retype)(written, &|_| Ok(0)).ok()

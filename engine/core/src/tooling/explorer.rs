@@ -7,16 +7,16 @@ use crate::sim::{Corpus, Order, Simulation, ValueGenerator};
 
 /// How many random values are tried for one command before it is given up.
 const TRIES: usize = 32;
-/// How many entities commands are aimed at. A few are hit again and again, as bugs need.
+/// The most entities that commands are aimed at. Bugs tend to show when a few are hit again and again.
 const MOST_TARGETS: usize = 8;
 const MOST_POOLED: usize = 256;
 
-/// The source of one run's commands.
+/// A fuzzer that makes up the random commands of one run, tick by tick.
 pub struct Explorer {
     rng: Rng,
-    /// Some of the commands allowed. Leaving others out lets long chains of these happen.
+    /// A random subset of the allowed commands. Leaving the others out lets long chains of these happen.
     commands: Vec<String>,
-    /// Commands on a tick, in eighths.
+    /// The mean number of commands on a tick, in eighths.
     rate: u64,
     targets: usize,
     corpus: Corpus,
@@ -42,7 +42,9 @@ impl Explorer {
         let examples = script.commands().iter().map(|(_, order)| order);
         let examples: Vec<Order> = examples.take(MOST_POOLED).collect();
         let mut corpus = Corpus::default();
-        spawns.iter().chain(examples.iter().map(|o| &o.value)).for_each(|v| gather(v, &mut corpus));
+        for value in spawns.iter().chain(examples.iter().map(|order| &order.value)) {
+            gather(value, &mut corpus);
+        }
         Self {
             commands: chosen.into_iter().map(str::to_owned).collect(),
             rate: 1 << rng.below(6),
@@ -69,7 +71,9 @@ impl Explorer {
             let own = self.rng.pick(&own).copied().filter(|_| self.rng.chance(1, 2));
             let Some(name) = own.or_else(|| self.rng.pick(&self.commands)).cloned() else { break };
             let mut tries = (0..TRIES).filter_map(|_| self.draw(&name, simulation));
-            orders.extend(tries.find(|order| simulation.check_order(order).is_ok()));
+            if let Some(order) = tries.find(|order| simulation.check_order(order).is_ok()) {
+                orders.push(order);
+            }
         }
         orders
     }
@@ -98,7 +102,7 @@ impl Explorer {
         {
             return Some((*example).clone());
         }
-        // Random state would break any game's rules, so these two keep to what is harmless.
+        // Random state would break any game's rules, so `spawn` and `set` keep to what is harmless.
         let value = match name {
             "spawn" => self.rng.pick(&self.spawns)?.clone(),
             "set" => {

@@ -13,12 +13,14 @@ use crate::space::{CellSizes, Parent, PositionFrames, ShiftHooks};
 /// 1e24, in steps of 2⁻³².
 const DISTANCE: i128 = 1_000_000_000_000_000_000_000_000 << 32;
 
-/// How far the check `shift` moves a world.
+/// The offset by which the check `shift` moves a world, to show that nothing depends on the distance from
+/// zero.
 #[derive(Clone, Copy)]
 pub(super) struct WorldShift(Vector);
 
 impl WorldShift {
-    /// About 1e24 along each axis, in whole units, cells of the index and [grains](crate::sim::Game::shift_grain).
+    /// About 1e24 along each axis, in whole units, cells of the index and
+    /// [grains](crate::sim::Game::shift_grain).
     pub(super) fn for_world(simulation: &Simulation) -> Result<Self, Error> {
         let world = simulation.world();
         let grains = world.get_resource::<ShiftHooks>().into_iter().flat_map(|hooks| &hooks.grains);
@@ -40,7 +42,7 @@ impl WorldShift {
         Self(-self.0)
     }
 
-    /// Generated content moves too, so a game that reads it sees the same.
+    /// Moves the whole world. Generated content moves too, so a game that reads it sees the same.
     pub(super) fn apply(self, simulation: &mut Simulation) -> Result<(), Error> {
         let world = simulation.world_mut();
         let moves = world.get_resource::<ShiftHooks>().map(|hooks| hooks.moves.clone());
@@ -66,7 +68,7 @@ impl WorldShift {
         Ok(())
     }
 
-    /// `state` is a dump of `simulation`.
+    /// Moves the positions in `state`, which is a dump of `simulation`.
     pub(super) fn state(self, state: &mut Saved, simulation: &Simulation) -> Result<(), Error> {
         for part in &mut state.parts {
             for (id, value) in &mut part.rows {
@@ -126,8 +128,8 @@ impl WorldShift {
         }
     }
 
-    /// Text does not say which lists are positions, but `typed` does. With `fill`, those that
-    /// were left to their defaults are moved as well.
+    /// Moves the positions in `written`. Text does not say which lists are positions, but `typed` does.
+    /// With `fill`, positions that were left to their defaults are moved as well.
     fn written(self, written: &mut Value, typed: &Value, fill: bool) -> Result<(), Error> {
         match (written, typed) {
             (written, Value::Position(_)) => {
@@ -155,7 +157,9 @@ impl WorldShift {
                     }
                     let mut moved = typed.clone();
                     self.value(&mut moved)?;
-                    fields.extend((fill && moved != *typed).then(|| (key.clone(), moved)));
+                    if fill && moved != *typed {
+                        fields.push((key.clone(), moved));
+                    }
                     Ok(())
                 })
             }

@@ -1,8 +1,9 @@
-//! A tick as a hash of every part after every system, and where two such part.
+//! Hashes of the state after every stage of a tick, and the stage at which two runs diverge.
 
 use serde::{Deserialize, Serialize};
 
-/// What one twin did on one tick.
+/// The hashes that one [`VariantRun`](super::VariantRun) recorded during one tick, to compare with another
+/// run's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TickTrace {
     /// The state before the tick, then after each command and system. A hash is that of the
@@ -14,7 +15,7 @@ pub struct TickTrace {
     pub not_applicable: Option<String>,
 }
 
-/// Where a difference that lasts to the end of a tick came in.
+/// The command or system at which two runs diverged, for a difference that lasts to the end of the tick.
 #[derive(Clone, Debug)]
 pub struct Blame {
     /// The number of the stage; 0 is before the tick.
@@ -26,8 +27,8 @@ pub struct Blame {
 }
 
 impl TickTrace {
-    /// Compares the outputs that `is_compared` accepts. A difference that a later system of the
-    /// tick undoes is none.
+    /// Compares the outputs that `is_compared` accepts. A difference that a later system of the tick undoes
+    /// does not count.
     pub fn blame(&self, other: &Self, is_compared: impl Fn(usize) -> bool) -> Option<Blame> {
         let stages: Vec<_> = self.stages.iter().zip(&other.stages).collect();
         let since = |output: usize| {

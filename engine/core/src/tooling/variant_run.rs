@@ -14,13 +14,14 @@ use crate::space::{Origin, ReachedEdge, find_moved_sleeper};
 
 /// The most ticks that [`Variation::Rollback`] runs ahead.
 const MOST_REWOUND: u64 = 8;
-/// For this many ticks a variation always steps in.
+/// On this many ticks at the start, a variation is always applied, whatever the stride.
 const UNSAMPLED_TICKS: u64 = 16;
 
-/// What is done to a run.
+/// A change to how a script is run that must not change its outcome. The determinism checks compare runs
+/// under different variations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Variation {
-    /// Nothing.
+    /// No change.
     Plain,
     /// Entities are spawned afresh in the order of their ids: what `Shuffle` is compared with,
     /// so that order is the only difference.
@@ -29,7 +30,7 @@ pub enum Variation {
     Shuffle,
     /// The state moves to a new simulation through a save.
     Resume,
-    /// It runs ahead and is taken back.
+    /// The simulation runs ahead, and is restored from a checkpoint.
     Rollback,
     /// Workers are late and out of order.
     SlowWorkers,
@@ -37,7 +38,7 @@ pub enum Variation {
     OriginsOff,
     /// Origins jump at every move.
     OriginsRestless,
-    /// Nothing, but hashed by value: what `Shift` is compared with.
+    /// No change, but the state is hashed by value: what `Shift` is compared with.
     Unshifted,
     /// Everything is far away, and hashed by value as if it were not.
     Shift,
@@ -51,7 +52,7 @@ impl Variation {
         let event = output.strip_prefix(EVENT);
         let is_origin = output == "origin" || event == Some("rebased");
         match self {
-            // An entity that is put away takes its origin along, and is compared when it is back.
+            // An archived entity takes its origin along, and is compared once it is restored.
             Self::OriginsOff | Self::OriginsRestless => !is_origin && output != "archive",
             // Chunk coordinates are not positions, and reasons may quote positions.
             Self::Unshifted | Self::Shift => {
@@ -62,14 +63,14 @@ impl Variation {
     }
 }
 
-/// Everything about a [`VariantRun`] but its script.
+/// The parameters of a [`VariantRun`]: its variation, and when that is applied.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Setting {
-    /// What is done.
+    /// The change that is made to the run.
     pub variation: Variation,
-    /// Decides on which ticks, and how.
+    /// Seeds the choice of the ticks on which the variation is applied, and of how.
     pub seed: u64,
-    /// A variation that costs much steps in on one tick in this many.
+    /// A costly variation is applied on one tick in this many.
     pub stride: u64,
 }
 
@@ -84,7 +85,7 @@ pub struct UnregisteredState {
     pub culprit: String,
 }
 
-/// A run that can be compared with another, a tick at a time.
+/// A run of a script under one [`Variation`], which can be compared with another a tick at a time.
 pub struct VariantRun<'a> {
     start: &'a dyn Fn() -> Result<Playback, Error>,
     playback: Playback,
@@ -101,7 +102,7 @@ struct OutputHasher {
     variation: Variation,
     names: Vec<String>,
     shift: Option<WorldShift>,
-    /// Each output's own hash, and the hash of its value when it had that.
+    /// A cache: for each output, its ordinary hash and the hash by value that went with it.
     by_value: Vec<Option<(u128, u64)>>,
 }
 
@@ -229,7 +230,9 @@ impl<'a> VariantRun<'a> {
                 && let Some(mut order) = simulation.order_after(stage).cloned()
             {
                 shifted = shifted.clone().and(shift.order(&mut order, simulation));
-                simulation.order_after(stage).into_iter().for_each(|next| next.clone_from(&order));
+                if let Some(next) = simulation.order_after(stage) {
+                    next.clone_from(&order);
+                }
             }
         })?;
         shifted
@@ -239,7 +242,7 @@ impl<'a> VariantRun<'a> {
         let Setting { variation, stride, .. } = self.setting;
         self.ticks_run += 1;
         let is_due = self.rng.chance(1, stride.max(1)) || self.ticks_run <= UNSAMPLED_TICKS;
-        // A stream of its own, so that runs agree on when whatever they draw here.
+        // A separate generator, so that runs agree on which ticks are due however much each draws below.
         let mut rng = Rng::from_key(self.rng.next_u64().into());
         let simulation = self.playback.simulation_mut();
         match variation {
@@ -251,7 +254,7 @@ impl<'a> VariantRun<'a> {
                     order.reverse();
                 } else if variation == Variation::Shuffle {
                     order.sort_by_cached_key(|_| rng.next_u64());
-                    order.iter_mut().for_each(|(_, heap)| *heap = rng.below(4) as u8);
+                    order.iter_mut().for_each(|(_, marker)| *marker = rng.below(4) as u8);
                 }
                 simulation.respawn(&order)
             }
@@ -262,7 +265,7 @@ impl<'a> VariantRun<'a> {
             }
             Variation::Rollback if is_due => {
                 let checkpoint = simulation.checkpoint()?;
-                // A failure ahead comes again on its own tick.
+                // An error while running ahead is ignored, as it comes again on its own tick.
                 _ = (0..=rng.below(MOST_REWOUND)).try_for_each(|_| self.playback.step());
                 self.playback.simulation_mut().restore(&checkpoint)
             }
@@ -284,9 +287,9 @@ impl<'a> VariantRun<'a> {
         let mut found = Vec::<UnregisteredState>::new();
         let stepped = self.step_observed(&mut |culprit, _, simulation| {
             let present = simulation.unregistered_state(set_up);
-            found.retain(|stray| present.iter().any(|(name, _)| *name == stray.type_name));
+            found.retain(|known| present.iter().any(|(name, _)| *name == known.type_name));
             for (type_name, is_resource) in present {
-                if found.iter().all(|stray| stray.type_name != type_name) {
+                if found.iter().all(|known| known.type_name != type_name) {
                     found.push(UnregisteredState {
                         type_name,
                         is_resource,

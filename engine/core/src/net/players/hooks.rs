@@ -1,4 +1,4 @@
-//! The game's own answers to joining and leaving.
+//! The game's hooks for a player joining or leaving.
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::{BoxedSystem, RunSystemError};
@@ -6,7 +6,7 @@ use bevy_ecs::system::{BoxedSystem, RunSystemError};
 use super::{Joined, Left};
 use crate::sim::{Events, Game, Payload};
 
-/// The systems that answer the event `E` within its command.
+/// The systems that run on the event `E`, within the command that emits it.
 #[derive(Resource)]
 struct Hooks<E: Payload>(Vec<BoxedSystem<In<E>, ()>>);
 
@@ -23,14 +23,14 @@ impl Game {
         self
     }
 
-    /// Runs `hook` within the command `leave`, before the player is put away.
+    /// Runs `hook` within the command `leave`, before the player is archived.
     pub fn on_leave<M>(&mut self, hook: impl IntoSystem<In<Left>, (), M>) -> &mut Self {
         self.cache_mut::<Hooks<Left>>().0.push(Box::new(IntoSystem::into_system(hook)));
         self
     }
 }
 
-/// Emits `event`, and runs its hooks. One that fails takes the tick with it.
+/// Emits `event`, and runs its hooks. A hook that fails makes the whole tick fail.
 pub(super) fn announce<E: Payload>(world: &mut World, event: &E) {
     world.resource_mut::<Events<E>>().emit(event.clone());
     world.resource_scope(|world, mut hooks: Mut<Hooks<E>>| {
@@ -51,7 +51,9 @@ pub(super) fn announce<E: Payload>(world: &mut World, event: &E) {
 fn prepare<E: Payload>(game: &mut Game) {
     game.cache::<Hooks<E>>().on_setup(|setup| {
         setup.world_mut().resource_scope(|world, mut hooks: Mut<Hooks<E>>| {
-            hooks.0.iter_mut().for_each(|hook| _ = hook.initialize(world));
+            for hook in &mut hooks.0 {
+                hook.initialize(world);
+            }
         });
         Ok(())
     });

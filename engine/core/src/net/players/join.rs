@@ -1,4 +1,4 @@
-//! Coming into the game.
+//! The command `join`, which spawns a new player or restores one who left.
 
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -9,8 +9,8 @@ use crate::format::Value;
 use crate::sim::{Clock, Game, Id, Ids, Refusal, Sent, discard_entities, get, spawn_tables};
 use crate::stream::Shard;
 
-/// The command `join`. The player comes back as they left, or else starts as `[players]` says.
-/// For one who is in already, it only sets the right.
+/// The command `join`. The player comes back as they left, or else starts as `[players]` says. For a player
+/// who has already joined, it only sets `operator` and `client`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Join {
@@ -19,7 +19,8 @@ pub struct Join {
     /// Whether the player may give any command.
     #[serde(default)]
     pub operator: bool,
-    /// Whether a client is behind it, so that a server waits for one and then has the player leave.
+    /// Whether a client controls the player. A server then waits for that client, and has the player leave
+    /// if none comes.
     #[serde(default)]
     pub client: bool,
 }
@@ -31,7 +32,7 @@ impl Join {
     }
 }
 
-/// The event `joined`.
+/// The event `joined`: a player has entered the game.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Joined {
@@ -92,7 +93,8 @@ fn spawn_named(
     })
 }
 
-/// The id follows from the name alone, so it is the same whenever and wherever the player joins.
+/// Spawns a new player. The id follows from the name alone, so it is the same whenever and wherever the
+/// player joins.
 fn spawn(world: &mut World, player: &str) -> Result<Id, Error> {
     let settings = world.resource::<PlayerSettings>().clone();
     let name = Session::entity_name(player);

@@ -1,4 +1,4 @@
-//! Putting a player away, and bringing them back.
+//! Archiving a player who leaves, and restoring them when they join again.
 
 use std::collections::BTreeSet;
 
@@ -16,8 +16,8 @@ use crate::sim::{
 };
 use crate::space::{Family, Parent, Poses, pack_entities, unpack_entities};
 
-/// The command `leave`. The player is put away until the next [`Join`](super::Join), with what they
-/// own that has no position or [leaves with them](Game::leaves_with_owner), and all that those carry.
+/// The command `leave`. The player is archived until the next [`Join`](super::Join), with what they own
+/// that has no position or [leaves with them](Game::leaves_with_owner), and all that those entities carry.
 ///
 /// Other players and their property stay in the world.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl Leave {
     }
 }
 
-/// The event `left`.
+/// The event `left`: a player is leaving the game.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Left {
@@ -42,12 +42,12 @@ pub struct Left {
     pub player: Id,
 }
 
-/// What the archive holds of a player.
+/// The archive's record of a player who has left, with the entities that left with them.
 #[derive(Serialize, Deserialize)]
 struct Absent {
     player: Id,
     entities: Value,
-    /// Those in a frame that stays behind, each with its place in the root.
+    /// The entities whose parent frame stays in the world, each with its position in the root.
     carried: Vec<(Id, Vector)>,
 }
 
@@ -55,13 +55,13 @@ fn key(player: &str) -> String {
     format!("farwater/player/{player}")
 }
 
-/// The names of those who are put away.
+/// The names of the players who have left and are archived.
 pub(crate) fn absent_players(world: &World) -> Vec<String> {
     let names = Reserved::marked(world, MARK);
     names.iter().filter_map(|name| Session::player_of(name)).map(str::to_owned).collect()
 }
 
-/// For an area that leaves them to another.
+/// Deletes the archived players and frees their names, in an area server that leaves them to another area.
 pub(crate) fn forget_absent(world: &mut World) -> Result<(), Error> {
     absent_players(world)
         .iter()
@@ -92,8 +92,8 @@ impl Game {
         self
     }
 
-    /// Checks each entity that comes back with a player. An error refuses the `join`, and all stay put
-    /// away.
+    /// Checks each entity that comes back with a player. An error refuses the `join`, and all the entities
+    /// stay archived.
     pub fn validate_return(
         &mut self,
         check: fn(EntityRef, &World) -> Result<(), Error>,
@@ -148,12 +148,14 @@ fn leave(In(sent): In<Sent<Leave>>, world: &mut World) -> Result<(), Refusal> {
     Archive::write_value(world, &key, Some(&Value::of(&absent)?))?;
     reserve_names(world, &party);
     for id in party.into_iter().rev() {
-        world.resource::<Ids>().entity(id).into_iter().for_each(|entity| _ = world.despawn(entity));
+        if let Some(entity) = world.resource::<Ids>().entity(id) {
+            world.despawn(entity);
+        }
     }
     Ok(())
 }
 
-/// `None` if the player has never left.
+/// Restores an archived player and returns their id, or `None` if the player has never left.
 pub(super) fn bring_back(world: &mut World, player: &str) -> Result<Option<Id>, Error> {
     let Some(stored) = ArchiveView::of(world).value(&key(player))? else { return Ok(None) };
     let absent = stored.decode::<Absent>()?;

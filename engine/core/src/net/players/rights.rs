@@ -14,7 +14,7 @@ use crate::stream::Focus;
 #[serde(transparent)]
 pub struct OwnedBy(pub Id);
 
-/// What has no owner is its own.
+/// The player that owns `entity`, or `entity` itself if it has no owner.
 pub(in crate::net) fn owner_of(entity: Id, world: &World) -> Id {
     get::<OwnedBy>(world, entity).map_or(entity, |owner| owner.0)
 }
@@ -29,13 +29,14 @@ pub fn check_owner(entity: Id, player: Id, world: &World) -> Result<(), Refusal>
     Ok(())
 }
 
-/// A camera on anything else would show a player what they are not near.
+/// A player may focus only on what they own. Any other target would show them what they are not near.
 fn check_focus(focus: &Focus, player: Id, world: &World) -> Result<(), Refusal> {
     check_owner(focus.player, player, world)?;
     focus.on.map_or(Ok(()), |on| check_owner(on, player, world))
 }
 
-/// Whatever has a player's name counts as one, so that losing a session gains no right.
+/// Whether `sender` is limited to the commands that are open to players. Any entity with a player's name
+/// counts as a player, so that losing a session gains no right.
 fn is_restricted(sender: Id, world: &World) -> bool {
     let is_named_so =
         || world.resource::<Ids>().name(sender).is_some_and(|it| it.starts_with(MARK));

@@ -7,13 +7,13 @@ use crate::Error;
 use crate::format::Value;
 use crate::math::{Position, Vector};
 use crate::net::Session;
-use crate::net::visible::Claims;
+use crate::net::visible::ChannelComponents;
 use crate::sim::{Clock, Game, Id, Setup, check_table};
 
 const DEFAULT_MOST: u32 = 2047;
 const MAX_PLAYERS: u32 = 100_000;
 
-/// The engine's own keys of the section, as written.
+/// The engine's own keys of `[players]`, as the scenario writes them.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct RawSettings {
@@ -36,12 +36,13 @@ impl Vehicle {
         Self { key, table, seat }
     }
 
-    /// The name of the one that belongs to the entity named `owner`.
+    /// The name of the vehicle that belongs to the entity named `owner`.
     pub(super) fn name_for(&self, owner: &str) -> String {
         format!("{owner}/{}", self.key)
     }
 
-    /// Gives every new player one. Call it from an [extension](Game::extend_section) of `[players]`.
+    /// Gives every new player such a vehicle. Call it from an [extension](Game::extend_section) of
+    /// `[players]`.
     pub fn give_to_new_players(self, setup: &mut Setup) -> Result<(), Error> {
         check(&self.table, &["owned_by"], setup.world()).map_err(|error| error.under(self.key))?;
         setup.world_mut().resource_mut::<PlayerSettings>().vehicle = Some(self);
@@ -91,12 +92,12 @@ impl Game {
 #[derive(Resource, Clone)]
 pub(crate) struct PlayerSettings {
     pub(super) most: u32,
-    /// As in `[[spawn]]`.
+    /// The table that a new player is spawned from, as in `[[spawn]]`.
     pub(super) player: Value,
     /// Whether the scenario has given that table.
     is_written: bool,
     pub(super) vehicle: Option<Vehicle>,
-    /// What the positions of those who have left are measured from. Only the check `shift` moves it.
+    /// The point that archived players' positions are measured from. Only the check `shift` moves it.
     pub(crate) zero: Position,
 }
 
@@ -155,7 +156,8 @@ fn complete(setup: &mut Setup) -> Result<(), Error> {
     for hook in &world.resource::<DefaultHooks>().0 {
         hook(&mut defaults, setup.clock());
     }
-    if !world.resource::<Claims>().0.iter().any(|claim| defaults.has(claim.name)) {
+    if !world.resource::<ChannelComponents>().0.iter().any(|component| defaults.has(component.name))
+    {
         defaults.add("visible", Value::Table(Vec::new()));
     }
     defaults.add("observer", Value::Table(Vec::new()));

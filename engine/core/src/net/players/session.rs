@@ -12,7 +12,8 @@ use crate::sim::{ById, Id, Refusal, Sent};
 /// What the names of players' entities start with, so that no player can take one of the game's.
 pub(super) const MARK: char = '@';
 
-/// The component `session`: the entity is a player who has [joined](Join). Clients are shown the name.
+/// The component `session`: the entity is a player who has [joined](super::Join). Clients are shown the
+/// name.
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[component(summary_tick)]
 pub struct Session {
@@ -97,7 +98,9 @@ pub(super) fn receive(
 ) -> Result<(), Refusal> {
     check_is_from_host(&sent)?;
     for (&player, &number) in &sent.0 {
-        sessions.get_mut(player).into_iter().for_each(|mut it| it.done = it.done.max(number));
+        if let Ok(mut session) = sessions.get_mut(player) {
+            session.done = session.done.max(number);
+        }
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Who carries whom, and the rules that keep it a tree.
+//! The hierarchy of frames, and the rules that keep it a tree.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +23,7 @@ impl Family {
         self.0.get(&frame).into_iter().flatten().copied()
     }
 
-    /// `entities` and all that they carry, but for any that is not `wanted` and all that that carries.
+    /// `entities` and their descendants. A child that is not `wanted` is left out, with its whole subtree.
     pub(crate) fn descendants(
         &self,
         entities: impl IntoIterator<Item = Id>,
@@ -55,12 +55,12 @@ impl Family {
     }
 }
 
-fn kin(world: &DeferredWorld, context: HookContext) -> Option<(Id, Id)> {
+fn parent_and_child(world: &DeferredWorld, context: HookContext) -> Option<(Id, Id)> {
     Some((world.get::<Parent>(context.entity)?.0, *world.get::<Id>(context.entity)?))
 }
 
 pub(super) fn adopt(mut world: DeferredWorld, context: HookContext) {
-    if let Some((parent, child)) = kin(&world, context)
+    if let Some((parent, child)) = parent_and_child(&world, context)
         && let Some(mut family) = world.get_resource_mut::<Family>()
     {
         family.0.entry(parent).or_default().insert(child);
@@ -68,7 +68,7 @@ pub(super) fn adopt(mut world: DeferredWorld, context: HookContext) {
 }
 
 pub(super) fn disown(mut world: DeferredWorld, context: HookContext) {
-    if let Some((parent, child)) = kin(&world, context)
+    if let Some((parent, child)) = parent_and_child(&world, context)
         && let Some(mut family) = world.get_resource_mut::<Family>()
         && let Some(children) = family.0.get_mut(&parent)
     {
@@ -107,7 +107,7 @@ pub(super) fn check_spawned(entity: EntityRef, world: &World) -> Result<(), Erro
     checked.map_err(|refusal| Error::input(refusal).under("parent"))
 }
 
-/// Systems can insert a [`Parent`] without any command's checks.
+/// Checks each [`Parent`] that has changed, as systems can insert one without any command's checks.
 pub(super) fn check_adopted(adopted: Query<(&Id, Ref<Parent>)>, world: &World) -> Result {
     let adopted = adopted.contiguous_iter()?.flat_map(|(ids, parents)| {
         let rows = ChangedRows::of(&parents).into_iter().flat_map(ChangedRows::rows);
@@ -120,11 +120,12 @@ pub(super) fn check_adopted(adopted: Query<(&Id, Ref<Parent>)>, world: &World) -
     })
 }
 
-/// They can also take away a [`Frame`].
+/// Fails if a system has removed [`Frame`] from an entity that still has children.
 pub(super) fn check_unframed(
     mut removed: RemovedComponents<Frame>,
     others: Query<&Id, Without<Frame>>,
-    (family, ids): (Res<Family>, Res<Ids>),
+    family: Res<Family>,
+    ids: Res<Ids>,
 ) -> Result {
     let unframed = removed.read().filter_map(|entity| others.get(entity).ok());
     let carrier = unframed.filter(|id| family.children(**id).next().is_some()).min();

@@ -15,9 +15,9 @@ use crate::sim::{Id, Ids};
 pub struct Pose {
     /// From the frame's origin, in its axes.
     pub position: Position,
-    /// With any spin.
+    /// The rotation, including any spin.
     pub rotation: Rotation,
-    /// Only that of [`Poses::local_pose`] has one.
+    /// The point that a frame turns about. Only a pose from [`Poses::local_pose`] has one.
     pub(super) pivot: Pivot,
 }
 
@@ -33,7 +33,7 @@ impl Pose {
         Self { position, rotation, pivot: Pivot::default() }
     }
 
-    /// The same for a frame that has this point of its own at the position.
+    /// This pose for a frame whose `pivot`, and not its zero, is at the position.
     #[must_use]
     pub fn about(self, pivot: Option<&Pivot>) -> Self {
         Self { pivot: pivot.copied().unwrap_or_default(), ..self }
@@ -58,10 +58,12 @@ impl Pose {
     }
 }
 
+/// Keeps other crates from implementing [`Poses`].
 #[allow(unreachable_pub, reason = "it is in a public bound, and has no public name")]
 pub trait Sealed {}
 
-/// Finds poses. It is sealed. A [`World`] does, and in a system [`Frames`] does.
+/// Finds the pose of an entity in any frame. [`World`] implements it, and so does [`Frames`] for use in a
+/// system. It is sealed.
 pub trait Poses: Sealed {
     /// The pose of an entity in its own parent, and that parent. `None` without a position.
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)>;
@@ -108,6 +110,7 @@ impl Poses for World {
     }
 }
 
+/// Query data for the components that make up an entity's local pose.
 type Placed = (
     &'static Position,
     Option<&'static Rotation>,

@@ -35,16 +35,16 @@ impl Reparent {
     }
 }
 
-/// The world as one more tick of motion and spin would leave it.
-struct Ahead<'w> {
+/// A view of the world's poses as one more tick of motion and spin would leave them.
+struct NextTick<'w> {
     world: &'w World,
     tick: Period,
     forecasters: &'w [Forecaster],
 }
 
-impl crate::space::Sealed for Ahead<'_> {}
+impl crate::space::Sealed for NextTick<'_> {}
 
-impl Poses for Ahead<'_> {
+impl Poses for NextTick<'_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         let entity = self.world.entity(self.world.resource::<Ids>().entity(entity)?);
         let forecast = self.forecasters.iter().find_map(|forecast| forecast(entity, self.world));
@@ -64,12 +64,12 @@ impl Poses for Ahead<'_> {
     }
 }
 
-/// The world as if it were all one space.
-struct Joined<'w>(&'w World);
+/// A view of the world's poses in which independent frames count as ordinary ones.
+struct SingleSpace<'w>(&'w World);
 
-impl crate::space::Sealed for Joined<'_> {}
+impl crate::space::Sealed for SingleSpace<'_> {}
 
-impl Poses for Joined<'_> {
+impl Poses for SingleSpace<'_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         self.0.local_pose(entity)
     }
@@ -85,7 +85,7 @@ pub(crate) fn velocity_in(world: &World, entity: Id, frame: Option<Id>) -> Optio
     forecast_velocity_in(world, entity, frame, &[])
 }
 
-/// The same, with the motion that `forecasters` expect of the frames that they drive.
+/// Like [`velocity_in`], but with the motion that `forecasters` expect of the frames that they drive.
 fn forecast_velocity_in(
     world: &World,
     entity: Id,
@@ -93,12 +93,12 @@ fn forecast_velocity_in(
     forecasters: &[Forecaster],
 ) -> Option<Velocity> {
     let tick = world.resource::<Clock>().tick_length();
-    let ahead = Ahead { world, tick, forecasters }.pose_in(entity, frame)?;
-    let shift = ahead.position - Joined(world).pose_in(entity, frame)?.position;
+    let ahead = NextTick { world, tick, forecasters }.pose_in(entity, frame)?;
+    let shift = ahead.position - SingleSpace(world).pose_in(entity, frame)?.position;
     Velocity::covering(shift, tick.numerator().into(), tick.denominator().into())
 }
 
-/// What an entity's components become.
+/// A planned change of parent: the values that the entity's components get in the new frame.
 struct Move {
     entity: Entity,
     parent: Option<Id>,
@@ -114,7 +114,7 @@ impl Move {
         &Reparent { entity: id, parent, keep_motion }: &Reparent,
     ) -> Option<Self> {
         let entity = world.entity(world.resource::<Ids>().entity(id)?);
-        let pose = Joined(world).pose_in(id, parent)?;
+        let pose = SingleSpace(world).pose_in(id, parent)?;
         let mut spin = entity.get::<Spin>().copied();
         let mut velocity = None;
         if keep_motion && !entity.contains::<Driven>() {
@@ -146,13 +146,17 @@ impl Move {
     fn apply(self, world: &mut World) {
         let Ok(mut entity) = world.get_entity_mut(self.entity) else { return };
         entity.insert(self.position);
-        // What drives it, such as a helm, keeps its rotation.
+        // A driven entity's rotation is left to what drives it, such as a helm.
         let is_turned = self.rotation != Rotation::IDENTITY || entity.contains::<Rotation>();
         if is_turned && !entity.contains::<Driven>() {
             entity.insert(self.rotation);
         }
-        self.velocity.into_iter().for_each(|velocity| _ = entity.insert(velocity));
-        self.spin.into_iter().for_each(|spin| _ = entity.insert(spin));
+        if let Some(velocity) = self.velocity {
+            entity.insert(velocity);
+        }
+        if let Some(spin) = self.spin {
+            entity.insert(spin);
+        }
         match self.parent {
             Some(parent) => entity.insert(Parent(parent)),
             None => entity.remove::<Parent>(),
@@ -163,29 +167,35 @@ impl Move {
 
 pub(super) fn reparent(In(sent): In<Sent<Reparent>>, world: &mut World) -> Result<(), Refusal> {
     let entity = world.entity(world.resource::<Ids>().living(sent.entity)?);
-    sent.parent.map_or(Ok(()), |parent| check_parent(world, sent.entity, parent))?;
+    if let Some(parent) = sent.parent {
+        check_parent(world, sent.entity, parent)?;
+    }
     Edit::Reparent { entity, parent: sent.parent }.permit(world)?;
     if sent.keep_motion && entity.contains::<Stationary>() {
         return Err("a stationary entity goes with its frame, so it cannot keep its motion".into());
     }
     let planned = Move::plan(world, &sent).ok_or("it has no position in range there")?;
-    planned.velocity.map_or(Ok(()), |velocity| check_speed(&velocity, world))?;
+    if let Some(velocity) = &planned.velocity {
+        check_speed(velocity, world)?;
+    }
     planned.apply(world);
     Ok(())
 }
 
 pub(super) fn hand_over_children(mut world: DeferredWorld, context: HookContext) {
-    // A restore brings every parent and pose itself.
+    // A restore sets every parent and pose itself, so it needs no handing over.
     let is_live = is_in_play(&world);
     let Some(&frame) = world.get::<Id>(context.entity).filter(|_| is_live) else { return };
     let parent = world.local_pose(frame).and_then(|(_, parent)| parent);
     let plan = |child: Id| {
-        // One whose place is out of range keeps its numbers.
+        // A child whose new position would be out of range keeps its local position and rotation.
         let planned = Move::plan(&world, &Reparent::new(child, parent));
         planned.or_else(|| Move::keeping_numbers(&world, child, parent))
     };
     let moves: Vec<Move> = world.resource::<Family>().children(frame).filter_map(plan).collect();
-    world
-        .commands()
-        .queue(move |world: &mut World| moves.into_iter().for_each(|one| one.apply(world)));
+    world.commands().queue(move |world: &mut World| {
+        for planned in moves {
+            planned.apply(world);
+        }
+    });
 }

@@ -6,17 +6,20 @@ use super::{Family, Pose, Poses};
 use crate::math::Position;
 use crate::sim::Id;
 
+/// Nested frames with their local poses, innermost first.
 type Chain = SmallVec<[(Id, Pose); 4]>;
 
-/// Out through some frames to the nearest common one, then in through others.
+/// The transform from one frame's axes to another's: up the hierarchy to their nearest common ancestor, and
+/// then down.
 pub(in crate::space) struct Route {
-    /// Both from the inside out.
+    /// The frames that are left. This chain and the next both list the innermost frame first.
     out_of: Chain,
     into: Chain,
 }
 
 impl Route {
-    /// `None` if they are in different spaces, or if one has gone.
+    /// The route from the frame `from` to the frame `to`. `None` if they are in different spaces, or if one
+    /// has gone.
     pub(in crate::space) fn between<P: Poses + ?Sized>(
         poses: &P,
         from: Option<Id>,
@@ -29,7 +32,10 @@ impl Route {
             while let Some(id) = next.filter(|id| !is_end(id)) {
                 let (pose, parent) = poses.local_pose(id)?;
                 // Only a cycle, which fails its tick, goes on for longer.
-                (chain.len() <= Family::MAX_DEPTH).then(|| chain.push((id, pose)))?;
+                if chain.len() > Family::MAX_DEPTH {
+                    return None;
+                }
+                chain.push((id, pose));
                 next = parent;
             }
             Some((chain, next))
@@ -42,7 +48,7 @@ impl Route {
         Some(Self { out_of, into })
     }
 
-    /// `None` if the result is out of range.
+    /// Converts `pose` to the destination's axes. `None` if the result is out of range.
     pub(in crate::space) fn carry(&self, pose: Pose) -> Option<Pose> {
         let out = |inner, (_, frame): &(Id, Pose)| frame.rotation * inner;
         let rotation = self.out_of.iter().fold(pose.rotation, out);

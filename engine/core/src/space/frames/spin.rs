@@ -16,7 +16,8 @@ const HALF_TURN: Angle = Angle::from_bits(1 << 63);
 #[serde(try_from = "WrittenAxis", into = "WrittenAxis")]
 pub struct Axis([i64; 3]);
 
-/// A velocity is the vector that is read with 64 fraction bits; 32 would be 1 mm at a planet's edge.
+/// The serialized form of an [`Axis`]. It wraps a [`Velocity`] because that vector type is read with 64
+/// fraction bits; 32 would be an error of 1 mm at a planet's edge.
 #[derive(Serialize, Deserialize)]
 #[serde(transparent)]
 struct WrittenAxis(Velocity);
@@ -31,7 +32,7 @@ impl Axis {
         Some(Self([x, y, z]))
     }
 
-    /// Far longer than 1, which keeps all its bits.
+    /// The axis as a vector far longer than 1, so that it keeps all its bits.
     fn long(self) -> Vector {
         let [x, y, z] = self.0.map(|part| Fixed::from_bits_unchecked(i128::from(part) << 32));
         Vector { x, y, z }
@@ -96,7 +97,7 @@ impl Spin {
         Rotation::from_axis_angle(self.axis.long(), self.angle).unwrap_or_default()
     }
 
-    /// The same a tick later.
+    /// This spin, one tick later.
     pub(super) fn advanced(self, tick: Period) -> Self {
         let rate = self.period.map_or(0, |period| {
             let turns = U256::from(tick.numerator()) * U256::from(period.denominator());

@@ -6,15 +6,16 @@
 use super::lists::List;
 use super::pool::NONE;
 
+/// The data of one occupied cell: its entities, and the label of its partition.
 pub(super) struct Occupied {
     pub(super) partition: u32,
-    /// For floods, to know where they have been.
+    /// The visited mark of the latest flood fill that reached it.
     pub(super) mark: u32,
     /// The slots of its entities.
     pub(super) members: List,
 }
 
-/// Where a brick is.
+/// The hash key of a brick: its region, and its place in that.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct BrickKey {
     pub(super) region: u32,
@@ -22,12 +23,13 @@ pub(super) struct BrickKey {
     pub(super) at: [u16; 3],
 }
 
-/// Two cache lines.
+/// A block of 8 × 8 × 8 cells: an occupancy bitmask, and the data of the occupied cells. It takes two cache
+/// lines.
 #[repr(C, align(128))]
 pub(super) struct Brick {
     /// A word for each z, a byte for each y and a bit for each x.
     layers: [u64; 8],
-    /// In the order of their bits.
+    /// The occupied cells, in the order of their bits.
     pub(super) cells: Vec<Occupied>,
     /// How many cells lie below each layer.
     below: [u16; 8],

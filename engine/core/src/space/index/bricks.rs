@@ -15,7 +15,7 @@ use super::pool::Pool;
 use super::regions::{Region, Regions, split};
 use crate::sim::Id;
 
-/// An occupied cell, for as long as it stays occupied.
+/// A handle to a cell: its brick, and its coordinates in that. It is valid while the cell stays occupied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct CellRef {
     pub(super) brick: u32,
@@ -36,15 +36,17 @@ pub(super) struct Grid {
     bricks: Vec<u32>,
     /// No cell has been further than this many cells from the frame's origin along an axis.
     pub(super) extent: u128,
-    /// No cell has been below or above these, which makes a column of any height cheap to search.
+    /// The lowest and highest z that any cell has had, which makes a column of any height cheap to search.
     heights: [i128; 2],
 }
 
+/// The occupied cells among the 26 that touch a cell.
 pub(super) type Neighbours = SmallVec<[CellRef; 26]>;
 
 /// The bounds that [`Bricks::visit_box`] takes for a whole grid.
 pub(super) const EVERYWHERE: [[i128; 3]; 2] = [[i128::MIN; 3], [i128::MAX; 3]];
 
+/// A sparse grid of the occupied cells of every frame, stored as a hash table of [`Brick`]s.
 #[derive(Default)]
 pub(super) struct Bricks {
     bricks: Pool<Brick>,
@@ -55,7 +57,7 @@ pub(super) struct Bricks {
     grids: Pool<Grid>,
     frames: HashMap<Option<Id>, u32>,
     /// Set when a frame gains its first cell, loses its last, or grows in extent.
-    pub(super) has_other_grids: bool,
+    pub(super) grids_changed: bool,
     cell_count: usize,
 }
 
@@ -72,12 +74,12 @@ impl Bricks {
         self.frames.get(&frame).copied()
     }
 
-    /// In no particular order.
+    /// The handles of all grids, in no particular order.
     pub(super) fn grids(&self) -> impl Iterator<Item = u32> {
         self.frames.values().copied()
     }
 
-    /// By handle.
+    /// All regions, indexed by handle.
     pub(super) fn regions(&self) -> &[Region] {
         self.regions.all.all()
     }
@@ -148,7 +150,7 @@ impl Bricks {
         self.brick(cell).holds(cell.local)
     }
 
-    /// The cell, and whether it is new.
+    /// Marks a cell as occupied. Returns its handle, and whether it is new.
     #[inline]
     pub(super) fn occupy(
         &mut self,
@@ -169,7 +171,7 @@ impl Bricks {
 
     fn add_brick(&mut self, cell: CellKey, lattice: Lattice) -> u32 {
         let grid = *self.frames.entry(cell.frame).or_insert_with(|| {
-            self.has_other_grids = true;
+            self.grids_changed = true;
             self.grids.add(Grid {
                 frame: cell.frame,
                 bricks: Vec::new(),
@@ -184,7 +186,7 @@ impl Bricks {
         let handle = self.bricks.add(Brick::new(key, list.len() as u32));
         list.push(handle);
         let own = cell.at.iter().fold(0, |most, at| most.max(at.unsigned_abs() + 8));
-        self.has_other_grids |= own > *extent;
+        self.grids_changed |= own > *extent;
         *extent = own.max(*extent);
         *heights = [heights[0].min(cell.at[2] & !7), heights[1].max(cell.at[2] | 7)];
         let rehash = |brick: &u32| hash(&self.hasher, self.bricks[*brick].key);
@@ -192,7 +194,7 @@ impl Bricks {
         handle
     }
 
-    /// The cell must have no members.
+    /// Removes a cell, which must have no members.
     pub(super) fn vacate(&mut self, cell: CellRef) {
         self.bricks[cell.brick].remove(cell.local);
         self.cell_count -= 1;
@@ -217,7 +219,7 @@ impl Bricks {
         } else if list.is_empty() {
             self.frames.remove(frame);
             self.grids.release(grid);
-            self.has_other_grids = true;
+            self.grids_changed = true;
         }
     }
 
@@ -233,7 +235,7 @@ impl Bricks {
         self.find_brick(CellKey::new(frame, [0, 1, 2].map(|a| at[a] + i128::from(by[a]))), None)
     }
 
-    /// Most likely the brick across one face, found without reading it.
+    /// A guess at the brick across one face, for prefetching. The brick is not read to confirm it.
     #[inline]
     pub(super) fn likely_beside(&self, cell: CellRef, axis: usize, by: i16) -> Option<&Brick> {
         let mut key = self.brick(cell).key;

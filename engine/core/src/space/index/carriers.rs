@@ -1,4 +1,4 @@
-//! The frames as the index last saw them, to find those who ride on them.
+//! The index's copy of the frames' poses, with which a query finds the entities in other frames.
 
 use std::sync::OnceLock;
 
@@ -12,6 +12,7 @@ use crate::sim::Id;
 use crate::space::frames::Route;
 use crate::space::{Bounds, Boxes, Pose, Poses};
 
+/// One frame's pose and parent, as the index last saw them.
 struct Carrier {
     entity: Entity,
     pose: Pose,
@@ -19,7 +20,7 @@ struct Carrier {
     is_independent: bool,
 }
 
-/// A place as seen from the root of its space.
+/// A place converted to the root of its space, with a bound on the rounding error of that conversion.
 #[derive(Clone, Copy)]
 pub(super) struct Anchor {
     pub(super) space: Option<Id>,
@@ -30,7 +31,7 @@ pub(super) struct Anchor {
 }
 
 impl Anchor {
-    /// What holds everything within `reach` steps of it.
+    /// A box that holds everything within `reach` steps of the place.
     pub(super) fn surroundings(self, reach: u128) -> Bounds {
         let reach =
             i128::try_from(reach.saturating_add(self.slack)).ok().and_then(Fixed::from_bits);
@@ -38,9 +39,11 @@ impl Anchor {
     }
 }
 
-/// The grids of each space by where their entities can be, each with the slack of its anchor.
+/// For each space, the bounding boxes of its frames' grids. Each item is a grid's handle and the slack of
+/// its anchor.
 type Anchors = HashMap<Option<Id>, Boxes<(u32, u128)>>;
 
+/// A cache of every frame's pose, so that a query can cross frames without reading the world.
 #[derive(Default)]
 pub(super) struct Carriers {
     frames: HashMap<Id, Carrier>,
@@ -72,7 +75,8 @@ impl Carriers {
         self.anchors.take();
     }
 
-    /// `reach` is how far from `place` the things are that will be carried with it.
+    /// Converts `place` to the root of its space. `reach` is how far from `place` the things are that will
+    /// be converted with it.
     pub(super) fn anchor(&self, place: Place, reach: u128) -> Option<Anchor> {
         let space = place.frame.and_then(|frame| self.space_of(frame));
         let route = Route::between(self, place.frame, space)?;

@@ -15,7 +15,7 @@ fn prefetch_brick(brick: &Brick) {
 }
 
 impl SpatialIndex {
-    /// `moves` are slots and where they go.
+    /// Prefetches for `moves`, each an entity's slot and the cell that it moves to.
     pub(super) fn fetch(&self, moves: impl Iterator<Item = (u32, CellKey)> + Clone) {
         let Self { bricks, members, .. } = self;
         let from: Vec<_> = moves.clone().map(|(slot, _)| members.cell(slot)).collect();
@@ -33,11 +33,12 @@ impl SpatialIndex {
         let listed =
             |cell: CellRef| if bricks.is_occupied(cell) { bricks.members(cell) } else { &[] };
         let mut lasts = Vec::new();
-        let mut lonely = Vec::with_capacity(cells.len());
+        // Cells with fewer than two entities, which a move may create or remove.
+        let mut may_toggle = Vec::with_capacity(cells.len());
         for cell in cells {
             match listed(cell) {
                 [_, .., last] => lasts.push(last),
-                _ => lonely.push(cell),
+                _ => may_toggle.push(cell),
             }
         }
         lasts.iter().for_each(|last| prefetch(*last));
@@ -45,23 +46,23 @@ impl SpatialIndex {
 
         // Partitions change only where a cell comes or goes.
         let Some(labels) = &self.labels else { return };
-        for &cell in &lonely {
+        for &cell in &may_toggle {
             for (axis, by) in cell.outward().into_iter().enumerate().filter(|(_, by)| *by != 0) {
-                bricks.likely_beside(cell, axis, by).into_iter().for_each(prefetch_brick);
+                if let Some(brick) = bricks.likely_beside(cell, axis, by) {
+                    prefetch_brick(brick);
+                }
             }
         }
-        let mut near: Vec<CellRef> = Vec::with_capacity(3 * lonely.len());
-        for cell in lonely {
+        let mut near: Vec<CellRef> = Vec::with_capacity(3 * may_toggle.len());
+        for cell in may_toggle {
             near.extend(
                 bricks.neighbours(cell).into_iter().inspect(|cell| prefetch(&bricks[*cell])),
             );
         }
         let label = |cell: &CellRef| {
-            bricks
-                .members(*cell)
-                .first()
-                .into_iter()
-                .for_each(|slot| prefetch(&members.records[*slot]));
+            if let Some(slot) = bricks.members(*cell).first() {
+                prefetch(&members.records[*slot]);
+            }
             let group = &labels.groups[bricks[*cell].partition];
             prefetch(group);
             group

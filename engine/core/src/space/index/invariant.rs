@@ -1,4 +1,4 @@
-//! The index against a plain scan.
+//! The invariant that the index agrees with a plain scan of the world.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -9,11 +9,12 @@ use crate::math::Position;
 use crate::sim::{Clock, Id, Ids};
 use crate::space::{Independent, Parent};
 
-/// How many entities are compared on one tick. A larger world takes turns.
+/// How many entities are compared on one tick. A larger world is covered over several ticks.
 const SAMPLE: usize = 256;
 
 pub(super) fn agrees_with_scan<F: IndexFilter>()
 -> impl Fn(&World) -> Result<(), crate::sim::Refusal> {
+    /// A query for the entities that the index with the filter `F` should hold.
     type Members<F> = crate::sim::CachedQuery<
         (&'static Position, Option<&'static Parent>),
         (F, With<Id>, Without<Independent>),

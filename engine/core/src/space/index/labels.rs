@@ -1,8 +1,8 @@
-//! Keeps every occupied cell labelled with its partition.
+//! Keeps every occupied cell labelled with its partition: its connected component of touching cells.
 //!
-//! A merge relabels the smaller side. A cell that goes is checked against its own neighbours
-//! first, and only if they do not touch each other do searches set out from them, in step. They
-//! stop when all but one have met or run dry, so a split costs what its smaller parts hold.
+//! A merge relabels the smaller side. When a cell is removed, its neighbours are checked first, and only if
+//! they do not touch each other do breadth-first searches start from them, in lockstep. The searches stop
+//! when all but one have met or run out of cells, so a split costs what its smaller parts hold.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -17,8 +17,9 @@ const MOST_GROUPS: usize = 8;
 /// A search through no more cells than this is not worth putting off.
 const QUICK_SEARCH: u32 = 32;
 
+/// The record of one partition. Its handle in [`Labels::groups`] is the label that its cells have.
 pub(super) struct Group {
-    /// The slot of its lowest id.
+    /// The slot of the entity with the lowest id, which is the partition's name.
     pub(super) namer: u32,
     /// Any of its cells.
     pub(super) seed: CellRef,
@@ -28,19 +29,21 @@ pub(super) struct Group {
     pub(super) change: u32,
 }
 
+/// The partitions of an index, with the scratch space of the searches that update them.
 #[derive(Default)]
 pub(super) struct Labels {
-    /// One without cells has gone.
+    /// The partitions, by label. One without cells no longer exists.
     pub(super) groups: Pool<Group>,
     pub(super) count: usize,
     pub(super) lineage: Lineage,
-    /// Those that may have lost their lowest id.
-    doubtful: Vec<u32>,
+    /// The labels of the partitions that may have lost their lowest id.
+    maybe_renamed: Vec<u32>,
     searches: [Vec<CellRef>; MOST_GROUPS],
     last_mark: u32,
 }
 
-/// The labels, with what they describe.
+/// Borrows the labels together with the cells and entities that they describe, to merge and split
+/// partitions.
 pub(super) struct Labelling<'a> {
     pub(super) labels: &'a mut Labels,
     pub(super) bricks: &'a mut Bricks,
@@ -78,7 +81,7 @@ impl Labels {
         let group = self.edit(label);
         group.entities -= 1;
         if group.namer == slot {
-            self.doubtful.push(label);
+            self.maybe_renamed.push(label);
         }
         self.lineage.displace(slot, Some(&self.groups[label]), members);
     }
@@ -93,7 +96,7 @@ impl Labelling<'_> {
         let label = largest.unwrap_or_else(|| self.labels.open(cell));
         self.bricks[cell].partition = label;
         let group = &mut self.labels.groups[label];
-        group.cells = group.cells + 1;
+        group.cells += 1;
         group.seed = cell;
         if neighbours.len() < 2 {
             return;
@@ -123,8 +126,8 @@ impl Labelling<'_> {
         self.labels.edit(label).cells += 1;
     }
 
-    /// Removes an empty cell, and splits its partition if that held it together. It does nothing,
-    /// and returns `false`, if that takes a long search and it may not.
+    /// Removes an empty cell, and splits its partition if that cell held it together. If that takes a long
+    /// search and `may_search` is false, it does nothing and returns `false`.
     pub(super) fn vacate(&mut self, cell: CellRef, may_search: bool) -> bool {
         let label = self.bricks[cell].partition;
         let Group { seed, cells, .. } = self.labels.groups[label];
@@ -212,7 +215,7 @@ impl Labelling<'_> {
 
     /// Finds the lowest id of each partition that has lost its own.
     pub(super) fn rename(&mut self) {
-        while let Some(label) = self.labels.doubtful.pop() {
+        while let Some(label) = self.labels.maybe_renamed.pop() {
             let Group { namer, seed, cells, .. } = self.labels.groups[label];
             let is_here = |cell: CellRef| self.bricks[cell].partition == label;
             if cells == 0 || self.members.cell(namer).is_some_and(is_here) {

@@ -25,7 +25,7 @@ impl From<Position> for Place {
     }
 }
 
-/// One cell of an index.
+/// Identifies one cell of an index, by its frame and its integer coordinates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CellKey {
     /// Each frame has cells of its own. `None` is the root.
@@ -41,7 +41,7 @@ impl CellKey {
     }
 }
 
-/// Cubes of one size. Lengths here are in steps of 2⁻³².
+/// The division of space into cubic cells of one size. Lengths here are in steps of 2⁻³².
 #[derive(Clone, Copy)]
 pub(super) struct Lattice {
     size: i128,
@@ -50,7 +50,7 @@ pub(super) struct Lattice {
 }
 
 impl Lattice {
-    /// With this, cell coordinates have 112 bits, so their differences cannot overflow.
+    /// The least cell size. With it, cell coordinates have 112 bits, so their differences cannot overflow.
     pub(super) const LEAST: Fixed = Fixed::from_bits_unchecked(1 << 16);
 
     pub(super) fn new(size: Fixed) -> Self {
@@ -74,7 +74,8 @@ impl Lattice {
         (cell, [0, 1, 2].map(|axis| bits[axis].wrapping_sub(corner[axis]) as u128))
     }
 
-    /// It may wrap at the ends of the range. Adding an offset that is in range wraps it back.
+    /// The lowest corner of `cell`. It may wrap at the ends of the range. Adding an offset that is in range
+    /// wraps it back.
     #[inline]
     pub(super) fn corner(self, cell: [i128; 3]) -> [i128; 3] {
         cell.map(|at| at.wrapping_mul(self.size))

@@ -17,9 +17,9 @@ use crate::sim::Id;
 pub struct PartitionsMerged {
     /// The name of the index: `space` for the main one.
     pub index: Cow<'static, str>,
-    /// Its name now.
+    /// The merged partition's name.
     pub partition: Id,
-    /// The names that they had, in order.
+    /// The names of the partitions that merged, in order.
     pub from: Vec<Id>,
 }
 
@@ -30,9 +30,9 @@ pub struct PartitionsMerged {
 pub struct PartitionSplit {
     /// The name of the index: `space` for the main one.
     pub index: Cow<'static, str>,
-    /// The name that it had.
+    /// The name of the partition that split.
     pub partition: Id,
-    /// Their names now, in order.
+    /// The names of its parts, in order.
     pub into: Vec<Id>,
 }
 
@@ -44,13 +44,16 @@ struct Change {
     stayers: u32,
 }
 
-/// Partitions, each with those that it came from or went to.
-type Kin = Vec<(Id, Vec<Id>)>;
+/// A list of merges or of splits: each a partition's name, with the names of those that it came from or
+/// split into.
+type Forks = Vec<(Id, Vec<Id>)>;
 
+/// Tracks how entities move between partitions during a tick, to work out its merge and split events.
 #[derive(Default)]
 pub(super) struct Lineage {
     changes: Vec<Change>,
-    /// Slots, each with the change of the partition that it began in.
+    /// The slots of entities that may have changed partition, each with the index in `changes` of the
+    /// partition that it began in.
     displaced: Vec<(u32, u32)>,
 }
 
@@ -69,17 +72,19 @@ impl Lineage {
     pub(super) fn displace(&mut self, slot: u32, from: Option<&Group>, members: &mut Members) {
         if !std::mem::replace(&mut members.records[slot].is_displaced, true) {
             self.displaced.push((slot, from.map_or(NONE, |group| group.change)));
-            from.into_iter().for_each(|group| self.changes[group.change as usize].stayers -= 1);
+            if let Some(group) = from {
+                self.changes[group.change as usize].stayers -= 1;
+            }
         }
     }
 
     /// The tick's merges and splits, by name.
-    pub(super) fn kin(
+    pub(super) fn merges_and_splits(
         &mut self,
         groups: &Pool<Group>,
         bricks: &Bricks,
         members: &Members,
-    ) -> (Kin, Kin) {
+    ) -> (Forks, Forks) {
         let mut flows = Vec::new();
         for &(slot, from) in self.displaced.iter().filter(|(_, from)| *from != NONE) {
             let Some(cell) = members.cell(slot) else { continue };
@@ -100,7 +105,7 @@ impl Lineage {
             flows.sort_unstable_by_key(|flow| u64::from(flow[one]) << 32 | u64::from(flow[many]));
             flows.dedup();
             let forks = flows.chunk_by(|a, b| a[one] == b[one]).filter(|fork| fork.len() > 1);
-            let mut forks = Kin::from_iter(forks.map(|fork| {
+            let mut forks = Forks::from_iter(forks.map(|fork| {
                 let mut names: Vec<Id> = fork.iter().map(|flow| name(many, flow[many])).collect();
                 names.sort_unstable();
                 (name(one, fork[0][one]), names)
@@ -111,9 +116,9 @@ impl Lineage {
         (forks(1, 0), forks(0, 1))
     }
 
-    /// Takes things as they are to be how the next tick begins.
+    /// Clears the tick's record, so that the next tick starts from the present partitions.
     pub(super) fn forget(&mut self, groups: &mut Pool<Group>, members: &mut Members) {
-        /// A list that grew for a whole world's arrival gives back what is over this.
+        /// The most capacity that a list keeps after a large tick, such as one that spawns a whole world.
         const KEPT: usize = 1 << 16;
         for (slot, _) in self.displaced.drain(..) {
             members.records[slot].is_displaced = false;

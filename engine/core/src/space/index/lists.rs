@@ -1,11 +1,11 @@
 //! The cells' lists of slots, side by side in one allocation.
 
-/// A list of one has no room of its own.
+/// A handle to one cell's list of entity slots in [`Lists`]. A list of one is stored inline, in the handle.
 #[derive(Default)]
 pub(super) struct List {
     /// The slot itself, or where the list starts.
     at: u32,
-    /// The length, under five bits that give the room as a power of two.
+    /// The length in the low 27 bits, and the base-2 logarithm of the capacity in the top five.
     size: u32,
 }
 
@@ -23,10 +23,11 @@ impl List {
     }
 }
 
+/// An arena that holds every [`List`], in blocks whose sizes are powers of two.
 #[derive(Default)]
 pub(super) struct Lists {
     slots: Vec<u32>,
-    /// Unused room of each size.
+    /// The free blocks of each size class.
     free: [Vec<u32>; 32],
 }
 
@@ -68,7 +69,7 @@ impl Lists {
         *list = List { at, size: (class as u32) << LENGTH_BITS | length as u32 };
     }
 
-    /// Returns the slot that takes its place, unless it was the last.
+    /// Removes the slot at `rank`. Returns the slot that takes its place, unless it was the last.
     #[inline]
     pub(super) fn swap_remove(&mut self, list: &mut List, rank: u32) -> Option<u32> {
         list.size -= 1;

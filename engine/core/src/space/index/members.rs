@@ -12,7 +12,8 @@ use super::regions::Region;
 use crate::math::{Fixed, Position, prefetch, read_ahead};
 use crate::sim::{ChangedRows, Id};
 
-/// What is read of an entity only when it changes cell, or is found. Half a cache line.
+/// The cold data of an indexed entity, read only when it changes cell or a query finds it. It takes half a
+/// cache line.
 #[repr(align(32))]
 pub(super) struct Record {
     pub(super) id: Id,
@@ -25,24 +26,26 @@ pub(super) struct Record {
     pub(super) is_displaced: bool,
 }
 
-/// What tells whether an entity is still in its cell.
+/// The hot data of an indexed entity: its cell and its offset there, which tell whether a move has left the
+/// cell.
 #[derive(Clone, Copy)]
-struct Home {
-    /// Nothing in the outermost cells, whose entities take the long way on every move.
+struct CellPosition {
+    /// `NONE` in the outermost cells, whose entities take the slow path on every move.
     region: u32,
     cell: [u16; 3],
     /// The low bits of its offset in the cell.
     fine: [u32; 3],
 }
 
+/// The entities of an index, as parallel arrays that are indexed by slot.
 pub(super) struct Members {
     pub(super) records: Pool<Record>,
-    homes: Vec<Home>,
+    homes: Vec<CellPosition>,
     /// The top 16 bits of the offset in the cell, which is all that most of a query reads.
     coarse: Vec<[u16; 3]>,
     /// The whole offset, where cells are so wide that `coarse` and `fine` do not meet.
     wide: Option<Vec<[u128; 3]>>,
-    /// By the index of Bevy's entity.
+    /// The slot of each entity, by the index of Bevy's `Entity`.
     slots: Vec<u32>,
     /// Slots that are not given out again until the tick ends, so that their ids can be read.
     departed: Vec<u32>,
@@ -85,7 +88,7 @@ impl Members {
         self.records[slot].id
     }
 
-    /// `None` before it has been placed, and once it has gone.
+    /// The cell of the entity in `slot`. `None` before it has been placed, and once it has gone.
     #[inline]
     pub(super) fn cell(&self, slot: u32) -> Option<CellRef> {
         let Record { brick, local, .. } = self.records[slot];
@@ -135,9 +138,11 @@ impl Members {
         let (region, within) = bricks.in_region(cell);
         let region = if self.lattice.is_outermost(bricks.at(cell)) { NONE } else { region };
         let fine = offset.map(|length| length as u32);
-        put(&mut self.homes, slot, Home { region, cell: within, fine });
+        put(&mut self.homes, slot, CellPosition { region, cell: within, fine });
         put(&mut self.coarse, slot, offset.map(|length| (length >> self.shift) as u16));
-        self.wide.iter_mut().for_each(|wide| put(wide, slot, offset));
+        if let Some(wide) = &mut self.wide {
+            put(wide, slot, offset);
+        }
     }
 
     /// The position of the entity in `slot`, which is in the cell `at`.
@@ -160,8 +165,8 @@ impl Members {
         (&self.coarse, (1_u128 << self.shift) as f32 / self.lattice.size() as f32)
     }
 
-    /// Takes the new positions of those who have `moved` and are still in their cells. The other
-    /// moved rows that have a slot go to `strayed`, with it.
+    /// Stores the new positions of the `moved` rows that are still in their cells. Each other moved row
+    /// that has a slot is added to `strayed`, with that slot.
     pub(super) fn follow(
         &mut self,
         moved: ChangedRows,
@@ -195,7 +200,7 @@ impl Members {
         }
     }
 
-    /// The first slot of entities whose slots follow one another.
+    /// The first slot of `entities`, if their slots are consecutive.
     fn run_of(&self, entities: &[Entity]) -> Option<u32> {
         let index = entities.first()?.index_u32();
         let slots = self.slots.get(index as usize..)?.get(..entities.len())?;
@@ -219,7 +224,7 @@ impl Members {
         let size = self.lattice.size();
         let shift = self.shift;
         let rows = positions.iter().zip(&mut self.homes[first..]).zip(&mut self.coarse[first..]);
-        let in_region = |position: &Position, home: &Home| {
+        let in_region = |position: &Position, home: &CellPosition| {
             let at = position.to_bits();
             let corner = &regions.get(home.region as usize)?.corner;
             Some([0, 1, 2].map(|axis| at[axis].wrapping_sub(corner[axis]) as u128))
@@ -235,7 +240,8 @@ impl Members {
                 });
                 match offset.filter(|offset| offset.iter().all(|length| *length < size)) {
                     Some(offset) => {
-                        (*coarse, *wide) = (offset.map(|length| (length >> shift) as u16), offset)
+                        *coarse = offset.map(|length| (length >> shift) as u16);
+                        *wide = offset;
                     }
                     None => stray(row),
                 }

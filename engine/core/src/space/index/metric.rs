@@ -14,7 +14,8 @@ use crate::sim::Id;
 use crate::space::Poses;
 use crate::space::frames::Route;
 
-/// An ordinary query allocates nothing but its answer.
+/// The entity slots that a query finds. They are inline, so an ordinary query allocates nothing but its
+/// answer.
 type Slots = SmallVec<[u32; 512]>;
 
 impl SpatialIndex {
@@ -30,7 +31,9 @@ impl SpatialIndex {
             self.ball(grid, centre.position, radius, &mut slots);
         }
         self.visit_other_frames(centre, Some(radius), |slot, position| {
-            slots.extend(position.is_within(centre.position, radius).then_some(slot));
+            if position.is_within(centre.position, radius) {
+                slots.push(slot);
+            }
         });
         self.sorted_ids(&slots)
     }
@@ -42,7 +45,9 @@ impl SpatialIndex {
         let mut slots = Vec::new();
         let mut take = |slot: u32, position: Position| {
             let at = position.to_bits();
-            slots.extend((0..3).all(|a| (from[a]..=to[a]).contains(&at[a])).then_some(slot));
+            if (0..3).all(|a| (from[a]..=to[a]).contains(&at[a])) {
+                slots.push(slot);
+            }
         };
         if let Some(grid) = self.bricks.grid_of(frame) {
             self.visit_entities(grid, [low, high].map(|end| self.lattice.locate(end).0), &mut take);
@@ -57,7 +62,7 @@ impl SpatialIndex {
     pub fn nearest(&self, centre: impl Into<Place>, count: usize) -> Vec<(Id, Distance)> {
         let centre = centre.into();
         let mut found: Vec<(Square, Id)> = Vec::new();
-        // Wider and wider, until one pass over everything is cheaper.
+        // Doubles the search radius, until one pass over everything is cheaper.
         let widths = (0..40).map(|power| 1_u128 << power);
         let widths =
             widths.take_while(|cells| (2 * cells + 1).pow(3) <= self.cell_count() as u128 / 2);
@@ -92,7 +97,7 @@ impl SpatialIndex {
         ids
     }
 
-    /// No radius is an endless one.
+    /// The lowest and highest cell within `radius` of `centre`. Without a radius it is every cell.
     fn cells_around(&self, centre: Position, radius: Option<Fixed>) -> [[i128; 3]; 2] {
         let Some(radius) = radius else { return EVERYWHERE };
         [-radius, radius]
@@ -131,9 +136,10 @@ impl SpatialIndex {
         };
         grids.visit(ours.surroundings(reach), |&(grid, slack)| {
             let frame = self.bricks.grid(grid).frame;
-            let back = (frame != centre.frame)
-                .then(|| Route::between(&self.carriers, frame, centre.frame));
-            let Some(back) = back.flatten() else { return };
+            if frame == centre.frame {
+                return;
+            }
+            let Some(back) = Route::between(&self.carriers, frame, centre.frame) else { return };
             let there = Route::between(&self.carriers, centre.frame, frame);
             let there = there.and_then(|route| route.carry_position(centre.position));
             let radius = i128::try_from(reach.saturating_add(ours.slack + slack))
@@ -141,7 +147,9 @@ impl SpatialIndex {
                 .and_then(Fixed::from_bits);
             let cells = there.map_or(EVERYWHERE, |there| self.cells_around(there, radius));
             self.visit_entities(grid, cells, |slot, position| {
-                back.carry_position(position).into_iter().for_each(|here| visit(slot, here));
+                if let Some(here) = back.carry_position(position) {
+                    visit(slot, here);
+                }
             });
         });
     }
@@ -153,7 +161,7 @@ impl SpatialIndex {
 
     /// Fills `slots` with those of one grid that are within `radius`.
     ///
-    /// Each stage asks for what the next will read, so that the cache misses overlap.
+    /// Each stage prefetches what the next will read, so that the cache misses overlap.
     fn ball(&self, grid: u32, centre: Position, radius: Fixed, slots: &mut Slots) {
         let (home, offset) = self.lattice.locate(centre);
         let size = self.lattice.size();
@@ -161,9 +169,9 @@ impl SpatialIndex {
         let offset = Vec3A::from(offset.map(in_cells));
         let reach = in_cells(radius.to_bits() as u128);
         // A coarse offset is short by up to 2⁻¹⁵ of a cell on each axis, and f32 rounds by less.
-        let doubt = (1.0 + reach / 8.0) / 8192.0;
-        let inner = (reach - doubt).max(0.0);
-        let outer = reach + doubt;
+        let error_bound = (1.0 + reach / 8.0) / 8192.0;
+        let inner = (reach - error_bound).max(0.0);
+        let outer = reach + error_bound;
         let inner = inner * inner;
         let outer = outer * outer;
 
@@ -221,7 +229,8 @@ fn float(whole: i128) -> f32 {
     i64::try_from(whole).map_or_else(|_| wide(whole), |narrow| narrow as f32)
 }
 
-/// Where the ids are those of a starting world, this sorts them as words, without branches.
+/// Sorts ids. If all fit 64 bits, as those of a starting world do, it sorts them as words, without
+/// branches.
 fn sort_ids(ids: &mut [Id]) {
     if ids.iter().any(|id| id.to_bits() >> 64 != 0) {
         return ids.sort_unstable();

@@ -38,7 +38,8 @@ use crate::error::not_negative;
 use crate::math::{Fixed, Position};
 use crate::sim::{Game, Id, Phase, Setup, Slot};
 
-/// The section `space`, or that of an index that a game [adds](Index::add).
+/// The settings of a spatial index: the section `space`, or that of an index that a game
+/// [adds](Index::add).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -61,7 +62,7 @@ impl IndexSettings {
         Self { cell: cell.into(), partitions: true }
     }
 
-    /// The same, without the cost of keeping partitions.
+    /// Turns partitions off, which saves the cost of keeping them.
     #[must_use]
     pub fn without_partitions(self) -> Self {
         Self { partitions: false, ..self }
@@ -110,7 +111,7 @@ impl<F: IndexFilter> Index<F> {
         game.invariant("the index agrees with a scan", invariant::agrees_with_scan::<F>());
     }
 
-    /// The first settings stand.
+    /// Inserts the index's resource. If it exists already, its earlier settings are kept.
     fn install(
         name: &'static str,
         settings: IndexSettings,
@@ -144,6 +145,7 @@ impl<F: IndexFilter> Deref for Index<F> {
 
 const MAIN: &str = "space";
 
+/// The arguments of the probe `near`: a ball, in a frame or in the root.
 #[derive(Deserialize)]
 struct Near {
     position: Position,
@@ -151,6 +153,7 @@ struct Near {
     frame: Option<Id>,
 }
 
+/// The answer of the probe `near`: the entities in the ball, in id order.
 #[derive(Clone, Serialize, Deserialize)]
 struct Found {
     entities: Vec<Id>,

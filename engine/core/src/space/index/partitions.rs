@@ -8,7 +8,7 @@ use super::labels::Group;
 use super::lattice::CellKey;
 use crate::sim::Id;
 
-/// Occupied cells of one frame that touch by face, edge or corner.
+/// A connected component of the index: occupied cells of one frame that touch by face, edge or corner.
 #[derive(Clone, Copy)]
 pub struct Partition<'a> {
     index: &'a SpatialIndex,

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 /// The handle of nothing.
 pub(super) const NONE: u32 = u32::MAX;
 
+/// A slab: values addressed by `u32` handles, which are reused once they are released.
 pub(super) struct Pool<T> {
     values: Vec<T>,
     free: Vec<u32>,
@@ -26,7 +27,7 @@ impl<T> Pool<T> {
         handle
     }
 
-    /// The value stays until its handle is given out again.
+    /// Frees a handle. Its value stays readable until the handle is given out again.
     pub(super) fn release(&mut self, handle: u32) {
         self.free.push(handle);
     }
@@ -35,7 +36,7 @@ impl<T> Pool<T> {
         self.values.len() - self.free.len()
     }
 
-    /// By handle, the released ones too.
+    /// All values, indexed by handle, the released ones too.
     pub(super) fn all(&self) -> &[T] {
         &self.values
     }

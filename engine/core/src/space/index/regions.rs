@@ -10,15 +10,17 @@ use super::pool::Pool;
 /// Puts zero in the middle of a region.
 const BIAS: i128 = 1 << 15;
 
+/// A block of 65,536³ cells of one frame. It exists while it has bricks.
 pub(super) struct Region {
     /// Its lowest cell.
     pub(super) first: CellKey,
-    /// Where that begins, in steps.
+    /// The lowest corner of that cell, in steps of 2⁻³².
     pub(super) corner: [i128; 3],
     pub(super) grid: u32,
     bricks: u32,
 }
 
+/// The regions in use, by handle and by their lowest cell.
 #[derive(Default)]
 pub(super) struct Regions {
     pub(super) all: Pool<Region>,
@@ -34,7 +36,7 @@ pub(super) fn split(cell: CellKey) -> (CellKey, [u16; 3]) {
 }
 
 impl Regions {
-    /// `likely` is tried before the table.
+    /// The region whose lowest cell is `first`. `likely` is tried before the hash table.
     #[inline]
     pub(super) fn find(&self, first: CellKey, likely: Option<u32>) -> Option<u32> {
         let is_it = |region: &u32| {
@@ -44,7 +46,7 @@ impl Regions {
         likely.filter(is_it).or_else(|| self.by_first.get(&first).copied())
     }
 
-    /// The region, for one more brick.
+    /// Finds or creates a region, and counts one more brick in it.
     pub(super) fn acquire(&mut self, first: CellKey, grid: u32, lattice: Lattice) -> u32 {
         let new = || Region { first, corner: lattice.corner(first.at), grid, bricks: 0 };
         let region = *self.by_first.entry(first).or_insert_with(|| self.all.add(new()));

@@ -10,9 +10,9 @@ use super::lattice::{CellKey, Lattice, Place};
 use super::members::Members;
 use crate::sim::Id;
 
-/// Where entities were when the index was last brought up to date: before
-/// [`Logic`](crate::sim::Phase::Logic), before [`AfterMotion`](crate::sim::Phase::AfterMotion),
-/// and at the end of the tick.
+/// A sparse grid that finds entities by place. It has them where they were at its latest update: before
+/// [`Logic`](crate::sim::Phase::Logic), before [`AfterMotion`](crate::sim::Phase::AfterMotion), and at the
+/// end of the tick.
 ///
 /// It holds its own copy of the positions, so a system can query it while it moves things.
 pub struct SpatialIndex {
@@ -24,7 +24,7 @@ pub struct SpatialIndex {
     /// Cells that lost their last entity. One that holds a large partition together goes only once
     /// all have moved, so that a convoy does not fall apart and join up again.
     emptied: Vec<CellRef>,
-    /// How many of those have been put off.
+    /// How many cells at the start of `emptied` have had their removal put off.
     undecided: usize,
 }
 
@@ -68,7 +68,8 @@ impl SpatialIndex {
         let moves: Vec<_> = moves.map(|(slot, place)| (slot, self.locate(place))).collect();
         self.fetch(moves.iter().map(|(slot, (key, _))| (*slot, *key)));
         moves.into_iter().for_each(|(slot, to)| self.move_to(slot, to));
-        // While these are in the cache. One that would take a search can wait.
+        // Removes emptied cells while they are still in the CPU cache. One that would take a long search
+        // waits for `settle`.
         for cell in self.emptied.split_off(self.undecided) {
             if !self.vacate(cell, false) {
                 self.emptied.push(cell);
@@ -90,7 +91,9 @@ impl SpatialIndex {
             lists.push(&mut occupied.members, slot);
             if let Some(labels) = self.labels.as_mut().filter(|_| from != Some(occupied.partition))
             {
-                from.into_iter().for_each(|from| labels.leave(slot, from, &mut self.members));
+                if let Some(from) = from {
+                    labels.leave(slot, from, &mut self.members);
+                }
                 labels.enter(slot, occupied.partition, &mut self.members);
             }
         }
@@ -119,8 +122,8 @@ impl SpatialIndex {
         Some(occupied.partition)
     }
 
-    /// Removes `cell` if it is there and empty. Returns `false` if that takes a search and it may
-    /// not.
+    /// Removes `cell` if it exists and is empty. Returns `false` if that takes a long search and
+    /// `may_search` is false.
     fn vacate(&mut self, cell: CellRef, may_search: bool) -> bool {
         if self.bricks.is_occupied(cell) && self.bricks.members(cell).is_empty() {
             match self.labelling() {
@@ -131,14 +134,16 @@ impl SpatialIndex {
         true
     }
 
-    /// Makes it fit to be queried after a batch of changes.
+    /// Finishes a batch of changes, so that the index can be queried.
     pub(super) fn settle(&mut self) {
         while let Some(cell) = self.emptied.pop() {
             self.vacate(cell, true);
         }
         self.undecided = 0;
-        self.labelling().into_iter().for_each(|mut labelling| labelling.rename());
-        if std::mem::take(&mut self.bricks.has_other_grids) {
+        if let Some(mut labelling) = self.labelling() {
+            labelling.rename();
+        }
+        if std::mem::take(&mut self.bricks.grids_changed) {
             self.carriers.forget_anchors();
         }
     }

@@ -10,11 +10,16 @@ use crate::math::{Position, Rotation, prefetch};
 use crate::sim::{ChangedRows, Events, Id, StructuralChanges};
 use crate::space::{Frame, Frames, Independent, Parent, Spin};
 
+/// Query data for an entity's position and parent, with change detection.
 type Row = (Entity, Ref<'static, Position>, Option<Ref<'static, Parent>>);
+/// The columns of [`Row`] for one whole ECS table.
 type Table<'a> = (&'a [Entity], ContiguousRef<'a, Position>, Option<ContiguousRef<'a, Parent>>);
+/// Query data for a frame's pose, with change detection.
 type FrameRow = (Row, &'static Id, Option<Ref<'static, Rotation>>, Option<Ref<'static, Spin>>);
+/// Query data for what the index stores of an entity.
 type Member = (Entity, &'static Id, &'static Position, Option<&'static Parent>);
 
+/// A system parameter with all that an index reads from the world.
 #[derive(SystemParam)]
 struct Sources<'w, 's, F: IndexFilter> {
     members: Query<'w, 's, Member, (F, Without<Independent>)>,
@@ -23,7 +28,7 @@ struct Sources<'w, 's, F: IndexFilter> {
     all_tables: Query<'w, 's, Row>,
     frames: Query<'w, 's, FrameRow, With<Frame>>,
     poses: Frames<'w, 's>,
-    layout: ResMut<'w, StructuralChanges>,
+    structural_changes: ResMut<'w, StructuralChanges>,
 }
 
 fn place(position: &Position, parent: Option<&Parent>) -> Place {
@@ -41,8 +46,8 @@ impl<F: IndexFilter> Sources<'_, '_, F> {
     }
 
     /// Looks again at each entity that has come, gone, or gained or lost a component.
-    fn follow_layout(&self, index: &mut SpatialIndex, cursor: u64) {
-        let journal = self.layout.journal_since(cursor);
+    fn follow_structural_changes(&self, index: &mut SpatialIndex, cursor: u64) {
+        let journal = self.structural_changes.journal_since(cursor);
         for entity in journal.chunk_by(Entity::eq).map(|repeats| repeats[0]) {
             if let Ok((_, id, position, parent)) = self.members.get(entity) {
                 index.insert(entity, *id, place(position, parent));
@@ -108,13 +113,13 @@ fn follow_world<F: IndexFilter>(mut index: ResMut<Index<F>>, mut sources: Source
     match *cursor {
         None => sources.add_all(spatial),
         Some(cursor) => {
-            sources.follow_layout(spatial, cursor);
+            sources.follow_structural_changes(spatial, cursor);
             sources.follow_moves(spatial);
             sources.follow_frames(spatial);
         }
     }
     spatial.settle();
-    *cursor = Some(sources.layout.keep_journal());
+    *cursor = Some(sources.structural_changes.keep_journal());
 }
 
 pub(super) fn update_index<F: IndexFilter>(world: &mut World) -> Result {
@@ -125,7 +130,7 @@ pub(super) fn update_index<F: IndexFilter>(world: &mut World) -> Result {
     Ok(())
 }
 
-/// Takes the world as it is to be where the next tick begins, with no events.
+/// Updates the index after a start or a restore, without emitting merge or split events.
 pub(super) fn restart_index<F: IndexFilter>(world: &mut World) -> Result {
     update_index::<F>(world)?;
     if let Some(mut index) = world.get_resource_mut::<Index<F>>() {
@@ -138,11 +143,11 @@ pub(super) fn close_index<F: IndexFilter>(world: &mut World) -> Result {
     update_index::<F>(world)?;
     let Some(mut index) = world.get_resource_mut::<Index<F>>() else { return Ok(()) };
     let Index { name, spatial, .. } = &mut *index;
-    let kin = spatial.labels.as_mut().map(|Labels { lineage, groups, .. }| {
-        lineage.kin(groups, &spatial.bricks, &spatial.members)
+    let merges_and_splits = spatial.labels.as_mut().map(|Labels { lineage, groups, .. }| {
+        lineage.merges_and_splits(groups, &spatial.bricks, &spatial.members)
     });
     spatial.end_tick();
-    let (merged, split) = kin.unwrap_or_default();
+    let (merged, split) = merges_and_splits.unwrap_or_default();
     let index = *name;
     let mut merges = world.resource_mut::<Events<PartitionsMerged>>();
     for (partition, from) in merged {

@@ -8,24 +8,27 @@ use crate::math::{Position, Rotation};
 use crate::sim::{CachedQuery, Clock, Id, Moment};
 use crate::space::{Independent, Index, LocalFrame, Parent, Place, Pose, Poses, Spin};
 
-/// An entity's last two poses.
+/// An entity's poses on the last two ticks, for a view to interpolate between.
 #[derive(Clone, Copy)]
 pub(super) struct Track {
     pub(super) before: Pose,
     pub(super) latest: Pose,
 }
 
+/// Query data for an entity's pose, and for whether it needs converting through a parent or a spin.
 type Placed = (&'static Id, &'static Position, Option<&'static Rotation>, Has<Parent>, Has<Spin>);
 
+/// The buffer between a simulation and a [`View`](super::View). The simulation writes it after each tick,
+/// and the view reads it when it looks.
 #[derive(Default)]
 pub(super) struct Feed {
     pub(super) camera: Camera,
     pub(super) tick: u64,
     /// Where the eye is, or last was.
     pub(super) eye: Position,
-    /// What that is measured in.
+    /// The frame that `eye` is measured in.
     pub(super) frame: Option<Id>,
-    /// Each with the count of updates when it was last seen.
+    /// The entities in view, each with the value of `updates` when it was last seen.
     pub(super) tracks: HashMap<Id, (Track, u64)>,
     /// Tracks that have come, changed or gone since the view last looked.
     pub(super) unread: HashSet<Id>,
@@ -47,7 +50,7 @@ impl Feed {
         let Camera { eye, frame, range, .. } = self.camera;
         let moment = Moment::of(world);
         let tick = world.resource::<Clock>().tick();
-        // After a restore, there is no tick before to come from.
+        // After a restore, there is no earlier tick to interpolate from.
         let is_next = self.moment.replace(moment).is_some_and(|earlier| moment.follows(earlier));
         let (frame, position) = match eye {
             Eye::At(position) => (frame.or(self.frame), Some(position)),
@@ -60,7 +63,7 @@ impl Feed {
         };
         self.tick = tick;
         self.eye = position.unwrap_or(self.eye);
-        self.updates = self.updates + 1;
+        self.updates += 1;
         self.frame = frame;
         let index = world.get_resource::<Index>().filter(|index| index.knows_frame(frame));
         let Self { tracks, unread, placed, .. } = self;
@@ -76,22 +79,22 @@ impl Feed {
                 unread.insert(id);
             }
             *seen_at = self.updates;
-            seen = seen + 1;
+            seen += 1;
         };
         if let Some((index, range)) = index.zip(range) {
             let near = index.within(Place::new(frame, self.eye), range);
-            near.into_iter().for_each(|id| see(id, world.pose_in(id, frame)));
+            for id in near {
+                see(id, world.pose_in(id, frame));
+            }
         } else {
             placed.each(world, |(&id, &position, rotation, is_carried, spins)| {
                 let is_plain = !is_carried && !spins && frame.is_none();
-                see(
-                    id,
-                    if is_plain {
-                        Some(Pose::of(position, rotation, None))
-                    } else {
-                        world.pose_in(id, frame)
-                    },
-                );
+                let pose = if is_plain {
+                    Some(Pose::of(position, rotation, None))
+                } else {
+                    world.pose_in(id, frame)
+                };
+                see(id, pose);
             });
         }
         if seen < tracks.len() {

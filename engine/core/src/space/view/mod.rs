@@ -12,6 +12,7 @@ use super::{LocalFrame, LocalTransform, Up};
 use crate::math::{Fixed, Position, Shift};
 use crate::sim::{Id, Simulation};
 
+/// Where a camera is: at a fixed position, or on an entity that it follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Eye {
     At(Position),
@@ -36,7 +37,7 @@ impl Default for Camera {
 }
 
 impl Camera {
-    /// A camera that is no entity.
+    /// A camera at a fixed position, which follows no entity.
     pub fn at(position: Position) -> Self {
         let threshold = Fixed::from_int(1000);
         Self { eye: Eye::At(position), frame: None, range: None, threshold, up: Up::Z }
@@ -74,13 +75,13 @@ impl Camera {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ViewChanges {
-    /// Those that it did not see then.
+    /// The entities that have come into view.
     pub appeared: Vec<Id>,
-    /// Those that it saw then, and that have moved or turned, or have just come to rest.
+    /// The entities that stayed in view and have moved or turned, or have just come to rest.
     pub changed: Vec<Id>,
-    /// Those that it no longer sees.
+    /// The entities that are no longer in view.
     pub went: Vec<Id>,
-    /// How far its origin jumped, if it did. Every translation is then another.
+    /// How far the view's origin jumped, if it did. Every translation has then changed.
     pub rebased: Option<Shift>,
 }
 
@@ -94,7 +95,8 @@ pub struct WideTransform {
     pub rotation: DQuat,
 }
 
-/// A camera's own frame. It is outside the state, and can go to another thread.
+/// What a [`Camera`] sees, as interpolated transforms around a floating origin of its own. It is outside
+/// the state, and can go to another thread.
 ///
 /// It changes only when it [looks](Self::look), so a picture never mixes ticks.
 pub struct View {
@@ -115,7 +117,9 @@ impl View {
         let feed = Arc::new(Mutex::new(Feed::new(camera)));
         let weak = Arc::downgrade(&feed);
         simulation.listen_while(move |world| {
-            weak.upgrade().map(|feed| lock(&feed).update(world)).is_some()
+            let Some(feed) = weak.upgrade() else { return false };
+            lock(&feed).update(world);
+            true
         });
         let frame = lock(&feed).frame_at_eye();
         Self { feed, tracks: HashMap::default(), frame, tick: simulation.tick() }
@@ -140,7 +144,11 @@ impl View {
             match feed.tracks.get(&id).map(|(track, _)| self.tracks.insert(id, *track)) {
                 Some(None) => changes.appeared.push(id),
                 Some(Some(_)) => changes.changed.push(id),
-                None => changes.went.extend(self.tracks.remove(&id).map(|_| id)),
+                None => {
+                    if self.tracks.remove(&id).is_some() {
+                        changes.went.push(id);
+                    }
+                }
             }
         }
         self.tick = feed.tick;
@@ -184,7 +192,7 @@ impl View {
         })
     }
 
-    /// The same in f64.
+    /// Like [`transform`](Self::transform), in f64.
     pub fn wide_transform(&self, entity: Id, fraction: f64) -> Option<WideTransform> {
         let (position, rotation) = self.pose(entity, fraction)?;
         let translation = self.turn((position - self.frame.origin()).to_f64());

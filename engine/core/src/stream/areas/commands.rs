@@ -16,7 +16,7 @@ use crate::stream::{LoadState, Observer};
 /// The command `remove_area`. The area and its borders go at the end of the tick, or once it has
 /// unloaded.
 ///
-/// What it has put away is kept, for an area that takes its name.
+/// Its archived entities are kept, for a later area of the same name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RemoveArea {
@@ -139,10 +139,9 @@ pub(super) fn drop_leavers(areas: &mut Areas, index: &mut AreaIndex) {
         for (other, overlap) in
             Vec::from_iter(own.map(|((_, other), overlap)| (other.clone(), *overlap)))
         {
-            areas
-                .get(&other)
-                .into_iter()
-                .for_each(|other| index.remove_border([&area, other], overlap));
+            if let Ok(other) = areas.get(&other) {
+                index.remove_border([&area, other], overlap);
+            }
             areas.borders.remove(&(area.name.clone(), other.clone()));
             areas.borders.remove(&(other, area.name.clone()));
         }

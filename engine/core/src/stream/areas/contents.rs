@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
-/// What came of loading an area.
+/// The outcome of loading an area: which assets were read, and what went wrong.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AreaContents {
     /// The assets that were read. [`Files::read_confined`](crate::sim::Files::read_confined) has their bytes.
     pub assets: Vec<String>,
-    /// Those that were not, each with the reason.
+    /// The assets that could not be read, each with the reason.
     #[serde(serialize_with = "hash_paths_alone")]
     pub refused: Vec<(String, String)>,
     /// Why the area failed.

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::Reach;
+use super::settings::AreaRadii;
 use crate::Error;
 use crate::error::not_negative;
 use crate::math::{Fixed, Position, Vector};
 use crate::sim::Name;
 use crate::space::Bounds;
 
-/// An `[[area]]`, and the command `add_area`.
+/// A named box of the world that loads and unloads as a whole. It is an `[[area]]`, and the command
+/// `add_area`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Area {
-    /// No other area has it.
+    /// A name that no other area has.
     pub name: Arc<str>,
     /// The centre of its box.
     #[serde(default)]
@@ -31,11 +32,11 @@ pub struct Area {
     /// Where its own coordinates start.
     #[serde(default)]
     pub local_origin: Position,
-    /// It is wanted this near, whatever the observer's radius.
+    /// It loads when an observer is this near, whatever the observer's radius.
     pub load_distance: Option<Fixed>,
-    /// It is kept this near. The default is 1.5 × `load_distance`.
+    /// It stays loaded while an observer is this near. The default is 1.5 × `load_distance`.
     pub unload_distance: Option<Fixed>,
-    /// The higher loads first, and wins where boxes overlap.
+    /// An area of higher priority loads first, and wins where boxes overlap.
     #[serde(default)]
     pub priority: i64,
     /// Whether it is wanted and kept wherever the observers are.
@@ -74,13 +75,13 @@ impl Area {
     }
 
     /// Its distances for an observer with these radii. What is wanted is always kept.
-    pub(super) fn reach(&self, radii: Reach) -> Reach {
+    pub(super) fn reach(&self, radii: AreaRadii) -> AreaRadii {
         let half_again = self.load_distance.map(|load| load.mul_ratio(3, 2).unwrap_or(Fixed::MAX));
         let unload = self.unload_distance.or(half_again).unwrap_or(radii.unload);
-        Reach { load: self.load_distance.unwrap_or(radii.load).min(unload), unload }
+        AreaRadii { load: self.load_distance.unwrap_or(radii.load).min(unload), unload }
     }
 
-    pub(super) fn check(&self, radii: Reach) -> Result<(), Error> {
+    pub(super) fn check(&self, radii: AreaRadii) -> Result<(), Error> {
         Error::require(Name::is_valid(&self.name), "name", || {
             format!("a name has 1 to {} bytes and no control characters", Name::MAX_BYTES)
         })?;
@@ -97,7 +98,8 @@ impl Area {
     }
 }
 
-/// A `[[border]]`, and the command `add_border`.
+/// A zone between two areas in which an observer keeps both loaded. It is a `[[border]]`, and the command
+/// `add_border`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Border {

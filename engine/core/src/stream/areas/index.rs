@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 
-use super::settings::Reach;
+use super::settings::AreaRadii;
 use super::state::AreaName;
 use super::{Area, AreaSettings, Areas};
 use crate::math::Fixed;
@@ -13,25 +13,25 @@ use crate::space::{Bounds, Boxes};
 use crate::stream::Observer;
 
 /// A border, with the boxes of its areas.
-pub(super) struct Crossing {
+pub(super) struct IndexedBorder {
     pub(super) names: [AreaName; 2],
     pub(super) boxes: [Bounds; 2],
     pub(super) overlap: Fixed,
 }
 
-/// It follows from the definitions in [`Areas`].
+/// A spatial index of the areas and borders. It is a cache, derived from the definitions in [`Areas`].
 #[derive(Resource)]
 pub(super) struct AreaIndex {
-    /// Each by its box, grown by its own unload distance if it has one.
+    /// Each area by its box, grown by its own unload distance if it has one.
     pub(super) areas: Boxes<Arc<Area>>,
-    pub(super) borders: Boxes<Crossing>,
+    pub(super) borders: Boxes<IndexedBorder>,
     pub(super) always_loaded: BTreeSet<AreaName>,
-    /// The sums of the definitions that it holds.
+    /// The hashes of the definitions that it was built from, to tell whether a restore needs a rebuild.
     pub(super) holds: [u128; 2],
 }
 
 fn zone(area: &Area) -> Bounds {
-    area.bounds().grown(area.reach(Reach { load: Fixed::ZERO, unload: Fixed::ZERO }).unload)
+    area.bounds().grown(area.reach(AreaRadii { load: Fixed::ZERO, unload: Fixed::ZERO }).unload)
 }
 
 impl Default for AreaIndex {
@@ -48,7 +48,9 @@ impl AreaIndex {
 
     pub(super) fn add_area(&mut self, area: &Arc<Area>) {
         self.areas.insert(zone(area), area.clone());
-        self.always_loaded.extend(area.always_loaded.then(|| area.name.clone()));
+        if area.always_loaded {
+            self.always_loaded.insert(area.name.clone());
+        }
     }
 
     pub(super) fn remove_area(&mut self, area: &Area) {
@@ -56,21 +58,21 @@ impl AreaIndex {
         self.always_loaded.remove(&area.name);
     }
 
-    fn crossing(mut areas: [&Area; 2], overlap: Fixed) -> (Bounds, Crossing) {
+    fn indexed_border(mut areas: [&Area; 2], overlap: Fixed) -> (Bounds, IndexedBorder) {
         areas.sort_by_key(|area| &area.name);
         let boxes = areas.map(Area::bounds);
         let names = areas.map(|area| area.name.clone());
-        (boxes[0].grown(Bounds::half_of(overlap)), Crossing { names, boxes, overlap })
+        (boxes[0].grown(Bounds::half_of(overlap)), IndexedBorder { names, boxes, overlap })
     }
 
     pub(super) fn add_border(&mut self, areas: [&Area; 2], overlap: Fixed) {
-        let (zone, crossing) = Self::crossing(areas, overlap);
-        self.borders.insert(zone, crossing);
+        let (zone, indexed_border) = Self::indexed_border(areas, overlap);
+        self.borders.insert(zone, indexed_border);
     }
 
     pub(super) fn remove_border(&mut self, areas: [&Area; 2], overlap: Fixed) {
-        let (zone, crossing) = Self::crossing(areas, overlap);
-        self.borders.remove(zone, |other| other.names == crossing.names);
+        let (zone, indexed_border) = Self::indexed_border(areas, overlap);
+        self.borders.remove(zone, |other| other.names == indexed_border.names);
     }
 }
 

@@ -14,14 +14,16 @@ use crate::sim::{Events, Id, Report};
 use crate::space::Bounds;
 use crate::stream::Observer;
 
+/// Which area and which borders each observer is in on this tick.
 #[derive(Default)]
 pub(super) struct AreaMembership {
     /// The areas of every border that an observer is in.
     pub(super) bordering: BTreeSet<AreaName>,
-    /// In id order.
+    /// The observers that have a place among the areas in id order, and then the others.
     placed: Vec<Placed>,
 }
 
+/// One observer, with the area that it is in and whether it is in a border.
 struct Placed {
     id: Id,
     entity: Entity,
@@ -33,13 +35,13 @@ struct Placed {
 impl AreaMembership {
     pub(super) fn of(
         world: &World,
-        eyes: &[PredictedObserver],
+        sources: &[PredictedObserver],
         observers: &mut QueryState<Observers>,
     ) -> Self {
         let areas = world.resource();
         let index = world.resource();
         let mut found = Self::default();
-        for &PredictedObserver { observer, position, .. } in eyes {
+        for &PredictedObserver { observer, position, .. } in sources {
             let Some((id, entity)) = observer else { continue };
             let in_border = find_borders(areas, index, position, &mut found.bordering);
             let was_in = world.get::<Observer>(entity).and_then(|observer| observer.area.as_ref());
@@ -47,7 +49,7 @@ impl AreaMembership {
             found.placed.push(Placed { id, entity, position, area, in_border });
         }
         if found.placed.len() < observers.iter(world).len() {
-            // Those in another space are in no area.
+            // Observers in another space are in no area.
             let is_placed = |id| found.placed.binary_search_by_key(id, |one| one.id).is_ok();
             let nowhere = |(&id, entity, _): (&Id, EntityRef, _)| Placed {
                 id,
@@ -64,7 +66,7 @@ impl AreaMembership {
         found
     }
 
-    /// Tells the observers, once the areas are as the tick leaves them.
+    /// Updates each [`Observer`] and emits [`Crossed`]. Call it once the areas are as the tick leaves them.
     pub(super) fn announce(self, world: &mut World) {
         let mut stranded = 0;
         for Placed { id, entity, position, area, in_border } in self.placed {

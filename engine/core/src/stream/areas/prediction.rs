@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 
-use super::settings::Reach;
+use super::settings::AreaRadii;
 use super::{Area, AreaSettings};
 use crate::math::{Fixed, Position, Square, Vector, Velocity};
 use crate::sim::{Id, Ids};
@@ -10,15 +10,18 @@ use crate::space::{Bounds, Parent, Poses, Stationary, velocity_in};
 use crate::stream::pins::Pins;
 use crate::stream::{CameraOn, Observer};
 
+/// Query data for an observer, with access to the rest of its entity.
 pub(super) type Observers = (&'static Id, EntityRef<'static>, &'static Observer);
 
+/// An observer or a pin, with the position that it is expected to reach within the lookahead time. Areas
+/// load along the line between the two positions.
 pub(super) struct PredictedObserver {
     /// `None` for a pin.
     pub(super) observer: Option<(Id, Entity)>,
     pub(super) position: Position,
     pub(super) velocity: Velocity,
     predicted: Position,
-    pub(super) radii: Reach,
+    pub(super) radii: AreaRadii,
 }
 
 impl PredictedObserver {
@@ -28,18 +31,18 @@ impl PredictedObserver {
         observers: impl Iterator<Item = (&'a Id, EntityRef<'a>, &'a Observer)>,
     ) -> Vec<Self> {
         let settings = world.resource::<AreaSettings>();
-        let mut eyes = Vec::from_iter(
+        let mut sources = Vec::from_iter(
             observers.filter_map(|(id, entity, observer)| Self::of(world, *id, entity, observer)),
         );
-        eyes.sort_unstable_by_key(|eye| eye.observer.map(|(id, _)| id));
-        eyes.extend(world.resource::<Pins>().iter().map(|(position, pin)| Self {
+        sources.sort_unstable_by_key(|source| source.observer.map(|(id, _)| id));
+        sources.extend(world.resource::<Pins>().iter().map(|(position, pin)| Self {
             observer: None,
             position,
             velocity: Velocity::ZERO,
             predicted: position,
             radii: settings.radii_of(&pin),
         }));
-        eyes
+        sources
     }
 
     fn of(world: &World, id: Id, entity: EntityRef, observer: &Observer) -> Option<Self> {
@@ -65,10 +68,11 @@ impl PredictedObserver {
         };
         let velocity: Velocity = velocity.unwrap_or_default();
         let is_still = velocity.to_vector().length_squared() < Square::of(Fixed::HALF);
-        let stroll = facing
+        let assumed_velocity = facing
             .filter(|_| is_still)
             .and_then(|way| Velocity::from_vector(way.with_length(Fixed::from_int(5))?));
-        let ahead = settings.lookahead.0.and_then(|time| stroll.unwrap_or(velocity).over(time));
+        let ahead =
+            settings.lookahead.0.and_then(|time| assumed_velocity.unwrap_or(velocity).over(time));
         let predicted = position.saturating_add(ahead.unwrap_or(Vector::ZERO));
         Some(Self {
             observer: Some(own),
@@ -79,7 +83,8 @@ impl PredictedObserver {
         })
     }
 
-    /// Every area that it keeps touches this, or reaches it by a distance of its own.
+    /// The box to search for areas. Every area that this observer keeps loaded touches it, or reaches it by
+    /// an unload distance of its own.
     pub(super) fn surroundings(&self) -> Bounds {
         Bounds::between(self.position, self.predicted).grown(self.radii.unload.max(self.radii.load))
     }

@@ -1,4 +1,4 @@
-//! What an area brings into the world, and takes out of it.
+//! An area's scene file: spawning its entities when the area loads, and archiving them when it unloads.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -38,6 +38,7 @@ impl FromScene {
     }
 }
 
+/// A parsed scene file: the paths of its assets, and its `[[spawn]]` tables.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Scene {
@@ -122,7 +123,7 @@ pub(super) fn arrive(world: &mut World, name: &AreaName) -> bool {
     is_loaded
 }
 
-/// Returns the scene's manifest.
+/// Spawns the scene's entities, or restores them from the archive. Returns the paths of the scene's assets.
 fn bring_scene(world: &mut World, area: &Area) -> Result<Vec<String>, Error> {
     let Some(path) = scene_of(area, world) else { return Ok(Vec::new()) };
     let job = world.resource_mut::<Parsing>().0.remove(&area.name);
@@ -187,13 +188,15 @@ pub(super) fn members_of(world: &mut World, areas: &[AreaName]) -> HashMap<AreaN
     let mut members: HashMap<_, _> = areas.iter().map(|name| (name.clone(), Vec::new())).collect();
     if !areas.is_empty() {
         for (id, from, is_carried) in world.query::<(&Id, &FromScene, Has<Parent>)>().iter(world) {
-            members.get_mut(&from.0).into_iter().for_each(|own| own.push((*id, is_carried)));
+            if let Some(own) = members.get_mut(&from.0) {
+                own.push((*id, is_carried));
+            }
         }
     }
     members
 }
 
-/// Puts away the entities of an area that has unloaded. If they cannot be, they stay in the world.
+/// Archives the entities of an area that has unloaded. If that fails, they stay in the world.
 pub(super) fn depart(world: &mut World, name: &AreaName, members: &[Member]) -> bool {
     world.resource_mut::<Areas>().contents.remove(name);
     let area = world.resource::<Areas>().defined.get(name).cloned();
@@ -211,7 +214,8 @@ pub(super) fn depart(world: &mut World, name: &AreaName, members: &[Member]) -> 
     true
 }
 
-/// A frame and all that it carries go together, and only if all are the area's and within it.
+/// The entities to archive. A frame and its descendants go together, and only if all are from the area's
+/// scene and within its box.
 fn leavers(world: &World, area: &Area, members: &[Member]) -> BTreeSet<Id> {
     let is_inside =
         |id: Id| world.pose_in(id, None).is_none_or(|pose| area.contains(pose.position));

@@ -12,6 +12,7 @@ use crate::stream::Observer;
 /// Keeps every product of a prediction within 256 bits.
 const MAX_LOOKAHEAD_SECONDS: i64 = 3600;
 
+/// The section `streaming`: how near an observer areas load and unload, and how fast.
 #[derive(Resource, Clone, Deserialize)]
 #[serde(default)]
 pub(in crate::stream) struct AreaSettings {
@@ -23,7 +24,7 @@ pub(in crate::stream) struct AreaSettings {
     pub(super) load_ticks: u32,
 }
 
-/// A period that may be zero.
+/// How far ahead in time an observer's position is predicted. `None` stands for zero.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) struct Lookahead(pub(super) Option<Period>);
@@ -56,13 +57,14 @@ impl Default for AreaSettings {
     }
 }
 
+/// The distance from an observer within which an area loads, and that beyond which it unloads.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::stream) struct Reach {
+pub(in crate::stream) struct AreaRadii {
     pub(super) load: Fixed,
     pub(super) unload: Fixed,
 }
 
-impl Reach {
+impl AreaRadii {
     pub(in crate::stream) fn check(self) -> Result<(), Error> {
         not_negative(self.load, "load_radius")?;
         Error::require(self.unload > self.load, "unload_radius", || {
@@ -72,16 +74,16 @@ impl Reach {
 }
 
 impl AreaSettings {
-    pub(in crate::stream) fn radii_of(&self, observer: &Observer) -> Reach {
+    pub(in crate::stream) fn radii_of(&self, observer: &Observer) -> AreaRadii {
         let unload = self.unload_radius;
         let Some(load) = observer.load_radius else {
-            return Reach {
+            return AreaRadii {
                 load: self.load_radius,
                 unload: observer.unload_radius.unwrap_or(unload),
             };
         };
         let kept = load.checked_add(unload - self.load_radius).unwrap_or(Fixed::MAX);
-        Reach { load, unload: observer.unload_radius.unwrap_or(kept) }
+        AreaRadii { load, unload: observer.unload_radius.unwrap_or(kept) }
     }
 }
 

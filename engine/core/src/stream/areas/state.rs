@@ -18,12 +18,12 @@ pub(super) type AreaName = Arc<str>;
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
 pub struct Areas {
     pub(super) defined: SummedMap<AreaName, Arc<Area>>,
-    /// The overlap of each, under both orders of its names.
+    /// The overlap of each border, under both orders of its areas' names.
     pub(super) borders: SummedMap<(AreaName, AreaName), Fixed>,
     pub(super) lifecycle: Lifecycle<AreaName>,
-    /// As the latest decision left it.
+    /// The areas that wait to load, in the order that the latest decision gave them.
     pub(super) queue: VecDeque<AreaName>,
-    /// Those that are removed once they have unloaded.
+    /// The areas that are removed once they have unloaded.
     pub(super) leaving: BTreeSet<AreaName>,
     pub(super) contents: SummedMap<AreaName, Arc<AreaContents>>,
 }

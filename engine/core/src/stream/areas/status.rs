@@ -14,6 +14,7 @@ use crate::stream::{Chunks, LoadState, Observer, chunks};
 /// The most observers that the status lists.
 const MOST_OBSERVERS: usize = 16;
 
+/// The answer of the probe `area`: one area's state, and the outcome of its load.
 #[derive(Clone, Serialize, Deserialize)]
 struct AreaReading {
     state: LoadState,
@@ -22,6 +23,7 @@ struct AreaReading {
     refused_assets: u64,
 }
 
+/// One observer, as the reading `streaming` lists it.
 #[derive(Clone, Serialize, Deserialize)]
 struct ObserverStatus {
     entity: Id,
@@ -30,6 +32,7 @@ struct ObserverStatus {
     velocity: Velocity,
 }
 
+/// The reading `streaming`: what is loaded, queued and loading, and where the observers are.
 #[derive(Clone, Serialize, Deserialize)]
 struct Status {
     areas: u64,
@@ -64,12 +67,12 @@ fn status(world: &World) -> Status {
         found.map(|(name, _)| name.clone()).collect()
     };
     let mut observers = world.try_query::<Observers>();
-    let eyes =
+    let sources =
         PredictedObserver::all(world, observers.iter_mut().flat_map(|query| query.iter(world)));
-    let observers = eyes.iter().take(MOST_OBSERVERS).filter_map(|eye| {
-        let (entity, own) = eye.observer?;
+    let observers = sources.iter().take(MOST_OBSERVERS).filter_map(|source| {
+        let (entity, own) = source.observer?;
         let area = world.get::<Observer>(own)?.area.clone();
-        Some(ObserverStatus { entity, area, position: eye.position, velocity: eye.velocity })
+        Some(ObserverStatus { entity, area, position: source.position, velocity: source.velocity })
     });
     let chunks_queued = chunks::queued(world);
     let chunks_in_flight = world.resource::<Chunks>().in_flight();

@@ -26,24 +26,26 @@ pub(super) fn stream_areas(world: &mut World, observers: &mut QueryState<Observe
     finish(world, tick);
 
     // A scene that has just come may have observers of its own.
-    let eyes = PredictedObserver::all(world, observers.iter(world));
-    let whereabouts = AreaMembership::of(world, &eyes, observers);
+    let sources = PredictedObserver::all(world, observers.iter(world));
+    let membership = AreaMembership::of(world, &sources, observers);
     if (tick - 1).is_multiple_of(interval) {
         // An area server cannot see observers coming, so its own area is always wanted.
-        let mut wanted = whereabouts.bordering.clone();
+        let mut wanted = membership.bordering.clone();
         wanted.extend(world.resource::<Shard>().own_area().map(|area| area.name.clone()));
-        let (released, queue) = decide(world.resource(), world.resource(), &eyes, &wanted);
-        released.into_iter().for_each(|name| release(world, name));
+        let (released, queue) = decide(world.resource(), world.resource(), &sources, &wanted);
+        for name in released {
+            release(world, name);
+        }
         if world.resource::<Areas>().queue != queue {
             world.resource_mut::<Areas>().queue = queue.into();
         }
     }
     start(world, settings.max_concurrent_loads, tick.saturating_add(settings.load_ticks.into()));
-    mark_borders(world, &whereabouts.bordering);
+    mark_borders(world, &membership.bordering);
     if !world.resource::<Areas>().leaving.is_empty() {
         edit(world, drop_leavers);
     }
-    whereabouts.announce(world);
+    membership.announce(world);
     let loaded = world.resource::<Areas>().lifecycle.loaded();
     world.resource_mut::<Report>().peak("peak areas loaded", loaded);
 }
@@ -65,12 +67,15 @@ fn finish(world: &mut World, tick: u64) {
         _ => scene::depart(world, name, &members.remove(name).unwrap_or_default()),
     });
     world.resource_mut::<Areas>().lifecycle = lifecycle;
-    changes.into_iter().for_each(|(name, state)| emit(world, name, state));
+    for (name, state) in changes {
+        emit(world, name, state);
+    }
 }
 
+/// An area that is to be kept: how near it is to an observer, and whether it should also start to load.
 struct Interest<'a> {
     area: &'a Area,
-    /// `None` without any observer.
+    /// The squared distance to the nearest observer. `None` without any observer.
     distance: Option<Square>,
     is_wanted: bool,
 }
@@ -79,14 +84,14 @@ struct Interest<'a> {
 fn decide(
     areas: &Areas,
     index: &AreaIndex,
-    eyes: &[PredictedObserver],
+    sources: &[PredictedObserver],
     wanted: &BTreeSet<AreaName>,
 ) -> (Vec<AreaName>, Vec<AreaName>) {
     let mut kept = BTreeMap::<&str, Interest>::new();
-    for eye in eyes {
-        index.areas.visit(eye.surroundings(), |area| {
-            let distance = eye.distance_to(area);
-            let reach = area.reach(eye.radii);
+    for source in sources {
+        index.areas.visit(source.surroundings(), |area| {
+            let distance = source.distance_to(area);
+            let reach = area.reach(source.radii);
             if distance <= Square::of(reach.unload) {
                 let new = Interest { area, distance: Some(distance), is_wanted: false };
                 let interest = kept.entry(&area.name).or_insert(new);
@@ -97,20 +102,23 @@ fn decide(
     }
     for area in index.always_loaded.union(wanted).filter_map(|name| areas.defined.get(name)) {
         let waits = areas.state(&area.name) == LoadState::Unloaded;
-        let distance = eyes.iter().take_while(|_| waits).map(|eye| eye.distance_to(area)).min();
+        let distance =
+            sources.iter().take_while(|_| waits).map(|source| source.distance_to(area)).min();
         kept.insert(&area.name, Interest { area, distance, is_wanted: true });
     }
-    areas.leaving.iter().for_each(|name| _ = kept.remove(&**name));
+    for name in &areas.leaving {
+        kept.remove(&**name);
+    }
 
     let released =
         areas.lifecycle.iter().map(|(name, _)| name).filter(|name| !kept.contains_key(&***name));
     let released = released.cloned().collect();
     let mut queue: Vec<Interest> = kept.into_values().collect();
     queue.retain(|one| one.is_wanted && areas.state(&one.area.name) == LoadState::Unloaded);
-    if eyes.iter().any(|eye| eye.radii != eyes[0].radii) {
+    if sources.iter().any(|source| source.radii != sources[0].radii) {
         // The nearest observer may then be one that does not keep it.
         for one in &mut queue {
-            one.distance = eyes.iter().map(|eye| eye.distance_to(one.area)).min();
+            one.distance = sources.iter().map(|source| source.distance_to(one.area)).min();
         }
     }
     queue.sort_by_key(|one| (Reverse(one.area.priority), one.distance));
@@ -128,7 +136,8 @@ fn release(world: &mut World, name: AreaName) {
 
 fn start(world: &mut World, most_in_flight: u64, due: u64) {
     let mut started = 0;
-    // Asking first leaves the resource unchanged, and so unhashed, on a quiet tick.
+    // Checking through a shared borrow leaves the resource unchanged on a quiet tick, so it is not hashed
+    // again.
     let is_ready =
         |areas: &Areas| !areas.queue.is_empty() && areas.lifecycle.in_flight() < most_in_flight;
     while is_ready(world.resource())
@@ -150,6 +159,8 @@ fn mark_borders(world: &mut World, bordering: &BTreeSet<AreaName>) {
     for name in Vec::from_iter(wrong.map(|(name, _)| name.clone())) {
         let state =
             world.resource_mut::<Areas>().lifecycle.set_border(&name, bordering.contains(&name));
-        state.into_iter().for_each(|state| emit(world, name.clone(), state));
+        if let Some(state) = state {
+            emit(world, name, state);
+        }
     }
 }

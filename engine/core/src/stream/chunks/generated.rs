@@ -107,7 +107,7 @@ impl<G: ChunkGenerator> ChunkContents<G> {
         }
     }
 
-    /// Returns how many came from the cache.
+    /// Starts to generate `chunks` for the tick `due`. Returns how many came from the cache instead.
     fn begin(&mut self, chunks: Vec<(ChunkCoord, Detail)>, due: u64, workers: &Workers) -> u64 {
         let count = chunks.len();
         let mut missing = Vec::new();
@@ -144,8 +144,10 @@ impl<G: ChunkGenerator> ChunkContents<G> {
 fn generate_chunks<G: ChunkGenerator>(
     mut generated: If<ResMut<ChunkContents<G>>>,
     settings: If<Res<ChunkSettings>>,
-    (events, interest): (Res<Events<ChunkChanged>>, Res<ChunkInterest>),
-    (workers, clock): (Res<Workers>, Res<Clock>),
+    events: Res<Events<ChunkChanged>>,
+    interest: Res<ChunkInterest>,
+    workers: Res<Workers>,
+    clock: Res<Clock>,
     mut report: ResMut<Report>,
 ) {
     for at in interest.lod_dirty(&settings) {
@@ -175,12 +177,16 @@ fn generate_chunks<G: ChunkGenerator>(
 
 fn regenerate<G: ChunkGenerator>(
     mut generated: If<ResMut<ChunkContents<G>>>,
-    (chunks, sight, workers): (Res<Chunks>, Res<Sight>, Res<Workers>),
+    chunks: Res<Chunks>,
+    sight: Res<Sight>,
+    workers: Res<Workers>,
 ) {
     generated.wait_for(u64::MAX);
     let stale =
         generated.ready.keys().copied().filter(|at| chunks.state(*at) == LoadState::Unloaded);
-    Vec::from_iter(stale).into_iter().for_each(|at| _ = generated.release(at));
+    for at in Vec::from_iter(stale) {
+        generated.release(at);
+    }
     let missing = chunks.iter().filter(|(at, _)| !generated.ready.contains_key(at));
     let missing = missing.map(|(at, _)| (at, sight.detail(at))).collect();
     generated.begin(missing, 0, &workers);

@@ -18,7 +18,8 @@ use crate::stream::{DirtyKeys, Observer};
 /// The most chunks that observers in different chunks may want in all, overlaps counted again.
 const MAX_WANTED: u128 = 32_000_000;
 
-/// A chunk that has a source in it, with that source's radii.
+/// The area of interest of a source (an observer or a pin): the chunk that it is in, and its radii. Sources
+/// with equal watches count once.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Watch {
     /// The bit length of the unload radius. Searching each class apart keeps one far-sighted
@@ -38,7 +39,8 @@ impl Watch {
     }
 }
 
-/// A watch, and the raw coordinates between which its observer keeps it.
+/// A source's [`Watch`], and the bounds of its chunk in raw coordinates. The watch is valid while the
+/// source stays within them.
 struct TrackedSource {
     watch: Watch,
     /// The observer's own radii.
@@ -83,8 +85,8 @@ impl TrackedSource {
 /// The squares of chunks that the sources want and keep, indexed so that a chunk finds those near it.
 #[derive(Resource, Default)]
 pub(super) struct ChunkInterest {
-    /// In query order. Only the multiset matters, so a change of order is merely a few moves.
-    seen: Vec<TrackedSource>,
+    /// The sources, in query order. Only the multiset matters, so a change of order is merely a few moves.
+    tracked: Vec<TrackedSource>,
     counts: BTreeMap<Watch, usize>,
     classes: BTreeMap<u32, usize>,
     wanted_in_all: u128,
@@ -108,21 +110,23 @@ impl ChunkInterest {
         self.changed.clear();
         for (position, observer) in observers {
             let observer = &*observer;
-            match self.seen.get_mut(count) {
-                Some(seen) if seen.holds(position, observer) => {}
-                Some(seen) => {
-                    let old =
-                        std::mem::replace(seen, TrackedSource::new(position, observer, settings)?);
-                    self.moves.push((Some(old.watch), Some(seen.watch)));
+            match self.tracked.get_mut(count) {
+                Some(tracked) if tracked.holds(position, observer) => {}
+                Some(tracked) => {
+                    let old = std::mem::replace(
+                        tracked,
+                        TrackedSource::new(position, observer, settings)?,
+                    );
+                    self.moves.push((Some(old.watch), Some(tracked.watch)));
                 }
                 None => {
-                    self.seen.push(TrackedSource::new(position, observer, settings)?);
-                    self.moves.push((None, Some(self.seen[count].watch)));
+                    self.tracked.push(TrackedSource::new(position, observer, settings)?);
+                    self.moves.push((None, Some(self.tracked[count].watch)));
                 }
             }
             count += 1;
         }
-        self.moves.extend(self.seen.drain(count..).map(|gone| (Some(gone.watch), None)));
+        self.moves.extend(self.tracked.drain(count..).map(|gone| (Some(gone.watch), None)));
         if self.moves.is_empty() {
             return Ok(());
         }
@@ -130,7 +134,8 @@ impl ChunkInterest {
         let moves = std::mem::take(&mut self.moves);
         self.is_stranded = true;
         dirty.has_moved = true;
-        // Additions go first, so a watch that only changes hands never counts as new or gone.
+        // Additions go first, so a watch that only passes from one source to another never counts as new or
+        // gone.
         let new: Vec<_> = (moves.iter())
             .filter_map(|&(old, new)| Some((new.filter(|&new| self.add(new))?, old)))
             .collect();
@@ -149,7 +154,7 @@ impl ChunkInterest {
         }
         for (watch, new) in gone {
             let listed = Square::count(watch.radii.unload).max(dirty.lost.len() as u128);
-            // With so many, it is quicker to look at those that are loaded.
+            // With so many lost chunks to list, it is quicker to check every loaded one.
             dirty.all_lost |= listed > 4 * u128::from(committed);
             if !dirty.all_lost {
                 watch.kept().each_outside(new.map(Watch::kept), |at| dirty.lost.push(at));
@@ -158,7 +163,7 @@ impl ChunkInterest {
         Ok(())
     }
 
-    /// Whether it is the first of its kind.
+    /// Counts one more source with `watch`. Returns whether it is the first.
     fn add(&mut self, watch: Watch) -> bool {
         let is_new = count_in(&mut self.counts, watch);
         if is_new {
@@ -168,7 +173,7 @@ impl ChunkInterest {
         is_new
     }
 
-    /// Whether it was the last of its kind.
+    /// Counts one source fewer with `watch`. Returns whether it was the last.
     fn remove(&mut self, watch: Watch) -> bool {
         let is_gone = count_out(&mut self.counts, watch);
         if is_gone {
@@ -187,7 +192,7 @@ impl ChunkInterest {
         self.classes.keys().try_for_each(|&class| self.near_in_class(at, class, &mut visit))
     }
 
-    /// Skips to the right columns of each row.
+    /// Visits the watches of one class that could reach `at`, skipping to the columns in range on each row.
     fn near_in_class(
         &self,
         at: ChunkCoord,
@@ -226,17 +231,20 @@ impl ChunkInterest {
     /// How many observers and pins are in a chunk that is not loaded.
     pub(super) fn count_stranded(&mut self, chunks: &Chunks) -> u64 {
         let mut count = 0;
-        for seen in
-            self.seen.iter_mut().take_while(|_| self.is_stranded).filter(|seen| !seen.has_ground)
+        for tracked in self
+            .tracked
+            .iter_mut()
+            .take_while(|_| self.is_stranded)
+            .filter(|tracked| !tracked.has_ground)
         {
-            seen.has_ground = chunks.state(seen.watch.centre).is_loaded();
-            count += u64::from(!seen.has_ground);
+            tracked.has_ground = chunks.state(tracked.watch.centre).is_loaded();
+            count += u64::from(!tracked.has_ground);
         }
         self.is_stranded = count > 0;
         count
     }
 
-    /// The finest detail that those who keep `at` can need before they change chunk.
+    /// The finest detail that the sources that keep `at` can need before they change chunk.
     pub(super) fn finest(&self, at: ChunkCoord, settings: &ChunkSettings) -> Detail {
         let mut finest = Detail::Low;
         let half = Fixed::from_bits_unchecked(settings.size().to_bits() / 2);

@@ -53,7 +53,7 @@ pub(super) fn feature(game: &mut Game) {
     game.cache::<interest::ChunkInterest>().cache::<tick::Backlog>().cache::<tick::ChunkChecks>();
     game.on_shift(Chunks::move_by)
         .shift_grain(|world| world.get_resource().map(ChunkSettings::size));
-    game.cache::<tuning::Tuning>().cache::<Sight>();
+    game.cache::<tuning::RecentUnloads>().cache::<Sight>();
     game.system(Phase::Streaming, tick::check_arrivals)
         .system(Phase::Streaming, tick::stream_chunks);
     game.system(Phase::Streaming, tuning::count_misses).on_restore(tick::start_over);

@@ -142,7 +142,7 @@ impl ChunkSettings {
         self.place_in(at, 0)
     }
 
-    /// The same for its centre.
+    /// The centre of a chunk at a height of zero, or the nearest place in range.
     pub fn centre(&self, at: ChunkCoord) -> Position {
         self.place_in(at, self.size.to_bits() / 2)
     }

@@ -8,8 +8,9 @@ use crate::space::Frames;
 use crate::stream::Detail;
 use crate::stream::source::StreamingSource;
 
-/// A resource with the observers as the latest tick left them. Distances are level, from the
-/// nearest observer to a chunk's centre, and each answer costs a look at every observer.
+/// A resource that gives each chunk's level of detail and visibility, from the observers as the latest tick
+/// left them. Distances are horizontal, from the nearest observer to a chunk's centre, and each answer
+/// costs a look at every observer.
 #[derive(Resource, Default)]
 pub struct Sight {
     eyes: Vec<Position>,

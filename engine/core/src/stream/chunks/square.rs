@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
+/// The coordinates of a chunk, counted from the one whose low corner is zero. Written `[x, y]`.
 #[serde(from = "[i128; 2]", into = "[i128; 2]")]
 pub struct ChunkCoord {
     /// Northwards.

@@ -25,7 +25,7 @@ impl Game {
     }
 }
 
-/// The chunks that wait to load. It follows from the state.
+/// The queue of chunks that wait to load. It is a cache, derived from the state.
 #[derive(Resource, Default)]
 pub(super) struct Backlog {
     pub(super) streamer: Streamer<ChunkCoord, u32>,

@@ -13,21 +13,23 @@ use crate::stream::LoadState;
 /// A load this few ticks after an unload counts as a reload.
 const SOON: u64 = 100;
 
-/// The latest unloads.
+/// The chunks that unloaded in the last [`SOON`] ticks, kept to count those that load again.
 #[derive(Resource, Default)]
-pub(super) struct Tuning {
+pub(super) struct RecentUnloads {
     ticks: HashMap<ChunkCoord, u64>,
     in_order: VecDeque<(u64, ChunkCoord)>,
 }
 
 pub(super) fn count_misses(
     _: If<Res<ChunkSettings>>,
-    (clock, chunks, events): (Res<Clock>, Res<Chunks>, Res<Events<ChunkChanged>>),
+    clock: Res<Clock>,
+    chunks: Res<Chunks>,
+    events: Res<Events<ChunkChanged>>,
     mut interest: ResMut<ChunkInterest>,
-    mut tuning: ResMut<Tuning>,
+    mut unloads: ResMut<RecentUnloads>,
     mut report: ResMut<Report>,
 ) {
-    let Tuning { ticks, in_order } = &mut *tuning;
+    let RecentUnloads { ticks, in_order } = &mut *unloads;
     let now = clock.tick();
     while let Some((tick, at)) = in_order.pop_front_if(|(tick, _)| tick.abs_diff(now) > SOON) {
         if ticks.get(&at) == Some(&tick) {
