@@ -13,27 +13,27 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{Closed, Code, Connection, Login, News, Secret, Update};
 
-/// How long a bot that has been connected tries to get back in.
+/// How long a bot that has lost its connection tries to reconnect.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Picks a bot's next command, from what it sees, its own entity and its random numbers.
 pub type Behaviour = fn(&Scene, Id, &mut Rng) -> Option<Order>;
 
-/// What the bots do.
+/// The settings of a load test: the server, the number of bots, and what they do.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Plan {
-    /// As in `ws://127.0.0.1:7878`.
+    /// The server's address, as in `ws://127.0.0.1:7878`.
     pub url: String,
-    /// How many there are.
+    /// The number of bots.
     pub players: u32,
     /// For how many of the server's ticks each plays.
     pub ticks: u64,
-    /// They are called this, `-` and their number from 1.
+    /// The prefix of the bots' names. A `-` and a number from 1 follow it.
     pub name: String,
-    /// The server's, with which they make their own tokens.
+    /// The server's secret, with which the bots make their own tokens.
     pub secret: Option<Secret>,
-    /// What each does after an update.
+    /// What each bot does after an update.
     pub behaviour: Behaviour,
 }
 
@@ -51,17 +51,17 @@ impl Plan {
     }
 }
 
-/// What came of it, over all bots.
+/// The measurements of a load test, over all bots.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    /// Those that joined.
+    /// The bots that joined.
     pub joined: u32,
-    /// The ticks that they saw pass.
+    /// The ticks that the bots saw pass.
     pub ticks: u64,
-    /// Each was checked against the server's digest.
+    /// The updates received. Each was checked against the server's digest.
     pub updates: u64,
-    /// Those of them that left the mirror wrong.
+    /// The updates after which the mirror differed from the server's view.
     pub mismatches: u64,
     /// Commands that were refused, as those of a random player often are.
     pub refused: u64,
@@ -69,13 +69,13 @@ pub struct Report {
     pub latencies: Vec<Duration>,
     /// The longest wait between two updates on one connection.
     pub longest_gap: Duration,
-    /// Of the server's messages.
+    /// The bytes of the server's messages.
     pub bytes: u64,
-    /// How often one lost its connection and got back in.
+    /// How often a bot lost its connection and reconnected.
     pub reconnects: u64,
     /// For each move to another area, the wait from the last update before it; in order of length.
     pub hand_offs: Vec<Duration>,
-    /// Why some stopped early, with how many did.
+    /// The reasons why bots stopped early, each with the number of bots.
     pub failures: BTreeMap<String, u32>,
 }
 
@@ -85,12 +85,12 @@ fn percentile(sorted: &[Duration], percent: u8) -> Duration {
 }
 
 impl Report {
-    /// The latency that this many in a hundred were within.
+    /// The latency that `percent` in a hundred commands were within.
     pub fn latency(&self, percent: u8) -> Duration {
         percentile(&self.latencies, percent)
     }
 
-    /// The same of the hand-offs.
+    /// The wait that `percent` in a hundred hand-offs were within.
     pub fn hand_off(&self, percent: u8) -> Duration {
         percentile(&self.hand_offs, percent)
     }
@@ -106,9 +106,9 @@ impl Report {
         self.hand_offs.extend(one.hand_offs);
         self.bytes += one.bytes;
         self.reconnects += one.reconnects;
-        one.failures
-            .into_iter()
-            .for_each(|(why, count)| *self.failures.entry(why).or_default() += count);
+        for (why, count) in one.failures {
+            *self.failures.entry(why).or_default() += count;
+        }
     }
 }
 
@@ -183,7 +183,8 @@ struct Bot {
 }
 
 impl Bot {
-    /// It gives one command after each update, at a random time before the next.
+    /// Plays for `ticks` ticks. The bot sends one command after each update, at a random time before the
+    /// next.
     async fn play(&mut self, connection: &mut Connection, ticks: u64) -> Result<(), Closed> {
         let mut heard = None::<(u64, Instant)>;
         let mut acts_at = None;
@@ -192,8 +193,9 @@ impl Bot {
                 news = connection.next() => news,
                 () = sleep_until(acts_at.unwrap_or_else(Instant::now)), if acts_at.is_some() => {
                     acts_at = None;
-                    let number = self.act(connection);
-                    self.sent.extend(number.map(|number| (number, Instant::now())));
+                    if let Some(number) = self.act(connection) {
+                        self.sent.push_back((number, Instant::now()));
+                    }
                     continue;
                 }
             };
@@ -211,7 +213,11 @@ impl Bot {
                             ));
                     }
                 }
-                Ok(News::Moved) => self.report.hand_offs.extend(heard.map(|(_, at)| at.elapsed())),
+                Ok(News::Moved) => {
+                    if let Some((_, at)) = heard {
+                        self.report.hand_offs.push(at.elapsed());
+                    }
+                }
                 Ok(_) => {}
                 Err(closed) if closed.is_passing() => {
                     heard = None;

@@ -2,18 +2,20 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+/// An authenticated client: its player's name and its level of access.
 pub(crate) struct Identity {
     pub(crate) player: String,
     pub(crate) right: Right,
 }
 
+/// A client's level of access: a player's, or an operator's with or without an expiry.
 #[derive(Clone, Copy, Default)]
 pub(crate) enum Right {
     #[default]
     Player,
-    /// For as long as the connection lasts.
+    /// An operator for as long as the connection lasts.
     Operator,
-    /// Until this Unix time, in seconds. No allowance for clock skew extends it.
+    /// An operator until this Unix time, in seconds. No allowance for clock skew extends it.
     OperatorUntil(f64),
 }
 

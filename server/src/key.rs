@@ -5,7 +5,8 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use farwater::Error;
 use subtle::ConstantTimeEq;
 
-/// It has no `Debug`, so that it is never logged by accident.
+/// The random text that makes a client an operator on a server without a secret. It has no `Debug`, so that
+/// it is never logged by accident.
 pub(crate) struct Key(pub(crate) String);
 
 /// 256 random bits, as text that needs no escape in a URL.
@@ -20,7 +21,7 @@ impl Key {
         random_text().map(Self)
     }
 
-    /// The time that it takes does not show how much of `given` is right.
+    /// Compares in constant time, so that timing does not show how much of `given` is right.
     pub(crate) fn matches(&self, given: &str) -> bool {
         self.0.as_bytes().ct_eq(given.as_bytes()).into()
     }

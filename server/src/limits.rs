@@ -10,7 +10,7 @@ use farwater::Error;
 pub struct Limits {
     /// Open sockets, of any kind.
     pub connections: u32,
-    /// For the HTTP request, and again for the hello.
+    /// The timeout for the HTTP request, and again for the hello.
     pub handshake_s: u32,
     /// The size of a message from a client.
     pub message_bytes: u32,
@@ -22,9 +22,9 @@ pub struct Limits {
     pub waiting: u32,
     /// The chunks that a client holds.
     pub chunks: u32,
-    /// What waits to be sent to a client.
+    /// The bytes that wait to be sent to a client.
     pub backlog_bytes: u32,
-    /// For a client to answer a ping.
+    /// The time that a client has to answer a ping.
     pub silence_s: u32,
     /// How long a player stays in the world after losing their connection.
     pub linger_s: u32,
@@ -75,7 +75,7 @@ impl Limits {
         ]
     }
 
-    /// Changes one by its name, as in `connections=100`.
+    /// Changes a limit by its name, as in `connections=100`.
     pub fn set(&mut self, assignment: &str) -> Result<(), Error> {
         let (name, number) = assignment.split_once('=').unwrap_or((assignment, ""));
         let names = self.by_name().map(|(name, _)| name);

@@ -1,4 +1,4 @@
-//! Where a connection meets the tick. Neither side ever waits for the other.
+//! The channels between the network thread and the simulation's thread. Neither ever waits for the other.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -10,11 +10,11 @@ use crate::Limits;
 use crate::identity::Identity;
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
 
-/// What the tick hears of a connection, in the order in which it happened.
+/// What the network thread tells the simulation's thread about a connection. Events arrive in order.
 pub(crate) enum ConnectionEvent {
     Arrived(ConnectionGuard),
     Asked(Request),
-    /// Whether the client said goodbye.
+    /// The connection has ended. It is clean if the client sent a close frame.
     Ended {
         is_clean: bool,
     },
@@ -56,7 +56,7 @@ pub(crate) enum SessionRouter {
 }
 
 impl SessionRouter {
-    /// Announces `link` to its player's simulation. `None` means that it has been closed.
+    /// Announces `link` to its player's simulation. `None` means that the link has been closed instead.
     pub(crate) async fn enter(&self, link: &Arc<Link>) -> Option<SessionSender> {
         let found = match self {
             Self::Direct(sender) => Ok((sender.clone(), Vec::new())),
@@ -82,14 +82,15 @@ pub(crate) struct Queued {
     pub(crate) last_refusal: Option<u64>,
 }
 
-/// What the network thread and the tick share of one connection.
+/// The state of one connection that the network thread and the simulation's thread share: its identity, its
+/// send queue and why it was closed.
 pub(crate) struct Link {
     pub(crate) identity: Identity,
     pub(crate) encoding: Encoding,
     pub(crate) wants_digests: bool,
     /// Requests that no tick has taken yet.
     pub(crate) waiting: AtomicUsize,
-    /// Chunks that are being made for it.
+    /// Chunks that are being generated for this client.
     pub(crate) making: AtomicUsize,
     /// The client has had the refusals up to this number.
     pub(crate) confirmed_refusal: AtomicU64,
@@ -101,7 +102,7 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    /// With what is to be written to the socket.
+    /// Returns the link, and the receiver of the messages that are to be written to the socket.
     pub(crate) fn new(
         identity: Identity,
         encoding: Encoding,
@@ -125,8 +126,8 @@ impl Link {
         (Arc::new(link), messages)
     }
 
-    /// Queues a message, or else closes. One message may pass the limit, so that a large view can
-    /// be sent at all.
+    /// Queues a message, or closes the link if its backlog is over the limit. One message may pass the
+    /// limit, so that a large view can be sent at all.
     pub(crate) fn send(&self, reply: &Reply) {
         let most = self.limits.backlog_bytes as usize;
         match self.encoding.write_reply(reply) {
@@ -150,7 +151,8 @@ impl Link {
         self.backlog_bytes.fetch_sub(bytes, Relaxed);
     }
 
-    /// The first reason stands. What was queued before it is still sent, if the client takes it.
+    /// Closes the link. Only the first reason counts. What was queued before is still sent, if the client
+    /// reads it.
     pub(crate) fn close(&self, closed: Closed) {
         _ = self.closed.set(closed);
         self.closing.notify_one();

@@ -14,7 +14,8 @@ use crate::pacer::Pacer;
 use crate::sessions::Sessions;
 use crate::{Page, Settings};
 
-/// Where a served world's commands come from and its ticks are kept. A tick calls these in order.
+/// Supplies a served world's commands and persists its ticks: to local files on a single server, and to the
+/// database in a cluster. A tick calls the methods in order.
 pub(crate) trait Backend {
     /// Why a tick can fail.
     type Error: From<Error>;

@@ -16,9 +16,11 @@ const BUCKETS: [f64; 14] =
 /// How late a tick may be before the server counts as unhealthy.
 const GRACE: Duration = Duration::from_secs(10);
 
+/// The Prometheus metrics of a server or a node, and the deadline behind `/healthz`.
 pub(crate) struct Metrics {
     registry: Registry,
-    /// `None` while the world is being opened.
+    /// When the server turns unhealthy unless a tick ends first. It is `None` while the world is being
+    /// opened.
     healthy_until: Mutex<Option<Instant>>,
     /// The tick, the entities and the players. On a node they are by area.
     sizes: [IntGaugeVec; 3],
@@ -106,7 +108,7 @@ impl Metrics {
     }
 }
 
-/// The figures of one simulation, which go when it does.
+/// The gauges of one simulation. Dropping it removes them from `/metrics`.
 pub(crate) struct AreaMetrics {
     pub(crate) all: Arc<Metrics>,
     label: Option<String>,
@@ -124,9 +126,8 @@ impl AreaMetrics {
 
 impl Drop for AreaMetrics {
     fn drop(&mut self) {
-        self.all
-            .sizes
-            .iter()
-            .for_each(|gauges| _ = gauges.remove_label_values(self.label.as_slice()));
+        for gauges in &self.all.sizes {
+            _ = gauges.remove_label_values(self.label.as_slice());
+        }
     }
 }

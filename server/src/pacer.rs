@@ -7,7 +7,7 @@ use farwater::sim::{Clock, Simulation};
 
 use crate::metrics::AreaMetrics;
 
-/// A server that is further behind than this lets the time go, and does not race to make it up.
+/// A server that is further behind than this skips the lost time, and does not try to catch up.
 const MAX_DEBT: Duration = Duration::from_secs(2);
 
 /// How many ticks it takes for this much of the world's time to pass. It is at least one.
@@ -15,9 +15,9 @@ pub(crate) fn ticks_in(clock: &Clock, seconds: u32) -> u64 {
     Period::from_ratio(seconds.into(), 1).map_or(1, |period| clock.ticks_in(period))
 }
 
-/// Keeps a simulation to real time.
+/// Works out when each tick is due, to keep a simulation to real time.
 pub(crate) struct Pacer {
-    /// In real time.
+    /// The real time between two ticks.
     interval: Duration,
     due: Instant,
     metrics: AreaMetrics,
@@ -32,7 +32,7 @@ impl Pacer {
         Self { interval, due: Instant::now() + interval, metrics }
     }
 
-    /// For an area that others have been waiting for.
+    /// Makes the first tick due at once, for an area that the others have been waiting for.
     pub(crate) fn overdue(self) -> Self {
         Self { due: Instant::now(), ..self }
     }

@@ -8,7 +8,7 @@ use crate::sessions::RefusalChanges;
 /// What the key of such a note starts with. The player and the command's number follow.
 const PREFIX: &str = "refusal ";
 
-/// Each as its player, its number and its reason, oldest first.
+/// The store's refusals, oldest first, each as its player, its command's number and its reason.
 pub(crate) fn read(store: &Store) -> Result<Vec<(String, u64, String)>, Error> {
     let refusal = |(key, reason): (String, String)| {
         let (player, number) = key.strip_prefix(PREFIX)?.split_once(' ')?;

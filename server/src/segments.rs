@@ -8,6 +8,7 @@ use farwater::Error;
 use farwater::replay::{Ending, Recorder, RecorderSettings, Replay, Scenario};
 use farwater::sim::Simulation;
 
+/// Records a server's run, and starts a new file after a set number of ticks, as log rotation does.
 pub(crate) struct Segments {
     path: PathBuf,
     scenario: Scenario,
@@ -119,7 +120,7 @@ impl Segments {
     pub(crate) fn flush(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         self.recorder()?.flush().map_err(|error| error.in_file(self.path.display()))?;
         if simulation.tick() >= self.last_tick {
-            // It stays open, and so locked, until the next has its name.
+            // The finished file stays open, and so locked, until the next segment has taken its name.
             let _whole = self.end_segment(simulation, &Ending::Finished)?;
             self.recorder = Some(begin(&self.path, &self.scenario, simulation, &self.settings)?);
             self.last_tick = simulation.tick() + self.ticks_each;
@@ -127,7 +128,7 @@ impl Segments {
         Ok(())
     }
 
-    /// Returns the file once it is on the disk.
+    /// Ends the current segment, and returns its file once that is on the disk.
     fn end_segment(
         &mut self,
         simulation: &Simulation,

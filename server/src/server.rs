@@ -16,7 +16,7 @@ use crate::metrics::Metrics;
 use crate::net::Listener;
 use crate::pacer::{Pacer, ticks_in};
 use crate::segments::Segments;
-use crate::sessions::{Sessions, Verdict};
+use crate::sessions::{Placement, Sessions};
 use crate::{Closed, Settings, refusal_notes};
 
 /// A world that clients can join. The caller's thread runs its ticks, and another the network.
@@ -27,7 +27,7 @@ pub struct Server {
     failure: Option<Error>,
 }
 
-/// A server runs on past the end of its scenario, which therefore needs none.
+/// Gives a scenario that states no length the greatest one. A server runs past the end, so it needs none.
 pub(crate) fn without_end(scenario: &Scenario) -> Result<Scenario, Error> {
     let mut scenario = scenario.clone();
     if scenario.get("ticks").is_none() {
@@ -86,8 +86,8 @@ impl Server {
         self.listener.address
     }
 
-    /// What gives the operator's right, the page and the metrics on a server without a secret. It is
-    /// random, and new at each start.
+    /// The key that gives the operator's right, the page and the metrics on a server without a secret. It
+    /// is random, and new at each start.
     pub fn key(&self) -> Option<&str> {
         self.listener.key()
     }
@@ -97,7 +97,7 @@ impl Server {
         self.world.playback.simulation()
     }
 
-    /// The same, to hash, save or send the host's commands to. Only `step` may move it in time.
+    /// The simulation, to hash, save or send the host's commands to. Only `step` may move it in time.
     pub fn simulation_mut(&mut self) -> &mut Simulation {
         self.world.playback.simulation_mut()
     }
@@ -140,7 +140,7 @@ impl Server {
     }
 }
 
-/// A single server's store and recording, where it has them.
+/// The backend of a single server: its SQLite store and its recording, each of which is optional.
 struct LocalFiles {
     store: Option<Store>,
     segments: Option<Segments>,
@@ -163,7 +163,7 @@ impl Backend for LocalFiles {
     ) -> Result<(), Error> {
         playback.send_next()?;
         sessions.gather();
-        sessions.before_tick(playback.simulation_mut(), |_| Verdict::Here)
+        sessions.before_tick(playback.simulation_mut(), |_| Placement::Here)
     }
 
     fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {

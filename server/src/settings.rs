@@ -18,7 +18,8 @@ pub struct Settings {
     /// Where clients find this node of a cluster, as in `wss://a.example.com`. The default is
     /// where it listens.
     pub advertise: Option<String>,
-    /// With one, every client needs a token. Without, the server stays on loopback.
+    /// The key of players' tokens. With a secret, every client needs a token. Without one, the server stays
+    /// on loopback.
     pub secret: Option<Secret>,
     /// Where browsers may come from besides the server itself, as in `https://example.com`.
     pub origins: Vec<String>,

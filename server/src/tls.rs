@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
 
-/// The program's own, or else ring's, which it installs: in a program that links two and has picked
-/// neither, a WebSocket would panic.
+/// The program's default crypto provider. If it has none, this installs ring's: in a program that links two
+/// providers and has picked neither, a WebSocket would panic.
 pub(crate) fn provider() -> Arc<CryptoProvider> {
     #[allow(
         deprecated,

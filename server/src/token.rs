@@ -29,6 +29,7 @@ pub struct Secret {
     audience: Option<String>,
 }
 
+/// The JWT claims that are written into a new token.
 #[derive(Serialize)]
 struct NewClaims<'a> {
     sub: &'a str,
@@ -38,6 +39,7 @@ struct NewClaims<'a> {
     operator: bool,
 }
 
+/// The JWT claims that are read from a verified token. `exp` may have a fraction.
 #[derive(Deserialize)]
 struct Claims {
     sub: String,
@@ -53,7 +55,7 @@ fn pick_crypto_provider() {
     }
 }
 
-/// No cause quotes the token.
+/// Why a token is refused, in words that never quote the token.
 fn explain(error: &jsonwebtoken::errors::Error) -> &'static str {
     match error.kind() {
         ErrorKind::ExpiredSignature => "the token has expired",

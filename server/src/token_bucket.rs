@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-/// Holds something to a rate, with some saved up for a burst.
+/// A rate limiter. It refills at `per_second`, and holds up to `most` for a burst.
 pub(crate) struct TokenBucket {
     per_second: f64,
     most: f64,

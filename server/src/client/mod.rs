@@ -17,10 +17,10 @@ use self::outbox::Outbox;
 use self::socket::{Socket, is_as_safe, onward};
 use crate::wire::{Closed, Code, Hello, Reply, Update, VERSION, Welcome};
 
-/// How far the player may get from the origin before that moves.
+/// How far the player may get from the local frame's origin before the origin moves.
 const REBASE_AT: Fixed = Fixed::from_int(1024);
 
-/// Who connects. It never prints its token.
+/// The credentials and options with which a client connects. It never prints its token.
 #[derive(Clone)]
 pub struct Login(Hello);
 
@@ -53,7 +53,7 @@ impl Login {
     }
 }
 
-/// What a [`Connection`] has just taken in.
+/// What a [`Connection`] has just received from the server and applied.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum News {
@@ -64,12 +64,12 @@ pub enum News {
     /// A chunk is refused, or has gone out of range.
     #[non_exhaustive]
     NoChunk {
-        /// Which.
+        /// The chunk.
         key: ChunkKey,
-        /// Why.
+        /// Why the client cannot have it.
         reason: String,
     },
-    /// It has followed the player to another area or node. The scene is empty until the next
+    /// The connection has followed the player to another area or node. The scene is empty until the next
     /// update, which comes at once, and chunks come again.
     Moved,
 }
@@ -80,12 +80,13 @@ pub enum News {
 /// repeats those that were not acknowledged. It runs on tokio. Keep calling [`next`](Self::next):
 /// a client that does not read is dropped.
 ///
-/// `R` holds what the game's channels send. [`Connection`] has those of the engine's own features.
+/// `R` holds what the game's channels send. [`Connection`] has only the channels of the engine's own
+/// features.
 pub struct ConnectionOf<R> {
     url: String,
     login: Login,
     socket: Socket,
-    /// The way to the player's next area.
+    /// The connection to the player's next area, while it is being made.
     following: Option<BoxFuture<'static, Result<(Socket, Welcome), Closed>>>,
     earlier_bytes: u64,
     welcome: Welcome,
@@ -110,19 +111,18 @@ impl<R: Replica> ConnectionOf<R> {
         let url = url.to_owned();
         let outbox = Outbox::new(&welcome);
         let tick = welcome.tick;
-        let (mirror, frame, chunks, following, earlier_bytes) = Default::default();
         Ok(Self {
             url,
             login,
             socket,
-            following,
-            earlier_bytes,
+            following: None,
+            earlier_bytes: 0,
             welcome,
             outbox,
-            mirror,
+            mirror: Default::default(),
             tick,
-            frame,
-            chunks,
+            frame: LocalFrame::default(),
+            chunks: BTreeMap::new(),
         })
     }
 
@@ -135,7 +135,8 @@ impl<R: Replica> ConnectionOf<R> {
         let others =
             self.welcome.nodes.iter().filter(|url| **url != self.url && is_as_safe(url, &self.url));
         let mut urls = Vec::from_iter([&self.url].into_iter().chain(others).cloned());
-        // The one that has been lost may be frozen, and slow to fail.
+        // `find` starts from the end. The node that was lost goes first in the list, as it may be slow to
+        // fail.
         urls.sort_by_key(|url| *url != self.socket.url);
         self.following = None;
         Socket::find(urls, self.login.0.clone()).await.map(|found| self.resume(found))
@@ -150,7 +151,8 @@ impl<R: Replica> ConnectionOf<R> {
         self.socket = socket;
         self.tick = welcome.tick;
         self.welcome = welcome;
-        (self.mirror, self.chunks) = Default::default();
+        self.mirror = Default::default();
+        self.chunks = BTreeMap::new();
     }
 
     /// Replaces the login for the next `reconnect`, as when a token is about to expire.
@@ -220,10 +222,14 @@ impl<R: Replica> ConnectionOf<R> {
     fn take_in(&mut self, reply: Reply) -> Result<Option<News>, Closed> {
         Ok(match reply {
             Reply::Update(update) => Some(self.update(update)?),
-            Reply::Chunk(chunk) => self
-                .outbox
-                .settle(chunk.key, true)
-                .then(|| News::Chunk(self.chunks.entry(chunk.key).insert_entry(chunk).get().key)),
+            Reply::Chunk(chunk) => {
+                let key = chunk.key;
+                if !self.outbox.settle(key, true) {
+                    return Ok(None);
+                }
+                self.chunks.insert(key, chunk);
+                Some(News::Chunk(key))
+            }
             Reply::Edit(edit) => {
                 let applied = self.chunks.get_mut(&edit.key).map(|chunk| chunk.apply(&edit));
                 applied.transpose().map_err(mismatch)?.map(|()| News::Chunk(edit.key))

@@ -9,12 +9,14 @@ use farwater::sync::ChunkKey;
 use crate::token_bucket::TokenBucket;
 use crate::wire::{Command, Encoding, Request, Update, Welcome};
 
-/// The most commands, and again chunks, that are sent and not yet answered.
+/// The most commands that are sent and not yet answered. Chunk requests have the same limit.
 const WINDOW: usize = 32;
 const MAX_QUEUED: usize = 4096;
 
+/// A client's send queue. It numbers commands, keeps to the server's rate limit, and holds each request
+/// until it is answered, so that a new connection can repeat it.
 pub(super) struct Outbox {
-    /// Those that have not been acknowledged, each as its number and its message.
+    /// The commands that have not been acknowledged, each as its number and its message.
     commands: VecDeque<(u64, Vec<u8>)>,
     /// How many of them have gone out on this connection.
     sent: usize,
@@ -32,7 +34,7 @@ pub(super) struct Outbox {
     message_bytes: usize,
 }
 
-/// Under the server's, which also counts pongs and sees messages bunch up on the way.
+/// A limit below the server's, as the server also counts pongs and sees messages bunch up on the way.
 fn rate_limit(welcome: &Welcome) -> TokenBucket {
     let rate = f64::from(welcome.messages_per_s);
     TokenBucket::new(0.8 * rate, rate.max(1.0))
@@ -75,7 +77,7 @@ impl Outbox {
     /// Takes out the refusals that the server has repeated, and puts in the commands that were given up.
     pub(super) fn complete_refusals(&mut self, update: &mut Update) {
         update.refused.retain(|(number, _)| *number > self.reported);
-        // One that is acknowledged had its tick before it was given up.
+        // A command that is acknowledged ran before it was given up, so it is not refused.
         update.refused.extend(self.given_up.drain(..).filter(|(number, _)| *number > update.done));
         self.reported = update.done;
     }
@@ -116,11 +118,15 @@ impl Outbox {
     }
 
     pub(super) fn ask_for(&mut self, key: ChunkKey) {
-        self.about_chunks.extend(self.wanted.insert(key).then_some(Request::Chunk(key)));
+        if self.wanted.insert(key) {
+            self.about_chunks.push_back(Request::Chunk(key));
+        }
     }
 
     pub(super) fn forget(&mut self, key: ChunkKey) {
-        self.about_chunks.extend(self.wanted.remove(&key).then_some(Request::Forget(key)));
+        if self.wanted.remove(&key) {
+            self.about_chunks.push_back(Request::Forget(key));
+        }
     }
 
     /// Notes an answer, and says whether that chunk was still wanted.

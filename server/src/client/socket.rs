@@ -20,7 +20,7 @@ const SILENCE: Duration = Duration::from_secs(60);
 const MAX_MOVES: u32 = 32;
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
-/// An open WebSocket to one server, which notices when that goes silent.
+/// An open WebSocket to one server. A read fails if the server stays silent for too long.
 pub(super) struct Socket {
     stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
     pub(super) url: String,
@@ -51,19 +51,20 @@ fn not_connected(error: SocketError) -> Closed {
     }
 }
 
-/// A token that came by TLS never goes on without it.
+/// Whether a client of `known` may connect to `next`. A token that was sent over TLS is never sent without
+/// it.
 pub(super) fn is_as_safe(next: &str, known: &str) -> bool {
     next.starts_with("wss://") || !known.starts_with("wss://")
 }
 
-/// Where to go from `url`, if `closed` says.
+/// The URL that `closed` redirects a client of `url` to, if it does and that is safe.
 pub(super) fn onward(url: &str, closed: &Closed) -> Option<String> {
     closed.url.clone().filter(|next| closed.code == Code::Moved && is_as_safe(next, url))
 }
 
 impl Socket {
-    /// Starts with the last of `way`, and goes wherever the nodes of a cluster say that the player
-    /// is. If one has gone, it asks the one before again.
+    /// Connects to the last URL of `way`, and follows the redirects of a cluster's nodes to the player's
+    /// node. If a node has gone, it asks the one before again.
     pub(super) async fn find(
         mut way: Vec<String>,
         hello: Hello,
@@ -75,7 +76,7 @@ impl Socket {
                 Err(closed) if closed.is_passing() && !way.is_empty() => {}
                 outcome => return outcome,
             }
-            // Two nodes can each name the other, until one learns better.
+            // Two nodes can redirect to each other, until one has read the new membership.
             tokio::time::sleep(Duration::from_millis(20) * moves).await;
         }
         Err(lost("no node has this player"))
@@ -83,7 +84,10 @@ impl Socket {
 
     async fn open(url: &str, hello: &Hello) -> Result<(Self, Welcome), Closed> {
         #[cfg(feature = "tls")]
-        url.starts_with("wss://").then(crate::tls::provider);
+        if url.starts_with("wss://") {
+            // This installs the provider, which the WebSocket needs.
+            crate::tls::provider();
+        }
         let config = WebSocketConfig::default().read_buffer_size(4096);
         let config = config
             .max_message_size(Some(MAX_MESSAGE_BYTES))
@@ -102,7 +106,7 @@ impl Socket {
         let mut hello = Some(Encoding::Binary.write(&Request::Hello(hello.clone()))?);
         socket.write(|| hello.take()).await;
         match socket.read::<()>().await? {
-            // The server pings after half of that time, and the answer may take all of it.
+            // The server pings after half of `silence_s`, and the answer may take all of it.
             Reply::Welcome(welcome) => {
                 Ok((Self { silence: seconds(welcome.silence_s) * 3 / 2, ..socket }, welcome))
             }
@@ -110,8 +114,9 @@ impl Socket {
         }
     }
 
-    /// A message is taken only when the socket has room for it, so none is lost to a cancellation.
-    /// A failure shows in the next read, after whatever the server had to say about it.
+    /// Sends the messages that `next` gives. One is taken only when the socket has room for it, so none is
+    /// lost to a cancellation. A failure shows in the next read, after whatever the server had to say about
+    /// it.
     pub(super) async fn write(&mut self, mut next: impl FnMut() -> Option<Vec<u8>>) {
         let write = async {
             loop {

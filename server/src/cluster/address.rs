@@ -15,12 +15,12 @@ use super::tls::{Options, Tls};
 /// environment variables. With several hosts it uses the one that takes writes.
 #[derive(Clone)]
 pub struct Address {
-    /// One for each host, so that each has its own second try without TLS or with it.
+    /// One configuration for each host, so that each has its own second try without TLS or with it.
     pub(super) hosts: Vec<Config>,
     pub(super) tls: Tls,
 }
 
-/// All that `all` says, but for its hosts and TLS, with our defaults.
+/// The settings of `all` other than its hosts and TLS, with Farwater's defaults.
 fn common_settings(all: &Config) -> Config {
     let mut config = Config::new();
     config.application_name("farwater");
@@ -52,7 +52,8 @@ fn common_settings(all: &Config) -> Config {
     config
 }
 
-/// `None` if there is no host, or if the numbers of names, addresses and ports do not agree.
+/// One configuration for each host of `all`. It is `None` if there is no host, or if the numbers of names,
+/// addresses and ports do not agree.
 fn split_by_host(all: &Config) -> Option<Vec<Config>> {
     let names = all.get_hosts();
     let addresses = all.get_hostaddrs();

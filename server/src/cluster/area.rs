@@ -20,7 +20,7 @@ use crate::sessions::Sessions;
 
 /// A request to stop is noticed within this time.
 const NAP: Duration = Duration::from_millis(50);
-/// While another area is behind, the pauses between looks grow from the one to the other.
+/// The least and the greatest pause between polls of the database, while another area is behind.
 const PAUSES: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(20)];
 
 /// One area of the world, while this node holds its lease.
@@ -30,7 +30,7 @@ struct Area<'a> {
     is_released: &'a AtomicBool,
 }
 
-/// Runs it until it is released or lost.
+/// Runs the area until its lease is released or lost.
 pub(super) fn run(
     context: &NodeContext,
     area_lease: &AreaLease,
@@ -87,7 +87,7 @@ impl<'a> Area<'a> {
         let simulation = playback.simulation_mut();
         let settings = &context.settings;
         let is_saved = log.load(simulation)?;
-        // They have been told once.
+        // Drop the notices from loading, as they have been reported before.
         simulation.take_notices();
         let metrics = &context.metrics;
         let mut backend = AreaBackend::new(context, name, log, simulation)?;
@@ -116,7 +116,8 @@ impl<'a> Area<'a> {
         self.backend.log.release()
     }
 
-    /// Until the next tick is due and every area has committed the last. `None` is a release.
+    /// Waits until the next tick is due and every area has committed the last. `None` means that the area
+    /// is to be released.
     fn wait(&mut self) -> Result<Option<Incoming>, Stop> {
         let mut pause = PAUSES[0];
         while !self.is_released.load(Relaxed) {

@@ -11,9 +11,10 @@ use super::area_log::{AreaLog, Commit, Stop};
 use super::node::NodeContext;
 use crate::live_world::Backend;
 use crate::pacer::ticks_in;
-use crate::sessions::{Sessions, Verdict};
+use crate::sessions::{Placement, Sessions};
 
-/// Joins one area's ticks to the database, and through that to the other areas.
+/// The backend of an area in a cluster. It commits each tick to the database, and through that exchanges
+/// entities with the other areas.
 pub(super) struct AreaBackend<'a> {
     name: &'a str,
     pub(super) context: &'a NodeContext<'a>,
@@ -27,7 +28,7 @@ pub(super) struct AreaBackend<'a> {
     is_first_tick: bool,
 }
 
-/// The name of the player that a scenario's command has join.
+/// The player's name, if `order` is a scenario's `join`.
 fn joiner(order: &Order) -> Option<String> {
     order.value.get("player").filter(|_| order.name == "join")?.decode().ok()
 }
@@ -54,7 +55,8 @@ impl<'a> AreaBackend<'a> {
         })
     }
 
-    /// What they have sent since has not been acknowledged, so they send it again.
+    /// Redirects the clients of the players who have left for another area. What they have sent since has
+    /// not been acknowledged, so they send it again there.
     pub(super) fn send_leavers_on(&self, sessions: &mut Sessions) {
         for departure in &self.link.outgoing().departures {
             for player in &departure.players {
@@ -81,8 +83,8 @@ fn moved_players<'a>(
 impl Backend for AreaBackend<'_> {
     type Error = Stop;
 
-    /// Only the area that the database gives for a player may let them in, and only the home area
-    /// one who is new. So nobody is ever in two.
+    /// Only the area that the database lists for a player may admit them, and only the home area admits a
+    /// new player. So no player is ever in two areas.
     fn queue_commands(
         &mut self,
         playback: &mut Playback,
@@ -94,26 +96,26 @@ impl Backend for AreaBackend<'_> {
         names.extend(scripted.iter().filter_map(joiner));
         let known = self.log.whereabouts(&names)?;
         let context = self.context;
-        let verdict = |player: &str| match known
+        let placement = |player: &str| match known
             .get(player)
             .map_or((&context.home, true), |(area, is_in)| (area, *is_in))
         {
             (area, _) if area != self.name => {
-                Verdict::Elsewhere(context.player_router.way_to(area))
+                Placement::Elsewhere(context.player_router.way_to(area))
             }
-            (_, true) => Verdict::Here,
-            (_, false) => Verdict::OnTheWay,
+            (_, true) => Placement::Here,
+            (_, false) => Placement::OnTheWay,
         };
-        names.retain(|player| matches!(verdict(player), Verdict::Here));
+        names.retain(|player| matches!(placement(player), Placement::Here));
         self.log.restore_refusals(&names, &mut sessions.refusals)?;
         let simulation = playback.simulation_mut();
         self.arrivals = self.incoming.migrations.len();
         self.link.begin_tick(simulation, std::mem::take(&mut self.incoming))?;
         let is_ours = |order: &_| {
-            joiner(order).is_none_or(|player| matches!(verdict(&player), Verdict::Here))
+            joiner(order).is_none_or(|player| matches!(placement(&player), Placement::Here))
         };
         scripted.into_iter().filter(is_ours).try_for_each(|order| simulation.send_order(order))?;
-        Ok(sessions.before_tick(simulation, verdict)?)
+        Ok(sessions.before_tick(simulation, placement)?)
     }
 
     fn step(&mut self, simulation: &mut Simulation) -> Result<(), Stop> {

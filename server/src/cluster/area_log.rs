@@ -1,4 +1,5 @@
-//! What the owner of an area reads and writes. Each write checks its epoch.
+//! What the owner of an area reads from the database and writes to it. Each write is fenced by the lease's
+//! epoch.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +11,8 @@ use tokio_postgres::Row;
 use super::database::{Database, Fault, Parameters};
 use crate::sessions::{RefusalChanges, Refusals};
 
-/// The right to run an area, until another node takes a later epoch.
+/// A node's right to run an area. The epoch is a fencing token: the lease ends when another node takes a
+/// later one.
 #[derive(Clone)]
 pub(super) struct AreaLease {
     pub(super) area: String,
@@ -18,7 +20,7 @@ pub(super) struct AreaLease {
     pub(super) epoch: i64,
 }
 
-/// Why an owner cannot go on.
+/// Why a node cannot go on running an area.
 pub(super) enum Stop {
     /// The database has another owner or another tick, or cannot be reached in time.
     Lost,
@@ -47,12 +49,13 @@ pub(super) struct AreaLog<'a> {
     node: &'a str,
     fingerprint: String,
     give_up: &'a dyn Fn(&Fault, u32) -> bool,
-    /// The area's latest, in the database.
+    /// The area's latest tick in the database.
     tick: i64,
     known_files: BTreeSet<Vec<u8>>,
 }
 
-/// It finds the area's row only while this owner has it, and on the tick that it expects.
+/// Builds SQL that finds the area's row only while this owner has the lease, and on the tick that it
+/// expects.
 macro_rules! fenced {
     ($before:literal, $after:literal) => {
         concat!($before, " WHERE name = $1 AND owner = $2 AND epoch = $3 AND tick = $4 ", $after)
@@ -101,10 +104,11 @@ impl<'a> AreaLog<'a> {
         let save = self.ask(SAVE, &[area])?.pop();
         match &save {
             Some(save) => Journal::load(save.get(0), simulation)?,
-            None => self
-                .ask("SELECT start FROM farwater.world", &[])?
-                .iter()
-                .try_for_each(|row| simulation.load(row.get(0)))?,
+            None => {
+                for row in self.ask("SELECT start FROM farwater.world", &[])? {
+                    simulation.load(row.get(0))?;
+                }
+            }
         }
         while let entries = self.ask(LOG, &[area, &simulation.tick().cast_signed()])?
             && !entries.is_empty()
@@ -144,7 +148,8 @@ impl<'a> AreaLog<'a> {
         Ok(is_ready.then_some(incoming))
     }
 
-    /// The area of each of those who has ever joined, and whether that holds for the next tick.
+    /// The area of each of `players` who has ever joined, and whether they will have arrived there by the
+    /// next tick.
     pub(super) fn whereabouts(
         &mut self,
         players: &[String],
@@ -184,7 +189,7 @@ impl<'a> AreaLog<'a> {
         Ok(())
     }
 
-    /// The one transaction of a tick.
+    /// Commits a tick, in a single transaction.
     pub(super) fn commit(
         &mut self,
         Commit { entry, outgoing, players, refusals }: Commit,
@@ -210,7 +215,7 @@ impl<'a> AreaLog<'a> {
                 ON CONFLICT (player, number) DO UPDATE SET reason = excluded.reason)
             SELECT FROM own"
         );
-        // As it writes, its answer waits for a synchronous standby to have the first try too.
+        // This check is a write, so its answer waits until a synchronous standby has the first try too.
         const CONFIRM: &str =
             fenced!("UPDATE farwater.areas SET committed = clock_timestamp()", "RETURNING 1");
         let departures =
@@ -219,8 +224,8 @@ impl<'a> AreaLog<'a> {
         let notes = outgoing.copies.iter().map(|(area, bytes)| (area.as_str(), bytes));
         let (readers, notes): (Vec<_>, Vec<_>) =
             notes.chain(outgoing.edits.iter().map(|bytes| ("", bytes))).unzip();
-        let ((names, areas), node): ((Vec<_>, Vec<_>), _) =
-            (players.into_iter().unzip(), self.node);
+        let (names, areas): (Vec<_>, Vec<_>) = players.into_iter().unzip();
+        let node = self.node;
         let refusals = refusals.iter().map(|((player, number), reason)| {
             (player, number.cast_signed(), reason.as_ref().map(String::as_bytes))
         });
@@ -240,7 +245,8 @@ impl<'a> AreaLog<'a> {
         Ok(())
     }
 
-    /// Of its saves, the area keeps the latest, each fingerprint's first, and one in `keep_every` ticks.
+    /// Stores a save. The area keeps its latest save, the first of each fingerprint, and one in every
+    /// `keep_every` ticks.
     pub(super) fn save(&mut self, opening: &[u8], keep_every: u64) -> Result<(), Stop> {
         const SAVE: &str = fenced!(
             "WITH own AS (SELECT name, tick FROM farwater.areas",

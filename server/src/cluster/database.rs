@@ -19,21 +19,24 @@ const SESSION: &str = "
     SET default_transaction_isolation = 'read committed';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
-/// For an answer. It doubles each time that it is not enough.
+/// The first timeout for an answer. It doubles each time that it expires, up to `LAST_PATIENCE`.
 const FIRST_PATIENCE: Duration = Duration::from_secs(3);
 const LAST_PATIENCE: Duration = Duration::from_secs(65);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
+/// The values of a statement's `$1`, `$2` and so on.
 pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
+/// A failure to connect to the database or to run a statement, which may be transient.
 pub(super) struct Fault {
     pub(super) cause: String,
-    /// Whether it is worth trying again. The statement may or may not have committed.
+    /// Whether the fault is transient, so that a retry may work. The statement may or may not have
+    /// committed.
     pub(super) is_passing: bool,
 }
 
 impl Fault {
-    /// The fault of two tries to connect.
+    /// Combines the faults of two tries to connect.
     fn followed_by(self, second: Self) -> Self {
         if self.cause == second.cause {
             return self;
@@ -65,6 +68,7 @@ impl From<Fault> for Error {
     }
 }
 
+/// An open PostgreSQL connection, with its prepared statements and the task that drives its socket.
 struct Session {
     client: Client,
     statements: HashMap<&'static str, Statement>,
@@ -77,6 +81,8 @@ impl Drop for Session {
     }
 }
 
+/// A blocking PostgreSQL client for one thread. It connects on demand, times out, and reconnects after a
+/// fault.
 pub(super) struct Database {
     address: Address,
     session: Option<Session>,
@@ -112,7 +118,7 @@ async fn connect_to(config: &Config, tls: &Tls) -> Result<Session, Fault> {
 }
 
 impl Database {
-    /// It connects when it is first used.
+    /// Makes a client, which connects when it is first used.
     pub(super) fn new(address: &Address) -> Result<Self, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let address = address.clone();
@@ -121,12 +127,12 @@ impl Database {
         Ok(Self { address, session: None, least_patience: patience, patience, runtime })
     }
 
-    /// For work that is not tried again.
+    /// Uses the longest timeout from the start, for work that is not retried.
     pub(super) fn patient(self) -> Self {
         Self { least_patience: LAST_PATIENCE, patience: LAST_PATIENCE, ..self }
     }
 
-    /// Any fault ends the session, and with it any transaction.
+    /// Runs `work` once, within the timeout. Any fault ends the session, and with it any transaction.
     fn attempt<T>(
         &mut self,
         work: impl AsyncFnOnce(&mut Session) -> Result<T, tokio_postgres::Error>,
@@ -152,7 +158,8 @@ impl Database {
         Ok(answer)
     }
 
-    /// Outside a transaction, one statement is one. A client that freezes then holds no lock.
+    /// Runs one statement. Outside a transaction it commits by itself, so a client that freezes holds no
+    /// lock.
     pub(super) fn query(
         &mut self,
         sql: &'static str,
@@ -170,8 +177,8 @@ impl Database {
         self.attempt(async |session| session.client.batch_execute(sql).await)
     }
 
-    /// Tries until it has an answer, or `give_up` says so, which gets the fault and the number of
-    /// tries. Twice must do no more than once.
+    /// Retries a statement after transient faults, until `give_up` says to stop. `give_up` gets the fault
+    /// and the number of tries. The statement must be idempotent.
     pub(super) fn insist(
         &mut self,
         sql: &'static str,

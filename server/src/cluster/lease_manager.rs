@@ -21,6 +21,7 @@ const RENEWALS_PER_LEASE: u32 = 6;
 /// How long a node that is stopping waits for the database.
 const LAST_WAIT: Duration = Duration::from_secs(10);
 
+/// The thread that runs one area, and the flag that asks it to release the area.
 struct Worker<'s> {
     is_released: Arc<AtomicBool>,
     thread: ScopedJoinHandle<'s, Result<(), Error>>,
@@ -33,13 +34,15 @@ pub(super) struct LeaseManager<'s, 'e> {
     database: Database,
     workers: BTreeMap<String, Worker<'s>>,
     renewed_at: Option<Instant>,
-    /// After an outage all leases have run out, and the others need time to renew theirs.
+    /// No area is claimed before this time. After an outage all leases have run out, and the other nodes
+    /// need time to renew theirs.
     claims_from: Instant,
     is_cut_off: bool,
     failure: Option<Error>,
 }
 
-/// The name's last run may have been killed, so its lease gets the time to run out.
+/// Registers the node in the database. An earlier node of this name may have been killed, so this waits for
+/// its lease to run out.
 pub(super) fn enrol(
     database: &mut Database,
     context: &NodeContext,
@@ -106,7 +109,8 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
         self.stop();
     }
 
-    /// Returns whether there is more to do.
+    /// Joins finished threads, renews the lease and rebalances the areas. Returns whether the node should
+    /// go on.
     pub(super) fn round(&mut self, should_stop: bool) -> bool {
         for (_, worker) in
             Vec::from_iter(self.workers.extract_if(.., |_, worker| worker.thread.is_finished()))
@@ -115,9 +119,13 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
                 .thread
                 .join()
                 .unwrap_or_else(|_| Err(Error::failure("an area's thread has panicked")));
-            outcome.unwrap_or_else(|error| self.fail(error));
+            if let Err(error) = outcome {
+                self.fail(error);
+            }
         }
-        should_stop.then(|| self.stop());
+        if should_stop {
+            self.stop();
+        }
         match self.consult() {
             Ok(()) if std::mem::take(&mut self.is_cut_off) => {
                 self.context.tell(Notice::Note("the database is back".to_owned()))
@@ -185,9 +193,9 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
             return Ok(());
         }
         // This also finds a claim whose answer was lost.
-        membership
-            .assignments_of(*run_id)
-            .for_each(|assignment| self.start(assignment, assignment.epoch));
+        for assignment in membership.assignments_of(*run_id) {
+            self.start(assignment, assignment.epoch);
+        }
         for assignment in membership.claims(*run_id) {
             if self.claims_from <= Instant::now()
                 && !self
@@ -198,16 +206,19 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
                 self.start(assignment, assignment.epoch + 1);
             }
         }
-        let surplus = membership
-            .surplus(*run_id)
-            .into_iter()
-            .filter_map(|assignment| self.workers.get(&assignment.area));
-        surplus.for_each(|worker| worker.is_released.store(true, Relaxed));
-        self.workers.is_empty().then(|| metrics.expect_tick(Duration::ZERO));
+        for assignment in membership.surplus(*run_id) {
+            if let Some(worker) = self.workers.get(&assignment.area) {
+                worker.is_released.store(true, Relaxed);
+            }
+        }
+        // A node without areas runs no ticks, and is healthy all the same.
+        if self.workers.is_empty() {
+            metrics.expect_tick(Duration::ZERO);
+        }
         Ok(())
     }
 
-    /// Unless a thread has it still, in any epoch.
+    /// Starts a thread for the area, unless one still runs it in any epoch.
     fn start(&mut self, assignment: &AreaAssignment, epoch: i64) {
         if self.workers.contains_key(&assignment.area) {
             return;
@@ -226,7 +237,7 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
         }
     }
 
-    /// Whatever it still owns is then free at once.
+    /// Removes the node from the cluster, which frees at once any area that it still owns.
     pub(super) fn leave(mut self) -> Result<(), Error> {
         let left = self
             .database

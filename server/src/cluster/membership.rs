@@ -2,7 +2,7 @@
 
 use super::database::{Database, Fault};
 
-/// A node whose lease holds.
+/// A node of the cluster whose lease has not expired.
 #[derive(Clone)]
 pub(super) struct Member {
     pub(super) name: String,
@@ -16,7 +16,7 @@ pub(super) struct Member {
 #[derive(Clone)]
 pub(super) struct AreaAssignment {
     pub(super) area: String,
-    /// The `run_id` of a member, or `None` if it is free.
+    /// The owner's `run_id`, or `None` if the area is free.
     pub(super) owner: Option<i64>,
     pub(super) epoch: i64,
     pub(super) tick: u64,
@@ -68,7 +68,7 @@ impl Membership {
         self.assignments.iter().filter(move |assignment| assignment.owner == Some(run_id))
     }
 
-    /// Those that take areas, each as how many it has and its `run_id`.
+    /// The members that are not draining, each as its number of areas and its `run_id`.
     fn loads(&self) -> Vec<(usize, i64)> {
         let staying = self.members.iter().filter(|member| !member.is_draining);
         staying.map(|member| (self.assignments_of(member.run_id).count(), member.run_id)).collect()
@@ -136,12 +136,12 @@ mod tests {
             for run_id in (1..=nodes).cycle().take(4000) {
                 let seen = membership.clone();
                 let own = |assignment: &AreaAssignment| assignment.area.parse::<usize>().unwrap();
-                seen.claims(run_id).into_iter().for_each(|assignment| {
-                    membership.assignments[own(assignment)].owner = Some(run_id)
-                });
-                seen.surplus(run_id)
-                    .into_iter()
-                    .for_each(|assignment| membership.assignments[own(assignment)].owner = None);
+                for assignment in seen.claims(run_id) {
+                    membership.assignments[own(assignment)].owner = Some(run_id);
+                }
+                for assignment in seen.surplus(run_id) {
+                    membership.assignments[own(assignment)].owner = None;
+                }
             }
             let counts = Vec::from_iter(membership.loads().into_iter().map(|(count, _)| count));
             assert_eq!(counts.iter().sum::<usize>(), areas);

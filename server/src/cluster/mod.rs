@@ -29,18 +29,19 @@ use self::database::Database;
 use self::membership::Membership;
 pub use self::node::Node;
 pub use self::status::{AreaStatus, NodeStatus, Status};
-use self::world::{BuildFingerprint, World};
+use self::world::{BuildFingerprint, WorldRow};
 use crate::server::without_end;
 use crate::sessions::Sessions;
 
 /// The ticks of a log that are read, or deleted, at a time.
 const BATCH: i64 = 256;
 
-/// An operator's hold on a cluster's database. Its calls block, as those of a [`Node`] do.
+/// An operator's handle to a cluster's database, to inspect, drain, import, upgrade and prune. Its calls
+/// block, as those of a [`Node`] do.
 pub struct Cluster(Address);
 
 impl Cluster {
-    /// It connects for each call.
+    /// A handle to the cluster at `address`. Each call opens a connection of its own.
     pub fn at(address: Address) -> Self {
         Self(address)
     }
@@ -51,10 +52,10 @@ impl Cluster {
 
     fn open(&self) -> Result<Database, Error> {
         let mut database = self.connect()?;
-        World::expect(&mut database).map(|_| database)
+        WorldRow::expect(&mut database).map(|_| database)
     }
 
-    /// Its nodes and areas.
+    /// The cluster's nodes and areas.
     pub fn status(&self) -> Result<Status, Error> {
         Ok(Status::read(&mut self.open()?)?)
     }
@@ -89,7 +90,8 @@ impl Cluster {
         }
         let locked = Store::open(store, &mut simulation)?;
         let refusals = crate::refusal_notes::read(&locked)?;
-        match World::create(&mut self.connect()?, &fingerprint, &simulation, &stamps, &refusals)? {
+        match WorldRow::create(&mut self.connect()?, &fingerprint, &simulation, &stamps, &refusals)?
+        {
             true => Ok(simulation.tick()),
             false => Err(Error::input("this database holds a world already")),
         }
@@ -100,15 +102,15 @@ impl Cluster {
     pub fn upgrade(&self, scenario: &Scenario, builder: Builder, build: &str) -> Result<(), Error> {
         let scenario = without_end(scenario)?;
         let mut simulation = scenario.start(builder)?.into_simulation();
-        World::upgrade(
+        WorldRow::upgrade(
             &mut self.connect()?,
             &BuildFingerprint::of(&scenario, &simulation, build),
             &mut simulation,
         )
     }
 
-    /// Deletes what is behind each area's latest save of those that are `keep_ticks` old or more.
-    /// Returns how many entries of the logs have gone. Nodes may be running.
+    /// In each area, finds the latest save that is at least `keep_ticks` old, and deletes the history
+    /// before it. Returns how many entries of the logs have gone. Nodes may be running.
     pub fn prune(&self, keep_ticks: u64) -> Result<u64, Error> {
         const SAVES: &str = "
             WITH last AS (
@@ -180,7 +182,7 @@ impl Cluster {
             "SELECT frame FROM farwater.files WHERE edition = $1 ORDER BY path",
             &[&first.get::<_, &str>(2)],
         )?;
-        let mut binder =
+        let mut assembler =
             RecordingAssembler::new(out, first.get(1), files.iter().map(|file| file.get(0)))?;
         for after in (first.get::<_, i64>(0)..last).step_by(BATCH as usize) {
             let until = last.min(after + BATCH);
@@ -190,8 +192,8 @@ impl Cluster {
                     "the log of {area} has a gap after tick {after}"
                 )));
             }
-            entries.iter().try_for_each(|entry| binder.add(entry.get(0)))?;
+            entries.iter().try_for_each(|entry| assembler.add(entry.get(0)))?;
         }
-        binder.finish(failure.as_ref().map(|failure| failure.get(1)))
+        assembler.finish(failure.as_ref().map(|failure| failure.get(1)))
     }
 }

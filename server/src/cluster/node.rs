@@ -16,7 +16,7 @@ use super::database::Database;
 use super::lease_manager::{LeaseManager, enrol};
 use super::membership::Membership;
 use super::player_router::PlayerRouter;
-use super::world::{BuildFingerprint, World};
+use super::world::{BuildFingerprint, WorldRow};
 use crate::link::{PendingClient, SessionRouter};
 use crate::metrics::Metrics;
 use crate::net::Listener;
@@ -24,7 +24,7 @@ use crate::server::without_end;
 use crate::sessions::Sessions;
 use crate::{Closed, Settings};
 
-/// What a node's threads share.
+/// The settings and state that all threads of a node share.
 pub(super) struct NodeContext<'a> {
     pub(super) name: String,
     pub(super) run_id: i64,
@@ -97,19 +97,19 @@ impl<'a> Node<'a> {
 
         let fingerprint = BuildFingerprint::of(&scenario, &simulation, &settings.build);
         let mut connection = Database::new(database)?.patient();
-        World::create(
+        WorldRow::create(
             &mut connection,
             &fingerprint,
             &simulation,
             &InitialSplit::compatibility_keys(&simulation)?,
             &[],
         )?;
-        let world = World::expect(&mut connection)?;
+        let world = WorldRow::expect(&mut connection)?;
         let (tell, notices) = channel();
         fingerprint.check_is(&world.fingerprint)?;
-        World::migrate(&mut connection)?;
+        WorldRow::migrate(&mut connection)?;
         if settings.secret.is_none() {
-            listener.set_key(World::key(&mut connection)?);
+            listener.set_key(WorldRow::key(&mut connection)?);
         }
         let run_id = getrandom::u64().map_err(Error::failure)?.cast_signed();
         let context = NodeContext {
@@ -137,8 +137,8 @@ impl<'a> Node<'a> {
         self.listener.address
     }
 
-    /// What gives the operator's right, the page and the metrics on a node without a secret. All such
-    /// nodes of a cluster have the same.
+    /// The key that gives the operator's right, the page and the metrics on a node without a secret. All
+    /// such nodes of a cluster have the same key.
     pub fn key(&self) -> Option<&str> {
         self.listener.key()
     }
@@ -156,10 +156,11 @@ impl<'a> Node<'a> {
         mut tell: impl FnMut(Notice),
     ) -> Result<(), Error> {
         let Self { context, mut listener, pending_clients, notices } = self;
-        let (context, for_player_router) = (&context, Database::new(&context.address)?);
+        let context = &context;
+        let router_database = Database::new(&context.address)?;
         let outcome = std::thread::scope(|scope| {
             scope.spawn(move || {
-                context.player_router.run(for_player_router, &context.home, &pending_clients)
+                context.player_router.run(router_database, &context.home, &pending_clients)
             });
             let outcome = LeaseManager::new(context, scope).and_then(|mut lease_manager| {
                 while lease_manager.round(should_stop()) {

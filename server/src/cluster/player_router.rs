@@ -14,18 +14,19 @@ use crate::{Closed, Code};
 const PATIENCE: Duration = Duration::from_secs(15);
 const PAUSE: Duration = Duration::from_millis(25);
 
+/// The router's view of the cluster: the membership as last read, and the areas that run on this node.
 #[derive(Default)]
-struct Known {
+struct RoutingTable {
     membership: Membership,
-    /// Of the areas that run here.
+    /// The channel to each area that runs on this node, by name.
     senders: BTreeMap<String, SessionSender>,
 }
 
-/// A node's routing table from players to areas, and from areas to nodes.
+/// Routes each new client to its player's area: it admits the client here, or redirects it to another node.
 pub(super) struct PlayerRouter {
     run_id: i64,
     url: String,
-    known: Mutex<Known>,
+    known: Mutex<RoutingTable>,
 }
 
 impl PlayerRouter {
@@ -33,7 +34,7 @@ impl PlayerRouter {
         Self { run_id, url, known: Mutex::default() }
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
+    fn known(&self) -> MutexGuard<'_, RoutingTable> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -49,17 +50,19 @@ impl PlayerRouter {
         self.known().senders.remove(area);
     }
 
-    /// Whether it is the first by name of those that run here.
+    /// Whether `area` is the first by name of the areas that run on this node.
     pub(super) fn is_first(&self, area: &str) -> bool {
         self.known().senders.keys().next().is_some_and(|first| first == area)
     }
 
-    /// It may be out of date, as the node that it leads to looks again.
+    /// A redirect to the node that runs `area`. It may be out of date, as that node routes the client
+    /// again.
     pub(super) fn way_to(&self, area: &str) -> Closed {
         Closed::moved(self.known().membership.owner_of(area).map_or(&self.url, |owner| &owner.url))
     }
 
-    /// For the clients of an area that this node no longer runs.
+    /// The reason to close with for the clients of an area that this node no longer runs: a redirect,
+    /// unless every node is draining.
     pub(super) fn elsewhere(&self) -> Closed {
         let known = self.known();
         let staying = known.membership.members.iter().filter(|member| !member.is_draining);
@@ -68,7 +71,7 @@ impl PlayerRouter {
             .map_or_else(Closed::stopping, |member| Closed::moved(&member.url))
     }
 
-    /// Returns the client if it has to wait.
+    /// Admits or redirects a client. Returns the client if it has to wait for its area to get an owner.
     fn direct(&self, pending_client: PendingClient, area: &str) -> Option<PendingClient> {
         let known = self.known();
         match (known.senders.get(area), known.membership.owner_of(area)) {
@@ -84,7 +87,7 @@ impl PlayerRouter {
         None
     }
 
-    /// Returns when the listener has shut.
+    /// Routes clients as they come, and returns when the listener has shut.
     pub(super) fn run(
         &self,
         mut database: Database,

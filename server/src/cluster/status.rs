@@ -5,13 +5,13 @@ use serde::Serialize;
 use super::database::{Database, Fault};
 use super::membership::Membership;
 
-/// A cluster at one moment.
+/// A snapshot of a cluster's nodes and areas, for operators.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Status {
-    /// Those whose lease holds, by name.
+    /// The nodes whose lease has not expired, sorted by name.
     pub nodes: Vec<NodeStatus>,
-    /// By name.
+    /// All areas, sorted by name.
     pub areas: Vec<AreaStatus>,
 }
 
@@ -19,7 +19,7 @@ pub struct Status {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct NodeStatus {
-    /// No other has it.
+    /// The node's name, which is unique in the cluster.
     pub name: String,
     /// Where clients find it.
     pub url: String,
@@ -27,17 +27,17 @@ pub struct NodeStatus {
     pub is_draining: bool,
 }
 
-/// An area, running or not.
+/// The owner and the progress of one area, whether or not it is running.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct AreaStatus {
-    /// As in the scenario, or `world` if that has none.
+    /// The area's name in the scenario, or `world` if that has no areas.
     pub name: String,
     /// The name of its node.
     pub owner: Option<String>,
-    /// How often it has been taken.
+    /// How often a node has taken the area.
     pub epoch: u64,
-    /// The latest that it has committed.
+    /// The latest tick that the area has committed.
     pub tick: u64,
     /// How many ticks it is behind the foremost area.
     pub lag: u64,

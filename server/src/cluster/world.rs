@@ -15,19 +15,22 @@ const VERSION: i64 = 2;
 const LOCK: &str =
     "BEGIN; SET LOCAL lock_timeout = '60s'; SELECT pg_advisory_xact_lock(1180128084)";
 
-/// The build and the scenario, which all nodes must share. The tables call it an `edition`.
+/// Identifies the build and the scenario, which all nodes must share. The tables call it an `edition`.
 #[derive(Clone)]
 pub(super) struct BuildFingerprint {
     pub(super) build: String,
     scenario: String,
-    /// Of the scenario's text, its overrides the files that it reads before the first tick, and
-    /// its areas' scenes.
+    /// A hash of the scenario's text, its overrides, the files that it reads before the first tick, and its
+    /// areas' scenes.
     pub(super) digest: String,
 }
 
-pub(super) struct World {
+/// The single row of the table `farwater.world`, which describes the world that a database holds.
+pub(super) struct WorldRow {
     pub(super) fingerprint: BuildFingerprint,
+    /// The compatibility keys, one to a line. An upgrade cannot change them.
     stamps: String,
+    /// The area in which new players join.
     pub(super) home: String,
 }
 
@@ -36,26 +39,28 @@ impl BuildFingerprint {
         let files = simulation.world().resource::<Files>();
         let mut hasher = Sha256::new();
         let mut add = |bytes: &[u8]| hasher.update(Sha256::digest(bytes));
-        [scenario.text()]
-            .into_iter()
-            .chain(scenario.overrides())
-            .for_each(|text| add(text.as_bytes()));
+        add(scenario.text().as_bytes());
+        for assignment in scenario.overrides() {
+            add(assignment.as_bytes());
+        }
         let areas = simulation.world().resource::<Areas>().iter();
-        areas
-            .flat_map(|area| &area.scene)
-            .for_each(|scene| _ = files.read_confined(scene, Files::MAX_BYTES));
+        // Reading a scene adds it to the paths that are hashed below.
+        for scene in areas.flat_map(|area| &area.scene) {
+            _ = files.read_confined(scene, Files::MAX_BYTES);
+        }
         let mut paths = files.paths();
         paths.sort_unstable();
-        paths
-            .iter()
-            .flat_map(|path| files.read(path, Files::MAX_BYTES))
-            .for_each(|bytes| add(&bytes));
+        for path in &paths {
+            if let Ok(bytes) = files.read(path, Files::MAX_BYTES) {
+                add(&bytes);
+            }
+        }
         let digest =
             String::from_iter(hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")));
         Self { build: build.to_owned(), scenario: scenario.file().to_owned(), digest }
     }
 
-    /// Tells one from another.
+    /// The fingerprint as one text, for the `edition` columns.
     pub(super) fn key(&self) -> String {
         format!("{} {}", self.build, self.digest)
     }
@@ -109,8 +114,8 @@ fn insert_refusals(
     Ok(())
 }
 
-impl World {
-    /// `None` if the database has none.
+impl WorldRow {
+    /// Reads the row. It is `None` if the database holds no world.
     pub(super) fn read(database: &mut Database) -> Result<Option<Self>, Error> {
         const IS_THERE: &str =
             "SELECT FROM pg_tables WHERE schemaname = 'farwater' AND tablename = 'world'";
@@ -145,8 +150,9 @@ impl World {
         Self::read(database)?.ok_or_else(|| Error::input("this database holds no world"))
     }
 
-    /// Makes `simulation` the database's world, and says whether it had none. `stamps` are those of
-    /// the scenario as it starts, and `refusals` those that its players have yet to confirm.
+    /// Makes `simulation` the database's world, unless it has one, and returns whether it did. `stamps` are
+    /// the compatibility keys of the scenario as it starts. `refusals` are the refusals that its players
+    /// have yet to confirm.
     pub(super) fn create(
         database: &mut Database,
         fingerprint: &BuildFingerprint,
@@ -163,8 +169,8 @@ impl World {
         }
         let InitialSplit { areas, home, players } = InitialSplit::of(simulation)?;
         let start = simulation.save()?;
-        let ((names, places), tick): ((Vec<_>, Vec<_>), _) =
-            (players.into_iter().unzip(), simulation.tick().cast_signed());
+        let (names, places): (Vec<_>, Vec<_>) = players.into_iter().unzip();
+        let tick = simulation.tick().cast_signed();
         database.script(LOCK)?;
         let is_new = Self::read(database)?.is_none();
         if is_new {
@@ -183,7 +189,8 @@ impl World {
         Ok(is_new)
     }
 
-    /// For a node whose fingerprint is the world's, which therefore has had no [`upgrade`](Self::upgrade).
+    /// Migrates the schema for a node whose fingerprint is the world's, as no [`upgrade`](Self::upgrade)
+    /// has done so.
     pub(super) fn migrate(database: &mut Database) -> Result<(), Error> {
         if is_at_version_1(database)? {
             database.script(LOCK)?;
@@ -193,14 +200,16 @@ impl World {
         Ok(())
     }
 
-    /// The first node that asks makes it. All nodes share it, as operators move between them.
+    /// The operator's key, which the first node to ask makes. All nodes share it, as operators move between
+    /// them.
     pub(super) fn key(database: &mut Database) -> Result<Key, Error> {
         const SHARE: &str = "UPDATE farwater.world SET key = coalesce(key, $1) RETURNING key";
         let new = Key::random()?;
         Ok(database.query(SHARE, &[&new.0])?.pop().map_or(new, |row| Key(row.get(0))))
     }
 
-    /// Another build or scenario cannot run the log again, so every area must have a save of its last tick.
+    /// Gives the world a new fingerprint. Another build or scenario cannot run the log again, so every area
+    /// must have a save of its last tick.
     pub(super) fn upgrade(
         database: &mut Database,
         fingerprint: &BuildFingerprint,

@@ -11,6 +11,8 @@ use crate::link::Link;
 
 const NO_PING: u64 = 0;
 
+/// The ping state of one connection. A pong shows that the client is alive, and has read the refusals that
+/// were written before the ping.
 #[derive(Default)]
 pub(super) struct Heartbeat {
     /// The payload of the ping that has no answer yet. It is random, so only a client that reads can

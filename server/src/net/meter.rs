@@ -1,6 +1,6 @@
 //! A socket that counts as a connection, and fails if too many bytes come in.
 //!
-//! Counting messages is not enough: one that never ends can come in any number of empty frames.
+//! Counting messages is not enough: a message that never ends can come in any number of empty frames.
 
 use std::io;
 use std::pin::Pin;
@@ -15,13 +15,15 @@ use crate::token_bucket::TokenBucket;
 
 pub(super) const OVER_QUOTA: io::ErrorKind = io::ErrorKind::QuotaExceeded;
 
-pub(super) struct Metered {
+/// A TCP stream with a rate limit on incoming bytes. It counts in the gauge of connections until it is
+/// dropped.
+pub(super) struct MeteredStream {
     stream: TcpStream,
     bytes: TokenBucket,
     connections: IntGauge,
 }
 
-impl Metered {
+impl MeteredStream {
     pub(super) fn new(stream: TcpStream, limits: &Limits, connections: IntGauge) -> Self {
         let with_framing = f64::from(limits.message_bytes) + 64.0;
         let per_second = with_framing * f64::from(limits.messages_per_s);
@@ -31,13 +33,13 @@ impl Metered {
     }
 }
 
-impl Drop for Metered {
+impl Drop for MeteredStream {
     fn drop(&mut self) {
         self.connections.dec();
     }
 }
 
-impl AsyncRead for Metered {
+impl AsyncRead for MeteredStream {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -53,7 +55,7 @@ impl AsyncRead for Metered {
     }
 }
 
-impl AsyncWrite for Metered {
+impl AsyncWrite for MeteredStream {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

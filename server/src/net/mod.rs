@@ -20,27 +20,28 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use self::meter::Metered;
+use self::meter::MeteredStream;
 use crate::key::Key;
 use crate::limits::seconds;
 use crate::link::SessionRouter;
 use crate::metrics::Metrics;
 use crate::{Closed, Settings};
 
-/// What the kernel holds for one client. More would only hide a slow one for longer.
+/// The kernel's send buffer for one client. A larger one would only hide a slow client for longer.
 const SEND_BUFFER_BYTES: u32 = 256 << 10;
 const MAX_HEADER_BYTES: usize = 16 << 10;
-/// For a whole HTTP exchange.
+/// The timeout for a whole HTTP exchange.
 const EXCHANGE: Duration = Duration::from_secs(60);
-/// For a client to read why it is closed.
+/// The time that a client has to read why its connection is closed.
 const FAREWELL: Duration = Duration::from_secs(1);
 const BUSY: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: 32\r\n\r\n\
     the server has no more sockets.\n";
 
+/// The state that all connections on the network thread share.
 struct Shared {
     settings: Settings,
-    /// Until it is set, no key makes an operator.
+    /// The operator's key. Until it is set, no key makes an operator.
     key: Arc<OnceLock<Key>>,
     metrics: Arc<Metrics>,
     router: SessionRouter,
@@ -58,7 +59,7 @@ pub(crate) struct Listener {
 
 fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    // On Windows it would let two servers share a port.
+    // On Windows this option would let two servers share a port.
     socket.set_reuseaddr(cfg!(unix))?;
     socket.set_send_buffer_size(SEND_BUFFER_BYTES)?;
     socket.bind(address)?;
@@ -71,7 +72,7 @@ impl Listener {
         metrics: Arc<Metrics>,
         router: SessionRouter,
     ) -> Result<Self, Error> {
-        // Where that fails, sockets run out sooner, and those who come then wait.
+        // If the limit cannot be raised, sockets run out sooner, and new clients then wait.
         _ = rlimit::increase_nofile_limit(u64::from(settings.limits.connections) + 256);
         let (shut, watched) = watch::channel(None);
         let key = Arc::new(OnceLock::new());
@@ -92,7 +93,9 @@ impl Listener {
                 runtime.block_on(serve(listener, shared));
                 Ok(())
             });
-            _ = ready.map_err(|error| bound.send(Err(error)));
+            if let Err(error) = ready {
+                _ = bound.send(Err(error));
+            }
         };
         let open = || {
             let thread = std::thread::Builder::new().name("farwater-net".to_owned()).spawn(run)?;
@@ -170,7 +173,8 @@ async fn accept(listener: TcpListener, shared: &Arc<Shared>) {
             continue;
         }
         _ = stream.set_nodelay(true);
-        let stream = TokioIo::new(Metered::new(stream, limits, shared.metrics.connections.clone()));
+        let stream =
+            TokioIo::new(MeteredStream::new(stream, limits, shared.metrics.connections.clone()));
         let exchange = http.serve_connection(stream, TowerToHyperService::new(routes.clone()));
         tokio::spawn(timeout(EXCHANGE, exchange.with_upgrades()));
     }

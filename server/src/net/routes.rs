@@ -16,8 +16,10 @@ use crate::Page;
 /// Most clients' messages are small, and there may be thousands of clients.
 const READ_BUFFER_BYTES: usize = 2048;
 
-type Refusal = (StatusCode, &'static str);
-type Answer = Result<Response, Refusal>;
+/// A plain-text HTTP response, usually an error: its status and its body.
+type TextResponse = (StatusCode, &'static str);
+/// What a handler returns: its response, or why the request is refused.
+type Answer = Result<Response, TextResponse>;
 
 pub(super) fn router(shared: Arc<Shared>) -> Router {
     Router::new()
@@ -29,7 +31,8 @@ pub(super) fn router(shared: Arc<Shared>) -> Router {
         .with_state(shared)
 }
 
-/// A socket serves one request, so that none lies idle and takes a player's place.
+/// Sets the headers of every response. A socket serves one request, so that none lies idle and takes a
+/// player's place.
 async fn finish(State(shared): State<Arc<Shared>>, mut response: Response) -> Response {
     let status = response.status();
     let headers = response.headers_mut();
@@ -53,24 +56,24 @@ async fn finish(State(shared): State<Arc<Shared>>, mut response: Response) -> Re
     response
 }
 
-/// No value that is looked for needs an escape.
+/// A value in the URL's query. It is not percent-decoded, as no value that is looked for needs an escape.
 fn query_value<'a>(uri: &'a Uri, name: &str) -> Option<&'a str> {
     uri.query()?.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
 }
 
 impl Shared {
-    fn check_source(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    fn check_source(&self, headers: &HeaderMap) -> Result<(), TextResponse> {
         access::check_source(&self.settings, headers)
             .map_err(|cause| (StatusCode::FORBIDDEN, cause))
     }
 
-    fn check_operator(&self, uri: &Uri, headers: &HeaderMap) -> Result<(), Refusal> {
+    fn check_operator(&self, uri: &Uri, headers: &HeaderMap) -> Result<(), TextResponse> {
         self.check_source(headers)?;
         access::check_operator(&self.settings, self.key.get(), headers, query_value(uri, "key"))
             .map_err(|cause| (StatusCode::UNAUTHORIZED, cause))
     }
 
-    fn page(&self, uri: &Uri, headers: &HeaderMap) -> Result<Arc<dyn Page>, Refusal> {
+    fn page(&self, uri: &Uri, headers: &HeaderMap) -> Result<Arc<dyn Page>, TextResponse> {
         self.check_operator(uri, headers)?;
         self.settings.page.clone().ok_or((StatusCode::NOT_FOUND, "this server has no page"))
     }
@@ -111,7 +114,7 @@ async fn metrics(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap
         .into_response())
 }
 
-async fn health(State(shared): State<Arc<Shared>>) -> Refusal {
+async fn health(State(shared): State<Arc<Shared>>) -> TextResponse {
     match shared.metrics.is_ticking() {
         true => (StatusCode::OK, "ok\n"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "the world is not ticking\n"),

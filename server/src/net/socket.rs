@@ -20,8 +20,10 @@ use crate::link::{ConnectionEvent, Link, Queued, SessionSender};
 use crate::token_bucket::TokenBucket;
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
 
+/// How a connection has ended: the client closed it, the network lost it, or the server closes it for a
+/// reason.
 enum End {
-    /// The client has said goodbye.
+    /// The client has sent a close frame.
     Left,
     Lost,
     Closed(Closed),
@@ -31,11 +33,12 @@ fn close(code: Code, reason: impl std::fmt::Display) -> End {
     End::Closed(Closed::new(code, reason))
 }
 
+/// The receiving half of a client's WebSocket. It decodes requests, and enforces the rate limit.
 struct Reader<'a> {
     stream: SplitStream<WebSocket>,
     limits: &'a Limits,
     rate_limit: TokenBucket,
-    /// That of the latest message.
+    /// The encoding of the latest message.
     encoding: Encoding,
     heartbeat: &'a Heartbeat,
 }
@@ -173,7 +176,7 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     let heartbeat = &Heartbeat::default();
     let rate_limit = TokenBucket::new(rate, 2.0 * rate);
     let mut reader = Reader { stream, limits, rate_limit, encoding: Encoding::Json, heartbeat };
-    let (end, encoding, mut last_words) = match greet(&mut reader, &shared).await {
+    let (end, encoding, mut last_messages) = match greet(&mut reader, &shared).await {
         Err(end) => (end, reader.encoding, Vec::new()),
         Ok((link, mut outbox)) => {
             let mut sender = None;
@@ -187,17 +190,15 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
                 end = speak(&mut sink, &mut outbox, heartbeat, &link, &shared) => end,
                 why = link.until_closed() => End::Closed(why),
                 why = shared.until_shut() => {
-                    // A reason of its own comes first.
+                    // If the link has been closed already, its own reason stands.
                     link.close(why);
                     End::Closed(link.until_closed().await)
                 }
             };
-            _ = sender.map(|sender| {
-                sender.send((
-                    link.clone(),
-                    ConnectionEvent::Ended { is_clean: matches!(end, End::Left) },
-                ))
-            });
+            if let Some(sender) = sender {
+                let is_clean = matches!(end, End::Left);
+                _ = sender.send((link.clone(), ConnectionEvent::Ended { is_clean }));
+            }
             let unsent = std::iter::from_fn(|| outbox.try_recv().ok());
             (end, link.encoding, unsent.map(|queued| queued.bytes).collect())
         }
@@ -207,7 +208,9 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     let code = closed.code;
     let name = closed.code.name();
     shared.metrics.closed.with_label_values(&[&name]).inc();
-    last_words.extend(encoding.write(&Reply::Closed(closed)));
+    if let Ok(bytes) = encoding.write(&Reply::Closed(closed)) {
+        last_messages.push(bytes);
+    }
     let is_unruly = matches!(code, Code::Flood | Code::TooLarge | Code::Malformed);
     let status = if matches!(code, Code::Stopping | Code::Failed | Code::Moved) {
         close_code::AWAY
@@ -215,7 +218,7 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
         close_code::POLICY
     };
     let farewell = async {
-        for bytes in last_words {
+        for bytes in last_messages {
             sink.send(frame(encoding, bytes)).await?;
         }
         sink.send(Message::Close(Some(CloseFrame { code: status, reason: name.into() }))).await?;

@@ -19,12 +19,13 @@ use crate::wire::{Reply, Request};
 /// The most chunks that wait to be made for one client.
 const MAX_MAKING: usize = 64;
 
+/// Work for the chunk thread, such as generating a chunk and sending it.
 type Job = Box<dyn FnOnce() + Send>;
 
-/// A chunk that some clients hold.
+/// A chunk that has been sent, and the clients that hold it and so get its edits.
 struct SentChunk {
     holders: Vec<Arc<Link>>,
-    /// Makes it as they have it. That takes far less memory than the chunk would.
+    /// Regenerates the chunk as the clients have it. The recipe takes far less memory than the chunk would.
     as_sent: ChunkRecipe,
     is_stale: bool,
 }
@@ -32,14 +33,14 @@ struct SentChunk {
 /// Sends chunks to the clients that ask, and then their edits.
 pub(super) struct Chunks {
     held: BTreeMap<ChunkKey, SentChunk>,
-    /// One thread does them in order, so no edit overtakes its chunk.
+    /// One thread runs the jobs in order, so no edit overtakes its chunk.
     jobs: Sender<Job>,
-    /// How many of them are edits.
+    /// How many of the unfinished jobs are edits.
     editing: Arc<AtomicUsize>,
     metrics: Arc<Metrics>,
 }
 
-/// A generator is the game's own code, and may panic.
+/// Generates a chunk, and turns a panic into an error, as a generator is the game's own code.
 fn make(recipe: ChunkRecipe) -> Result<Chunk, Error> {
     let made = std::panic::catch_unwind(std::panic::AssertUnwindSafe(recipe));
     made.unwrap_or_else(|_| Err(Error::failure("its generator has failed")))
@@ -65,11 +66,13 @@ impl Chunks {
         self.held.iter_mut().for_each(|(key, held)| held.is_stale |= key.is_edited(world));
     }
 
-    /// While the thread is behind, edits gather and go out as one.
+    /// Sends the edits of stale chunks. While the chunk thread is behind, edits gather and go out as one.
     pub(super) fn send_edits(&mut self, world: &World) {
         if self.editing.load(Relaxed) == 0 {
             let stale = self.held.iter().filter(|(_, held)| held.is_stale).map(|(key, _)| *key);
-            Vec::from_iter(stale).into_iter().for_each(|key| self.refresh(key, world));
+            for key in Vec::from_iter(stale) {
+                self.refresh(key, world);
+            }
         }
     }
 
@@ -88,7 +91,11 @@ impl Chunks {
                 (_, Ok(new)) => Some(Reply::Chunk(new)),
                 (_, Err(error)) => Some(no_chunk(key, &error)),
             };
-            reply.iter().for_each(|reply| holders.iter().for_each(|link| link.send(reply)));
+            if let Some(reply) = &reply {
+                for link in &holders {
+                    link.send(reply);
+                }
+            }
             editing.fetch_sub(1, Relaxed);
         });
     }
@@ -148,18 +155,18 @@ impl Chunks {
             Some(held) => held,
             None => SentChunk { holders: Vec::new(), as_sent: key.recipe(world)?, is_stale: false },
         };
-        self.held
-            .entry(key)
-            .or_insert(held)
-            .holders
-            .extend(client.chunks.insert(key).then(|| link.clone()));
+        let held = self.held.entry(key).or_insert(held);
+        if client.chunks.insert(key) {
+            held.holders.push(link.clone());
+        }
         link.making.fetch_add(1, Relaxed);
         self.metrics.chunks.inc();
         self.later(move || {
-            let made = (!link.is_closed()).then(|| make(recipe));
+            let made = if link.is_closed() { None } else { Some(make(recipe)) };
             link.making.fetch_sub(1, Relaxed);
-            made.into_iter()
-                .for_each(|made| link.send(&made.map_or_else(|e| no_chunk(key, &e), Reply::Chunk)));
+            if let Some(made) = made {
+                link.send(&made.map_or_else(|e| no_chunk(key, &e), Reply::Chunk));
+            }
         });
         Ok(())
     }

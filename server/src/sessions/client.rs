@@ -1,4 +1,4 @@
-//! What the tick remembers of one connection.
+//! The state of one connection on the simulation's thread.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,18 +12,18 @@ use super::refusals::Refusals;
 use crate::link::{ConnectionGuard, Link};
 use crate::wire::{Closed, Code, Reply, Request, Update, Welcome};
 
-/// A connection's part of the tick: what it has been sent, and what it has asked for.
+/// One connection as the simulation's thread sees it: what it has been sent, and what it has asked for.
 pub(super) struct ClientState {
     pub(super) link: Arc<Link>,
     guard: ConnectionGuard,
-    /// Its commands in the coming tick.
+    /// How many commands it has in the coming tick.
     pub(super) commands: u32,
     /// `None` until its player has joined.
     view: Option<Client>,
     is_welcomed: bool,
     /// The number of the latest refusal that has been sent on it.
     last_refusal: u64,
-    /// About chunks, since the last update.
+    /// Its requests about chunks since the last update.
     pub(super) requests: Vec<Request>,
     pub(super) chunks: BTreeSet<ChunkKey>,
 }

@@ -28,14 +28,15 @@ use crate::link::{ConnectionEvent, ConnectionGuard, Link};
 use crate::metrics::Metrics;
 use crate::wire::{Closed, Code, Command, Request};
 
-/// A player who is in the world, or is about to be.
+/// The server's record of a player who is in the world or is about to be. It outlasts a lost connection, so
+/// that the player can come back.
 struct PlayerSlot {
     /// `None` until the tick on which they join.
     player: Option<Id>,
     /// The number of their latest command that a tick has had.
     taken: u64,
     client: Option<ClientState>,
-    /// That of their latest connection, until it expires.
+    /// The right of their latest connection, until it expires.
     right: Right,
     /// When the player leaves, unless a client is connected by then.
     leaves_at: Instant,
@@ -47,16 +48,17 @@ impl PlayerSlot {
     }
 }
 
-/// Who waits to hear whether an order was refused.
+/// What a client has asked for in this tick, and may have refused: to join, or the command with this
+/// number.
 enum Awaited {
     Join,
     Command(u64),
 }
 
 /// Whether a player who has connected belongs in this simulation.
-pub(crate) enum Verdict {
+pub(crate) enum Placement {
     Here,
-    /// Not before a later tick.
+    /// The player is moving to this area, and arrives on a later tick.
     OnTheWay,
     Elsewhere(Closed),
 }
@@ -68,7 +70,7 @@ pub(crate) struct Sessions {
     waiting: Vec<(Arc<Link>, ConnectionEvent)>,
     /// By the player's name.
     slots: BTreeMap<String, PlayerSlot>,
-    /// Each with the index of its order in this tick.
+    /// The joins and commands whose outcome is awaited, each with the index of its order in this tick.
     awaited: Vec<(usize, Arc<Link>, Awaited)>,
     pub(crate) refusals: Refusals,
     feed: Feed,
@@ -171,17 +173,16 @@ impl Sessions {
     pub(crate) fn before_tick(
         &mut self,
         simulation: &mut Simulation,
-        verdict: impl Fn(&str) -> Verdict,
+        placement: impl Fn(&str) -> Placement,
     ) -> Result<(), Error> {
         self.end_expired_rights(simulation)?;
         self.drop_confirmed_refusals();
         let mut received = Received::default();
         let mut joining = Vec::new();
         let now = Instant::now();
-        self.slots
-            .values_mut()
-            .flat_map(|slot| &mut slot.client)
-            .for_each(|client| client.commands = 0);
+        for client in self.slots.values_mut().flat_map(|slot| &mut slot.client) {
+            client.commands = 0;
+        }
         // Once one event of a link has to wait, so do all its later ones.
         let mut held = HashSet::new();
         for (link, event) in std::mem::take(&mut self.waiting) {
@@ -189,7 +190,7 @@ impl Sessions {
             let must_wait = match (&event, slot.as_ref().and_then(|slot| slot.client.as_ref())) {
                 _ if held.contains(&Arc::as_ptr(&link)) => true,
                 (ConnectionEvent::Arrived(_), _) => {
-                    matches!(verdict(&link.identity.player), Verdict::OnTheWay)
+                    matches!(placement(&link.identity.player), Placement::OnTheWay)
                 }
                 (_, Some(client)) if !client.has_joined() => true,
                 (ConnectionEvent::Asked(Request::Command(_)), Some(client)) => {
@@ -206,7 +207,7 @@ impl Sessions {
                     self.waiting.push((link, event));
                 }
                 (ConnectionEvent::Arrived(_guard), _)
-                    if let Verdict::Elsewhere(way) = verdict(&link.identity.player) =>
+                    if let Placement::Elsewhere(way) = placement(&link.identity.player) =>
                 {
                     link.close(way)
                 }
@@ -218,16 +219,22 @@ impl Sessions {
                 (ConnectionEvent::Asked(request), Some(slot)) => {
                     link.waiting.fetch_sub(1, Relaxed);
                     match request {
-                        // A repeat has had its tick.
+                        // A repeated command has run already.
                         Request::Command(command) if command.number <= slot.taken => {}
                         Request::Command(command) => {
                             slot.taken = command.number;
-                            slot.client.iter_mut().for_each(|client| client.commands += 1);
-                            received.0.extend(slot.player.map(|player| (player, command.number)));
+                            if let Some(client) = &mut slot.client {
+                                client.commands += 1;
+                            }
+                            if let Some(player) = slot.player {
+                                received.0.insert(player, command.number);
+                            }
                             self.submit_command(command, link, simulation);
                         }
                         request => {
-                            slot.client.iter_mut().for_each(|client| client.ask(request.clone()))
+                            if let Some(client) = &mut slot.client {
+                                client.ask(request);
+                            }
                         }
                     }
                 }
@@ -244,7 +251,9 @@ impl Sessions {
             self.slots.extract_if(.., |_, slot| slot.client.is_none() && slot.leaves_at <= now)
         {
             let player = slot.player.filter(|player| simulation.get::<Session>(*player).is_some());
-            player.map_or(Ok(()), |player| simulation.send(&Leave::new(player)))?;
+            if let Some(player) = player {
+                simulation.send(&Leave::new(player))?;
+            }
         }
         for link in joining.into_iter().filter(|link| !link.is_closed()) {
             let index = simulation.pending_orders().len();
@@ -276,17 +285,18 @@ impl Sessions {
         self.refusals.hand_over(player);
     }
 
-    /// Closes every link that has come to it.
+    /// Closes the link of every client, whether it is connected or still waiting.
     pub(crate) fn shut(&mut self, why: &Closed) {
         self.gather();
         let connected =
             self.slots.values().flat_map(|slot| &slot.client).map(|client| &client.link);
-        connected
-            .chain(self.waiting.iter().map(|(link, _)| link))
-            .for_each(|link| link.close(why.clone()));
+        let waiting = self.waiting.iter().map(|(link, _)| link);
+        for link in connected.chain(waiting) {
+            link.close(why.clone());
+        }
     }
 
-    /// Connected or lingering.
+    /// The number of clients' players in the world, connected or lingering.
     pub(crate) fn players(&self) -> usize {
         self.slots.values().filter(|slot| slot.player.is_some()).count()
     }
@@ -314,7 +324,7 @@ impl Sessions {
         self.refusals.add(&link.identity.player, number, reason);
     }
 
-    /// Takes in what has come of the tick. Clients hear nothing of it yet.
+    /// Collects the tick's joins, refusals and changes. Clients hear nothing of them yet.
     pub(crate) fn after_tick(&mut self, simulation: &Simulation) {
         for (index, link, awaited) in std::mem::take(&mut self.awaited) {
             match (awaited, simulation.refusal(index)) {
@@ -337,7 +347,9 @@ impl Sessions {
             Some((player, session)) => {
                 slot.player = Some(player);
                 slot.taken = session.last_acked();
-                slot.client.iter_mut().for_each(|client| client.join(player));
+                if let Some(client) = &mut slot.client {
+                    client.join(player);
+                }
                 // A player who has started anew numbers their commands from 1 again.
                 let unused = (Bound::Excluded(session.last_acked()), Bound::Unbounded);
                 self.refusals.remove(&link.identity.player, unused);

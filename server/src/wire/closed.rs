@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Closed {
-    /// For a program.
+    /// The cause, for a program to match on.
     pub code: Code,
-    /// For a person.
+    /// The cause, for a person to read.
     pub reason: String,
     /// With [`Code::Moved`], where to connect.
     pub url: Option<String>,
@@ -46,17 +46,17 @@ pub enum Code {
     /// The player is on another node, or in another area of this one. A [`Connection`](crate::Connection)
     /// follows by itself.
     Moved,
-    /// The network gave way. Only a client says so.
+    /// The network connection failed. Only a client says so.
     Lost,
     /// The mirror differs from what the server holds. Only a client says so.
     Mismatch,
-    /// One of a later version.
+    /// A code from a later version of the protocol.
     #[serde(other)]
     Unknown,
 }
 
 impl Code {
-    /// As on the wire, and in the metrics.
+    /// The code's name on the wire and in the metrics.
     pub(crate) fn name(self) -> String {
         let name = serde_json::to_value(self).unwrap_or_default();
         name.as_str().unwrap_or_default().to_owned()

@@ -1,4 +1,4 @@
-//! The way in for `fuzz/`.
+//! The entry point for the fuzz targets in `fuzz/`.
 
 use farwater::format::Value;
 use farwater::sync::{Mirror, Scene, StandardReplica};

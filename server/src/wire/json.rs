@@ -42,8 +42,8 @@ fn convert(raw: &RawValue, depth: usize) -> Result<Value, Closed> {
     })
 }
 
-/// Puts quotes round each whole number that JavaScript would round.
-struct Exact;
+/// A JSON formatter that puts quotes round each whole number that JavaScript would round.
+struct ExactFormatter;
 
 macro_rules! quote_if_large {
     ($($method:ident($type:ty) $size:expr;)*) => {$(
@@ -56,7 +56,7 @@ macro_rules! quote_if_large {
     )*};
 }
 
-impl Formatter for Exact {
+impl Formatter for ExactFormatter {
     quote_if_large! {
         write_i64(i64) i64::unsigned_abs;
         write_u64(u64) u64::from;
@@ -66,7 +66,8 @@ impl Formatter for Exact {
 }
 
 pub(super) fn write(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
-    let mut serializer = serde_json::Serializer::with_formatter(Vec::with_capacity(512), Exact);
+    let mut serializer =
+        serde_json::Serializer::with_formatter(Vec::with_capacity(512), ExactFormatter);
     message.serialize(&mut serializer)?;
     Ok(serializer.into_inner())
 }

@@ -58,7 +58,7 @@ pub(crate) struct Command {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Reply {
-    /// It comes first, so that a client of any version can read it.
+    /// This variant comes first, so that a client of any version can read it.
     Closed(Closed),
     Welcome(Welcome),
     Update(Update),
@@ -84,11 +84,12 @@ pub(crate) struct Welcome {
     pub(crate) messages_per_s: u32,
     pub(crate) silence_s: u32,
     pub(crate) chunk_size: Option<Fixed>,
-    /// Those of a cluster, for when this one is lost.
+    /// The URLs of a cluster's nodes, to reconnect to if this node is lost.
     pub(crate) nodes: Vec<String>,
 }
 
-/// The frame of a client's hello picks one for the whole connection.
+/// How messages are serialised: as JSON in text frames, or with postcard in binary frames. The frame of a
+/// client's hello picks the encoding for the whole connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Encoding {
     Json,
@@ -116,7 +117,8 @@ fn check_version(version: u32) -> Result<(), Closed> {
     if version == VERSION { Ok(()) } else { Err(Closed::new(Code::Version, cause)) }
 }
 
-/// The binary encoding can say what text cannot. Whatever is let in must fit in a scenario later.
+/// Refuses values that only the binary encoding can express, as every accepted command must fit in a
+/// scenario later.
 fn check_value(value: &Value, depth: usize) -> Result<(), Closed> {
     let inner = |value| check_value(value, depth + 1);
     let is_number = |text: &str| {

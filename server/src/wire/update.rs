@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Closed, cannot_encode, from_binary, unreadable};
 
-/// What has happened since the last update.
+/// The server's message after a tick: what has happened since the last update.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Update {
@@ -14,8 +14,9 @@ pub struct Update {
     /// The player's commands up to this number have had their tick, and are in the store if there
     /// is one.
     pub done: u64,
-    /// Those of them that changed nothing, each as its number and the reason. The first update of a
-    /// connection also has those that an earlier connection may have lost.
+    /// The acknowledged commands that were refused and so changed nothing, each as its number and the
+    /// reason. The first update of a connection also has the refusals that an earlier connection may have
+    /// lost.
     pub refused: Vec<(u64, String)>,
     /// What has changed in view, and the events.
     pub messages: Vec<Message>,

@@ -27,6 +27,7 @@ pub struct CommandList {
     blocks: Vec<Arc<Block>>,
 }
 
+/// A deflated run of consecutive commands. It never changes, so lists can share it.
 struct Block {
     ticks: RangeInclusive<u64>,
     len: usize,
@@ -64,7 +65,7 @@ impl Block {
     }
 }
 
-/// Adds commands to the end of a list.
+/// Builds a [`CommandList`] by adding commands at its end, and compresses each block as it fills.
 #[derive(Default)]
 pub(super) struct Appender {
     list: CommandList,
@@ -88,16 +89,21 @@ impl Appender {
         let mut deflater = DeflateEncoder::new(Vec::new(), Compression::fast());
         let deflated = deflater.write_all(&self.bytes.bytes).and_then(|()| deflater.finish());
         let deflated = deflated.expect("writing to memory does not fail");
-        self.list.blocks.extend(Block::of(&self.commands, deflated));
+        if let Some(block) = Block::of(&self.commands, deflated) {
+            self.list.blocks.push(block);
+        }
         self.commands.clear();
         self.bytes.bytes.clear();
     }
 
-    /// Adds the commands of `block` that `is_kept` accepts by their place in it.
+    /// Adds the commands of `block` that `is_kept` accepts, given their index in the block and their tick.
     fn push_some(&mut self, block: &Block, is_kept: impl Fn(usize, u64) -> bool) {
         let numbered = block.commands().into_iter().enumerate();
-        let kept = numbered.filter(|(index, (tick, _))| is_kept(*index, *tick));
-        kept.for_each(|(_, command)| self.push(command));
+        for (index, (tick, order)) in numbered {
+            if is_kept(index, tick) {
+                self.push((tick, order));
+            }
+        }
     }
 
     fn push_block(&mut self, block: &Arc<Block>) {
@@ -129,7 +135,7 @@ impl CommandList {
         self.blocks.iter().map(|block| block.len).sum()
     }
 
-    /// Whether there are none.
+    /// Whether the list has no commands.
     pub fn is_empty(&self) -> bool {
         self.blocks.is_empty()
     }
@@ -159,7 +165,7 @@ impl CommandList {
         appender.finish()
     }
 
-    /// The list without the commands at these places in it.
+    /// The list without the commands at these indices.
     #[must_use]
     pub fn without(&self, dropped: Range<usize>) -> Self {
         let mut appender = Appender::default();
@@ -222,13 +228,17 @@ impl CommandList {
                 if std::mem::replace(&mut latest, tick) > tick {
                     return Err(Error::input("the commands are out of order"));
                 }
-                commands.extend(upgrade.order(order).map(|order| (tick, order)));
+                if let Some(order) = upgrade.order(order) {
+                    commands.push((tick, order));
+                }
             }
             count += commands.len();
             Self::check_len(count)?;
             commands.iter().try_for_each(|(_, order)| simulation.check_command(&order.name))?;
             if upgrade.keeps_commands() {
-                appender.list.blocks.extend(Block::of(&commands, deflated.to_vec()));
+                if let Some(block) = Block::of(&commands, deflated.to_vec()) {
+                    appender.list.blocks.push(block);
+                }
             } else {
                 commands.into_iter().for_each(|command| appender.push(command));
             }
@@ -245,7 +255,8 @@ impl CommandList {
     }
 }
 
-/// Finds the commands of one tick after another, and keeps the block that it is in unpacked.
+/// Looks up a list's commands by tick. It caches the block that it unpacked last, as playback reads in
+/// order.
 pub(super) struct Cursor {
     pub(super) list: CommandList,
     unpacked: Option<(usize, Vec<(u64, Order)>)>,

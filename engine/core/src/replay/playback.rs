@@ -1,4 +1,4 @@
-//! A scenario under way.
+//! Runs a scenario: feeds its commands to a simulation, tick by tick.
 
 use super::commands::Cursor;
 use super::{CommandList, Scenario};
@@ -10,7 +10,8 @@ use crate::sim::{Files, Ids, Order, Simulation, spawned_names};
 /// The most names that a scenario's commands may give.
 const MAX_PROMISED: usize = 1_000_000;
 
-/// A simulation with a scenario's commands. They come again after a restore.
+/// A simulation together with its scenario's commands, each of which is sent on its tick. Commands are
+/// looked up by tick, so they are sent again after a restore.
 pub struct Playback {
     simulation: Simulation,
     commands: Cursor,
@@ -68,7 +69,7 @@ impl Playback {
         &self.commands.list
     }
 
-    /// How long the scenario is.
+    /// The scenario's last tick.
     pub fn ticks(&self) -> u64 {
         self.ticks
     }
@@ -133,7 +134,8 @@ fn read_entry(entry: &Value, first: u64, ticks: u64) -> Result<(u64, Order), Err
     Ok((tick, Order::new(name, value.clone()).sent_by(sender)))
 }
 
-/// A recording may hold commands that were refused, and they will be again.
+/// Promises the names that recorded commands give. Errors are ignored: a recording may hold commands that
+/// were refused, and they will be refused again.
 fn promise_recorded_names(commands: &CommandList, simulation: &mut Simulation) {
     let mut promised = 0;
     commands.naming().for_each(|order| _ = promise_names(order, &mut promised, simulation));
@@ -147,6 +149,8 @@ pub(super) fn gives_names(order: &Order) -> bool {
     }
 }
 
+/// Declares the names that `order` will give to entities, so that other commands can refer to them before
+/// they exist. `promised` counts spawned names against the limit.
 fn promise_names(
     order: &Order,
     promised: &mut usize,

@@ -33,6 +33,7 @@ impl Default for Scenario {
     }
 }
 
+/// A scenario's table `[world]`: the seed and the length of a tick.
 #[derive(Deserialize)]
 struct WorldSection {
     seed: Option<Value>,
@@ -102,7 +103,7 @@ impl Scenario {
         Ok(())
     }
 
-    /// What messages call it.
+    /// The name of the scenario in error messages.
     pub fn file(&self) -> &str {
         &self.file
     }
@@ -166,7 +167,7 @@ impl Scenario {
         self.build_resolved(builder.alias(self.aliases()?))
     }
 
-    /// The same from the files of a recording, which need no aliases and may need an upgrade.
+    /// Builds the world from the files of a recording, which need no aliases and may need an upgrade.
     pub(super) fn build_recorded(
         &self,
         builder: Builder,
@@ -205,11 +206,14 @@ impl Scenario {
         if let Some(seed) = seed {
             builder = builder.seed(read_seed(&seed).map_err(|e| e.under("seed").under("world"))?);
         }
-        Ok(tick.into_iter().fold(builder, Builder::tick_length))
+        if let Some(tick) = tick {
+            builder = builder.tick_length(tick);
+        }
+        Ok(builder)
     }
 }
 
-/// The file that `error` names is a copy in a recording. The one on disk may be quite another.
+/// Rewords `error` to say that its file is the copy in a recording, as the file on disk may differ.
 pub(super) fn in_recording(error: Error) -> Error {
     match error.kind() {
         ErrorKind::Input => {

@@ -8,10 +8,10 @@ use crate::Error;
 use crate::format::Value;
 use crate::sim::{Builder, Content, Files, Id, Simulation, Upgrade, catch_panic, with_blobs};
 
-/// What a script that comes from a recording has beside its files.
+/// The extra data of a script that comes from a recording: its migration, and the keys of its blobs.
 #[derive(Default)]
 pub(super) struct Recorded {
-    /// From the game that made the recording to this one.
+    /// Migrates data from the game that made the recording to this one.
     pub(super) upgrade: Arc<Upgrade>,
     /// The blobs that the run read from the archive that it began with: each one's key, by the
     /// path that the content has it under.
@@ -29,7 +29,7 @@ pub struct Script {
     ticks: u64,
     /// The state to start from, in place of the scenario's `save`.
     save: Option<Arc<[u8]>>,
-    /// A recording's content already goes by the paths that are asked for.
+    /// Set if the script comes from a recording, whose files need no aliases.
     recorded: Option<Arc<Recorded>>,
 }
 
@@ -69,7 +69,9 @@ impl Script {
             Some(recorded) => self.scenario.build_recorded(builder, recorded.upgrade.clone())?,
             None => self.scenario.build(builder).map_err(|error| self.scenario.locate(error))?,
         };
-        self.save.iter().try_for_each(|save| simulation.load(save))?;
+        if let Some(save) = &self.save {
+            simulation.load(save)?;
+        }
         Ok(simulation)
     }
 
@@ -119,7 +121,8 @@ impl Script {
         Ok(Some(whole.into()))
     }
 
-    /// The other files that `played`, a run of this script, has read, as this game reads them.
+    /// The files that `played`, a run of this script, has read, as this game reads them. The save and its
+    /// blobs are left out.
     pub fn files_read_by(&self, played: &Simulation) -> Vec<(String, Arc<[u8]>)> {
         let files = played.world().resource::<Files>();
         let is_blob =
@@ -131,13 +134,13 @@ impl Script {
         files.kept_paths().into_iter().filter(|path| !is_blob(path)).filter_map(read).collect()
     }
 
-    /// The same from a [save](Simulation::save) of its world.
+    /// A copy of the script that starts from a [save](Simulation::save) of its world.
     #[must_use]
     pub fn starting_from(&self, save: Vec<u8>) -> Self {
         Self { save: Some(save.into()), ..self.with_entry("save", None) }
     }
 
-    /// The same from a state in which these entities have been despawned.
+    /// A copy of the script that starts from a state in which these entities have been despawned.
     pub fn without_entities(&self, ids: &[Id], builder: Builder) -> Result<Self, Error> {
         let mut simulation = self.build(builder)?;
         catch_panic(|| {
@@ -161,7 +164,7 @@ impl Script {
         self.ticks
     }
 
-    /// The same with a top-level key of its scenario replaced or removed.
+    /// A copy of the script with a top-level key of its scenario replaced or removed.
     #[must_use]
     pub fn with_entry(&self, key: &str, value: Option<Value>) -> Self {
         // The script has its own commands and length.
@@ -178,7 +181,7 @@ impl Script {
         }
     }
 
-    /// The same with another length and other commands. Those past the end are dropped.
+    /// A copy of the script with another length and other commands. Commands past the end are dropped.
     #[must_use]
     pub fn with_commands(&self, commands: &CommandList, ticks: u64) -> Self {
         Self { commands: commands.within(0..=ticks), ticks, ..self.clone() }

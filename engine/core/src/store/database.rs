@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 
-use super::rows::{self, Rows};
+use super::rows::{self, BlobRowWriter};
 use super::{log, notes};
 use crate::Error;
 use crate::format::binary::check_version;
@@ -17,7 +17,7 @@ use crate::sim::{Blobs, CompatibilityKeys, Extent, Simulation};
 /// "FWST".
 const APPLICATION: i32 = 0x4657_5354;
 
-/// What makes each version of the tables from the one before, starting with none.
+/// The schema migrations. Each makes the next version of the tables, starting from none.
 const UPGRADES: [&str; 2] = [
     "CREATE TABLE head (
         generation INTEGER NOT NULL, sum BLOB NOT NULL, keys INTEGER NOT NULL, state BLOB NOT NULL
@@ -45,21 +45,21 @@ const ANOTHER_WRITER: &str = "another writer has this store open, or a backup is
 const READ_ONLY: &str = "the store or its folder is read-only";
 const NOT_A_STORE: &str = "this is not a Farwater store";
 
-/// The latest commit, but for its blobs.
+/// The latest commit as read from the file, without its blobs.
 pub(super) struct Head {
     pub(super) generation: i64,
     pub(super) sum: u128,
     /// A save with an empty archive.
     pub(super) state: Vec<u8>,
     pub(super) stamps: BTreeMap<String, String>,
-    /// Of the types of the game that writes the log. Version 1 has none.
+    /// The versions of the types of the game that writes the log. A store of version 1 has none.
     pub(super) versions: Option<Vec<u8>>,
 }
 
-/// Where a commit stands among the others.
+/// The parameters of one commit, apart from the simulation. A generation is a commit's sequence number.
 pub(super) struct Commit<'a> {
     pub(super) generation: i64,
-    /// The generation whose blobs the simulation's changes lie over.
+    /// The generation that the simulation's changes to blobs are relative to.
     pub(super) base: i64,
     /// No generation before this will be read again.
     pub(super) oldest_held: i64,
@@ -67,6 +67,7 @@ pub(super) struct Commit<'a> {
     pub(super) notes: &'a notes::Changes,
 }
 
+/// The store's SQLite connection, which the store and the readers of its blobs share.
 pub(super) struct Database {
     connection: Mutex<Connection>,
     path: PathBuf,
@@ -144,7 +145,8 @@ fn version(connection: &Connection) -> Result<usize, Error> {
 }
 
 impl Database {
-    /// Nothing reaches the file, not even an upgrade, until [`accept`](Self::accept).
+    /// Opens the file, and begins a transaction. Nothing reaches the file, not even an upgrade, until
+    /// [`accept`](Self::accept).
     pub(super) fn open(path: &Path) -> Result<(Self, Option<Head>), Error> {
         let connection = connect(path)?;
         connection.busy_timeout(BUSY_TIMEOUT).map_err(explain)?;
@@ -173,7 +175,7 @@ impl Database {
         Ok((Self { connection: Mutex::new(connection), path: path.to_owned() }, head))
     }
 
-    /// Ends the opening of a store that suits its simulation.
+    /// Commits the transaction that `open` began, once the store has been found to suit its simulation.
     pub(super) fn accept(&self) -> Result<(), Error> {
         let was_claimed = has_write_ahead_log(&self.connection())?;
         let claim = if was_claimed { "" } else { CLAIM };
@@ -190,7 +192,8 @@ impl Database {
 
     /// Moves what is in the write-ahead log to the main file, so that a copy of that alone is whole.
     ///
-    /// It does not wait for a backup that is being read. What that holds back moves on the next call.
+    /// It does not wait for a backup that is reading the file. What the backup holds back moves on the next
+    /// call.
     pub(super) fn checkpoint(&self) -> Result<(), Error> {
         let connection = self.connection();
         let moved = connection
@@ -231,7 +234,7 @@ impl Database {
         let last_piece = self.write_pieces(&transaction, simulation)?;
         let blobs = simulation.world().resource::<Blobs>();
         let write = || {
-            let mut rows = Rows::begin(&transaction, commit.generation)?;
+            let mut rows = BlobRowWriter::begin(&transaction, commit.generation)?;
             for (key, bytes) in blobs.changes() {
                 rows.put(key, bytes.map(|bytes| &bytes[..]))?;
                 rows.prune(key, commit.oldest_held)?;

@@ -12,6 +12,7 @@ use crate::sim::BlobSource;
 
 const DAMAGED: &str = "it is damaged";
 
+/// A read-only snapshot of the archive's blobs as of one commit. Each blob is read from the file on demand.
 pub(super) struct Generation {
     pub(super) database: Arc<Database>,
     pub(super) number: i64,

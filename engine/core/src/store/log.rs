@@ -7,7 +7,7 @@ use crate::Error;
 use crate::format::binary::{Reader, Writer};
 use crate::sim::{Order, StateHash};
 
-/// One tick's commands, and the hash of the state after it.
+/// One row of the log: a tick's commands, and the hash of the state after it.
 pub(super) struct Entry {
     pub(super) tick: u64,
     commands: Vec<u8>,

@@ -1,4 +1,4 @@
-//! A world that lasts, in one SQLite file. The layout is in `docs/formats.md`.
+//! A persistent world, in one SQLite file. The layout is in `docs/formats.md`.
 
 mod database;
 mod generation;
@@ -17,24 +17,23 @@ use crate::sim::{BlobSource, Blobs, CompatibilityKeys, Save, Simulation, Version
 
 /// Keeps a simulation in a file, so that a later run goes on from it.
 ///
-/// A commit is a whole tick: after a crash or a full disk, the store opens at its last one. What
-/// is put away stays on disk and is read when it is needed, so memory does not grow with it. The
-/// file stays locked against other writers until the store, its simulation and their checkpoints
-/// have all been dropped.
+/// A commit is a whole tick: after a crash or a full disk, the store opens at its last one. The archive
+/// stays on disk and is read when it is needed, so memory does not grow with it. The file stays locked
+/// against other writers until the store, its simulation and their checkpoints have all been dropped.
 pub struct Store {
     database: Arc<Database>,
     latest: i64,
-    /// Those that a checkpoint may still read.
+    /// The generations that a checkpoint of the simulation may still read.
     generations: Vec<Weak<Generation>>,
     /// The latest tick that has been committed or logged.
     tick: u64,
     unflushed: Vec<log::Entry>,
     unflushed_notes: notes::Changes,
-    /// Of the game's types.
+    /// The encoded versions of the game's types.
     versions: Vec<u8>,
 }
 
-/// What is done about a log that does not give the states that it gave before.
+/// What opening a store does if running its log again gives other hashes than the log holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum OnDifference {
     Refuse,
@@ -61,8 +60,9 @@ impl Store {
         Self::open_with(path.as_ref(), simulation, OnDifference::Refuse)
     }
 
-    /// The same, whatever this game and these files make of the log. That may undo what was
-    /// acknowledged, so it is for when the game that wrote the log can no longer be run.
+    /// Like [`open`](Self::open), but accepts whatever state this game and these files make of the log.
+    /// That may undo what was acknowledged, so it is for when the game that wrote the log can no longer be
+    /// run.
     pub fn open_rerunning_log(
         path: impl AsRef<Path>,
         simulation: &mut Simulation,
@@ -125,7 +125,8 @@ impl Store {
             }
         }
         self.tick = simulation.tick();
-        // A log must be all of one game, and the next game to open the store need not run this one.
+        // Start an empty log: its entries must all come from one version of the game, and the next version
+        // to open the store then need not run this one's.
         if !entries.is_empty() || versions.as_ref() != Some(&self.versions) {
             self.write_commit(simulation)?;
         }
@@ -182,8 +183,8 @@ impl Store {
         Blobs::on_source(generation, sum)
     }
 
-    /// Makes the simulation's state the store's, and returns once it is on the disk. It costs a
-    /// save of the living world, and what has been put away since the last commit.
+    /// Writes the simulation's state to the store, and returns once it is on the disk. It costs a save of
+    /// the live world, and the blobs that have been archived since the last commit.
     ///
     /// If it fails, the store opens at this commit or the last, and the simulation loses nothing.
     pub fn commit(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
@@ -195,7 +196,7 @@ impl Store {
         let blobs = simulation.world().resource::<Blobs>();
         let base = blobs.source()?.map(|source| self.own(source)).transpose()?;
         self.generations.retain(|generation| generation.strong_count() > 0);
-        // The simulation is about to let go of its own.
+        // The simulation is about to drop its reference to `base`, so that one does not count.
         let is_held =
             |one: &Generation, holders: usize| holders > usize::from(Some(one.number) == base);
         let held = self.generations.iter().filter_map(|weak| {
@@ -222,6 +223,7 @@ impl Store {
         Ok(())
     }
 
+    /// The generation that `source` reads. It fails if `source` is not of this store.
     fn own(&self, source: &Arc<dyn BlobSource>) -> Result<i64, Error> {
         let generation = (&**source as &dyn Any).downcast_ref::<Generation>();
         let own = generation.filter(|generation| Arc::ptr_eq(&generation.database, &self.database));

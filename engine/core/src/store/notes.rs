@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rusqlite::Connection;
 
-/// By key, the new text, or `None` for a note that is deleted.
+/// Unwritten changes to notes, by key: the new text, or `None` for a note that is deleted.
 pub(super) type Changes = BTreeMap<String, Option<String>>;
 
 pub(super) fn write(transaction: &Connection, changes: &Changes) -> rusqlite::Result<()> {

@@ -1,6 +1,7 @@
 //! The rows of the blobs.
 //!
-//! A blob has a row for each commit that wrote it, for as long as a checkpoint may want the older.
+//! A blob has a row for each commit that wrote it. Older rows stay for as long as a checkpoint may read
+//! them.
 
 use rusqlite::{Connection, OptionalExtension, Result};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -33,14 +34,14 @@ pub(super) fn are_all_found(connection: &Connection) -> bool {
     matches().unwrap_or(false)
 }
 
-/// Writes the rows of one commit, and keeps their digest.
-pub(super) struct Rows<'a> {
+/// Writes the blob rows of one commit, and keeps the digest of all rows up to date.
+pub(super) struct BlobRowWriter<'a> {
     connection: &'a Connection,
     generation: i64,
     pub(super) digest: i64,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> BlobRowWriter<'a> {
     pub(super) fn begin(connection: &'a Connection, generation: i64) -> Result<Self> {
         Ok(Self { connection, generation, digest: stored_digest(connection)? })
     }

@@ -46,7 +46,8 @@ pub(super) struct Tls {
     mode: Mode,
 }
 
-/// The value of an option that has a few. No message quotes it, as it may be a part of a password.
+/// The value of an option that must be one of `values`. No message quotes it, as it may be a part of a
+/// password.
 fn choice<T: Copy>(options: &Options, key: &str, values: &[(&str, T)]) -> Result<Option<T>, Error> {
     let Some(given) = options.get(key) else { return Ok(None) };
     let Some((_, value)) = values.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given)) else {
@@ -105,7 +106,7 @@ fn revocations(options: &Options) -> Result<Vec<CertificateRevocationListDer<'st
     Ok(lists)
 }
 
-/// `None` takes any certificate.
+/// What the server's certificate is checked against. `None` accepts any certificate.
 fn trust(options: &Options, mode: Mode) -> Result<Option<Trust>, Error> {
     let file = match mode {
         _ if asks_for_system_roots(options) => None,
@@ -121,7 +122,7 @@ fn trust(options: &Options, mode: Mode) -> Result<Option<Trust>, Error> {
         None if mode >= Mode::Require => rustls_native_certs::load_native_certs().certs,
         None => return Ok(None),
     };
-    // Anyone can get a certificate from the system's roots, so with those only the name tells.
+    // Anyone can get a certificate from the system's roots, so with those the host name must be checked.
     let checks_name = file.is_none() || matches!(mode, Mode::Require | Mode::VerifyFull);
     Trust::new(roots, revocations(options)?, checks_name, file.is_some()).map(Some)
 }
@@ -159,7 +160,7 @@ fn client_config(
     let certificate = match options.get("sslcert") {
         _ if mode == Mode::Disable => None,
         Some(_) => own_certificate(options)?,
-        // One that lies in the home folder may be for another database.
+        // A certificate in the home folder may be for another database, so an error in it is ignored.
         None => own_certificate(options).unwrap_or_default(),
     };
     let mut config = match certificate {
@@ -243,7 +244,8 @@ impl Tls {
         error: &tokio_postgres::Error,
     ) -> Option<SslMode> {
         let is_rejected = error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION);
-        // Neither a certificate that fails its check nor a lack of ours may lead to plain text.
+        // Neither a certificate that fails its check nor an algorithm that rustls lacks may lead to plain
+        // text.
         let has_broken_tls = handshake_error(error).is_some_and(|error| {
             !matches!(error, rustls::Error::InvalidCertificate(_)) && !lacks_algorithm(error)
         });

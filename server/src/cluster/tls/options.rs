@@ -35,7 +35,7 @@ fn default_folder() -> Option<PathBuf> {
 }
 
 impl<'a> Options<'a> {
-    /// Also returns the rest of the query.
+    /// Splits a URL's query into its TLS options and the rest.
     pub(in crate::cluster) fn take_from(query: &'a str) -> (Self, String) {
         let is_about_tls = |pair: &&str| {
             let key = pair.split_once('=').map_or("", |(key, _)| key);
@@ -45,12 +45,12 @@ impl<'a> Options<'a> {
         (Self(own), others.join("&"))
     }
 
-    /// With its escapes.
+    /// The value of `key` in the URL, still percent-encoded.
     pub(super) fn in_url(&self, key: &str) -> Option<&str> {
         self.0.iter().rev().find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
     }
 
-    /// An empty value counts as none.
+    /// The value of `key`, from the URL or else from the environment. An empty value counts as none.
     pub(super) fn get(&self, key: &str) -> Option<String> {
         let value = match self.in_url(key) {
             Some(value) => percent_encoding::percent_decode_str(value).decode_utf8_lossy().into(),

@@ -17,7 +17,7 @@ use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{BasicConstraints, NameConstraints, SubjectAltName};
 use x509_cert::{Certificate, TbsCertificate};
 
-/// What a certificate is checked against.
+/// The roots and the rules that a server's certificate is checked against.
 #[derive(Debug)]
 pub(super) struct Trust {
     roots: Vec<CertificateDer<'static>>,
@@ -28,9 +28,10 @@ pub(super) struct Trust {
     takes_any_form: bool,
 }
 
+/// A rustls certificate verifier that also accepts the forms of certificate that libpq does.
 #[derive(Debug)]
 pub(super) struct Verifier {
-    /// Without it any certificate will do, but the server must still hold its key.
+    /// With `None` any certificate is accepted, but the server must still hold its key.
     trust: Option<Trust>,
     algorithms: WebPkiSupportedAlgorithms,
 }

@@ -1,4 +1,5 @@
-//! The container: checked, numbered, compressed blocks that are only ever appended.
+//! The container format of a recording: an append-only sequence of checksummed, numbered, compressed
+//! blocks.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
@@ -13,13 +14,13 @@ const HEAD_BYTES: usize = 32;
 pub(super) const MAX_BLOCK: usize = 320 << 20;
 /// Longer content is written as several blocks of this size.
 const PIECE_BYTES: usize = 1 << 20;
-/// Added to what a block holds, if its content goes on in the next.
+/// A flag in a block's kind: the content goes on in the next block.
 const CONTINUES: u32 = 256;
-/// The most that such a run of blocks holds: a save, and the frames before it.
+/// The most that a run of continued blocks holds: a save, and the frames before it.
 const MAX_CONTENT: u64 = Simulation::MAX_SAVE_BYTES + PIECE_BYTES as u64;
 /// Frames are held until there are this many bytes of them.
 pub(super) const BLOCK_BYTES: usize = 16 << 10;
-/// Less than this is stored as it is.
+/// Content of fewer bytes is stored uncompressed.
 const WORTH_PACKING: usize = 128;
 
 /// What a block holds, so that a seek need not unpack the others.
@@ -47,6 +48,7 @@ fn read_failed(error: io::Error) -> Error {
     Error::io("read it", &error)
 }
 
+/// Appends blocks to a recording, and flushes the output after each.
 pub(super) struct BlockWriter<W> {
     pub(super) out: W,
     written: u32,
@@ -58,7 +60,7 @@ impl<W: Write> BlockWriter<W> {
         Ok(Self { out, written: 0 })
     }
 
-    /// `tick` is the latest that has been recorded.
+    /// Writes `content` as one block or as a run of them. `tick` is the latest tick that has been recorded.
     pub(super) fn write(
         &mut self,
         content: &[u8],
@@ -107,16 +109,17 @@ impl<W: Write> BlockWriter<W> {
     }
 }
 
-/// Where a block starts.
+/// Where a block starts: its byte offset in the file, and its sequence number.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct BlockPosition {
     offset: u64,
     number: u32,
 }
 
+/// The fixed-size header of a block, which is enough to skip or check the block without unpacking it.
 #[derive(Clone, Copy)]
-pub(super) struct Head {
-    pub(super) place: Place,
+pub(super) struct BlockHeader {
+    pub(super) place: BlockPosition,
     pub(super) holds: BlockKind,
     pub(super) tick: u64,
     continues: bool,
@@ -125,19 +128,21 @@ pub(super) struct Head {
     checksum: u32,
 }
 
-fn damaged(place: Place) -> Error {
+fn damaged(place: BlockPosition) -> Error {
     Error::input(format_args!("the block at byte {} is damaged", place.offset))
 }
 
+/// Reads the blocks of a recording, and checks their checksums and sequence numbers.
 pub(super) struct BlockReader<R> {
     input: R,
-    pub(super) next: Place,
+    pub(super) next: BlockPosition,
     pub(super) version: u32,
 }
 
 impl<R: Read> BlockReader<R> {
     pub(super) fn open(input: R) -> Result<Self, Error> {
-        let mut reader = Self { input, next: Place { offset: 0, number: 0 }, version: VERSION };
+        let mut reader =
+            Self { input, next: BlockPosition { offset: 0, number: 0 }, version: VERSION };
         if reader.take(MAGIC.len())?.is_none_or(|magic| magic != MAGIC) {
             return Err(Error::input("this is not a recording"));
         }
@@ -148,7 +153,8 @@ impl<R: Read> BlockReader<R> {
         Ok(reader)
     }
 
-    /// `None` if the file ends first. A length is never trusted with an allocation.
+    /// Reads `count` bytes, or gives `None` if the file ends first. `count` comes from the file, so it is
+    /// not allocated in advance.
     fn take(&mut self, count: usize) -> Result<Option<Vec<u8>>, Error> {
         let mut bytes = Vec::with_capacity(count.min(1 << 16));
         let read = self.input.by_ref().take(count as u64).read_to_end(&mut bytes);
@@ -156,8 +162,9 @@ impl<R: Read> BlockReader<R> {
         Ok(Some(bytes).filter(|bytes| bytes.len() == count))
     }
 
-    /// `None` at the end of the file, even inside a block: that is how a kill leaves it.
-    pub(super) fn head(&mut self) -> Result<Option<Head>, Error> {
+    /// Reads the next block's header. It gives `None` at the end of the file, even inside a block, as a
+    /// killed process leaves it so.
+    pub(super) fn head(&mut self) -> Result<Option<BlockHeader>, Error> {
         let place = self.next;
         let Some(bytes) = self.take(HEAD_BYTES)? else { return Ok(None) };
         let stored_len = word(&bytes, 0) as usize;
@@ -180,7 +187,7 @@ impl<R: Read> BlockReader<R> {
         }
         self.next.number = place.number.wrapping_add(1);
         let tick = u64::from(word(&bytes, 5)) | u64::from(word(&bytes, 6)) << 32;
-        Ok(Some(Head {
+        Ok(Some(BlockHeader {
             place,
             holds,
             tick,
@@ -191,17 +198,17 @@ impl<R: Read> BlockReader<R> {
         }))
     }
 
-    /// What the block whose head has just been read holds, as stored.
-    pub(super) fn stored(&mut self, head: Head) -> Result<Option<Vec<u8>>, Error> {
+    /// The still compressed content of the block whose header has just been read.
+    pub(super) fn stored(&mut self, head: BlockHeader) -> Result<Option<Vec<u8>>, Error> {
         match self.take(head.stored_len)? {
             Some(stored) if crc32fast::hash(&stored) != head.checksum => Err(damaged(head.place)),
             stored => Ok(stored),
         }
     }
 
-    /// What that block and those that continue it hold, unpacked. It is empty for a keyframe that
-    /// was abandoned.
-    pub(super) fn content(&mut self, mut head: Head) -> Result<Option<Vec<u8>>, Error> {
+    /// The unpacked content of the block whose header has just been read, and of the blocks that continue
+    /// it. It is empty for a keyframe that was abandoned.
+    pub(super) fn content(&mut self, mut head: BlockHeader) -> Result<Option<Vec<u8>>, Error> {
         let mut content = Vec::new();
         loop {
             let Some(mut piece) = self.stored(head)? else { return Ok(None) };
@@ -231,18 +238,18 @@ impl<R: Read> BlockReader<R> {
 }
 
 impl<R: Read + Seek> BlockReader<R> {
-    pub(super) fn go_to(&mut self, place: Place) -> Result<(), Error> {
+    pub(super) fn go_to(&mut self, place: BlockPosition) -> Result<(), Error> {
         self.next = place;
         self.input.seek(SeekFrom::Start(place.offset)).map(drop).map_err(read_failed)
     }
 
-    /// The heads of the blocks that start files, blobs or a keyframe, up to the end or the first
-    /// damage. It leaves the reader where it was.
-    pub(super) fn index(&mut self) -> Result<Vec<Head>, Error> {
+    /// The headers of the blocks that start files, blobs or a keyframe, up to the end or the first damage.
+    /// It leaves the reader where it was.
+    pub(super) fn index(&mut self) -> Result<Vec<BlockHeader>, Error> {
         let resume = self.next;
         let mut heads = Vec::new();
         let length = self.input.seek(SeekFrom::End(0)).map_err(read_failed)?;
-        self.go_to(Place { offset: MAGIC.len() as u64 + 4, number: 0 })?;
+        self.go_to(BlockPosition { offset: MAGIC.len() as u64 + 4, number: 0 })?;
         let mut first = None;
         while let Ok(Some(head)) = self.head() {
             self.next.offset += head.stored_len as u64;
@@ -252,9 +259,11 @@ impl<R: Read + Seek> BlockReader<R> {
             self.input.seek_relative(head.stored_len as i64).map_err(read_failed)?;
             first.get_or_insert(head);
             let whole = first.take_if(|_| !head.continues);
-            heads.extend(
-                whole.filter(|_| !matches!(head.holds, BlockKind::Ticks | BlockKind::Abandoned)),
-            );
+            if let Some(whole) = whole
+                && !matches!(head.holds, BlockKind::Ticks | BlockKind::Abandoned)
+            {
+                heads.push(whole);
+            }
         }
         self.go_to(resume)?;
         Ok(heads)

@@ -1,4 +1,4 @@
-//! What the blocks hold.
+//! Frames: the records that a recording's blocks hold.
 
 use std::sync::Arc;
 
@@ -24,18 +24,21 @@ pub enum Ending {
     CutShort,
 }
 
+/// The first frame of a recording: the program, the scenario and the tick that the run started from.
 #[derive(Default)]
 pub(super) struct Header {
     pub(super) build: String,
     pub(super) file: String,
     pub(super) text: String,
     pub(super) overrides: Vec<String>,
+    /// The names of the hashed components and resources. A fingerprint refers to them by index.
     pub(super) parts: Vec<String>,
     pub(super) first_tick: u64,
     pub(super) planned_ticks: Option<u64>,
 }
 
-/// Enough of a tick's hashes to notice a difference and to say which part it is in.
+/// A tick's state hash, truncated to "marks": 64 bits of the total to notice a difference, and 16 bits of
+/// each part to say which component or resource it is in.
 #[derive(Default)]
 pub(super) struct Fingerprint {
     pub(super) total: u64,
@@ -51,6 +54,7 @@ pub(super) fn part_mark(hash: StateHash) -> u16 {
     (hash.to_bits() >> 112) as u16
 }
 
+/// One record in a recording: an input of the run, the hash of a tick, or the run's start or end.
 pub(super) enum Frame {
     Header(Header),
     Versions(Versions),
@@ -60,7 +64,7 @@ pub(super) enum Frame {
         base: u128,
         save: Arc<[u8]>,
     },
-    /// A blob of that archive.
+    /// A blob that the run has read from the archive that it started with.
     Inherited(Inherited),
     Order(Order),
     Tick(Fingerprint),
@@ -102,7 +106,7 @@ pub(super) fn write_versions(out: &mut Writer, simulation: &Simulation) {
     out.number(9_u8).sized(&simulation.versions().to_bytes());
 }
 
-/// The save follows, to the end of the block and of those that continue it.
+/// Begins the start frame. The save follows, to the end of the block and of those that continue it.
 pub(super) fn write_start(out: &mut Writer, base: u128) {
     out.number(10_u8).number(base);
 }
@@ -123,7 +127,8 @@ pub(super) fn write_unfinished(out: &mut Writer) {
 }
 
 impl Fingerprint {
-    /// That of the latest tick. It brings `marks`, those of the tick before, up to date.
+    /// The fingerprint of the latest tick. `marks` comes in as the parts' marks of the tick before, and is
+    /// updated.
     pub(super) fn next(marks: &mut Vec<u16>, simulation: &mut Simulation) -> Self {
         let parts = simulation.part_hashes();
         marks.resize(parts.len(), 0);
@@ -183,14 +188,15 @@ impl Frame {
     }
 }
 
-/// The state after a tick, with all of that tick's marks. It has its blocks to itself.
+/// A save of the state after a tick, with all of that tick's marks, from which a replay can start. It
+/// shares its blocks with no other frame.
 pub(super) struct Keyframe {
     pub(super) fingerprint: Fingerprint,
     pub(super) save: Vec<u8>,
 }
 
 impl Keyframe {
-    /// `version` is that of the recording.
+    /// `version` is the recording's format version.
     pub(super) fn read(mut content: Vec<u8>, version: u32) -> Result<Self, Error> {
         let mut from = Reader::new(&content);
         let Frame::Tick(fingerprint) = Frame::read(&mut from)? else {

@@ -1,4 +1,4 @@
-//! A recording in pieces, for a database to hold. It is outside the stable interface.
+//! A recording in pieces, for a database to hold.
 
 use std::io::Write;
 
@@ -9,7 +9,8 @@ use crate::format::binary::{Reader, Writer};
 use crate::replay::Scenario;
 use crate::sim::{FileRead, Files, Simulation};
 
-/// Gives the frames of each tick of a run.
+/// Encodes a run as separate byte strings for a database: an opening (a header and a save), the files that
+/// were read, and one entry for each tick. [`RecordingAssembler`] joins them into a recording.
 pub struct Journal {
     marks: Vec<u16>,
     files_given: usize,
@@ -23,14 +24,15 @@ fn unpack(opening: &[u8]) -> Result<Vec<u8>, Error> {
 }
 
 impl Journal {
-    /// For the ticks after the one that `simulation` is on.
+    /// Starts a journal of the ticks after the one that `simulation` is on.
     pub fn new(simulation: &mut Simulation) -> Self {
         let mut marks = Vec::new();
         Fingerprint::next(&mut marks, simulation);
         Self { marks, files_given: 0 }
     }
 
-    /// What a recording that starts on this tick begins with, but for the files.
+    /// The compressed first frames of a recording that starts on this tick. They hold a save, but no other
+    /// files.
     pub fn opening(
         scenario: &Scenario,
         simulation: &mut Simulation,
@@ -84,7 +86,7 @@ impl Journal {
         out.bytes
     }
 
-    /// In place of that, for a tick that has failed. It ends a recording.
+    /// The entry of a tick that has failed, in place of [`entry`](Self::entry). It ends a recording.
     pub fn failure(simulation: &Simulation, error: &Error) -> Vec<u8> {
         let mut out = commands_of(simulation);
         frame::write_unfinished(&mut out);
@@ -162,7 +164,9 @@ impl<W: Write> RecordingAssembler<W> {
     /// Ends the recording, with the next tick's [failure](Journal::failure) or without.
     pub fn finish(mut self, failure: Option<&[u8]>) -> Result<(), Error> {
         match failure {
-            Some(failure) => _ = self.frames.raw(failure),
+            Some(failure) => {
+                self.frames.raw(failure);
+            }
             None => Ending::Finished.write(&mut self.frames),
         }
         self.blocks.write(&self.frames.bytes, BlockKind::Ticks, self.tick)

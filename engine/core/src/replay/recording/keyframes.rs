@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 
 use super::Replay;
-use super::blocks::{BlockKind, Head};
+use super::blocks::{BlockHeader, BlockKind};
 use super::frame::{Frame, Keyframe};
 use crate::Error;
 use crate::format::binary::Reader;
@@ -29,9 +29,9 @@ impl<R: Read + Seek> Replay<R> {
         Ok(Some(keyframe?.save))
     }
 
-    /// A recording of version 1 does not list the versions of its game's types. This finds those
-    /// that its first keyframe gives. Without it, each value is taken for the latest version that
-    /// it can be read as.
+    /// A recording of version 1 does not list the versions of its game's types, so this reads them from its
+    /// first keyframe. Without this call, each value is taken for the latest version that it can be read
+    /// as.
     pub fn find_versions(&mut self) -> Result<(), Error> {
         if self.blocks.version > 1 {
             return Ok(());
@@ -78,7 +78,7 @@ impl<R: Read + Seek> Replay<R> {
     }
 
     /// The index up to the last keyframe at or before `tick`. It is empty if there is none.
-    fn heads_to_keyframe(&mut self, tick: u64) -> Result<Vec<Head>, Error> {
+    fn heads_to_keyframe(&mut self, tick: u64) -> Result<Vec<BlockHeader>, Error> {
         let mut heads = self.blocks.index()?;
         let last =
             heads.iter().rposition(|head| head.holds == BlockKind::Keyframe && head.tick <= tick);
@@ -88,7 +88,11 @@ impl<R: Read + Seek> Replay<R> {
 
     /// A keyframe with the latest blob under each key in the blocks before it. The reader is left
     /// just after it.
-    fn whole_keyframe(&mut self, head: Head, earlier: &[Head]) -> Result<Keyframe, Error> {
+    fn whole_keyframe(
+        &mut self,
+        head: BlockHeader,
+        earlier: &[BlockHeader],
+    ) -> Result<Keyframe, Error> {
         let mut blobs = BTreeMap::new();
         for head in earlier.iter().filter(|head| head.holds == BlockKind::Blobs) {
             for (key, bytes) in Save::blobs_in(&self.content_at(*head)?)? {
@@ -103,7 +107,7 @@ impl<R: Read + Seek> Replay<R> {
         Ok(keyframe)
     }
 
-    fn content_at(&mut self, head: Head) -> Result<Vec<u8>, Error> {
+    fn content_at(&mut self, head: BlockHeader) -> Result<Vec<u8>, Error> {
         self.blocks.go_to(head.place)?;
         let head = self.blocks.head()?;
         let content = head.map(|head| self.blocks.content(head)).transpose()?;

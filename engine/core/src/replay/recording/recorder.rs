@@ -17,7 +17,7 @@ const EARLY_KEYFRAMES: [u64; 3] = [16, 128, 1024];
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RecorderSettings {
-    /// Names the program. Keyframes are trusted only by the same one.
+    /// Identifies the build of the program. Only the same build trusts the keyframes.
     pub build: String,
     /// Lets a replay show progress.
     pub planned_ticks: Option<u64>,
@@ -67,7 +67,9 @@ impl<W: Write> Recorder<W> {
         let files = simulation.world().resource::<Files>();
         let archive = simulation.world().resource::<Blobs>();
         let needs_start = !simulation.is_as_built();
-        header.overrides.extend(needs_start.then(|| format!("save={START}")));
+        if needs_start {
+            header.overrides.push(format!("save={START}"));
+        }
         let base = if needs_start { archive.sum() } else { 0 };
         let mut recorder = Self {
             blocks: BlockWriter::new(out)?,
@@ -83,7 +85,7 @@ impl<W: Write> Recorder<W> {
             base,
         };
         if !needs_start {
-            // A keyframe replaces what the setup has put away, so the first must hold that too.
+            // A keyframe replaces the blobs that the setup has archived, so the first must hold those too.
             recorder.archive.add_written(archive.keys()?);
         }
         for read_again in &simulation.registry.archive_caches {
@@ -137,7 +139,8 @@ impl<W: Write> Recorder<W> {
     fn write_files(&mut self, simulation: &Simulation) -> Result<(), Error> {
         for read in simulation.world().resource::<Files>().reads_from(self.files_written) {
             self.files_written += 1;
-            // These are the start and the blobs of another recording, and this one has its own.
+            // Skip the start and the blobs of a recording that is being replayed: this recording has its
+            // own.
             if self.base != 0 && read.path.starts_with(".store/") || read.path == START {
                 continue;
             }
@@ -159,7 +162,7 @@ impl<W: Write> Recorder<W> {
         self.flush_if_full()
     }
 
-    /// A recording replays without keyframes, so a state that cannot be one is passed over.
+    /// Writes a keyframe, or skips it if the state cannot be saved: a recording replays without keyframes.
     fn write_keyframe(&mut self, simulation: &Simulation) -> Result<(), Error> {
         if self.keyframe_interval == 0 || self.last_keyframe.replace(self.tick) == Some(self.tick) {
             return Ok(());
@@ -173,7 +176,8 @@ impl<W: Write> Recorder<W> {
         Ok(())
     }
 
-    /// Says whether all could be read. Those that could not are tried again for the next keyframe.
+    /// Writes the blobs that have changed since the last keyframe, and returns whether all could be read.
+    /// The others are tried again for the next keyframe.
     fn write_changed_blobs(&mut self, archive: &Blobs) -> Result<bool, Error> {
         let mut blocks = BlobWriter::default();
         let mut unread = Vec::new();

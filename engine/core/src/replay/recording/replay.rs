@@ -21,7 +21,7 @@ use crate::sim::{
 
 /// The most bytes of commands that one tick may bring.
 const MAX_COMMAND_BYTES: u64 = 2 << 30;
-/// The same of files, of which one may be a save.
+/// The most bytes of files that one tick may bring. One of them may be a save.
 const MAX_FILE_BYTES: u64 = 2 * Simulation::MAX_SAVE_BYTES;
 
 /// Feeds a simulation what a recording holds, and checks the hash of every tick.
@@ -36,25 +36,25 @@ pub struct Replay<R> {
     peeked: Option<Result<(Frame, usize), Error>>,
     header: Header,
     scenario: Scenario,
-    /// The latest that has been read, with its hashes.
+    /// The latest tick that has been read. `total` and `marks` are its hashes.
     tick: Option<u64>,
     total: u64,
     marks: Vec<u16>,
     ending: Option<Ending>,
     has_failed_tick: bool,
-    /// Inputs that have been read and not yet given.
+    /// Inputs that have been read and not yet given to the simulation.
     pub(super) files: Vec<FileRead>,
     orders: Vec<Order>,
     /// The sum of the archive that the run began with.
     base: u128,
-    /// The key of each blob of that archive among the files, by its path there.
+    /// The key of each blob that was read from that archive, by its path in `files`.
     blob_keys: BTreeMap<String, String>,
     pub(super) versions: Versions,
-    /// To the game that has been started.
+    /// Migrates recorded data to the game that has been started.
     upgrade: Arc<Upgrade>,
-    /// The parts whose recorded hashes that game cannot have, by their old names and their new.
+    /// The parts whose hashes the migration changes, by their old names and their new.
     rehashed: Vec<String>,
-    /// If there are such parts: the latest keyframe that has been passed, with its tick.
+    /// The latest keyframe that has been passed, with its tick. It is kept only if `rehashed` is not empty.
     passed_keyframe: Option<(u64, Vec<u8>)>,
 }
 
@@ -230,7 +230,7 @@ impl<R: Read> Replay<R> {
         differing().unwrap_or_else(|_: Error| self.rehashed.clone())
     }
 
-    /// The same against the tick that another recording read last.
+    /// Like [`differing`](Self::differing), but compares with the tick that another recording read last.
     pub fn differing_from<S>(&self, other: &Replay<S>) -> Option<Vec<String>> {
         let names = other.header.parts.iter().map(String::as_str);
         self.differing_marks(other.total, names.zip(other.marks.iter().copied()))
@@ -334,7 +334,7 @@ impl<R: Read> Replay<R> {
         }
     }
 
-    /// Keeps a frame that holds a file or the like, and gives any other back.
+    /// Keeps a frame of versions, a file, the start or a blob. Any other frame is given back.
     pub(super) fn take_input(&mut self, frame: Frame) -> Option<Frame> {
         match frame {
             Frame::Versions(versions) => self.versions = versions,
@@ -420,7 +420,7 @@ impl<R: Read> Replay<R> {
     }
 }
 
-/// The bytes that one tick has brought.
+/// Counts the bytes of one tick's inputs, so that a damaged or crafted recording cannot exhaust memory.
 #[derive(Default)]
 struct InputSizes {
     commands: u64,
@@ -444,6 +444,7 @@ impl InputSizes {
     }
 }
 
+/// The files that a recording holds, by path. A read that failed in the run gives the same error again.
 struct RecordedFiles(BTreeMap<String, Result<Arc<[u8]>, String>>);
 
 impl Content for RecordedFiles {

@@ -1,4 +1,4 @@
-//! What a recording of version 1 holds that is now read in another way.
+//! Compatibility with recordings of format version 1, whose files were read by other rules.
 
 use std::io::Read;
 

@@ -5,25 +5,26 @@ use crate::math::{Position, Shift, Vector, Velocity};
 
 /// A unit of time in which a file's samples and its ticks are all whole numbers.
 #[derive(Clone, Copy)]
-pub(super) struct Unit {
+pub(super) struct TimeUnit {
     pub(super) per_tick: i128,
     pub(super) per_second: i128,
 }
 
-impl Unit {
+impl TimeUnit {
     /// The velocity that covers `shift` in `duration` of these units.
     pub(super) fn velocity(self, shift: Shift, duration: i128) -> Velocity {
         Velocity::covering(shift, duration as u128, self.per_second as u128).unwrap_or_default()
     }
 }
 
+/// The path of one track in world coordinates. It interpolates the position and the velocity at any tick.
 pub(super) struct Course {
     /// Strictly ascending in time.
     points: Vec<(i128, Position)>,
-    unit: Unit,
+    unit: TimeUnit,
     /// The centre of the Earth, if the course is on the sphere.
     centre: Option<Position>,
-    /// The leg that was asked for last.
+    /// A cache of the leg that was asked for last.
     leg: Leg,
 }
 
@@ -34,14 +35,18 @@ struct Leg {
     end: i128,
     from: Position,
     to: Position,
-    /// Along the straight line.
+    /// The velocity along the straight line from `from` to `to`.
     velocity: Velocity,
     /// What a long leg on the sphere follows in place of that line.
     arc: Option<Box<GreatCircleArc>>,
 }
 
 impl Course {
-    pub(super) fn new(points: Vec<(i128, Position)>, unit: Unit, centre: Option<Position>) -> Self {
+    pub(super) fn new(
+        points: Vec<(i128, Position)>,
+        unit: TimeUnit,
+        centre: Option<Position>,
+    ) -> Self {
         Self { points, unit, centre, leg: Leg::default() }
     }
 

@@ -16,8 +16,8 @@ pub(super) fn is_xml(text: &str) -> bool {
     text.trim_ascii_start().starts_with('<')
 }
 
-/// The elements that matter. Each counts only directly inside its parent, so that an
-/// extension's `name` or `time` is left alone.
+/// The GPX elements that are read. Each counts only directly inside its parent, so that an extension's
+/// `name` or `time` is left alone.
 #[derive(Clone, Copy, PartialEq)]
 enum Element {
     Gpx,
@@ -45,6 +45,7 @@ impl Element {
     }
 }
 
+/// The unparsed texts of a `<trkpt>` or `<rtept>`, and its line in the file.
 #[derive(Default)]
 struct Point {
     latitude: String,
@@ -54,6 +55,7 @@ struct Point {
     line: u32,
 }
 
+/// A `<trk>` or `<rte>`, with the points of all its segments.
 #[derive(Default)]
 struct Track {
     name: String,

@@ -24,6 +24,7 @@ pub(super) struct Row<'a> {
     pub(super) line: u32,
 }
 
+/// One accepted position of a track, with its time and where in the file it came from.
 #[derive(Clone, Copy)]
 pub(super) struct Sample {
     /// Billionths of the log's unit of time. It is 0 in a track that is not timed.
@@ -31,7 +32,7 @@ pub(super) struct Sample {
     pub(super) place: Place,
     pub(super) elevation: Option<Fixed>,
     pub(super) line: u32,
-    /// Its place in the file, since one line may hold many.
+    /// Its index among the file's samples, since one line may hold many.
     pub(super) ordinal: u32,
 }
 
@@ -76,6 +77,8 @@ impl Faults {
     }
 }
 
+/// The tracks of one file in the file's own units, with the warnings from reading it. The CSV and GPX
+/// readers fill it, and then `close` it.
 #[derive(Default)]
 pub(super) struct Log {
     pub(super) timing: Timing,
@@ -84,9 +87,10 @@ pub(super) struct Log {
     /// In order of first appearance.
     pub(super) tracks: Vec<Track>,
     pub(super) notices: Vec<Notice>,
-    /// Why the file can be read in two ways. The log holds the likelier.
+    /// Set if the file can be read in two ways, to the error that says so. The log holds the likelier
+    /// reading.
     pub(super) ambiguity: Option<Error>,
-    /// Of the samples that were dropped because the receiver had no fix.
+    /// The times of the samples that were dropped because the receiver had no fix.
     pub(super) times_without_fix: Vec<i128>,
     /// Whether a track without any times is kept, as the scenario gives a `speed`.
     keeps_untimed: bool,
@@ -181,7 +185,9 @@ impl Log {
         for track in &mut self.tracks {
             track.samples.sort_unstable_by_key(|sample| (sample.time, sample.ordinal));
             for (sample, cause) in repair::drop_samples_without_fix(track) {
-                self.times_without_fix.extend(track.is_timed.then_some(sample.time));
+                if track.is_timed {
+                    self.times_without_fix.push(sample.time);
+                }
                 self.skipped.add(sample.line, || cause.to_owned());
             }
         }

@@ -127,7 +127,8 @@ fn load_source(source: &Source, courses: &mut Vec<Course>, setup: &mut Setup) ->
     Ok(())
 }
 
-/// Bytes that are not of the encoding matter only in a name, where two could become one.
+/// Decodes and parses a track file. Invalid bytes are an error only in a name, where they could merge two
+/// tracks.
 fn read(bytes: &[u8], encoding: &'static Encoding, source: &Source) -> Result<Log, Error> {
     let (text, has_replacements) = encoding::decode(bytes, encoding)?;
     let read = if gpx_file::is_xml(&text) { gpx_file::read } else { csv_file::read };
@@ -153,9 +154,9 @@ fn follow_tracks(
 ) {
     for (track, mut position, mut velocity) in &mut followers {
         if let Some(course) = courses.0.get_mut(track.index) {
-            let now = course.at(clock.tick());
-            position.set_if_neq(now.0);
-            velocity.set_if_neq(now.1);
+            let (new_position, new_velocity) = course.at(clock.tick());
+            position.set_if_neq(new_position);
+            velocity.set_if_neq(new_velocity);
         }
     }
 }

@@ -35,7 +35,7 @@ pub(super) struct LatLon {
 }
 
 impl LatLon {
-    /// What a receiver writes while it has no fix. It is also a real place.
+    /// Whether this is 0, 0, which a receiver writes while it has no fix. It is also a real place.
     pub(super) fn is_zero(self) -> bool {
         self == Self::default()
     }
@@ -55,7 +55,7 @@ impl LatLon {
     }
 }
 
-/// The latitude or the longitude.
+/// The rules for parsing a latitude or a longitude: its name, its range and its hemispheres.
 #[derive(Clone, Copy)]
 pub(super) struct Axis {
     name: &'static str,

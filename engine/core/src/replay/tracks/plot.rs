@@ -1,6 +1,6 @@
 //! From a file's samples to courses in the world.
 
-use super::course::{Course, Unit};
+use super::course::{Course, TimeUnit};
 use super::log::{BELIEVABLE_SPEED, Log, Sample, Timing, Track};
 use super::projection::Projection;
 use super::repair;
@@ -13,6 +13,8 @@ use crate::sim::Notice;
 
 const MAX_TICKS: u64 = 10_000_000;
 
+/// The tracks of one file as named courses in the world, with the ticks that they last and the notices to
+/// show.
 pub(super) struct Plotted {
     pub(super) courses: Vec<(String, Course)>,
     /// The first tick at or after the latest sample, unless that is suspiciously far.
@@ -72,7 +74,7 @@ pub(super) fn plot(mut log: Log, source: &Source, tick: Period) -> Result<Plotte
     let scaled_time = |sample: &Sample| (sample.time - start) * scale;
     let times = log.tracks.iter().flat_map(|track| &track.samples).map(scaled_time);
     let common = times.chain([per_tick, per_second]).map(i128::unsigned_abs).fold(0, gcd) as i128;
-    let unit = Unit { per_tick: per_tick / common, per_second: per_second / common };
+    let unit = TimeUnit { per_tick: per_tick / common, per_second: per_second / common };
 
     let mut courses = Vec::new();
     let mut fast_legs = Vec::new();
@@ -135,7 +137,7 @@ fn time_at(
     Ok(())
 }
 
-fn is_too_fast([(start, from), (end, to)]: &[(i128, Position); 2], unit: Unit) -> bool {
+fn is_too_fast([(start, from), (end, to)]: &[(i128, Position); 2], unit: TimeUnit) -> bool {
     let speed = unit.velocity(*to - *from, end - start).to_vector().length();
     speed.is_none_or(|speed| speed > Fixed::from_int(BELIEVABLE_SPEED))
 }

@@ -23,7 +23,7 @@ const WIDE: i128 = 270 * DEGREE;
 /// Tracks that spread over more longitude leave no room for an edge.
 const TOO_WIDE: i128 = 350 * DEGREE;
 
-/// The key `projection`.
+/// The key `projection`, with which a scenario forces the flat map or the sphere.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Kind {
@@ -31,8 +31,9 @@ pub(super) enum Kind {
     Sphere,
 }
 
+/// How the places of one file become positions in the world.
 pub(super) enum Projection {
-    /// A file that has x and y takes it too, and keeps them.
+    /// Also used for a file that has x and y, which pass through unchanged.
     Flat(FlatMap),
     Sphere(LocalAxes),
 }
@@ -103,7 +104,9 @@ fn opposite_widest_gap(tracks: &[Track], near: i128) -> i128 {
     let middles = tracks.iter().map(|track| middle_longitude(&track.samples).rem_euclid(TURN));
     let mut middles = Vec::from_iter(middles);
     middles.sort_unstable();
-    middles.extend(middles.first().map(|first| first + TURN));
+    if let Some(&first) = middles.first() {
+        middles.push(first + TURN);
+    }
     let widest = middles.array_windows().max_by_key(|[west, east]| east - west);
     let edge = widest.map_or(0, |[west, east]| west.midpoint(*east));
     near + (edge - near).rem_euclid(TURN) - TURN / 2
@@ -115,7 +118,7 @@ fn is_close(length: i128, true_length: i128) -> bool {
 
 /// An equirectangular projection that is true to scale at one latitude.
 pub(super) struct FlatMap {
-    /// Of that latitude, with 62 fraction bits.
+    /// The cosine of that latitude, with 62 fraction bits.
     cosine: i64,
     /// Each track is drawn within half a turn of this, so that tracks meet across 180°. Without it,
     /// each starts at its own longitude.

@@ -47,7 +47,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// The ordinals, in order, of the samples in each run of suspects that `is_wrong` condemns.
+/// The sorted ordinals of the samples in each run of suspect samples for which `is_wrong` holds.
 fn wrong_samples(
     samples: &[Sample],
     is_suspect: impl Fn(&Sample) -> bool,
@@ -95,7 +95,7 @@ fn speed_limit(samples: &[Sample]) -> f64 {
     }
 }
 
-/// The same as a length, for a leg whose time says nothing.
+/// The length above which a leg does not belong to this track. It is for a leg whose time says nothing.
 fn length_limit(samples: &[Sample]) -> f64 {
     let others = Vec::from_iter(samples.iter().filter(|sample| !place(sample).is_zero()));
     let lengths = others.array_windows().map(|[a, b]| metres_between(a, b));

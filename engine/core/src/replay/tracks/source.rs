@@ -6,7 +6,7 @@ use super::{csv_file, projection, time};
 use crate::format::Value;
 use crate::math::Fixed;
 
-/// One `[[tracks]]` table.
+/// One `[[tracks]]` table of a scenario: a track file, and the options for reading it.
 #[derive(Deserialize)]
 pub(super) struct Source {
     pub(super) file: String,

@@ -87,7 +87,7 @@ pub(super) struct GreatCircleArc {
     centre: Position,
     /// From the centre towards the leg's start, as long as the radius.
     start: Vector,
-    /// The same, a quarter of a turn further along the circle.
+    /// Like `start`, but a quarter of a turn further along the circle.
     ahead: Vector,
     angle: Angle,
     /// The distance of the leg's start from the centre.

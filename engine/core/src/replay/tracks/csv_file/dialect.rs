@@ -1,4 +1,4 @@
-//! How a spreadsheet or a logger happened to save its rows.
+//! Detects a CSV file's header line, delimiter and decimal mark.
 
 use csv::{ReaderBuilder, StringRecord};
 
@@ -6,17 +6,17 @@ use crate::Error;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
-/// Where the rows of a file begin, and what parts their fields.
+/// Where the rows of a CSV file begin, and which delimiter separates their fields.
 #[derive(Clone, Copy)]
 pub(super) struct Dialect<'a> {
-    /// From the header on.
+    /// The file's bytes from the header on.
     rows: &'a [u8],
     pub(super) header_line: u32,
     delimiter: u8,
 }
 
 impl<'a> Dialect<'a> {
-    /// Takes each of the first lines that are not blank for the header in turn.
+    /// One dialect for each of the first lines that are not blank, with that line as the header.
     pub(super) fn candidates(text: &'a str) -> impl Iterator<Item = Self> {
         const MOST_TITLE_LINES: usize = 20;
         let bytes = text.as_bytes();
@@ -79,11 +79,11 @@ impl<'a> Dialect<'a> {
     }
 }
 
-/// Whether the numbers of a file have decimal commas.
+/// Evidence from a file's numbers on whether a comma is a decimal mark or a thousands separator.
 #[derive(Default)]
 pub(super) struct CommaClues {
     has_points: bool,
-    /// A comma that cannot be parting thousands.
+    /// Whether some comma cannot be a thousands separator.
     has_decimal: bool,
     /// The first number whose comma could be either, with its line.
     doubtful: Option<(String, u32)>,

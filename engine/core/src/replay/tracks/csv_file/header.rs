@@ -1,6 +1,6 @@
 //! What the name of a column says about it.
 
-/// The name of a column.
+/// The name of a CSV column, in the forms that are matched against known names.
 #[derive(Clone)]
 pub(super) struct Header {
     pub(super) text: String,
@@ -63,7 +63,7 @@ fn parts(text: &str) -> impl Iterator<Item = &str> {
     text.split(|sign: char| !sign.is_alphanumeric()).filter(|part| !part.is_empty())
 }
 
-/// Those of `columns` whose headers match `names` most closely.
+/// The members of `columns` whose headers match `names` most closely.
 pub(super) fn likeliest(
     headers: &[Header],
     columns: impl Iterator<Item = usize>,

@@ -1,5 +1,6 @@
-//! Which column says who moves. Headers put the candidates in order, and the data judges them: a
-//! true id gives tracks of several samples at believable speeds.
+//! Picks the id column, which says which track a row belongs to. Headers rank the candidates, and the data
+//! decides: a true id gives tracks of several samples at believable speeds. A "mover" is the thing that a
+//! track follows, such as a ship or a bird.
 
 use glam::DVec3;
 
@@ -28,7 +29,7 @@ const MOVERS: [&str; 16] = [
     "player",
     "agent",
 ];
-/// What movers carry or leave. Two may share one, and one may have several.
+/// Devices and labels that go with a mover. Two movers may share one, and one mover may have several.
 const CARRIED: [&str; 9] =
     ["device", "unit", "tag", "collar", "imo", "registration", "callsign", "flight", "track"];
 const ID_WORDS: [&str; 6] = ["id", "identifier", "fid", "uid", "number", "no"];
@@ -78,10 +79,11 @@ const NOT_MOVERS: [&str; 40] = [
 /// The cosines of 30° and of 3°.
 const ROUGHLY_ALIGNED: f64 = 0.866;
 const CLOSELY_ALIGNED: f64 = 0.9986;
-/// A file with more rows, each under a text of its own, has named its samples and not its movers.
+/// The most rows that can each be a mover of its own. A longer file with a different text in every row has
+/// named its samples.
 const MOST_LONE_MOVERS: usize = 20;
 
-/// How readily a column is taken for the id, from the most.
+/// How strongly a column's header suggests that it is the id, from the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     /// `id`, `mmsi` or `entity`.
@@ -104,6 +106,8 @@ enum Rank {
     Unlikely,
 }
 
+/// A column that may be the id, with the evidence from its header and its data. `column` is `None` for
+/// reading the file as one track.
 #[derive(Clone, Copy)]
 struct Candidate {
     column: Option<usize>,
@@ -195,11 +199,11 @@ impl Candidate {
     }
 }
 
-/// The id of a file, and the column whose header is likeliest for one.
+/// The column that has been picked as the id, and the column whose header is likeliest for one.
 pub(super) struct Choice {
     pub(super) id: Option<usize>,
-    /// If it groups the rows as `id` does, it names the tracks. `Some(None)` is a file in which no
-    /// header has a usual name, whose one track is named after the file.
+    /// The column that the headers alone suggest. If it groups the rows as `id` does, it names the tracks.
+    /// `Some(None)` is a file in which no header has a usual name, whose one track is named after the file.
     pub(super) by_header: Option<Option<usize>>,
 }
 

@@ -25,21 +25,22 @@ const LONGEST_UNTIMED_LEG: f64 = 200_000.0;
 /// A logger can write several fixes under one time, but not this many metres apart.
 const APART: f64 = 1000.0;
 
-/// How a file is read.
+/// The result of inference: how to read a file's rows, and which column is the id.
 pub(super) struct Inferred {
     pub(super) layout: Layout,
     pub(super) id: Option<usize>,
-    /// Why it could as well be read in another way.
+    /// Set if the file could as well be read in another way, to the error that says so.
     pub(super) ambiguity: Option<Error>,
 }
 
-/// A layout, with what the rows look like under it.
+/// One candidate layout, with a sample of the rows read under it and the id that this suggests.
 struct Trial {
     layout: Layout,
     survey: Survey,
     choice: Choice,
 }
 
+/// The working state while the layout of one file is inferred.
 struct Inference<'a> {
     table: &'a Table<'a>,
     source: &'a Source,
@@ -93,6 +94,7 @@ fn is_nmea(layout: &Layout, preview: &[StringRecord]) -> bool {
 }
 
 impl Inference<'_> {
+    /// Records that the file is ambiguous. The first cause is kept.
     fn doubt(&mut self, cause: impl std::fmt::Display) {
         let line = self.table.dialect.header_line.into();
         self.ambiguity.get_or_insert_with(|| Error::input(cause).at(Some(line), None));
@@ -126,7 +128,7 @@ impl Inference<'_> {
         }
     }
 
-    /// It also counts the rows.
+    /// Infers how the file writes its times, and counts the rows on the way.
     fn time_format(&mut self, layout: &Layout) -> Result<TimeFormat, Error> {
         self.table.each_row(|row, _| {
             self.rows += 1;
@@ -181,7 +183,7 @@ impl Inference<'_> {
         Ok(Trial { layout, survey, choice })
     }
 
-    /// Leaves x and y for degrees where they are degrees themselves, or not to scale.
+    /// Switches from x and y to degrees if x and y are degrees themselves, or are not to scale.
     fn prefer_degrees(&mut self, flat: Trial) -> Result<Trial, Error> {
         if flat.layout.columns.place.is_globe || self.source.columns.has_coordinates() {
             return Ok(flat);
@@ -230,8 +232,8 @@ impl Inference<'_> {
         places.fold([Fixed::ZERO; 2], |[x, y], next| [x.max(next[0]), y.max(next[1])])
     }
 
-    /// Takes them for degrees if they then give believable speeds, and the file looks like a GIS export
-    /// in two ways: it has calendar times, and it writes coordinates as one does.
+    /// Takes x and y for degrees if they then give believable speeds, and the file looks like a GIS export
+    /// in two ways: it has calendar times, and it writes coordinates as such an export does.
     fn try_x_and_y_as_degrees(&mut self, flat: Trial) -> Result<Trial, Error> {
         let [x, y] = self.extent(&flat.layout);
         let names = flat.layout.columns.place.across.map(|it| self.table.headers[it].text.as_str());
@@ -297,7 +299,8 @@ impl Inference<'_> {
         Ok(trial)
     }
 
-    /// A game's log counts seconds as often as a logger packs its clock.
+    /// Flags times that could be seconds or `hhmmss`. Without degrees the file may be a game's log, so both
+    /// are as likely.
     fn check_clocks(&mut self, layout: &Layout) {
         let is_guess =
             self.source.time_format.is_none() && layout.times.numbers == NumberFormat::Hhmmss;
@@ -311,7 +314,8 @@ impl Inference<'_> {
         }
     }
 
-    /// Of samples with one time only the last would be played, so the other movers would be lost.
+    /// Flags a file that has no id but seems to hold several movers. Of samples with one time only the last
+    /// would be played, so the other movers would be lost.
     fn check_is_one_mover(&mut self, Trial { layout, survey, choice }: &Trial) {
         if choice.id.is_some() || !layout.columns.place.is_globe {
             return;

@@ -10,7 +10,7 @@ use crate::math::Fixed;
 use crate::replay::tracks::place::{Axis, LatLon, Place};
 use crate::replay::tracks::time::{self, Moment, TimeFormat};
 
-/// All that has been worked out about the rows of a file, but for their id.
+/// How to read the time and the place from a row: the columns, and the formats of their cells.
 #[derive(Clone)]
 pub(super) struct Layout {
     pub(super) columns: Columns,

@@ -1,4 +1,4 @@
-//! Tracks as rows under a header.
+//! Reads tracks from CSV, and infers the columns and formats that the scenario does not give.
 
 mod columns;
 mod dialect;
@@ -26,7 +26,7 @@ const MAX_COLUMNS: usize = 1000;
 /// The first rows, whose cells help to tell what each column is.
 const PREVIEW_ROWS: usize = 1000;
 
-/// A file whose header has been found.
+/// A CSV file whose header has been found, with its first rows and the roles of its columns.
 struct Table<'a> {
     dialect: Dialect<'a>,
     headers: Vec<Header>,

@@ -1,4 +1,4 @@
-//! A part of a file's rows, small enough to try each column as the id on.
+//! A subset of a file's rows, small enough to try each column as the id on.
 //!
 //! Lengths here only inform a choice. They use the operations that IEEE 754 rounds exactly, so the
 //! choice is the same on every CPU.
@@ -19,6 +19,7 @@ const MAX_CELLS: usize = 4_000_000;
 /// A larger file is surveyed in evenly spaced blocks of this many rows.
 const BLOCK_ROWS: usize = 500;
 
+/// The time and the position of one surveyed row.
 struct Point {
     time: Option<i128>,
     /// Metres from the Earth's centre, or units from the first point.
@@ -27,7 +28,7 @@ struct Point {
     row: usize,
 }
 
-/// One column's cells, each as the index of its text.
+/// One column's cells, interned: each row holds the index of its text.
 #[derive(Default)]
 pub(super) struct Cells {
     pub(super) texts: Vec<String>,
@@ -54,7 +55,7 @@ impl Cells {
     }
 }
 
-/// From one sample of a track to its next.
+/// The step from one sample of a track to its next.
 pub(super) struct Leg<'a> {
     /// The id of the track.
     pub(super) id: &'a str,
@@ -81,7 +82,7 @@ pub(super) fn dot(a: DVec3, b: DVec3) -> f64 {
     a.x * b.x + a.y * b.y + a.z * b.z
 }
 
-/// How good the tracks are that an id gives.
+/// Statistics of the tracks that a candidate id column gives, by which candidates are compared.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Score {
     pub(super) rows: usize,
@@ -95,13 +96,14 @@ pub(super) struct Score {
     pub(super) clashes: usize,
     pub(super) interleaved_legs: usize,
     pub(super) legs: usize,
-    /// Of all legs.
+    /// The total length of all legs.
     pub(super) length: f64,
     pub(super) median_length: f64,
 }
 
+/// Evenly spaced rows of a file, with their positions and the cells of each column that may be the id.
 pub(super) struct Survey {
-    /// In order of time, once it is finished.
+    /// In order of time, after `finish`.
     points: Vec<Point>,
     columns: HashMap<usize, Cells>,
     /// One block in this many is surveyed.

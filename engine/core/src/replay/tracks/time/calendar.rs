@@ -72,7 +72,7 @@ pub(super) enum WrittenDate {
     YearLast([i16; 3]),
     /// Three numbers of up to two digits.
     Short([i16; 3]),
-    /// The same in six digits. No program writes those with the month first.
+    /// Three numbers packed into six digits. No program writes those with the month first.
     Packed([i16; 3]),
 }
 
@@ -137,7 +137,7 @@ impl WrittenDate {
 
     /// The date in a column of dates. Any clock beside it is left out.
     pub(super) fn of_cell(text: &str) -> Option<Self> {
-        let Some(number) = billionths(text) else { return Written::read(text)?.date };
+        let Some(number) = billionths(text) else { return WrittenTime::read(text)?.date };
         let whole = number / SECOND;
         // A spreadsheet drops the leading zero of `010324`. Serials have had five digits since 1927.
         let packed = Self::read(&format!("{whole:06}"));
@@ -183,13 +183,13 @@ impl WrittenDate {
 }
 
 /// A time that is not a plain number. It has a date, a clock or both.
-pub(super) struct Written {
+pub(super) struct WrittenTime {
     pub(super) date: Option<WrittenDate>,
     /// Nanoseconds from the date's midnight in UTC.
     pub(super) clock: Option<i128>,
 }
 
-impl Written {
+impl WrittenTime {
     pub(super) fn read(text: &str) -> Option<Self> {
         if text.len() > MAX_BYTES {
             return None;

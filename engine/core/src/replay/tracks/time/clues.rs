@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::calendar::{self, DateOrder, Written, WrittenDate};
+use super::calendar::{self, DateOrder, WrittenDate, WrittenTime};
 use super::{DAY, NumberFormat, SECOND, billionths, decimals};
 
 /// The days of the years 1954 to 2119, as a spreadsheet counts them.
@@ -24,7 +24,7 @@ const UNITS: [(&[&str], NumberFormat); 9] = [
     (&["days"], NumberFormat::Days),
 ];
 
-/// What one order makes of the dates that could be read in several.
+/// The evidence for one date order, from the dates that could be read in several.
 #[derive(Clone, Copy, Default)]
 struct OrderClue {
     /// Whether it cannot read some date that another order can.
@@ -39,7 +39,7 @@ impl OrderClue {
     }
 }
 
-/// How many of the times that are plain numbers have each shape.
+/// Counts of the times that are plain numbers, by the formats that they could be in.
 #[derive(Default)]
 struct Shapes {
     all: u64,
@@ -63,7 +63,7 @@ struct Shapes {
     under_100: u64,
 }
 
-/// Looks at each time of a file, and then says how to read them.
+/// Gathers evidence from each time in a file, and then infers their date order and number format.
 #[derive(Default)]
 pub(crate) struct TimeClues {
     /// In the order `Dmy`, `Mdy`, `Ymd`.
@@ -85,7 +85,7 @@ impl TimeClues {
     /// `date` is the row's cell in a column of dates, if the file has one.
     pub(crate) fn see(&mut self, time: &str, date: Option<&str>) {
         let number = billionths(time);
-        let written = if number.is_none() { Written::read(time) } else { None };
+        let written = if number.is_none() { WrittenTime::read(time) } else { None };
         let own_date = written.as_ref().and_then(|written| written.date);
         self.dated += u64::from(own_date.is_some());
         self.undated += u64::from(written.is_some() && own_date.is_none());

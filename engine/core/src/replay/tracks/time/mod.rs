@@ -6,12 +6,12 @@ mod clues;
 use serde::Deserialize;
 
 pub(super) use self::calendar::DateOrder;
-use self::calendar::{Written, WrittenDate};
+use self::calendar::{WrittenDate, WrittenTime};
 pub(super) use self::clues::TimeClues;
 use crate::error::shorten;
 use crate::format::decimal::Decimal;
 
-/// In the billionths that all times here count.
+/// One second, in the billionths that all times here count.
 pub(super) const SECOND: i128 = 1_000_000_000;
 pub(super) const DAY: i128 = 86_400 * SECOND;
 /// A spreadsheet's serial number for 1 January 1970.
@@ -29,7 +29,7 @@ pub(crate) enum NumberFormat {
     Minutes,
     Hours,
     Days,
-    /// Seconds, milliseconds, microseconds or nanoseconds since 1970, whichever gives this age.
+    /// Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by the number's size.
     Unix,
     /// A spreadsheet's days since 30 December 1899.
     Serial,
@@ -39,7 +39,7 @@ pub(crate) enum NumberFormat {
     Hhmm,
 }
 
-/// A time, in nanoseconds.
+/// A parsed time in nanoseconds, with or without a date.
 #[derive(Clone, Copy)]
 pub(super) enum Moment {
     /// From 1970, or from any moment that the whole file shares.
@@ -89,11 +89,11 @@ impl TimeFormat {
     }
 
     fn read_text(self, text: &str) -> Option<Moment> {
-        match Written::read(text) {
-            Some(Written { date: Some(date), clock }) => {
+        match WrittenTime::read(text) {
+            Some(WrittenTime { date: Some(date), clock }) => {
                 Some(Moment::Instant(date.midnight(self.order)? + clock.unwrap_or(0)))
             }
-            Some(Written { date: None, clock }) => clock.map(Moment::TimeOfDay),
+            Some(WrittenTime { date: None, clock }) => clock.map(Moment::TimeOfDay),
             None => calendar::iso_8601(text).map(Moment::Instant),
         }
     }
@@ -164,18 +164,17 @@ fn days(text: &str) -> Option<i128> {
 pub(super) fn has_date_and_clock(text: &str) -> bool {
     match billionths(text) {
         Some(number) => number >= 100_000_000 * SECOND,
-        None => {
-            Written::read(text).is_some_and(|it| it.date.is_some() && it.clock.unwrap_or(0) != 0)
-        }
+        None => WrittenTime::read(text)
+            .is_some_and(|it| it.date.is_some() && it.clock.unwrap_or(0) != 0),
     }
 }
 
 /// Whether a cell is a date that nothing else could be taken for, such as `2024-03-01`.
 pub(super) fn is_written_date(text: &str) -> bool {
-    billionths(text).is_none() && Written::read(text).is_some_and(|it| it.date.is_some())
+    billionths(text).is_none() && WrittenTime::read(text).is_some_and(|it| it.date.is_some())
 }
 
 /// Whether a cell is a clock without a date, such as `8:30`.
 pub(super) fn is_written_clock(text: &str) -> bool {
-    Written::read(text).is_some_and(|it| it.date.is_none())
+    WrittenTime::read(text).is_some_and(|it| it.date.is_none())
 }

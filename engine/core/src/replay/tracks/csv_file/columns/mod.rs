@@ -40,7 +40,8 @@ const HEMISPHERE_WORDS: [&str; 8] = ["n", "s", "e", "w", "ns", "ew", "hem", "hem
 /// A column with one of these may hold `N` and `S` that are no hemisphere.
 const BEARING_WORDS: [&str; 5] = ["heading", "course", "bearing", "bound", "wind"];
 
-/// The key `columns`: headers that the user picks.
+/// The key `columns` of a `[[tracks]]` table: the headers that the user names, in place of the guessed
+/// ones.
 #[derive(Default, Deserialize)]
 pub(crate) struct Chosen {
     time: Option<String>,
@@ -62,25 +63,27 @@ impl Chosen {
     }
 }
 
+/// The indices of the columns that hold a sample's position.
 #[derive(Clone, Copy)]
 pub(super) struct PlaceColumns {
     pub(super) is_globe: bool,
     /// x and y, or latitude and longitude.
     pub(super) across: [usize; 2],
-    /// Of the latitude and of the longitude.
+    /// The columns of `N` or `S` and of `E` or `W`, if the file has them.
     pub(super) hemispheres: [Option<usize>; 2],
     pub(super) up: Option<usize>,
 }
 
+/// The role of each column of a file, by index.
 #[derive(Clone)]
 pub(super) struct Columns {
     pub(super) time: TimeColumns,
     pub(super) place: PlaceColumns,
     /// The latitude and the longitude of a file that has x and y too.
     pub(super) other_place: Option<PlaceColumns>,
-    /// If the user has picked it.
+    /// The id column, if the user has named it.
     pub(super) id: Option<usize>,
-    /// Those that hold none of the above.
+    /// The columns that have no role yet, and so may be the id.
     pub(super) free: Vec<usize>,
 }
 
@@ -216,7 +219,7 @@ impl Finder<'_> {
         self.free.iter().copied().find(is_hemisphere)
     }
 
-    /// Of an aircraft's two altitudes, the one from its pressure is the less exact.
+    /// Picks the elevation column. Of an aircraft's two altitudes, the barometric one is the less exact.
     fn take_up(&mut self, chosen: &Chosen, names: &[&str]) -> Result<Option<usize>, Error> {
         let chosen = chosen.elevation.clone().or_else(|| chosen.z.clone());
         if chosen.is_some() {
@@ -277,7 +280,7 @@ impl Finder<'_> {
         self.headers.iter().any(|header| header.lowercase == name)
     }
 
-    /// Those of the preview that are not empty.
+    /// A column's cells in the preview, without the empty ones.
     fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
         self.preview.iter().filter_map(move |row| row.get(column)).filter(|cell| !cell.is_empty())
     }

@@ -6,7 +6,7 @@ use crate::replay::tracks::csv_file::header::{Header, likeliest};
 use crate::replay::tracks::time::{has_date_and_clock, is_written_clock, is_written_date};
 
 const TIME: [&str; 6] = ["time", "timestamp", "datetime", "date", "seconds", "t"];
-/// Tried if no header has one of those.
+/// Tried if no header matches `TIME`.
 const RARER_TIME: [&str; 3] = ["utc", "epoch", "ts"];
 /// What the header of a time of day is made of, beside a column of dates.
 const CLOCK_WORDS: [&str; 18] = [
@@ -34,6 +34,8 @@ const UNIVERSAL: [&str; 2] = ["utc", "gmt"];
 const OTHER_CLOCKS: [&str; 6] = ["duration", "elapsed", "eta", "pace", "sunrise", "sunset"];
 const SECOND: [&str; 4] = ["second", "seconds", "sec", "ss"];
 
+/// The indices of the columns that say when a sample was taken: none, a tick, or a time in one or more
+/// parts.
 #[derive(Clone, Copy)]
 pub(in crate::replay::tracks::csv_file) enum TimeColumns {
     Untimed,
@@ -42,20 +44,21 @@ pub(in crate::replay::tracks::csv_file) enum TimeColumns {
         time: usize,
         /// The minute and the second, where `time` holds only the hour.
         clock_parts: Option<[Option<usize>; 2]>,
-        /// For a time that has none.
+        /// The date, if the column `time` has none.
         date: Option<DateColumns>,
         /// `AM` or `PM`.
         half_day: Option<usize>,
     },
 }
 
+/// The indices of the columns that hold a date apart from its time of day.
 #[derive(Clone, Copy)]
 pub(in crate::replay::tracks::csv_file) enum DateColumns {
     Whole(usize),
     YearMonthDay([usize; 3]),
 }
 
-/// GPSBabel calls it `utc_d`.
+/// Whether a header names a date without a time. GPSBabel calls that column `utc_d`.
 fn is_date(header: &Header) -> bool {
     let is_named = header.has_any(&["date", "gpsdate", "utcdate"]) || header.lowercase == "utc_d";
     is_named && !header.has_any(&["time"])
