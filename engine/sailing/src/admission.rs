@@ -1,4 +1,4 @@
-//! Holding new actors and vessels to the rules, however they were spawned.
+//! Validates new actors and vessels, whether a command or a system spawned them.
 
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
@@ -24,7 +24,8 @@ fn admit(entity: &mut EntityWorldMut) -> Result<(), Error> {
     check_room(entity.as_readonly(), entity.world())
 }
 
-/// Systems spawn without a command's checks. What breaks a rule goes again, highest id first.
+/// Despawns the new actors and vessels that break a rule, highest id first. This is needed because
+/// systems spawn without a command's checks.
 fn refuse_newcomers(world: &mut World) -> Result {
     if world.resource::<Census>().newcomers.is_empty() {
         return Ok(());

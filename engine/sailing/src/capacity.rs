@@ -34,7 +34,7 @@ pub(super) fn check_room_for_vessels(
     Ok(())
 }
 
-/// Fails if an actor or a vessel that has just come is one too many.
+/// Fails if a newly added actor or vessel exceeds the limit for its kind.
 pub(crate) fn check_room(entity: EntityRef, world: &World) -> Result<(), Error> {
     let Some(kind) = entity.get::<Actor>().map(Actor::kind) else {
         let is_vessel = entity.contains::<Vessel>();

@@ -8,11 +8,11 @@ use farwater_core::sim::is_in_play;
 
 use super::ActorKind;
 
-/// A resource that counts the actors of all worlds. Those that are put away do not count.
+/// A resource that counts the actors of all worlds. Actors that are put away (archived) do not count.
 #[derive(Resource, Default)]
 pub struct Census {
     actors: [usize; 2],
-    /// Actors and vessels that have not been held against the limits yet.
+    /// New actors and vessels that have not been checked against the limits yet.
     pub(super) newcomers: EntityHashSet,
 }
 
@@ -24,7 +24,7 @@ impl Census {
     /// The most vessels in one world.
     pub const MAX_VESSELS: usize = 2048;
 
-    /// How many there are.
+    /// The number of actors of this kind.
     pub fn count(&self, kind: ActorKind) -> usize {
         self.actors[kind as usize]
     }

@@ -1,4 +1,4 @@
-//! The 600 ms in which vessels and actors act once.
+//! The cycle: the period of 600 ms in which vessels and actors act once.
 
 use farwater_core::Error;
 use farwater_core::math::Period;

@@ -1,4 +1,4 @@
-//! The bits of a tile's collision flags. Those of the walls come from [`Side::wall`].
+//! The bits of a tile's collision flags. The bits for walls come from [`Side::wall`].
 
 use super::Side;
 
@@ -11,7 +11,7 @@ pub const BLOCKED_FLOOR: u32 = 0x20_0000;
 /// Any of these keeps actors off a tile.
 pub const BLOCKED: u32 = OBJECT | FLOOR_DECORATION | BLOCKED_FLOOR;
 
-/// The bits by which the same walls or object block projectiles and sight.
+/// Converts wall or object bits to the matching bits that block projectiles and sight.
 pub const fn opaque(walls_or_object: u32) -> u32 {
     (walls_or_object & (WALLS | OBJECT)) << 9
 }

@@ -15,7 +15,7 @@ pub(crate) fn parent_of(entity: EntityRef) -> Option<Id> {
     entity.get::<Parent>().map(|parent| parent.0)
 }
 
-/// The same by id. An entity that has gone is in none.
+/// The frame that the entity `id` is in. `None` is the root, or an entity that no longer exists.
 pub(crate) fn frame_of(world: &World, id: Id) -> Option<Id> {
     world.find_component::<Parent>(id).map(|parent| parent.0)
 }

@@ -15,7 +15,7 @@ use crate::cycle::ticks_per_cycle;
 use crate::lookup::label;
 use crate::{Actor, Board, Census, Collision, Deck, Disembark, Level, Steer, Vessel, Walk};
 
-/// Sailing's key of `[players]`.
+/// Sailing's key of `[players]`, as written: the vessel that each new player gets.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct RawSettings {
@@ -65,7 +65,8 @@ fn load(RawSettings { vessel }: RawSettings, setup: &mut Setup) -> Result<(), Er
     })
 }
 
-/// A player who is nothing else is an actor, if the tick lets actors run.
+/// Makes players actors by default, unless they have `vessel` or `visible`, or the tick does not divide
+/// the cycle.
 fn add_actor(player: &mut PlayerDefaults, clock: &Clock) {
     if !player.has("vessel") && !player.has("visible") && ticks_per_cycle(clock).is_ok() {
         player.add("actor", Value::table([("kind", "player".into())]));

@@ -4,7 +4,7 @@ use farwater_core::Error;
 use farwater_core::math::{Fixed, Position};
 use serde::{Deserialize, Serialize};
 
-/// Whole units east and north.
+/// A tile's coordinates, in whole units east and north.
 pub(super) type Tile = [i128; 2];
 
 #[inline]

@@ -1,4 +1,4 @@
-//! Going from one world to another.
+//! The commands `board` and `disembark`, which move an actor between a deck and the world around it.
 
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
@@ -12,17 +12,18 @@ use crate::lookup::{label, parent_of};
 use crate::tile::{corner_of, tile_of};
 use crate::{Collision, Level, Vessel};
 
-/// How far the riders of a vessel that goes are taken to find a free tile.
+/// How far to search for a free tile for the riders of a vessel that is despawned.
 const SWIM_TILES: u16 = 256;
 const MAX_REACH: u16 = 64;
 
-/// The command `board`: from the world that the vessel is in, or from another vessel there.
+/// The command `board`: puts an actor on a vessel's deck. The actor comes from the world that the vessel
+/// is in, or from another vessel there.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Board {
-    /// Who.
+    /// The actor that boards.
     pub actor: Id,
-    /// Onto which vessel.
+    /// The vessel to board.
     pub vessel: Id,
     /// The tile on its deck's main level. Without one, the nearest that is free.
     pub to: Option<Position>,
@@ -35,11 +36,12 @@ impl Board {
     }
 }
 
-/// The command `disembark`: into the world that the actor's vessel is in, on the vessel's level.
+/// The command `disembark`: moves an actor from a deck into the world that its vessel is in, on the
+/// vessel's level.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Disembark {
-    /// Who.
+    /// The actor that disembarks.
     pub actor: Id,
     /// The tile there. Without one, the nearest that is free.
     pub to: Option<Position>,
@@ -52,7 +54,7 @@ impl Disembark {
     }
 }
 
-/// The section `[boarding]`.
+/// The section `[boarding]`: how far an actor can cross when it boards or disembarks.
 #[derive(Resource, Clone, Copy, Deserialize)]
 #[serde(default)]
 struct Boarding {
@@ -77,7 +79,7 @@ pub(super) fn feature(game: &mut Game) {
     });
 }
 
-/// An entity that has a `T`, which makes it `what`.
+/// Looks up an entity and its `T`. Without a `T`, the refusal says that the entity is not `what`.
 fn find<'a, T: Component>(
     world: &'a World,
     id: Id,
@@ -96,7 +98,7 @@ fn board(In(order): In<Sent<Board>>, world: &mut World) -> Result<(), Refusal> {
     if parent_of(boarder) == Some(order.vessel) {
         return Err(format!("{who} is aboard {what} already").into());
     }
-    // Where the actor is, and then where its own vessel is.
+    // The target must be in the actor's own world, or in the world that the actor's vessel is in.
     let outer = parent_of(boarder).and_then(|id| find::<Vessel>(world, id, "").ok());
     let outer = outer.map(|(entity, vessel)| (parent_of(entity), vessel.level()));
     let place = (parent_of(entity), vessel.level());
@@ -117,6 +119,7 @@ fn disembark(In(order): In<Sent<Disembark>>, world: &mut World) -> Result<(), Re
     cross(world, order.actor, (parent_of(entity), vessel.level()), order.to, height)
 }
 
+/// Moves an actor to a free tile of another world, within the boarding reach.
 fn cross(
     world: &mut World,
     id: Id,
@@ -154,7 +157,9 @@ fn cross(
         None => entity.remove::<Parent>(),
     };
     entity.insert((position, actor.with_level(level)));
-    entity.get_mut::<Walking>().into_iter().for_each(|mut walking| walking.note_teleport());
+    if let Some(mut walking) = entity.get_mut::<Walking>() {
+        walking.note_teleport();
+    }
     Ok(())
 }
 

@@ -43,12 +43,12 @@ impl Actor {
         Self { kind, size: 1, level: Level::GROUND }
     }
 
-    /// The same with `size` tiles along each side.
+    /// Returns this actor with `size` tiles along each side.
     pub fn with_size(self, size: u8) -> Result<Self, Error> {
         check_size(size, Self::MAX_SIZE).map(|()| Self { size, ..self })
     }
 
-    /// The same on another level.
+    /// Returns this actor on another level.
     #[must_use]
     pub fn with_level(self, level: Level) -> Self {
         Self { level, ..self }
@@ -79,7 +79,8 @@ impl Actor {
         check_size(self.size, Self::MAX_SIZE).map_err(|error| error.under("size"))
     }
 
-    /// The corner that keeps its middle in place, when `corner` is in axes that are turned by `by`.
+    /// The south-west corner that keeps the actor's centre in place, given its `corner` in axes that are
+    /// rotated by `by`.
     pub(super) fn unturned(&self, corner: Position, by: Rotation) -> Position {
         let half = Fixed::from_int(self.size.into()) * Fixed::HALF;
         let to_middle = Vector::new(half, half, 0);
@@ -87,7 +88,7 @@ impl Actor {
     }
 }
 
-/// A route does not outlast a change of size or level.
+/// Counts the actor and stops it, because a route is not valid after a change of size or level.
 fn enter(mut world: DeferredWorld, context: HookContext) {
     count_actor(&mut world, context.entity, 1);
     if is_in_play(&world)

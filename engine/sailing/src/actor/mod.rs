@@ -37,7 +37,9 @@ fn after_jump(entity: &mut EntityWorldMut, jump: Jump) {
         *position = actor.unturned(*position, rotation).saturating_add(to_nearest);
     }
     stand_on_tile(entity);
-    entity.get_mut::<Walking>().into_iter().for_each(|mut walking| walking.note_teleport());
+    if let Some(mut walking) = entity.get_mut::<Walking>() {
+        walking.note_teleport();
+    }
 }
 
 fn check_on_deck(world: &World, parent: Option<Id>, position: Position) -> Result<(), String> {
@@ -47,7 +49,7 @@ fn check_on_deck(world: &World, parent: Option<Id>, position: Position) -> Resul
     }
 }
 
-/// Whether all the tiles of an actor would be in its world.
+/// Fails unless all the tiles of an actor at `position` would be inside its world.
 fn check_fits(entity: EntityRef, position: Position, world: &World) -> Result<(), String> {
     let Some(actor) = entity.get::<Actor>() else { return Ok(()) };
     let across = i64::from(actor.size) - 1;

@@ -17,7 +17,7 @@ use crate::{Collisions, Footprint, Goal, NoRoute, Route, Side};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Walk {
-    /// Who.
+    /// The actor that walks.
     pub actor: Id,
     /// The tile to go to, in the actor's own world.
     pub to: Option<Position>,
@@ -43,7 +43,7 @@ impl Walk {
         Self { to: None, target: Some(target), ..Self::new(actor, Position::ZERO) }
     }
 
-    /// The same at a run.
+    /// Returns this command with `run` set.
     #[must_use]
     pub fn running(self) -> Self {
         Self { run: true, ..self }
@@ -65,7 +65,7 @@ impl Walk {
 pub struct Walking {
     route: Route,
     run: bool,
-    /// How often it has jumped, so that clients can be told of a jump however short.
+    /// Counts the actor's teleports, so that clients can tell even a short teleport from a step.
     teleports: u32,
 }
 
@@ -117,7 +117,8 @@ fn walk(
     In(order): In<Sent<Walk>>,
     actors: ById<(Entity, &Actor, &Position, Option<&Parent>)>,
     mut walkers: Query<&mut Walking>,
-    (collisions, ids): (Collisions, Res<Ids>),
+    collisions: Collisions,
+    ids: Res<Ids>,
     mut dead_ends: ResMut<Events<NoRoute>>,
 ) -> Result<(), Refusal> {
     let (entity, actor, &position, parent) = actors.get(order.actor)?;
@@ -151,14 +152,15 @@ fn walk(
 
 fn take_steps(
     mut actors: Query<(&Id, &Actor, &mut Walking, &mut Position, Option<&Parent>)>,
-    (collisions, clock): (Collisions, Res<Clock>),
+    collisions: Collisions,
+    clock: Res<Clock>,
     mut dead_ends: ResMut<Events<NoRoute>>,
 ) -> Result {
     if actors.is_empty() || !is_cycle(&clock)? {
         return Ok(());
     }
-    /// Actors that are neighbours in storage are far apart on the map. With this many looked up at
-    /// a time, their waits for memory overlap.
+    /// Actors that are neighbours in storage are far apart on the map. Prefetching the tiles of this many
+    /// at a time overlaps their cache misses.
     const BATCH: usize = 16;
     let mut barred = Vec::new();
     let mut batch = Vec::with_capacity(BATCH);
@@ -177,11 +179,15 @@ fn take_steps(
         for (id, size, vicinity, walking, position) in &mut batch {
             let (gone, is_barred) = walking.advance(*size, vicinity);
             **position = corner_of(offset(tile_of(**position), gone), position.z);
-            barred.extend(is_barred.then_some(*id));
+            if is_barred {
+                barred.push(*id);
+            }
         }
         batch.clear();
     }
     barred.sort_unstable();
-    barred.into_iter().for_each(|entity| dead_ends.emit(NoRoute { entity }));
+    for entity in barred {
+        dead_ends.emit(NoRoute { entity });
+    }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Straight lines between two footprints.
+//! Line of sight and line of walk between two footprints.
 
 use super::Collision;
 use crate::flags::{OBJECT, STOPS, opaque};
@@ -7,7 +7,7 @@ use crate::{Footprint, Side};
 
 /// No line is longer than this along an axis.
 const MAX_TILES: i128 = 1024;
-/// The line's drift across its longer axis is counted in these parts of a tile.
+/// The fixed-point scale of the line's offset along its shorter axis: this many parts make a tile.
 const PARTS: i128 = 1 << 16;
 
 impl Collision<'_> {
@@ -19,7 +19,7 @@ impl Collision<'_> {
         })
     }
 
-    /// Whether nothing that stops a step lies on the same line.
+    /// Whether nothing that stops a step lies on the line that [`Self::has_line_of_sight`] follows.
     pub fn has_line_of_walk(&self, from: Footprint, to: Footprint) -> bool {
         self.has_line(from, to, 0, |way, _| STOPS[way as usize])
     }

@@ -1,4 +1,4 @@
-//! The tiles of one world as they are now.
+//! Collision queries on the current tiles of one world: the static map, its locs and the terrain.
 
 mod line;
 mod patches;
@@ -22,31 +22,33 @@ use super::map::{NOTHING, Square, split};
 use super::tile::{Tile, offset, tile_of};
 use super::{Deck, Level, StaticMap, Vessel};
 
+/// Which kind of world a [`Collision`] describes, and so where that world ends.
 #[derive(Clone, Copy, PartialEq)]
 enum Extent {
     Root,
-    /// With its size in tiles.
+    /// A vessel's deck, with its size in tiles.
     Deck([u8; 2]),
     /// A frame without a deck: water everywhere.
     Bare,
 }
 
-/// One level of one world: its part of the [`StaticMap`] with its own [`Loc`](super::Loc)s, and in
-/// the root the terrain wherever the map is silent. Positions are in that world's axes.
+/// A view for collision queries on one level of one world. It combines that world's part of the
+/// [`StaticMap`] with its own [`Loc`](super::Loc)s and, in the root, with the terrain wherever the map
+/// defines no tile. Positions are in that world's axes.
 #[derive(Clone, Copy)]
 pub struct Collision<'a> {
     map: &'a StaticMap,
     level: Level,
     extent: Extent,
-    /// The map's number for this world's tile zero.
+    /// The map coordinates of this world's tile (0, 0).
     zero: Tile,
     patches: Option<&'a WorldPatches>,
     terrain: Option<TerrainView<'a>>,
 }
 
 impl<'a> Collision<'a> {
-    /// The world of those whose [`Parent`](farwater_core::space::Parent) is `parent`, in a simulation that
-    /// has the sailing feature. A system uses [`Collisions`].
+    /// The view for entities whose [`Parent`](farwater_core::space::Parent) is `parent`. The simulation
+    /// must have the sailing feature. A system uses [`Collisions`] instead.
     pub fn of(world: &'a World, parent: Option<Id>, level: Level) -> Self {
         let deck = parent.and_then(|id| world.find_component::<Vessel>(id)?.deck());
         let terrain = || TerrainView::if_any(world);
@@ -73,7 +75,7 @@ impl<'a> Collision<'a> {
         Self { map, level, extent, zero, patches, terrain }
     }
 
-    /// The same with water wherever the map is silent.
+    /// Returns this view with water, not terrain, wherever the map defines no tile.
     pub(super) fn without_terrain(self) -> Self {
         Self { terrain: None, ..self }
     }
@@ -90,7 +92,7 @@ impl<'a> Collision<'a> {
         land == [0]
     }
 
-    /// Whether the world reaches to `tile`.
+    /// Whether `tile` is inside the world.
     #[inline]
     pub(super) fn holds(&self, tile: Tile) -> bool {
         let Extent::Deck(size) = self.extent else { return true };
@@ -108,7 +110,7 @@ impl<'a> Collision<'a> {
         self.patches.and_then(|patches| patches.marked(key)).unwrap_or(&[0; 64])
     }
 
-    /// The map's number for a tile.
+    /// Converts a tile of this world to map coordinates.
     pub(super) fn on_map(&self, tile: Tile) -> Tile {
         offset(tile, self.zero)
     }
@@ -132,12 +134,15 @@ impl<'a> Collision<'a> {
     #[inline(never)]
     fn terrain_flags(&self, tile: Tile) -> u32 {
         let mut dry = [0];
-        self.terrain.iter().for_each(|terrain| terrain.land_mask(tile, 1, &mut dry));
+        if let Some(terrain) = &self.terrain {
+            terrain.land_mask(tile, 1, &mut dry);
+        }
         if dry == [0] { BLOCKED_FLOOR } else { 0 }
     }
 }
 
-/// All that a [`Collision`] rests on but the decks, for a system that writes vessels.
+/// A system parameter with all that a [`Collision`] needs but the decks. It is for systems that write
+/// vessels, and so cannot take [`Collisions`].
 #[derive(SystemParam)]
 pub(super) struct Maps<'w> {
     map: Res<'w, StaticMap>,
@@ -167,7 +172,7 @@ pub struct Collisions<'w, 's> {
 }
 
 impl Collisions<'_, '_> {
-    /// The world of those whose [`Parent`](farwater_core::space::Parent) is `parent`.
+    /// The view for entities whose [`Parent`](farwater_core::space::Parent) is `parent`.
     #[inline]
     pub fn of(&self, parent: Option<Id>, level: Level) -> Collision<'_> {
         let deck = parent.and_then(|id| self.vessels.get(self.ids.entity(id)?).ok()?.deck());

@@ -1,4 +1,4 @@
-//! How each world's flags differ from the map's. It follows from the locs.
+//! How each world's collision flags differ from the static map's. This is a cache, derived from the locs.
 
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
@@ -10,7 +10,7 @@ use crate::Level;
 use crate::map::{SquareKey, set_bit, split};
 use crate::tile::Tile;
 
-/// What one loc does to one tile, which goes by its number on the map.
+/// The collision flags that one loc clears and sets on one tile. The tile is in map coordinates.
 #[derive(Clone, Copy)]
 pub(crate) struct Mark {
     pub(crate) tile: Tile,
@@ -18,12 +18,13 @@ pub(crate) struct Mark {
     pub(crate) sets: u32,
 }
 
-/// The marks in one square of 64 × 64.
+/// The marks in one square of 64 × 64 tiles, with a bitmask of the tiles that have any.
 struct Patch {
     marked: [u64; 64],
     marks: HashMap<[usize; 2], SmallVec<[(Entity, u32, u32); 1]>>,
 }
 
+/// The patches of one level of one world, by square.
 #[derive(Default)]
 pub(super) struct WorldPatches(HashMap<SquareKey, Patch>);
 
@@ -34,7 +35,8 @@ impl WorldPatches {
         patch.and_then(|patch| patch.marks.get(&[x, y])).map_or(&[], |marks| marks)
     }
 
-    /// All clear before any sets, so their order does not matter.
+    /// Applies a tile's marks to `flags`. Every mark clears before any sets, so their order does not
+    /// matter.
     pub(super) fn apply(&self, tile: Tile, flags: u32) -> u32 {
         let marks = self.marks(tile).iter();
         let (clears, sets) = marks.fold((0, 0), |all, mark| (all.0 | mark.1, all.1 | mark.2));
@@ -50,9 +52,11 @@ impl WorldPatches {
     }
 }
 
+/// One level of one world. The id is the world's vessel, or `None` for the root.
 type WorldLevel = (Option<Id>, Level);
 
-/// A world without locs has no entry, which is how decks share a template.
+/// A resource with the collision changes that locs make in all worlds. A world without locs has no entry,
+/// so decks share their template on the static map at no cost.
 #[derive(Resource, Default)]
 pub(crate) struct Patches {
     worlds: HashMap<WorldLevel, WorldPatches>,

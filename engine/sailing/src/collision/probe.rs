@@ -1,4 +1,4 @@
-//! What expectations can ask about tiles.
+//! The probes `collision` and `line`, by which a scenario's expectations ask about tiles.
 
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Collision;
 use crate::{Footprint, Level};
 
+/// The arguments of the probe `collision`: a tile of some world.
 #[derive(Deserialize)]
 pub(super) struct TileQuestion {
     position: Position,
@@ -17,6 +18,7 @@ pub(super) struct TileQuestion {
     level: Level,
 }
 
+/// The result of the probe `collision`: the tile's flags, and whether it is water.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct TileAnswer {
     flags: u32,
@@ -31,6 +33,7 @@ pub(super) fn tile(asked: TileQuestion, world: &World) -> Result<TileAnswer, Err
     })
 }
 
+/// The arguments of the probe `line`: two tiles of one world.
 #[derive(Deserialize)]
 pub(super) struct LineQuestion {
     from: Position,
@@ -40,6 +43,7 @@ pub(super) struct LineQuestion {
     level: Level,
 }
 
+/// The result of the probe `line`: whether there is a line of sight, and a line of walk.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct LineAnswer {
     sight: bool,

@@ -1,4 +1,4 @@
-//! Many tiles at once, as rows of bits with the westernmost in bit 0.
+//! Reads many tiles at once, as rows of bits with the westernmost tile in bit 0.
 
 use farwater_core::math::bits;
 
@@ -7,13 +7,13 @@ use crate::flags::STOPS;
 use crate::map::{Square, set_bit, split};
 use crate::tile::{Tile, offset};
 
-/// The 64 bits from bit `shift` of `west`, going on into `east`.
+/// A funnel shift: the 64 bits from bit `shift` of `west`, continuing into `east`.
 #[inline(always)]
 fn funnel(west: u64, east: u64, shift: usize) -> u64 {
     west >> shift | east << 1 << (63 - shift)
 }
 
-/// Which of the 64 numbers from `first` are from 0 to below `end`.
+/// A mask of which of the 64 numbers from `first` lie in `0..end`.
 #[inline]
 fn within(first: i128, end: u8) -> u64 {
     let before = |end: i128| ((1_u128 << (end - first).clamp(0, 64)) - 1) as u64;
@@ -21,7 +21,7 @@ fn within(first: i128, end: u8) -> u64 {
 }
 
 impl<'a> Collision<'a> {
-    /// Which of the 64 tiles from `first` the world reaches to.
+    /// A mask of which of the 64 tiles east from `first` are inside the world.
     #[inline]
     fn held(&self, first: Tile) -> u64 {
         let Extent::Deck([width, height]) = self.extent else { return u64::MAX };
@@ -38,7 +38,8 @@ impl<'a> Collision<'a> {
         [west, if x + width <= 64 { west } else { find(offset(key, [1, 0])) }]
     }
 
-    /// What stops a hull, in `width` columns, 1 to 64, and rows northward from `first`.
+    /// Fills `rows` with the tiles that stop a hull: `width` columns, 1 to 64, and rows northward from
+    /// `first`.
     pub(crate) fn land(&self, first: Tile, width: usize, rows: &mut [u64]) {
         let wanted = u64::MAX >> (64 - width);
         let mut covered = Vec::new();

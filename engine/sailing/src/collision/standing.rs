@@ -7,10 +7,10 @@ use crate::flags::BLOCKED;
 use crate::tile::{corner_of, offset, tile_of};
 use crate::{Footprint, Side};
 
-/// The rule of a step. `probe` gets each tile that an actor of `size` moves onto, counted from its
-/// south-west tile, with each direction in which that must be open to a step.
+/// Lists the tests that a step must pass. `probe` gets each tile that an actor of `size` moves onto,
+/// relative to its south-west tile, with each direction in which that tile must be enterable.
 ///
-/// A large actor asks for diagonals because they cover the walls that would end up under it.
+/// A large actor probes diagonals, because their flags include the walls that would end up under it.
 #[inline(always)]
 pub(crate) fn for_each_probe(size: u8, way: Side, mut probe: impl FnMut([i8; 2], Side)) {
     let [x, y] = way.step();
@@ -29,7 +29,7 @@ pub(crate) fn for_each_probe(size: u8, way: Side, mut probe: impl FnMut([i8; 2],
     if is_diagonal {
         probe([ahead(x), ahead(y)], way);
     }
-    // Along each leading edge, every pair of neighbours.
+    // Probe every pair of neighbouring tiles along each leading edge.
     for along in 0..size - 1 {
         let next = if is_diagonal { along } else { along + 1 };
         if x != 0 {
@@ -44,7 +44,7 @@ pub(crate) fn for_each_probe(size: u8, way: Side, mut probe: impl FnMut([i8; 2],
 }
 
 impl Collision<'_> {
-    /// Whether none of its tiles is blocked, and no wall runs between them.
+    /// Whether no tile of `footprint` is blocked, and no wall runs between its tiles.
     pub fn is_free(&self, footprint: Footprint) -> bool {
         footprint.tiles().all(|tile| {
             let inward =
@@ -53,8 +53,8 @@ impl Collision<'_> {
         })
     }
 
-    /// The free place for an actor of `size` that is nearest to `near` and no further than `reach`.
-    /// Of equals, that with the lowest x, then the lowest y.
+    /// The free place for an actor of `size` that is nearest to `near` and no further than `reach`. Ties
+    /// go to the lowest x, then the lowest y.
     pub(crate) fn nearest_free(&self, near: Position, size: u8, reach: u16) -> Option<Position> {
         let within = [near.x, near.y].map(|at| at.to_bits() & (Fixed::ONE.to_bits() - 1));
         let search = |radius: u16| {

@@ -8,6 +8,7 @@ use crate::flags::STOPS;
 use crate::map::{Square, split};
 use crate::tile::{Tile, offset};
 
+/// Tests single steps near one tile. It looks up that tile's square once, so most tests read one bit.
 pub(crate) struct Vicinity<'a> {
     world: Collision<'a>,
     origin: Tile,
@@ -19,7 +20,7 @@ pub(crate) struct Vicinity<'a> {
 }
 
 impl<'a> Vicinity<'a> {
-    /// It starts to fetch the rows that a step will read.
+    /// Looks up the square of `origin`, and prefetches the rows that a step will read.
     #[inline]
     pub(crate) fn of(world: Collision<'a>, origin: Tile) -> Self {
         let (key, [x, y]) = split(world.on_map(origin));
@@ -29,7 +30,7 @@ impl<'a> Vicinity<'a> {
         Self { world, origin, square, marked, place: [x as i32, y as i32] }
     }
 
-    /// Whether an actor of `size` that is `from` the origin can take a step.
+    /// Whether an actor of `size`, at the offset `from` from the origin, can take a step.
     #[inline(always)]
     pub(crate) fn is_open(&self, from: [i32; 2], size: u8, way: Side) -> bool {
         let mut is_open = true;

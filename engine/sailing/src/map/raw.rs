@@ -1,4 +1,4 @@
-//! Maps that are dumps of bits: collision flags, and coasts.
+//! Map sources in raw formats: lists of collision flags, and coast bitmasks.
 
 use farwater_core::Error;
 use farwater_core::format::{Value, shorten};
@@ -24,6 +24,7 @@ pub(super) fn read_flags(written: &Value, setup: &mut Setup) -> Result<Vec<u32>,
 }
 
 fn parse_json(text: &str) -> Result<Vec<i64>, Error> {
+    /// The JSON form that wraps the list in an object.
     #[derive(Deserialize)]
     struct Dump {
         flags: Vec<i64>,
@@ -41,7 +42,7 @@ fn parse_json(text: &str) -> Result<Vec<i64>, Error> {
     })
 }
 
-/// `flags` are in rows from the south.
+/// Draws `flags`, which are in rows from the south. A tile with any of the bits of `water` is water.
 pub(super) fn draw_flags(
     flags: &[u32],
     width: Option<u32>,
@@ -55,12 +56,13 @@ pub(super) fn draw_flags(
     }
     writer.spend(flags.len() as u64)?;
     flags.iter().enumerate().try_for_each(|(index, &flags)| {
-        let cover = if flags & water == 0 { TileKind::Land(flags) } else { TileKind::Water };
-        writer.cover([(index % width) as i64, (index / width) as i64], cover)
+        let kind = if flags & water == 0 { TileKind::Land(flags) } else { TileKind::Water };
+        writer.set_tile([(index % width) as i64, (index / width) as i64], kind)
     })
 }
 
-/// Each line is a zone and a mask in hex, whose bit x + 8y says land. The first may be a title.
+/// Draws a coast file. Each line is a zone and a mask in hex, whose bit x + 8y is set for land. The first
+/// line may be a title.
 pub(super) fn draw_coast(text: &str, writer: &mut MapWriter) -> Result<(), Error> {
     let is_title = |line: &str| line.trim_start().starts_with(char::is_alphabetic);
     let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
@@ -89,7 +91,7 @@ fn draw_zone(line: &str, writer: &mut MapWriter) -> Result<(), Error> {
     })?;
     writer.spend(64)?;
     (0..64).try_for_each(|bit| {
-        let cover = if mask >> bit & 1 == 1 { TileKind::FLOOR } else { TileKind::Water };
-        writer.cover([x * 8 + bit % 8, y * 8 + bit / 8], cover)
+        let kind = if mask >> bit & 1 == 1 { TileKind::FLOOR } else { TileKind::Water };
+        writer.set_tile([x * 8 + bit % 8, y * 8 + bit / 8], kind)
     })
 }

@@ -10,6 +10,7 @@ use super::{StaticMap, check_tile, raw, tiled};
 use crate::tile::Tile;
 use crate::{Level, Side};
 
+/// One `[[map]]` entry: where to draw, the tiles in one of several formats, and any extra walls.
 #[derive(Deserialize)]
 pub(super) struct MapSource {
     /// The south-west tile.
@@ -31,6 +32,7 @@ pub(super) struct MapSource {
     walls: Vec<Wall>,
 }
 
+/// One entry of a source's `walls`: a wall on one side of a tile.
 #[derive(Deserialize)]
 struct Wall {
     at: Tile,
@@ -112,9 +114,9 @@ fn draw_row(row: &str, y: i64, width: usize, writer: &mut MapWriter) -> Result<(
     }
     writer.spend(width as u64)?;
     (0..).zip(row.chars()).try_for_each(|(x, sign)| match sign {
-        '.' => writer.cover([x, y], TileKind::FLOOR),
-        '#' => writer.cover([x, y], TileKind::BLOCKED),
-        '~' => writer.cover([x, y], TileKind::Water),
+        '.' => writer.set_tile([x, y], TileKind::FLOOR),
+        '#' => writer.set_tile([x, y], TileKind::BLOCKED),
+        '~' => writer.set_tile([x, y], TileKind::Water),
         _ => Err(Error::input(format_args!(
             "tile {} of this row is {sign:?}; expected . for floor, # for blocked or ~ for water",
             x + 1

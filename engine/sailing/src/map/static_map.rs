@@ -19,9 +19,9 @@ pub(crate) struct Square {
     pub(crate) flags: [[u32; 64]; 64],
     /// For each [`Side`], the covered tiles that can be stepped onto in that direction.
     pub(crate) open: [[u64; 8]; 64],
-    /// The tiles that the map says anything of.
+    /// The covered tiles: those that the map defines as land or water.
     pub(crate) covered: [u64; 64],
-    /// Those that are not covered, but have a neighbour's wall.
+    /// The tiles that are not covered, but have a neighbour's wall.
     pub(crate) fenced: [u64; 64],
     pub(crate) land: [u64; 64],
 }
@@ -36,7 +36,7 @@ pub(crate) fn set_bit(row: &mut u64, x: usize, is_set: bool) {
     *row = *row & !(1 << x) | u64::from(is_set) << x;
 }
 
-/// A square's number, with a hash that takes one multiplication.
+/// A square's coordinates as a hash map key, whose hash takes only one multiplication.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct SquareKey(pub(crate) Tile);
 
@@ -72,7 +72,7 @@ impl Square {
 #[derive(Resource, Clone, Default)]
 pub struct StaticMap {
     squares: HashMap<(SquareKey, Level), Arc<Square>>,
-    /// Where the map's zero is in the root. Only the check `shift` moves it.
+    /// Where the map's origin is in the root. Only the check `shift` moves it.
     pub(crate) zero: Tile,
 }
 
@@ -108,7 +108,7 @@ impl StaticMap {
         Ok(())
     }
 
-    /// Whether it says anything of the tile of the root under `position`.
+    /// Whether the map defines the tile of the root under `position`.
     pub fn covers(&self, position: Position, level: Level) -> bool {
         let (key, [x, y]) = split(offset(tile_of(position), self.zero.map(|at| -at)));
         self.square(key, level).covered[y] >> x & 1 == 1

@@ -10,7 +10,7 @@ use crate::{Level, Side, flags};
 /// The most tiles that all sources may draw between them, counting those drawn over.
 pub(super) const MAX_DRAWN: u64 = 1 << 27;
 
-/// What a source can make of a tile.
+/// What a map source can set a tile to: land with its collision flags, or water.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum TileKind {
     Land(u32),
@@ -22,7 +22,8 @@ impl TileKind {
     pub(super) const BLOCKED: Self = Self::Land(flags::obstacle(OBJECT, true));
 }
 
-/// Draws on the map, counting tiles from a source's corner.
+/// Draws map sources on the static map. It takes tiles relative to the current source's corner, `at`, and
+/// limits how many are drawn in all.
 pub(super) struct MapWriter {
     pub(super) map: StaticMap,
     pub(super) at: Tile,
@@ -31,7 +32,7 @@ pub(super) struct MapWriter {
 }
 
 impl MapWriter {
-    /// Announces work on this many tiles, before it is done.
+    /// Charges `tiles` against [`MAX_DRAWN`]. Call it before drawing them.
     pub(super) fn spend(&mut self, tiles: u64) -> Result<(), Error> {
         self.drawn = self.drawn.saturating_add(tiles);
         if self.drawn > MAX_DRAWN {
@@ -40,8 +41,8 @@ impl MapWriter {
         Ok(())
     }
 
-    pub(super) fn cover(&mut self, place: [i64; 2], cover: TileKind) -> Result<(), Error> {
-        match cover {
+    pub(super) fn set_tile(&mut self, place: [i64; 2], kind: TileKind) -> Result<(), Error> {
+        match kind {
             TileKind::Land(flags) => self.map.set_land(offset(self.at, place), self.level, flags),
             TileKind::Water => self.map.set_water(offset(self.at, place), self.level),
         }

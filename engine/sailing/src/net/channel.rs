@@ -1,4 +1,4 @@
-//! The server's end of the channel.
+//! The server's end of sailing's replication channel.
 
 use bevy_ecs::prelude::*;
 use farwater_core::net::{
@@ -12,7 +12,8 @@ use super::tables::Tables;
 use super::{ActiveWorld, Npcs, Players, Rebuild, SeenWorlds, Vessels, ZoneUpdate, Zones};
 use crate::{Actor, ActorKind, Census, Deck, Vessel};
 
-/// Tells clients of the vessels near them, and of the actors and scenery in the root and on those decks.
+/// The replication channel that tells clients of the vessels near them, and of the actors and scenery in
+/// the root and on those vessels' decks.
 #[derive(Default)]
 pub(super) struct SailingChannel(Tables);
 
@@ -38,7 +39,8 @@ impl WorldChanges {
         self.players.0.is_empty() && self.npcs.0.is_empty() && self.zones.0.is_empty()
     }
 
-    /// Sends the world's heading, and each list that is not empty. The root's go first in an update.
+    /// Sends the [`ActiveWorld`] header, and each list that is not empty. The root's messages go first in
+    /// an update.
     fn send(self, vessel: Option<Id>, out: &mut Outbox) {
         fn send_one(message: impl ChannelMessage, is_root: bool, out: &mut Outbox) {
             if is_root { out.send_first(message) } else { out.send(message) }
@@ -57,7 +59,7 @@ impl WorldChanges {
     }
 }
 
-/// The deck of a vessel in the world, or of a copy of one.
+/// The deck of a vessel, which may be a copy from another shard.
 fn deck_of(world: &World, vessel: Id) -> Option<&Deck> {
     let copy = || world.resource::<Copies>().get(vessel);
     world.find_component::<Vessel>(vessel).or_else(copy)?.deck()

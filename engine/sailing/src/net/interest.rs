@@ -1,4 +1,4 @@
-//! Who sees what.
+//! Interest management: which vessels, actors and scenery each viewer sees.
 
 use farwater_core::net::{IndexTable, Indexes, Ranked, Seen, Table, Viewer};
 use farwater_core::sim::WorldById;
@@ -17,12 +17,12 @@ pub(super) struct Contents {
     pub(super) zones: Indexes,
 }
 
-/// All that one viewer sees.
+/// All that one viewer sees: the contents of the root, the vessels in view, and the contents of each.
 #[derive(Default)]
 pub(super) struct InterestSet {
     pub(super) root: Contents,
     pub(super) vessels: Indexes,
-    /// For each of the vessels.
+    /// What is seen aboard each of `vessels`, in the same order.
     pub(super) aboard: Vec<Contents>,
 }
 
@@ -33,9 +33,9 @@ type WorldIndex = Option<u32>;
 struct InterestQuery<'a> {
     tables: &'a Tables,
     viewer: &'a Viewer<'a>,
-    /// The eye's level in its own world and in each that carries that. The last is the root.
+    /// The viewer's level in its own world, and then in each enclosing world. The last is the root.
     levels: SmallVec<[(WorldIndex, Level); 3]>,
-    /// Room for the results of one search of a grid.
+    /// A reused buffer for the results of one grid search.
     found: Vec<Ranked>,
 }
 
@@ -66,8 +66,8 @@ impl<'a> InterestQuery<'a> {
         Self { tables, viewer, levels, found: Vec::with_capacity(64) }
     }
 
-    /// Those underfoot, however far their pivots are, and then the nearest. A vessel that rides
-    /// counts as just behind its carrier.
+    /// Chooses the vessels in view: first the ones that carry the viewer, however far their pivots are,
+    /// and then the nearest. A vessel that rides on another ranks just behind its carrier.
     fn vessels(&mut self) -> Indexes {
         let tables = self.tables;
         let most = tables.settings.most_vessels as usize;
@@ -99,7 +99,7 @@ impl<'a> InterestQuery<'a> {
         chosen
     }
 
-    /// The level that is seen of a world: none of a vessel that is on another level.
+    /// The level of `world` that the viewer sees. `None` for a vessel that is on another level.
     fn level_in(&self, world: WorldIndex) -> Option<Level> {
         if let Some((_, level)) = self.levels.iter().find(|(known, _)| *known == world) {
             return Some(*level);

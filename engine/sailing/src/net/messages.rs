@@ -26,7 +26,7 @@ impl ChannelMessage for ActiveWorld {
     const IS_HEADING: bool = true;
 }
 
-/// The message `players`: those in the active world.
+/// The message `players`: changes to the players in the active world.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Players(pub Changes<SeenActor>);
@@ -36,7 +36,7 @@ impl ChannelMessage for Players {
     const NUMBER: Option<u32> = Some(1);
 }
 
-/// The message `npcs`: those in the active world.
+/// The message `npcs`: changes to the NPCs in the active world.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Npcs(pub Changes<SeenActor>);
@@ -56,7 +56,8 @@ impl ChannelMessage for Zones {
     const NUMBER: Option<u32> = Some(3);
 }
 
-/// The message `vessels`: those in all worlds. All that is aboard a removed vessel goes with it.
+/// The message `vessels`: changes to the vessels of all worlds. Removing a vessel removes all that is
+/// aboard it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Vessels(pub Changes<SeenVessel>);
@@ -70,11 +71,11 @@ impl ChannelMessage for Vessels {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Rebuild {
-    /// Which.
+    /// The vessel that has come into view.
     pub vessel: Id,
     /// Its zones of the static map.
     pub deck: Deck,
-    /// As [`Deck::base_of`] gives it.
+    /// The deck's south-west tile in instance space, from [`Deck::base_of`].
     pub base: [i128; 2],
     /// Its locs so far, as [`Zones`] would add them.
     pub edits: Vec<(u32, SeenZone)>,

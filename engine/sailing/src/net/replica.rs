@@ -1,4 +1,4 @@
-//! The client's end of the channel.
+//! The client's end of sailing's replication channel.
 
 use std::collections::BTreeMap;
 
@@ -15,28 +15,28 @@ use crate::Deck;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct SeenWorld {
-    /// The vessel's, if it has one.
+    /// The vessel's deck, if it has one.
     pub deck: Option<Deck>,
-    /// By index.
+    /// The players in view, by index.
     pub players: BTreeMap<u32, SeenActor>,
-    /// By index.
+    /// The NPCs in view, by index.
     pub npcs: BTreeMap<u32, SeenActor>,
-    /// By index.
+    /// The scenery in view, by index.
     pub zones: BTreeMap<u32, SeenZone>,
 }
 
 /// The vessels that a viewer sees, and what it sees in each world. It is sailing's [`Replica`].
 #[derive(Clone, Debug, Default)]
 pub struct SeenWorlds {
-    /// By index.
+    /// The vessels in view, by index.
     pub vessels: BTreeMap<u32, SeenVessel>,
-    /// The root, as `None`, and each of those vessels.
+    /// What is seen in the root, whose key is `None`, and aboard each vessel in view.
     pub worlds: BTreeMap<Option<Id>, SeenWorld>,
     /// The world that the next players, NPCs and zones are in.
     active: Option<Id>,
 }
 
-/// The active world only follows from the order of the messages, so it does not count.
+/// Equality ignores the active world, which depends only on the order of the messages.
 impl PartialEq for SeenWorlds {
     fn eq(&self, other: &Self) -> bool {
         self.vessels == other.vessels && self.worlds == other.worlds

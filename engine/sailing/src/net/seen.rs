@@ -7,17 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::{GroundItem, Heading, Hull, Level, Loc, Projectile, SpotAnimation};
 
-/// A player or an NPC. Its step is in tiles east and north.
+/// A player or an NPC as a client knows it. Its moves are sent as steps, in tiles east and north.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SeenActor {
     /// Its entity.
     pub id: Id,
-    /// In the active world.
+    /// Its position in the active world.
     pub position: Position,
     /// Its tiles along each side.
     pub size: u8,
-    /// In the active world.
+    /// Its level in the active world.
     pub level: Level,
 }
 
@@ -49,7 +49,7 @@ impl Seen for SeenActor {
     }
 }
 
-/// A vessel.
+/// A vessel as a client knows it. Its moves are sent as a [`Bearing`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SeenVessel {
@@ -57,23 +57,23 @@ pub struct SeenVessel {
     pub id: Id,
     /// The vessel that it rides on, which is in view too.
     pub parent: Option<Id>,
-    /// In its parent.
+    /// Its position in its parent.
     pub position: Position,
-    /// In its parent.
+    /// Where its bow points, in its parent.
     pub angle: Heading,
-    /// In its parent.
+    /// Its level in its parent.
     pub level: Level,
-    /// What is solid of it.
+    /// Its collision shape, if it has one.
     pub hull: Option<Hull>,
 }
 
-/// Where a vessel's move has taken it.
+/// A vessel's position and angle after a move: the step that updates a [`SeenVessel`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bearing {
-    /// In its parent.
+    /// The new position, in the vessel's parent.
     pub position: Position,
-    /// In its parent.
+    /// The new direction of the bow, in the vessel's parent.
     pub angle: Heading,
 }
 
@@ -99,7 +99,7 @@ impl Seen for SeenVessel {
     }
 }
 
-/// What a [`SeenZone`] is.
+/// The kind of scenery that a [`SeenZone`] is, with its component.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -111,13 +111,14 @@ pub enum ZoneUpdate {
     SpotAnimation(SpotAnimation),
 }
 
-/// A loc, an item or an effect. It never moves: one that changes is removed and added.
+/// A piece of scenery as a client knows it: a loc, an item or an effect. It never moves: one that changes
+/// is removed and added again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SeenZone {
     /// Its entity.
     pub id: Id,
-    /// In the active world.
+    /// Its position in the active world.
     pub position: Position,
     /// The tick on which its lifetime removes it.
     pub ends: Option<u64>,

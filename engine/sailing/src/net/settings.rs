@@ -6,17 +6,18 @@ use farwater_core::net::check_view_limit;
 use farwater_core::sim::Game;
 use serde::Deserialize;
 
-/// How far a viewer sees along each axis, and how many.
+/// Sailing's keys of `[view]`: how far a viewer sees each kind of entity along each axis, and how many it
+/// sees at most.
 #[derive(Resource, Clone, Copy, Deserialize)]
 #[serde(default)]
 pub(super) struct ViewSettings {
     pub(super) actors: Fixed,
     pub(super) vessels: Fixed,
     pub(super) zones: Fixed,
-    /// Of players, and again of NPCs, in each world.
+    /// The limit in each world, for players and for NPCs separately.
     pub(super) most_actors: u32,
     pub(super) most_vessels: u32,
-    /// Of locs, and again of the rest, in each world.
+    /// The limit in each world, for locs and for other scenery separately.
     pub(super) most_zones: u32,
 }
 

@@ -15,7 +15,7 @@ use crate::{
     Walking,
 };
 
-/// The layer of what is seen from every level. The layers below it are the levels.
+/// The layer for things that are seen from every level. Layers 0 to 3 are the levels.
 pub(super) const ALL_LEVELS: u8 = 4;
 const LAYERS: u32 = 5;
 
@@ -30,10 +30,11 @@ type Placed<'a> = (&'a Id, &'a Position, Option<&'a Parent>);
 /// The components that make an entity scenery.
 type Scenery<'a> =
     (Option<&'a Loc>, Option<&'a GroundItem>, Option<&'a Projectile>, Option<&'a SpotAnimation>);
+/// The query that matches any scenery and yields a [`Scenery`].
 type AnyScenery =
     AnyOf<(&'static Loc, &'static GroundItem, &'static Projectile, &'static SpotAnimation)>;
 
-/// How a vessel fits among the worlds.
+/// A vessel's place in the hierarchy of worlds: what carries it, and what it carries.
 #[derive(Default)]
 pub(super) struct VesselNode {
     pub(super) id: Id,
@@ -47,7 +48,8 @@ pub(super) struct VesselNode {
     pub(super) riders: Vec<u32>,
 }
 
-/// What is in the world, as of the latest bulletin.
+/// The vessels, actors and scenery as of the latest bulletin, indexed by place. All clients' updates are
+/// made from these tables.
 #[derive(Default)]
 pub(super) struct Tables {
     /// The number of that bulletin.
@@ -56,7 +58,7 @@ pub(super) struct Tables {
     pub(super) players: Table<SeenActor>,
     pub(super) npcs: Table<SeenActor>,
     pub(super) vessels: Table<SeenVessel>,
-    /// For each index of a vessel.
+    /// The node of each vessel, by its index in `vessels`.
     pub(super) nodes: Vec<VesselNode>,
     pub(super) zones: Table<SeenZone>,
     vessel_query: CachedQuery<(Placed<'static>, &'static Vessel)>,
@@ -64,7 +66,8 @@ pub(super) struct Tables {
     scenery_query: CachedQuery<(Placed<'static>, AnyScenery, Option<&'static Lifetime>)>,
 }
 
-/// The world, or the copies from across its borders. A frame is in the same one as all that it carries.
+/// Where poses are looked up: the world, or the copies of entities from across its shard's borders. A
+/// frame is always in the same source as all that it carries.
 pub(super) trait PoseSource: Poses {
     fn is_vessel(&self, entity: Id) -> bool;
 }
@@ -187,7 +190,7 @@ impl Tables {
         self.link_vessels(&main_levels);
     }
 
-    /// Fills `nodes`. `main_levels` has those that are not the ground.
+    /// Fills `nodes`. `main_levels` lists the vessels whose deck's main level is not the ground.
     fn link_vessels(&mut self, main_levels: &[(Id, Level)]) {
         let Self { vessels, nodes, .. } = self;
         let node = |seen: &SeenVessel| {

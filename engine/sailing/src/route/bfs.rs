@@ -1,8 +1,8 @@
-//! The search, for all tiles at once.
+//! Breadth-first search on bitboards, which expands a whole frontier at once.
 //!
-//! A wave spreads from the start, and each front of it is kept. Going back from the end, each
-//! front is narrowed to the tiles that lead there. The route then takes, at every tile, the first
-//! step that stays within the fronts.
+//! The search spreads from the start and keeps the frontier of each step. Going back from the end, each
+//! frontier is narrowed to the tiles that lead there. The route then takes, at every tile, the first step
+//! that stays within the frontiers.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -16,23 +16,23 @@ use crate::flags::BLOCKED;
 use crate::tile::{Tile, offset};
 use crate::{Collision, Footprint, Side};
 
-/// A place in the window.
+/// A tile's column and row in the 128 × 128 search window.
 type Cell = [usize; 2];
 
 const START: Cell = [64, 64];
 /// How far from a goal that cannot be reached a route may end, and in how many steps.
 const NEAR_TILES: i32 = 10;
 const NEAR_STEPS: usize = 99;
-/// A maze can need thousands of fronts. Between searches, memory is kept for this many.
-const FRONTS_KEPT: usize = 1024;
+/// A maze can need thousands of frontiers. Between searches, memory is kept for this many.
+const FRONTIERS_KEPT: usize = 1024;
 
-/// The tiles that are one number of steps from the start.
-struct Front {
+/// The tiles that are exactly some number of steps from the start, and the rows that they span.
+struct Frontier {
     tiles: Bitboard,
     rows: Range<usize>,
 }
 
-/// Some tiles of the window.
+/// The tiles of the window at which the search may end, and the rows that they span.
 struct Targets {
     tiles: [u128; 128],
     rows: Range<usize>,
@@ -49,21 +49,21 @@ impl Targets {
         self.rows = rows.start.min(y)..rows.end.max(y + 1);
     }
 
-    /// Each row that `front` may share with it, with the tiles that it does.
+    /// Each row that the targets and `frontier` both span, with the tiles that they share in it.
     #[inline(always)]
-    fn met_by(&self, front: &Front) -> impl Iterator<Item = (usize, u128)> {
-        let rows = self.rows.start.max(front.rows.start)..self.rows.end.min(front.rows.end);
-        rows.map(|y| (y, self.tiles[y] & front.tiles.row(y)))
+    fn met_by(&self, frontier: &Frontier) -> impl Iterator<Item = (usize, u128)> {
+        let rows = self.rows.start.max(frontier.rows.start)..self.rows.end.min(frontier.rows.end);
+        rows.map(|y| (y, self.tiles[y] & frontier.tiles.row(y)))
     }
 }
 
-/// Memory that searches reuse. Nothing in it outlasts one.
+/// Buffers that a thread's searches reuse. No search depends on what an earlier one left in them.
 struct Scratch {
     window: Window,
     seen: Bitboard,
-    /// What had been seen after `NEAR_STEPS`, once the wave has gone further.
+    /// A copy of `seen` after `NEAR_STEPS` steps, made if the search goes further.
     seen_near: Bitboard,
-    fronts: Vec<Front>,
+    frontiers: Vec<Frontier>,
     targets: Targets,
 }
 
@@ -71,6 +71,7 @@ thread_local! {
     static SCRATCH: RefCell<Option<Box<Scratch>>> = const { RefCell::new(None) };
 }
 
+/// The inputs of one search: the world, the window's place in it, the actor's size and the goal.
 struct Search<'a, 'w> {
     world: &'a Collision<'w>,
     /// The window's south-west tile.
@@ -87,7 +88,7 @@ pub(super) fn search(world: &Collision, start: Tile, size: u8, goal: Goal) -> Op
                 window: Window::EMPTY,
                 seen: Bitboard::EMPTY,
                 seen_near: Bitboard::EMPTY,
-                fronts: vec![Front::BLANK],
+                frontiers: vec![Frontier::BLANK],
                 targets: Targets { tiles: [0; 128], rows: 0..0 },
             })
         });
@@ -96,8 +97,8 @@ pub(super) fn search(world: &Collision, start: Tile, size: u8, goal: Goal) -> Op
             #[inline(always)]
             || search.run(scratch),
         );
-        scratch.fronts.truncate(FRONTS_KEPT);
-        scratch.fronts.shrink_to(FRONTS_KEPT);
+        scratch.frontiers.truncate(FRONTIERS_KEPT);
+        scratch.frontiers.shrink_to(FRONTIERS_KEPT);
         route
     })
 }
@@ -128,7 +129,8 @@ impl Search<'_, '_> {
         self.goal.ends(self.world, self.size, &mut add);
         let is_hopeless = targets.rows.is_empty();
         if is_hopeless && matches!(self.goal, Goal::Tile(_)) {
-            // No tile can be nearer than a neighbour, so the wave may stop at the first.
+            // No tile can be nearer than a neighbour, so the search may stop at the first that it
+            // reaches.
             let neighbours = Side::ALL[..4].iter().map(|side| offset(goal, side.step()));
             neighbours.filter_map(|at| self.possible_end(at)).for_each(|cell| targets.add(cell));
         }
@@ -137,33 +139,34 @@ impl Search<'_, '_> {
         if !is_met {
             let seen = if steps > NEAR_STEPS { &scratch.seen_near } else { &scratch.seen };
             self.aim_at_nearest(seen, &mut scratch.targets)?;
-            let meets = |front: &Front| scratch.targets.met_by(front).any(|(_, row)| row != 0);
-            steps = scratch.fronts[..=steps].iter().position(meets)?;
+            let meets =
+                |frontier: &Frontier| scratch.targets.met_by(frontier).any(|(_, row)| row != 0);
+            steps = scratch.frontiers[..=steps].iter().position(meets)?;
         }
         scratch.keep_ends(steps, is_hopeless || !is_met);
         Some(scratch.trace(steps))
     }
 
-    /// Returns the number of the last front, and whether it has met a target.
+    /// Expands frontiers from the start. Returns the index of the last, and whether it has met a target.
     #[inline(always)]
     fn flood(&self, scratch: &mut Scratch, most_steps: usize) -> (usize, bool) {
-        let Scratch { window, seen, seen_near, fronts, targets } = scratch;
+        let Scratch { window, seen, seen_near, frontiers, targets } = scratch;
         *seen = Bitboard::EMPTY;
         seen.set_row(START[1], 1 << START[0]);
-        fronts[0].set([(START[1], 1 << START[0])]);
+        frontiers[0].set([(START[1], 1 << START[0])]);
         window.forget();
         let mut steps = 0;
         loop {
-            let is_met = targets.met_by(&fronts[steps]).any(|(_, row)| row != 0);
+            let is_met = targets.met_by(&frontiers[steps]).any(|(_, row)| row != 0);
             if is_met || steps == most_steps {
                 return (steps, is_met);
             } else if steps == NEAR_STEPS {
                 seen_near.clone_from(seen);
             }
-            if fronts.len() == steps + 1 {
-                fronts.push(Front::BLANK);
+            if frontiers.len() == steps + 1 {
+                frontiers.push(Frontier::BLANK);
             }
-            let (from, to) = pair(fronts, steps);
+            let (from, to) = pair(frontiers, steps);
             window.cover(&from.rows, self.world, self.corner, self.size);
             let moves = &window.moves;
             let rows = &from.rows;
@@ -175,7 +178,8 @@ impl Search<'_, '_> {
         }
     }
 
-    /// Makes the targets those of the `seen` tiles that are nearest to the goal.
+    /// Replaces the targets with the `seen` tiles that are nearest to the goal. `None` if no tile is near
+    /// enough.
     fn aim_at_nearest(&self, seen: &Bitboard, targets: &mut Targets) -> Option<()> {
         let goal = self.goal.footprint();
         let mut least = None;
@@ -201,17 +205,17 @@ impl Search<'_, '_> {
     }
 }
 
-/// The front `index` and the one after it.
+/// The frontier at `index` and the one after it.
 #[inline(always)]
-fn pair(fronts: &mut [Front], index: usize) -> (&mut Front, &mut Front) {
-    let (earlier, later) = fronts.split_at_mut(index + 1);
+fn pair(frontiers: &mut [Frontier], index: usize) -> (&mut Frontier, &mut Frontier) {
+    let (earlier, later) = frontiers.split_at_mut(index + 1);
     (&mut earlier[index], &mut later[0])
 }
 
-impl Front {
+impl Frontier {
     const BLANK: Self = Self { tiles: Bitboard::EMPTY, rows: 0..0 };
 
-    /// `rows` follow each other, and there is at least one.
+    /// Replaces the frontier's tiles. `rows` must be consecutive, and there must be at least one.
     fn set(&mut self, rows: impl IntoIterator<Item = (usize, u128)>) {
         self.rows = 128..128;
         for (y, row) in rows {
@@ -223,9 +227,10 @@ impl Front {
 }
 
 impl Scratch {
-    /// Narrows the last front to the targets, or to the one with the lowest x and then y.
+    /// Narrows the last frontier to the targets or, with `only_one`, to the target with the lowest x and
+    /// then y.
     fn keep_ends(&mut self, steps: usize, only_one: bool) {
-        let last = &mut self.fronts[steps];
+        let last = &mut self.frontiers[steps];
         let met: smallvec::SmallVec<[_; 4]> = self.targets.met_by(last).collect();
         let first = met.iter().map(|(y, row)| (row.trailing_zeros(), *y)).min();
         match first.filter(|_| only_one) {
@@ -238,19 +243,19 @@ impl Scratch {
     fn trace(&mut self, steps: usize) -> Route {
         let moves = &self.window.moves;
         for index in (1..steps).rev() {
-            let (to, from) = pair(&mut self.fronts, index);
+            let (to, from) = pair(&mut self.frontiers, index);
             to.rows =
                 Step { moves, from: &from.tiles, rows: &from.rows, to: &mut to.tiles }.narrow();
         }
         let mut route = Route::default();
         let mut at = START;
-        for front in &self.fronts[1..=steps] {
+        for frontier in &self.frontiers[1..=steps] {
             let after = |way: Side| {
                 let [east, north] = way.step();
                 [at[0].wrapping_add_signed(east.into()), at[1].wrapping_add_signed(north.into())]
             };
             let leads_on =
-                |way: &Side| moves[*way as usize].has(at) && front.tiles.has(after(*way));
+                |way: &Side| moves[*way as usize].has(at) && frontier.tiles.has(after(*way));
             let Some(way) = Side::ALL.into_iter().find(leads_on).filter(|way| route.push(*way))
             else {
                 break;

@@ -10,13 +10,15 @@ use crate::Side;
 
 /// How many rows a kernel takes at a time.
 const LANES: usize = 4;
-/// Rows to spare at each end, so that a kernel never needs to know where the board stops.
+/// Padding rows at each end, so that a kernel needs no special case for the bitboard's edges.
 const MARGIN: usize = 2 * LANES;
 const ROWS: usize = 128 + 2 * MARGIN;
 
+/// One half of each of [`LANES`] consecutive rows, which fits a vector register.
 type Lanes = [u64; LANES];
 
-/// The west and the east half of each row.
+/// A set of tiles in a 128 × 128 window, one bit each. The west and east halves of the rows are stored
+/// apart, so that consecutive rows load as one vector.
 #[derive(Clone, Debug, PartialEq)]
 #[repr(align(32))]
 pub(super) struct Bitboard([[u64; ROWS]; 2]);
@@ -43,7 +45,7 @@ impl Bitboard {
         self.0[x / 64][y + MARGIN] >> (x % 64) & 1 == 1
     }
 
-    /// Empties what a kernel can read next to `rows`.
+    /// Zeroes the rows just outside `rows`, which a kernel may read.
     #[inline(always)]
     pub(super) fn clear_around(&mut self, rows: &Range<usize>) {
         for half in &mut self.0 {
@@ -64,7 +66,7 @@ impl Bitboard {
         rows
     }
 
-    /// The rows from `y + north`.
+    /// Loads the block of rows that starts at `y + north`.
     #[inline(always)]
     fn load(&self, y: usize, north: i8) -> Block {
         let first = (y + MARGIN).wrapping_add_signed(north.into());
@@ -81,7 +83,7 @@ impl Bitboard {
     }
 }
 
-/// A few rows. Its operations are loops that the compiler turns into vector instructions.
+/// [`LANES`] consecutive rows of a bitboard. The compiler turns its operations into vector instructions.
 #[derive(Clone, Copy)]
 struct Block([Lanes; 2]);
 
@@ -125,8 +127,8 @@ fn blocks_around(rows: &Range<usize>) -> Range<usize> {
     rows.start.saturating_sub(1) / LANES * LANES..(rows.end + 1).next_multiple_of(LANES).min(128)
 }
 
-/// One step of a search. `from` has tiles only in `rows`, and has been cleared around them. The
-/// same then holds for `to` and the rows that are returned.
+/// The operands of one search step, from one frontier to the next. `from` has tiles only in `rows`, and
+/// has been cleared around them. The same then holds for `to` and the rows that the step returns.
 pub(super) struct Step<'a> {
     pub(super) moves: &'a Moves,
     pub(super) from: &'a Bitboard,
@@ -142,7 +144,7 @@ impl Step<'_> {
         self.from.load(y, behind).and(self.moves[way as usize].load(y, behind))
     }
 
-    /// Makes `to` the tiles that are a step on and not yet `seen`, and adds them to that.
+    /// Sets `to` to the tiles that are a step from `from` and not yet `seen`, and adds them to `seen`.
     #[inline(always)]
     pub(super) fn spread(self, seen: &mut Bitboard) -> Range<usize> {
         use Side::*;
@@ -205,7 +207,7 @@ pub(super) fn compiled_for<T>(instructions: InstructionSet, work: impl FnOnce() 
         // SAFETY: the CPU has AVX2, as just checked, and `work` is safe code.
         return unsafe { enabled(work) };
     }
-    // Every other target has its vectors without being asked.
+    // Every other target has its vector instructions enabled by default.
     let _ = instructions;
     work()
 }

@@ -1,4 +1,4 @@
-//! When a route has got there.
+//! The goals of routes, and the test of whether an actor has reached one.
 
 use farwater_core::math::Position;
 
@@ -6,17 +6,17 @@ use crate::flags::STOPS;
 use crate::tile::{Tile, tile_of};
 use crate::{Collision, Footprint, Side};
 
-/// Where a route leads.
+/// Where a route leads, which decides the tiles that count as arriving.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Goal {
-    /// With the south-west tile on the one under this position.
+    /// Reached when the actor's south-west tile is the tile under this position.
     Tile(Position),
-    /// On it, or along one of its edges with no wall between.
+    /// An object. Reached on it, or along one of its edges with no wall between.
     Object(Footprint),
-    /// Along one of its edges with no wall between, and not under it.
+    /// Another actor. Reached along one of its edges with no wall between, and not under it.
     Actor(Footprint),
-    /// Within reach of a wall or a door on this side of this tile, from before or behind.
+    /// A wall or a door on this side of this tile. Reached from in front or from behind.
     Wall(Position, Side),
 }
 
@@ -28,7 +28,7 @@ impl Goal {
         }
     }
 
-    /// The south-west tiles from which an actor of `size` has reached it.
+    /// Visits each south-west tile from which an actor of `size` has reached this goal.
     pub(super) fn ends(self, collision: &Collision, size: u8, mut visit: impl FnMut(Tile)) {
         if let Self::Tile(at) = self {
             return visit(tile_of(at));

@@ -19,15 +19,16 @@ use super::tile::{corner_of, offset, tile_of};
 use super::{Collision, Side};
 use crate::tile::MAX_ACTOR_SIZE;
 
-/// The event `no_route`: an actor or a vessel has no way, or no way on, and has stopped.
+/// The event `no_route`: an actor or a vessel has stopped, because it found no route or its route is now
+/// blocked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct NoRoute {
-    /// Who.
+    /// The actor or the vessel.
     pub entity: Id,
 }
 
-/// Straight legs from wherever it starts.
+/// An actor's path as a list of straight legs, relative to wherever it starts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Route(SmallVec<[[i8; 2]; 8]>);
@@ -49,7 +50,7 @@ impl Route {
         })
     }
 
-    /// Returns `false` if it is full.
+    /// Appends a step. Returns `false` if that would take more than [`Self::MAX_LEGS`] legs.
     fn push(&mut self, way: Side) -> bool {
         let [x, y] = way.step();
         let is_full = self.0.len() == Self::MAX_LEGS;

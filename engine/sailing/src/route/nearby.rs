@@ -1,7 +1,7 @@
-//! A quicker way to the same route, for an actor of size 1 and a tile that is near.
+//! A fast path that finds the same route as `bfs`, for an actor of size 1 and a nearby goal tile.
 //!
-//! It reads a few rows around the two, and floods back from the end until it has the start. The
-//! route then takes, at every tile, the first step that brings it nearer.
+//! It reads a small patch around the start and the goal, and flood-fills back from the end until it
+//! reaches the start. The route then takes, at every tile, the first step that brings it nearer.
 
 use std::sync::LazyLock;
 
@@ -15,22 +15,22 @@ use crate::{Collision, Side};
 
 /// The width of a patch, and the greatest height.
 const SIZE: usize = 32;
-/// How far from a goal that cannot be reached it looks for an end.
+/// How far from an unreachable goal the search looks for another end.
 const SPREAD: i32 = 6;
 
-/// A place in a patch.
+/// A tile's column and row in a [`Patch`].
 type Cell = [i32; 2];
-/// Rows of bits, with an empty one at each end.
+/// A set of tiles in a [`Patch`], as rows of bits with an empty padding row at each end.
 type Tiles = [u32; SIZE + 2];
 
-/// The ways to miss a goal, in rings from the best. Each ring goes by x and then y.
+/// Offsets from a goal, in rings of equal distance, nearest first. Each ring is sorted by x and then y.
 static RINGS: LazyLock<Vec<Vec<Cell>>> = LazyLock::new(|| {
     let around = || (-SPREAD..=SPREAD).flat_map(|x| (-SPREAD..=SPREAD).map(move |y| [x, y]));
     let ring = |square| Vec::from_iter(around().filter(|[x, y]| x * x + y * y == square));
     (0..=SPREAD * SPREAD).map(ring).filter(|ring| !ring.is_empty()).collect()
 });
 
-/// `None` says only that this search has given up.
+/// Looks for a route. `None` means only that this fast path has given up, not that there is no route.
 pub(super) fn search(world: &Collision, start: Tile, goal: Tile) -> Option<Route> {
     let gap = |axis: usize| i8::try_from(goal[axis] - start[axis]).ok().map(i32::from);
     let gap = [gap(0)?, gap(1)?];
@@ -93,14 +93,16 @@ fn ahead(tiles: &Tiles, y: usize, [east, north]: [i8; 2]) -> u32 {
     if east < 0 { row << 1 } else { row >> east }
 }
 
+/// The result of flood-filling back from one candidate end.
 enum Flood {
-    /// In this many steps.
+    /// The fill reached the start, in this many steps.
     Arrives(usize),
     /// There is no way in from the start, or from outside the patch.
     Enclosed,
     Undecided,
 }
 
+/// The collision data of the small rectangle that is searched: [`SIZE`] columns by `ROWS` rows.
 struct Patch<const ROWS: usize> {
     /// For each [`Side`], the tiles from which that step can be taken within the patch.
     moves: [[u32; ROWS]; 8],

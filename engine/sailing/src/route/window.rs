@@ -10,8 +10,10 @@ use crate::{Collision, Side};
 /// Rows are read in bands of this many.
 const BAND: usize = 8;
 
+/// The legal steps in the 128 × 128 tiles around a search's start. Rows are read lazily, so a short
+/// search reads few.
 pub(super) struct Window {
-    /// Only the rows that are `ready` mean anything.
+    /// Valid only in the rows of `ready`.
     pub(super) moves: Moves,
     ready: Range<usize>,
     /// The west half and the east, as [`Collision::openings`] gives them.
@@ -19,7 +21,7 @@ pub(super) struct Window {
     read: Range<usize>,
 }
 
-/// What `old` lacks of `new`, which holds it.
+/// The parts of `new` below and above `old`, which it contains.
 fn gains(old: &Range<usize>, new: &Range<usize>) -> [Range<usize>; 2] {
     [new.start..old.start, old.end..new.end]
 }
@@ -73,7 +75,7 @@ impl Window {
         );
     }
 
-    /// What lies outside the window counts as blocked.
+    /// Works out the moves in one direction from the row `y`. Tiles outside the window count as blocked.
     #[inline(always)]
     fn fill_way(&mut self, y: usize, size: u8, way: Side) {
         let mut open = u128::MAX;

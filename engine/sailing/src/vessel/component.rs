@@ -31,7 +31,7 @@ pub struct Vessel {
     pub(super) speed: Speed,
     /// Whether `speed` is backwards.
     pub(super) backing: bool,
-    /// The orders. Without one, it holds its angle or its speed.
+    /// The orders to the helm. Without an order, the vessel holds its angle or its speed.
     pub(super) heading: Option<Heading>,
     pub(super) ordered_speed: Option<Speed>,
     pub(super) astern: bool,
@@ -41,7 +41,7 @@ pub struct Vessel {
     pub(super) hull: Option<Hull>,
     pub(super) deck: Option<Deck>,
     pub(super) level: Level,
-    /// How often it has jumped, so that clients can be told of a jump however short.
+    /// Counts the vessel's teleports, so that clients can tell even a short teleport from a move.
     pub(super) teleports: u32,
 }
 
@@ -71,30 +71,31 @@ impl Vessel {
         }
     }
 
-    /// The same, solid against land. It fails if the drift is too great for that.
+    /// Returns this vessel with a hull, which collides with land. It fails if the drift is too great for
+    /// a hull.
     pub fn with_hull(self, hull: Hull) -> Result<Self, Error> {
         let mut vessel = Self { hull: Some(hull), ..self };
         vessel.set_drift(vessel.drift).map(|()| vessel)
     }
 
-    /// The same as a world of its own.
+    /// Returns this vessel with a deck, which makes it a world of its own.
     #[must_use]
     pub fn with_deck(self, deck: Deck) -> Self {
         Self { deck: Some(deck), ..self }
     }
 
-    /// The same on another level of its parent.
+    /// Returns this vessel on another level of its parent.
     #[must_use]
     pub fn with_level(self, level: Level) -> Self {
         Self { level, ..self }
     }
 
-    /// What is solid against land.
+    /// The shape that collides with land, if it has one.
     pub fn hull(&self) -> Option<Hull> {
         self.hull
     }
 
-    /// Its own world.
+    /// The world aboard it, if it has one.
     pub fn deck(&self) -> Option<&Deck> {
         self.deck.as_ref()
     }
@@ -188,7 +189,7 @@ impl Vessel {
     }
 }
 
-/// Turns the entity, and makes a frame of its deck.
+/// The insert hook: sets the entity's rotation from the vessel's angle, and makes a frame of its deck.
 fn rig(mut world: DeferredWorld, context: HookContext) {
     let Some(vessel) = world.get::<Vessel>(context.entity) else { return };
     let facing = vessel.angle.rotation();

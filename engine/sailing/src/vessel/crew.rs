@@ -6,6 +6,7 @@ use farwater_core::space::Parent;
 
 use crate::Actor;
 
+/// The system parameters that tell which vessel an actor is aboard, for [`check_sender`].
 pub(super) type Crews<'w, 's> = (Query<'w, 's, Option<&'static Parent>, With<Actor>>, Res<'w, Ids>);
 
 /// Refuses an actor who is not aboard.

@@ -1,4 +1,4 @@
-//! A piece of the static map that sails.
+//! A vessel's deck: an instance of part of the static map, which moves with the vessel.
 
 use farwater_core::Error;
 use farwater_core::math::{Fixed, Vector};
@@ -10,8 +10,8 @@ use crate::Level;
 use crate::map::check_tile;
 use crate::tile::check_size;
 
-/// An instance of some zones of the static map, with all four levels. Its coordinates start at its
-/// south-west corner.
+/// The world aboard a vessel: an instance of some zones of the static map, with all four levels. Its
+/// coordinates start at its south-west corner.
 ///
 /// It holds no tiles: all decks read the map, and each has only its own
 /// [`Loc`](crate::Loc)s on top.
@@ -37,19 +37,19 @@ impl Deck {
         deck.check().map(|()| deck)
     }
 
-    /// The same, turning about a point that is up to 128 tiles east and north of its centre.
+    /// Returns this deck turning about a point that is up to 128 tiles east and north of its centre.
     pub fn with_pivot(self, pivot: Vector) -> Result<Self, Error> {
         let deck = Self { pivot, ..self };
         deck.check().map(|()| deck)
     }
 
-    /// The same with another main level.
+    /// Returns this deck with another main level.
     #[must_use]
     pub fn with_level(self, level: Level) -> Self {
         Self { level, ..self }
     }
 
-    /// The same, which players steer only from this tile of its main level.
+    /// Returns this deck with a helm: players steer only from this tile of its main level.
     pub fn with_helm(self, tile: [u8; 2]) -> Result<Self, Error> {
         let deck = Self { helm: Some(tile), ..self };
         deck.check().map(|()| deck)
@@ -70,7 +70,7 @@ impl Deck {
         self.zones
     }
 
-    /// The same in tiles.
+    /// How many tiles it has east and north.
     #[inline]
     pub fn size(&self) -> [u8; 2] {
         [self.zones[0].saturating_mul(8), self.zones[1].saturating_mul(8)]

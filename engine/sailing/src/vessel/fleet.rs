@@ -8,7 +8,7 @@ use farwater_core::space::{Forecast, Parent, ReachedEdge};
 use serde::{Deserialize, Serialize};
 
 use super::course::Progress;
-use super::helm::Passage;
+use super::helm::MoveOutcome;
 use super::hull::{Point, add};
 use super::surroundings::Surroundings;
 use super::units::TURN;
@@ -22,11 +22,11 @@ use crate::{Collision, NoRoute};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Grounded {
-    /// Which.
+    /// The vessel that has run aground.
     pub vessel: Id,
 }
 
-/// The whole move of a cycle in which the helm has gone by `gone`.
+/// A cycle's move in three dimensions: the horizontal move `gone`, and the vertical part of `drift`.
 fn step_of(gone: Point, drift: Vector) -> Vector {
     let [x, y] = gone.map(|steps| Fixed::saturating_from_bits(steps.into()));
     Vector { x, y, z: drift.z }
@@ -55,7 +55,7 @@ pub(super) fn forecast(entity: EntityRef, world: &World) -> Option<Forecast> {
     Some(Forecast::new(velocity, Rotation::about_z(-(vessel.angle.angle() + turn))))
 }
 
-/// What the helm writes of a vessel.
+/// The components of a vessel that [`run_helms`] writes.
 type Helms = (
     &'static mut Vessel,
     &'static mut Position,
@@ -64,7 +64,7 @@ type Helms = (
     Option<&'static mut Course>,
 );
 
-/// The events that a cycle can emit.
+/// A system parameter with the events that a cycle of the helm can emit.
 #[derive(SystemParam)]
 pub(super) struct HelmEvents<'w> {
     edges: ResMut<'w, Events<ReachedEdge>>,
@@ -76,7 +76,9 @@ pub(super) struct HelmEvents<'w> {
 pub(super) fn run_helms(
     fleet: Query<(&Id, Entity, Option<&Parent>), With<Vessel>>,
     mut helms: Query<Helms>,
-    (maps, ids, clock): (Maps, Res<Ids>, Res<Clock>),
+    maps: Maps,
+    ids: Res<Ids>,
+    clock: Res<Clock>,
     mut events: HelmEvents,
     mut commands: Commands,
 ) -> Result {
@@ -92,11 +94,13 @@ pub(super) fn run_helms(
         let mut next = vessel.clone();
         let drift = vessel.drift_per_cycle();
         let (land, at) = Surroundings::of(maps.of(parent, deck.as_ref(), next.level), *position);
-        course.iter_mut().for_each(|course| course.give_orders(&mut next));
-        let had_way = *velocity != Velocity::ZERO || next.astern || next.way() != 0;
-        let had_way = had_way || next.ordered_speed.is_some_and(|speed| speed != Speed::STOP);
-        let (gone, passage) = next.sail(&land, at, drift);
-        if passage == Passage::Aground && had_way {
+        if let Some(course) = &mut course {
+            course.give_orders(&mut next);
+        }
+        let was_moving = *velocity != Velocity::ZERO || next.astern || next.way() != 0;
+        let was_moving = was_moving || next.ordered_speed.is_some_and(|speed| speed != Speed::STOP);
+        let (gone, outcome) = next.sail(&land, at, drift);
+        if outcome == MoveOutcome::Aground && was_moving {
             events.groundings.emit(Grounded { vessel: id });
         }
         let step = step_of(gone, drift);
@@ -108,7 +112,7 @@ pub(super) fn run_helms(
         }
         let progress = course.map(|mut course| match is_at_edge {
             true => Progress::Lost,
-            false => course.advance(&next, &land, add(at, gone), gone, passage),
+            false => course.advance(&next, &land, add(at, gone), gone, outcome),
         });
         match progress {
             Some(Progress::Arrived) => events.arrivals.emit(Arrived { vessel: id }),

@@ -6,9 +6,9 @@ use super::hull::{Land, Point, TILE, add};
 use super::{Speed, Vessel};
 use crate::cycle::CYCLE;
 
-/// How a vessel's move has gone.
+/// Whether land got in the way of a vessel's move in one cycle.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Passage {
+pub(super) enum MoveOutcome {
     Free,
     /// It was pushed, could not turn, or made only part of its move.
     Hindered,
@@ -21,7 +21,7 @@ fn round_away(value: i128, bits: u32) -> i128 {
 }
 
 impl Vessel {
-    /// Its speed in half tiles, and below zero when it backs.
+    /// The signed speed, in half tiles per cycle. It is negative when the vessel backs.
     pub(super) fn way(&self) -> i8 {
         if self.backing { -(self.speed.0 as i8) } else { self.speed.0 as i8 }
     }
@@ -53,8 +53,13 @@ impl Vessel {
         self.drift().over(CYCLE).unwrap_or_default()
     }
 
-    /// Runs one cycle from `at`, and returns how far it has gone, with `drift`.
-    pub(super) fn sail(&mut self, land: &impl Land, at: Point, drift: Vector) -> (Point, Passage) {
+    /// Runs one cycle from `at`. Returns the move, which includes `drift`, and its outcome.
+    pub(super) fn sail(
+        &mut self,
+        land: &impl Land,
+        at: Point,
+        drift: Vector,
+    ) -> (Point, MoveOutcome) {
         let angle = self.angle.towards(self.heading(), self.turn_rate());
         let push = match self.hull.filter(|_| angle != self.angle) {
             Some(hull) => hull.push_to_turn(land, at, self.angle, angle),
@@ -83,11 +88,11 @@ impl Vessel {
             [[x, y], [0, y], [x, 0]].into_iter().find(is_clear)
         };
         match step {
-            Some(step) if step == [x, y] && has_turned_freely => (step, Passage::Free),
-            Some(step) => (add(push, step), Passage::Hindered),
+            Some(step) if step == [x, y] && has_turned_freely => (step, MoveOutcome::Free),
+            Some(step) => (add(push, step), MoveOutcome::Hindered),
             None => {
                 self.stop_dead();
-                (push, Passage::Aground)
+                (push, MoveOutcome::Aground)
             }
         }
     }

@@ -1,4 +1,4 @@
-//! A rotated rectangle against square tiles, exactly.
+//! Exact collision tests of a hull, which is a rotated rectangle, against square tiles.
 
 use farwater_core::Error;
 use farwater_core::math::{Fixed, bits};
@@ -6,20 +6,22 @@ use serde::{Deserialize, Serialize};
 
 use super::Heading;
 
-/// Steps of 2⁻³² east and north, from the corner of some tile.
+/// A fixed-point position or offset, in steps of 2⁻³² tiles east and north of the corner of some anchor
+/// tile.
 pub(super) type Point = [i64; 2];
 
 pub(super) const TILE: i64 = 1 << 32;
 /// The fraction bits of a sine here.
 const UNIT_BITS: u32 = 30;
 
-/// Where land is, counting tiles from the same corner.
+/// Tells a hull which tiles are land. Tiles are relative to the same anchor tile as a [`Point`].
 pub(super) trait Land {
-    /// As `Collision::land`.
+    /// Fills `rows` with land bits, as `Collision::land` does.
     fn rows(&self, first: [i64; 2], width: usize, rows: &mut [u64]);
 }
 
-/// The width and the length of a vessel, each from 1 to 64 tiles, about its position.
+/// A vessel's collision rectangle, centred on its position: a width and a length, each from 1 to 64
+/// tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "[Fixed; 2]", into = "[Fixed; 2]")]
 pub struct Hull([i64; 2]);
@@ -51,10 +53,10 @@ fn dot(a: [i128; 2], b: [i128; 2]) -> i128 {
     a[0] * b[0] + a[1] * b[1]
 }
 
-/// The directions of the beam and of the keel.
+/// The hull's unit axes: across it (the beam) and along it (the keel).
 fn axes(angle: Heading) -> [[i128; 2]; 2] {
     let (sin, cos) = angle.angle().sin_cos_q62();
-    // Dividing treats both signs alike.
+    // Division rounds both signs alike, which a shift would not.
     let [sin, cos] =
         [sin, cos].map(|part| i128::from((part + part.signum() * (1 << 31)) / (1 << 32)));
     [[cos, -sin], [sin, cos]]
@@ -75,7 +77,7 @@ impl Hull {
 
     /// Whether it overlaps land anywhere on the way from `at` by `step`. Touching is not overlap.
     pub(super) fn strikes(self, land: &impl Land, at: Point, angle: Heading, step: Point) -> bool {
-        // Most are nowhere near land, which a rough box shows.
+        // Broad phase: most hulls are nowhere near land, which a rough bounding box shows.
         let reach = (self.0[0] + self.0[1]) / 2 + step[0].abs().max(step[1].abs());
         let first = [(at[0] - reach) >> 32, (at[1] - reach) >> 32];
         let edge = (reach >> 31) as usize + 2;
@@ -95,7 +97,7 @@ impl Hull {
             let own = sides[0] * dot(axes[0], along).abs() + sides[1] * dot(axes[1], along).abs();
             (own >> UNIT_BITS) + dot(way, along).abs()
         };
-        // Along x and y, that is the box of tiles to look at.
+        // The sweep's extent along x and y gives the box of tiles to test.
         let [[west, east], [south, north]] = [(0, [1, 0]), (1, [0, 1])].map(|(a, along)| {
             [(middle[a] - breadth(along)) >> 33, (middle[a] + breadth(along) - 1) >> 33]
                 .map(|t| t as i64)
@@ -127,7 +129,8 @@ impl Hull {
         to: Heading,
     ) -> Option<Point> {
         let turn = from.turn_to(to);
-        // Its ends could swing right over a rock, so its keel is followed by half tiles.
+        // The hull's ends could swing right over a rock, so its centre line is tested every half tile of
+        // the turn.
         let longest = self.0[0].max(self.0[1]);
         let keel = Self(self.0.map(|side| if side == longest { side } else { 0 }));
         let stages = (longest / TILE + 1) * turn.abs() / 325 + 1;
@@ -142,7 +145,7 @@ impl Hull {
         let pushes = (-4..=4).flat_map(|x| (-4..=4).map(move |y| [x, y]));
         let mut pushes =
             Vec::from_iter(pushes.filter(|[x, y]| (1..=16).contains(&(x * x + y * y))));
-        // Ties are broken in the hull's own axes, so that a mirror image is pushed in mirror.
+        // Ties are broken in the hull's own axes, so that a mirrored situation gives a mirrored push.
         let [beam, keel] = axes(to);
         pushes.sort_by_key(|push: &Point| {
             let push = push.map(i128::from);

@@ -1,4 +1,5 @@
-//! The rule that no vessel beats its helm, sails onto land or rides too deep.
+//! The invariant that no vessel turns or moves faster than its helm allows, sails onto land, or is nested
+//! too deep.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -14,34 +15,37 @@ use crate::Collision;
 use crate::cycle::{CYCLE, is_cycle};
 use crate::lookup::label;
 
-/// Written out again, so that a change to the helm's own limit shows.
+/// A deliberate copy of the helm's limit, so that the invariant catches a change to that limit.
 const MOST_TURNED: u16 = 128;
 /// The longest rounded move: a little over four tiles.
 const LONGEST_MOVE: f64 = 16.75 / 4.0;
 const LONGEST_PUSH: f64 = 1.0;
 
+/// The components of each vessel that the invariant reads.
 type Vessels =
     (&'static Id, &'static Vessel, &'static Position, &'static Velocity, Option<&'static Parent>);
 
+/// A vessel's state at one check, kept to compare with the next.
 #[derive(Clone, Copy)]
-struct Sighting {
+struct VesselSample {
     moment: Moment,
     angle: Heading,
     parent: Option<Id>,
     teleports: u32,
 }
 
+/// What the invariant keeps between checks: its query, and each vessel's latest state.
 #[derive(Default)]
-struct Watch {
+struct InvariantState {
     vessels: farwater_core::sim::CachedQuery<Vessels>,
-    sightings: HashMap<Id, Sighting>,
+    samples: HashMap<Id, VesselSample>,
 }
 
 pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), Refusal> + Send + Sync {
-    let watch = Mutex::new(Watch::default());
+    let state = Mutex::new(InvariantState::default());
     move |world| {
-        let Watch { vessels, sightings } =
-            &mut *watch.lock().unwrap_or_else(PoisonError::into_inner);
+        let InvariantState { vessels, samples } =
+            &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(vessels) = vessels.of(world) else { return Ok(()) };
         let moment = Moment::of(world);
         let mut broken = Vec::new();
@@ -50,12 +54,12 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), Refusal> + Send +
         for (&id, vessel, position, velocity, parent) in vessels.iter(world) {
             let angle = vessel.angle;
             let parent = parent.map(|parent| parent.0);
-            let now = Sighting { moment, angle, parent, teleports: vessel.teleports };
-            let Some(was) = sightings.insert(id, now).filter(|was| moment.follows(was.moment))
-            else {
+            let now = VesselSample { moment, angle, parent, teleports: vessel.teleports };
+            let Some(was) = samples.insert(id, now).filter(|was| moment.follows(was.moment)) else {
                 continue;
             };
-            // Its angle is counted afresh in each frame that it is put in.
+            // An angle is relative to the parent frame, so it cannot be compared across a change of
+            // frame.
             let was_reframed =
                 was.parent != parent || now.teleports.wrapping_sub(was.teleports) > 1;
             let apart = was.angle.units().abs_diff(angle.units());
@@ -63,7 +67,8 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), Refusal> + Send +
             if turned > if is_cycle { vessel.turn_rate().min(MOST_TURNED) } else { 0 } {
                 broken.push((id, format!("turned by {turned}")));
             }
-            // At the edge the drift is dropped, though it made most of that move.
+            // Skip a vessel that has reached the world's edge: its drift is now zero, though the drift
+            // made most of the move.
             if !is_cycle
                 || *velocity == Velocity::ZERO
                 || edges.iter().any(|edge| edge.entity == id)
@@ -90,7 +95,7 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), Refusal> + Send +
                 broken.push((id, "sailed onto land".to_owned()));
             }
         }
-        sightings.retain(|_, sighting| sighting.moment == moment);
+        samples.retain(|_, sample| sample.moment == moment);
         if let Some((id, what)) = broken.into_iter().min() {
             return Err(format!("{} {what}", label(world, id)).into());
         }

@@ -28,7 +28,8 @@ pub use self::steer::Steer;
 pub use self::units::{Heading, Speed};
 use crate::lookup::frame_of;
 
-/// A course is dropped. In a new frame, the vessel keeps the direction of its bow and its orders.
+/// Drops a vessel's course after a teleport or a change of frame. In a new frame, the vessel keeps the
+/// direction of its bow and its orders.
 fn after_jump(entity: &mut EntityWorldMut, jump: Jump) {
     let had_course = entity.take::<Course>().is_some();
     let Some(mut vessel) = entity.get_mut::<Vessel>() else { return };

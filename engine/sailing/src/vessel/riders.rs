@@ -9,7 +9,9 @@ use farwater_core::space::Family;
 use super::Vessel;
 use crate::{Level, actor, zone};
 
-/// The hook runs after the frame's, so by the time of its command the parent has them all.
+/// The hook for a removed vessel: despawns its scenery and moves its riders to the vessel's level. It
+/// runs after the frame's hook, so the riders are in the vessel's parent by the time the queued command
+/// runs.
 pub(super) fn put_ashore(mut world: DeferredWorld, context: HookContext) {
     let entity = world.entity(context.entity);
     let is_live = is_in_play(&world);
@@ -20,7 +22,9 @@ pub(super) fn put_ashore(mut world: DeferredWorld, context: HookContext) {
     let riders = Vec::from_iter(world.resource::<Family>().children(*id));
     let level = vessel.level;
     world.commands().queue(move |world: &mut World| {
-        riders.into_iter().for_each(|rider| land(world, rider, level));
+        for rider in riders {
+            land(world, rider, level);
+        }
     });
 }
 

@@ -1,4 +1,4 @@
-//! What may not be done to a vessel.
+//! The checks that refuse invalid spawns and edits of vessels.
 
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
@@ -21,14 +21,14 @@ fn carriers(world: &World, parent: Option<Id>) -> impl Iterator<Item = Id> {
         .filter(|id| world.find_component::<Vessel>(*id).is_some())
 }
 
-/// The most vessels on any way down from `entity`, itself among them.
+/// How many vessels deep the hierarchy from `entity` down is, counting `entity` itself.
 fn tiers(world: &World, entity: Id, depth: usize) -> usize {
     let children = world.resource::<Family>().children(entity).take_while(|_| depth > 0);
     let below = children.map(|child| tiers(world, child, depth - 1)).max().unwrap_or(0);
     below + usize::from(world.find_component::<Vessel>(entity).is_some())
 }
 
-/// Whether `tiers` of vessels fit in `parent`.
+/// Fails if vessels nested `tiers` deep cannot be put in `parent`.
 fn check_depth(world: &World, parent: Option<Id>, tiers: usize) -> Result<(), String> {
     match Vec::from_iter(carriers(world, parent).take(2))[..] {
         [rider, _] if tiers > 0 => {
@@ -46,7 +46,8 @@ pub(super) fn is_on_land(vessel: &Vessel, world: Collision, position: Position) 
     vessel.hull.is_some_and(|hull| hull.strikes(&land, at, vessel.angle, [0, 0]))
 }
 
-/// On a deck it may be stowed on the floor, where it cannot move.
+/// Fails if a vessel in the root would overlap land. On a deck, a vessel may be stowed on the floor,
+/// where it cannot move.
 fn check_afloat(entity: EntityRef, position: Position, world: &World) -> Result<(), Error> {
     let vessel = entity.get::<Vessel>().filter(|_| parent_of(entity).is_none());
     vessel.map_or(Ok(()), |vessel| check_afloat_in_root(vessel, position, world))
@@ -59,7 +60,8 @@ fn check_afloat_in_root(vessel: &Vessel, position: Position, world: &World) -> R
     Ok(())
 }
 
-/// `fields` may give it another hull or level. Those that are not valid are refused elsewhere.
+/// Fails if `fields` give a vessel a hull or a level that overlaps land. Invalid fields are refused
+/// elsewhere.
 fn check_refit(entity: EntityRef, fields: Option<&Value>, world: &World) -> Result<(), Error> {
     let is_refit = first_of(fields, &["hull", "level"]).is_some() && parent_of(entity).is_none();
     let (Some(old), Some(position), true) = (entity.get::<Vessel>(), entity.get(), is_refit) else {
@@ -93,7 +95,8 @@ pub(super) fn first_too_deep<'a>(
     faults.min().map_or(Ok(()), |(id, cause)| Err(format!("{}: {cause}", label(world, id))))
 }
 
-/// Systems can insert a [`Parent`] without any command's checks.
+/// Fails if vessels are nested too deep. This is needed because systems can insert a [`Parent`] without
+/// any command's checks.
 pub(super) fn check_nesting(carried: Query<(&Id, &Parent), With<Vessel>>, world: &World) -> Result {
     Ok(first_too_deep(world, carried.iter())?)
 }
@@ -127,7 +130,9 @@ pub(super) fn guard(edit: &Edit, world: &World) -> Result<(), Refusal> {
         }
         Edit::Reparent { entity, parent, .. } => {
             let is_new = parent != parent_of(entity) && entity.contains::<Vessel>();
-            is_new.then(|| check_room_for_vessels(world, parent, 1)).transpose()?;
+            if is_new {
+                check_room_for_vessels(world, parent, 1)?;
+            }
             let launched =
                 entity.get().zip(entity.get::<Id>()).filter(|_| is_new && parent.is_none());
             if let Some((vessel, id)) = launched

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::crew::{Crews, check_sender};
 use super::{Course, Heading, Speed, Vessel};
 
-/// The command `steer`. An order that it leaves out stands, and any [`Course`] ends.
+/// The command `steer`: orders a vessel's heading or speed. An order that it leaves out stays in force,
+/// and any [`Course`] ends.
 ///
 /// An actor can send it only from aboard.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,14 +6,14 @@ use super::hull::{Land, Point};
 use crate::Collision;
 use crate::tile::{Tile, offset, tile_of};
 
-/// A world as seen from one of its tiles.
+/// A world's land relative to one anchor tile, so that hull tests can use 64-bit coordinates anywhere.
 pub(super) struct Surroundings<'a> {
     world: Collision<'a>,
     anchor: Tile,
 }
 
 impl<'a> Surroundings<'a> {
-    /// With the point that `position` is in them.
+    /// Anchors `world` at the tile under `position`. Also returns `position` relative to that tile.
     pub(super) fn of(world: Collision<'a>, position: Position) -> (Self, Point) {
         let within = [position.x, position.y].map(|at| at.to_bits() as u32 as i64);
         (Self { world, anchor: tile_of(position) }, within)

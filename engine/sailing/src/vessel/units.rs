@@ -31,12 +31,13 @@ impl Heading {
         self.0
     }
 
-    /// At most `rate` of the shorter way to `goal`. From dead astern the angle increases.
+    /// Turns by at most `rate` the shorter way to `goal`. If `goal` is exactly opposite, the angle
+    /// increases.
     pub(super) fn towards(self, goal: Self, rate: u16) -> Self {
         Self::wrapping(i64::from(self.0) + self.turn_to(goal).clamp(-i64::from(rate), rate.into()))
     }
 
-    /// The shorter way to `goal`, clockwise.
+    /// The shorter turn to `goal`. Positive is clockwise.
     pub(super) fn turn_to(self, goal: Self) -> i64 {
         let clockwise = i64::from((goal.0 + TURN - self.0) % TURN);
         if clockwise <= i64::from(TURN / 2) { clockwise } else { clockwise - i64::from(TURN) }
@@ -74,7 +75,7 @@ impl From<Heading> for i64 {
     }
 }
 
-/// Tiles per cycle of the helm: from 0 to 4 in steps of 0.5.
+/// A vessel's speed in tiles per cycle: from 0 to 4 in steps of 0.5.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]

@@ -1,4 +1,4 @@
-//! Objects and walls that have been added, changed or removed.
+//! Locs: objects and walls that have been added, changed or removed relative to the static map.
 
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
@@ -21,8 +21,8 @@ use crate::{Collision, Collisions, Footprint, Level, Side, Vessel};
 
 const MAX_LOCS: usize = 1_000_000;
 
-/// The component `loc`: what one place of one world has in place of what the static map gives it.
-/// [`SetLoc`] makes it. When it is despawned, the map shows again.
+/// The component `loc`: an object or a wall that overrides the static map at one place of one world.
+/// [`SetLoc`] makes it. When it is despawned, the map applies again.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[component(immutable, summary_tick, on_discard = forget)]
 #[require(Position)]
@@ -63,7 +63,7 @@ pub struct SetLoc {
     pub solid: Option<bool>,
     /// Whether it stops sight. By default it does if it is solid.
     pub blocks_sight: Option<bool>,
-    /// When the map shows again. Without one, never.
+    /// How long until the loc expires and the map applies again. Without one, it stays.
     pub lifetime: Option<Lifetime>,
 }
 
@@ -117,7 +117,7 @@ impl Loc {
         }
     }
 
-    /// Whether both are about one thing. A wall is the same from either of its tiles.
+    /// Whether two locs override the same object or wall. A wall is the same from either of its tiles.
     fn is_same_place(&self, position: Position, other: &Self, other_position: Position) -> bool {
         let own = tile_of(position);
         let theirs = tile_of(other_position);
@@ -177,13 +177,22 @@ fn set_loc(
     let id = spawner.spawn(order.sender().unwrap_or_default(), (loc, position));
     let lifetime = order.lifetime;
     commands.queue(move |world: &mut World| {
-        replaced.into_iter().for_each(|old| _ = world.despawn(old));
+        for old in replaced {
+            world.despawn(old);
+        }
         let Some(new) = world.resource::<Ids>().entity(id) else { return };
-        parent.into_iter().for_each(|parent| _ = world.entity_mut(new).insert(Parent(parent)));
-        // An outsider aboard would keep the vessel from being put away with its area.
+        if let Some(parent) = parent {
+            world.entity_mut(new).insert(Parent(parent));
+        }
+        // The loc joins its vessel's scene. Otherwise it would keep the vessel from being put away with
+        // its area.
         let scene = parent.and_then(|parent| world.find_component::<FromScene>(parent)).cloned();
-        scene.into_iter().for_each(|scene| _ = world.entity_mut(new).insert(scene));
-        lifetime.into_iter().for_each(|lifetime| _ = world.entity_mut(new).insert(lifetime));
+        if let Some(scene) = scene {
+            world.entity_mut(new).insert(scene);
+        }
+        if let Some(lifetime) = lifetime {
+            world.entity_mut(new).insert(lifetime);
+        }
         patch(world, new);
     });
     Ok(())
@@ -205,18 +214,23 @@ fn patch(world: &mut World, entity: Entity) {
     world.resource_mut::<Patches>().insert(entity, (parent, level), &marks);
 }
 
-/// For entities that have come back, and whose locs count from this very tick.
+/// Patches in the locs among entities that have just arrived, so that they block from this tick on.
 fn patch_locs(world: &mut World, ids: &[Id]) {
     for id in ids {
-        world.resource::<Ids>().entity(*id).into_iter().for_each(|entity| patch(world, entity));
+        if let Some(entity) = world.resource::<Ids>().entity(*id) {
+            patch(world, entity);
+        }
     }
 }
 
 fn patch_all(world: &mut World, locs: &mut QueryState<Entity, With<Loc>>) {
-    Vec::from_iter(locs.iter(world)).into_iter().for_each(|entity| patch(world, entity));
+    let entities = Vec::from_iter(locs.iter(world));
+    for entity in entities {
+        patch(world, entity);
+    }
 }
 
-/// For those that come back with their area.
+/// Patches in the locs that have come back with their area.
 fn patch_new(locs: Query<(Entity, Ref<Loc>)>, mut commands: Commands) -> Result {
     for (entities, locs) in locs.contiguous_iter()? {
         for entity in

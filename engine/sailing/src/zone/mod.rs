@@ -1,4 +1,5 @@
-//! What lies in a world or flies through it for a while. Each is an entity, in the root or a deck.
+//! Scenery: locs, ground items, projectiles and spot animations. Each is an entity, in the root or on a
+//! deck.
 
 mod loc;
 
@@ -32,7 +33,7 @@ impl Lifetime {
     }
 }
 
-/// The component `ground_item`. To pick one up, despawn it.
+/// The component `ground_item`: a pile of items on a tile. To pick one up, despawn it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[component(summary_tick)]
 #[require(Position)]
@@ -74,7 +75,7 @@ pub struct Projectile {
     pub level: Level,
     /// The entity that it homes on, in any world.
     pub target: Option<Id>,
-    /// Without one, how far it flies, in its own world's axes.
+    /// Without a target, how far it flies, in its own world's axes.
     pub travel: Vector,
 }
 
@@ -104,7 +105,7 @@ impl SpotAnimation {
     }
 }
 
-/// Whether it is part of its world, and so goes down with a vessel.
+/// Whether an entity is scenery, which is despawned with the vessel that it is on.
 pub(super) fn is_scenery(entity: EntityRef) -> bool {
     let is_effect = entity.contains::<Projectile>() || entity.contains::<SpotAnimation>();
     let is_rider = entity.contains::<super::Actor>() || entity.contains::<super::Vessel>();
@@ -143,8 +144,10 @@ fn count_down(
             None => expired.push((id, entity)),
         }
     }
-    // Where riders end up depends on the order in which vessels go.
+    // Sorted, because where riders end up depends on the order in which vessels are despawned.
     expired.sort_unstable();
-    expired.into_iter().for_each(|(_, entity)| commands.entity(entity).try_despawn());
+    for (_, entity) in expired {
+        commands.entity(entity).try_despawn();
+    }
     Ok(())
 }

@@ -24,7 +24,8 @@ pub(super) fn fill<const D: usize>(grid: Grid<'_, D>, out: &mut [i16]) {
     unsafe { enabled(grid, out) }
 }
 
-/// Private, and named only by [`fill`], so its methods run only on a CPU that has AVX2.
+/// Sixteen `i16` lanes in an AVX2 register. The type is private and named only by [`fill`], so its
+/// methods run only on a CPU that has AVX2.
 #[derive(Clone, Copy)]
 struct Avx2(__m256i);
 

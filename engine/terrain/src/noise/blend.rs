@@ -6,7 +6,7 @@
 
 use super::lanes::Arithmetic;
 
-/// How much each end of a cell counts, at some fraction `t` of the way across.
+/// The interpolation weights of a lattice cell's two ends, at some fraction `t` of the way across.
 #[derive(Clone, Copy)]
 pub(super) struct Weights<T> {
     /// The far value's weight: 6t⁵ − 15t⁴ + 10t³.
@@ -34,7 +34,8 @@ impl<T: Arithmetic> Weights<T> {
     }
 }
 
-/// The weights along x, with the octave's amplitude folded in. Each pair is near, then far.
+/// The interpolation weights along x for a column of samples, with the octave's amplitude folded in. Each
+/// pair is near, then far.
 #[derive(Clone, Copy)]
 pub(super) struct Column<T> {
     values: [T; 2],
@@ -68,7 +69,7 @@ impl<T: Arithmetic> Column<T> {
 /// The noise on a lattice line that runs along x: its value, then its slopes along y and z.
 pub(super) type Edge<T, const D: usize> = [T; D];
 
-/// Blends two edges that lie one above the other, which leaves a problem in the plane.
+/// Blends two edges along z, which reduces 3D noise to the 2D case.
 #[inline(always)]
 pub(super) fn flatten<T: Arithmetic>(
     below: Edge<T, 3>,
@@ -81,7 +82,7 @@ pub(super) fn flatten<T: Arithmetic>(
     ]
 }
 
-/// The noise across a cell, from one edge to the next.
+/// The noise across a cell from one edge to the next, as the coefficients that [`Weights`] multiply.
 #[derive(Clone, Copy)]
 pub(super) struct Span<T> {
     start: T,

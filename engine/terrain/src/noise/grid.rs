@@ -4,7 +4,7 @@ use super::lanes::{LANES, Vector};
 use super::octave::Octave;
 use super::strip::{MAX_VECTORS, Rows, Strip};
 
-/// A request for samples in `D` dimensions.
+/// A request for a regular grid of noise samples in `D` dimensions, starting at `corner`.
 #[derive(Clone, Copy)]
 pub(super) struct Grid<'a, const D: usize> {
     pub(super) octaves: &'a [Octave],

@@ -3,7 +3,7 @@
 //! Code that is generic over these traits is `#[inline(always)]` and keeps vectors out of
 //! closures. Only then is it compiled with the instructions that its caller has enabled.
 
-/// The numbers in a vector.
+/// How many numbers a vector holds.
 pub(super) const LANES: usize = 16;
 
 /// Arithmetic on one `i16`, or on each of a vector of them.
@@ -18,7 +18,7 @@ pub(super) trait Arithmetic: Copy {
     fn mul(self, other: Self) -> Self;
 }
 
-/// A vector of [`LANES`] numbers.
+/// A SIMD vector of [`LANES`] numbers. Each instruction set has its own implementation.
 pub(super) trait Vector: Arithmetic {
     fn load(from: &[i16; LANES]) -> Self;
     fn store(self, to: &mut [i16; LANES]);
@@ -54,7 +54,7 @@ impl Arithmetic for i16 {
     }
 }
 
-/// The vector that the others must agree with.
+/// The [`Vector`] in plain Rust. It is the reference that the SIMD ones must match bit for bit.
 #[derive(Clone, Copy)]
 pub(super) struct Portable([i16; LANES]);
 

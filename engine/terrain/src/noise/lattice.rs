@@ -11,7 +11,7 @@ pub(super) fn mix(mut bits: u64) -> u64 {
     bits ^ bits >> 31
 }
 
-/// One axis of one octave's lattice.
+/// One axis of one octave's lattice, which maps sample coordinates to lattice cells.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Axis {
     seed: u64,
@@ -43,7 +43,7 @@ impl Axis {
     }
 }
 
-/// Where a sample lies along an [`Axis`].
+/// Where a sample lies along an [`Axis`]: its lattice cell, and how far into that cell.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     seed: u64,

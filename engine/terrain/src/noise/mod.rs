@@ -79,7 +79,7 @@ impl Noise {
         })
     }
 
-    /// The same noise, with grids filled by other instructions. `None` if this CPU lacks them.
+    /// Returns this noise with grids filled by `instruction_set`. `None` if this CPU lacks it.
     #[cfg(test)]
     fn with_instruction_set(self, instruction_set: InstructionSet) -> Option<Self> {
         instruction_set.is_available().then_some(Self { instruction_set, ..self })

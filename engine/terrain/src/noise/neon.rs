@@ -23,7 +23,8 @@ pub(super) fn fill<const D: usize>(grid: Grid<'_, D>, out: &mut [i16]) {
     unsafe { enabled(grid, out) }
 }
 
-/// Private, and named only by [`fill`], so its methods run only on a CPU that has NEON.
+/// Sixteen `i16` lanes in two NEON registers. The type is private and named only by [`fill`], so its
+/// methods run only on a CPU that has NEON.
 #[derive(Clone, Copy)]
 struct Neon(int16x8_t, int16x8_t);
 

@@ -7,9 +7,10 @@ use super::lattice::{Axis, GRADIENT_LENGTH, Place, gradient};
 /// What unit gradients are scaled by in the plane, in thousandths. It makes a lone octave peak
 /// at 1.
 const GAIN_2D: i64 = 1414;
-/// The same in space, chosen to give values the spread that they have in the plane.
+/// The gain in three dimensions, chosen to give values the spread that they have in the plane.
 const GAIN_3D: i64 = 1600;
 
+/// One frequency of a [`Noise`]: a lattice and an amplitude. The noise is the sum of its octaves.
 #[derive(Clone, Debug)]
 pub(super) struct Octave {
     pub(super) axes: [Axis; 3],
@@ -58,7 +59,7 @@ impl Octave {
         Span::between(flat(y.key(0)), flat(y.key(1))).at(Weights::at(y.fraction(0)))
     }
 
-    /// Gives the edge at `x` on the lattice line with any key.
+    /// Returns a function from a lattice line's key to that line's edge at `x`.
     fn edges_at<const D: usize>(&self, x: Place) -> impl Fn(u64) -> Edge<i16, D> {
         let column = Column::at(x.fraction(0), self.amplitude::<D>());
         let near = x.key(0);

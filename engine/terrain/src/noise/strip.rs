@@ -6,8 +6,8 @@ use super::lattice::{Place, gradient};
 
 /// The vectors across the widest strip.
 pub(super) const MAX_VECTORS: usize = 8;
-/// Room for the corners along a strip. There is at most one to two samples, and the last vector
-/// reads a whole table from its first corner on.
+/// The most lattice corners along a strip. There is at most one for every two samples, and the last
+/// vector reads a whole table from its first corner on.
 const MAX_CORNERS: usize = MAX_VECTORS * LANES / 2 + LANES;
 
 /// The part of each layer that a strip covers.
@@ -25,7 +25,8 @@ pub(super) struct Rows {
     pub(super) overwrite: bool,
 }
 
-/// All that depends on x alone, for `N` vectors of columns in `D` dimensions.
+/// A band of the grid, `N` vectors wide, in `D` dimensions. It holds all that depends on x alone, so that
+/// every row reuses it.
 pub(super) struct Strip<V, const N: usize, const D: usize> {
     columns: [Column<V>; N],
     /// The corner before each vector's first lane.
@@ -128,13 +129,14 @@ impl<V: Vector, const N: usize> Strip<V, N, 3> {
 /// The edges on a lattice line below a layer, and those on the line above it.
 type Stacked<V, const N: usize> = [[Edge<V, 3>; N]; 2];
 
-/// The lattice lines that a layer's rows lie between.
+/// A source of the lattice lines that a layer's rows lie between, so that 2D and 3D noise share one row
+/// loop.
 trait Lines<V, const N: usize> {
     /// The edges on a line, counted from the one before the first row.
     fn edges(&mut self, line: usize) -> [Edge<V, 2>; N];
 }
 
-/// The only layer of two-dimensional noise.
+/// The [`Lines`] of two-dimensional noise, which has only one layer.
 struct Plane<'a, V, const N: usize> {
     strip: &'a mut Strip<V, N, 2>,
     y: Place,
@@ -147,7 +149,7 @@ impl<V: Vector, const N: usize> Lines<V, N> for Plane<'_, V, N> {
     }
 }
 
-/// One layer of three-dimensional noise.
+/// The [`Lines`] of one layer of three-dimensional noise.
 struct Layer<'a, V, const N: usize> {
     lines: &'a [Stacked<V, N>],
     z: Weights<V>,
@@ -205,7 +207,7 @@ impl Rows {
     }
 }
 
-/// The weights of a vector's worth of rows, which cost no more to work out than one row's.
+/// The y weights of [`LANES`] rows. As one vector, they cost no more to compute than one row's.
 #[derive(Default)]
 struct RowWeights {
     fade: [i16; LANES],

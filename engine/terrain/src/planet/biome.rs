@@ -1,17 +1,17 @@
-//! What grows where.
+//! Classifies a planet's columns into biomes.
 
 use serde::{Deserialize, Serialize};
 
 use super::Column;
 
-/// What follows from the height, the temperature and the moisture of a place on a planet.
+/// The biome of a place on a planet, which follows from its height, temperature and moisture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PlanetBiome {
     /// Below sea level.
     Ocean,
-    /// The same, below −10 °C.
+    /// Below sea level, and below −10 °C.
     SeaIce,
     /// Land below −9 °C.
     Ice,
@@ -35,14 +35,14 @@ impl Column {
     #[inline]
     pub(crate) fn biome(&self) -> PlanetBiome {
         let Self { height, temperature, moisture, .. } = *self;
-        let thirst = 0.13 + 0.005 * temperature;
+        let desert_moisture = 0.13 + 0.005 * temperature;
         match temperature {
             ..-10.0 if height < 0.0 => PlanetBiome::SeaIce,
             _ if height < 0.0 => PlanetBiome::Ocean,
             ..-9.0 => PlanetBiome::Ice,
             ..0.0 => PlanetBiome::Tundra,
-            _ if moisture < thirst => PlanetBiome::Desert,
-            ..20.0 if moisture < thirst + 0.14 => PlanetBiome::Grassland,
+            _ if moisture < desert_moisture => PlanetBiome::Desert,
+            ..20.0 if moisture < desert_moisture + 0.14 => PlanetBiome::Grassland,
             ..7.0 => PlanetBiome::Taiga,
             ..20.0 => PlanetBiome::Forest,
             _ if moisture < 0.52 => PlanetBiome::Savanna,

@@ -9,10 +9,13 @@ const SPREAD: f64 = 0.3 * Noise::ONE as f64;
 /// The radius of the unit sphere, in samples.
 const RADIUS: f64 = 32_768.0;
 
+/// Fractal noise as a weighted sum of single octaves. Unlike [`Noise`], it takes any gain between
+/// octaves.
 pub(super) struct Fractal(Vec<(Noise, f64)>);
 
 impl Fractal {
-    /// With all its octaves it has a standard deviation of 1. Those too fine to sample are left out.
+    /// Makes noise with a standard deviation of 1 over all its octaves. Octaves too fine to sample are
+    /// left out.
     pub(super) fn new(seed: Seed, purpose: &str, wavelength: f64, octaves: u8, gain: f64) -> Self {
         let gains = std::iter::successors(Some(1.0), |weight| Some(weight * gain));
         let gains = Vec::from_iter(gains.take(octaves.into()));
@@ -26,7 +29,7 @@ impl Fractal {
         Self((0..).zip(gains).filter_map(octave).collect())
     }
 
-    /// The same for the unit sphere, with a wavelength of up to 2 radians.
+    /// Makes noise for the unit sphere, with a wavelength of up to 2 radians.
     pub(super) fn round(seed: Seed, purpose: &str, radians: f64, octaves: u8, gain: f64) -> Self {
         Self::new(seed, purpose, radians * RADIUS, octaves, gain)
     }
@@ -42,8 +45,8 @@ impl Fractal {
         self.0.iter().map(|(noise, weight)| f64::from(noise.sample2(at)) * weight).sum()
     }
 
-    /// From 0 in the valleys to 1 on the highest crests. Each octave counts where those before it
-    /// are high, which leaves the valleys smooth.
+    /// Ridged noise, from 0 in the valleys to 1 on the highest crests. Each octave counts where the
+    /// octaves before it are high, which leaves the valleys smooth.
     pub(super) fn ridges(&self, [x, y]: [i64; 2]) -> f64 {
         let mut sum = 0.0;
         let mut total = f64::MIN_POSITIVE;

@@ -1,4 +1,4 @@
-//! The map of the whole planet that steers each place.
+//! The influence map: a coarse map of the whole planet, to which local terrain adds detail.
 
 use farwater_core::math::Angle;
 use farwater_core::sim::Seed;
@@ -13,7 +13,7 @@ pub(super) fn sin_cos(turns: f64) -> (f64, f64) {
     (angle.sin().to_f64(), angle.cos().to_f64())
 }
 
-/// The point that is these shares of the way east and north.
+/// The point on the unit sphere that is these fractions of the way east and north across the map.
 pub(super) fn on_sphere([east, north]: [f64; 2]) -> [f64; 3] {
     point(sin_cos(east), sin_cos(north / 2.0 - 0.25))
 }
@@ -22,21 +22,23 @@ fn point((sin, cos): (f64, f64), (up, out): (f64, f64)) -> [f64; 3] {
     [cos * out, sin * out, up]
 }
 
-/// What the map has at one place.
+/// The coarse height and climate that the influence map gives one place.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Outline {
+pub(super) struct InfluenceSample {
     /// In metres.
     pub(super) height: f64,
     /// How mountainous it is, up to about 1.
     pub(super) range: f64,
-    /// At sea level.
+    /// In °C, at sea level.
     pub(super) temperature: f64,
     pub(super) moisture: f64,
 }
 
+/// The influence map: coarse height and climate for the whole planet, on a grid of longitude and
+/// latitude.
 pub(super) struct Influence {
     width: usize,
-    /// The fields of an [`Outline`], in rows from the south.
+    /// The fields of each [`InfluenceSample`], in rows from the south.
     samples: Vec<[f32; 4]>,
 }
 
@@ -52,7 +54,8 @@ const PROFILE: [(f64, f64); 8] = [
     (3.0, 1500.0),
 ];
 
-/// The value that `share` of the sphere is above. Each value comes with its area.
+/// The value that the fraction `share` of the sphere's area is above. Each of `values` comes with its
+/// area.
 fn level_above(mut values: Vec<(f64, f64)>, share: f64) -> f64 {
     values.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut left = share * values.iter().map(|(_, area)| area).sum::<f64>();
@@ -97,16 +100,17 @@ impl Influence {
                     floor + range - 4000.0 * crust.trench.min(1.0) + seam * crust.spreading;
                 let temperature =
                     weather::warmth(place[2], settings) + 2.4 * currents.on_sphere(place);
-                Outline { height, range: crust.range, temperature, moisture: 0.0 }
+                InfluenceSample { height, range: crust.range, temperature, moisture: 0.0 }
             }));
         weather::water(&mut outlines, &parallels, settings);
-        let narrow =
-            |it: &Outline| [it.height, it.range, it.temperature, it.moisture].map(|x| x as f32);
+        let narrow = |it: &InfluenceSample| {
+            [it.height, it.range, it.temperature, it.moisture].map(|x| x as f32)
+        };
         Self { width, samples: outlines.iter().map(narrow).collect() }
     }
 
-    /// A cubic B-spline over the samples, so that slopes have no creases.
-    pub(super) fn at(&self, [east, north]: [f64; 2]) -> Outline {
+    /// Interpolates the samples with a cubic B-spline, so that slopes have no creases.
+    pub(super) fn at(&self, [east, north]: [f64; 2]) -> InfluenceSample {
         let spline = |share: f64, count: i64| {
             // Kept above zero, where a cast rounds down.
             let at = share * count as f64 + count as f64 - 0.5;
@@ -129,6 +133,6 @@ impl Influence {
             }
         }
         let [height, range, temperature, moisture] = sums;
-        Outline { height, range, temperature, moisture }
+        InfluenceSample { height, range, temperature, moisture }
     }
 }

@@ -29,13 +29,13 @@ use self::relief::Relief;
 /// A generator that gives another planet gets the next number, and scenarios must ask for it.
 const VERSION: u64 = 1;
 
-/// The section `[planet]`.
+/// The section `[planet]`: the parameters that a planet is generated from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct PlanetSettings {
     version: u64,
     plates: u8,
-    /// The share of the sphere, before ranges rise.
+    /// The fraction of the sphere that is land, before mountain ranges rise.
     land: Fixed,
     /// Samples of the influence map round the equator.
     resolution: u16,
@@ -75,7 +75,7 @@ impl PlanetSettings {
     }
 }
 
-/// The cells that a planet is laid over. Its sea is at a height of zero.
+/// The box of voxel cells that a planet is laid over. Its sea is at a height of zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Extent {
     pub(crate) first: [i64; 2],
@@ -83,10 +83,10 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    /// At a cell to a metre, in whole regions. Its height holds any peak or trench.
+    /// The Earth's size at one cell to a metre, in whole regions. The height holds any peak or trench.
     pub(crate) const EARTH: [i64; 3] = [39_136 << 10, 19_568 << 10, 24 << 10];
 
-    /// A lower planet has lower hills, and narrower ones too.
+    /// The scale of the terrain. A planet with less height has lower hills, and narrower ones too.
     fn cells_per_metre(&self) -> f64 {
         self.size[2] as f64 / Self::EARTH[2] as f64
     }
@@ -104,22 +104,23 @@ impl Extent {
 pub struct Climate {
     /// The number of its plate.
     pub plate: u8,
-    /// Whether that is continental, and not oceanic.
+    /// Whether its plate is continental, and not oceanic.
     pub continental: bool,
     /// Up to about 1 where plates meet, down to −1 where they part, and 0 far from their edges.
     pub convergence: Fixed,
-    /// Of the ground or the sea bed, in cells.
+    /// The height of the ground or the sea bed, in cells.
     pub height: Fixed,
-    /// The same for the country around, without single hills.
+    /// The height of the country around, without single hills, in cells.
     pub mean_height: Fixed,
     /// In °C.
     pub temperature: Fixed,
     /// From 0 to 1.
     pub moisture: Fixed,
-    /// What follows from those three.
+    /// The biome, which follows from the height, the temperature and the moisture.
     pub biome: PlanetBiome,
 }
 
+/// The generated data that clones of a [`Planet`] share, with the inputs that it was made from.
 struct Parts {
     recipe: (Seed, PlanetSettings, Extent),
     plates: Plates,
@@ -133,7 +134,7 @@ pub struct Planet(Arc<Parts>);
 
 impl Planet {
     pub(crate) fn new(seed: Seed, settings: &PlanetSettings, extent: Extent) -> Self {
-        // Checks and shrinking build one world hundreds of times.
+        // The latest planet is cached, because checks and shrinking build one world hundreds of times.
         static LATEST: Mutex<Option<Planet>> = Mutex::new(None);
         let latest = || LATEST.lock().unwrap_or_else(PoisonError::into_inner);
         let recipe = (seed, settings.clone(), extent);
@@ -173,7 +174,7 @@ impl Planet {
         self.0.relief.columns(&self.0.influence, first, stride, count)
     }
 
-    /// No column from `low` to `high` is lower than the first height, or higher than the second.
+    /// A lower and an upper bound on the heights of the columns from `low` to `high`.
     pub(crate) fn height_bounds(&self, low: [i64; 2], high: [i64; 2]) -> [f64; 2] {
         self.0.relief.height_bounds(&self.0.influence, low, high)
     }
@@ -190,7 +191,7 @@ fn bump(value: f64, middle: f64, reach: f64) -> f64 {
     ramp((value - middle).abs(), reach, 0.0)
 }
 
-/// Straight lines through `points`, which are in order, and level beyond them.
+/// Interpolates linearly between `points`, which are in order. The result is constant beyond them.
 fn through(value: f64, points: &[(f64, f64)]) -> f64 {
     let rise = |pair: &[(f64, f64)]| {
         (pair[1].1 - pair[0].1) * ((value - pair[0].0) / (pair[1].0 - pair[0].0)).clamp(0.0, 1.0)

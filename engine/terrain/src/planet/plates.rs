@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::fractal::Fractal;
 use super::{PlanetSettings, bump, ramp};
 
+/// A point or a direction in three dimensions, usually on the unit sphere.
 type Point = [f64; 3];
 
 /// How far inside a plate its neighbours are felt, in radians.
@@ -34,19 +35,22 @@ fn any_direction(rng: &mut Rng) -> Point {
     unit([point.x.to_f64(), point.y.to_f64(), point.z.to_f64()])
 }
 
+/// One tectonic plate: the part of the sphere that is nearer to its centre than to any other plate's.
 struct Plate {
     centre: Point,
-    /// It turns about this axis.
+    /// The axis that the plate rotates about.
     pole: Point,
     is_continental: bool,
 }
 
+/// All the tectonic plates of a planet: a Voronoi diagram on the sphere, with edges warped by noise.
 pub(super) struct Plates {
     plates: Vec<Plate>,
     /// Bends the edges, along each axis.
     warp: [Fractal; 3],
 }
 
+/// What plate tectonics gives one place: its plate, and the landforms of any plate edges nearby.
 #[derive(Default)]
 pub(super) struct Crust {
     pub(super) plate: u8,
@@ -54,9 +58,9 @@ pub(super) struct Crust {
     /// From −1 deep in an oceanic plate to 1 deep in a continental one.
     pub(super) buoyancy: f64,
     pub(super) convergence: f64,
-    /// How much of a range there is, up to about 1.
+    /// The strength of a mountain range here, up to about 1.
     pub(super) range: f64,
-    /// The same for a trench, and for a rift or a ridge.
+    /// The strength of a trench. `spreading` is the strength of a rift or a mid-ocean ridge.
     pub(super) trench: f64,
     pub(super) spreading: f64,
 }
@@ -67,7 +71,7 @@ impl Plates {
         let continents = (f64::from(settings.plates) * (settings.land.to_f64() + 0.08)) as u8;
         let mut plates = Vec::<Plate>::new();
         for number in 0..settings.plates {
-            // The lonelier of two tries gives plates of many sizes, but no slivers.
+            // Taking the less crowded of two random centres gives plates of many sizes, but no slivers.
             let crowding =
                 |at: &Point| plates.iter().map(|plate| dot(plate.centre, *at)).fold(-1.0, f64::max);
             let [first, second, pole] = [(); 3].map(|()| any_direction(&mut rng));
@@ -90,7 +94,8 @@ impl Plates {
         let own = (0..away.len()).min_by(|a, b| away[*a].total_cmp(&away[*b])).unwrap_or(0);
         let is_continental = self.plates[own].is_continental;
         let mut crust = Crust { plate: own as u8, is_continental, ..Crust::default() };
-        // Every plate that is nearly the nearest has a say, so nothing jumps where three meet.
+        // Every plate that is nearly the nearest contributes, so there is no discontinuity where three
+        // meet.
         let say = |(index, plate)| {
             let depth: f64 = (away[index] - away[own]) / 2.0;
             (depth < REACH).then(|| (plate, depth, ramp(depth, REACH, 0.0)))
@@ -112,8 +117,8 @@ impl Plates {
 }
 
 impl Crust {
-    /// `inside` is how far `place` is from the edge, into `upper`. Continental plates are numbered
-    /// first, so `lower` is the one that sinks.
+    /// Adds the effect of the edge between two plates. `inside` is how far `place` is from the edge, into
+    /// `upper`. Continental plates are numbered first, so `lower` is the one that sinks.
     fn add_edge(&mut self, [upper, lower]: [&Plate; 2], place: Point, inside: f64, weight: f64) {
         let across =
             unit(minus(unit(minus(lower.centre, place)), unit(minus(upper.centre, place))));

@@ -1,7 +1,7 @@
-//! From the influence map down to single columns.
+//! Adds local detail to the influence map, down to single columns.
 //!
-//! The costly noise is worked out on a lattice. Between its points there is only a little more,
-//! which fills as a grid.
+//! The costly noise is computed on a coarse lattice and interpolated. Only one cheap, fine noise is added
+//! for each column, and it is filled as a grid.
 
 use farwater_core::sim::Seed;
 
@@ -16,7 +16,7 @@ const PITCH: i64 = 32;
 /// No sample of the fine noise is further from zero, in units of [`Noise::ONE`].
 const MOST_FINE: f64 = 2.0;
 
-/// One column of cells.
+/// The height and the climate of one vertical column of cells.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Column {
     /// In cells.
@@ -40,17 +40,19 @@ impl Column {
     }
 }
 
+/// The noise that adds swells, hills and ridges to the influence map.
 pub(super) struct Relief {
     extent: Extent,
     swells: Fractal,
     hills: Fractal,
     ridges: Fractal,
-    /// Bends the ridges, and patches the climate.
+    /// Noise that warps the ridges, and varies moisture and temperature locally.
     patches: [Fractal; 2],
     fine: Noise,
 }
 
-/// Some points of the lattice, in rows from the south.
+/// A rectangle of lattice points, [`PITCH`] cells apart, in rows from the south. Columns are interpolated
+/// between them.
 struct Lattice {
     first: [i64; 2],
     width: usize,
@@ -86,7 +88,8 @@ impl Relief {
         }
     }
 
-    /// Near the east edge it turns into what lies west of the west edge.
+    /// Computes one lattice point. Near the east edge it blends into what lies west of the west edge, so
+    /// that the map wraps.
     fn point(&self, influence: &Influence, [x, y]: [i64; 2]) -> Column {
         let around = self.extent.size[0] / PITCH;
         let share = self.extent.share([x * PITCH, y * PITCH]);
@@ -128,7 +131,8 @@ impl Relief {
         Lattice { first, width: (last[0] - first[0] + 1) as usize, points }
     }
 
-    /// The fine noise does not wrap, so it fades out at the seam.
+    /// Adds the fine noise and the cooling with height. The fine noise does not wrap, so it fades out at
+    /// the seam.
     #[inline]
     fn finish(&self, mut column: Column, x: i64, fine: i16) -> Column {
         let east = x - self.extent.first[0];
@@ -177,7 +181,7 @@ impl Relief {
     ) -> [f64; 2] {
         let points = self.lattice(influence, low, high).points;
         points.iter().fold([f64::MAX, f64::MIN], |[least, most], point| {
-            // The little more is for rounding.
+            // The 0.01 allows for rounding.
             let margin = point.roughness * MOST_FINE + 0.01;
             [least.min(point.height - margin), most.max(point.height + margin)]
         })

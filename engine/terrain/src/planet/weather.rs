@@ -1,12 +1,13 @@
-//! Warmth from the sun, and rain from the sea.
+//! A planet's climate: temperature by latitude, and moisture carried from the sea by wind.
 
-use super::influence::Outline;
+use super::influence::InfluenceSample;
 use super::{PlanetSettings, ramp, through};
 
 /// In °C for each metre of height.
 pub(super) const LAPSE_RATE: f64 = 0.0062;
 
-/// What air over level land tends to, as plants give some of the rain back. Over the sea it is 1.
+/// The vapour level that air tends to over level land, as plants give some of the rain back. Over the sea
+/// it is 1.
 const LAND_VAPOUR: f64 = 0.45;
 
 /// How readily it rains, by the sine of the latitude. Air rises at the equator and near 55°, and
@@ -14,7 +15,7 @@ const LAND_VAPOUR: f64 = 0.45;
 const BELTS: [(f64, f64); 7] =
     [(0.0, 1.25), (0.14, 1.1), (0.37, 0.5), (0.47, 0.5), (0.68, 0.9), (0.86, 0.85), (1.0, 0.45)];
 
-/// At sea level, by the sine of the latitude.
+/// The temperature at sea level, given the sine of the latitude.
 pub(super) fn warmth(up: f64, settings: &PlanetSettings) -> f64 {
     let equator = settings.equator.to_f64();
     let square = up * up;
@@ -27,14 +28,18 @@ fn westerlies(up: f64) -> f64 {
 }
 
 /// Sets the moisture of a map whose rows have the sines and cosines in `parallels`.
-pub(super) fn water(map: &mut [Outline], parallels: &[(f64, f64)], settings: &PlanetSettings) {
+pub(super) fn water(
+    map: &mut [InfluenceSample],
+    parallels: &[(f64, f64)],
+    settings: &PlanetSettings,
+) {
     let width = usize::from(settings.resolution);
     let step_km = 40_000.0 / width as f64;
     for is_westerly in [true, false] {
         // The vapour in each row's air, and the height that it has been lifted to.
         let mut vapour = vec![0.5; parallels.len()];
         let mut lifted = vec![0.0; parallels.len()];
-        // The first time round only settles the air, so there is no seam.
+        // The first lap of the planet only settles the air, so that there is no seam.
         for step in 0..2 * width {
             let x = if is_westerly { step % width } else { width - 1 - step % width };
             for (y, &(up, out)) in parallels.iter().enumerate() {
@@ -61,7 +66,8 @@ pub(super) fn water(map: &mut [Outline], parallels: &[(f64, f64)], settings: &Pl
     }
 }
 
-/// Winds wander north and south, which keeps a shadow from being one thin stripe.
+/// Blurs vapour north and south, as wandering winds do. This keeps a rain shadow from being one thin
+/// stripe.
 fn mix_rows(vapour: &mut [f64]) {
     let mut south = vapour[0];
     for y in 0..vapour.len() {

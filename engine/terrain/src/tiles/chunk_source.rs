@@ -10,7 +10,7 @@ use super::{Biome, TerrainView};
 
 /// The most tiles along the side of a chunk that is sent.
 const MAX_TILES: i128 = 512;
-/// In the order of the variants.
+/// Each biome with its name, in the order of the variants.
 const BIOMES: [(Biome, &str); 4] = [
     (Biome::Desert, "desert"),
     (Biome::Meadow, "meadow"),

@@ -13,7 +13,7 @@ use crate::{TerrainView, Tile, TileMap};
 
 pub(super) const KINDS: [Tile; 4] = [Tile::Water, Tile::Grass, Tile::Dirt, Tile::Stone];
 
-/// The command `set_tile`.
+/// The command `set_tile`: changes the kind of one tile, and optionally its elevation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SetTile {
@@ -32,7 +32,7 @@ impl SetTile {
     }
 }
 
-/// Its place in its block, its kind and its elevation. Five bytes in a blob.
+/// One edited tile: its place in its block, its kind and its elevation. It takes five bytes in a blob.
 pub(super) type Edit = ([u8; 2], Tile, i16);
 
 /// What the archive's keys of edited tiles start with.
@@ -43,8 +43,8 @@ pub(super) fn key([x, y]: [i128; 2]) -> String {
 }
 
 impl TileMap {
-    /// The edge, in tiles, of the squares by which edits are kept. Where it can, it divides a
-    /// chunk's, so that damage to one square fails one chunk.
+    /// The edge, in tiles, of the square blocks in which edits are stored. Where it can, it divides a
+    /// chunk's edge, so that one damaged block fails only one chunk.
     pub(super) fn block_edge(&self) -> i128 {
         let tiles = (self.settings.size().to_bits() / self.tile_size().to_bits()).max(1) as u32;
         let divisor =
@@ -83,7 +83,9 @@ fn set_tile(sent: &SetTile, world: &mut World) -> Result<(), Refusal> {
     let earlier = edits.extract_if(.., |edit| edit.0 == place).last();
     let sample =
         sent.elevation.and_then(to_sample).unwrap_or(earlier.map_or(generated.1, |edit| edit.2));
-    edits.extend(((sent.kind, sample) != generated).then_some((place, sent.kind, sample)));
+    if (sent.kind, sample) != generated {
+        edits.push((place, sent.kind, sample));
+    }
     edits.sort_unstable_by_key(|edit| edit.0);
     let write =
         |([x, y], kind, sample): Edit| [x, y, kind as u8, sample as u8, (sample >> 8) as u8];

@@ -1,4 +1,4 @@
-//! What makes tiles, and the engine's own way of making them.
+//! The trait for tile generators, and the engine's default generator.
 
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
@@ -57,7 +57,7 @@ pub trait TileGenerator: Send + Sync + 'static {
     fn biome(&self, chunk: [i128; 2]) -> Biome;
 }
 
-/// The generator that a game has chosen.
+/// A resource with the generator that a game has passed to [`use_tiles`](crate::use_tiles).
 #[derive(Resource)]
 pub(super) struct Chosen(pub(super) std::sync::Arc<dyn TileGenerator>);
 
@@ -72,7 +72,8 @@ pub(super) fn to_sample(elevation: Fixed) -> Option<i16> {
     elevation.mul_ratio(1, STEPS_PER_SAMPLE)?.to_bits().try_into().ok()
 }
 
-/// For each threshold, the greatest sample below it.
+/// Three thresholds that sort noise samples into four bands. Each is stored as the greatest sample below
+/// it.
 #[derive(Clone, Copy)]
 struct Bands([i32; 3]);
 
@@ -95,6 +96,7 @@ impl Bands {
     }
 }
 
+/// The default [`TileGenerator`]: thresholds on one noise choose tiles, and on another, biomes.
 pub(super) struct Standard {
     elevation: Noise,
     climate: Noise,

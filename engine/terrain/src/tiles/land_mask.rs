@@ -29,7 +29,8 @@ impl TerrainView<'_> {
         }
     }
 
-    /// `columns` and `lines` are tile numbers that ascend without gaps.
+    /// Fills `rows` with a land bit for each of `columns` in each of `lines`. Both are tile numbers that
+    /// ascend without gaps.
     fn dry_tiles(&self, columns: &[i128], lines: &[i128], rows: &mut [u64]) {
         let ([west, ..], [south, ..]) = (columns, lines) else { return };
         let size = [columns, lines].map(|all| (all[all.len() - 1] - all[0]) as usize + 1);

@@ -21,7 +21,7 @@ pub struct TileMap {
     pub(super) tiling: Tiling,
     /// Where the generator's zero is, in tiles and in chunks. Only the check `shift` moves it.
     zero: [[i128; 2]; 2],
-    /// The same for its height.
+    /// The height of the generator's zero. Only the check `shift` moves it.
     pub(super) sea_level: Fixed,
 }
 
@@ -54,12 +54,12 @@ impl TileMap {
         }
     }
 
-    /// A tile as the generator counts it.
+    /// Converts a tile's coordinates to the generator's.
     pub(super) fn own_tile(&self, [x, y]: [i128; 2]) -> [i128; 2] {
         [x.wrapping_sub(self.zero[0][0]), y.wrapping_sub(self.zero[0][1])]
     }
 
-    /// The same for a chunk.
+    /// Converts a chunk's coordinates to the generator's.
     pub(super) fn own_chunk(&self, at: ChunkCoord) -> [i128; 2] {
         [at.x.wrapping_sub(self.zero[1][0]), at.y.wrapping_sub(self.zero[1][1])]
     }

@@ -82,7 +82,9 @@ fn lay_tiles(
         "peak loaded bytes",
         "ticks on unloaded ground",
     ];
-    figures.into_iter().for_each(|figure| report.add(figure, 0));
+    for figure in figures {
+        report.add(figure, 0);
+    }
     Ok(())
 }
 

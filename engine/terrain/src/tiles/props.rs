@@ -36,16 +36,17 @@ pub(super) fn feature(game: &mut Game) {
     });
 }
 
-/// A chunk, as the place where props grow.
+/// One chunk's props: it generates them, spawns them when the chunk loads, and stores their changes when
+/// it unloads.
 struct PropChunk {
     at: ChunkCoord,
     key: String,
-    /// At the generator's height of zero.
+    /// The chunk's corner, at the generator's height of zero.
     corner: Position,
 }
 
-/// What is stored for a chunk: the numbers of the props that are no longer as they grew, and
-/// those of them that were put away.
+/// What is stored for a chunk: the numbers of the props that differ from what was generated, and the
+/// entities of those that were put away (archived).
 type Changed = (Vec<u16>, Option<DecodedEntities>);
 
 impl PropChunk {
@@ -60,7 +61,7 @@ impl PropChunk {
         })
     }
 
-    /// The props as they grew, each with its number.
+    /// Generates the chunk's props, each with its number.
     fn grow(&self, world: &World) -> Vec<(u16, Id, Prop, Position)> {
         let map = world.resource::<TileMap>();
         let (density, kinds) = world.resource::<TerrainSettings>().props(map.biome_of(self.at));
@@ -109,11 +110,14 @@ impl PropChunk {
                 world.spawn((id, prop, position, Stationary, Asleep::default()));
             }
         }
-        away.into_iter().for_each(|away| away.spawn(world));
+        if let Some(away) = away {
+            away.spawn(world);
+        }
         Ok(())
     }
 
-    /// One that has left its chunk, or is in or carries a frame, stays in the world.
+    /// Removes the props of an unloading chunk, and stores the changed ones. A prop that has left its
+    /// chunk, or is in or carries a frame, stays in the world.
     fn depart(&self, world: &mut World) -> Result<(), Error> {
         let mut untouched = Vec::new();
         let mut changed = Vec::new();
@@ -135,9 +139,9 @@ impl PropChunk {
                 .and_then(|e| e.get::<Position>());
             let is_here = place
                 .is_some_and(|at| world.resource::<TileMap>().settings.chunk_at(*at) == self.at);
-            away.extend(
-                (is_here && world.resource::<Family>().children(id).next().is_none()).then_some(id),
-            );
+            if is_here && world.resource::<Family>().children(id).next().is_none() {
+                away.insert(id);
+            }
         }
         let packed =
             (!away.is_empty()).then(|| pack_entities(world, &away, self.corner).ok()).flatten();

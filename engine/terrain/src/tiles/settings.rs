@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::generator::Standard;
 use crate::Biome;
 
+/// The section `[terrain]`: the default generator's noise and thresholds, and each biome's props.
 #[derive(Resource, Clone, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct TerrainSettings {
@@ -27,6 +28,7 @@ pub(super) struct TerrainSettings {
     mountain: PropTable,
 }
 
+/// One biome's prop settings. A key that is left out takes the biome's default.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct PropTable {
     density: Option<Fixed>,

@@ -14,7 +14,7 @@ const TILE_VERSION: u64 = 1;
 const MAX_TILES_PER_SIDE: i128 = 2048;
 const MAX_TILES_LOADED: u64 = 1 << 30;
 
-/// The keys as written.
+/// Terrain's keys of `[chunks]` as written, before defaults and checks make a [`Tiling`] of them.
 #[derive(Deserialize)]
 pub(super) struct RawTiling {
     tile: Option<Fixed>,

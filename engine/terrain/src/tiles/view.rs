@@ -15,7 +15,7 @@ use super::edits::{Edit, KEY_PREFIX, KINDS, key};
 use super::generator::to_fixed;
 use crate::{Biome, ChunkTiles, Tile, TileMap};
 
-/// One tile.
+/// What the terrain has at one tile, with any edit applied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ground {
@@ -23,7 +23,7 @@ pub struct Ground {
     pub kind: Tile,
     /// Nearly always from −1 to 1.
     pub elevation: Fixed,
-    /// That of its chunk.
+    /// The biome of its chunk.
     pub biome: Biome,
 }
 
@@ -43,7 +43,7 @@ impl<'a> TerrainView<'a> {
         Self::if_any(world).ok_or_else(no_tiles)
     }
 
-    /// The same, with `None` in place of the error.
+    /// Like [`Self::of`], with `None` in place of the error.
     pub fn if_any(world: &'a World) -> Option<Self> {
         Some(Self {
             map: world.get_resource()?,
@@ -131,7 +131,8 @@ impl<'a> TerrainView<'a> {
         blocks.any(|(block, _)| self.archive.written_keys().contains(&key(block)))
     }
 
-    /// Makes every tile of a chunk, loaded or not, as it is now. That can be done on any thread.
+    /// Returns a closure that makes every tile of a chunk, loaded or not, as it is now. It can run on any
+    /// thread.
     pub(crate) fn recipe(
         &self,
         at: ChunkCoord,
@@ -140,7 +141,9 @@ impl<'a> TerrainView<'a> {
         let edits = self.edits_in(at)?;
         Ok(move || {
             let mut tiles = map.generate(at);
-            edits.into_iter().for_each(|(offset, kind, sample)| tiles.edit(offset, kind, sample));
+            for (offset, kind, sample) in edits {
+                tiles.edit(offset, kind, sample);
+            }
             tiles
         })
     }
@@ -173,12 +176,12 @@ pub struct Terrain<'w> {
 }
 
 impl Terrain<'_> {
-    /// It fails without the section `chunks`.
+    /// A view of the terrain. It fails without the section `chunks`.
     pub fn view(&self) -> Result<TerrainView<'_>, Error> {
         self.view_if_any().ok_or_else(no_tiles)
     }
 
-    /// The same, with `None` in place of the error.
+    /// Like [`Self::view`], with `None` in place of the error.
     pub fn view_if_any(&self) -> Option<TerrainView<'_>> {
         let Self { chunks, sight, archive, .. } = self;
         let (map, generated) = self.map.as_deref().zip(self.generated.as_deref())?;

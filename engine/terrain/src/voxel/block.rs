@@ -13,7 +13,7 @@ use super::{Cell, Opacity};
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Block(u32);
 
-/// Below this bit is a colour.
+/// The flag of a painted block. The bits below it are the colour.
 const PAINTED: u32 = 1 << 24;
 
 macro_rules! named {

@@ -14,22 +14,23 @@ use super::edit::{Edits, Run};
 use super::generator::Source;
 use super::{ChunkCells, Piece, Scale, VoxelGrid};
 
-/// Edits leave cells in a palette that nothing uses any more. Past this many it starts afresh.
+/// Edits leave unused entries in a palette. Past this many entries, the piece is generated again.
 const LONGEST_PALETTE: usize = 512;
 /// How many changes are remembered for [`Meshes`](super::Meshes).
 const MOST_CHANGES: usize = 1 << 14;
 pub(super) const ALL_FACES: u8 = 0b11_1111;
 
-type Made = Result<ChunkCells, Error>;
+/// The cells of a piece, or the error that its damaged edits gave.
+type CellsResult = Result<ChunkCells, Error>;
 
-/// Made by whoever needs it first, which is usually a worker.
-pub(super) type Lazy = Arc<LazyLock<Made, Box<dyn FnOnce() -> Made + Send>>>;
+/// The cells of a piece, shared and computed once by the first thread that needs them, usually a worker.
+pub(super) type Lazy = Arc<LazyLock<CellsResult, Box<dyn FnOnce() -> CellsResult + Send>>>;
 
-pub(super) fn lazy(make: impl FnOnce() -> Made + Send + 'static) -> Lazy {
+pub(super) fn lazy(make: impl FnOnce() -> CellsResult + Send + 'static) -> Lazy {
     Arc::new(LazyLock::new(Box::new(make)))
 }
 
-/// The cells of one piece.
+/// The cached cells of one piece, with a digest that tells whether they are still current.
 #[derive(Clone)]
 struct Entry {
     cells: Lazy,
@@ -44,7 +45,7 @@ struct ChunkBuilder {
 }
 
 impl ChunkBuilder {
-    fn make(&self, piece: Piece, edits: &Edits) -> Made {
+    fn make(&self, piece: Piece, edits: &Edits) -> CellsResult {
         let grid = &self.grid;
         let span = self.grid.span(piece);
         let runs = edits.runs(&self.grid)?;
@@ -62,7 +63,7 @@ impl ChunkBuilder {
         if runs.is_empty() { Ok(cells) } else { self.apply(&runs, &cells) }
     }
 
-    fn apply(&self, runs: &[Run], cells: &ChunkCells) -> Made {
+    fn apply(&self, runs: &[Run], cells: &ChunkCells) -> CellsResult {
         let mut builder = CellsBuilder::of(cells);
         for &Run { start, end, bits } in runs {
             let unknown = || Error::input(format_args!("no cell has the number {bits}"));
@@ -86,15 +87,17 @@ pub(super) fn cut_out(
     builder.finish()
 }
 
-/// The cells of the pieces that are loaded, and of the latest that were.
+/// A resource with the cells of the loaded pieces, and an LRU cache of unloaded ones.
 #[derive(Resource)]
 pub(super) struct ChunkCache {
     builder: Arc<ChunkBuilder>,
-    /// For all that are not unloaded.
+    /// An entry for every piece that is not unloaded.
     pieces: HashMap<Piece, Entry>,
-    /// The latest to be unloaded, or to be read while unloaded. `None` if `voxels.cache` is 0.
+    /// The pieces that were most recently unloaded, or read while unloaded. `None` if `voxels.cache` is
+    /// 0.
     evicted: Mutex<Option<LruCache<Piece, Entry>>>,
-    /// The latest pieces to change, each with the faces at which it did, and how many came before.
+    /// A log of the latest pieces to change, each with the faces that the change touched. `forgotten`
+    /// counts the entries dropped from its start.
     changes: Vec<(Piece, u8)>,
     forgotten: usize,
 }
@@ -162,10 +165,13 @@ impl ChunkCache {
     }
 
     pub(super) fn release(&mut self, piece: Piece) {
-        self.pieces.remove(&piece).into_iter().for_each(|entry| self.evict(piece, entry));
+        if let Some(entry) = self.pieces.remove(&piece) {
+            self.evict(piece, entry);
+        }
     }
 
-    /// Follows an edit of `runs`, which has left `all` and has touched `faces`.
+    /// Updates a cached piece after an edit of `runs` that has touched `faces`. `all` is the piece's
+    /// edits, including this one.
     pub(super) fn edit(&mut self, piece: Piece, runs: &[Run], all: Edits, faces: u8) {
         let evicted = self.take_evicted(piece);
         let is_held = self.pieces.contains_key(&piece);
@@ -188,7 +194,7 @@ impl ChunkCache {
         }
     }
 
-    /// Holds just `pieces`, and drops whatever rests on edits that are no longer there.
+    /// Keeps only `pieces`, and rebuilds any whose cached cells do not match the archive's edits.
     pub(super) fn refresh(&mut self, pieces: impl Iterator<Item = Piece>, archive: ArchiveView) {
         let mut old = std::mem::take(&mut self.pieces);
         if let Some(evicted) = &mut *self.evicted() {
@@ -202,11 +208,14 @@ impl ChunkCache {
         self.forgotten += std::mem::take(&mut self.changes).len() + 1;
     }
 
-    /// A recording has to embed the edits of what was in memory before it began.
+    /// Reads the edits of every loaded piece again and empties the LRU cache, because a recording has to
+    /// embed the edits of what was in memory before it began.
     pub(super) fn read_again(&self, archive: ArchiveView) {
         let mut pieces = Vec::from_iter(self.pieces.keys().copied());
         pieces.sort_unstable();
-        pieces.into_iter().for_each(|piece| _ = Edits::read(piece, archive));
+        for piece in pieces {
+            _ = Edits::read(piece, archive);
+        }
         if let Some(evicted) = &mut *self.evicted() {
             evicted.clear();
         }
@@ -226,7 +235,7 @@ impl ChunkCache {
         (self.forgotten + self.changes.len(), changes)
     }
 
-    /// Of the cells that have been made for what is held.
+    /// The memory that the loaded pieces' cells take, counting only cells that have been computed.
     pub(super) fn bytes(&self) -> usize {
         let made = self.pieces.values().filter_map(|entry| LazyLock::get(&entry.cells));
         made.flatten().map(ChunkCells::bytes).sum()

@@ -21,7 +21,7 @@ pub trait Cell: State + Copy + Eq {
     /// The chunks along the edge of a region: a power of two from 2 to `CHUNK`.
     const REGION: usize = 16;
 
-    /// Its number in hashes and stores. Each cell has its own, for good.
+    /// Its number in hashes and stores. Each cell has its own, which must never change.
     fn to_bits(self) -> u64;
 
     /// The cell with a number, if there is one.
@@ -41,7 +41,7 @@ pub trait Cell: State + Copy + Eq {
     }
 }
 
-/// A cell without its type, so that only the code that touches whole arrays of them is generic.
+/// A type-erased [`Cell`], so that only the code that touches whole arrays of cells is generic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Kind {
     pub(super) bits: u64,

@@ -16,14 +16,14 @@ use super::{Piece, Scale, VoxelGrid};
 pub(super) struct VoxelChunks;
 
 impl ChunkSource for VoxelChunks {
-    /// As a [`Piece`] is numbered.
+    /// A chunk's coordinates, as in [`Piece`].
     type Place = [i64; 3];
 
     fn place_of(key: ChunkKey) -> Option<[i64; 3]> {
         if let ChunkKey::Voxels(at) = key { Some(at) } else { None }
     }
 
-    /// It is measured along the axis with the most chunks between the two.
+    /// The distance in chunks, along the axis on which the chunk and the eye are furthest apart.
     fn distance(
         at: [i64; 3],
         eye: Position,

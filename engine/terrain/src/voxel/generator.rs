@@ -1,4 +1,4 @@
-//! What makes cells.
+//! The trait for voxel generators, and its type-erased form.
 
 use std::any::TypeId;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -35,7 +35,7 @@ pub trait VoxelGenerator: Send + Sync + 'static {
     fn fill(&self, first: [i64; 3], stride: i64, cells: &mut [Self::Cell]);
 }
 
-/// Stone below zero.
+/// The default generator: stone below a height of zero, and air above.
 pub(super) struct Flat;
 
 impl VoxelGenerator for Flat {
@@ -55,7 +55,8 @@ impl VoxelGenerator for Flat {
     }
 }
 
-/// A generator and its cells without their types.
+/// A type-erased [`VoxelGenerator`] with its cell type's conversions, so that the rest of the engine is
+/// not generic.
 pub(super) trait Source: Send + Sync {
     fn cell_type(&self) -> TypeId;
     fn version(&self) -> String;
@@ -68,9 +69,11 @@ pub(super) trait Source: Send + Sync {
     fn fill(&self, first: [i64; 3], stride: i64) -> ChunkCells;
 }
 
+/// Implements [`Source`] for one [`VoxelGenerator`].
 struct Typed<G: VoxelGenerator> {
     generator: G,
-    /// The system takes longer to hand out a chunk's worth of fresh pages than a fill takes.
+    /// A pool of buffers to fill. The operating system takes longer to hand out a chunk's worth of fresh
+    /// pages than a fill takes.
     buffers: Mutex<Vec<Vec<G::Cell>>>,
 }
 
@@ -119,7 +122,8 @@ impl<G: VoxelGenerator> Source for Typed<G> {
     }
 }
 
-/// How to make a source, once the grid is known. The grid needs the edges first.
+/// A factory for the [`Source`], which is called once the grid is known. It also has the edges of a chunk
+/// and a region, which the grid needs first.
 #[derive(Resource, Clone)]
 pub(super) struct Recipe {
     pub(super) edges: [usize; 2],

@@ -1,4 +1,4 @@
-//! Where cells are.
+//! The geometry of the voxel grid: its cells, chunks and regions, and their positions in the world.
 
 use bevy_ecs::prelude::*;
 use ethnum::I256;
@@ -38,23 +38,23 @@ impl Face {
     }
 }
 
-/// How fine a [`Piece`] is.
+/// The level of detail of a [`Piece`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Scale {
-    /// Every cell.
+    /// Full detail: every cell.
     Chunk,
-    /// As many cells as a chunk has, each standing for the cube that it is in the middle of.
+    /// Low detail: as many cells as a chunk has, each standing for the cube that it is in the middle of.
     Region,
 }
 
-/// A chunk or a region.
+/// The address of a chunk or a region: the unit in which voxels are loaded, stored and meshed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Piece {
-    /// Which of the two.
+    /// Whether it is a chunk or a region.
     pub scale: Scale,
-    /// Counted in its own kind from the one whose lowest cell is zero.
+    /// Its coordinates, in pieces of its scale from the piece whose lowest cell is zero.
     pub at: [i64; 3],
 }
 
@@ -65,7 +65,7 @@ impl std::fmt::Display for Piece {
     }
 }
 
-/// The cells from `low` to `high`, both included.
+/// A box of cells from `low` to `high`, both included.
 #[derive(Clone, Copy)]
 pub(super) struct Span {
     pub(super) low: [i64; 3],
@@ -82,7 +82,7 @@ impl Span {
         Self { high: [self.low[0], self.high[1], self.high[2]], ..self }.cells()
     }
 
-    /// By z, then y, then x.
+    /// Every cell of the box, ordered by z, then y, then x.
     pub(super) fn cells(self) -> impl Iterator<Item = [i64; 3]> {
         let along = move |axis: usize| self.low[axis]..=self.high[axis];
         along(2).flat_map(move |z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])))
@@ -127,7 +127,7 @@ impl VoxelGrid {
         self.wraps
     }
 
-    /// That of the section `[planet]`.
+    /// The planet of the section `[planet]`, if there is one.
     pub fn planet(&self) -> Option<&Planet> {
         self.planet.as_ref()
     }
@@ -137,7 +137,8 @@ impl VoxelGrid {
         self.locate(position).0
     }
 
-    /// The same, and the steps from its lowest corner to `position`.
+    /// The cell that holds `position`, and the fixed-point steps from that cell's lowest corner to
+    /// `position`.
     pub(super) fn locate(&self, position: Position) -> ([i64; 3], [i128; 3]) {
         let mut cell = [0; 3];
         let mut within = [0; 3];
@@ -235,7 +236,7 @@ impl VoxelGrid {
         self.piece(piece.scale, [0, 1, 2].map(|axis| piece.at[axis] + face.normal()[axis]))
     }
 
-    /// The cells of a region's own that stand for one of its chunks.
+    /// The cells within a region that stand for one of its chunks.
     pub(super) fn share_of(&self, chunk: [i64; 3]) -> Span {
         let edge = self.chunk / self.region;
         let low = chunk.map(|at| at.rem_euclid(self.region) * edge);

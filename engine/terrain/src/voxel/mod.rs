@@ -60,7 +60,7 @@ fn move_by(world: &mut World, shift: Vector) -> Result<(), Error> {
     Ok(())
 }
 
-/// Has a recording that has just begun embed the edits that are in memory.
+/// Reads the edits that are in memory again, so that a recording that has just begun embeds them.
 fn read_edits_again(world: &World) {
     if let Some(cache) = world.get_resource::<cache::ChunkCache>() {
         cache.read_again(ArchiveView::of(world));

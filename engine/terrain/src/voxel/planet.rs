@@ -7,23 +7,24 @@ use crate::planet::Column;
 use crate::{Planet, PlanetBiome};
 
 const EDGE: usize = Block::CHUNK;
-/// In cells.
+/// The depths of the soil and of sea ice, in cells.
 const SOIL: i64 = 4;
 const SEA_ICE: i64 = 2;
 /// The rise over run from which rock is bare.
 const CLIFF: f64 = 0.95;
 
-/// The lowest and highest corners of a footprint.
+/// A rectangle of columns: its west, south, east and north bounds, all included.
 type Footprint = [i64; 4];
 
+/// The [`VoxelGenerator`] that turns a planet's heights and biomes into blocks.
 pub(super) struct PlanetBlocks {
     planet: Planet,
-    /// The bounds of the heights over some regions, each of which takes a thousand samples and
-    /// serves a whole stack of them.
+    /// A direct-mapped cache of the height bounds of regions. Each entry takes a thousand samples to
+    /// compute, and serves a whole vertical stack of regions.
     bounds: Mutex<Vec<Option<(Footprint, [f64; 2])>>>,
 }
 
-/// The surface, and what is just under it.
+/// The block at a column's surface, and the block just under it.
 fn cover(column: &Column, slope: f64) -> [Block; 2] {
     match column.biome() {
         PlanetBiome::Ice if slope < 1.3 * CLIFF => [Block::SNOW, Block::ICE],

@@ -1,4 +1,4 @@
-//! What expectations can ask about voxels.
+//! The probes by which a scenario's expectations ask about voxels.
 
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
@@ -12,13 +12,15 @@ use super::cell::Kind;
 use super::view::Reader;
 use super::{Face, Opacity, Scale, Volume};
 
+/// The result of the probe `voxel`: the cell at a position.
 #[derive(Clone, Serialize, Deserialize)]
 struct VoxelAnswer {
     cell: Value,
-    /// Of its chunk.
+    /// The load state of the cell's chunk.
     state: LoadState,
 }
 
+/// The result of the probe `voxel_surface`: the highest opaque cell of a column, if there is one.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct SurfaceAnswer {
     hit: bool,
@@ -26,12 +28,14 @@ struct SurfaceAnswer {
     cell: Option<Value>,
 }
 
+/// The arguments of the probe `voxel_ray`: the ends of a line.
 #[derive(Deserialize)]
 struct RayQuestion {
     from: Position,
     to: Position,
 }
 
+/// The result of the probe `voxel_ray`: the first opaque cell on the line, if there is one.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct RayAnswer {
     hit: bool,

@@ -1,4 +1,4 @@
-//! Lines through cells, in exact arithmetic.
+//! Ray casts through the voxel grid (a DDA traversal), in exact arithmetic.
 
 use farwater_core::Error;
 use farwater_core::math::{Fixed, Position};
@@ -9,7 +9,7 @@ use super::{Face, Scale, VoxelGrid};
 
 const MAX_CELLS: i64 = 4096;
 
-/// Where a line has met a cell.
+/// The result of a ray cast: the cell that stopped the line, and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Hit<C> {
@@ -37,17 +37,18 @@ impl VoxelGrid {
     }
 }
 
-/// A line along one axis. Lengths are in steps.
+/// A ray's progress along one axis. Lengths are in fixed-point steps.
 #[derive(Clone, Copy)]
 struct Axis {
     sign: i64,
     length: i128,
-    /// From its start to the next face.
+    /// The distance from the ray's start to the next cell face.
     gap: i128,
     /// How many more faces it crosses.
     left: i64,
 }
 
+/// A ray as it is traversed: the cell that it has reached, and its progress along each axis.
 struct Line {
     axes: [Axis; 3],
     edge: i128,

@@ -19,12 +19,13 @@ use crate::Planet;
 use crate::planet::{Extent, PlanetSettings};
 
 const MAX_CELLS: i64 = 1 << 48;
-/// The surface is found by looking at each chunk from the top down.
+/// The grid's height is limited because the surface is found by looking at each chunk from the top down.
 const MAX_CHUNKS_HIGH: i64 = 1024;
 const MAX_LOADED: u64 = 1 << 18;
-/// How much further than its load radius an observer can keep.
+/// The most by which the unload radius can exceed the load radius.
 const MAX_MARGIN: u32 = 8;
 
+/// The section `[voxels]`: the grid's shape, the limits of streaming, and the models to load.
 #[derive(Resource, Clone, Deserialize)]
 #[serde(default)]
 pub(super) struct Settings {
@@ -63,7 +64,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// How far an observer wants pieces, and how far it keeps them.
+    /// An observer's load radius and unload radius, in pieces of `scale`.
     pub(super) fn radii(&self, observer: &Observer, scale: Scale) -> [u32; 2] {
         let load = match scale {
             Scale::Chunk => observer.voxel_radius.unwrap_or(self.load_radius),
@@ -113,13 +114,13 @@ impl Settings {
         self.check_radii(&Observer::default(), ["load_radius", "region_radius"])
     }
 
-    /// Centred on its origin, as nearly as whole pieces allow.
+    /// Lays out the grid, centred on its origin as nearly as whole pieces allow.
     fn grid(&self, [chunk, region]: [i64; 2], has_planet: bool) -> Result<VoxelGrid, Error> {
         let wraps = self.wraps.unwrap_or(has_planet);
         Error::require(wraps || !has_planet, "wraps", || "a planet wraps".into())?;
         let usual = if has_planet { Extent::EARTH } else { [1 << 32, 1 << 32, 2048] };
         let size = self.size.unwrap_or([usual[0], usual[1], usual[2].min(MAX_CHUNKS_HIGH * chunk)]);
-        // The planet's own lattice has to meet itself too.
+        // The planet's own lattice has to wrap without a seam too.
         let round = (chunk * region).max(if has_planet { 1024 } else { 1 });
         let grains = [if wraps { round } else { chunk }, chunk, chunk];
         for (axis, most) in [MAX_CELLS, MAX_CELLS, MAX_CHUNKS_HIGH * chunk].into_iter().enumerate()
@@ -143,6 +144,7 @@ impl Settings {
     }
 }
 
+/// Holds the section `[planet]` during setup, until the grid is laid out.
 #[derive(Resource)]
 struct AskedPlanet(PlanetSettings);
 

@@ -19,7 +19,7 @@ pub(super) fn no_voxels() -> Error {
     Error::input("there are no voxels without `[voxels]` or `[planet]`")
 }
 
-/// A view without the type of its cells.
+/// A type-erased [`VoxelView`], which reads cells as [`Kind`]s.
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
     pub(super) grid: &'a VoxelGrid,
@@ -62,7 +62,7 @@ impl<'a> Reader<'a> {
                 self.cache.source().uniform(Span { low: [x, y, low], high: [x, y, high] });
             uniform.is_some_and(|kind| !stops(kind))
         };
-        // The generator has nothing from here up, though an edit may.
+        // From `sky` up the generator has no cell that `stops`, though an edit may have added one.
         let mut sky = bounds.high[2] + 1;
         for floor in (bounds.low[2] / grid.chunk..sky / grid.chunk).rev().map(|z| z * grid.chunk) {
             let Some(chunk) = grid.piece_at(Scale::Chunk, [x, y, floor]) else { break };
@@ -160,7 +160,7 @@ pub struct Voxels<'w> {
 }
 
 impl Voxels<'_> {
-    /// It fails if there are no voxels, or if they are not `C`.
+    /// A view of the voxels. It fails if there are none, or if they are not `C`.
     pub fn view<C: Cell>(&self) -> Result<VoxelView<'_, C>, Error> {
         let (grid, cache) =
             self.grid.as_deref().zip(self.cache.as_deref()).ok_or_else(no_voxels)?;

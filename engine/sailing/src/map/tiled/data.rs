@@ -30,7 +30,8 @@ fn csv_number(field: &str, block: &Element) -> Result<u32, Error> {
     field.parse().map_err(|_| block.fault(format_args!("{:?} is not a tile", shorten(field))))
 }
 
-/// It stops just past `expected_bytes`, however much the data would inflate to.
+/// Decodes and decompresses base64 data. It stops just past `expected_bytes`, however much the data would
+/// inflate to.
 fn unpack(data: &Element, block: &Element, expected_bytes: u64) -> Result<Vec<u8>, Error> {
     let damaged = |cause: String| block.fault(format_args!("the tiles are damaged: {cause}"));
     let text = Vec::from_iter(block.text.bytes().filter(|byte| !byte.is_ascii_whitespace()));

@@ -1,4 +1,4 @@
-//! What the classes and properties of Tiled mean here.
+//! Marks: the classes and properties in a Tiled map that set a tile's kind or add walls.
 
 use farwater_core::Error;
 use serde::Deserialize;
@@ -7,7 +7,7 @@ use super::xml::Element;
 use crate::Side;
 use crate::map::writer::TileKind;
 
-const COVERS: [(&str, TileKind); 3] =
+const KINDS: [(&str, TileKind); 3] =
     [("floor", TileKind::FLOOR), ("blocked", TileKind::BLOCKED), ("water", TileKind::Water)];
 const WALLS: [&str; 4] = ["wall_west", "wall_east", "wall_south", "wall_north"];
 
@@ -17,7 +17,8 @@ const VERTICAL: u32 = 1 << 30;
 const DIAGONAL: u32 = 1 << 29;
 pub(super) const NUMBER: u32 = (1 << 28) - 1;
 
-/// The key `tiles`: marks by tile number, for a map that has none of its own.
+/// The key `tiles` of `[[map]]`: tile kinds by Tiled's tile number, for a map that has no marks of its
+/// own.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub(in crate::map) struct Legend {
@@ -28,19 +29,21 @@ pub(in crate::map) struct Legend {
 
 impl Legend {
     pub(super) fn entries(&self) -> impl Iterator<Item = (u32, TileKind)> {
-        let lists = [&self.floor, &self.blocked, &self.water].into_iter().zip(COVERS);
-        lists.flat_map(|(numbers, (_, cover))| numbers.iter().map(move |number| (*number, cover)))
+        let lists = [&self.floor, &self.blocked, &self.water].into_iter().zip(KINDS);
+        lists.flat_map(|(numbers, (_, kind))| numbers.iter().map(move |number| (*number, kind)))
     }
 }
 
-/// What one element says, or several that lie over one another.
+/// The tile kind and the walls that one Tiled element sets or clears, or that several do once combined by
+/// [`Self::over`].
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Marks {
-    /// The covers that are set, strongest first. The weaker ones count once a stronger is cleared.
-    covers: [Option<TileKind>; COVERS.len()],
-    /// For each of `COVERS`, whether it is set to false.
-    cleared_covers: [bool; COVERS.len()],
-    /// As collision flags.
+    /// The tile kinds that are set, highest priority first. A later one applies once those before it are
+    /// cleared.
+    kinds: [Option<TileKind>; KINDS.len()],
+    /// For each of `KINDS`, whether it is set to false.
+    cleared_kinds: [bool; KINDS.len()],
+    /// The walls that are set, as collision flags.
     walls: u32,
     cleared_walls: u32,
 }
@@ -50,7 +53,8 @@ fn sides(walls: u32) -> impl Iterator<Item = Side> {
 }
 
 impl Marks {
-    /// A mark is a class or a property. Other names are the game's own.
+    /// Reads the marks in an element's class and properties. Other names are the game's own, and are
+    /// ignored.
     pub(super) fn of(element: &Element) -> Result<Self, Error> {
         let class = element.get("class").or(element.get("type"));
         let mut marks = Self::named(class.unwrap_or_default());
@@ -66,45 +70,44 @@ impl Marks {
         Ok(marks)
     }
 
-    pub(super) fn covering(cover: TileKind) -> Self {
-        Self { covers: [Some(cover), None, None], ..Self::default() }
+    pub(super) fn of_kind(kind: TileKind) -> Self {
+        Self { kinds: [Some(kind), None, None], ..Self::default() }
     }
 
     fn named(name: &str) -> Self {
         let is_named = |known: &str| known.eq_ignore_ascii_case(name.trim());
-        if let Some((_, cover)) = COVERS.iter().find(|(known, _)| is_named(known)) {
-            return Self::covering(*cover);
+        if let Some((_, kind)) = KINDS.iter().find(|(known, _)| is_named(known)) {
+            return Self::of_kind(*kind);
         }
         let walls = WALLS.into_iter().position(is_named).map_or(0, |at| Side::ALL[at].wall());
         Self { walls, ..Self::default() }
     }
 
-    /// Clears what this sets.
+    /// Returns marks that clear what these set.
     fn negated(self) -> Self {
-        let cleared_covers = COVERS.map(|(_, cover)| self.covers.contains(&Some(cover)));
-        Self { cleared_covers, cleared_walls: self.walls, ..Self::default() }
+        let cleared_kinds = KINDS.map(|(_, kind)| self.kinds.contains(&Some(kind)));
+        Self { cleared_kinds, cleared_walls: self.walls, ..Self::default() }
     }
 
-    fn clears(self, cover: TileKind) -> bool {
-        COVERS
+    fn clears(self, kind: TileKind) -> bool {
+        KINDS
             .iter()
-            .zip(self.cleared_covers)
-            .any(|((_, known), is_cleared)| is_cleared && *known == cover)
+            .zip(self.cleared_kinds)
+            .any(|((_, known), is_cleared)| is_cleared && *known == kind)
     }
 
-    /// Where both speak of the same mark, this one counts.
+    /// Combines two sets of marks. Where both set or clear the same mark, `self` wins.
     pub(super) fn over(self, under: Self) -> Self {
         if under == Self::default() {
             return self;
         }
-        let is_kept =
-            |cover: &TileKind| !self.clears(*cover) && !self.covers.contains(&Some(*cover));
-        let inherited = under.covers.into_iter().flatten().filter(is_kept);
-        let mut covers = self.covers.into_iter().flatten().chain(inherited);
+        let is_kept = |kind: &TileKind| !self.clears(*kind) && !self.kinds.contains(&Some(*kind));
+        let inherited = under.kinds.into_iter().flatten().filter(is_kept);
+        let mut kinds = self.kinds.into_iter().flatten().chain(inherited);
         Self {
-            covers: std::array::from_fn(|_| covers.next()),
-            cleared_covers: std::array::from_fn(|at| {
-                self.cleared_covers[at] || under.cleared_covers[at]
+            kinds: std::array::from_fn(|_| kinds.next()),
+            cleared_kinds: std::array::from_fn(|at| {
+                self.cleared_kinds[at] || under.cleared_kinds[at]
             }),
             walls: self.walls | (under.walls & !self.cleared_walls),
             cleared_walls: self.cleared_walls | under.cleared_walls,
@@ -113,18 +116,18 @@ impl Marks {
 
     /// Whether it sets nothing. It may still clear something.
     pub(super) fn is_empty(self) -> bool {
-        self.cover().is_none() && self.walls == 0
+        self.kind().is_none() && self.walls == 0
     }
 
-    pub(super) fn cover(self) -> Option<TileKind> {
-        self.covers[0]
+    pub(super) fn kind(self) -> Option<TileKind> {
+        self.kinds[0]
     }
 
     pub(super) fn walls(self) -> impl Iterator<Item = Side> {
         sides(self.walls)
     }
 
-    /// The marks of a tile that is drawn as `number` says.
+    /// Returns these marks with their walls flipped by the flip bits of the tile number `number`.
     pub(super) fn flipped(self, number: u32) -> Self {
         let sign = |bit: u32| if number & bit == 0 { 1 } else { -1 };
         let flip = |side: Side| {

@@ -24,11 +24,13 @@ const MAX_BLOCK: u64 = 1 << 24;
 /// The most tilesets and templates of one map.
 const MAX_LINKS: usize = 1024;
 
+/// The state of importing one Tiled map: its geometry, tilesets and templates, and the writer to draw
+/// with.
 struct Reader<'a, 'w> {
     writer: &'a mut MapWriter,
     setup: &'a mut Setup<'w>,
     path: &'a str,
-    /// In tiles. Tiled counts rows from the north.
+    /// The map's height in tiles, needed because Tiled counts rows from the north.
     height: i64,
     is_infinite: bool,
     tile_pixels: [f64; 2],
@@ -39,13 +41,14 @@ struct Reader<'a, 'w> {
     is_marked: bool,
 }
 
-/// The point of a tile object that its position gives, as shares of its size from the top left.
+/// The point of a tile object that its position refers to, as fractions of its size from the top left.
 type Anchor = [f64; 2];
 
+/// An object template file, which gives defaults to the objects that link to it.
 #[derive(Default)]
 struct Template {
     object: Element,
-    /// Of its tile, if it has one.
+    /// The marks and the anchor of the template's tile, if it has one.
     picture: Option<(Marks, Anchor)>,
 }
 
@@ -57,13 +60,13 @@ fn anchor_of(tileset: &Element) -> Anchor {
     })
 }
 
-/// The path of a file that the one at `path` names.
+/// Resolves `link` relative to the file at `path`.
 fn beside(path: &str, link: &str) -> String {
     let folder = path.rfind(['/', '\\']).filter(|_| !link.starts_with('/'));
     format!("{}{link}", &path[..folder.map_or(0, |end| end + 1)])
 }
 
-/// What a layer takes from the groups that it is in.
+/// The settings that a layer inherits from the groups that it is in.
 #[derive(Clone, Copy)]
 struct Inherited {
     level: Level,
@@ -128,9 +131,9 @@ impl Reader<'_, '_> {
             let file = read_file(self.setup, &path, "tileset").map_err(|e| tileset.locate(e))?;
             self.read_tiles(&file, first).map_err(|error| error.in_file(&path))?;
         }
-        for (number, cover) in legend.entries() {
+        for (number, kind) in legend.entries() {
             let marks = self.tiles.entry(number).or_default();
-            *marks = Marks::covering(cover).over(*marks);
+            *marks = Marks::of_kind(kind).over(*marks);
         }
         Ok(())
     }
@@ -177,14 +180,16 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    /// A moved tile covers the place whose middle lies inside it, as an object of its size would.
+    /// A layer's offset in whole tiles. An offset tile covers the map tile whose centre lies inside it,
+    /// as an object of its size would.
     fn offset_in_tiles(&self, layer: Inherited, axis: usize) -> Result<i64, Error> {
         let offset = layer.offset_pixels[axis] / self.tile_pixels[axis];
         let too_far = |_| Error::input("the layer's offset is not a number within 1e9 tiles");
         Ok(tiles_under(offset, offset + 1.0).map_err(too_far)?.start)
     }
 
-    /// `frame` has the place and the size of `block`.
+    /// Draws the tiles of a layer or of one chunk. `frame` is the element with the place and the size of
+    /// `block`.
     fn draw_block(
         &mut self,
         data: &Element,
@@ -206,10 +211,9 @@ impl Reader<'_, '_> {
             let place = [west + index % i64::from(width), north - index / i64::from(width)];
             let marks = self.marks_of(number).over(layer.marks);
             self.is_marked |= marks != Marks::default();
-            // A tile that says nothing, such as a flower, leaves what is under it.
-            let cover =
-                marks.cover().or((!self.writer.is_covered(place)).then_some(TileKind::FLOOR));
-            cover.map_or(Ok(()), |cover| self.writer.cover(place, cover))?;
+            // An unmarked tile, such as a flower, keeps what is under it.
+            let kind = marks.kind().or((!self.writer.is_covered(place)).then_some(TileKind::FLOOR));
+            kind.map_or(Ok(()), |kind| self.writer.set_tile(place, kind))?;
             marks.walls().try_for_each(|side| self.writer.wall(place, side))?;
         }
         Ok(())
@@ -230,7 +234,8 @@ impl Reader<'_, '_> {
         Ok(template)
     }
 
-    /// A template numbers its tile by a tileset of its own.
+    /// The marks and the anchor of a template's tile. A template numbers its tile by a tileset of its
+    /// own.
     fn own_picture(
         &mut self,
         path: &str,
@@ -288,7 +293,7 @@ impl Reader<'_, '_> {
         let rows = self.height - rows.end..self.height - rows.start;
         self.writer.spend(((columns.end - columns.start) * (rows.end - rows.start)) as u64)?;
         for place in rows.clone().flat_map(|y| columns.clone().map(move |x| [x, y])) {
-            marks.cover().map_or(Ok(()), |cover| self.writer.cover(place, cover))?;
+            marks.kind().map_or(Ok(()), |kind| self.writer.set_tile(place, kind))?;
             let is_outer = |side: &Side| {
                 let [x, y] = side.step().map(i64::from);
                 !columns.contains(&(place[0] + x)) || !rows.contains(&(place[1] + y))
@@ -299,7 +304,7 @@ impl Reader<'_, '_> {
     }
 }
 
-/// The tiles whose middles lie between two ends, or else the one under the middle of those.
+/// The tiles whose centres lie between `start` and `end`. If there are none, the tile under the midpoint.
 fn tiles_under(start: f64, end: f64) -> Result<Range<i64>, Error> {
     if ![start, end].iter().all(|at| at.abs() < 1e9) {
         return Err(Error::input("the object is over 1e9 tiles from the map's corner"));

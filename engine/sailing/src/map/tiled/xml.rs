@@ -1,4 +1,4 @@
-//! An XML file as a tree that remembers its lines.
+//! Parses an XML file into a tree that keeps line numbers for error messages.
 
 use std::str::FromStr;
 
@@ -12,6 +12,7 @@ const MAX_DEPTH: usize = 64;
 const MAX_ELEMENTS: usize = 2_000_000;
 const MAX_ATTRIBUTES: usize = 64;
 
+/// An XML element with its attributes, text and children, and the line that it starts on.
 #[derive(Clone, Default)]
 pub(super) struct Element {
     pub(super) name: String,

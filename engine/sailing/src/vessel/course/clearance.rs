@@ -1,4 +1,4 @@
-//! The land around one search, and how much room each tile of water gives a hull.
+//! The land around one course search, and how much clearance each tile of water gives a hull.
 
 use std::cell::OnceCell;
 
@@ -6,14 +6,14 @@ use super::MAX_TILES;
 use crate::vessel::Hull;
 use crate::vessel::hull::{Land, TILE};
 
-/// A tile, counted from where the search starts.
+/// A tile, relative to the tile at which the search starts.
 pub(super) type Spot = [i64; 2];
 
 /// How many squares of 64 × 64 there are on each side of the start. Some lie beyond any goal, for a
 /// way round.
 const REACH: i64 = MAX_TILES / 64 + 8;
 
-/// Something for each square, made when it is first needed.
+/// A sparse grid with a `T` for each square of 64 × 64 tiles, made when it is first needed.
 pub(super) struct Squares<T>(Vec<OnceCell<Box<T>>>);
 
 impl<T> Squares<T> {
@@ -30,7 +30,8 @@ impl<T> Squares<T> {
         self.0[Self::index(spot)?].get().map(|square| &**square)
     }
 
-    /// `None` beyond the last square. `make` gets the square's south-west tile.
+    /// The value for the square that holds `spot`, or `None` outside the grid. `make` gets the square's
+    /// south-west tile.
     pub(super) fn get_or(&self, spot: Spot, make: impl FnOnce(Spot) -> T) -> Option<&T> {
         Some(self.0[Self::index(spot)?].get_or_init(|| Box::new(make(spot.map(|at| at & !63)))))
     }
@@ -41,23 +42,25 @@ impl<T> Squares<T> {
     }
 }
 
+/// How much room a tile gives the hull, from least to most.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Room {
+pub(super) enum Clearance {
     Land,
-    /// Narrower than the hull.
-    Shoal,
-    /// Too narrow for it to turn round.
+    /// Water that is too close to land for the hull's width.
+    TooNarrow,
+    /// Water that the hull fits in, but cannot turn round in.
     Narrows,
     Open,
 }
 
+/// The [`Clearance`] of each tile for one hull, computed a square at a time and cached for one search.
 pub(super) struct ClearanceMap<'a, L> {
     /// `None` for a vessel without a hull, to which all is open.
     world: Option<&'a L>,
-    /// How far a shoal and narrows reach out from land.
+    /// How far from land, in tiles, water is `TooNarrow`, and how far it is `Narrows`.
     margins: [usize; 2],
     land: Squares<[u64; 64]>,
-    /// The tiles that are no roomier than each [`Room`] but the last.
+    /// For each [`Clearance`] but `Open`, a mask of the tiles that have at most that much room.
     rooms: Squares<[[u64; 3]; 64]>,
 }
 
@@ -68,11 +71,13 @@ impl<'a, L: Land> ClearanceMap<'a, L> {
         Self { world: hull.map(|_| world), margins, land: Squares::new(), rooms: Squares::new() }
     }
 
-    /// The row of the square that holds `spot`.
+    /// The land bits of the row that holds `spot`, across its square.
     fn land_row(&self, spot: Spot) -> u64 {
         let read = |first: Spot| {
             let mut rows = [0; 64];
-            self.world.into_iter().for_each(|world| world.rows(first, 64, &mut rows));
+            if let Some(world) = self.world {
+                world.rows(first, 64, &mut rows);
+            }
             rows
         };
         self.land.get_or(spot, read).map_or(u64::MAX, |rows| rows[(spot[1] & 63) as usize])
@@ -89,15 +94,15 @@ impl<'a, L: Land> ClearanceMap<'a, L> {
         std::array::from_fn(|y| rows[y..=y + 2 * margin].iter().fold(0, |all, row| all | row))
     }
 
-    pub(super) fn room(&self, spot: Spot) -> Room {
+    pub(super) fn room(&self, spot: Spot) -> Clearance {
         let survey = |first: Spot| {
             let near = [0, self.margins[0], self.margins[1]].map(|by| self.near_land(first, by));
             std::array::from_fn(|y| [near[0][y], near[1][y], near[2][y]])
         };
-        let Some(rows) = self.rooms.get_or(spot, survey) else { return Room::Land };
+        let Some(rows) = self.rooms.get_or(spot, survey) else { return Clearance::Land };
         let rows = rows[(spot[1] & 63) as usize].iter();
         let clear = rows.filter(|row| *row >> (spot[0] & 63) & 1 == 0).count();
-        [Room::Land, Room::Shoal, Room::Narrows, Room::Open][clear]
+        [Clearance::Land, Clearance::TooNarrow, Clearance::Narrows, Clearance::Open][clear]
     }
 }
 

@@ -1,7 +1,7 @@
-//! Sailing to a place round the land.
+//! The command `sail_to`: planning and following a course around land.
 //!
-//! [`fairway`] finds a way over tiles. [`pilot`] then tries orders on a copy of the vessel until it
-//! gets along that way without touching, so a course is one that this very helm can steer.
+//! [`distance_field`] finds a corridor over tiles. [`planner`] then tries orders on a copy of the vessel
+//! until it gets along that corridor without touching land, so the vessel can really steer every course.
 
 mod clearance;
 mod distance_field;
@@ -16,7 +16,7 @@ use farwater_core::space::Parent;
 use serde::{Deserialize, Serialize};
 
 use super::crew::{Crews, check_sender};
-use super::helm::Passage;
+use super::helm::MoveOutcome;
 use super::hull::{Land, Point, TILE};
 use super::surroundings::Surroundings;
 use super::{Heading, Speed, Vessel};
@@ -25,8 +25,8 @@ use crate::collision::Maps;
 
 /// How far off a goal can be along each axis.
 const MAX_TILES: i64 = 4096;
-/// A course that was laid for another drift is laid again when it is this many cycles old.
-const CYCLES_TO_RECKON: u16 = 8;
+/// If the drift has changed, a course is planned again once it is this many cycles old.
+const CYCLES_TO_REPLAN: u16 = 8;
 
 /// The command `sail_to`. An actor can send it only from aboard.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,11 +49,11 @@ impl SailTo {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Arrived {
-    /// Which.
+    /// The vessel that has arrived.
     pub vessel: Id,
 }
 
-/// An order to the helm, and how long it stands.
+/// One part of a course: an order to the helm, and for how many cycles it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Leg {
     heading: Heading,
@@ -76,11 +76,12 @@ impl Leg {
 pub struct Course {
     remaining: Vector,
     legs: VecDeque<Leg>,
-    /// The drift that it was laid for, and how many cycles ago.
+    /// The drift that the course was planned for. `age` is how many cycles ago that was.
     drift: Vector,
     age: u16,
 }
 
+/// The state of a course after a cycle. `Lost` means that no route to the goal is left.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Progress {
     UnderWay,
@@ -112,14 +113,15 @@ impl Course {
         self.legs.pop_front_if(|leg| leg.cycles == 0);
     }
 
-    /// Follows a cycle that has taken `vessel` by `gone` to `at`.
+    /// Updates the course after a cycle that has moved `vessel` by `gone` to `at`, and plans again if
+    /// needed.
     pub(super) fn advance(
         &mut self,
         vessel: &Vessel,
         land: &impl Land,
         at: Point,
         gone: Point,
-        passage: Passage,
+        outcome: MoveOutcome,
     ) -> Progress {
         let [x, y] = gone.map(|steps| Fixed::saturating_from_bits(steps.into()));
         let Some(remaining) = self.remaining.checked_sub(Vector::new(x, y, 0)) else {
@@ -128,10 +130,10 @@ impl Course {
         self.remaining = remaining;
         self.age = self.age.saturating_add(1);
         let is_there = vessel.way() == 0 && Self::way_left(remaining).is_some_and(is_near);
-        let is_adrift = self.drift != vessel.drift_per_cycle() && self.age >= CYCLES_TO_RECKON;
+        let is_adrift = self.drift != vessel.drift_per_cycle() && self.age >= CYCLES_TO_REPLAN;
         if self.legs.is_empty() && is_there {
             return Progress::Arrived;
-        } else if self.legs.is_empty() || passage != Passage::Free || is_adrift {
+        } else if self.legs.is_empty() || outcome != MoveOutcome::Free || is_adrift {
             let Some(course) = Self::lay(vessel, land, at, remaining) else {
                 return Progress::Lost;
             };
@@ -149,7 +151,8 @@ pub(super) fn feature(game: &mut Game) {
 fn sail_to(
     In(order): In<Sent<SailTo>>,
     mut vessels: ById<(Entity, &mut Vessel, &Position, Option<&Parent>)>,
-    (maps, crews): (Maps, Crews),
+    maps: Maps,
+    crews: Crews,
     mut dead_ends: ResMut<Events<NoRoute>>,
     mut commands: Commands,
 ) -> Result<(), Refusal> {

@@ -7,18 +7,20 @@ use super::{ChunkCells, ONES, ZEROS, first_code};
 use crate::voxel::cell::Kind;
 use crate::voxel::grid::Span;
 
+/// A chunk's cells as uncompressed bit planes that can be written. `finish` packs them into
+/// [`ChunkCells`].
 pub(in crate::voxel) struct CellsBuilder {
     edge: usize,
-    /// By their bits.
+    /// The palette so far: each kind with its code, by the kind's bits.
     kinds: HashMap<u64, (u32, Kind)>,
-    /// How many there are of each opacity.
+    /// How many kinds there are of each opacity.
     counts: [u32; 3],
-    /// Each has a word for every row, by y and then z.
+    /// The bit planes. Each has a word for every row, by y and then z.
     planes: Vec<Vec<u64>>,
 }
 
 impl CellsBuilder {
-    /// Every cell must then be added.
+    /// Starts a blank chunk. The caller must then `add` every cell.
     pub(super) fn new(edge: usize) -> Self {
         Self {
             edge,
@@ -32,8 +34,10 @@ impl CellsBuilder {
         let edge = cells.edge;
         let mut sheet = [0; 64];
         let mut builder = Self::new(edge);
-        // In this order each gets the code that it had.
-        cells.palette.iter().for_each(|(_, kind)| _ = builder.code(*kind));
+        // Added in this order, each kind gets the code that it had.
+        for (_, kind) in cells.palette.iter() {
+            builder.code(*kind);
+        }
         for (plane, rows) in builder.planes.iter_mut().enumerate() {
             for (z, layer) in rows.chunks_exact_mut(edge).enumerate() {
                 cells.read_sheet(plane, z, &mut sheet);
@@ -55,7 +59,7 @@ impl CellsBuilder {
         entry.0
     }
 
-    /// For cells that have no code yet.
+    /// Gives `code` to the `cells` of a row, which must have no code yet.
     #[inline]
     pub(super) fn add(&mut self, row: usize, cells: u64, code: u32) {
         bits(code.into()).for_each(|plane| self.planes[plane as usize][row] |= cells);
@@ -74,7 +78,7 @@ impl CellsBuilder {
         }
     }
 
-    /// `span` is within the chunk.
+    /// Writes over the cells of `span`, which is within the chunk.
     pub(in crate::voxel) fn paint_box(&mut self, span: Span, code: u32) {
         let edge = self.edge;
         let width = (span.high[0] - span.low[0] + 1) as usize;

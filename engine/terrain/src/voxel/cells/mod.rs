@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub(super) use self::builder::CellsBuilder;
 use super::cell::{Cell, Kind, Opacity, edges};
 
-/// A row of bits along x for each y. What is beyond a chunk's edge is zero.
+/// One layer of one bit plane: a row of bits along x for each y. Bits beyond a chunk's edge are zero.
 pub(super) type Sheet = [u64; 64];
 
 pub(super) const OPAQUE: usize = 0;
@@ -19,7 +19,7 @@ pub(super) const CLEAR: usize = 1;
 const ZEROS: u16 = 0;
 const ONES: u16 = 1;
 
-/// Cells with their codes, in the order of those.
+/// The kinds of cell in a chunk, each with its code, sorted by code.
 pub(super) type Palette = Arc<[(u32, Kind)]>;
 
 pub(super) fn kind_of(palette: &Palette, code: u32) -> Kind {
@@ -42,7 +42,7 @@ pub struct ChunkCells {
     /// For each plane and then each layer: `ZEROS`, `ONES`, or 2 more than the number of a sheet in
     /// `words`. A uniform chunk has none.
     sheets: Box<[u16]>,
-    /// As many rows to each as fit.
+    /// The bits of the stored sheets, with as many rows in each word as fit.
     words: Box<[u64]>,
 }
 
@@ -62,7 +62,7 @@ impl ChunkCells {
     /// Packs a cube of `C::CHUNK` cells each way: x first, then y, then z.
     ///
     /// # Panics
-    /// If there are more or fewer.
+    /// If `cells` has any other length.
     pub fn pack<C: Cell>(cells: &[C]) -> Self {
         let [edge, _] = edges::<C>();
         assert_eq!(cells.len(), edge.pow(3), "a chunk has {edge} cells each way");
@@ -71,7 +71,9 @@ impl ChunkCells {
         let mut code_of = |cell: C, builder: &mut CellsBuilder| {
             common.iter().find(|known| known.0 == cell).map(|known| known.1).unwrap_or_else(|| {
                 let code = builder.code(Kind::of(cell));
-                common.extend((common.len() < 8).then_some((cell, code)));
+                if common.len() < 8 {
+                    common.push((cell, code));
+                }
                 code
             })
         };

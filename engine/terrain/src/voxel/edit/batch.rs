@@ -18,6 +18,7 @@ use crate::voxel::{Piece, Scale, Volume, VoxelGrid};
 pub(super) const MAX_EDGE: i64 = 1024;
 const MAX_CHUNKS: i64 = 8192;
 
+/// The part of an edit that falls in one piece.
 #[derive(Default)]
 struct Patch {
     runs: Vec<Run>,
@@ -25,6 +26,7 @@ struct Patch {
     faces: u8,
 }
 
+/// Collects the rows that one edit sets, grouped by piece, and then applies them all together.
 pub(super) struct EditBatch {
     grid: VoxelGrid,
     patches: BTreeMap<Piece, Patch>,
@@ -35,7 +37,7 @@ pub(super) fn too_large() -> Error {
 }
 
 impl EditBatch {
-    /// For an edit that stays within `span`.
+    /// Starts an edit that stays within `span`. It fails if that is too large.
     pub(super) fn new(grid: &VoxelGrid, span: Span) -> Result<Self, Error> {
         let low = grid.numbers(Scale::Chunk, span.low);
         let high = grid.numbers(Scale::Chunk, span.high);
@@ -84,7 +86,7 @@ impl EditBatch {
         patch.faces |= touches.into_iter().rev().fold(0, |faces, is| faces << 1 | u8::from(is));
     }
 
-    /// It changes nothing if any of its chunks is damaged.
+    /// Applies the edit. It changes nothing if any of its chunks is damaged.
     pub(super) fn make(self, world: &mut World) -> Result<(), Error> {
         if self.patches.is_empty() {
             let Span { low, high } = self.grid.bounds();
@@ -99,7 +101,7 @@ impl EditBatch {
                 LoadState::Failed => Err(Error::input(format_args!("the {piece} has failed"))),
                 _ => Edits::read(piece, reader.archive).runs(&self.grid),
             };
-            // A damaged region fails alone.
+            // A damaged region is skipped, and does not fail the edit.
             if old.is_ok() || piece.scale == Scale::Chunk {
                 patch.runs.sort_unstable_by_key(|run| run.start);
                 writes.push((piece, Edits::of(&overlay(&patch.runs, &old?)), patch));

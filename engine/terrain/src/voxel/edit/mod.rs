@@ -20,7 +20,7 @@ use super::probes::is_opaque;
 use super::view::Reader;
 use super::{Cell, VoxelGrid};
 
-/// The command `set_voxel`.
+/// The command `set_voxel`: sets one cell.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SetVoxel {
@@ -30,13 +30,13 @@ pub struct SetVoxel {
     pub cell: Value,
 }
 
-/// The command `fill_box`.
+/// The command `fill_box`: sets every cell of a box.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FillBox {
     /// Any place in the cell at one corner.
     pub from: Position,
-    /// The same for the opposite corner.
+    /// Any place in the cell at the opposite corner.
     pub to: Position,
     /// What the cells become.
     pub cell: Value,
@@ -57,7 +57,8 @@ pub struct FillSphere {
     pub on_surface: bool,
 }
 
-/// The command `stamp`. The model's empty cells leave the grid as it is.
+/// The command `stamp`: copies a `.vox` model into the grid. The model's empty cells leave the grid as it
+/// is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stamp {
@@ -73,7 +74,7 @@ pub struct Stamp {
     pub on_surface: bool,
 }
 
-/// A cell that cannot be written is refused when it is sent.
+/// Serializes a cell for a command. If that fails, the command is refused when it is sent.
 fn written(cell: impl Cell) -> Value {
     Value::of(&cell).unwrap_or_default()
 }
@@ -109,7 +110,7 @@ impl FillSphere {
         Self { position, radius: radius.into(), cell: written(cell), on_surface: false }
     }
 
-    /// In cells, from the one that holds the centre.
+    /// How many cells the sphere reaches from the cell that holds its centre.
     fn reach(&self, grid: &VoxelGrid) -> Result<i64, Error> {
         let cells = (self.radius.to_bits() / grid.cell.to_bits()).min(MAX_EDGE.into()) as i64 + 1;
         if self.radius <= Fixed::ZERO || 2 * cells >= MAX_EDGE {

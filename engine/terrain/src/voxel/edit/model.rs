@@ -11,14 +11,15 @@ use super::vox;
 use crate::voxel::generator::Source;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
-/// In all models together.
+/// The most voxels in all models together.
 const MAX_VOXELS: usize = 1 << 23;
 
+/// A `.vox` model, converted to the game's cells and ready to stamp.
 #[derive(Clone)]
 pub(super) struct Model {
     /// The highest cell along each axis. The lowest is zero.
     pub(super) last: [u16; 3],
-    /// With their bits. No place comes twice.
+    /// The place and the bits of each cell. No place comes twice.
     pub(super) cells: Vec<([u16; 3], u64)>,
 }
 
@@ -63,6 +64,7 @@ impl Model {
     }
 }
 
+/// A resource with the models of `[voxels] models`, by name.
 #[derive(Resource)]
 pub(in crate::voxel) struct Models(BTreeMap<String, Model>);
 

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::voxel::{Piece, Scale, VoxelGrid};
 
-/// The cells of a piece from one index up to another, which have been set to `bits`.
+/// A range of cell indexes in a piece, from `start` up to `end`, that an edit has set to `bits`.
 #[derive(Clone, Copy)]
 pub(in crate::voxel) struct Run {
     pub(in crate::voxel) start: u32,
@@ -24,7 +24,7 @@ pub(super) fn append(runs: &mut Vec<Run>, run: Run) {
     }
 }
 
-/// Both are in order, as is the result.
+/// Merges two sorted lists of runs into one. Where they overlap, `new` wins.
 pub(super) fn overlay(new: &[Run], old: &[Run]) -> Vec<Run> {
     let mut runs = Vec::new();
     let mut old = old.iter().peekable();
@@ -50,7 +50,8 @@ pub(in crate::voxel) fn key(Piece { scale, at: [x, y, z] }: Piece) -> String {
     format!("farwater/{scale}/{x},{y},{z}")
 }
 
-/// For each run, the cells skipped before it, its length and its bits. None of it is decoded yet.
+/// A piece's edits as stored, not yet decoded, or the error from reading them. Each run is encoded as the
+/// cells skipped before it, its length and its bits.
 pub(in crate::voxel) struct Edits(Result<Vec<u8>, Error>);
 
 impl Edits {

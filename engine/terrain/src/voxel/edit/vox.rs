@@ -1,4 +1,4 @@
-//! MagicaVoxel's files, whose axes are the engine's.
+//! Reads MagicaVoxel's `.vox` files, whose axes are the same as the engine's.
 
 use dot_vox::{Dict, DotVoxData, SceneNode};
 use farwater_core::Error;
@@ -8,15 +8,15 @@ use foldhash::{HashMap, HashSet};
 const MAX_NODES: usize = 1 << 20;
 const MAX_DEPTH: usize = 64;
 
-/// A place and a colour.
+/// One voxel of a model: its place and its sRGB colour.
 pub(super) type Voxel = ([i64; 3], [u8; 3]);
 
 fn damaged(what: impl std::fmt::Display) -> Error {
     Error::input(format_args!("the .vox file is damaged: {what}"))
 }
 
-/// What a file should turn out to hold. `dot_vox` skips a chunk that it cannot parse, and follows
-/// nested ones to any depth.
+/// What a first scan finds in a file, to check `dot_vox`'s result against. The scan is needed because
+/// `dot_vox` skips a chunk that it cannot parse, and follows nested ones to any depth.
 #[derive(Default)]
 struct Contents {
     models: usize,
@@ -54,7 +54,7 @@ fn survey(bytes: &[u8]) -> Result<Contents, Error> {
     Ok(contents)
 }
 
-/// A turn by right angles, perhaps mirrored, and then a shift.
+/// A scene node's transform: a rotation by right angles, perhaps mirrored, and then a translation.
 #[derive(Clone, Copy)]
 struct Transform {
     /// For each axis, the one that it is taken from and its sign.
@@ -88,6 +88,7 @@ impl Transform {
     }
 }
 
+/// A traversal of a file's scene graph, which collects the visible models with their transforms.
 struct Scene<'a> {
     file: &'a DotVoxData,
     nodes: HashMap<u32, &'a SceneNode>,

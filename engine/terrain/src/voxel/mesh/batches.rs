@@ -17,8 +17,9 @@ use crate::voxel::{Face, Piece, Scale, Volume};
 /// Meshes in one job.
 const BATCH: usize = 8;
 
-struct Shown {
-    /// As the simulation holds it.
+/// The cells that one piece's mesh is made from.
+struct MeshInput {
+    /// The piece's cells as the simulation holds them. `cells` is the same with the `holes` cut out.
     whole: Lazy,
     /// For a region, the chunks that are drawn in its place.
     holes: Vec<[i64; 3]>,
@@ -34,8 +35,8 @@ struct Shown {
 pub struct Meshes {
     /// The world, and how many of its changes have been seen.
     known: Option<(WorldId, usize)>,
-    shown: HashMap<Piece, Shown>,
-    /// Those whose latest mesh has any quads.
+    shown: HashMap<Piece, MeshInput>,
+    /// The pieces whose latest mesh has any quads.
     drawn: HashSet<Piece>,
     jobs: Vec<Job<Vec<(Piece, Mesh)>>>,
 }
@@ -52,7 +53,7 @@ impl Meshes {
         batch
     }
 
-    /// The same, but waits for a batch that brings the renderer up to date.
+    /// Like [`Self::update`], but waits for a batch that brings the renderer up to date.
     pub fn finish(&mut self, world: &World) -> Vec<(Piece, Mesh)> {
         let mut batch = BTreeMap::from_iter(self.collect());
         self.start(world);
@@ -69,7 +70,7 @@ impl Meshes {
     }
 
     /// The pieces that may have changed, each with the faces at which it may have.
-    fn suspects(&mut self, world: &World, reader: Reader) -> BTreeMap<Piece, u8> {
+    fn dirty_pieces(&mut self, world: &World, reader: Reader) -> BTreeMap<Piece, u8> {
         let known = self.known.filter(|(id, _)| *id == world.id()).map(|(_, known)| known);
         let (count, changes) = reader.cache.changes_since(known.unwrap_or(usize::MAX));
         self.known = Some((world.id(), count));
@@ -77,13 +78,15 @@ impl Meshes {
             let all = world.resource::<Volume>().iter().map(|(piece, _)| piece);
             return all.chain(self.shown.keys().copied()).map(|piece| (piece, ALL_FACES)).collect();
         };
-        let mut suspects = BTreeMap::new();
+        let mut dirty_pieces = BTreeMap::new();
         for &(piece, faces) in changes {
-            *suspects.entry(piece).or_default() |= faces;
+            *dirty_pieces.entry(piece).or_default() |= faces;
             let region = reader.grid.piece_at(Scale::Region, reader.grid.span(piece).low);
-            region.into_iter().for_each(|region| _ = suspects.entry(region).or_default());
+            if let Some(region) = region {
+                dirty_pieces.entry(region).or_default();
+            }
         }
-        suspects
+        dirty_pieces
     }
 
     /// Brings one piece up to date, and returns the faces at which it has changed, if it has.
@@ -112,16 +115,16 @@ impl Meshes {
             let source = reader.cache.source().clone();
             cells = lazy(move || Ok(cut_out(made(&cells)?, holes.into_iter(), &grid, &*source)));
         }
-        self.shown.insert(piece, Shown { whole: whole.clone(), holes, cells });
+        self.shown.insert(piece, MeshInput { whole: whole.clone(), holes, cells });
         Some(faces)
     }
 
     fn start(&mut self, world: &World) {
         let Ok(reader) = Reader::of(world) else { return };
-        let suspects = self.suspects(world, reader);
+        let dirty_pieces = self.dirty_pieces(world, reader);
         let volume = world.resource::<Volume>();
         let grid = reader.grid;
-        if suspects.is_empty() {
+        if dirty_pieces.is_empty() {
             return;
         }
         let mut chunks = HashMap::<_, Vec<_>>::default();
@@ -129,10 +132,12 @@ impl Meshes {
             volume.iter().filter(|(it, state)| it.scale == Scale::Chunk && state.is_loaded())
         {
             let region = grid.piece_at(Scale::Region, grid.span(chunk).low);
-            region.into_iter().for_each(|region| chunks.entry(region).or_default().push(chunk.at));
+            if let Some(region) = region {
+                chunks.entry(region).or_default().push(chunk.at);
+            }
         }
         let mut stale = Vec::new();
-        for (piece, faces) in suspects {
+        for (piece, faces) in dirty_pieces {
             let Some(faces) = self.show(piece, faces, volume, reader, &chunks) else { continue };
             let touched = Face::ALL.into_iter().filter(|face| faces >> *face as u8 & 1 == 1);
             stale.extend(touched.filter_map(|face| grid.neighbour(piece, face)).chain([piece]));

@@ -1,11 +1,11 @@
-//! Which faces show, a layer at a time and 64 cells to a word.
+//! Face culling: finds the visible faces of a chunk, a layer at a time and 64 cells to a word.
 
 use crate::voxel::cells::{CLEAR, OPAQUE, Sheet};
 use crate::voxel::{ChunkCells, Opacity};
 
-/// One layer of a chunk.
+/// The visible faces of one horizontal layer of a chunk, with what merging needs to compare its cells.
 pub(super) struct Layer {
-    /// In the order of `Face::ALL`.
+    /// The cells whose face is visible, for each of `Face::ALL`.
     pub(super) faces: [Sheet; 6],
     /// Along each axis, the cells that equal the one before them in the chunk.
     pub(super) same: [Sheet; 3],
@@ -13,14 +13,15 @@ pub(super) struct Layer {
     pub(super) planes: Vec<Sheet>,
 }
 
-/// A chunk beside the one that is meshed.
+/// A chunk beside the one that is meshed, which may hide faces on their shared border.
 struct Neighbour<'a> {
     cells: &'a ChunkCells,
-    /// The codes of the clear cells that both have: ours, and then its own.
+    /// For each clear cell that both chunks have, its code in the meshed chunk and then in this
+    /// neighbour.
     shared: Vec<(u32, u32)>,
 }
 
-/// The cells with a code, of those whose planes `plane` gives.
+/// A mask of the cells of a row that have `code`. `plane` gives the row's bits in each plane.
 #[inline]
 fn with_code(code: u32, planes: usize, plane: impl Fn(usize) -> u64) -> u64 {
     (0..planes)
@@ -39,7 +40,8 @@ impl<'a> Neighbour<'a> {
         Self { cells, shared: shared.collect() }
     }
 
-    /// The cells of our row `y` that are hidden by its row at `from`, once `align` has moved that.
+    /// The clear cells of the meshed chunk's row `y` that the neighbour's row at `from` hides. `align`
+    /// shifts the neighbour's row into place.
     #[inline]
     fn hides_clear(
         &self,
@@ -59,11 +61,12 @@ impl<'a> Neighbour<'a> {
     }
 }
 
+/// Computes each [`Layer`] of a chunk from the bottom up, reusing its buffers.
 pub(super) struct Layers<'a> {
     cells: &'a ChunkCells,
     neighbours: [Option<Neighbour<'a>>; 6],
     layer: Layer,
-    /// Of the layer above, with those of its cells that equal the one below.
+    /// The bit planes of the layer above. `next_same` has that layer's cells that equal the one below.
     next_planes: Vec<Sheet>,
     next_same: Sheet,
     opaque_below: Sheet,
@@ -83,7 +86,7 @@ impl<'a> Layers<'a> {
         })
     }
 
-    /// Layers are taken in order from zero.
+    /// Computes the layer `z`. Layers must be taken in order from zero.
     pub(super) fn advance(&mut self, z: usize) -> &Layer {
         let cells = self.cells;
         let Layer { faces, same, planes } = &mut self.layer;

@@ -1,8 +1,8 @@
-//! From faces to quads.
+//! Greedy meshing: merges visible faces into quads.
 //!
-//! Equal faces in a line make a *run*. A run that has the same ends and cell as one in the line
-//! before lengthens that one's quad, and any other starts a quad. Which do is worked out for a whole
-//! word at once, so the only loops are over quads.
+//! Equal faces in a line make a *run*. A run that has the same ends and cell as one in the line before
+//! lengthens that one's quad, and any other starts a quad. Bit operations decide this for a whole word at
+//! once, so the only loops are over quads.
 
 use farwater_core::math::bits;
 
@@ -11,7 +11,7 @@ use super::{CODE, FACE, Quad, SIZE};
 use crate::voxel::Opacity;
 use crate::voxel::cells::{Palette, Sheet};
 
-/// One word of faces.
+/// The runs in one 64-bit word of faces, as bitmasks.
 #[derive(Clone, Copy, Default)]
 struct Runs {
     starts: u64,
@@ -22,7 +22,8 @@ struct Runs {
 }
 
 impl Runs {
-    /// The faces at which these runs are as in `before`. `same` are the cells that equal those there.
+    /// The faces at which these runs match the runs of `before`. `same` has the cells that equal their
+    /// counterparts in that line.
     #[inline(always)]
     fn agreement(&self, before: &Self, same: u64) -> u64 {
         self.faces & before.faces & same & !(self.starts ^ before.starts | self.ends ^ before.ends)
@@ -39,17 +40,18 @@ impl Runs {
     }
 }
 
-/// A word of faces as the latest line left it.
+/// The quads that the next line can still lengthen, for one word of faces.
 #[derive(Clone, Copy)]
-struct Open {
+struct OpenQuads {
     runs: Runs,
     /// The quad of the run that ends at each bit.
     quads: [u32; 64],
 }
 
-const CLOSED: Open = Open { runs: Runs { starts: 0, ends: 0, faces: 0, grown: 0 }, quads: [0; 64] };
+const CLOSED: OpenQuads =
+    OpenQuads { runs: Runs { starts: 0, ends: 0, faces: 0, grown: 0 }, quads: [0; 64] };
 
-impl Open {
+impl OpenQuads {
     /// Goes on to `line` along `axis`. `quad` makes one for the run that ends at a bit.
     #[inline(always)]
     fn advance(
@@ -71,13 +73,14 @@ impl Open {
     }
 }
 
+/// Merges a chunk's faces into quads, one layer at a time.
 pub(super) struct Merger {
     quads: Vec<Quad>,
-    /// For each upright face and each y. Their quads grow along z.
-    walls: Vec<Open>,
-    /// For each upright face, the rows that had any in the latest layer.
+    /// The open quads for each vertical face and each y. They grow along z.
+    walls: Vec<OpenQuads>,
+    /// For each vertical face, the rows that had visible faces in the latest layer.
     busy: [u64; 4],
-    /// If just one cell has faces.
+    /// The code of the only kind of cell with faces, if there is just one.
     only_code: Option<u32>,
 }
 
@@ -146,7 +149,7 @@ impl Merger {
         (4..6).for_each(|face| self.level(layer, face, z));
     }
 
-    /// These runs go along y, each bit on its own.
+    /// Merges west or east faces. Their runs go along y, each bit on its own.
     fn across_x(&mut self, layer: &Layer, face: usize, rows: u64, z: usize) {
         let faces = &layer.faces[face];
         let [_, south, below] = &layer.same;
@@ -180,7 +183,7 @@ impl Merger {
         }
     }
 
-    /// These quads grow along y.
+    /// Merges down or up faces. Their quads grow along y.
     fn level(&mut self, layer: &Layer, face: usize, z: usize) {
         let [west, south, _] = &layer.same;
         let rows = rows_with_any(&layer.faces[face]);

@@ -13,7 +13,7 @@ const SIZE: u32 = 18;
 const FACE: u32 = 36;
 const CODE: u32 = 39;
 
-/// A rectangle of faces of equal cells. Its [`Mesh`] knows which.
+/// A rectangle of merged faces of equal cells, packed into 64 bits. [`Mesh::cell`] tells which cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quad(u64);
 
@@ -59,7 +59,7 @@ impl Quad {
     }
 }
 
-/// The faces of one piece that show.
+/// The visible faces of one piece, merged into quads.
 #[derive(Clone, Debug, Default)]
 pub struct Mesh {
     quads: Vec<Quad>,
@@ -67,7 +67,7 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    /// All of them, in no stated order.
+    /// The quads, in no stated order.
     pub fn quads(&self) -> &[Quad] {
         &self.quads
     }
@@ -77,7 +77,7 @@ impl Mesh {
         kind_of(&self.palette, (quad.0 >> CODE) as u32).cell()
     }
 
-    /// The colour and the opacity of that cell, whatever its type.
+    /// The colour and the opacity of a quad's cell, whatever its type.
     pub fn look(&self, quad: Quad) -> ([u8; 3], Opacity) {
         let kind = kind_of(&self.palette, (quad.0 >> CODE) as u32);
         (kind.colour, kind.opacity)

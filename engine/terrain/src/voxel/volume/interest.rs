@@ -1,4 +1,4 @@
-//! Who wants and keeps each piece.
+//! Tracks which pieces observers *want* (within a load radius) and *keep* (within an unload radius).
 
 use farwater_core::Error;
 use foldhash::HashMap;
@@ -11,7 +11,8 @@ use crate::voxel::{Piece, Scale, VoxelGrid};
 const MAX_KEPT: u64 = 1 << 23;
 const KEPT: u32 = u32::MAX;
 
-/// What any number of observers in one piece want and keep.
+/// The cube of pieces around an observer, with its load and unload radii. Observers in the same piece
+/// with the same radii share one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Cube {
     pub(super) scale: Scale,
@@ -20,7 +21,7 @@ pub(super) struct Cube {
 }
 
 impl Cube {
-    /// Each piece that it keeps, with the square of its distance if it is wanted.
+    /// Each piece that the cube keeps, with its squared distance if it is also wanted, or else [`KEPT`].
     fn claims(self, grid: &VoxelGrid) -> impl Iterator<Item = (Piece, u32)> {
         Span::around(self.middle, self.radii[1].into()).cells().filter_map(move |at| {
             let [x, y, z] = [0, 1, 2].map(|axis| at[axis].abs_diff(self.middle[axis]) as u32);
@@ -30,6 +31,8 @@ impl Cube {
     }
 }
 
+/// The interest set of all observers: for each piece, the claims of the cubes that contain it. It is
+/// updated only for the cubes that change.
 #[derive(Default)]
 pub(super) struct Interest {
     cubes: Vec<Cube>,
@@ -37,7 +40,8 @@ pub(super) struct Interest {
 }
 
 impl Interest {
-    /// Adds to `changed` all that may be wanted or kept otherwise than before.
+    /// Replaces the cubes. Adds to `changed` each piece that may have become, or ceased to be, wanted or
+    /// kept.
     pub(super) fn update(
         &mut self,
         mut cubes: Vec<Cube>,
@@ -58,12 +62,16 @@ impl Interest {
         let come = cubes.iter().filter(|cube| self.cubes.binary_search(cube).is_err());
         for (piece, claim) in come.flat_map(|cube| cube.claims(grid)) {
             self.claims.entry(piece).or_default().push(claim);
-            changed.extend((claim != KEPT).then_some(piece));
+            if claim != KEPT {
+                changed.push(piece);
+            }
         }
         let gone = self.cubes.iter().filter(|cube| cubes.binary_search(cube).is_err());
         for (piece, claim) in gone.flat_map(|cube| cube.claims(grid)) {
             let claims = self.claims.entry(piece).or_default();
-            claims.iter().position(|own| *own == claim).map(|index| claims.swap_remove(index));
+            if let Some(index) = claims.iter().position(|own| *own == claim) {
+                claims.swap_remove(index);
+            }
             if claims.is_empty() {
                 self.claims.remove(&piece);
             } else if claim == KEPT {
@@ -79,7 +87,7 @@ impl Interest {
         self.claims.contains_key(&piece)
     }
 
-    /// The least square of its distance from a cube that wants it.
+    /// A piece's least squared distance from the middle of a cube that wants it. `None` if no cube does.
     pub(super) fn urgency(&self, piece: Piece) -> Option<u32> {
         self.claims.get(&piece)?.iter().copied().min().filter(|least| *least != KEPT)
     }

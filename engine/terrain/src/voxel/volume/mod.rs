@@ -12,7 +12,7 @@ pub use self::state::{Volume, VolumeChanged};
 use super::cache::ChunkCache;
 use super::{Piece, Scale};
 
-/// The reading `voxels_active`.
+/// The reading `voxels_active`: how many chunks and regions are active.
 #[derive(Clone, Serialize, Deserialize)]
 struct Active {
     chunks: u64,

@@ -32,9 +32,9 @@ impl Volume {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VolumeChanged {
-    /// Which of the two.
+    /// Whether it is a chunk or a region.
     pub scale: Scale,
-    /// As in a [`Piece`].
+    /// Its coordinates, as in a [`Piece`].
     pub at: [i64; 3],
     /// Its new state.
     pub state: LoadState,

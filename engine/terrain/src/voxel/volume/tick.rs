@@ -20,7 +20,8 @@ use crate::voxel::{Piece, Scale, VoxelGrid};
 /// Pieces in one job.
 const BATCH: usize = 8;
 
-/// The pieces that are wanted, waiting or being made. All of it follows from the state.
+/// A resource with the pieces that are wanted, queued or being generated. It is a cache: all of it
+/// follows from the state.
 #[derive(Resource, Default)]
 pub(super) struct Backlog {
     interest: Interest,
@@ -160,7 +161,9 @@ pub(super) fn stream_voxels(
         content.resources.report.add("voxel loads", batch.len() as u64);
         let job = workers.start(move || {
             let _zone = profile::zone(profile::Work::Job, "generate voxels");
-            batch.iter().for_each(|cells| _ = LazyLock::force(cells));
+            for cells in &batch {
+                LazyLock::force(cells);
+            }
         });
         jobs.add(due, job);
     }
