@@ -8,24 +8,35 @@ run file="scenarios/voyage.toml" *flags:
 test:
     cargo test
 
+# Test Skirmish, in a build without terrain or sailing
+skirmish:
+    cargo test -p skirmish
+
+# Compare routes and lines of sight with those of rsmod-pathfinder
+peers:
+    cargo test --manifest-path benches/rsmod/Cargo.toml
+
 # Check formatting, lints and documentation links
 lint:
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets --test cluster --all-features -- -D warnings
-    cargo clippy --locked -p farwater --no-default-features -- -D warnings
+    cargo clippy --locked -p skirmish -- -D warnings
+    cargo fmt --all --check --manifest-path benches/Cargo.toml
+    cargo clippy --locked --manifest-path benches/Cargo.toml --workspace --all-targets --all-features -- -D warnings
+    tools/boundaries
     tools/api --check
 
 # Compare with the peers, or only in the comparisons named
 bench *names:
-    cargo run --release -p farwater-benches -- "$@"
+    cargo run --release --manifest-path benches/Cargo.toml -- "$@"
 
 # Compare every scenario's hashes across builds and architectures
 cross *builds:
-    cross/compare "$@"
+    tools/cross/compare "$@"
 
 # Kill a process that writes a store at random moments, and check what it leaves
 kills count="200":
-    FARWATER_KILLS="$1" cargo test -p farwater-harness --test store a_killed_writer
+    FARWATER_KILLS="$1" cargo test -p farwater-harness --test harness a_killed_writer
 
 # Step through changed snapshots (needs cargo-insta)
 review:
@@ -42,7 +53,7 @@ viewer:
 
 # Run the Rapier example, and check that its recording replays without Rapier
 rapier:
-    test "$(cargo run -p farwater-rapier -- target/ball.rec | tail -1)" = "$(cargo run -- replay target/ball.rec | tail -1)"
+    test "$(cargo run --manifest-path examples/rapier/Cargo.toml -- target/ball.rec | tail -1)" = "$(cargo run -- replay target/ball.rec | tail -1)"
 
 # Serve a scenario from three nodes and a throwaway PostgreSQL, all on loopback
 cluster file="scenarios/players-straits.toml" *flags:
@@ -55,7 +66,7 @@ faults rounds="20" seed="1":
 
 # Fuzz the parsers, or only those named
 fuzz seconds="600" *parsers:
-    fuzz/run "$@"
+    tools/fuzz/run "$@"
 
 # Write the listing of the public interface again
 api:

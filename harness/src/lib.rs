@@ -86,6 +86,7 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/games.md")]
 #[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/extending.md")]
 #[doc = include_str!("../../docs/profiling.md")]
 #[doc = include_str!("../../docs/server.md")]
 #[doc = include_str!("../../docs/space.md")]

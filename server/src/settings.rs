@@ -37,7 +37,6 @@ pub struct Settings {
     /// What clients may cost.
     pub limits: Limits,
     /// What a browser is shown.
-    #[doc(hidden)]
     pub page: Option<Arc<dyn Page>>,
 }
 
@@ -88,7 +87,6 @@ impl Settings {
 }
 
 /// A page that shows operators the running world.
-#[doc(hidden)]
 pub trait Page: Send + Sync {
     /// The answer to `GET /`.
     fn html(&self) -> String;

@@ -23,7 +23,7 @@ struct RawSettings {
 }
 
 /// A rule for [`Game::open`]: the player must be aboard `vessel`, own it if anyone does, and stand
-/// at its [helm](farwater_sailing::Deck::helm) if it has one. A player who is the vessel passes too.
+/// at its [helm](crate::Deck::helm) if it has one. A player who is the vessel passes too.
 pub fn check_helm(vessel: Id, player: Id, world: &World) -> Result<(), Refusal> {
     if vessel == player {
         return Ok(());

@@ -18,7 +18,7 @@ const HOME: [i128; 3] = [0, 0, 0];
 const DIG: Mine = Mine { position: Position::ZERO, tons: 30 };
 
 fn scenario(text: &str) -> Scenario {
-    Scenario::parse("test.toml", &format!("ticks = 100\n{text}")).unwrap()
+    Scenario::parse("test.toml", format!("ticks = 100\n{text}")).unwrap()
 }
 
 fn start(scenario: &Scenario, threads: usize) -> Playback {

@@ -83,7 +83,7 @@ fn charge_for_turns(mut holds: Query<&mut Cargo, Changed<Velocity>>) {
 
 fn charge_for_logged_turns(mut holds: Query<(&mut Cargo, &Velocity)>) {
     for (mut cargo, velocity) in holds.iter_mut().filter(|(cargo, now)| cargo.logged != **now) {
-        cargo.tons = cargo.tons - 1;
+        cargo.tons -= 1;
         cargo.logged = *velocity;
     }
 }

@@ -1,4 +1,4 @@
-//! Feeds the parser that `PARSER` names. `fuzz/run` builds it with coverage.
+//! Feeds the parser that `PARSER` names. `tools/fuzz/run` builds it with coverage.
 
 #![no_main]
 
@@ -32,7 +32,7 @@ type Outcome = Result<(), farwater::Error>;
 
 fn builder() -> Builder {
     let files =
-        Memory::default().with("ferry.csv", include_bytes!("../../engine/tests/golden/ferry.csv"));
+        Memory::default().with("ferry.csv", include_bytes!("../../../engine/tests/golden/ferry.csv"));
     Simulation::builder(farwater::standard).content(files)
 }
 

@@ -7,7 +7,7 @@ use farwater::replay::{Ending, Recorder, Scenario};
 /// Every kind of state, in a world that is quick to build.
 pub(crate) const WORLD: &str = include_str!("../../../engine/tests/golden/world-1.toml");
 /// That world, committed on tick 6 and with later commands in its log.
-pub(crate) const STORE: &[u8] = include_bytes!("../../harness/tests/golden/store-2.db");
+pub(crate) const STORE: &[u8] = include_bytes!("../../../harness/tests/golden/store-2.db");
 /// A list of commands up to its one block, from a game that had `walk` and nothing else.
 pub(crate) const COMMANDS_START: &[u8] =
     b"FWCMDS\r\n\x01\x12\x01\x01\x04walk\x01\0\0\0\0\0\0\0\0\0\0\x01";

@@ -199,7 +199,7 @@ pub(super) fn format_scaled(bits: I256, fraction_bits: u32, scale: u32) -> Strin
     while !can_stop(rest, slack) {
         let digit = ((rest * 10) >> (fraction_bits + 1)) as u8;
         rest = (rest * 10) & (one - 1);
-        slack = slack * 10;
+        slack *= 10;
         // A 9 never rounds up: the digit before it would have.
         text.push(char::from(b'0' + digit + u8::from(rounds_up(rest, slack))));
     }

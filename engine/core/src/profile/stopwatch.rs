@@ -138,8 +138,8 @@ impl Drop for Timer {
         let whole = self.began.elapsed();
         let own = whole.saturating_sub(INNER.replace(self.outer + whole));
         if let Some(lap) = laps().as_mut().and_then(|laps| laps.all.get_mut(self.number)) {
-            lap.calls = lap.calls + 1;
-            lap.time = lap.time + own;
+            lap.calls += 1;
+            lap.time += own;
         }
     }
 }

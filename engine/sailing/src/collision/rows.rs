@@ -98,8 +98,8 @@ impl<'a> Collision<'a> {
                 if bare != 0 {
                     terrain.land_mask(first, width, std::slice::from_mut(&mut dry));
                 }
-                dry = dry & bare;
-                special = special | funnel(west.fenced[y], east.fenced[y], x);
+                dry &= bare;
+                special |= funnel(west.fenced[y], east.fenced[y], x);
             }
             for (side, open) in open.iter_mut().enumerate() {
                 *open = (funnel(west.open[y][side], east.open[y][side], x) | dry) & held;

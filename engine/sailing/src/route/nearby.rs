@@ -159,7 +159,7 @@ impl<const ROWS: usize> Patch<ROWS> {
                     |way| row |= self.moves[way as usize][y] & ahead(last, y, way.step()),
                 );
                 next[y + 1] = row;
-                gained = gained | (row ^ last[y + 1]);
+                gained |= row ^ last[y + 1];
             }
             if gained == 0 {
                 let sides = last.iter().fold(0, |all, row| all | row) & (1 | 1 << (SIZE - 1));

@@ -55,8 +55,8 @@ impl Fractal {
             let away = f64::from(noise.sample2([x.into(), y.into()])) / f64::from(Noise::ONE);
             let crest = (1.0 - 1.25 * away.abs()).max(0.0);
             height = crest * crest * (0.15 + 1.6 * height).min(1.0);
-            sum = sum + height * weight;
-            total = total + weight;
+            sum += height * weight;
+            total += weight;
         }
         sum / total
     }

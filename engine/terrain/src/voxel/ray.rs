@@ -77,8 +77,8 @@ impl Line {
                     (lead.div_euclid(self.edge * length) + 1).clamp(0, own.left.into()) as i64
                 }
             };
-            own.gap = own.gap + i128::from(crossed) * self.edge;
-            own.left = own.left - crossed;
+            own.gap += i128::from(crossed) * self.edge;
+            own.left -= crossed;
             self.cell[axis] += crossed * own.sign;
         }
         self.entered = Some(first);

@@ -1,11 +1,12 @@
 //! What every game has.
 
+use crate::sim::state::archive::ARCHIVE;
 use crate::sim::state::archive::WrittenKeys;
 use crate::sim::state::column::Column;
 use crate::sim::state::registry::RegistryHandle;
 use crate::sim::tick::clock::Restores;
 use crate::sim::{
-    ARCHIVE, Blobs, Clock, CompatibilityKeys, Files, Game, Id, Ids, InputUpgrade, Name, Orders,
+    Blobs, Clock, CompatibilityKeys, Files, Game, Id, Ids, InputUpgrade, Name, Orders,
     Refused, Report, Reserved, SpawnCounters, StructuralChanges, Workers,
 };
 
