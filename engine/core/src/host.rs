@@ -1,5 +1,5 @@
 //! The interface for hosts: what a server needs beyond [`net`](crate::net), whatever its transport.
-//! `farwater-server` uses nothing else. `docs/extending.md` walks through one tick of a host.
+//! `docs/extending.md` walks through one tick of a host.
 //!
 //! | To | Use |
 //! |---|---|

@@ -178,7 +178,12 @@ fn under_random_commands_mirrors_hold_what_a_scan_sees_and_no_rider_is_lost() {
                 links.iter_mut().enumerate().filter(|(number, _)| tick % (number % 3 + 1) == 0)
             {
                 for message in link.take(&bulletin) {
-                    let (kind, body) = Value::of(&message).unwrap().fields().unwrap()[0].clone();
+                    let (kind, body) = match &message {
+                        Message::Channel(sent) => {
+                            (sent.name().to_owned(), sent.to_value().unwrap())
+                        }
+                        own => Value::of(own).unwrap().fields().unwrap()[0].clone(),
+                    };
                     kinds.extend(
                         body.fields().unwrap().iter().map(|(key, _)| format!("{kind} {key}")),
                     );
@@ -339,4 +344,17 @@ fn messages_come_back_whole_through_json_and_through_the_binary_protocol() {
     }
     assert_eq!((from_json.scene().vessels.len(), from_json.scene().entities.len()), (1, 1));
     assert_eq!(from_json.scene(), from_binary.scene());
+}
+
+#[test]
+fn a_value_is_read_from_json_up_to_the_depth_limit() {
+    let read = |text: &str| serde_json::from_str::<Value>(text);
+    let value = read(r#"{"name": "Ada", "at": ["0.1", -2, null], "on": true}"#).unwrap();
+    let at = vec![Value::Text("0.1".into()), Value::Int(-2), Value::Null];
+    let fields =
+        [("name", Value::Text("Ada".into())), ("at", Value::List(at)), ("on", Value::Bool(true))];
+    assert_eq!(value, Value::table(fields));
+    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+    assert!(read(&nested(64)).is_ok());
+    assert!(read(&nested(65)).unwrap_err().to_string().contains("more than 64 deep"));
 }

@@ -71,7 +71,8 @@ impl FailurePredicate<'_> {
             }
             expectations.observe(playback.simulation());
         }
-        // Almost any cut makes an expectation fail somehow, so it must find the very same value.
+        // Removing almost any command makes an expectation fail with some value. So the kind is the whole
+        // message, and a smaller script must fail with the same value.
         Ok(expectations.first_failure(script.ticks()).map(|(index, tick, error)| Failure {
             tick: tick.max(self.first_tick + 1),
             message: error.message().to_owned(),

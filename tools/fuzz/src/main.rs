@@ -31,8 +31,8 @@ libfuzzer_sys::fuzz_target!(init: seeds::write(&PARSER), |bytes: &[u8]| match PA
 type Outcome = Result<(), farwater::Error>;
 
 fn builder() -> Builder {
-    let files =
-        Memory::default().with("ferry.csv", include_bytes!("../../../engine/tests/golden/ferry.csv"));
+    let files = Memory::default()
+        .with("ferry.csv", include_bytes!("../../../engine/tests/golden/ferry.csv"));
     Simulation::builder(farwater::standard).content(files)
 }
 

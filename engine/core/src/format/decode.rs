@@ -1,6 +1,6 @@
 //! From a [`Value`] to any `Deserialize` type, with errors that keep their place.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
 
@@ -476,31 +476,5 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
     ) -> Result<V::Value, Error> {
         de::Deserializer::deserialize_struct(self.data, "", known, visitor)
             .map_err(|error| error.under(self.name))
-    }
-}
-
-/// A field of this type keeps part of a document for later. Of the readers of text, only
-/// [`Value::decode`] and the engine's own can fill it.
-impl<'de> Deserialize<'de> for Value {
-    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        /// The visitor that receives a [`Value`] in its binary form.
-        struct Encoded;
-
-        impl Visitor<'_> for Encoded {
-            type Value = Value;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a value read by Farwater")
-            }
-
-            fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Value, E> {
-                binary::Reader::new(bytes).value().map_err(E::custom)
-            }
-        }
-
-        match deserializer.is_human_readable() {
-            true => deserializer.deserialize_newtype_struct(VALUE, Encoded),
-            false => deserializer.deserialize_bytes(Encoded),
-        }
     }
 }

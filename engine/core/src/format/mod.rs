@@ -5,6 +5,7 @@ pub(crate) mod columns;
 mod compare;
 pub(crate) mod decimal;
 pub(crate) mod decode;
+mod deserialize;
 mod edit;
 mod encode;
 pub(crate) mod encoding;

@@ -72,7 +72,7 @@ impl Fixed {
     pub fn from_f64(value: f64) -> Option<Self> {
         // Scaling by a power of two is exact, so `round` is the only rounding.
         let bits = (value * Self::ONE.to_bits() as f64).round();
-        (bits.abs() < (1u128 << 127) as f64).then_some(Self::from_bits_unchecked(bits as i128))
+        (bits.abs() < (1u128 << 127) as f64).then(|| Self::from_bits_unchecked(bits as i128))
     }
 
     /// The nearest `f32`.

@@ -1,5 +1,6 @@
 //! Streamed content as a client gets it: a box of cells, and later its edits.
 
+use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Error;
@@ -18,47 +19,65 @@ pub enum ChunkKey {
     Custom(u32, [i128; 3]),
 }
 
-/// An entry in a list of names, such as a biome. The binary protocol carries only its number, and JSON only
-/// its name.
-#[derive(Clone, Copy, Debug)]
-pub struct ChunkLabel {
-    number: u32,
-    name: &'static str,
+/// An entry in a list of names that the chunk's source has, such as a biome. The binary protocol carries
+/// only its number, and JSON only its name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChunkLabel(Label);
+
+/// What is known of a [`ChunkLabel`]: all of it on the server, and one half on a client.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Label {
+    Both(u32, &'static str),
+    Number(u32),
+    Name(String),
 }
 
 impl ChunkLabel {
-    /// The label with this place in its list.
+    /// The label with this place in its list, and this name.
     pub fn new(number: u32, name: &'static str) -> Self {
-        Self { number, name }
+        Self(Label::Both(number, name))
     }
 
-    /// Its place in its list.
-    pub fn number(self) -> u32 {
-        self.number
-    }
-}
-
-impl PartialEq for ChunkLabel {
-    fn eq(&self, other: &Self) -> bool {
-        self.number == other.number
-    }
-}
-
-impl Eq for ChunkLabel {}
-
-impl Serialize for ChunkLabel {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match serializer.is_human_readable() {
-            true => serializer.serialize_str(self.name),
-            false => serializer.serialize_u32(self.number),
+    /// Whether this label, which may have come over the wire, stands for `entry` of the source's list.
+    pub fn matches(&self, entry: &Self) -> bool {
+        match (&self.0, &entry.0) {
+            (Label::Number(own), Label::Both(number, _)) => own == number,
+            (Label::Name(own), Label::Both(_, name)) => own == name,
+            (own, other) => own == other,
         }
     }
 }
 
-/// Only a binary format can be read, as the engine does not have the list of names.
+impl Serialize for ChunkLabel {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.0 {
+            Label::Both(_, name) if serializer.is_human_readable() => {
+                serializer.serialize_str(name)
+            }
+            Label::Both(number, _) | Label::Number(number) => serializer.serialize_u32(*number),
+            Label::Name(name) if serializer.is_human_readable() => serializer.serialize_str(name),
+            Label::Name(name) => Err(S::Error::custom(format!("the label `{name}` has no number"))),
+        }
+    }
+}
+
 impl<'de> Deserialize<'de> for ChunkLabel {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        u32::deserialize(deserializer).map(|number| Self::new(number, ""))
+        /// A label in text. It is a number if it came from the binary protocol before that.
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Text {
+            Number(u32),
+            Name(String),
+        }
+
+        if !deserializer.is_human_readable() {
+            return u32::deserialize(deserializer).map(|number| Self(Label::Number(number)));
+        }
+        Ok(Self(match Text::deserialize(deserializer)? {
+            Text::Number(number) => Label::Number(number),
+            Text::Name(name) => Label::Name(name),
+        }))
     }
 }
 

@@ -39,7 +39,7 @@ impl SharedEdits {
         let known = types.iter().find(|known| known.type_id == TypeId::of::<E>());
         let unknown = || format!("`{}` is not a shared edit", type_name::<E>());
         let name = known.ok_or_else(unknown)?.name;
-        if world.resource::<Shard>().own_area().is_some() {
+        if world.get_resource::<Shard>().is_some_and(|shard| shard.own_area().is_some()) {
             world.resource_mut::<Self>().sent.push((name, Value::of(edit)?));
         }
         Ok(())

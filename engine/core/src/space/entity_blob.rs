@@ -14,7 +14,8 @@ use crate::sim::{DecodedEntities, Id, Kind, Registry, Saved, read_entities};
 
 /// Moves every position but those that are measured in a frame.
 fn shift(saved: &mut Saved, by: Vector, world: &World) -> Result<(), Error> {
-    let frames = world.resource::<PositionFrames>();
+    let no_frames = PositionFrames::default();
+    let frames = world.get_resource::<PositionFrames>().unwrap_or(&no_frames);
     let registry = Registry::of(world);
     let carried: BTreeSet<Id> = saved.rows("parent").iter().map(|(id, _)| *id).collect();
     for part in &mut saved.parts {

@@ -51,7 +51,7 @@ impl ReachedEdge {
 pub(super) fn feature(game: &mut Game) {
     game.command("teleport", teleport).event::<ReachedEdge>("reached_edge");
     game.system(Phase::Motion, update_steps).system(Phase::Motion, move_entities);
-    game.validate(check_speed);
+    game.cache_component::<Step>().validate(check_speed);
 }
 
 pub(super) fn check_speed(velocity: &Velocity, world: &World) -> Result<(), crate::Error> {

@@ -14,21 +14,25 @@ use crate::sim::Id;
 #[require(Position)]
 #[non_exhaustive]
 pub struct Observer {
-    /// Its own load radius for chunks, in place of the section's.
+    /// How far chunks load around it, in chunks. It replaces `load_radius` of the section `[chunks]`.
     pub chunk_load_radius: Option<u32>,
-    /// Its own unload radius. Without one it keeps the section's margin over its load radius.
+    /// How far chunks stay loaded, in chunks. By default it is as far beyond its load radius as in `[chunks]`.
     pub chunk_unload_radius: Option<u32>,
-    /// Its own load radius for chunks of a 3D grid.
+    /// How far the chunks of a 3D grid load around it, in chunks. It replaces the grid's own setting.
     pub voxel_radius: Option<u32>,
-    /// Its own load radius for the coarse regions of a 3D grid.
+    /// The same for the coarse regions of a 3D grid, in regions.
     pub voxel_region_radius: Option<u32>,
-    /// Its own load radius for areas that have no `load_distance`.
+    /// How near an area must be to load, in units, if the area has no `load_distance`. It replaces the
+    /// setting of the section `[streaming]`.
     pub load_radius: Option<Fixed>,
-    /// Its own unload radius for areas. Without one it keeps the section's margin.
+    /// How far areas stay loaded, in units. By default it is as far beyond its load radius as in
+    /// `[streaming]`.
     pub unload_radius: Option<Fixed>,
-    /// The entity in whose axes its position is taken, in place of the root's.
+    /// A frame that the loaded content is fixed to, such as a planet. The observer's position is then
+    /// converted to that frame's axes, and not to the root's.
     pub frame: Option<Id>,
-    /// Where it is expected to go while it stands still, in the axes of its velocity.
+    /// The direction in which areas load ahead of it while it is too slow for its velocity to say. It is in
+    /// the axes of its velocity.
     pub facing: Option<Vector>,
     /// The area that it is in. The engine sets it on every tick.
     pub area: Option<Arc<str>>,

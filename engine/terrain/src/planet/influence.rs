@@ -31,6 +31,7 @@ pub(super) struct InfluenceSample {
     pub(super) range: f64,
     /// In °C, at sea level.
     pub(super) temperature: f64,
+    /// How much rain it gets, from 0 in a desert to about 1.
     pub(super) moisture: f64,
 }
 
@@ -42,7 +43,7 @@ pub(super) struct Influence {
     samples: Vec<[f32; 4]>,
 }
 
-/// The height in metres, by how far a place is from being on the coast.
+/// A curve from the crust's rise, less its rise at the coast, to the height in metres.
 const PROFILE: [(f64, f64); 8] = [
     (-3.0, -5400.0),
     (-0.9, -4200.0),

@@ -21,7 +21,12 @@ const BIOMES: [(Biome, &str); 4] = [
 impl Biome {
     /// The biome of a chunk of tiles that a client has been sent.
     pub fn of(chunk: &Chunk) -> Option<Self> {
-        BIOMES.get(chunk.biome?.number() as usize).map(|(biome, _)| *biome)
+        let label = chunk.biome.as_ref()?;
+        BIOMES.into_iter().map(|(biome, _)| biome).find(|biome| label.matches(&biome.label()))
+    }
+
+    fn label(self) -> ChunkLabel {
+        ChunkLabel::new(self as u32, BIOMES[self as usize].1)
     }
 }
 
@@ -66,8 +71,7 @@ impl ChunkSource for TileChunks {
             let [width, depth] = tiles.size().map(|tiles| tiles as u32);
             let kinds = Vec::from_iter(tiles.tiles().map(|tile| tile as u64));
             let mut chunk = Chunk::new(ChunkKey::Tiles(at), [x, y, 0], [width, depth, 1], &kinds);
-            let biome = tiles.biome() as usize;
-            chunk.biome = Some(ChunkLabel::new(biome as u32, BIOMES[biome].1));
+            chunk.biome = Some(tiles.biome().label());
             chunk.elevations = tiles.samples().to_vec();
             Ok(chunk)
         }))

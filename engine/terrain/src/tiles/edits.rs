@@ -32,7 +32,8 @@ impl SetTile {
     }
 }
 
-/// One edited tile: its place in its block, its kind and its elevation. It takes five bytes in a blob.
+/// One edited tile: its x and y within its block, its kind, and its elevation times 8,192. It takes five
+/// bytes in a blob.
 pub(super) type Edit = ([u8; 2], Tile, i16);
 
 /// What the archive's keys of edited tiles start with.

@@ -1,13 +1,12 @@
 //! What every game has.
 
-use crate::sim::state::archive::ARCHIVE;
-use crate::sim::state::archive::WrittenKeys;
+use crate::sim::state::archive::{ARCHIVE, WrittenKeys};
 use crate::sim::state::column::Column;
 use crate::sim::state::registry::RegistryHandle;
 use crate::sim::tick::clock::Restores;
 use crate::sim::{
-    Blobs, Clock, CompatibilityKeys, Files, Game, Id, Ids, InputUpgrade, Name, Orders,
-    Refused, Report, Reserved, SpawnCounters, StructuralChanges, Workers,
+    Blobs, Clock, CompatibilityKeys, Files, Game, Id, Ids, InputUpgrade, Name, Orders, Refused,
+    Report, Reserved, SpawnCounters, StructuralChanges, Workers,
 };
 
 /// Registers ids, names, the clock, the archive, and the commands that change entities by name.

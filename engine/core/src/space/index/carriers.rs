@@ -20,13 +20,15 @@ struct Carrier {
     is_independent: bool,
 }
 
-/// A place converted to the root of its space, with a bound on the rounding error of that conversion.
+/// A place in some frame, converted to the axes of its space. A query compares anchors to rule out whole
+/// frames that are too far away, before it converts anything in them exactly.
 #[derive(Clone, Copy)]
 pub(super) struct Anchor {
+    /// The independent frame that the place is inside, or `None` for the root.
     pub(super) space: Option<Id>,
-    /// `None` if it is out of range there.
+    /// The place in that space's axes. `None` if it is out of range there.
     position: Option<Position>,
-    /// The most, in steps, that rounding on the way can have moved it or what is near it.
+    /// A bound on the conversion's rounding error, in steps of 2⁻³² units.
     pub(super) slack: u128,
 }
 
@@ -39,8 +41,8 @@ impl Anchor {
     }
 }
 
-/// For each space, the bounding boxes of its frames' grids. Each item is a grid's handle and the slack of
-/// its anchor.
+/// For each space, one bounding box for each frame that has indexed entities. A box's item is the number of
+/// that frame's grid in [`Bricks`], and the slack of the frame's anchor.
 type Anchors = HashMap<Option<Id>, Boxes<(u32, u128)>>;
 
 /// A cache of every frame's pose, so that a query can cross frames without reading the world.

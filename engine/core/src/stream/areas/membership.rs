@@ -17,9 +17,10 @@ use crate::stream::Observer;
 /// Which area and which borders each observer is in on this tick.
 #[derive(Default)]
 pub(super) struct AreaMembership {
-    /// The areas of every border that an observer is in.
+    /// The areas on either side of each border that holds an observer. A border is the strip between two
+    /// neighbouring areas.
     pub(super) bordering: BTreeSet<AreaName>,
-    /// The observers that have a place among the areas in id order, and then the others.
+    /// Every observer. Those that load areas come first, in id order.
     placed: Vec<Placed>,
 }
 

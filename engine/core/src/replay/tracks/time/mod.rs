@@ -132,7 +132,8 @@ fn scaled(text: &str, power: i32) -> Option<i128> {
     (scaled.abs() < 1 << 100_i128).then(|| scaled.as_i128())
 }
 
-/// Each unit is taken for the years from 1973 to 5138, so their numbers never overlap.
+/// Tells from its size whether a Unix time is in seconds, milliseconds, microseconds or nanoseconds.
+/// Between the years 1973 and 5138, the four ranges do not overlap.
 fn unix_units_per_second(billionths: i128) -> i128 {
     match billionths / SECOND {
         100_000_000_000_000_000.. => SECOND,
