@@ -9,7 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-CRATES = ["engine", "engine/core", "engine/terrain", "engine/sailing", "server", "harness"]
+CRATES = [
+    "engine",
+    "engine/core",
+    "engine/terrain",
+    "engine/sailing",
+    "server",
+    "harness",
+]
 
 ModulePath = tuple[str, ...]
 Graph = dict[Path, dict[Path, str]]
@@ -63,11 +70,15 @@ def read(file: Path, path: ModulePath) -> Module:
             if not is_public or re.search(rf"\b{re.escape(name)}\b", rest):
                 module.needs.append(target)
     rest = re.sub(r"pub\(in [^)]*\)", "", rest)
-    module.needs += [absolute(found, path) for found in re.findall(r"\b\w+(?:::\w+)+", rest)]
+    module.needs += [
+        absolute(found, path) for found in re.findall(r"\b\w+(?:::\w+)+", rest)
+    ]
     return module
 
 
-def owner(path: ModulePath, modules: dict[ModulePath, Module], depth: int = 0) -> Path | None:
+def owner(
+    path: ModulePath, modules: dict[ModulePath, Module], depth: int = 0
+) -> Path | None:
     """The file that defines the item at `path`. It is None for a module or another crate's item."""
     known = max(length for length in range(len(path) + 1) if path[:length] in modules)
     if known == len(path) or depth > len(modules):
@@ -92,7 +103,9 @@ def import_graph(source: Path) -> Graph:
     graph: Graph = {}
     for module in modules.values():
         owners = {owner(need, modules): need[-1] for need in module.needs if need}
-        graph[module.file] = {file: item for file, item in owners.items() if file and file != module.file}
+        graph[module.file] = {
+            file: item for file, item in owners.items() if file and file != module.file
+        }
     return graph
 
 
@@ -112,7 +125,11 @@ def circles(graph: Graph) -> Iterator[str]:
     reported = set()
     for file, imports in graph.items():
         for other in imports:
-            way = shortest_way(graph, other, file) if other.parent != file.parent else None
+            way = (
+                shortest_way(graph, other, file)
+                if other.parent != file.parent
+                else None
+            )
             if way and frozenset(way) not in reported:
                 reported.add(frozenset(way))
                 steps = zip([file, *way], way, strict=False)

@@ -103,18 +103,18 @@ fn mesh(name: &str, land: Land) -> Result<Comparison, String> {
             },
         ],
     );
-    let mut areas = [0; 2];
-    let mut quads = [0; 2];
+    let mut areas = [0_u64; 2];
+    let mut quads = [0_u64; 2];
     for quad in packed.iter().flat_map(|(cells, around)| mesh_ours(cells, around).quads().to_vec())
     {
-        areas[0] = areas[0] + quad.size().map(u64::from).iter().product::<u64>();
-        quads[0] = quads[0] + 1;
+        areas[0] += quad.size().map(u64::from).iter().product::<u64>();
+        quads[0] += 1;
     }
     for cells in &theirs {
         mesh_theirs(cells, &mut |done| {
             for quad in done.quads.iter().flatten() {
-                areas[1] = areas[1] + quad.width() * quad.height();
-                quads[1] = quads[1] + 1;
+                areas[1] += quad.width() * quad.height();
+                quads[1] += 1;
             }
         });
     }

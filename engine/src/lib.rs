@@ -57,16 +57,22 @@ pub mod prelude {
         Added, Bundle, Changed, Commands, Component, Entity, Has, In, Or, Query, Res, ResMut,
         Resource, Result, With, Without, World,
     };
+    #[doc(no_inline)]
     pub use crate::math::{Angle, Fixed, Period, Position, Rotation, Vector, Velocity};
     #[cfg(feature = "sailing")]
+    #[doc(no_inline)]
     pub use crate::sailing::{
         Actor, ActorKind, Arrived, Heading, SailTo, Speed, Steer, Vessel, Walk, check_helm,
     };
+    #[doc(no_inline)]
     pub use crate::sim::{
         ById, Clock, Despawn, Events, Game, Id, Ids, Name, Orders, Phase, Refusal, Sent,
         Simulation, Spawner, WorldById,
     };
+    #[doc(no_inline)]
     pub use crate::space::{Index, LocalFrame, Origin};
+    #[doc(no_inline)]
     pub use crate::stream::Observer;
+    #[doc(no_inline)]
     pub use crate::sync::{Audience, Joined, Left, OwnedBy, check_owner};
 }

@@ -43,11 +43,13 @@ pub struct Peer {
     finder: PathFinder,
 }
 
-impl Peer {
-    pub fn new() -> Self {
+impl Default for Peer {
+    fn default() -> Self {
         Self { flags: CollisionFlagMap::new(), finder: PathFinder::new() }
     }
+}
 
+impl Peer {
     pub fn set(&mut self, [x, y]: Tile, flags: u32) {
         // SAFETY: it masks the coordinates to the size of its own arrays.
         unsafe { self.flags.set(x, y, 0, flags) }

@@ -111,7 +111,7 @@ fn routes_and_lines_equal_the_peers_on_three_thousand_maps() {
     let mut tally = Tally::default();
     for _ in 0..6 {
         let mut map = StaticMap::default();
-        let mut peer = Peer::new();
+        let mut peer = Peer::default();
         let mut squares = Vec::new();
         for number in 0..500 {
             let corner = [number % 25, number / 25].map(|at| 200 + at * 300 + rng.below(64) as i32);
@@ -136,7 +136,7 @@ fn routes_and_lines_equal_the_peers_on_three_thousand_maps() {
     for path in Ground::real_maps() {
         let (ground, [start, goal, end]) = Ground::read(&path);
         let mut map = StaticMap::default();
-        let mut peer = Peer::new();
+        let mut peer = Peer::default();
         ground.draw(&mut map, &mut peer);
         let simulation = world_of(map);
         let ours = Collision::of(simulation.world(), None, Level::GROUND);
@@ -170,7 +170,7 @@ fn routes_equal_the_peers_on_an_edited_deck_and_on_terrain() {
         }
         simulation.step().unwrap();
         let ours = Collision::of(simulation.world(), parent, Level::GROUND);
-        let mut peer = Peer::new();
+        let mut peer = Peer::default();
         for tile in (-200..200).flat_map(|y| (-200..200).map(move |x| [x, y])) {
             peer.set(tile.map(|at| at + 1000), ours.flags(position(tile)));
         }
@@ -185,7 +185,7 @@ fn routes_equal_the_peers_on_an_edited_deck_and_on_terrain() {
 #[test]
 fn a_route_through_thousands_of_steps_is_cut_at_its_25th_turn() {
     let mut map = StaticMap::default();
-    let mut peer = Peer::new();
+    let mut peer = Peer::default();
     let is_hedge = |x: i32, y: i32| y % 2 == 1 && x != if y % 4 == 1 { 127 } else { 0 };
     let flags = (0..128 * 128).map(|at| 0x100 * u32::from(is_hedge(at % 128, at / 128))).collect();
     Ground { corner: [64, 64], edge: 128, flags }.draw(&mut map, &mut peer);

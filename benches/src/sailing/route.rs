@@ -9,7 +9,7 @@ use farwater_rsmod::{Ground, Peer, Target, Tile, position, turning_points};
 /// The microseconds that a route takes us and the peer.
 fn time(grounds: &[Ground], trips: &[[Tile; 2]]) -> Result<[f64; 2], String> {
     let mut map = StaticMap::default();
-    let mut peer = Peer::new();
+    let mut peer = Peer::default();
     grounds.iter().for_each(|ground| ground.draw(&mut map, &mut peer));
     let simulation = Simulation::builder(move |game| use_map(game, map)).build();
     let simulation = simulation.map_err(|error| error.to_string())?;

@@ -354,7 +354,7 @@ impl Simulation {
         total(self.hasher().update(&self.world))
     }
 
-    /// Checks the game's [invariants](Game::invariant).
+    /// Checks the game's [invariants](crate::sim::Game::invariant).
     pub fn check_invariants(&self) -> Result<(), Error> {
         self.registry.invariants.iter().try_for_each(|(name, holds)| {
             catch_panic(|| holds(&self.world).map_err(|cause| cause.to_string())).flatten().map_err(
