@@ -42,7 +42,7 @@ pub(crate) use self::state::archive::BlobSource;
 pub(crate) use self::state::archive::Blobs;
 #[cfg(feature = "recording")]
 pub(crate) use self::state::archive::{ARCHIVE, Inherited, Watch, recorded_path};
-pub use self::state::archive::{Archive, ArchiveReader, ArchiveView};
+pub use self::state::archive::{Archive, ArchiveReader, ArchiveSnapshot, ArchiveView, ReadAhead};
 pub use self::state::checkpoint::Checkpoint;
 pub(crate) use self::state::column::Part;
 pub use self::state::column_snapshot::StateComponent;

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 
@@ -12,22 +13,43 @@ use crate::format::Value;
 use crate::math::{Position, Vector};
 use crate::sim::{DecodedEntities, Id, Kind, Registry, Saved, read_entities};
 
-/// Moves every position but those that are measured in a frame.
-fn shift(saved: &mut Saved, by: Vector, world: &World) -> Result<(), Error> {
-    let no_frames = PositionFrames::default();
-    let frames = world.get_resource::<PositionFrames>().unwrap_or(&no_frames);
-    let registry = Registry::of(world);
-    let carried: BTreeSet<Id> = saved.rows("parent").iter().map(|(id, _)| *id).collect();
-    for part in &mut saved.parts {
-        let Some(name) = registry.stored_name(Kind::Component, &part.name)? else { continue };
-        for (id, value) in &mut part.rows {
-            let is_local = frames.is_local(name, value, carried.contains(id));
-            if !is_local && value.move_positions(by).is_none() {
-                return Err(Error::input("a position would be out of range").under(&part.name));
+/// Unpacks stored entities without the world, so that a [job](crate::sim::Workers::start) can do it.
+#[derive(Clone)]
+pub struct EntityUnpacker {
+    registry: Arc<Registry>,
+    frames: PositionFrames,
+}
+
+impl EntityUnpacker {
+    /// The unpacker for the game of `world`.
+    pub fn of(world: &World) -> Self {
+        let frames = world.get_resource::<PositionFrames>().cloned().unwrap_or_default();
+        Self { registry: Registry::of(world), frames }
+    }
+
+    /// Does what [`unpack_entities`] does.
+    pub fn unpack(&self, packed: &Value, origin: Position) -> Result<DecodedEntities, Error> {
+        let mut saved = Saved::read(&bytes_of(packed)?)?;
+        self.shift(&mut saved, from_zero(origin))?;
+        DecodedEntities::new(&self.registry, saved)
+    }
+
+    /// Moves every position but those that are measured in a frame.
+    fn shift(&self, saved: &mut Saved, by: Vector) -> Result<(), Error> {
+        let carried: BTreeSet<Id> = saved.rows("parent").iter().map(|(id, _)| *id).collect();
+        for part in &mut saved.parts {
+            let Some(name) = self.registry.stored_name(Kind::Component, &part.name)? else {
+                continue;
+            };
+            for (id, value) in &mut part.rows {
+                let is_local = self.frames.is_local(name, value, carried.contains(id));
+                if !is_local && value.move_positions(by).is_none() {
+                    return Err(Error::input("a position would be out of range").under(&part.name));
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn from_zero(Position { x, y, z }: Position) -> Vector {
@@ -38,7 +60,7 @@ fn from_zero(Position { x, y, z }: Position) -> Vector {
 /// in the root are stored from `origin`.
 pub fn pack_entities(world: &World, ids: &BTreeSet<Id>, origin: Position) -> Result<Value, Error> {
     let mut saved = read_entities(world, ids)?;
-    shift(&mut saved, -from_zero(origin), world)?;
+    EntityUnpacker::of(world).shift(&mut saved, -from_zero(origin))?;
     Ok(Value::Bytes(saved.to_bytes()))
 }
 
@@ -58,7 +80,5 @@ pub fn unpack_entities(
     packed: &Value,
     origin: Position,
 ) -> Result<DecodedEntities, Error> {
-    let mut saved = Saved::read(&bytes_of(packed)?)?;
-    shift(&mut saved, from_zero(origin), world)?;
-    DecodedEntities::new(world, saved)
+    EntityUnpacker::of(world).unpack(packed, origin)
 }

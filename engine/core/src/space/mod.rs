@@ -30,7 +30,7 @@ pub use cell::{CellGrid, GridCell};
 pub use components::Driven;
 pub(crate) use drivers::Drivers;
 pub(crate) use entity_blob::bytes_of;
-pub use entity_blob::{pack_entities, unpack_entities};
+pub use entity_blob::{EntityUnpacker, pack_entities, unpack_entities};
 pub use forecast::Forecast;
 pub use frame::{LocalFrame, LocalTransform, Up};
 pub use frames::{

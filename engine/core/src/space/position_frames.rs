@@ -3,6 +3,8 @@
 //! Whatever moves positions in bulk has to leave those in a frame as they are: the archive, which
 //! stores them from a chunk's or an area's own corner, and the check `shift`.
 
+use std::sync::Arc;
+
 use bevy_ecs::prelude::*;
 
 use crate::format::Value;
@@ -23,10 +25,10 @@ pub enum MeasuredIn {
 type FrameOfCommand = dyn Fn(&Value, &World) -> Option<Id> + Send + Sync;
 
 /// The components and commands whose positions may be in a frame, by name.
-#[derive(Resource, Default)]
+#[derive(Resource, Clone, Default)]
 pub(crate) struct PositionFrames {
     components: Vec<(&'static str, MeasuredIn)>,
-    commands: Vec<(&'static str, Box<FrameOfCommand>)>,
+    commands: Vec<(&'static str, Arc<FrameOfCommand>)>,
 }
 
 impl PositionFrames {
@@ -70,7 +72,7 @@ impl Game {
             frame_of(&C::deserialize(Decoder::new(value, &resolve)).ok()?, world)
         };
         if let Some(name) = self.name_of::<C>() {
-            self.cache_mut::<PositionFrames>().commands.push((name, Box::new(frame_of)));
+            self.cache_mut::<PositionFrames>().commands.push((name, Arc::new(frame_of)));
         }
         self
     }

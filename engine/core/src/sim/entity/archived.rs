@@ -81,8 +81,7 @@ pub struct DecodedEntities {
 }
 
 impl DecodedEntities {
-    pub(crate) fn new(world: &World, saved: Saved) -> Result<Self, Error> {
-        let registry = Registry::of(world);
+    pub(crate) fn new(registry: &Registry, saved: Saved) -> Result<Self, Error> {
         saved.check_entities()?;
         let names = saved.rows("name").iter().map(|(_, name)| name.decode());
         let names = names.collect::<Result<_, _>>()?;

@@ -17,6 +17,8 @@ use crate::sim::{Game, Id, Kind, Phase, Setup, Slot, State, Trace};
 impl Game {
     /// Runs `register`, whose commands then count as a library's and not as the game's own.
     /// `explore` gives half of its draws to the game's own, however many the libraries have.
+    ///
+    /// Only here may a name start with `farwater_`. That prefix is for Farwater's own crates.
     pub fn library(&mut self, register: impl FnOnce(&mut Game)) -> &mut Self {
         let was_in_library = std::mem::replace(&mut self.is_in_library, true);
         register(self);

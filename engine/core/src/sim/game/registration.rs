@@ -85,7 +85,7 @@ impl Game {
             self.registration_error(format!(
                 "the name {name:?} may hold only letters, digits, `_` and `-`"
             ));
-        } else if name.starts_with(ENGINE_PREFIX) {
+        } else if name.starts_with(ENGINE_PREFIX) && !self.is_in_library {
             self.registration_error(format!(
                 "the name `{name}` starts as only the engine's may; pick another"
             ));

@@ -169,6 +169,13 @@ impl ChunkSettings {
         index.in_box(None, Position { z: Fixed::MIN, ..low }, Position { z: Fixed::MAX, ..high })
     }
 
+    /// The level of detail at which a chunk is seen from `eye`, or `None` beyond `view_distance`.
+    pub fn detail_from(&self, eye: Position, at: ChunkCoord) -> Option<Detail> {
+        let away = (Position { z: Fixed::ZERO, ..eye } - self.centre(at)).length_squared();
+        let is_in_view = self.view_distance.is_none_or(|limit| away <= math::Square::of(limit));
+        is_in_view.then(|| self.detail_at(away))
+    }
+
     pub(super) fn detail_at(&self, away: math::Square) -> Detail {
         match self.details.map(|end| away < math::Square::of(end)) {
             [true, _] => Detail::High,

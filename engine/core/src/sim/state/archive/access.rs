@@ -7,8 +7,8 @@ use bevy_ecs::system::SystemParam;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::WrittenKeys;
 use super::watch::Bytes;
+use super::{ArchiveSnapshot, WrittenKeys};
 use crate::Error;
 use crate::format::binary::{Reader, Writer};
 use crate::format::decode::only_ids;
@@ -90,8 +90,8 @@ fn check_key(key: &str) -> Result<(), Error> {
 /// A system gets one from [`ArchiveReader`].
 #[derive(Clone, Copy)]
 pub struct ArchiveView<'a> {
-    blobs: &'a Blobs,
-    files: &'a Files,
+    pub(super) blobs: &'a Blobs,
+    pub(super) files: &'a Files,
     written: &'a WrittenKeys,
 }
 
@@ -104,6 +104,11 @@ impl<'a> ArchiveView<'a> {
     /// What is under `key`, as it was stored. It fails on a blob that is damaged in a store.
     pub fn value(&self, key: &str) -> Result<Option<Value>, Error> {
         self.blobs.get(key, self.files)
+    }
+
+    /// The archive as it is now, for a job to read while later ticks run.
+    pub fn snapshot(&self) -> ArchiveSnapshot {
+        ArchiveSnapshot(self.blobs.clone())
     }
 
     /// Whether the archive holds nothing. This is far quicker than looking up a key.

@@ -61,7 +61,7 @@ pub(crate) fn recorded_path(sum: u128, key: &str) -> String {
     format!(".store/{sum:032x}-{:032x}", xxh3_128(key.as_bytes()))
 }
 
-fn unreadable(key: &str, reason: &str) -> Error {
+pub(super) fn unreadable(key: &str, reason: &str) -> Error {
     Error::input(format_args!("cannot read {key:?} in the store: {reason}"))
 }
 
@@ -88,6 +88,28 @@ impl Blobs {
         }
     }
 
+    /// Reads a blob without telling any recording. It gives `None` for one that only a replay can supply.
+    pub(super) fn read_unlogged(&self, key: &str) -> Option<Result<Option<Bytes>, String>> {
+        if self.is_empty() {
+            return Some(Ok(None));
+        }
+        let is_at_hand = self.recorded_base().is_none() || self.changed.get(key).is_some();
+        is_at_hand.then(|| self.own(key))
+    }
+
+    /// Whether two archives are sure to have the same blob under `key`. It reads neither base.
+    pub(super) fn agrees_with(&self, other: &Self, key: &str) -> bool {
+        if self.sum == other.sum {
+            return true;
+        }
+        match (self.changed.get(key), other.changed.get(key), &self.base, &other.base) {
+            (Some(ours), Some(theirs), ..) => ours == theirs,
+            (None, None, Base::Empty, Base::Empty) => true,
+            (None, None, Base::Stored(ours), Base::Stored(theirs)) => Arc::ptr_eq(ours, theirs),
+            _ => false,
+        }
+    }
+
     /// Reads a changed or stored blob for a save or a keyframe. Recordings do not log this as a read by
     /// the run.
     pub(crate) fn peek(&self, key: &str) -> Result<Option<Bytes>, Error> {
@@ -111,9 +133,7 @@ impl Blobs {
             }
             _ => self.own(key),
         };
-        if let Some(outcome) = found.as_ref().map(Option::as_ref).transpose() {
-            files.watches.note_read(key, outcome);
-        }
+        files.watches.note_found(key, &found);
         found.map_err(|reason| unreadable(key, &reason))
     }
 

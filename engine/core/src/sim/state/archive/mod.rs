@@ -2,6 +2,7 @@
 
 mod access;
 mod blobs;
+mod snapshot;
 mod watch;
 
 pub use self::access::{Archive, ArchiveReader, ArchiveView};
@@ -10,6 +11,7 @@ pub(crate) use self::blobs::BlobSource;
 #[cfg(feature = "recording")]
 pub(crate) use self::blobs::recorded_path;
 pub(crate) use self::blobs::{ARCHIVE, Blobs, WrittenKeys};
+pub use self::snapshot::{ArchiveSnapshot, ReadAhead};
 pub(crate) use self::watch::Watches;
 #[cfg(feature = "recording")]
 pub(crate) use self::watch::{Inherited, Watch};

@@ -74,7 +74,9 @@ impl Watches {
         }
     }
 
-    pub(super) fn note_read(&self, key: &str, outcome: Result<&Bytes, &String>) {
+    /// Logs the read of a key, unless it found that there is no blob.
+    pub(super) fn note_found(&self, key: &str, found: &Result<Option<Bytes>, String>) {
+        let Some(outcome) = found.as_ref().map(Option::as_ref).transpose() else { return };
         self.each(|log| {
             if log.inherits && !log.known.contains(key) {
                 log.known.insert(key.to_owned());
