@@ -4,9 +4,13 @@ set positional-arguments
 run file="scenarios/voyage.toml" *flags:
     cargo run --release -- run "$@"
 
-# Run every test
+# Run the tests
 test:
     cargo test
+
+# Run the tests that take minutes
+slow:
+    cargo test --test engine --test harness -- --ignored
 
 # Test Skirmish, in a build without terrain or sailing
 skirmish:

@@ -1,15 +1,15 @@
 //! Opening the file that a command is given.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use farwater::Error;
-use farwater::replay::{Replay, Scenario};
+use farwater::replay::{RecordingFile, Replay, Scenario};
 use farwater::sim::Simulation;
 
 /// A recording that is read from a file.
-pub(crate) type Recording = Replay<BufReader<File>>;
+pub(crate) type Recording = Replay<BufReader<RecordingFile>>;
 
 /// The opened file that a command runs. A track file becomes a scenario.
 pub(crate) enum Input {
@@ -73,8 +73,7 @@ impl Input {
         let mut bytes = Vec::new();
         file.by_ref().take(8).read_to_end(&mut bytes).map_err(cannot_read)?;
         if Replay::is_recording(&bytes) || has_extension(path, &["rec"]) {
-            file.rewind().map_err(cannot_read)?;
-            let mut replay = Replay::open(BufReader::new(file))?;
+            let mut replay = Replay::open_file(file)?;
             replay.find_versions()?;
             return Ok(Self::Recording(Box::new(replay)));
         }

@@ -37,6 +37,7 @@ mod net;
 mod pacer;
 mod refusal_notes;
 mod segments;
+mod send_gate;
 mod server;
 mod sessions;
 mod settings;

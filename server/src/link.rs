@@ -8,6 +8,7 @@ use tokio::sync::{Notify, mpsc, oneshot};
 
 use crate::Limits;
 use crate::identity::Identity;
+use crate::send_gate::SendGate;
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
 
 /// What the network thread tells the simulation's thread about a connection. Events arrive in order.
@@ -95,6 +96,8 @@ pub(crate) struct Link {
     /// The client has had the refusals up to this number.
     pub(crate) confirmed_refusal: AtomicU64,
     outbox: mpsc::UnboundedSender<Queued>,
+    /// The gate of the simulation that has taken the connection.
+    pub(crate) gate: OnceLock<Arc<SendGate>>,
     backlog_bytes: AtomicUsize,
     pub(crate) limits: Limits,
     closed: OnceLock<Closed>,
@@ -118,6 +121,7 @@ impl Link {
             making: AtomicUsize::new(0),
             confirmed_refusal: AtomicU64::new(0),
             outbox,
+            gate: OnceLock::new(),
             backlog_bytes: AtomicUsize::new(0),
             limits,
             closed: OnceLock::new(),
@@ -137,7 +141,11 @@ impl Link {
                     Reply::Update(update) => update.refused.last().map(|(number, _)| *number),
                     _ => None,
                 };
-                _ = self.outbox.send(Queued { bytes, last_refusal });
+                let message = Queued { bytes, last_refusal };
+                match self.gate.get() {
+                    Some(gate) => gate.send(&self.outbox, message),
+                    None => _ = self.outbox.send(message),
+                }
             }
             Ok(_) => {
                 let cause = format!("over {most} bytes wait for this client to read them");

@@ -35,7 +35,8 @@ pub(crate) trait Backend {
         false
     }
 
-    /// Logs the tick. If clients are about to get an update, every tick so far must then be durable.
+    /// Logs the tick. If clients are about to get an update, every tick so far must then be durable, or the
+    /// gate of `sessions` must hold messages until it is.
     fn log(
         &mut self,
         simulation: &mut Simulation,

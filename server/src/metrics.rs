@@ -106,6 +106,11 @@ impl Metrics {
     pub(crate) fn time<T>(&self, stage: &str, work: impl FnOnce() -> T) -> T {
         self.stage_seconds.with_label_values(&[stage]).observe_closure_duration(work)
     }
+
+    /// Counts a stage that has been timed elsewhere.
+    pub(crate) fn add_time(&self, stage: &str, time: std::time::Duration) {
+        self.stage_seconds.with_label_values(&[stage]).observe(time.as_secs_f64());
+    }
 }
 
 /// The gauges of one simulation. Dropping it removes them from `/metrics`.

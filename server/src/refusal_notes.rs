@@ -1,7 +1,7 @@
 //! Unconfirmed refusals, as notes in an SQLite store.
 
 use farwater::Error;
-use farwater::store::Store;
+use farwater::store::{BackgroundStore, Store};
 
 use crate::sessions::RefusalChanges;
 
@@ -17,7 +17,7 @@ pub(crate) fn read(store: &Store) -> Result<Vec<(String, u64, String)>, Error> {
     Ok(store.notes()?.into_iter().filter_map(refusal).collect())
 }
 
-pub(crate) fn write(store: &mut Store, changes: RefusalChanges) {
+pub(crate) fn write(store: &mut BackgroundStore, changes: RefusalChanges) {
     for ((player, number), reason) in changes {
         store.set_note(format!("{PREFIX}{player} {number}"), reason);
     }

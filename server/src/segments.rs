@@ -3,6 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
 
 use farwater::Error;
 use farwater::replay::{Ending, Recorder, RecorderSettings, Replay, Scenario};
@@ -15,6 +16,8 @@ pub(crate) struct Segments {
     settings: RecorderSettings,
     /// `None` once a segment has failed to end or to begin.
     recorder: Option<Recorder<File>>,
+    /// The thread that is getting the segment before this one onto the disk.
+    syncing: Option<JoinHandle<io::Result<()>>>,
     ticks_each: u64,
     last_tick: u64,
 }
@@ -80,7 +83,9 @@ fn begin(
 ) -> Result<Recorder<File>, Error> {
     let file = create(path).map_err(cannot_write);
     let recorder = file.and_then(|file| Recorder::new(file, scenario, simulation, settings));
-    recorder.map_err(|error| error.in_file(path.display()))
+    let mut recorder = recorder.map_err(|error| error.in_file(path.display()))?;
+    recorder.write_assets_in_background(simulation);
+    Ok(recorder)
 }
 
 impl Segments {
@@ -102,6 +107,7 @@ impl Segments {
             path: path.to_owned(),
             scenario: scenario.clone(),
             settings,
+            syncing: None,
             ticks_each,
             last_tick: simulation.tick() + ticks_each,
         })
@@ -119,30 +125,48 @@ impl Segments {
     /// may be queued.
     pub(crate) fn flush(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         self.recorder()?.flush().map_err(|error| error.in_file(self.path.display()))?;
+        if self.syncing.as_ref().is_some_and(JoinHandle::is_finished) {
+            self.wait_for_sync()?;
+        }
         if simulation.tick() >= self.last_tick {
+            self.wait_for_sync()?;
             // The finished file stays open, and so locked, until the next segment has taken its name.
-            let _whole = self.end_segment(simulation, &Ending::Finished)?;
+            let whole = self.end_segment(simulation, &Ending::Finished)?;
             self.recorder = Some(begin(&self.path, &self.scenario, simulation, &self.settings)?);
             self.last_tick = simulation.tick() + self.ticks_each;
+            let syncing = std::thread::Builder::new().spawn(move || sync(whole));
+            self.syncing = Some(syncing.map_err(|error| self.error(error))?);
         }
         Ok(())
     }
 
-    /// Ends the current segment, and returns its file once that is on the disk.
+    fn error(&self, error: io::Error) -> Error {
+        cannot_write(error).in_file(self.path.display())
+    }
+
+    fn wait_for_sync(&mut self) -> Result<(), Error> {
+        let synced = self.syncing.take().and_then(|thread| thread.join().ok());
+        synced.unwrap_or(Ok(())).map_err(|error| self.error(error))
+    }
+
+    /// Ends the current segment, and returns its file.
     fn end_segment(
         &mut self,
         simulation: &Simulation,
         ending: &Ending,
     ) -> Result<Option<File>, Error> {
-        let end = |recorder: Recorder<File>| {
-            let file = recorder.finish(simulation, ending)?;
-            file.sync_all().map_err(cannot_write).map(|()| file)
-        };
-        let ended = self.recorder.take().map(end).transpose();
-        ended.map_err(|error| error.in_file(self.path.display()))
+        let ended = self.recorder.take().map(|recorder| recorder.finish(simulation, ending));
+        ended.transpose().map_err(|error| error.in_file(self.path.display()))
     }
 
+    /// Ends the recording, and returns once all of it is on the disk.
     pub(crate) fn finish(mut self, simulation: &Simulation, ending: &Ending) -> Result<(), Error> {
-        self.end_segment(simulation, ending).map(drop)
+        let last = self.end_segment(simulation, ending)?;
+        sync(last).map_err(|error| self.error(error))?;
+        self.wait_for_sync()
     }
+}
+
+fn sync(segment: Option<File>) -> io::Result<()> {
+    segment.map_or(Ok(()), |file| file.sync_all())
 }

@@ -2,12 +2,12 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use farwater::Error;
 use farwater::replay::{Ending, Playback, Scenario};
 use farwater::sim::{Builder, Simulation};
-use farwater::store::Store;
+use farwater::store::{BackgroundStore, Store};
 
 use crate::key::Key;
 use crate::link::SessionRouter;
@@ -73,6 +73,7 @@ impl Server {
                 sessions.refusals.restore(&player, number, &reason);
             }
         }
+        let store = store.map(BackgroundStore::new).transpose()?;
         Ok(Self {
             world: LiveWorld::new(playback, sessions, pacer, &settings, metrics.clone()),
             files: LocalFiles { store, segments, metrics },
@@ -107,10 +108,11 @@ impl Server {
         self.world.pacer.until_due()
     }
 
-    /// Runs a tick with what clients have sent, and tells them of it once it is durable.
+    /// Runs a tick with what clients have sent. It does not wait for the store: another thread writes that,
+    /// and clients hear of the tick once it is durable.
     ///
     /// If it fails, the server has stopped. The recording ends with that tick's commands, and the
-    /// store holds none of them.
+    /// store holds none of them. A write that has failed fails the next tick.
     pub fn step(&mut self) -> Result<(), Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
         self.world.tick(&mut self.files).inspect_err(|error| self.fail(error))
@@ -121,6 +123,8 @@ impl Server {
         if let Some(segments) = self.files.segments.take() {
             _ = segments.finish(self.simulation(), &Ending::Failed(error.to_string()));
         }
+        // Dropping the store waits for its writes, so clients still hear of the earlier ticks.
+        self.files.store = None;
         self.listener.shut(Closed::failed());
     }
 
@@ -130,10 +134,11 @@ impl Server {
         self.failure.clone().map_or(Ok(()), Err)?;
         let LiveWorld { playback, sessions, .. } = &mut self.world;
         let simulation = playback.simulation_mut();
-        let committed = self.files.save(simulation);
+        let commit = |store: BackgroundStore| store.finish(simulation)?.commit(simulation);
+        let committed = self.files.store.take().map_or(Ok(()), commit);
         let segments = self.files.segments.take();
         let recorded = segments.map_or(Ok(()), |it| it.finish(simulation, &Ending::Finished));
-        committed.and_then(|()| self.files.flush_store())?;
+        committed?;
         sessions.publish(simulation);
         recorded?;
         Ok(self.world.playback.into_simulation())
@@ -142,15 +147,16 @@ impl Server {
 
 /// The backend of a single server: its SQLite store and its recording, each of which is optional.
 struct LocalFiles {
-    store: Option<Store>,
+    store: Option<BackgroundStore>,
     segments: Option<Segments>,
     metrics: Arc<Metrics>,
 }
 
-impl LocalFiles {
-    fn flush_store(&mut self) -> Result<(), Error> {
-        self.store.as_mut().map_or(Ok(()), |store| self.metrics.time("flush", || store.flush()))
-    }
+/// Starts to time a stage that another thread ends, by calling the result.
+fn start_timer(metrics: &Arc<Metrics>, stage: &'static str) -> impl FnOnce() + Send + 'static {
+    let metrics = metrics.clone();
+    let began = Instant::now();
+    move || metrics.add_time(stage, began.elapsed())
 }
 
 impl Backend for LocalFiles {
@@ -180,11 +186,19 @@ impl Backend for LocalFiles {
         has_update: bool,
     ) -> Result<(), Error> {
         let refusals = sessions.refusals.take_changes();
-        if let Some(store) = &mut self.store {
-            refusal_notes::write(store, refusals);
-            store.log(simulation)?;
+        let Some(store) = &mut self.store else { return Ok(()) };
+        refusal_notes::write(store, refusals);
+        store.log(simulation)?;
+        if !has_update || !store.has_unflushed() {
+            return Ok(());
         }
-        if has_update { self.flush_store() } else { Ok(()) }
+        let gate = sessions.gate.clone();
+        let end_timer = start_timer(&self.metrics, "flush");
+        gate.begin_write();
+        store.flush(move || {
+            gate.end_write();
+            end_timer();
+        })
     }
 
     fn end_tick(
@@ -203,6 +217,6 @@ impl Backend for LocalFiles {
 
     fn save(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         let Some(store) = &mut self.store else { return Ok(()) };
-        self.metrics.time("commit", || store.commit(simulation))
+        store.commit(simulation, start_timer(&self.metrics, "commit")).map(drop)
     }
 }

@@ -160,6 +160,60 @@ fn positions_translate_exactly_between_areas() {
 }
 
 #[test]
+fn an_area_starts_at_its_centre_unless_it_has_an_origin_and_a_save_keeps_which() {
+    const AREAS: &str = "ticks = 1\narea = [{ name = 'town' }, { name = 'forest', position = [1000, 0] }, \
+        { name = 'lake', position = [2000, 0], local_origin = [0, 0] }]";
+    let save = start(AREAS).simulation().save().unwrap();
+    let mut loaded = start("ticks = 1").into_simulation();
+    loaded.load(&save).unwrap();
+    let from_town = |to| areas(&loaded).translate(Vector::new(1010, 0, 0), "town", to).unwrap();
+    assert_eq!(from_town("forest"), Vector::new(10, 0, 0));
+    assert_eq!(from_town("lake"), Vector::new(1010, 0, 0));
+}
+
+#[test]
+fn a_recorded_area_of_version_1_with_an_origin_of_zero_has_its_scene_at_its_centre() {
+    // The released engine wrote this, for an `add_area` with `local_origin = [0, 0]`.
+    let bytes = include_bytes!("../golden/area-origin.rec");
+    let mut replay = farwater::replay::Replay::open(&bytes[..]).unwrap();
+    let mut simulation = replay.start(Simulation::builder(farwater::standard)).unwrap();
+    while replay.step(&mut simulation).unwrap() {}
+    assert_eq!(get::<Position>(&simulation, "crane"), Position::new(110, 0, 0));
+}
+
+#[test]
+fn bad_changes_of_the_settings_are_refused_and_change_nothing() {
+    let mut simulation = start(
+        "ticks = 1\n[chunks]\n[[spawn]]\ncount = 40\nobserver = {}\n\
+         [[spawn]]\nposition = [1e6, 0]\nobserver.chunk_unload_radius = 2",
+    )
+    .into_simulation();
+    simulation.step().unwrap();
+    let mut configure = |change: &str| {
+        let order = farwater::sim::Order::new("farwater_configure", change.parse().unwrap());
+        simulation.send_order(order).unwrap();
+        simulation.step().unwrap();
+        let loaded = simulation.world().resource::<farwater::stream::Chunks>().iter().count();
+        (simulation.refusal(0).unwrap_or_default().to_owned(), loaded)
+    };
+    for (change, cause) in [
+        ("{ chunks.load_radius = 3, streaming.unload_radius = 400 }", "more than `load_radius`"),
+        ("{ streaming.lookahead = '2h' }", "at most an hour"),
+        ("{ streaming.load_ticks = 0 }", "at least 1"),
+        ("{ chunks.unload_radius = 1 }", "at least the load radius"),
+        ("{ chunks.medium_detail = 5 }", "at least `high_detail`"),
+        ("{ chunks.load_radius = 4294967295 }", "at most 1000000 can load"),
+        ("{ chunks.load_radius = 499 }", "between them"),
+    ] {
+        let (refusal, loaded) = configure(change);
+        assert!(refusal.contains(cause), "{change}: {refusal}");
+        assert_eq!(loaded, 25 + 25);
+    }
+    // The last observer keeps no more than it did, so it loads no more either.
+    assert_eq!(configure("{ chunks.load_radius = 3 }"), (String::new(), 49 + 25));
+}
+
+#[test]
 fn bad_areas_are_refused_with_their_line() {
     for (text, cause) in [
         ("[streaming]\nunload_radius = 500", "more than `load_radius`"),

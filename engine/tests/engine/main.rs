@@ -2,6 +2,7 @@
 
 mod actors;
 mod areas;
+mod assets;
 mod built_in_code;
 mod changed_game;
 mod commands;

@@ -146,6 +146,7 @@ fn a_hook_that_writes_to_an_entity_of_another_group_is_undone() {
 }
 
 #[test]
+#[ignore = "slow: `just slow` and CI run it"]
 fn a_spawner_cannot_pass_the_entities_that_a_save_holds() {
     fn breed(mut spawner: Spawner) {
         spawner.spawn(Id::nth(1), ());

@@ -138,7 +138,8 @@ fn start_recording(
     settings.build = build_id().to_owned();
     settings.planned_ticks = Some(ticks);
     let recorder = Recorder::new(file, scenario, simulation, &settings);
-    let recorder = recorder.map_err(|error| error.in_file(path.display()))?;
+    let mut recorder = recorder.map_err(|error| error.in_file(path.display()))?;
+    recorder.write_assets_in_background(simulation);
     output.check(&[])?;
     draft.publish()?;
     Ok(recorder)

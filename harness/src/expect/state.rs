@@ -40,7 +40,7 @@ impl StateCheck {
             (Some(name), _) => Subject::Entity { name, exists: exists.unwrap_or(true) },
             (None, Some(index)) => {
                 let (name, argument) = fields.remove(index);
-                simulation.probe(&name, &argument).map_err(|error| error.under(&name))?;
+                simulation.check_probe(&name, &argument).map_err(|error| error.under(&name))?;
                 Subject::Probe { name, argument }
             }
             (None, None) => Subject::World,

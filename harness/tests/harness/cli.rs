@@ -246,6 +246,7 @@ fn the_scenarios_in_the_manual_pass() {
 }
 
 #[test]
+#[ignore = "slow: `just slow` and CI run it"]
 fn every_bundled_scenario_passes_every_check() {
     let here = folder(&[]);
     let mut check = command(&here, "check");

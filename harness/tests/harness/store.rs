@@ -10,7 +10,7 @@ use farwater::prelude::*;
 use farwater::replay::Scenario;
 use farwater::sim::{Despawn, Folder, Order};
 use farwater::space::Teleport;
-use farwater::store::Store;
+use farwater::store::{BackgroundStore, Store};
 use farwater::terrain::{Prop, SetTile, TerrainView, Tile};
 use tempfile::TempDir;
 
@@ -424,4 +424,52 @@ fn a_damaged_voxel_chunk_fails_alone_and_refuses_edits() {
         assert!(output.contains(expected), "{expected} in {output}");
     }
     place.run("replay a.rec", 0);
+}
+
+fn pave(simulation: &mut Simulation, x: i64, kind: Tile) {
+    simulation.send(&SetTile::new(Position::new(x, 1, 0), kind)).unwrap();
+    simulation.step().unwrap();
+}
+
+fn tile(simulation: &Simulation, x: i64) -> Tile {
+    TerrainView::of(simulation.world()).unwrap().ground(Position::new(x, 1, 0)).unwrap().kind
+}
+
+#[test]
+fn ticks_go_on_during_a_commit_in_the_background_and_lose_no_edit() {
+    let place = Place::new();
+    let mut simulation = world(place.0.path(), farwater::standard);
+    let store = Store::open(place.path("w.db"), &mut simulation).unwrap();
+    let mut store = BackgroundStore::new(store).unwrap();
+    for (x, kind) in [(1, Tile::Stone), (9000, Tile::Stone)] {
+        pave(&mut simulation, x, kind);
+        store.log(&mut simulation).unwrap();
+    }
+    // Another writer holds the commit up.
+    let other = rusqlite::Connection::open(place.path("w.db")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let (tell, durable) = std::sync::mpsc::channel();
+    let tell_of = |what: &'static str| {
+        let tell = tell.clone();
+        move || tell.send(what).unwrap()
+    };
+    assert!(store.commit(&mut simulation, tell_of("commit")).unwrap());
+    for (x, kind) in [(1, Tile::Dirt), (20_000, Tile::Water)] {
+        pave(&mut simulation, x, kind);
+        store.log(&mut simulation).unwrap();
+    }
+    store.flush(tell_of("flush")).unwrap();
+    assert!(!store.commit(&mut simulation, tell_of("second commit")).unwrap());
+    assert!(durable.try_recv().is_err());
+    drop(other);
+    assert_eq!([(); 2].map(|()| durable.recv().unwrap()), ["commit", "flush"]);
+
+    let store = store.finish(&mut simulation).unwrap();
+    let tiles = |simulation: &Simulation| [1, 9000, 20_000].map(|x| tile(simulation, x));
+    assert_eq!(tiles(&simulation), [Tile::Dirt, Tile::Stone, Tile::Water]);
+    let hash = simulation.hash();
+    drop((store, simulation));
+    let mut reopened = world(place.0.path(), farwater::standard);
+    Store::open(place.path("w.db"), &mut reopened).unwrap();
+    assert_eq!((reopened.hash(), tiles(&reopened)), (hash, [Tile::Dirt, Tile::Stone, Tile::Water]));
 }

@@ -26,6 +26,7 @@ use crate::identity::Right;
 use crate::limits::{Limits, seconds};
 use crate::link::{ConnectionEvent, ConnectionGuard, Link};
 use crate::metrics::Metrics;
+use crate::send_gate::SendGate;
 use crate::wire::{Closed, Code, Command, Request};
 
 /// The server's record of a player who is in the world or is about to be. It outlasts a lost connection, so
@@ -73,6 +74,7 @@ pub(crate) struct Sessions {
     /// The joins and commands whose outcome is awaited, each with the index of its order in this tick.
     awaited: Vec<(usize, Arc<Link>, Awaited)>,
     pub(crate) refusals: Refusals,
+    pub(crate) gate: Arc<SendGate>,
     feed: Feed,
     chunks: Chunks,
     linger: Duration,
@@ -117,6 +119,7 @@ impl Sessions {
             slots: BTreeMap::new(),
             awaited: Vec::new(),
             refusals: Refusals::default(),
+            gate: Arc::default(),
             feed: Feed::default(),
             chunks: Chunks::new(metrics.clone())?,
             linger: seconds(limits.linger_s),
@@ -264,6 +267,7 @@ impl Sessions {
     }
 
     fn connect(&mut self, guard: ConnectionGuard) {
+        guard.link.gate.get_or_init(|| self.gate.clone());
         let new = || PlayerSlot::new(None, 0, Instant::now());
         let slot = self.slots.entry(guard.link.identity.player.clone()).or_insert_with(new);
         slot.right = guard.link.identity.right;
@@ -369,7 +373,7 @@ impl Sessions {
         }
     }
 
-    /// Tells each client what has changed. Whatever ticks have run must be durable by now.
+    /// Tells each client what has changed. The ticks so far must be durable, or the gate must wait for that.
     pub(crate) fn publish(&mut self, simulation: &Simulation) {
         let world = simulation.world();
         let bulletin = self.feed.update(world);

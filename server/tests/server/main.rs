@@ -2,6 +2,7 @@
 
 mod abuse;
 mod access;
+mod durability;
 mod play;
 mod raw;
 mod refusals;

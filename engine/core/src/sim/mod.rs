@@ -8,9 +8,12 @@ mod game;
 mod state;
 mod tick;
 
+#[cfg(feature = "recording")]
+pub(crate) use self::content::assets::{AssetBytes, AssetSink, Digest, RecordedAsset};
+pub(crate) use self::content::assets::{AssetCache, AssetHandle};
 pub use self::content::files::Files;
 #[cfg(feature = "recording")]
-pub(crate) use self::content::files::{FileRead, refusal_path};
+pub(crate) use self::content::files::{FileData, FileRead, Outcome, refusal_path};
 #[cfg(feature = "folder")]
 pub use self::content::source::Folder;
 pub use self::content::source::{Content, Memory, NO_SUCH_FILE};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
@@ -12,7 +12,7 @@ use super::rows::{self, BlobRowWriter};
 use super::{log, notes};
 use crate::Error;
 use crate::format::binary::check_version;
-use crate::sim::{Blobs, CompatibilityKeys, Extent, Simulation};
+use crate::sim::Blobs;
 
 /// "FWST".
 const APPLICATION: i32 = 0x4657_5354;
@@ -56,20 +56,27 @@ pub(super) struct Head {
     pub(super) versions: Option<Vec<u8>>,
 }
 
-/// The parameters of one commit, apart from the simulation. A generation is a commit's sequence number.
-pub(super) struct Commit<'a> {
+/// Takes the bytes of a save, in order.
+pub(super) type Sink<'a> = dyn FnMut(&[u8]) -> Result<(), Error> + 'a;
+
+/// All that one commit writes, apart from the save. A generation is a commit's sequence number.
+pub(super) struct Commit {
     pub(super) generation: i64,
     /// The generation that the simulation's changes to blobs are relative to.
     pub(super) base: i64,
     /// No generation before this will be read again.
     pub(super) oldest_held: i64,
-    pub(super) versions: &'a [u8],
-    pub(super) notes: &'a notes::Changes,
+    pub(super) blobs: Blobs,
+    pub(super) stamps: Vec<(String, String)>,
+    pub(super) versions: Vec<u8>,
+    pub(super) notes: notes::Changes,
 }
 
 /// The store's SQLite connection, which the store and the readers of its blobs share.
 pub(super) struct Database {
     connection: Mutex<Connection>,
+    /// A second connection, through which blobs are read while another thread writes.
+    reader: OnceLock<Mutex<Connection>>,
     path: PathBuf,
 }
 
@@ -172,7 +179,16 @@ impl Database {
             }
         }
         let head = read_head(&connection).map_err(explain)?;
-        Ok((Self { connection: Mutex::new(connection), path: path.to_owned() }, head))
+        let connection = Mutex::new(connection);
+        Ok((Self { connection, reader: OnceLock::new(), path: path.to_owned() }, head))
+    }
+
+    /// Gives reads a connection of their own, so that they never wait for a write.
+    pub(super) fn open_reader(&self) -> Result<(), Error> {
+        let reader = connect(&self.path).map_err(|error| error.in_file(self.path.display()))?;
+        reader.busy_timeout(BUSY_TIMEOUT).map_err(|error| self.error(error))?;
+        _ = self.reader.set(Mutex::new(reader));
+        Ok(())
     }
 
     /// Commits the transaction that `open` began, once the store has been found to suit its simulation.
@@ -195,6 +211,8 @@ impl Database {
     /// It does not wait for a backup that is reading the file. What the backup holds back moves on the next
     /// call.
     pub(super) fn checkpoint(&self) -> Result<(), Error> {
+        // A read that began before the latest write would hold that write back, so it has to end first.
+        drop(self.reader());
         let connection = self.connection();
         let moved = connection
             .busy_timeout(Duration::ZERO)
@@ -204,6 +222,11 @@ impl Database {
 
     pub(super) fn connection(&self) -> MutexGuard<'_, Connection> {
         self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The connection for reading blobs.
+    pub(super) fn reader(&self) -> MutexGuard<'_, Connection> {
+        self.reader.get().unwrap_or(&self.connection).lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn error(&self, error: rusqlite::Error) -> Error {
@@ -226,13 +249,17 @@ impl Database {
         write().map_err(|error| self.error(error))
     }
 
-    /// Writes the state of `simulation`, and what has changed in its archive.
-    pub(super) fn commit(&self, simulation: &Simulation, commit: &Commit) -> Result<(), Error> {
+    /// Writes what has changed in the archive, and the state that `save` gives to its sink.
+    pub(super) fn commit(
+        &self,
+        commit: &Commit,
+        save: impl FnOnce(&mut Sink) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let mut connection = self.connection();
         // A savepoint, as the first commit is a part of the opening.
         let transaction = connection.savepoint().map_err(|error| self.error(error))?;
-        let last_piece = self.write_pieces(&transaction, simulation)?;
-        let blobs = simulation.world().resource::<Blobs>();
+        let last_piece = self.write_pieces(&transaction, save)?;
+        let blobs = &commit.blobs;
         let write = || {
             let mut rows = BlobRowWriter::begin(&transaction, commit.generation)?;
             for (key, bytes) in blobs.changes() {
@@ -242,22 +269,27 @@ impl Database {
             rows.undo_since(commit.base)?;
             transaction.execute_batch("DELETE FROM head; DELETE FROM log")?;
             let sum = blobs.sum().to_le_bytes();
-            let row = (commit.generation, sum, rows.digest, last_piece, commit.versions);
+            let row = (commit.generation, sum, rows.digest, last_piece, &commit.versions);
             transaction.execute("INSERT INTO head VALUES (?1, ?2, ?3, ?4, ?5)", row)?;
-            for stamp in &simulation.world().resource::<CompatibilityKeys>().0 {
-                transaction.execute("INSERT OR IGNORE INTO stamps VALUES (?1, ?2)", stamp)?;
+            for (what, value) in &commit.stamps {
+                transaction
+                    .execute("INSERT OR IGNORE INTO stamps VALUES (?1, ?2)", (what, value))?;
             }
-            notes::write(&transaction, commit.notes)?;
+            notes::write(&transaction, &commit.notes)?;
             transaction.commit()
         };
         write().map_err(|error| self.error(error))
     }
 
     /// Returns the last piece of the save, which has the checksum of all and goes in the head.
-    fn write_pieces(&self, to: &Connection, simulation: &Simulation) -> Result<Vec<u8>, Error> {
+    fn write_pieces(
+        &self,
+        to: &Connection,
+        save: impl FnOnce(&mut Sink) -> Result<(), Error>,
+    ) -> Result<Vec<u8>, Error> {
         to.execute_batch("DELETE FROM pieces").map_err(|error| self.error(error))?;
         let mut pending = Vec::new();
-        simulation.save_with(Extent::Nothing, &mut |bytes| {
+        save(&mut |bytes| {
             if pending.len() >= PIECE_BYTES {
                 let insert = |piece: &[u8]| {
                     to.prepare_cached("INSERT INTO pieces (bytes) VALUES (?1)")?.execute([piece])
@@ -275,6 +307,7 @@ impl Database {
 
 impl Drop for Database {
     fn drop(&mut self) {
+        self.reader.take();
         let connection = self.connection();
         // What cannot be moved stays in the write-ahead log, where the next opening finds it.
         _ = connection

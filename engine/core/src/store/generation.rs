@@ -29,7 +29,7 @@ impl BlobSource for Generation {
     fn get(&self, key: &str) -> Result<Option<Arc<[u8]>>, String> {
         const LATEST: &str = "SELECT bytes, checksum FROM blobs
             WHERE key = ?1 AND generation <= ?2 ORDER BY generation DESC LIMIT 1";
-        let connection = self.database.connection();
+        let connection = self.database.reader();
         let found = connection
             .prepare_cached(LATEST)
             .and_then(|mut query| query.query_row((key, self.number), |row| Ok(checked(key, row))));
@@ -38,7 +38,7 @@ impl BlobSource for Generation {
     }
 
     fn keys(&self) -> Result<BTreeSet<String>, Error> {
-        let connection = self.database.connection();
+        let connection = self.database.reader();
         let keys = connection
             .prepare("SELECT key FROM blobs WHERE generation <= ?1")
             .and_then(|mut query| query.query_map([self.number], |row| row.get(0))?.collect());

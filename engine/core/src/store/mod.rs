@@ -1,5 +1,6 @@
 //! A persistent world, in one SQLite file. The layout is in `docs/formats.md`.
 
+mod background;
 mod database;
 mod generation;
 mod log;
@@ -10,10 +11,11 @@ use std::any::Any;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
+pub use self::background::BackgroundStore;
 use self::database::{Commit, Database, Head};
 use self::generation::Generation;
 use crate::Error;
-use crate::sim::{BlobSource, Blobs, CompatibilityKeys, Save, Simulation, Versions};
+use crate::sim::{BlobSource, Blobs, CompatibilityKeys, Extent, Save, Simulation, Versions};
 
 /// Keeps a simulation in a file, so that a later run goes on from it.
 ///
@@ -105,7 +107,8 @@ impl Store {
         let Head { sum, state, stamps, versions, .. } = head;
         let stamps = stamps.iter().map(|(what, value)| [what.as_str(), value.as_str()]);
         simulation.world().resource::<CompatibilityKeys>().check("store", stamps)?;
-        simulation.load_with(&Save::read(&Save::current(&state)?)?, self.archive(sum))?;
+        let archive = Blobs::on_source(self.latest_blobs(), sum);
+        simulation.load_with(&Save::read(&Save::current(&state)?)?, archive)?;
         drop(state);
 
         let entries = log::read(&self.database.connection());
@@ -176,11 +179,11 @@ impl Store {
     }
 
     /// The latest commit's blobs.
-    fn archive(&mut self, sum: u128) -> Blobs {
+    fn latest_blobs(&mut self) -> Arc<dyn BlobSource> {
         let generation =
             Arc::new(Generation { database: self.database.clone(), number: self.latest });
         self.generations.push(Arc::downgrade(&generation));
-        Blobs::on_source(generation, sum)
+        generation
     }
 
     /// Writes the simulation's state to the store, and returns once it is on the disk. It costs a save of
@@ -193,10 +196,27 @@ impl Store {
     }
 
     fn write_commit(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        let commit = self.next_commit(simulation)?;
+        self.database.commit(&commit, |sink| simulation.save_with(Extent::Nothing, sink))?;
+        self.begin_log(&commit, simulation);
+        let archive = Blobs::on_source(self.latest_blobs(), commit.blobs.sum());
+        *simulation.world_mut().resource_mut::<Blobs>() = archive;
+        Ok(())
+    }
+
+    /// Starts the log that follows `commit`.
+    fn begin_log(&mut self, commit: &Commit, simulation: &Simulation) {
+        self.latest = commit.generation;
+        self.tick = simulation.tick();
+        self.unflushed.clear();
+        self.unflushed_notes.clear();
+    }
+
+    fn next_commit(&mut self, simulation: &Simulation) -> Result<Commit, Error> {
         let blobs = simulation.world().resource::<Blobs>();
         let base = blobs.source()?.map(|source| self.own(source)).transpose()?;
         self.generations.retain(|generation| generation.strong_count() > 0);
-        // The simulation is about to drop its reference to `base`, so that one does not count.
+        // The simulation's own reference to `base` does not count: it reads no changed key from there.
         let is_held =
             |one: &Generation, holders: usize| holders > usize::from(Some(one.number) == base);
         let held = self.generations.iter().filter_map(|weak| {
@@ -205,22 +225,16 @@ impl Store {
         });
         let generation = self.latest + 1;
         let oldest_held = held.min().unwrap_or(generation);
-        let base = base.unwrap_or(0);
-        let commit = Commit {
+        let stamps = simulation.world().resource::<CompatibilityKeys>().0.iter();
+        Ok(Commit {
             generation,
-            base,
+            base: base.unwrap_or(0),
             oldest_held,
-            versions: &self.versions,
-            notes: &self.unflushed_notes,
-        };
-        self.database.commit(simulation, &commit)?;
-        self.latest = generation;
-        self.tick = simulation.tick();
-        self.unflushed.clear();
-        self.unflushed_notes.clear();
-        let archive = self.archive(blobs.sum());
-        *simulation.world_mut().resource_mut::<Blobs>() = archive;
-        Ok(())
+            blobs: blobs.clone(),
+            stamps: stamps.map(|(what, value)| (what.to_string(), value.to_string())).collect(),
+            versions: self.versions.clone(),
+            notes: self.unflushed_notes.clone(),
+        })
     }
 
     /// The generation that `source` reads. It fails if `source` is not of this store.

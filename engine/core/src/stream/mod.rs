@@ -8,6 +8,7 @@
 
 mod areas;
 mod chunks;
+mod configure;
 mod due;
 mod focus;
 mod invariant;
@@ -21,11 +22,13 @@ mod tracy_plots;
 use bevy_ecs::prelude::*;
 
 pub use self::areas::{
-    Area, AreaChanged, AreaContents, Areas, Border, Crossed, FromScene, RemoveArea,
+    Area, AreaChanged, AreaContents, Areas, Border, Crossed, FromScene, RemoveArea, StreamingChange,
 };
 pub use self::chunks::{
-    ChunkChanged, ChunkContents, ChunkCoord, ChunkGenerator, ChunkSettings, Chunks, Detail, Sight,
+    ChunkChanged, ChunkContents, ChunkCoord, ChunkGenerator, ChunkSettings, Chunks, ChunksChange,
+    Detail, Sight,
 };
+pub use self::configure::Configure;
 pub use self::due::DueJobs;
 pub use self::focus::{CameraOn, Focus};
 pub(crate) use self::invariant::StreamedKinds;
@@ -42,6 +45,7 @@ use crate::sim::{Game, Phase, Slot};
 pub fn feature(game: &mut Game) {
     game.add(crate::space::feature).library(|game| {
         game.component::<Observer>("observer").validate(check_observer);
+        game.add(configure::feature);
         game.add(pins::feature).add(focus::feature).add(chunks::feature).add(areas::feature);
         game.add(crate::shard::state_feature);
     });

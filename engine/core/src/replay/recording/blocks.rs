@@ -1,6 +1,7 @@
 //! The container format of a recording: an append-only sequence of checksummed, numbered, compressed
 //! blocks.
 
+use std::borrow::Cow;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use crate::Error;
@@ -13,7 +14,7 @@ const HEAD_BYTES: usize = 32;
 /// The most that a block holds once unpacked.
 pub(super) const MAX_BLOCK: usize = 320 << 20;
 /// Longer content is written as several blocks of this size.
-const PIECE_BYTES: usize = 1 << 20;
+pub(super) const PIECE_BYTES: usize = 1 << 20;
 /// A flag in a block's kind: the content goes on in the next block.
 const CONTINUES: u32 = 256;
 /// The most that a run of continued blocks holds: a save, and the frames before it.
@@ -34,6 +35,8 @@ pub(super) enum BlockKind {
     Blobs = 3,
     /// The end of a keyframe that could not be finished, and does not count.
     Abandoned = 4,
+    /// A piece of an asset. The header has the asset's number in place of a tick.
+    Asset = 5,
 }
 
 pub(super) fn is_recording(start: &[u8]) -> bool {
@@ -46,6 +49,24 @@ fn write_failed(error: io::Error) -> Error {
 
 fn read_failed(error: io::Error) -> Error {
     Error::io("read it", &error)
+}
+
+/// The content of one block as it is stored. It is made apart from the writer, so that any thread can
+/// compress.
+pub(super) struct Packed<'a> {
+    stored: Cow<'a, [u8]>,
+    content_len: u32,
+    checksum: u32,
+}
+
+impl<'a> Packed<'a> {
+    pub(super) fn new(content: &'a [u8]) -> Result<Self, Error> {
+        let packed = (content.len() >= WORTH_PACKING).then(|| zstd::bulk::compress(content, 3));
+        let packed = packed.transpose().map_err(write_failed)?;
+        let shorter = packed.filter(|packed| packed.len() < content.len());
+        let stored = shorter.map_or(Cow::Borrowed(content), Cow::Owned);
+        Ok(Self { checksum: crc32fast::hash(&stored), content_len: content.len() as u32, stored })
+    }
 }
 
 /// Appends blocks to a recording, and flushes the output after each.
@@ -95,13 +116,17 @@ impl<W: Write> BlockWriter<W> {
     }
 
     fn write_block(&mut self, content: &[u8], holds: u32, tick: u64) -> Result<(), Error> {
-        let packed = (content.len() >= WORTH_PACKING).then(|| zstd::bulk::compress(content, 3));
-        let packed = packed.transpose().map_err(write_failed)?;
-        let stored =
-            packed.as_deref().filter(|packed| packed.len() < content.len()).unwrap_or(content);
-        let lengths = [stored.len() as u32, content.len() as u32];
-        let checksum = crc32fast::hash(stored);
-        let fields = [lengths[0], lengths[1], checksum, self.written, holds];
+        self.write_packed(&Packed::new(content)?, holds, tick)
+    }
+
+    pub(super) fn write_packed(
+        &mut self,
+        packed: &Packed,
+        holds: u32,
+        tick: u64,
+    ) -> Result<(), Error> {
+        let Packed { stored, content_len, checksum } = packed;
+        let fields = [stored.len() as u32, *content_len, *checksum, self.written, holds];
         let head = [&fields.map(u32::to_le_bytes).concat()[..], &tick.to_le_bytes()].concat();
         let block = [&head[..], &crc32fast::hash(&head).to_le_bytes(), stored].concat();
         self.written = self.written.wrapping_add(1);
@@ -110,7 +135,7 @@ impl<W: Write> BlockWriter<W> {
 }
 
 /// Where a block starts: its byte offset in the file, and its sequence number.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct BlockPosition {
     offset: u64,
     number: u32,
@@ -124,8 +149,18 @@ pub(super) struct BlockHeader {
     pub(super) tick: u64,
     continues: bool,
     stored_len: usize,
-    content_len: usize,
+    pub(super) content_len: usize,
     checksum: u32,
+}
+
+impl BlockHeader {
+    /// The content of this block, from its stored bytes.
+    pub(super) fn unpack(self, stored: Vec<u8>) -> Result<Vec<u8>, Error> {
+        if self.stored_len == self.content_len {
+            return Ok(stored);
+        }
+        zstd::bulk::decompress(&stored, self.content_len).map_err(|_| damaged(self.place))
+    }
 }
 
 fn damaged(place: BlockPosition) -> Error {
@@ -175,6 +210,7 @@ impl<R: Read> BlockReader<R> {
             BlockKind::Keyframe,
             BlockKind::Blobs,
             BlockKind::Abandoned,
+            BlockKind::Asset,
         ];
         let holds = kinds.get((word(&bytes, 4) & !CONTINUES) as usize);
         let continues = word(&bytes, 4) & CONTINUES != 0;
@@ -211,11 +247,8 @@ impl<R: Read> BlockReader<R> {
     pub(super) fn content(&mut self, mut head: BlockHeader) -> Result<Option<Vec<u8>>, Error> {
         let mut content = Vec::new();
         loop {
-            let Some(mut piece) = self.stored(head)? else { return Ok(None) };
-            if head.stored_len < head.content_len {
-                let unpacked = zstd::bulk::decompress(&piece, head.content_len);
-                piece = unpacked.map_err(|_| damaged(head.place))?;
-            }
+            let Some(stored) = self.stored(head)? else { return Ok(None) };
+            let mut piece = head.unpack(stored)?;
             if content.len() as u64 + piece.len() as u64 > MAX_CONTENT {
                 return Err(damaged(head.place));
             }
@@ -243,7 +276,14 @@ impl<R: Read + Seek> BlockReader<R> {
         self.input.seek(SeekFrom::Start(place.offset)).map(drop).map_err(read_failed)
     }
 
-    /// The headers of the blocks that start files, blobs or a keyframe, up to the end or the first damage.
+    /// The stored bytes of a block that has been passed. The reader is left just after it.
+    pub(super) fn stored_at(&mut self, head: BlockHeader) -> Result<Vec<u8>, Error> {
+        self.go_to(head.place)?;
+        self.head()?;
+        self.stored(head)?.ok_or_else(|| Error::input("the file has shrunk"))
+    }
+
+    /// The headers of the blocks that start files, assets, blobs or a keyframe, up to the end or the first damage.
     /// It leaves the reader where it was.
     pub(super) fn index(&mut self) -> Result<Vec<BlockHeader>, Error> {
         let resume = self.next;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::Error;
 use crate::format::binary::{Reader, Writer};
 use crate::replay::Scenario;
-use crate::sim::{FileRead, Inherited, Order, Simulation, StateHash, Versions, total_hash};
+use crate::sim::{Digest, FileRead, Inherited, Order, Simulation, StateHash, Versions, total_hash};
 
 /// Where a recording holds the state that it starts from, if its scenario does not give that.
 pub(super) const START: &str = ".store/start";
@@ -59,6 +59,12 @@ pub(super) enum Frame {
     Header(Header),
     Versions(Versions),
     File(FileRead),
+    /// The read of an asset, whose bytes are in the earlier blocks that have its number.
+    Asset {
+        path: String,
+        number: u64,
+        digest: Digest,
+    },
     /// The state that the run starts from, and the sum of its archive.
     Start {
         base: u128,
@@ -95,11 +101,15 @@ impl Header {
     }
 }
 
-pub(super) fn write_file(out: &mut Writer, FileRead { path, outcome }: &FileRead) {
-    match outcome {
+pub(super) fn write_file(out: &mut Writer, path: &str, bytes: &Result<Arc<[u8]>, String>) {
+    match bytes {
         Ok(bytes) => out.number(1_u8).text(path).sized(bytes),
         Err(reason) => out.number(2_u8).text(path).text(reason),
     };
+}
+
+pub(super) fn write_asset(out: &mut Writer, path: &str, number: u64, digest: Digest) {
+    out.number(13_u8).text(path).number(number).number(digest.len).raw(&digest.hash.to_le_bytes());
 }
 
 pub(super) fn write_versions(out: &mut Writer, simulation: &Simulation) {
@@ -168,8 +178,8 @@ impl Frame {
                 first_tick: from.number()?,
                 planned_ticks: from.list(Reader::number)?.pop(),
             }),
-            1 => Self::File(FileRead { path: from.text()?, outcome: Ok(from.sized()?.into()) }),
-            2 => Self::File(FileRead { path: from.text()?, outcome: Err(from.text()?) }),
+            1 => Self::File(FileRead::kept(from.text()?, Ok(from.sized()?.into()))),
+            2 => Self::File(FileRead::kept(from.text()?, Err(from.text()?))),
             3 => Self::Order(Order::read(from)?),
             4 => Self::Tick(Fingerprint {
                 total: u64::from_le_bytes(from.raw()?),
@@ -183,6 +193,11 @@ impl Frame {
             10 => Self::Start { base: from.number()?, save: from.take(from.remaining())?.into() },
             11 => Self::Inherited((from.text()?, Ok(from.sized()?.into()))),
             12 => Self::Inherited((from.text()?, Err(from.text()?))),
+            13 => Self::Asset {
+                path: from.text()?,
+                number: from.number()?,
+                digest: Digest { len: from.number()?, hash: u128::from_le_bytes(from.raw()?) },
+            },
             kind => return Err(Error::input(format_args!("unknown frame {kind}"))),
         })
     }

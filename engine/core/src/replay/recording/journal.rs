@@ -7,7 +7,7 @@ use super::frame::{self, Ending, Fingerprint, Frame, Header, START, total_mark};
 use crate::Error;
 use crate::format::binary::{Reader, Writer};
 use crate::replay::Scenario;
-use crate::sim::{FileRead, Files, Simulation};
+use crate::sim::{FileData, FileRead, Files, Simulation};
 
 /// Encodes a run as separate byte strings for a database: an opening (a header and a save), the files that
 /// were read, and one entry for each tick. [`RecordingAssembler`] joins them into a recording.
@@ -49,7 +49,7 @@ impl Journal {
         }
         header.overrides.push(format!("save={START}"));
         header.write(&mut out);
-        frame::write_file(&mut out, &FileRead { path: START.to_owned(), outcome: Ok(save.into()) });
+        frame::write_file(&mut out, START, &Ok(save.into()));
         frame::write_versions(&mut out, simulation);
         Fingerprint::next(&mut Vec::new(), simulation).write(&mut out);
         zstd::bulk::compress(&out.bytes, 1).map_err(Error::failure)
@@ -60,7 +60,7 @@ impl Journal {
         let frames = unpack(opening)?;
         let mut from = Reader::new(&frames);
         match (Frame::read(&mut from)?, Frame::read(&mut from)?) {
-            (Frame::Header(_), Frame::File(FileRead { outcome: Ok(save), .. })) => {
+            (Frame::Header(_), Frame::File(FileRead { outcome: Ok(FileData::Kept(save)), .. })) => {
                 simulation.load(&save)
             }
             _ => Err(Error::input("a save is damaged")),
@@ -69,12 +69,14 @@ impl Journal {
 
     /// The files that have been read since the last call, each as its path and its frame.
     pub fn new_files(&mut self, simulation: &Simulation) -> Vec<(String, Vec<u8>)> {
-        let reads = simulation.world().resource::<Files>().reads_from(self.files_given);
+        let files = simulation.world().resource::<Files>();
+        let reads = files.reads_from(self.files_given);
         self.files_given += reads.len();
-        let framed = |read: FileRead| {
+        let framed = |FileRead { path, outcome }| {
             let mut out = Writer::default();
-            frame::write_file(&mut out, &read);
-            (read.path, out.bytes)
+            let bytes = outcome.and_then(|data| files.bytes_of(&path, data));
+            frame::write_file(&mut out, &path, &bytes);
+            (path, out.bytes)
         };
         reads.into_iter().map(framed).collect()
     }

@@ -61,11 +61,14 @@ impl<R: Read + Seek> Replay<R> {
             return self.start_unchecked(builder);
         };
         self.files.clear();
+        for head in earlier.iter().filter(|head| head.holds == BlockKind::Asset) {
+            self.assets.add(*head, || self.blocks.stored_at(*head))?;
+        }
         for head in earlier.iter().filter(|head| head.holds == BlockKind::Files) {
             let content = self.content_at(*head)?;
             let mut reader = Reader::new(&content);
             while reader.remaining() > 0 {
-                self.take_input(Frame::read(&mut reader)?);
+                self.take_input(Frame::read(&mut reader)?)?;
             }
         }
         let keyframe = self.whole_keyframe(*last, earlier)?;

@@ -2,14 +2,18 @@
 //!
 //! The layout is in `docs/formats.md`.
 
+mod assets;
 mod blocks;
+mod files;
 mod frame;
 mod journal;
 mod keyframes;
+mod output;
 mod recorder;
 mod replay;
 mod version_1;
 
+pub use assets::RecordingFile;
 pub use frame::Ending;
 pub use journal::{Journal, RecordingAssembler};
 pub use recorder::{Recorder, RecorderSettings};

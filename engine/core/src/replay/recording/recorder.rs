@@ -1,13 +1,17 @@
 //! Writing a recording.
 
 use std::io::Write;
+use std::sync::Arc;
 
-use super::blocks::{BLOCK_BYTES, BlockKind, BlockWriter};
+use super::blocks::{BLOCK_BYTES, BlockKind};
 use super::frame::{self, Ending, Fingerprint, Header, START};
+use super::output::Output;
 use crate::Error;
 use crate::format::binary::Writer;
 use crate::replay::Scenario;
-use crate::sim::{BlobWriter, Blobs, Extent, Files, Simulation, Watch};
+use crate::sim::{
+    AssetSink, BlobWriter, Blobs, Extent, FileData, FileRead, Files, Simulation, Watch, Workers,
+};
 
 /// Worlds up to this size also get keyframes early on and at the end, for short runs.
 const SMALL_WORLD: usize = 100_000;
@@ -37,9 +41,9 @@ impl Default for RecorderSettings {
 /// its cause. Hashes are written in blocks; [`flush`](Self::flush) now and then to bound how many
 /// a kill loses.
 ///
-/// Of the archive it writes only the blobs that the run reads or changes, each once.
+/// It writes each file once. Of the archive it writes only the blobs that the run reads or changes.
 pub struct Recorder<W: Write> {
-    blocks: BlockWriter<W>,
+    output: Arc<Output<W>>,
     frames: Writer,
     holds: BlockKind,
     tick: u64,
@@ -72,7 +76,7 @@ impl<W: Write> Recorder<W> {
         }
         let base = if needs_start { archive.sum() } else { 0 };
         let mut recorder = Self {
-            blocks: BlockWriter::new(out)?,
+            output: Arc::new(Output::new(out)?),
             frames: Writer::default(),
             holds: BlockKind::Ticks,
             tick: header.first_tick,
@@ -98,10 +102,32 @@ impl<W: Write> Recorder<W> {
             frame::write_start(&mut recorder.frames, base);
             recorder.write_state(simulation, BlockKind::Files)??;
         }
+        let (earlier, files_written) = files.begin_recording();
+        recorder.files_written = files_written;
+        earlier.into_iter().try_for_each(|read| recorder.write_file(read, files))?;
         recorder.write_files(simulation)?;
         recorder.write_tick(simulation)?;
         recorder.flush()?;
         Ok(recorder)
+    }
+
+    /// Has the threads that load an area's assets compress and write them too. Otherwise the tick on which
+    /// the area becomes active does that.
+    pub fn write_assets_in_background(&mut self, simulation: &Simulation)
+    where
+        W: Send + 'static,
+    {
+        let sink: Arc<dyn AssetSink> = self.output.clone();
+        let sink = Arc::downgrade(&sink);
+        let world = simulation.world();
+        let loaded = world.resource::<Files>().assets.add_sink(sink.clone());
+        if !loaded.is_empty() {
+            world.resource::<Workers>().detach_io(move || {
+                for asset in loaded {
+                    sink.upgrade().inspect(|sink| sink.store(&asset));
+                }
+            });
+        }
     }
 
     /// Records the queued commands, then runs and records one tick.
@@ -137,16 +163,10 @@ impl<W: Write> Recorder<W> {
 
     /// Writes the files and the inherited blobs that have been read since the last call.
     fn write_files(&mut self, simulation: &Simulation) -> Result<(), Error> {
-        for read in simulation.world().resource::<Files>().reads_from(self.files_written) {
+        let files = simulation.world().resource::<Files>();
+        for read in files.reads_from(self.files_written) {
             self.files_written += 1;
-            // Skip the start and the blobs of a recording that is being replayed: this recording has its
-            // own.
-            if self.base != 0 && read.path.starts_with(".store/") || read.path == START {
-                continue;
-            }
-            frame::write_file(&mut self.frames, &read);
-            self.holds = BlockKind::Files;
-            self.flush_if_full()?;
+            self.write_file(read, files)?;
         }
         for blob in self.archive.take_read() {
             frame::write_inherited(&mut self.frames, &blob);
@@ -154,6 +174,30 @@ impl<W: Write> Recorder<W> {
             self.flush_if_full()?;
         }
         Ok(())
+    }
+
+    fn write_file(&mut self, read: FileRead, files: &Files) -> Result<(), Error> {
+        let FileRead { path, outcome } = read;
+        // Skip the start and the blobs of a recording that is being replayed: this recording has its own.
+        if self.base != 0 && path.starts_with(".store/") || path == START {
+            return Ok(());
+        }
+        match outcome {
+            Ok(asset @ FileData::Asset { digest, .. }) => {
+                let lost = |reason| Error::input(format_args!("cannot record {path:?}: {reason}"));
+                let bytes = || files.bytes_of(&path, asset).map_err(lost);
+                let number = self.output.write_asset(digest, bytes)?;
+                frame::write_asset(&mut self.frames, &path, number, digest);
+            }
+            Ok(FileData::Kept(bytes)) => frame::write_file(&mut self.frames, &path, &Ok(bytes)),
+            Err(reason) => frame::write_file(&mut self.frames, &path, &Err(reason)),
+        }
+        self.holds = BlockKind::Files;
+        self.flush_if_full()
+    }
+
+    fn write_blocks(&self, content: &[u8], holds: BlockKind) -> Result<(), Error> {
+        self.output.with_blocks(|blocks| blocks.write(content, holds, self.tick))
     }
 
     fn write_tick(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
@@ -187,11 +231,11 @@ impl<W: Write> Recorder<W> {
                 continue;
             };
             if let Some(full) = blocks.push(&key, bytes.as_deref()) {
-                self.blocks.write(&full, BlockKind::Blobs, self.tick)?;
+                self.write_blocks(&full, BlockKind::Blobs)?;
             }
         }
         if let Some(last) = blocks.finish() {
-            self.blocks.write(&last, BlockKind::Blobs, self.tick)?;
+            self.write_blocks(&last, BlockKind::Blobs)?;
         }
         let is_whole = unread.is_empty();
         self.archive.add_written(unread);
@@ -206,17 +250,19 @@ impl<W: Write> Recorder<W> {
         holds: BlockKind,
     ) -> Result<Result<(), Error>, Error> {
         let mut pending = std::mem::take(&mut self.frames.bytes);
-        let mut written = Ok(());
-        let saved = simulation.save_with(Extent::Sums { base: self.base }, &mut |bytes| {
-            written = self.blocks.stream(&mut pending, bytes, holds, self.tick);
-            written.clone()
-        });
-        written?;
-        match saved {
-            Ok(()) => self.blocks.write(&pending, holds, self.tick)?,
-            Err(_) => self.blocks.write(&[], BlockKind::Abandoned, self.tick)?,
-        }
-        Ok(saved)
+        self.output.with_blocks(|blocks| {
+            let mut written = Ok(());
+            let saved = simulation.save_with(Extent::Sums { base: self.base }, &mut |bytes| {
+                written = blocks.stream(&mut pending, bytes, holds, self.tick);
+                written.clone()
+            });
+            written?;
+            match saved {
+                Ok(()) => blocks.write(&pending, holds, self.tick)?,
+                Err(_) => blocks.write(&[], BlockKind::Abandoned, self.tick)?,
+            }
+            Ok(saved)
+        })
     }
 
     fn flush_if_full(&mut self) -> Result<(), Error> {
@@ -226,7 +272,7 @@ impl<W: Write> Recorder<W> {
     /// Writes out everything so far.
     pub fn flush(&mut self) -> Result<(), Error> {
         if !self.frames.bytes.is_empty() {
-            self.blocks.write(&self.frames.bytes, self.holds, self.tick)?;
+            self.write_blocks(&self.frames.bytes, self.holds)?;
             self.frames.bytes.clear();
             self.holds = BlockKind::Ticks;
         }
@@ -241,6 +287,6 @@ impl<W: Write> Recorder<W> {
         }
         ending.write(&mut self.frames);
         self.flush()?;
-        Ok(self.blocks.out)
+        self.output.end()
     }
 }

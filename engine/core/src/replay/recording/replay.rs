@@ -1,11 +1,14 @@
 //! Reading a recording, and running it again.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::fs::File;
+use std::io::{BufReader, Read};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::assets::{AssetIndex, RecordingFile};
 use super::blocks::{BlockKind, BlockReader};
+use super::files::RecordedFiles;
 use super::frame::{Ending, Fingerprint, Frame, Header, Keyframe, START, part_mark, total_mark};
 use super::{blocks, version_1};
 use crate::Error;
@@ -15,8 +18,8 @@ use crate::replay::scenario::in_recording;
 use crate::replay::script::Recorded;
 use crate::replay::{CommandList, Scenario, Script};
 use crate::sim::{
-    ARCHIVE, Builder, Content, FileRead, Memory, NO_SUCH_FILE, Order, Save, Simulation, Upgrade,
-    Versions, recorded_path, refusal_path, total_hash,
+    ARCHIVE, Builder, FileRead, Memory, Order, Save, Simulation, Upgrade, Versions, recorded_path,
+    total_hash,
 };
 
 /// The most bytes of commands that one tick may bring.
@@ -45,6 +48,7 @@ pub struct Replay<R> {
     /// Inputs that have been read and not yet given to the simulation.
     pub(super) files: Vec<FileRead>,
     orders: Vec<Order>,
+    pub(super) assets: AssetIndex,
     /// The sum of the archive that the run began with.
     base: u128,
     /// The key of each blob that was read from that archive, by its path in `files`.
@@ -65,9 +69,22 @@ impl Replay<()> {
     }
 }
 
+impl Replay<BufReader<RecordingFile>> {
+    /// Like [`open`](Self::open), but leaves each asset in the file until a system reads it.
+    pub fn open_file(file: File) -> Result<Self, Error> {
+        let file = RecordingFile::new(file);
+        Self::open_with(BufReader::new(file.clone()), AssetIndex::of_file(file))
+    }
+}
+
 impl<R: Read> Replay<R> {
-    /// Reads the start of a recording.
+    /// Reads the start of a recording. As `input` is read only once, the assets of areas stay in memory,
+    /// compressed. [`open_file`](Self::open_file) avoids that.
     pub fn open(input: R) -> Result<Self, Error> {
+        Self::open_with(input, AssetIndex::default())
+    }
+
+    fn open_with(input: R, assets: AssetIndex) -> Result<Self, Error> {
         let mut replay = Self {
             blocks: BlockReader::open(input)?,
             block: Vec::new(),
@@ -82,6 +99,7 @@ impl<R: Read> Replay<R> {
             has_failed_tick: false,
             files: Vec::new(),
             orders: Vec::new(),
+            assets,
             base: 0,
             blob_keys: BTreeMap::new(),
             versions: Versions::default(),
@@ -293,7 +311,7 @@ impl<R: Read> Replay<R> {
             CommandList::check_len(count)?;
         }
         let scenario = self.scenario.upgraded(&self.upgrade, true)?;
-        let files = RecordedFiles(self.files.into_iter().map(|it| (it.path, it.outcome)).collect());
+        let files = RecordedFiles::new(self.files)?;
         let recorded = Recorded { upgrade: self.upgrade, blob_keys: self.blob_keys };
         Ok(Script::of_recording(scenario, Arc::new(files), recorded, commands.finish(), last))
     }
@@ -330,34 +348,42 @@ impl<R: Read> Replay<R> {
                 }
                 Ok(Some(Vec::new()))
             }
+            BlockKind::Asset => {
+                let Some(stored) = self.blocks.stored(head)? else { return Ok(None) };
+                self.assets.add(head, || Ok(stored))?;
+                Ok(Some(Vec::new()))
+            }
             _ => Ok(self.blocks.stored(head)?.map(|_| Vec::new())),
         }
     }
 
-    /// Keeps a frame of versions, a file, the start or a blob. Any other frame is given back.
-    pub(super) fn take_input(&mut self, frame: Frame) -> Option<Frame> {
+    /// Keeps a frame of versions, a file, an asset, the start or a blob. Any other frame is given back.
+    pub(super) fn take_input(&mut self, frame: Frame) -> Result<Option<Frame>, Error> {
         match frame {
             Frame::Versions(versions) => self.versions = versions,
             Frame::File(read) if self.blocks.version == 1 => {
                 self.files.push(version_1::upgrade_file(read));
             }
             Frame::File(read) => self.files.push(read),
+            Frame::Asset { path, number, digest } => {
+                self.files.push(FileRead { path, outcome: Ok(self.assets.get(number, digest)?) });
+            }
             Frame::Start { base, save } => {
                 self.base = base;
-                self.files.push(FileRead { path: START.to_owned(), outcome: Ok(save) });
+                self.files.push(FileRead::kept(START, Ok(save)));
                 if base != 0 {
                     let path = recorded_path(base, "");
-                    self.files.push(FileRead { path, outcome: Ok(Arc::default()) });
+                    self.files.push(FileRead::kept(path, Ok(Arc::default())));
                 }
             }
             Frame::Inherited((key, outcome)) => {
                 let path = recorded_path(self.base, &key);
                 self.blob_keys.insert(path.clone(), key);
-                self.files.push(FileRead { path, outcome });
+                self.files.push(FileRead::kept(path, outcome));
             }
-            other => return Some(other),
+            other => return Ok(Some(other)),
         }
-        None
+        Ok(None)
     }
 
     fn read_tick(&mut self) -> Result<Option<()>, Error> {
@@ -373,7 +399,7 @@ impl<R: Read> Replay<R> {
         while self.ending.is_none() {
             let (frame, size) = self.next_frame()?;
             sizes.add(&frame, size)?;
-            match self.take_input(frame) {
+            match self.take_input(frame)? {
                 None => {}
                 Some(Frame::Order(order)) => self.orders.push(order),
                 Some(Frame::Tick(fingerprint)) => {
@@ -413,7 +439,7 @@ impl<R: Read> Replay<R> {
         while self.peeked.is_none() {
             let next = self.next_frame().and_then(|(frame, size)| {
                 sizes.add(&frame, size)?;
-                Ok(self.take_input(frame).map(|frame| (frame, size)))
+                Ok(self.take_input(frame)?.map(|frame| (frame, size)))
             });
             self.peeked = next.transpose();
         }
@@ -441,19 +467,5 @@ impl InputSizes {
             return Err(Error::input(cause));
         }
         Ok(())
-    }
-}
-
-/// The files that a recording holds, by path. A read that failed in the run gives the same error again.
-struct RecordedFiles(BTreeMap<String, Result<Arc<[u8]>, String>>);
-
-impl Content for RecordedFiles {
-    fn read(&self, path: &str, _: u64) -> Result<Arc<[u8]>, String> {
-        self.0.get(path).cloned().unwrap_or_else(|| Err(NO_SUCH_FILE.to_owned()))
-    }
-
-    fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {
-        let refusal = self.0.get(&refusal_path(path, limit_bytes)).cloned();
-        refusal.unwrap_or_else(|| self.read(path, limit_bytes))
     }
 }

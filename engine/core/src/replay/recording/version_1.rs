@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::Replay;
-use crate::sim::FileRead;
+use crate::sim::{FileData, FileRead};
 
 const TEXT_EXTENSIONS: [&str; 9] = ["csv", "gpx", "json", "tmx", "toml", "tsv", "tsx", "tx", "txt"];
 /// The components that a track gives its entity.
@@ -13,7 +13,7 @@ const TRACKED_PARTS: [&str; 3] = ["position", "track", "velocity"];
 pub(super) fn upgrade_file(mut read: FileRead) -> FileRead {
     let extension = read.path.rsplit('.').next().unwrap_or_default();
     let is_text = TEXT_EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension));
-    if let Some(bytes) = read.outcome.as_mut().ok().filter(|_| is_text) {
+    if is_text && let Ok(FileData::Kept(bytes)) = &mut read.outcome {
         let mark = match **bytes {
             [1..0x80, 0, 1..0x80, 0, ..] => [0xff, 0xfe],
             [0, 1..0x80, 0, 1..0x80, ..] => [0xfe, 0xff],

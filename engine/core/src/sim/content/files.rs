@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bevy_ecs::prelude::*;
 
+use super::assets::{AssetBytes, AssetCache, AssetHandle, Digest, RecordedAsset};
 use super::paths::confine;
 use super::source::{NO_SUCH_FILE, too_large};
 use crate::Error;
@@ -17,24 +18,71 @@ use crate::sim::state::archive::Watches;
 pub(crate) const MAX_SAVE_BYTES: u64 = 16 << 30;
 
 /// The bytes of a file, or why it cannot be read.
-type Outcome = Result<Arc<[u8]>, String>;
+type Bytes = Result<Arc<[u8]>, String>;
 
-/// A path that was read, with its bytes or its error. Recordings store these to replay the read.
+/// What a run remembers of a file that it has read.
+#[derive(Clone)]
+pub(crate) enum FileData {
+    /// The bytes, which stay in memory for the run.
+    Kept(Arc<[u8]>),
+    /// An [asset](super::assets). In a replay its bytes come from `recorded`, and otherwise from the content.
+    Asset { digest: Digest, recorded: Option<Arc<dyn RecordedAsset>> },
+}
+
+impl FileData {
+    fn len(&self) -> u64 {
+        match self {
+            Self::Kept(bytes) => bytes.len() as u64,
+            Self::Asset { digest, .. } => digest.len,
+        }
+    }
+}
+
+/// What the read of a file has found, or why it has failed.
+pub(crate) type Outcome = Result<FileData, String>;
+
+/// A path that was read, with its outcome. Recordings store these to replay the read.
 #[derive(Clone)]
 pub(crate) struct FileRead {
     pub(crate) path: String,
     pub(crate) outcome: Outcome,
 }
 
+impl FileRead {
+    /// The read of a file whose bytes are kept.
+    pub(crate) fn kept(path: impl Into<String>, bytes: Bytes) -> Self {
+        Self { path: path.into(), outcome: bytes.map(FileData::Kept) }
+    }
+}
+
 /// The log of a run's file reads, which also answers every later read of the same path.
 #[derive(Default)]
 struct Reads {
     in_order: Vec<FileRead>,
+    /// The place in `in_order` of each path's latest read.
     by_path: BTreeMap<String, usize>,
+    /// The length of `in_order` when the latest recording began. A recording leaves out the assets before
+    /// that, so one of those is logged again when it is next read.
+    before_recording: usize,
+    /// The assets that stay in memory for the run, as they were read while no area held them.
+    pinned: Vec<AssetHandle>,
     /// The files that were read and not kept, with their sizes.
     unkept: Vec<(String, u64)>,
     /// The files that an earlier version of the game recorded, as this one reads them.
     rewritten: BTreeMap<String, Arc<[u8]>>,
+}
+
+impl Reads {
+    fn add(&mut self, read: FileRead) {
+        self.by_path.insert(read.path.clone(), self.in_order.len());
+        self.in_order.push(read);
+    }
+
+    /// The latest read of each path, in the order of the log.
+    fn latest(&self) -> impl Iterator<Item = &FileRead> {
+        let all = self.in_order.iter().enumerate();
+        all.filter(|(index, read)| self.by_path[&read.path] == *index).map(|(_, read)| read)
+    }
 }
 
 /// The pseudo-path under which a refused confined read is logged. It differs from `path`, because a plain
@@ -46,10 +94,11 @@ pub(crate) fn refusal_path(path: &str, limit_bytes: u64) -> String {
 /// The resource through which systems read files.
 ///
 /// The first read of a path, a failed one too, settles the answer for the whole run and goes into its
-/// recording.
+/// recording. The scene and the assets of an [area](crate::stream::Area) are freed when it unloads. If one
+/// has changed by the time it is read again, the run takes and records the new bytes.
 #[derive(Resource)]
 pub struct Files {
-    content: Box<dyn Content>,
+    pub(crate) assets: Arc<AssetCache>,
     reads: Mutex<Reads>,
     pub(crate) watches: Watches,
 }
@@ -59,7 +108,8 @@ impl Files {
     pub const MAX_BYTES: u64 = 256 << 20;
 
     pub(crate) fn new(content: Box<dyn Content>, earlier: Vec<FileRead>) -> Self {
-        let files = Self { content, reads: Mutex::default(), watches: Watches::default() };
+        let assets = Arc::new(AssetCache::new(content));
+        let files = Self { assets, reads: Mutex::default(), watches: Watches::default() };
         earlier.into_iter().for_each(|read| files.settle(read));
         files
     }
@@ -69,61 +119,150 @@ impl Files {
     }
 
     fn settled(&self, path: &str) -> Option<Outcome> {
-        let reads = self.reads();
-        Some(reads.in_order[*reads.by_path.get(path)?].outcome.clone())
+        let mut reads = self.reads();
+        let index = *reads.by_path.get(path)?;
+        let outcome = reads.in_order[index].outcome.clone();
+        if index < reads.before_recording && matches!(outcome, Ok(FileData::Asset { .. })) {
+            reads.add(FileRead { path: path.to_owned(), outcome: outcome.clone() });
+        }
+        Some(outcome)
     }
 
-    fn keep(&self, path: &str, outcome: Outcome) -> Outcome {
+    fn settle_as(&self, path: &str, outcome: Outcome) -> Outcome {
         self.settle(FileRead { path: path.to_owned(), outcome: outcome.clone() });
         outcome
+    }
+
+    fn keep(&self, path: &str, bytes: Bytes) -> Outcome {
+        self.settle_as(path, bytes.map(FileData::Kept))
     }
 
     /// The bytes at `path`, if there are no more than `limit_bytes` and [`Self::MAX_BYTES`].
     pub fn read(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, Error> {
         // One limit for all, so that no answer depends on who asked first.
-        let read = || self.keep(path, self.content.read(path, Self::MAX_BYTES));
-        answer(path, self.settled(path).unwrap_or_else(read), limit_bytes)
+        let read = || self.keep(path, self.assets.content.read(path, Self::MAX_BYTES));
+        let data = within(self.refreshed(path).unwrap_or_else(read), limit_bytes);
+        data.and_then(|data| self.bytes_of(path, data)).map_err(|why| cannot_read(path, &why))
     }
 
     /// Like [`read`](Self::read), for an untrusted path. It refuses an absolute path, a drive letter,
     /// a `..` or a link that leaves the content, a control character and a Windows device name.
     /// A file that is too large is not read at all.
     pub fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, Error> {
+        let found = self.find_confined(path, limit_bytes);
+        let bytes = found.and_then(|(plain, data)| self.bytes_of(&plain, data));
+        bytes.map_err(|reason| cannot_read(path, &reason))
+    }
+
+    /// Like [`read_confined`](Self::read_confined), but gives only the length, so that a replay need not
+    /// unpack the bytes.
+    pub(crate) fn measure_confined(&self, path: &str, limit_bytes: u64) -> Result<u64, Error> {
+        let found = self.find_confined(path, limit_bytes);
+        found.map(|(_, data)| data.len()).map_err(|reason| cannot_read(path, &reason))
+    }
+
+    /// Settles a confined read. Returns the path in its plain form too.
+    fn find_confined(&self, path: &str, limit_bytes: u64) -> Result<(String, FileData), String> {
         let limit_bytes = limit_bytes.min(Self::MAX_BYTES);
-        let outcome = confine(path).map_err(str::to_owned).and_then(|path| {
-            let refusal = refusal_path(&path, limit_bytes);
-            self.settled(&refusal).unwrap_or_else(|| {
-                match (self.content.read_confined(&path, limit_bytes), self.settled(&path)) {
-                    (Ok(_), Some(earlier)) => earlier,
-                    (Ok(bytes), None) => self.keep(&path, Ok(bytes)),
-                    // A replay has no content, only what was settled.
-                    (Err(reason), Some(earlier)) if reason == NO_SUCH_FILE => earlier,
-                    (Err(reason), _) => self.keep(&refusal, Err(reason)),
+        let path = confine(path)?;
+        let refusal = refusal_path(&path, limit_bytes);
+        let outcome = self.settled(&refusal).unwrap_or_else(|| match self.refreshed(&path) {
+            Some(asset @ Ok(FileData::Asset { .. })) => asset,
+            Some(earlier) if self.assets.is_kept(&path) => earlier,
+            earlier => match (self.read_from_content(&path, limit_bytes), earlier) {
+                (Ok(_), Some(earlier)) => {
+                    self.assets.mark_kept(&path);
+                    earlier
                 }
-            })
+                (Ok(data), None) => self.settle_as(&path, Ok(data)),
+                // A replay has no content, only what was settled.
+                (Err(reason), Some(earlier)) if reason == NO_SUCH_FILE => earlier,
+                (Err(reason), _) => self.keep(&refusal, Err(reason)),
+            },
         });
-        answer(path, outcome, limit_bytes)
+        Ok((path, within(outcome, limit_bytes)?))
+    }
+
+    /// Reads a plain path that must stay inside the content. It is an asset if something holds it.
+    fn read_from_content(&self, path: &str, limit_bytes: u64) -> Outcome {
+        if let Some(handle) = self.assets.held(path) {
+            let digest = self.assets.read(path, &handle, limit_bytes)?.digest;
+            return Ok(FileData::Asset { digest, recorded: None });
+        }
+        let bytes = self.assets.content.read_confined(path, limit_bytes)?;
+        self.assets.mark_kept(path);
+        Ok(FileData::Kept(bytes))
+    }
+
+    /// What is settled for `path`. An asset that has been freed is read again, and settled anew if it has
+    /// changed.
+    fn refreshed(&self, path: &str) -> Option<Outcome> {
+        let settled = self.settled(path)?;
+        let Ok(FileData::Asset { digest, recorded: None }) = settled else { return Some(settled) };
+        Some(match self.assets.read(path, &self.handle_of(path), Self::MAX_BYTES) {
+            Ok(now) if now.digest == digest => settled,
+            now => {
+                let asset =
+                    |now: AssetBytes| FileData::Asset { digest: now.digest, recorded: None };
+                self.settle_as(path, now.map(asset))
+            }
+        })
+    }
+
+    /// A handle to an asset. One that nothing holds is pinned, as its reader may ask again on every tick.
+    fn handle_of(&self, path: &str) -> AssetHandle {
+        self.assets.held(path).unwrap_or_else(|| {
+            let handle = self.assets.hold_plain(path.to_owned());
+            self.pin(handle.clone());
+            handle
+        })
+    }
+
+    /// Keeps an asset in memory for the rest of the run.
+    pub(crate) fn pin(&self, handle: AssetHandle) {
+        self.reads().pinned.push(handle);
+    }
+
+    /// The bytes of a file that has been settled as `data`.
+    pub(crate) fn bytes_of(&self, path: &str, data: FileData) -> Bytes {
+        let (digest, recorded) = match data {
+            FileData::Kept(bytes) => return Ok(bytes),
+            FileData::Asset { digest, recorded } => (digest, recorded),
+        };
+        let handle = self.handle_of(path);
+        let asset = match (handle.get(), recorded) {
+            (Some(asset), _) if asset.digest == digest => asset,
+            (_, Some(recorded)) => recorded.read().inspect(|it| handle.replace(it.clone()))?,
+            (_, None) => self.assets.read(path, &handle, Self::MAX_BYTES)?,
+        };
+        if asset.digest != digest {
+            return Err("it has changed while it was being read".to_owned());
+        }
+        Ok(asset.bytes)
     }
 
     /// Like `read`, but a missing file is `None` and is not remembered.
     pub(crate) fn read_if_there(&self, path: &str) -> Result<Option<Arc<[u8]>>, String> {
-        let read = || match self.content.read(path, Self::MAX_BYTES) {
+        let read = || match self.assets.content.read(path, Self::MAX_BYTES) {
             Err(reason) if reason == NO_SUCH_FILE => None,
-            outcome => Some(self.keep(path, outcome)),
+            bytes => Some(self.keep(path, bytes)),
         };
-        self.settled(path).or_else(read).transpose()
+        self.settled(path).or_else(read).map(|outcome| self.bytes_of(path, outcome?)).transpose()
     }
 
     /// Reads a save or a list of commands. A recording holds the resulting state or commands and not the
     /// file, so the bytes are not kept, and they may be as large as a save.
     pub(crate) fn read_unkept(&self, path: &str) -> Result<Arc<[u8]>, Error> {
-        let outcome = self.settled(path).unwrap_or_else(|| {
-            let outcome = self.content.read(path, MAX_SAVE_BYTES);
-            let size = outcome.as_ref().map_or(0, |bytes| bytes.len() as u64);
-            self.reads().unkept.push((path.to_owned(), size));
-            outcome
-        });
-        outcome.map_err(|reason| cannot_read(path, &reason))
+        let bytes = match self.settled(path) {
+            Some(outcome) => outcome.and_then(|data| self.bytes_of(path, data)),
+            None => {
+                let bytes = self.assets.content.read(path, MAX_SAVE_BYTES);
+                let size = bytes.as_ref().map_or(0, |bytes| bytes.len() as u64);
+                self.reads().unkept.push((path.to_owned(), size));
+                bytes
+            }
+        };
+        bytes.map_err(|reason| cannot_read(path, &reason))
     }
 
     /// Records `value` as the upgraded contents of the TOML file at `path`, and returns it as TOML text.
@@ -149,7 +288,7 @@ impl Files {
     /// The paths that have been asked for.
     pub fn paths(&self) -> Vec<String> {
         let reads = self.reads();
-        let kept = reads.in_order.iter().map(|read| &read.path);
+        let kept = reads.latest().map(|read| &read.path);
         kept.chain(reads.unkept.iter().map(|(path, _)| path)).cloned().collect()
     }
 
@@ -161,14 +300,22 @@ impl Files {
     /// The size of all that has been read.
     pub fn bytes_read(&self) -> u64 {
         let reads = self.reads();
-        let kept = reads.in_order.iter().flat_map(|read| &read.outcome);
-        kept.map(|bytes| bytes.len() as u64).chain(reads.unkept.iter().map(|it| it.1)).sum()
+        let kept = reads.latest().flat_map(|read| &read.outcome);
+        kept.map(FileData::len).chain(reads.unkept.iter().map(|it| it.1)).sum()
     }
 
     pub(crate) fn settle(&self, read: FileRead) {
-        let Reads { in_order, by_path, .. } = &mut *self.reads();
-        by_path.insert(read.path.clone(), in_order.len());
-        in_order.push(read);
+        self.reads().add(read);
+    }
+
+    /// The reads that a new recording starts with, and the place in the log from which it goes on. It needs
+    /// an earlier asset only if that is read again.
+    #[cfg(feature = "recording")]
+    pub(crate) fn begin_recording(&self) -> (Vec<FileRead>, usize) {
+        let mut reads = self.reads();
+        reads.before_recording = reads.in_order.len();
+        let is_needed = |read: &&FileRead| !matches!(read.outcome, Ok(FileData::Asset { .. }));
+        (reads.latest().filter(is_needed).cloned().collect(), reads.in_order.len())
     }
 
     #[cfg(feature = "recording")]
@@ -177,14 +324,10 @@ impl Files {
     }
 }
 
-fn answer(path: &str, outcome: Outcome, limit_bytes: u64) -> Result<Arc<[u8]>, Error> {
+fn within(outcome: Outcome, limit_bytes: u64) -> Outcome {
     let limit_bytes = limit_bytes.min(Files::MAX_BYTES);
-    let reason = match outcome {
-        Ok(bytes) if bytes.len() as u64 <= limit_bytes => return Ok(bytes),
-        Ok(_) => too_large(limit_bytes),
-        Err(reason) => reason,
-    };
-    Err(cannot_read(path, &reason))
+    let data = outcome?;
+    if data.len() <= limit_bytes { Ok(data) } else { Err(too_large(limit_bytes)) }
 }
 
 fn cannot_read(path: &str, reason: &str) -> Error {

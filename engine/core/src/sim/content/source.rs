@@ -95,10 +95,11 @@ impl Content for Folder {
         if metadata.len() > limit_bytes {
             return Err(too_large(limit_bytes));
         }
-        let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        let file = std::fs::File::open(&path).map_err(reason)?;
-        file.take(metadata.len()).read_to_end(&mut bytes).map_err(reason)?;
-        Ok(bytes.into())
+        let mut file = std::fs::File::open(&path).map_err(reason)?;
+        // Reading into a `Vec` would need twice the memory, for the copy into the `Arc`.
+        let mut bytes = Arc::from_iter(std::iter::repeat_n(0, metadata.len() as usize));
+        file.read_exact(Arc::make_mut(&mut bytes)).map_err(reason)?;
+        Ok(bytes)
     }
 
     fn read_confined(&self, path: &str, limit_bytes: u64) -> Result<Arc<[u8]>, String> {

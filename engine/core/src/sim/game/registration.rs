@@ -315,7 +315,8 @@ impl Game {
         };
         let check_pattern =
             |pattern: &Value, _: &World, resolve: Resolve<'_>| check_pattern::<R>(pattern, resolve);
-        self.add_probe(Probe { name, answer: Box::new(answer), check_pattern })
+        let accepts = Probe::decodes::<A>;
+        self.add_probe(Probe { name, answer: Box::new(answer), accepts, check_pattern })
     }
 
     pub(crate) fn add_probe(&mut self, probe: Probe) -> &mut Self {

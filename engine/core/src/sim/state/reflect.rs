@@ -69,6 +69,19 @@ impl Simulation {
         Ok(self.with_names(ask(name, || (probe.answer)(argument, &self.world))?))
     }
 
+    /// Fails if a probe cannot be asked. Its argument may name an entity that a scenario's command will bring.
+    pub fn check_probe(&self, name: &str, argument: &Value) -> Result<(), Error> {
+        let ids = self.ids();
+        let is_about_later_entity = |probe: &Probe| {
+            !(probe.accepts)(argument, &|name| ids.resolve(name))
+                && (probe.accepts)(argument, &|name| ids.resolve_ahead(name))
+        };
+        match self.registry.probes.iter().find(|probe| probe.name == name) {
+            Some(probe) if is_about_later_entity(probe) => Ok(()),
+            _ => self.probe(name, argument).map(drop),
+        }
+    }
+
     /// The latest tick's events of the type with this name.
     pub fn read_events(&self, name: &str) -> Result<Vec<Value>, Error> {
         let event = self.registry.events.iter().find(|event| event.name == name);

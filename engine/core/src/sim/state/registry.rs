@@ -7,7 +7,10 @@ use bevy_ecs::prelude::*;
 
 use super::column::{Column, Part, Singleton};
 use super::history::{History, WrittenType};
+use serde::de::DeserializeOwned;
+
 use crate::Error;
+use crate::format::decode::Decoder;
 use crate::format::Value;
 use crate::format::decode::Resolve;
 use crate::sim::tick::command::Boxed;
@@ -97,8 +100,17 @@ pub(crate) struct NamedQuery<F: ?Sized> {
 pub(crate) struct Probe {
     pub(crate) name: &'static str,
     pub(crate) answer: Box<Ask>,
+    /// Whether an argument decodes, with its names looked up in the given way.
+    pub(crate) accepts: fn(&Value, Resolve<'_>) -> bool,
     /// Checks the fields that an expectation gives for the answer.
     pub(crate) check_pattern: fn(&Value, &World, Resolve<'_>) -> Result<(), Error>,
+}
+
+impl Probe {
+    /// [`accepts`](Self::accepts) for an argument of the type `A`.
+    pub(crate) fn decodes<A: DeserializeOwned>(argument: &Value, resolve: Resolve<'_>) -> bool {
+        A::deserialize(Decoder::new(argument, resolve)).is_ok()
+    }
 }
 
 /// More keys for a section that another feature has registered.

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use bevy_ecs::prelude::*;
@@ -12,6 +12,8 @@ use crate::math::Rng;
 use crate::{Error, profile};
 
 pub(crate) const MAX_THREADS: usize = 256;
+/// How many jobs can read files at once.
+const FILE_THREADS: usize = 4;
 
 /// A resource with the simulation's thread pool.
 ///
@@ -21,6 +23,9 @@ pub(crate) const MAX_THREADS: usize = 256;
 pub struct Workers {
     /// With one thread there is no pool, and all work is done by the caller.
     pool: Option<Arc<rayon::ThreadPool>>,
+    /// The pool of [`start_io`](Self::start_io). It starts with its first job, and is `None` on a platform
+    /// without threads.
+    io_pool: Arc<OnceLock<Option<rayon::ThreadPool>>>,
     /// Draws a random delay for each job, once [`inject_delays`](Self::inject_delays) has been called.
     delays: Option<Arc<Mutex<Rng>>>,
 }
@@ -40,7 +45,8 @@ impl Workers {
         });
         let cannot_start =
             |error| Error::input(format_args!("cannot start {threads} threads: {error}"));
-        Ok(Self { pool: pool.transpose().map_err(cannot_start)?, delays: None })
+        let pool = pool.transpose().map_err(cannot_start)?;
+        Ok(Self { pool, io_pool: Arc::default(), delays: None })
     }
 
     /// Delays jobs at random and runs pieces in reverse order, to expose results that depend on timing.
@@ -83,9 +89,40 @@ impl Workers {
 
     /// Starts `work` in the background.
     pub fn start<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Job<T> {
+        self.start_on(self.pool.as_deref(), work)
+    }
+
+    /// Like [`start`](Self::start), for work that may wait long for a disk. It runs on threads of its own,
+    /// even in a simulation with one thread, so it never holds up the work that a tick shares out.
+    pub fn start_io<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Job<T> {
+        self.start_on(self.io_pool(), work)
+    }
+
+    /// Does `work` on a thread of [`start_io`](Self::start_io). Nothing waits for it.
+    pub(crate) fn detach_io(&self, work: impl FnOnce() + Send + 'static) {
+        match self.io_pool() {
+            Some(pool) => pool.spawn(work),
+            None => work(),
+        }
+    }
+
+    fn io_pool(&self) -> Option<&rayon::ThreadPool> {
+        let start = || {
+            let name = |index| format!("farwater files {index}");
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(FILE_THREADS).thread_name(name);
+            pool.start_handler(move |index| profile::name_thread(&name(index))).build().ok()
+        };
+        self.io_pool.get_or_init(start).as_ref()
+    }
+
+    fn start_on<T: Send + 'static>(
+        &self,
+        pool: Option<&rayon::ThreadPool>,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Job<T> {
         let slot = Arc::new(Mutex::new(JobState { work: Some(Box::new(work)), result: None }));
-        let is_late = Arc::new(AtomicBool::new(self.pool.is_some()));
-        if let Some(pool) = &self.pool {
+        let is_late = Arc::new(AtomicBool::new(pool.is_some()));
+        if let Some(pool) = pool {
             // A job that has been dropped is not worth doing.
             let slot = Arc::downgrade(&slot);
             let is_late = is_late.clone();

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::index::AreaIndex;
 use super::state::AreaName;
+use super::stored::{self, StoredArea};
 use super::{Area, AreaSettings, Areas, Border};
 use crate::Error;
 use crate::error::not_negative;
@@ -43,6 +44,7 @@ pub(super) fn feature(game: &mut Game) {
     game.command("add_area", |In(sent): In<Sent<Area>>, world: &mut World| {
         Ok(add_area(sent.into_inner(), world)?)
     });
+    game.version::<Area>(2, stored::from_version_1);
     game.command("add_border", |In(sent): In<Sent<Border>>, world: &mut World| {
         Ok(add_border(sent.into_inner(), world)?)
     });
@@ -94,7 +96,7 @@ fn add_area(area: Area, world: &mut World) -> Result<(), Error> {
         })?;
         let area = Arc::new(area);
         index.add_area(&area);
-        areas.defined.insert(area.name.clone(), area);
+        areas.defined.insert(area.name.clone(), StoredArea(area));
         Ok(())
     })
 }

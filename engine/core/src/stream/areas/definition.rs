@@ -29,9 +29,8 @@ pub struct Area {
     /// The paths of assets, before those of the scene.
     #[serde(default)]
     pub assets: Vec<String>,
-    /// Where its own coordinates start.
-    #[serde(default)]
-    pub local_origin: Position,
+    /// Where its own coordinates start, if not at its centre. Its scene is written in them.
+    pub local_origin: Option<Position>,
     /// It loads when an observer is this near, whatever the observer's radius.
     pub load_distance: Option<Fixed>,
     /// It stays loaded while an observer is this near. The default is 1.5 × `load_distance`.
@@ -57,12 +56,17 @@ impl Area {
             size: default_size(),
             scene: None,
             assets: Vec::new(),
-            local_origin: Position::ZERO,
+            local_origin: None,
             load_distance: None,
             unload_distance: None,
             priority: 0,
             always_loaded: false,
         }
+    }
+
+    /// Where its own coordinates start: at `local_origin`, or else at its centre.
+    pub fn origin(&self) -> Position {
+        self.local_origin.unwrap_or(self.position)
     }
 
     /// Whether its box holds `position`. The low faces are in, and the high faces out.

@@ -82,19 +82,20 @@ impl Areas {
     }
 }
 
-pub(super) fn rebuild(
-    areas: Res<Areas>,
-    settings: Res<AreaSettings>,
-    mut index: ResMut<AreaIndex>,
-) {
-    if index.holds == areas.definitions() {
-        return;
+/// Builds the index again if a restore has changed the definitions.
+pub(super) fn rebuild(world: &mut World) {
+    if world.resource::<AreaIndex>().holds != world.resource::<Areas>().definitions() {
+        world.insert_resource(build(world.resource(), world.resource()));
     }
-    *index = AreaIndex { holds: areas.definitions(), ..AreaIndex::new(&settings) };
-    areas.defined.range(..).for_each(|(_, area)| index.add_area(area));
+}
+
+pub(super) fn build(areas: &Areas, settings: &AreaSettings) -> AreaIndex {
+    let mut index = AreaIndex { holds: areas.definitions(), ..AreaIndex::new(settings) };
+    areas.defined.range(..).for_each(|(_, area)| index.add_area(&area.0));
     for ((one, other), overlap) in areas.borders.range(..).filter(|((one, other), _)| one < other) {
         if let (Ok(one), Ok(other)) = (areas.get(one), areas.get(other)) {
             index.add_border([one, other], *overlap);
         }
     }
+    index
 }

@@ -4,12 +4,14 @@ mod commands;
 mod contents;
 mod definition;
 mod index;
+mod load;
 mod membership;
 mod prediction;
 mod scene;
 mod settings;
 mod state;
 mod status;
+mod stored;
 mod tick;
 
 use bevy_ecs::prelude::*;
@@ -17,7 +19,8 @@ pub use commands::RemoveArea;
 pub use contents::AreaContents;
 pub use definition::{Area, Border};
 pub use scene::FromScene;
-pub(super) use settings::AreaSettings;
+pub use settings::StreamingChange;
+pub(super) use settings::{AreaSettings, replace_settings};
 pub use state::{AreaChanged, Areas, Crossed};
 
 use crate::sim::{Events, Game, Phase};
@@ -27,7 +30,7 @@ pub(super) fn feature(game: &mut Game) {
     game.component::<FromScene>("scene").read_only::<FromScene>();
     game.event::<AreaChanged>("area").event::<Crossed>("crossed");
     game.cache::<AreaSettings>().cache::<index::AreaIndex>().section("streaming", settings::load);
-    game.add(commands::feature).add(scene::feature).add(status::feature);
+    game.add(commands::feature).add(load::feature).add(status::feature);
     game.system(Phase::Streaming, tick::stream_areas).on_restore(index::rebuild);
     let changes = |world: &World| {
         let changes = world.resource::<Events<AreaChanged>>().all().iter();

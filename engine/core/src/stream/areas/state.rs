@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::stored::StoredArea;
 use crate::Error;
 use crate::math::{Fixed, Position, Vector};
 use crate::sim::{Id, SummedMap};
@@ -17,7 +18,7 @@ pub(super) type AreaName = Arc<str>;
 /// The resource `areas`: every area, and its state.
 #[derive(Resource, Clone, Default, Serialize, Deserialize)]
 pub struct Areas {
-    pub(super) defined: SummedMap<AreaName, Arc<Area>>,
+    pub(super) defined: SummedMap<AreaName, StoredArea>,
     /// The overlap of each border, under both orders of its areas' names.
     pub(super) borders: SummedMap<(AreaName, AreaName), Fixed>,
     pub(super) lifecycle: Lifecycle<AreaName>,
@@ -66,12 +67,12 @@ impl Areas {
 
     /// `position` in an area's own coordinates.
     pub fn to_local(&self, area: &str, position: Position) -> Result<Vector, Error> {
-        (position - self.get(area)?.local_origin).to_vector().ok_or_else(out_of_range)
+        (position - self.get(area)?.origin()).to_vector().ok_or_else(out_of_range)
     }
 
     /// The position at `local` in an area's own coordinates.
     pub fn to_absolute(&self, area: &str, local: Vector) -> Result<Position, Error> {
-        self.get(area)?.local_origin.checked_add(local).ok_or_else(out_of_range)
+        self.get(area)?.origin().checked_add(local).ok_or_else(out_of_range)
     }
 
     /// The same place in another area's coordinates.

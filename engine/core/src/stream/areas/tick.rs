@@ -10,7 +10,7 @@ use super::index::AreaIndex;
 use super::membership::AreaMembership;
 use super::prediction::{Observers, PredictedObserver};
 use super::state::AreaName;
-use super::{Area, AreaChanged, AreaSettings, Areas, scene};
+use super::{Area, AreaChanged, AreaSettings, Areas, load, scene};
 use crate::math::Square;
 use crate::sim::{Clock, Events, Report};
 use crate::stream::{LoadState, Shard};
@@ -51,6 +51,9 @@ pub(super) fn stream_areas(world: &mut World, observers: &mut QueryState<Observe
 }
 
 fn emit(world: &mut World, name: AreaName, state: LoadState) {
+    if state == LoadState::Unloaded {
+        load::free(world, &name);
+    }
     let contents = world.resource::<Areas>().contents(&name);
     let reason = contents.and_then(|contents| contents.failure.clone());
     world.resource_mut::<Events<AreaChanged>>().emit(AreaChanged { name, state, reason });
@@ -63,7 +66,7 @@ fn finish(world: &mut World, tick: u64) {
     let mut lifecycle = world.resource::<Areas>().lifecycle.clone();
     let mut members = scene::members_of(world, lifecycle.unloading());
     let changes = lifecycle.finish(tick, |name, leaving| match leaving {
-        LoadState::Loading => scene::arrive(world, name),
+        LoadState::Loading => load::arrive(world, name),
         _ => scene::depart(world, name, &members.remove(name).unwrap_or_default()),
     });
     world.resource_mut::<Areas>().lifecycle = lifecycle;
@@ -144,7 +147,7 @@ fn start(world: &mut World, most_in_flight: u64, due: u64) {
         && let Some(name) = world.resource_mut::<Areas>().queue.pop_front()
     {
         world.resource_mut::<Areas>().lifecycle.start_loading(name.clone(), due);
-        scene::begin(world, &name, due);
+        load::begin(world, &name);
         emit(world, name, LoadState::Loading);
         started += 1;
     }

@@ -16,7 +16,7 @@ use crate::math::{Fixed, Position};
 use crate::stream::{DirtyKeys, Observer};
 
 /// The most chunks that observers in different chunks may want in all, overlaps counted again.
-const MAX_WANTED: u128 = 32_000_000;
+pub(super) const MAX_WANTED: u128 = 32_000_000;
 
 /// The area of interest of a source (an observer or a pin): the chunk that it is in, and its radii. Sources
 /// with equal watches count once.

@@ -1,5 +1,6 @@
 //! Square chunks of a plane.
 
+mod change;
 mod detail;
 mod generated;
 mod interest;
@@ -11,6 +12,8 @@ mod tick;
 mod tuning;
 
 use bevy_ecs::prelude::*;
+pub use change::ChunksChange;
+pub(super) use change::{check_wanted, replace_settings};
 pub use detail::Detail;
 pub use generated::{ChunkContents, ChunkGenerator};
 use serde::{Deserialize, Serialize};

@@ -32,7 +32,7 @@ pub(super) struct RawSettings {
 }
 
 /// How the world is cut into chunks. The resource exists if the section `chunks` was given.
-#[derive(Resource, Clone, Debug)]
+#[derive(Resource, Clone, Debug, PartialEq)]
 pub struct ChunkSettings {
     size: Fixed,
     pub(super) radii: Radii,
@@ -43,6 +43,8 @@ pub struct ChunkSettings {
     /// Where high detail ends, and medium.
     pub(super) details: [Fixed; 2],
     pub(super) view_distance: Option<Fixed>,
+    /// Whether a command has changed the radii, after observers were checked against the section's.
+    pub(super) has_new_radii: bool,
 }
 
 /// How many chunks around a source load, and how many stay loaded.
@@ -95,16 +97,9 @@ pub(super) fn load(written: RawSettings, setup: &mut Setup) -> Result<(), Error>
 
     let high = written.high_detail.unwrap_or(Fixed::from_int(1000));
     let medium = written.medium_detail.unwrap_or(high.max(Fixed::from_int(2000)));
-    not_negative(high, "high_detail")?;
-    Error::require(medium >= high, "medium_detail", || {
-        format!("this must be at least `high_detail`, {high}")
-    })?;
-    not_negative(written.view_distance.unwrap_or_default(), "view_distance")?;
-
     let load = written.load_radius.unwrap_or(2);
     let radii = Radii { load, unload: written.unload_radius.unwrap_or(load.saturating_add(1)) };
-    radii.check(max_loaded, ["load_radius", "unload_radius"])?;
-    setup.insert_resource(ChunkSettings {
+    let settings = ChunkSettings {
         size,
         radii,
         load_ticks: load_ticks.into(),
@@ -113,11 +108,25 @@ pub(super) fn load(written: RawSettings, setup: &mut Setup) -> Result<(), Error>
         max_concurrent_loads,
         details: [high, medium],
         view_distance: written.view_distance,
-    });
+        has_new_radii: false,
+    };
+    settings.check()?;
+    setup.insert_resource(settings);
     Ok(())
 }
 
 impl ChunkSettings {
+    /// Checks the settings that a command can change.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let [high, medium] = self.details;
+        not_negative(high, "high_detail")?;
+        Error::require(medium >= high, "medium_detail", || {
+            format!("this must be at least `high_detail`, {high}")
+        })?;
+        not_negative(self.view_distance.unwrap_or_default(), "view_distance")?;
+        self.radii.check(self.max_loaded, ["load_radius", "unload_radius"])
+    }
+
     /// The edge of a chunk.
     pub fn size(&self) -> Fixed {
         self.size
@@ -191,10 +200,20 @@ impl ChunkSettings {
     }
 
     pub(in crate::stream) fn radii_of(&self, observer: &Observer) -> Radii {
-        let load = observer.chunk_load_radius.unwrap_or(self.radii.load);
         let margin = self.radii.unload - self.radii.load;
-        let unload = observer.chunk_unload_radius.unwrap_or(load.saturating_add(margin));
-        Radii { load, unload }
+        match (observer.chunk_load_radius, observer.chunk_unload_radius) {
+            // An observer that was valid stays so: the radius that it takes from the section gives way.
+            (None, Some(unload)) if self.has_new_radii => {
+                Radii { load: self.radii.load.min(unload), unload }
+            }
+            (Some(load), None) if self.has_new_radii => {
+                Radii { load, unload: load.saturating_add(margin).min(MAX_RADIUS + 1) }
+            }
+            (load, unload) => {
+                let load = load.unwrap_or(self.radii.load);
+                Radii { load, unload: unload.unwrap_or(load.saturating_add(margin)) }
+            }
+        }
     }
 
     pub(in crate::stream) fn check_radii(&self, radii: Radii) -> Result<(), Error> {

@@ -14,7 +14,7 @@ use crate::stream::source::StreamingSource;
 #[derive(Resource, Default)]
 pub struct Sight {
     eyes: Vec<Position>,
-    settings: Option<ChunkSettings>,
+    pub(super) settings: Option<ChunkSettings>,
 }
 
 impl Sight {

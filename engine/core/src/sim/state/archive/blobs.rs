@@ -242,6 +242,27 @@ impl Blobs {
         Self { base: Base::Stored(source), changed: Map::new(), sum }
     }
 
+    /// Moves onto `source`, which is a commit of `committed`, and keeps only the changes since that. After a
+    /// restore it may no longer follow from `committed`, and then stays as it is.
+    pub(crate) fn rebase(&mut self, committed: &Self, source: Arc<dyn BlobSource>) {
+        let has_same_base = match (&self.base, &committed.base) {
+            (Base::Stored(ours), Base::Stored(theirs)) => Arc::ptr_eq(ours, theirs),
+            (Base::Empty, Base::Empty) => true,
+            _ => false,
+        };
+        if !has_same_base || committed.changes().any(|(key, _)| self.changed.get(key).is_none()) {
+            return;
+        }
+        let mut later = Map::new();
+        for (key, bytes) in &self.changed {
+            if committed.changed.get(key) != Some(bytes) {
+                later.insert_cow(key.clone(), bytes.clone());
+            }
+        }
+        self.base = Base::Stored(source);
+        self.changed = later;
+    }
+
     /// The store under the changes, or `None` if the changes are all there is.
     pub(crate) fn source(&self) -> Result<Option<&Arc<dyn BlobSource>>, Error> {
         match &self.base {

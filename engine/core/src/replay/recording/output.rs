@@ -1,0 +1,84 @@
+//! The output of a recorder, which the tick's thread shares with the threads that load assets.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use foldhash::HashMap;
+
+use super::blocks::{BlockKind, BlockWriter, PIECE_BYTES, Packed};
+use crate::sim::{AssetBytes, AssetSink, Digest};
+use crate::{Error, profile};
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn ended() -> Error {
+    Error::input("the recording has ended")
+}
+
+/// An asset's number in the recording, and the outcome of writing it once that has ended.
+struct AssetEntry {
+    number: u64,
+    written: OnceLock<Result<(), Error>>,
+}
+
+/// A [`BlockWriter`] behind a lock, with a list of the assets that it has taken.
+pub(super) struct Output<W> {
+    /// `None` once the recording has ended.
+    blocks: Mutex<Option<BlockWriter<W>>>,
+    assets: Mutex<HashMap<Digest, Arc<AssetEntry>>>,
+}
+
+impl<W: Write> Output<W> {
+    pub(super) fn new(out: W) -> Result<Self, Error> {
+        Ok(Self { blocks: Mutex::new(Some(BlockWriter::new(out)?)), assets: Mutex::default() })
+    }
+
+    /// Runs `write` with the writer. No piece of an asset comes between the blocks that it writes.
+    pub(super) fn with_blocks<T>(
+        &self,
+        write: impl FnOnce(&mut BlockWriter<W>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        write(lock(&self.blocks).as_mut().ok_or_else(ended)?)
+    }
+
+    /// Returns the number of an asset, once all of it has been written. `bytes` is called only for an asset
+    /// that is new to the recording.
+    pub(super) fn write_asset(
+        &self,
+        digest: Digest,
+        bytes: impl FnOnce() -> Result<Arc<[u8]>, Error>,
+    ) -> Result<u64, Error> {
+        let entry = {
+            let mut assets = lock(&self.assets);
+            let number = assets.len() as u64;
+            let new = || Arc::new(AssetEntry { number, written: OnceLock::new() });
+            assets.entry(digest).or_insert_with(new).clone()
+        };
+        let written = entry.written.get_or_init(|| self.write_pieces(entry.number, &bytes()?));
+        written.clone().map(|()| entry.number)
+    }
+
+    /// Compresses outside the lock, so that a tick waits for the writing of one piece at most.
+    fn write_pieces(&self, number: u64, bytes: &[u8]) -> Result<(), Error> {
+        let _zone = profile::zone(profile::Work::Job, "record asset");
+        for piece in bytes.chunks(PIECE_BYTES) {
+            let packed = Packed::new(piece)?;
+            self.with_blocks(|out| out.write_packed(&packed, BlockKind::Asset as u32, number))?;
+        }
+        Ok(())
+    }
+
+    /// Hands the output back. An asset that is still being written is cut short, and nothing refers to it.
+    pub(super) fn end(&self) -> Result<W, Error> {
+        Ok(lock(&self.blocks).take().ok_or_else(ended)?.out)
+    }
+}
+
+impl<W: Write + Send> AssetSink for Output<W> {
+    fn store(&self, asset: &AssetBytes) {
+        // The recorder gets the error when it refers to the asset.
+        _ = self.write_asset(asset.digest, || Ok(asset.bytes.clone()));
+    }
+}
