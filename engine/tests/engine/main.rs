@@ -5,6 +5,7 @@ mod areas;
 mod built_in_code;
 mod changed_game;
 mod commands;
+mod deck_edge;
 mod embedding;
 mod frames;
 mod golden;

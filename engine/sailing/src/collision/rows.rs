@@ -23,7 +23,7 @@ fn within(first: i128, end: u8) -> u64 {
 impl<'a> Collision<'a> {
     /// A mask of which of the 64 tiles east from `first` are inside the world.
     #[inline]
-    fn held(&self, first: Tile) -> u64 {
+    pub(crate) fn held(&self, first: Tile) -> u64 {
         let Extent::Deck([width, height]) = self.extent else { return u64::MAX };
         if (0..height.into()).contains(&first[1]) { within(first[0], width) } else { 0 }
     }

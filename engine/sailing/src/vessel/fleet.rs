@@ -18,7 +18,7 @@ use crate::cycle::{CYCLE, is_cycle, ticks_per_cycle};
 use crate::lookup::parent_of;
 use crate::{Collision, NoRoute};
 
-/// The event `grounded`: land has stopped a vessel.
+/// The event `grounded`: land, or the edge of its carrier's deck, has stopped a vessel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Grounded {

@@ -53,6 +53,16 @@ impl Vessel {
         self.drift().over(CYCLE).unwrap_or_default()
     }
 
+    /// Whether something is in the way of a move from `at` by `step`.
+    fn is_stopped(&self, land: &impl Land, at: Point, step: Point) -> bool {
+        if let Some(hull) = self.hull {
+            return hull.strikes(land, at, self.angle, step);
+        }
+        // A deck is a rectangle, so a straight move that ends on it has not left it on the way.
+        let end = [0, 1].map(|axis| at[axis].saturating_add(step[axis]) >> 32);
+        land.off_deck(end) & 1 == 1
+    }
+
     /// Runs one cycle from `at`. Returns the move, which includes `drift`, and its outcome.
     pub(super) fn sail(
         &mut self,
@@ -78,10 +88,8 @@ impl Vessel {
         let [x, y] = [along(sin, drift.x), along(cos, drift.y)];
         let has_turned_freely = push == Some([0, 0]);
         let push = push.unwrap_or_default();
-        let is_clear = |step: &Point| {
-            let strikes = |hull: super::Hull| hull.strikes(land, add(at, push), self.angle, *step);
-            *step != [0, 0] && !self.hull.is_some_and(strikes)
-        };
+        let start = add(at, push);
+        let is_clear = |step: &Point| *step != [0, 0] && !self.is_stopped(land, start, *step);
         let step = if [x, y] == [0, 0] {
             Some([x, y])
         } else {

@@ -14,10 +14,14 @@ pub(super) const TILE: i64 = 1 << 32;
 /// The fraction bits of a sine here.
 const UNIT_BITS: u32 = 30;
 
-/// Tells a hull which tiles are land. Tiles are relative to the same anchor tile as a [`Point`].
+/// Tells a vessel which tiles stop it. Tiles are relative to the same anchor tile as a [`Point`].
 pub(super) trait Land {
     /// Fills `rows` with land bits, as `Collision::land` does.
     fn rows(&self, first: [i64; 2], width: usize, rows: &mut [u64]);
+
+    /// A mask of which of the 64 tiles east from `first` are beyond the edge of a deck. These alone stop a
+    /// vessel without a hull.
+    fn off_deck(&self, first: [i64; 2]) -> u64;
 }
 
 /// A vessel's collision rectangle, centred on its position: a width and a length, each from 1 to 64

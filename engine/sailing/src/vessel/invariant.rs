@@ -1,5 +1,5 @@
-//! The invariant that no vessel turns or moves faster than its helm allows, sails onto land, or is nested
-//! too deep.
+//! The invariant that no vessel turns or moves faster than its helm allows, sails onto land or off a deck,
+//! or is nested too deep.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -9,7 +9,7 @@ use farwater_core::sim::{Clock, Events, Id, Moment, Refusal};
 use farwater_core::space::{Parent, ReachedEdge};
 use foldhash::HashMap;
 
-use super::rules::{first_too_deep, is_on_land};
+use super::rules::{first_too_deep, is_off_deck, is_on_land};
 use super::{Heading, Vessel};
 use crate::Collision;
 use crate::cycle::{CYCLE, is_cycle};
@@ -77,10 +77,11 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), Refusal> + Send +
             }
             let step = velocity.over(CYCLE).unwrap_or_default();
             let drift = vessel.drift_per_cycle();
+            let can_be_stopped = vessel.hull.is_some() || parent.is_some();
             let own = [(step.x, drift.x), (step.y, drift.y)].map(|(step, drift)| {
                 let own = (step - drift).to_f64().abs();
-                // Land can take away the whole of one axis, drift and all.
-                if vessel.hull.is_some() { own.min(step.to_f64().abs()) } else { own }
+                // Land or a deck's edge can take away the whole of one axis, drift and all.
+                if can_be_stopped { own.min(step.to_f64().abs()) } else { own }
             });
             let is_pushed = vessel.hull.is_some() && (turned > 0 || was_reframed);
             let most = LONGEST_MOVE + if is_pushed { LONGEST_PUSH } else { 0.0 };
@@ -90,9 +91,14 @@ pub(super) fn within_limits() -> impl Fn(&World) -> Result<(), Refusal> + Send +
             let has_sailed = step.x != Fixed::ZERO || step.y != Fixed::ZERO;
             // Terrain can be raised under a hull after it has moved, and the map cannot.
             let map = || Collision::of(world, parent, vessel.level).without_terrain();
-            if has_sailed && was.teleports == now.teleports && is_on_land(vessel, map(), *position)
-            {
+            if !has_sailed || was.teleports != now.teleports {
+                continue;
+            }
+            if is_on_land(vessel, map(), *position) {
                 broken.push((id, "sailed onto land".to_owned()));
+            }
+            if was.parent == parent && is_off_deck(vessel, map(), *position) {
+                broken.push((id, "sailed off its carrier's deck".to_owned()));
             }
         }
         samples.retain(|_, sample| sample.moment == moment);

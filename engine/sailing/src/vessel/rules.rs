@@ -11,6 +11,7 @@ use super::Vessel;
 use super::surroundings::Surroundings;
 use crate::capacity::check_room_for_vessels;
 use crate::lookup::{first_of, label, parent_of};
+use crate::tile::tile_of;
 use crate::{Actor, Collision};
 
 /// The vessels that carry whatever is in `parent`, the nearest first.
@@ -44,6 +45,21 @@ fn check_depth(world: &World, parent: Option<Id>, tiers: usize) -> Result<(), St
 pub(super) fn is_on_land(vessel: &Vessel, world: Collision, position: Position) -> bool {
     let (land, at) = Surroundings::of(world, position);
     vessel.hull.is_some_and(|hull| hull.strikes(&land, at, vessel.angle, [0, 0]))
+}
+
+/// Whether a vessel without a hull is beyond the edge of the deck that it is on.
+pub(super) fn is_off_deck(vessel: &Vessel, world: Collision, position: Position) -> bool {
+    vessel.hull.is_none() && !world.holds(tile_of(position))
+}
+
+/// Fails if a teleport would take a vessel without a hull over the edge of its carrier's deck.
+fn check_on_deck(entity: EntityRef, position: Position, world: &World) -> Result<(), String> {
+    let Some(vessel) = entity.get::<Vessel>() else { return Ok(()) };
+    let Some(carrier) = parent_of(entity) else { return Ok(()) };
+    if is_off_deck(vessel, Collision::of(world, Some(carrier), vessel.level), position) {
+        return Err(format!("that is off the deck of {}", label(world, carrier)));
+    }
+    Ok(())
 }
 
 /// Fails if a vessel in the root would overlap land. On a deck, a vessel may be stowed on the floor,
@@ -126,6 +142,7 @@ pub(super) fn guard(edit: &Edit, world: &World) -> Result<(), Refusal> {
             return Err("nothing becomes a vessel; spawn one instead".into());
         }
         Edit::Teleport { entity, position, .. } => {
+            check_on_deck(entity, position, world)?;
             return Ok(check_afloat(entity, position, world)?);
         }
         Edit::Reparent { entity, parent, .. } => {

@@ -24,4 +24,8 @@ impl Land for Surroundings<'_> {
     fn rows(&self, first: [i64; 2], width: usize, rows: &mut [u64]) {
         self.world.land(offset(self.anchor, first), width, rows);
     }
+
+    fn off_deck(&self, first: [i64; 2]) -> u64 {
+        !self.world.held(offset(self.anchor, first))
+    }
 }

@@ -55,8 +55,9 @@ pub(super) enum Clearance {
 
 /// The [`Clearance`] of each tile for one hull, computed a square at a time and cached for one search.
 pub(super) struct ClearanceMap<'a, L> {
-    /// `None` for a vessel without a hull, to which all is open.
-    world: Option<&'a L>,
+    world: &'a L,
+    /// To a vessel without a hull, only what is beyond a deck's edge counts as land.
+    has_hull: bool,
     /// How far from land, in tiles, water is `TooNarrow`, and how far it is `Narrows`.
     margins: [usize; 2],
     land: Squares<[u64; 64]>,
@@ -68,15 +69,25 @@ impl<'a, L: Land> ClearanceMap<'a, L> {
     pub(super) fn new(world: &'a L, hull: Option<Hull>) -> Self {
         let [a, b] = hull.map_or([0, 0], |hull| hull.sides().map(|side| (side / TILE) as usize));
         let margins = [a.min(b).saturating_sub(1) / 2, (a * a + b * b).isqrt() / 2 + 1];
-        Self { world: hull.map(|_| world), margins, land: Squares::new(), rooms: Squares::new() }
+        Self {
+            world,
+            has_hull: hull.is_some(),
+            margins,
+            land: Squares::new(),
+            rooms: Squares::new(),
+        }
     }
 
     /// The land bits of the row that holds `spot`, across its square.
     fn land_row(&self, spot: Spot) -> u64 {
         let read = |first: Spot| {
             let mut rows = [0; 64];
-            if let Some(world) = self.world {
-                world.rows(first, 64, &mut rows);
+            if self.has_hull {
+                self.world.rows(first, 64, &mut rows);
+            } else {
+                for (y, row) in (first[1]..).zip(&mut rows) {
+                    *row = self.world.off_deck([first[0], y]);
+                }
             }
             rows
         };
@@ -113,5 +124,9 @@ impl<L: Land> Land for ClearanceMap<'_, L> {
                 u128::from(self.land_row([x, y])) | u128::from(self.land_row([x + 64, y])) << 64;
             *row = (both >> (x & 63)) as u64 & u64::MAX >> (64 - width);
         }
+    }
+
+    fn off_deck(&self, first: Spot) -> u64 {
+        self.world.off_deck(first)
     }
 }
