@@ -13,9 +13,11 @@ mod census;
 mod collision;
 mod cycle;
 pub mod flags;
+mod loc_shape;
 mod lookup;
 mod map;
 pub mod net;
+mod placed_loc;
 mod players;
 mod route;
 mod tile;
@@ -28,6 +30,7 @@ pub use collision::{Collision, Collisions};
 use farwater_core::Error;
 use farwater_core::sim::Game;
 pub use map::StaticMap;
+pub use placed_loc::PlacedLoc;
 pub use players::check_helm;
 pub use route::{Goal, NoRoute, Route};
 pub use tile::{Footprint, Level, Side};
@@ -47,7 +50,8 @@ pub fn feature(game: &mut Game) {
 }
 
 /// Gives `game` a map that was drawn in code. Its scenarios can then have no `[[map]]`.
-pub fn use_map(game: &mut Game, map: StaticMap) {
+pub fn use_map(game: &mut Game, mut map: StaticMap) {
+    map.finish();
     game.add(feature).on_setup(move |setup| {
         if !setup.world().resource::<StaticMap>().is_empty() {
             return Err(Error::input("the game brings its own map").under("map"));

@@ -172,7 +172,8 @@ pub(super) fn check_size(size: u8, most: u8) -> Result<(), Error> {
 
 /// The most tiles along each side of an actor.
 pub(crate) const MAX_ACTOR_SIZE: u8 = 16;
-const MAX_OBJECT_SIZE: u8 = 64;
+/// The most tiles along each side of a loc.
+pub(crate) const MAX_OBJECT_SIZE: u8 = 64;
 
 /// Checks the `size` of an object or the `side` of a wall. A loc is one or the other.
 pub(crate) fn check_loc_shape(size: Option<[u8; 2]>, side: Option<Side>) -> Result<(), Error> {

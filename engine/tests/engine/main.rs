@@ -14,6 +14,7 @@ mod helm;
 mod hulls;
 mod index;
 mod long_runs;
+mod map_locs;
 mod maps;
 mod meshes;
 mod planet;
@@ -27,7 +28,10 @@ mod streaming;
 mod sync;
 mod systems;
 mod terrain;
+mod tiled_locs;
 mod tracks;
+#[cfg(target_os = "linux")]
+mod vessel_memory;
 mod vox;
 mod voxels;
 

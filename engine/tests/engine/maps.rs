@@ -9,7 +9,7 @@ use farwater::sim::Memory;
 
 use crate::start_with;
 
-fn load(keys: &str, files: &[(&str, &str)]) -> Result<Playback, Error> {
+pub(crate) fn load(keys: &str, files: &[(&str, &str)]) -> Result<Playback, Error> {
     let content =
         files.iter().fold(Memory::default(), |all, (path, text)| all.with(path, text.as_bytes()));
     start_with(

@@ -1,6 +1,7 @@
 //! Collision queries on the current tiles of one world: the static map, its locs and the terrain.
 
 mod line;
+mod locs;
 mod patches;
 mod probe;
 mod rows;
@@ -13,8 +14,8 @@ use farwater_core::math::Position;
 use farwater_core::sim::{Game, Id, Ids, WorldById};
 use farwater_terrain::{Terrain, TerrainView};
 
+pub(super) use self::patches::Patches;
 use self::patches::WorldPatches;
-pub(super) use self::patches::{Mark, Patches};
 pub(super) use self::standing::for_each_probe;
 pub(super) use self::vicinity::Vicinity;
 use super::flags::BLOCKED_FLOOR;
@@ -64,10 +65,8 @@ impl<'a> Collision<'a> {
         terrain: impl FnOnce() -> Option<TerrainView<'a>>,
     ) -> Self {
         let (extent, zero) = match (parent, deck) {
-            (None, _) => (Extent::Root, [-map.zero[0], -map.zero[1]]),
-            (_, Some(deck)) => {
-                (Extent::Deck(deck.size()), [deck.first_zone()[0] * 8, deck.first_zone()[1] * 8])
-            }
+            (None, _) => (Extent::Root, map.root_origin()),
+            (_, Some(deck)) => (Extent::Deck(deck.size()), deck.first_tile()),
             (_, None) => (Extent::Bare, [0, 0]),
         };
         let terrain = (parent.is_none() && level == Level::GROUND).then(terrain).flatten();
@@ -111,13 +110,8 @@ impl<'a> Collision<'a> {
     }
 
     /// Converts a tile of this world to map coordinates.
-    pub(super) fn on_map(&self, tile: Tile) -> Tile {
+    fn on_map(&self, tile: Tile) -> Tile {
         offset(tile, self.zero)
-    }
-
-    /// The locs that touch a tile.
-    pub(super) fn locs_at(&self, tile: Tile) -> impl Iterator<Item = Entity> {
-        self.patches.into_iter().flat_map(move |patches| patches.locs_at(self.on_map(tile)))
     }
 
     pub(super) fn flags_of(&self, tile: Tile) -> u32 {
@@ -128,7 +122,7 @@ impl<'a> Collision<'a> {
         let square = self.square(key);
         let is_covered = square.covered[y] >> x & 1 == 1;
         let flags = square.flags[y][x] | if is_covered { 0 } else { self.terrain_flags(tile) };
-        self.patches.map_or(flags, |patches| patches.apply(self.on_map(tile), flags))
+        if self.patches.is_some() { self.apply_locs(tile, flags) } else { flags }
     }
 
     #[inline(never)]

@@ -6,49 +6,55 @@ use farwater_core::sim::Id;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::Level;
+use crate::loc_shape::Mark;
 use crate::map::{SquareKey, set_bit, split};
 use crate::tile::Tile;
+use crate::{Level, PlacedLoc};
 
-/// The collision flags that one loc clears and sets on one tile. The tile is in map coordinates.
-#[derive(Clone, Copy)]
-pub(crate) struct Mark {
-    pub(crate) tile: Tile,
-    pub(crate) clears: u32,
-    pub(crate) sets: u32,
+/// What one loc does to its world.
+pub(crate) struct LocPatch {
+    /// One for each tile that it changes, in map coordinates.
+    pub(super) marks: Vec<Mark>,
+    /// The number of the map's loc whose place it takes.
+    pub(super) replaces: Option<u32>,
+    /// The loc as queries give it. `None` for one that only takes something away.
+    pub(super) placed: Option<PlacedLoc>,
+}
+
+/// The part of a [`LocPatch`] that is on one tile.
+pub(super) struct TileMark {
+    pub(super) loc: Entity,
+    pub(super) clears: u32,
+    pub(super) sets: u32,
+    pub(super) replaces: Option<u32>,
 }
 
 /// The marks in one square of 64 × 64 tiles, with a bitmask of the tiles that have any.
 struct Patch {
     marked: [u64; 64],
-    marks: HashMap<[usize; 2], SmallVec<[(Entity, u32, u32); 1]>>,
+    marks: HashMap<[usize; 2], SmallVec<[TileMark; 1]>>,
 }
 
-/// The patches of one level of one world, by square.
+/// The patches of one level of one world, by square, and the locs that make them.
 #[derive(Default)]
-pub(super) struct WorldPatches(HashMap<SquareKey, Patch>);
+pub(super) struct WorldPatches {
+    squares: HashMap<SquareKey, Patch>,
+    placed: EntityHashMap<PlacedLoc>,
+}
 
 impl WorldPatches {
-    fn marks(&self, tile: Tile) -> &[(Entity, u32, u32)] {
+    pub(super) fn marks(&self, tile: Tile) -> &[TileMark] {
         let (key, [x, y]) = split(tile);
-        let patch = self.0.get(&SquareKey(key)).filter(|patch| patch.marked[y] >> x & 1 == 1);
+        let patch = self.squares.get(&SquareKey(key)).filter(|patch| patch.marked[y] >> x & 1 == 1);
         patch.and_then(|patch| patch.marks.get(&[x, y])).map_or(&[], |marks| marks)
     }
 
-    /// Applies a tile's marks to `flags`. Every mark clears before any sets, so their order does not
-    /// matter.
-    pub(super) fn apply(&self, tile: Tile, flags: u32) -> u32 {
-        let marks = self.marks(tile).iter();
-        let (clears, sets) = marks.fold((0, 0), |all, mark| (all.0 | mark.1, all.1 | mark.2));
-        flags & !clears | sets
-    }
-
     pub(super) fn marked(&self, key: Tile) -> Option<&[u64; 64]> {
-        self.0.get(&SquareKey(key)).map(|patch| &patch.marked)
+        self.squares.get(&SquareKey(key)).map(|patch| &patch.marked)
     }
 
-    pub(super) fn locs_at(&self, tile: Tile) -> impl Iterator<Item = Entity> {
-        self.marks(tile).iter().map(|mark| mark.0)
+    pub(super) fn placed(&self, loc: Entity) -> Option<PlacedLoc> {
+        self.placed.get(&loc).copied()
     }
 }
 
@@ -73,26 +79,30 @@ impl Patches {
         self.locs.len()
     }
 
-    pub(crate) fn insert(&mut self, loc: Entity, world: WorldLevel, marks: &[Mark]) {
+    pub(crate) fn insert(&mut self, loc: Entity, world: WorldLevel, patch: LocPatch) {
         self.remove(loc);
-        let patches = &mut self.worlds.entry(world).or_default().0;
-        for mark in marks {
-            let (key, [x, y]) = split(mark.tile);
+        let LocPatch { marks, replaces, placed } = patch;
+        let own = self.worlds.entry(world).or_default();
+        own.placed.extend(placed.map(|placed| (loc, placed)));
+        for &Mark { tile, clears, sets } in &marks {
+            let (key, [x, y]) = split(tile);
             let empty = || Patch { marked: [0; 64], marks: HashMap::default() };
-            let patch = patches.entry(SquareKey(key)).or_insert_with(empty);
+            let patch = own.squares.entry(SquareKey(key)).or_insert_with(empty);
             set_bit(&mut patch.marked[y], x, true);
-            patch.marks.entry([x, y]).or_default().push((loc, mark.clears, mark.sets));
+            patch.marks.entry([x, y]).or_default().push(TileMark { loc, clears, sets, replaces });
         }
         self.locs.insert(loc, (world, marks.iter().map(|mark| mark.tile).collect()));
     }
 
     pub(crate) fn remove(&mut self, loc: Entity) {
         let Some((world, tiles)) = self.locs.remove(&loc) else { return };
-        let Some(WorldPatches(patches)) = self.worlds.get_mut(&world) else { return };
+        let Some(own) = self.worlds.get_mut(&world) else { return };
+        own.placed.remove(&loc);
+        let patches = &mut own.squares;
         for (key, [x, y]) in tiles.into_iter().map(split) {
             let Some(patch) = patches.get_mut(&SquareKey(key)) else { continue };
             let marks = patch.marks.entry([x, y]).or_default();
-            marks.retain(|mark| mark.0 != loc);
+            marks.retain(|mark| mark.loc != loc);
             if marks.is_empty() {
                 patch.marks.remove(&[x, y]);
                 set_bit(&mut patch.marked[y], x, false);

@@ -7,7 +7,7 @@ use farwater_core::sim::Id;
 use serde::{Deserialize, Serialize};
 
 use super::Collision;
-use crate::{Footprint, Level};
+use crate::{Footprint, Level, PlacedLoc};
 
 /// The arguments of the probe `collision`: a tile of some world.
 #[derive(Deserialize)]
@@ -18,11 +18,12 @@ pub(super) struct TileQuestion {
     level: Level,
 }
 
-/// The result of the probe `collision`: the tile's flags, and whether it is water.
+/// The result of the probe `collision`: the tile's flags, whether it is water, and its locs.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct TileAnswer {
     flags: u32,
     water: bool,
+    locs: Vec<PlacedLoc>,
 }
 
 pub(super) fn tile(asked: TileQuestion, world: &World) -> Result<TileAnswer, Error> {
@@ -30,6 +31,7 @@ pub(super) fn tile(asked: TileQuestion, world: &World) -> Result<TileAnswer, Err
     Ok(TileAnswer {
         flags: collision.flags(asked.position),
         water: collision.is_water(asked.position),
+        locs: collision.locs_at(asked.position),
     })
 }
 

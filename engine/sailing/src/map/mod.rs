@@ -1,5 +1,6 @@
 //! The static map, and the sources that a scenario draws it from.
 
+mod locs;
 mod raw;
 mod section;
 mod static_map;

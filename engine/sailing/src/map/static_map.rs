@@ -8,9 +8,10 @@ use farwater_core::Error;
 use farwater_core::math::{Fixed, Position};
 use foldhash::HashMap;
 
+use super::locs::MapLocs;
 use crate::flags::{BLOCKED_FLOOR, STOPS, WALLS};
-use crate::tile::{Tile, corner_of, offset, tile_of};
-use crate::{Level, Side, flags};
+use crate::tile::{Tile, check_loc_shape, corner_of, offset, tile_of};
+use crate::{Level, PlacedLoc, Side, flags};
 
 /// 64 × 64 tiles of one level. Each `u64` is a row, with the westernmost tile in bit 0.
 #[derive(Clone)]
@@ -21,7 +22,7 @@ pub(crate) struct Square {
     pub(crate) open: [[u64; 8]; 64],
     /// The covered tiles: those that the map defines as land or water.
     pub(crate) covered: [u64; 64],
-    /// The tiles that are not covered, but have a neighbour's wall.
+    /// The tiles that are not covered, but have a loc or a neighbour's wall.
     pub(crate) fenced: [u64; 64],
     pub(crate) land: [u64; 64],
 }
@@ -66,12 +67,13 @@ impl Square {
     }
 }
 
-/// The tiles of the root, on four levels, and the templates of all decks. It is not state.
+/// The tiles and locs of the root, on four levels, and the templates of all decks. It is not state.
 ///
 /// A scenario draws it in `[[map]]`. A game can draw one itself and pass it to [`use_map`](crate::use_map).
 #[derive(Resource, Clone, Default)]
 pub struct StaticMap {
     squares: HashMap<(SquareKey, Level), Arc<Square>>,
+    locs: Arc<MapLocs>,
     /// Where the map's origin is in the root. Only the check `shift` moves it.
     pub(crate) zero: Tile,
 }
@@ -108,9 +110,58 @@ impl StaticMap {
         Ok(())
     }
 
+    /// Places a loc, in the root and on every deck that copies its tiles. It replaces any with the same
+    /// tile, level and side. A map has at most a million.
+    pub fn add_loc(&mut self, loc: PlacedLoc) -> Result<(), Error> {
+        let size = Some(loc.size).filter(|size| *size != [1, 1]);
+        check_loc_shape(size, loc.side).map_err(|error| error.under("size"))?;
+        // Its squares are made now, so that `finish` cannot fail.
+        for tile in loc.shape().tiles() {
+            self.square_mut(tile, loc.level)?;
+        }
+        let position = corner_of(tile_of(loc.position), Fixed::ZERO);
+        Arc::make_mut(&mut self.locs).insert(PlacedLoc { position, ..loc })
+    }
+
+    /// Writes the locs into the tiles' flags, so that they cost a route nothing. This comes last, as
+    /// tiles may be drawn under a loc and a loc may be replaced.
+    pub(crate) fn finish(&mut self) {
+        Arc::make_mut(&mut self.locs).index_zones();
+        let locs = Arc::clone(&self.locs);
+        // Every loc clears before any sets, so a rug does not open the table that stands on it.
+        for loc in locs.all() {
+            for mark in loc.shape().marks() {
+                self.change_flags(mark.tile, loc.level, |flags| flags & !mark.clears);
+            }
+        }
+        for loc in locs.all() {
+            for mark in loc.shape().marks() {
+                self.change_flags(mark.tile, loc.level, |flags| flags | mark.sets);
+            }
+        }
+    }
+
+    fn change_flags(&mut self, tile: Tile, level: Level, change: impl Fn(u32) -> u32) {
+        let (key, [x, y]) = split(tile);
+        if let Some(square) = self.squares.get_mut(&(SquareKey(key), level)) {
+            let flags = change(square.flags[y][x]);
+            Arc::make_mut(square).set_flags([x, y], flags);
+        }
+    }
+
+    pub(crate) fn locs(&self) -> &MapLocs {
+        &self.locs
+    }
+
+    /// The map's tile at the root's tile (0, 0).
+    #[inline]
+    pub(crate) fn root_origin(&self) -> Tile {
+        [-self.zero[0], -self.zero[1]]
+    }
+
     /// Whether the map defines the tile of the root under `position`.
     pub fn covers(&self, position: Position, level: Level) -> bool {
-        let (key, [x, y]) = split(offset(tile_of(position), self.zero.map(|at| -at)));
+        let (key, [x, y]) = split(offset(tile_of(position), self.root_origin()));
         self.square(key, level).covered[y] >> x & 1 == 1
     }
 

@@ -5,12 +5,14 @@ use farwater_core::net::{
     Channel, ChannelMessage, IndexTable, Indexes, Outbox, Viewer, digest_term,
 };
 use farwater_core::sim::{Id, WorldById};
-use farwater_core::stream::Copies;
 
 use super::interest::{Contents, InterestSet};
+use super::map_locs::deck_of;
 use super::tables::Tables;
-use super::{ActiveWorld, Npcs, Players, Rebuild, SeenWorlds, Vessels, ZoneUpdate, Zones};
-use crate::{Actor, ActorKind, Census, Deck, Vessel};
+use super::{
+    ActiveWorld, MapLocChanges, Npcs, Players, Rebuild, SeenWorlds, Vessels, ZoneUpdate, Zones,
+};
+use crate::{Actor, ActorKind, Census, Deck};
 
 /// The replication channel that tells clients of the vessels near them, and of the actors and scenery in
 /// the root and on those vessels' decks.
@@ -22,21 +24,32 @@ struct WorldChanges {
     players: Players,
     npcs: Npcs,
     zones: Zones,
+    map_locs: Option<MapLocChanges>,
 }
 
 impl WorldChanges {
     #[inline]
-    fn between(tables: &Tables, before: &Contents, told: u64, now: &Contents) -> Self {
+    fn between(
+        world: &World,
+        tables: &Tables,
+        before: &Contents,
+        told: u64,
+        now: &Contents,
+    ) -> Self {
         Self {
             players: Players(tables.players.changes(&before.players, told, &now.players)),
             npcs: Npcs(tables.npcs.changes(&before.npcs, told, &now.npcs)),
             zones: Zones(tables.zones.changes(&before.zones, told, &now.zones)),
+            map_locs: now.map_locs.changes_from(&before.map_locs, world),
         }
     }
 
     #[inline]
     fn is_empty(&self) -> bool {
-        self.players.0.is_empty() && self.npcs.0.is_empty() && self.zones.0.is_empty()
+        self.players.0.is_empty()
+            && self.npcs.0.is_empty()
+            && self.zones.0.is_empty()
+            && self.map_locs.is_none()
     }
 
     /// Sends the [`ActiveWorld`] header, and each list that is not empty. The root's messages go first in
@@ -56,13 +69,10 @@ impl WorldChanges {
         if !self.zones.0.is_empty() {
             send_one(self.zones, is_root, out);
         }
+        if let Some(map_locs) = self.map_locs {
+            send_one(map_locs, is_root, out);
+        }
     }
-}
-
-/// The deck of a vessel, which may be a copy from another shard.
-fn deck_of(world: &World, vessel: Id) -> Option<&Deck> {
-    let copy = || world.resource::<Copies>().get(vessel);
-    world.find_component::<Vessel>(vessel).or_else(copy)?.deck()
 }
 
 impl SailingChannel {
@@ -116,7 +126,7 @@ impl Channel for SailingChannel {
         out: &mut Outbox,
     ) {
         let tables = &self.0;
-        WorldChanges::between(tables, &before.root, told, &now.root).send(None, out);
+        WorldChanges::between(world, tables, &before.root, told, &now.root).send(None, out);
 
         let vessels = tables.vessels.changes(&before.vessels, told, &now.vessels);
         let added = Vec::from_iter(vessels.added.iter().map(|(index, _)| *index));
@@ -136,7 +146,7 @@ impl Channel for SailingChannel {
                     (&before.aboard[before.vessels.partition_point(|old| *old < index)], told)
                 }
             };
-            let changes = WorldChanges::between(tables, known, told, aboard);
+            let changes = WorldChanges::between(world, tables, known, told, aboard);
             if !changes.is_empty() || out.wants_every_heading() {
                 changes.send(Some(vessel), out);
             }

@@ -6,15 +6,17 @@ use farwater_core::space::Poses;
 use smallvec::SmallVec;
 
 use super::ZoneUpdate;
+use super::map_locs::MapLocsInView;
 use super::tables::{ALL_LEVELS, Tables, carrier_of, deck_group};
 use crate::{Actor, Level};
 
-/// What a viewer sees in one world, as indexes into the [`Tables`].
+/// What a viewer sees in one world, as indexes into the [`Tables`] and numbers of the map's locs.
 #[derive(Default)]
 pub(super) struct Contents {
     pub(super) players: Indexes,
     pub(super) npcs: Indexes,
     pub(super) zones: Indexes,
+    pub(super) map_locs: MapLocsInView,
 }
 
 /// All that one viewer sees: the contents of the root, the vessels in view, and the contents of each.
@@ -111,8 +113,9 @@ impl<'a> InterestQuery<'a> {
     fn contents(&mut self, world: WorldIndex) -> Contents {
         let Tables { settings, players, npcs, zones: all_zones, .. } = self.tables;
         let mut zones = self.pick(all_zones, (world, ALL_LEVELS), settings.most_zones, |_| true);
+        let map_locs = self.map_locs(world);
         let Some(level) = self.level_in(world) else {
-            return Contents { zones, ..Contents::default() };
+            return Contents { zones, map_locs, ..Contents::default() };
         };
         let viewer = self.viewer.id;
         let is_for_viewer = |index| match all_zones.get(index).what {
@@ -129,6 +132,24 @@ impl<'a> InterestQuery<'a> {
             players: self.pick(players, layer, settings.most_actors, |_| true),
             npcs: self.pick(npcs, layer, settings.most_actors, |_| true),
             zones,
+            map_locs,
+        }
+    }
+
+    /// The map's locs in view, on all levels of one world.
+    fn map_locs(&self, index: WorldIndex) -> MapLocsInView {
+        let Tables { settings, map_locs, nodes, .. } = self.tables;
+        let Viewer { world, eye, space, position, .. } = *self.viewer;
+        let most = settings.most_zones as usize;
+        match index {
+            Some(index) => {
+                let vessel = nodes[index as usize].id;
+                let eye_aboard = || world.pose_in(eye, Some(vessel)).unwrap_or_default().position;
+                map_locs.aboard(world, vessel, most, eye_aboard)
+            }
+            None if space.is_none() => map_locs.in_root(world, position, settings.zones, most),
+            // An independent frame has no map.
+            None => MapLocsInView::default(),
         }
     }
 

@@ -1,16 +1,17 @@
 //! The channel's messages. An update has them in this order:
 //!
-//! 1. [`ActiveWorld`] for the root, then its [`Players`], [`Npcs`] and [`Zones`].
+//! 1. [`ActiveWorld`] for the root, then its [`Players`], [`Npcs`], [`Zones`] and [`MapLocChanges`].
 //! 2. [`Vessels`].
 //! 3. A [`Rebuild`] for each added vessel that has a deck.
-//! 4. For each vessel in view, [`ActiveWorld`], then its [`Players`], [`Npcs`] and [`Zones`].
+//! 4. For each vessel in view, [`ActiveWorld`], then its [`Players`], [`Npcs`], [`Zones`] and
+//!    [`MapLocChanges`].
 
 use farwater_core::net::{Changes, ChannelMessage};
 use farwater_core::sim::Id;
 use serde::{Deserialize, Serialize};
 
 use super::{SeenActor, SeenVessel, SeenZone};
-use crate::Deck;
+use crate::{Deck, PlacedLoc};
 
 /// The message `world`: it says which world the next players, NPCs and zones are in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,6 +57,23 @@ impl ChannelMessage for Zones {
     const NUMBER: Option<u32> = Some(3);
 }
 
+/// The message `farwater_map_locs`: changes to the map's locs that are seen in the active world. One that a
+/// [`Loc`](crate::Loc) has replaced is not seen.
+///
+/// It has no number in the protocol, so a client that does not know it can skip it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MapLocChanges {
+    /// The numbers of those that are replaced or out of view.
+    pub removed: Vec<u32>,
+    /// Those that are new to the client, each with its number on the map and its position in the world.
+    pub added: Vec<(u32, PlacedLoc)>,
+}
+
+impl ChannelMessage for MapLocChanges {
+    const NAME: &'static str = "farwater_map_locs";
+}
+
 /// The message `vessels`: changes to the vessels of all worlds. Removing a vessel removes all that is
 /// aboard it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,7 +95,7 @@ pub struct Rebuild {
     pub deck: Deck,
     /// The deck's south-west tile in instance space, from [`Deck::base_of`].
     pub base: [i128; 2],
-    /// Its locs so far, as [`Zones`] would add them.
+    /// Its own locs so far, as [`Zones`] would add them.
     pub edits: Vec<(u32, SeenZone)>,
 }
 

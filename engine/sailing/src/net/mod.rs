@@ -2,6 +2,7 @@
 
 mod channel;
 mod interest;
+mod map_locs;
 mod messages;
 mod replica;
 mod seen;
@@ -11,7 +12,7 @@ mod tables;
 use farwater_core::net::Audience;
 use farwater_core::sim::Game;
 
-pub use self::messages::{ActiveWorld, Npcs, Players, Rebuild, Vessels, Zones};
+pub use self::messages::{ActiveWorld, MapLocChanges, Npcs, Players, Rebuild, Vessels, Zones};
 pub use self::replica::{SeenWorld, SeenWorlds};
 pub use self::seen::{Bearing, SeenActor, SeenVessel, SeenZone, ZoneUpdate};
 use crate::{Actor, Arrived, Grounded, NoRoute, Vessel};

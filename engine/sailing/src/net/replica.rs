@@ -8,8 +8,11 @@ use farwater_core::net::{BinaryReader, Changes, Envelope, Replica, Seen, digest_
 use farwater_core::sim::Id;
 use farwater_core::space::Pose;
 
-use super::{ActiveWorld, Npcs, Players, Rebuild, SeenActor, SeenVessel, SeenZone, Vessels, Zones};
-use crate::Deck;
+use super::{
+    ActiveWorld, MapLocChanges, Npcs, Players, Rebuild, SeenActor, SeenVessel, SeenZone, Vessels,
+    ZoneUpdate, Zones,
+};
+use crate::{Deck, PlacedLoc};
 
 /// What a viewer sees of the root or of one vessel.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +26,34 @@ pub struct SeenWorld {
     pub npcs: BTreeMap<u32, SeenActor>,
     /// The scenery in view, by index.
     pub zones: BTreeMap<u32, SeenZone>,
+    /// The map's locs that are in view and not replaced, by their numbers.
+    pub map_locs: BTreeMap<u32, PlacedLoc>,
+}
+
+impl SeenWorld {
+    /// All locs that there are to draw: the map's, and then this world's own.
+    pub fn locs(&self) -> impl Iterator<Item = PlacedLoc> {
+        let own = self.zones.values().filter_map(|zone| match zone.what {
+            ZoneUpdate::Loc(loc) => loc.placed(zone.position),
+            _ => None,
+        });
+        self.map_locs.values().copied().chain(own)
+    }
+
+    fn change_map_locs(&mut self, changes: &MapLocChanges) -> Result<(), Error> {
+        let misfit = |number: &u32| {
+            Error::input(format_args!("a message does not fit those before it: map loc {number}"))
+        };
+        for number in &changes.removed {
+            self.map_locs.remove(number).ok_or_else(|| misfit(number))?;
+        }
+        for (number, loc) in &changes.added {
+            if self.map_locs.insert(*number, *loc).is_some() {
+                return Err(misfit(number));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The vessels that a viewer sees, and what it sees in each world. It is sailing's [`Replica`].
@@ -76,6 +107,8 @@ impl Replica for SeenWorlds {
             npcs.0.apply(&mut self.world(self.active)?.npcs)?;
         } else if let Some(zones) = message.read::<Zones>()? {
             zones.0.apply(&mut self.world(self.active)?.zones)?;
+        } else if let Some(locs) = message.read::<MapLocChanges>()? {
+            self.world(self.active)?.change_map_locs(&locs)?;
         } else if let Some(vessels) = message.read::<Vessels>()? {
             self.change_vessels(&vessels.0)?;
         } else if let Some(rebuild) = message.read::<Rebuild>()? {
@@ -100,6 +133,7 @@ impl Replica for SeenWorlds {
         })
     }
 
+    /// The map's locs are left out, as a client may skip their message.
     fn digest(&self) -> u64 {
         let terms = self.worlds.iter().flat_map(|(&vessel, seen)| {
             [

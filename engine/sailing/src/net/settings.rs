@@ -17,7 +17,7 @@ pub(super) struct ViewSettings {
     /// The limit in each world, for players and for NPCs separately.
     pub(super) most_actors: u32,
     pub(super) most_vessels: u32,
-    /// The limit in each world, for locs and for other scenery separately.
+    /// The limit in each world, for the map's locs, for its own and for other scenery separately.
     pub(super) most_zones: u32,
 }
 

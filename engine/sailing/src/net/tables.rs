@@ -7,6 +7,7 @@ use farwater_core::sim::{CachedQuery, Clock, Id, WorldById};
 use farwater_core::space::{Family, Parent, Poses};
 use farwater_core::stream::Copies;
 
+use super::map_locs::MapLocFinder;
 use super::settings::ViewSettings;
 use super::{SeenActor, SeenVessel, SeenZone, ZoneUpdate};
 use crate::cycle::ticks_per_cycle;
@@ -61,6 +62,7 @@ pub(super) struct Tables {
     /// The node of each vessel, by its index in `vessels`.
     pub(super) nodes: Vec<VesselNode>,
     pub(super) zones: Table<SeenZone>,
+    pub(super) map_locs: MapLocFinder,
     vessel_query: CachedQuery<(Placed<'static>, &'static Vessel)>,
     actor_query: CachedQuery<(Placed<'static>, &'static Actor, &'static Walking)>,
     scenery_query: CachedQuery<(Placed<'static>, AnyScenery, Option<&'static Lifetime>)>,
@@ -239,19 +241,24 @@ impl Tables {
 
     fn read_scenery(&mut self, world: &World) {
         let groups = self.deck_groups();
-        let Self { zones, vessels, .. } = self;
+        let Self { zones, vessels, map_locs, .. } = self;
+        map_locs.start(world);
         zones.start(self.bulletin);
         zones.grid.reset(self.settings.zones, false, groups);
         let clock = world.resource::<Clock>();
         let cycle = ticks_per_cycle(clock).unwrap_or(1);
         let last_tick =
             |left: &Lifetime| (clock.tick() / cycle + u64::from(left.0) + 1).saturating_mul(cycle);
-        let mut note = |world: &dyn PoseSource,
+        let mut note = |poses: &dyn PoseSource,
                         placed: Placed,
                         scenery: Scenery,
                         lifetime: Option<&Lifetime>| {
             let Some((what, layer)) = see_scenery(scenery) else { return };
-            let Some(location) = locate(world, vessels, placed, layer) else { return };
+            if let ZoneUpdate::Loc(loc) = &what {
+                let (_, &position, parent) = placed;
+                map_locs.note(world, parent.map(|parent| parent.0), position, loc);
+            }
+            let Some(location) = locate(poses, vessels, placed, layer) else { return };
             let ends = lifetime.map(last_tick);
             let seen = SeenZone { id: *placed.0, position: location.position, ends, what };
             zones.note(seen, Some(location), 0);

@@ -13,7 +13,7 @@ use crate::tile::check_size;
 /// The world aboard a vessel: an instance of some zones of the static map, with all four levels. Its
 /// coordinates start at its south-west corner.
 ///
-/// It holds no tiles: all decks read the map, and each has only its own
+/// It holds no tiles: all decks read the map and its locs, and each has only its own
 /// [`Loc`](crate::Loc)s on top.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deck {
@@ -63,6 +63,12 @@ impl Deck {
     /// Its south-west zone on the static map.
     pub fn first_zone(&self) -> [i128; 2] {
         self.from
+    }
+
+    /// Its south-west tile on the static map.
+    #[inline]
+    pub(crate) fn first_tile(&self) -> [i128; 2] {
+        [self.from[0] * 8, self.from[1] * 8]
     }
 
     /// How many zones it has east and north.

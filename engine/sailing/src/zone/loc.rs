@@ -13,16 +13,18 @@ use farwater_core::stream::FromScene;
 use serde::{Deserialize, Serialize};
 
 use super::Lifetime;
-use crate::collision::{Mark, Patches};
-use crate::flags::{FLOOR_DECORATION, OBJECT, obstacle};
+use crate::collision::Patches;
+use crate::loc_shape::LocShape;
 use crate::lookup::{first_of, parent_of};
-use crate::tile::{check_loc_shape, corner_of, offset, tile_of};
-use crate::{Collision, Collisions, Footprint, Level, Side, Vessel};
+use crate::tile::{check_loc_shape, corner_of, tile_of};
+use crate::{Collision, Collisions, Footprint, Level, PlacedLoc, Side, Vessel};
 
 const MAX_LOCS: usize = 1_000_000;
 
 /// The component `loc`: an object or a wall that overrides the static map at one place of one world.
 /// [`SetLoc`] makes it. When it is despawned, the map applies again.
+///
+/// The map's own locs are no entities. [`Collision::locs_at`] finds both sorts.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[component(immutable, summary_tick, on_discard = forget)]
 #[require(Position)]
@@ -42,7 +44,7 @@ pub struct Loc {
     pub blocks_sight: bool,
 }
 
-/// The command `set_loc`. It replaces any [`Loc`] with the same tile, level and side.
+/// The command `set_loc`. It replaces any loc with the same tile, level and side, in that world only.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SetLoc {
@@ -65,6 +67,9 @@ pub struct SetLoc {
     pub blocks_sight: Option<bool>,
     /// How long until the loc expires and the map applies again. Without one, it stays.
     pub lifetime: Option<Lifetime>,
+    /// Only removes the [`Loc`] in that place, so that the map applies again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub restore: bool,
 }
 
 impl SetLoc {
@@ -83,10 +88,20 @@ impl SetLoc {
             solid,
             blocks_sight,
             lifetime: None,
+            restore: false,
         }
     }
 
     fn check(&self, world: &World) -> Result<(), Error> {
+        let describes_a_loc = self.kind.is_some()
+            || self.size.is_some()
+            || self.solid.is_some()
+            || self.blocks_sight.is_some()
+            || self.lifetime.is_some();
+        if self.restore && describes_a_loc {
+            let cause = "this goes with only `parent`, `position`, `level` and `side`";
+            return Err(Error::input(cause).under("restore"));
+        }
         if self.kind.is_none() && (self.solid == Some(true) || self.blocks_sight == Some(true)) {
             return Err(Error::input("without a `kind` there is nothing to block the way"));
         }
@@ -96,33 +111,20 @@ impl SetLoc {
 }
 
 impl Loc {
-    fn marks(&self, position: Position, world: &Collision) -> Vec<Mark> {
-        let mark = |tile, bits: u32| {
-            let sets =
-                obstacle(bits, self.blocks_sight) & if self.solid { u32::MAX } else { !bits };
-            let decoration = if self.side.is_none() { FLOOR_DECORATION } else { 0 };
-            Mark { tile: world.on_map(tile), clears: obstacle(bits, true) | decoration, sets }
-        };
-        let tile = tile_of(position);
-        match self.side {
-            Some(side) => {
-                vec![
-                    mark(tile, side.wall()),
-                    mark(offset(tile, side.step()), side.opposite().wall()),
-                ]
-            }
-            None => {
-                Footprint::new(position, self.size).tiles().map(|at| mark(at, OBJECT)).collect()
-            }
+    pub(crate) fn shape(&self, position: Position) -> LocShape {
+        let size = if self.side.is_some() { [1, 1] } else { self.size };
+        LocShape {
+            footprint: Footprint::new(position, size),
+            side: self.side,
+            solid: self.solid,
+            blocks_sight: self.blocks_sight,
         }
     }
 
-    /// Whether two locs override the same object or wall. A wall is the same from either of its tiles.
-    fn is_same_place(&self, position: Position, other: &Self, other_position: Position) -> bool {
-        let own = tile_of(position);
-        let theirs = tile_of(other_position);
-        let from_behind = self.side.map(|side| (offset(own, side.step()), Some(side.opposite())));
-        [Some((own, self.side)), from_behind].contains(&Some((theirs, other.side)))
+    /// This loc with its position, unless it only takes something away.
+    pub(crate) fn placed(&self, position: Position) -> Option<PlacedLoc> {
+        let Self { kind, level, side, size, solid, blocks_sight } = *self;
+        Some(PlacedLoc { position, kind: kind?, level, side, size, solid, blocks_sight })
     }
 }
 
@@ -162,15 +164,28 @@ fn set_loc(
     let parent = order.parent;
     let position = corner_of(tile_of(order.position), height);
     let world = collisions.of(parent, loc.level);
+    let shape = loc.shape(position);
     if let Some(vessel) = parent {
         vessels.get(vessel)?.deck().ok_or_else(|| format!("{} has no deck", ids.label(vessel)))?;
-        if !Footprint::new(position, size).tiles().all(|tile| world.holds(tile)) {
+        // A loc of the map may hang over the deck's edge, and can still be replaced.
+        let overhang = world.map_loc_in_place_of(shape);
+        let is_allowed = |tile| {
+            world.holds(tile) || overhang.is_some_and(|(_, old)| old.mark_on(tile).is_some())
+        };
+        if !shape.footprint.tiles().all(is_allowed) {
             return Err(format!("that is off the deck of {}", ids.label(vessel)).into());
         }
     }
-    let is_replaced =
-        |old: &Entity| locs.get(*old).is_ok_and(|(old, at)| loc.is_same_place(position, old, *at));
-    let replaced = Vec::from_iter(world.locs_at(tile_of(position)).filter(is_replaced));
+    let is_replaced = |old: &Entity| {
+        locs.get(*old).is_ok_and(|(old, at)| old.shape(*at).place() == shape.place())
+    };
+    let replaced = Vec::from_iter(world.entities_on(tile_of(position)).filter(is_replaced));
+    if order.restore {
+        for old in replaced {
+            commands.entity(old).despawn();
+        }
+        return Ok(());
+    }
     if patches.count() - replaced.len() >= MAX_LOCS {
         return Err(format!("there are at most {MAX_LOCS} locs").into());
     }
@@ -210,8 +225,9 @@ fn patch(world: &mut World, entity: Entity) {
         return;
     };
     let level = loc.level;
-    let marks = loc.marks(*position, &Collision::of(world, parent, loc.level));
-    world.resource_mut::<Patches>().insert(entity, (parent, level), &marks);
+    let collision = Collision::of(world, parent, level);
+    let patch = collision.patch_for(loc.shape(*position), loc.placed(*position));
+    world.resource_mut::<Patches>().insert(entity, (parent, level), patch);
 }
 
 /// Patches in the locs among entities that have just arrived, so that they block from this tick on.

@@ -52,12 +52,20 @@ fn sides(walls: u32) -> impl Iterator<Item = Side> {
     Side::ALL.into_iter().filter(move |side| walls & side.wall() != 0)
 }
 
+/// Where a side of a tile is once the flip bits of the tile number `number` are applied.
+pub(super) fn flip(side: Side, number: u32) -> Side {
+    let sign = |bit: u32| if number & bit == 0 { 1 } else { -1 };
+    let [x, y] = side.step();
+    // Tiled's y points south, so its diagonal runs from north-west to south-east.
+    let [x, y] = if number & DIAGONAL == 0 { [x, y] } else { [-y, -x] };
+    Side::towards([x * sign(HORIZONTAL), y * sign(VERTICAL)]).unwrap_or(side)
+}
+
 impl Marks {
     /// Reads the marks in an element's class and properties. Other names are the game's own, and are
     /// ignored.
     pub(super) fn of(element: &Element) -> Result<Self, Error> {
-        let class = element.get("class").or(element.get("type"));
-        let mut marks = Self::named(class.unwrap_or_default());
+        let mut marks = Self::named(element.class());
         for property in element.properties() {
             let mark = Self::named(property.get("name").unwrap_or_default());
             match property.get("value") {
@@ -129,14 +137,7 @@ impl Marks {
 
     /// Returns these marks with their walls flipped by the flip bits of the tile number `number`.
     pub(super) fn flipped(self, number: u32) -> Self {
-        let sign = |bit: u32| if number & bit == 0 { 1 } else { -1 };
-        let flip = |side: Side| {
-            let [x, y] = side.step();
-            // Tiled's y points south, so its diagonal runs from north-west to south-east.
-            let [x, y] = if number & DIAGONAL == 0 { [x, y] } else { [-y, -x] };
-            Side::towards([x * sign(HORIZONTAL), y * sign(VERTICAL)])
-        };
-        let flip_all = |walls: u32| sides(walls).filter_map(flip).map(Side::wall).sum();
+        let flip_all = |walls: u32| sides(walls).map(|side| flip(side, number).wall()).sum();
         Self { walls: flip_all(self.walls), cleared_walls: flip_all(self.cleared_walls), ..self }
     }
 }

@@ -1,7 +1,10 @@
 //! Maps from the Tiled editor. `docs/maps.md` says how to mark them.
 
 mod data;
+mod json;
+mod locs;
 mod marks;
+mod tags;
 mod xml;
 
 use std::collections::BTreeMap;
@@ -13,10 +16,13 @@ use farwater_core::format::shorten;
 use farwater_core::sim::{Notice, Setup};
 use foldhash::HashMap;
 
+pub(super) use self::locs::Kinds;
 pub(super) use self::marks::Legend;
 use self::marks::{Marks, NUMBER};
+use self::tags::Tags;
 use self::xml::Element;
-use super::writer::{MapWriter, TileKind};
+use super::writer::{LocSettings, MapWriter, TileKind};
+use crate::tile::{MAX_OBJECT_SIZE, offset};
 use crate::{Level, Side};
 
 /// The most tiles in one layer, or in one chunk of an infinite map.
@@ -30,15 +36,19 @@ struct Reader<'a, 'w> {
     writer: &'a mut MapWriter,
     setup: &'a mut Setup<'w>,
     path: &'a str,
+    kinds: &'a Kinds,
     /// The map's height in tiles, needed because Tiled counts rows from the north.
     height: i64,
     is_infinite: bool,
     tile_pixels: [f64; 2],
-    tiles: HashMap<u32, Marks>,
+    tiles: HashMap<u32, Tags>,
     /// The anchor of each tileset, by the number of its first tile.
     anchors: BTreeMap<u32, Anchor>,
     templates: HashMap<String, Rc<Template>>,
     is_marked: bool,
+    has_locs: bool,
+    /// The line of the first object that has a `kind` and is no loc.
+    stray_kind: Option<u64>,
 }
 
 /// The point of a tile object that its position refers to, as fractions of its size from the top left.
@@ -48,8 +58,9 @@ type Anchor = [f64; 2];
 #[derive(Default)]
 struct Template {
     object: Element,
-    /// The marks and the anchor of the template's tile, if it has one.
-    picture: Option<(Marks, Anchor)>,
+    tags: Tags,
+    /// The tags and the anchor of the template's tile, if it has one.
+    picture: Option<(Tags, Anchor)>,
 }
 
 fn anchor_of(tileset: &Element) -> Anchor {
@@ -67,20 +78,24 @@ fn beside(path: &str, link: &str) -> String {
 }
 
 /// The settings that a layer inherits from the groups that it is in.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Inherited {
     level: Level,
-    marks: Marks,
+    tags: Tags,
     offset_pixels: [f64; 2],
 }
 
 fn read_file(setup: &mut Setup, path: &str, root: &str) -> Result<Element, Error> {
-    Element::parse(&setup.read_text(path)?, root).map_err(|error| error.in_file(path))
+    let text = setup.read_text(path)?;
+    let is_json = text.trim_start().starts_with('{');
+    let parsed = if is_json { json::parse(&text, root) } else { Element::parse(&text, root) };
+    parsed.map_err(|error| error.in_file(path))
 }
 
 pub(super) fn draw(
     path: &str,
     legend: &Legend,
+    kinds: &Kinds,
     writer: &mut MapWriter,
     setup: &mut Setup,
 ) -> Result<(), Error> {
@@ -91,12 +106,12 @@ pub(super) fn draw(
             return Err(map.fault(format_args!("the map is {other:?}; it must be orthogonal")));
         }
         let pixels = |key| map.required::<std::num::NonZeroU32>(key).map(|n| f64::from(n.get()));
-        let top =
-            Inherited { level: writer.level, marks: Marks::default(), offset_pixels: [0.0; 2] };
+        let top = Inherited { level: writer.level, tags: Tags::default(), offset_pixels: [0.0; 2] };
         let mut reader = Reader {
             writer: &mut *writer,
             setup: &mut *setup,
             path,
+            kinds,
             height: map.required::<u32>("height")?.into(),
             is_infinite: map.get("infinite") == Some("1"),
             tile_pixels: [pixels("tilewidth")?, pixels("tileheight")?],
@@ -104,20 +119,36 @@ pub(super) fn draw(
             anchors: BTreeMap::new(),
             templates: HashMap::default(),
             is_marked: false,
+            has_locs: false,
+            stray_kind: None,
         };
         reader.read_tilesets(&map, legend)?;
-        reader.draw_layers(&map, top)?;
-        Ok(reader.is_marked)
+        reader.draw_layers(&map, &top)?;
+        reader.warn();
+        Ok(())
     };
-    if !draw().map_err(|error| error.in_file(path))? {
-        setup.notice(Notice::Warning(format!(
-            "{path}: nothing is marked, so any tiles that it has are floor"
-        )));
-    }
-    Ok(())
+    draw().map_err(|error| error.in_file(path))
 }
 
 impl Reader<'_, '_> {
+    /// Warns of a map that seems to lack its marks.
+    fn warn(&mut self) {
+        let path = self.path;
+        if self.has_locs {
+            return;
+        }
+        if !self.is_marked {
+            self.setup.notice(Notice::Warning(format!(
+                "{path}: nothing is marked, so any tiles that it has are floor"
+            )));
+        }
+        if let Some(line) = self.stray_kind {
+            self.setup.notice(Notice::Warning(format!(
+                "{path}:{line}: this object has a `kind`, but is a loc only with the class or property `loc`"
+            )));
+        }
+    }
+
     fn read_tilesets(&mut self, map: &Element, legend: &Legend) -> Result<(), Error> {
         if let Some(surplus) = map.all("tileset").nth(MAX_LINKS) {
             return Err(surplus.fault(format_args!("a map has at most {MAX_LINKS} tilesets")));
@@ -125,37 +156,38 @@ impl Reader<'_, '_> {
         for tileset in map.all("tileset") {
             let first = tileset.required("firstgid")?;
             let Some(path) = tileset.get("source").map(|link| beside(self.path, link)) else {
-                self.read_tiles(tileset, first)?;
+                self.read_tiles(tileset, self.path, first)?;
                 continue;
             };
             let file = read_file(self.setup, &path, "tileset").map_err(|e| tileset.locate(e))?;
-            self.read_tiles(&file, first).map_err(|error| error.in_file(&path))?;
+            self.read_tiles(&file, &path, first).map_err(|error| error.in_file(&path))?;
         }
         for (number, kind) in legend.entries() {
-            let marks = self.tiles.entry(number).or_default();
+            let marks = &mut self.tiles.entry(number).or_default().marks;
             *marks = Marks::of_kind(kind).over(*marks);
         }
         Ok(())
     }
 
-    fn read_tiles(&mut self, tileset: &Element, first: u32) -> Result<(), Error> {
+    fn read_tiles(&mut self, tileset: &Element, path: &str, first: u32) -> Result<(), Error> {
         self.anchors.insert(first, anchor_of(tileset));
         for tile in tileset.all("tile") {
-            self.tiles.insert(first.saturating_add(tile.required("id")?), Marks::of(tile)?);
+            let number = first.saturating_add(tile.required("id")?);
+            self.tiles.insert(number, Tags::of(tile, path, self.kinds)?);
         }
         Ok(())
     }
 
-    fn marks_of(&self, number: u32) -> Marks {
-        self.tiles
-            .get(&(number & NUMBER))
-            .map_or_else(Marks::default, |marks| marks.flipped(number))
+    fn tags_of(&self, number: u32) -> Tags {
+        let tags = self.tiles.get(&(number & NUMBER));
+        tags.map_or_else(Tags::default, |tags| tags.clone().flipped(number))
     }
 
-    fn draw_layers(&mut self, group: &Element, above: Inherited) -> Result<(), Error> {
+    fn draw_layers(&mut self, group: &Element, above: &Inherited) -> Result<(), Error> {
         let is_layer = |child: &&Element| matches!(&*child.name, "layer" | "objectgroup" | "group");
         for layer in group.children.iter().filter(is_layer) {
-            let mut own = Inherited { marks: Marks::of(layer)?.over(above.marks), ..above };
+            let tags = Tags::of(layer, self.path, self.kinds)?.over(&above.tags);
+            let mut own = Inherited { tags, ..*above };
             for level in layer.properties().filter(|one| one.get("name") == Some("level")) {
                 own.level =
                     level.required::<i64>("value")?.try_into().map_err(|e| level.locate(e))?;
@@ -166,23 +198,23 @@ impl Reader<'_, '_> {
             self.writer.level = own.level;
             for data in layer.all("data") {
                 if !self.is_infinite || !data.text.is_empty() {
-                    self.draw_block(data, data, layer, own).map_err(|e| data.locate(e))?;
+                    self.draw_block(data, data, layer, &own).map_err(|e| data.locate(e))?;
                 }
                 for chunk in data.all("chunk") {
-                    self.draw_block(data, chunk, chunk, own).map_err(|e| chunk.locate(e))?;
+                    self.draw_block(data, chunk, chunk, &own).map_err(|e| chunk.locate(e))?;
                 }
             }
             for object in layer.all("object") {
-                self.draw_object(object, own).map_err(|error| object.locate(error))?;
+                self.draw_object(object, &own).map_err(|error| object.locate(error))?;
             }
-            self.draw_layers(layer, own)?;
+            self.draw_layers(layer, &own)?;
         }
         Ok(())
     }
 
     /// A layer's offset in whole tiles. An offset tile covers the map tile whose centre lies inside it,
     /// as an object of its size would.
-    fn offset_in_tiles(&self, layer: Inherited, axis: usize) -> Result<i64, Error> {
+    fn offset_in_tiles(&self, layer: &Inherited, axis: usize) -> Result<i64, Error> {
         let offset = layer.offset_pixels[axis] / self.tile_pixels[axis];
         let too_far = |_| Error::input("the layer's offset is not a number within 1e9 tiles");
         Ok(tiles_under(offset, offset + 1.0).map_err(too_far)?.start)
@@ -195,7 +227,7 @@ impl Reader<'_, '_> {
         data: &Element,
         block: &Element,
         frame: &Element,
-        layer: Inherited,
+        layer: &Inherited,
     ) -> Result<(), Error> {
         let [x, y] = ["x", "y"].map(|key| frame.number::<i32>(key).map(|at| at.unwrap_or(0)));
         let west = i64::from(x?) + self.offset_in_tiles(layer, 0)?;
@@ -209,12 +241,15 @@ impl Reader<'_, '_> {
         let numbers = (0..).zip(data::numbers(data, block, count)?);
         for (index, number) in numbers.filter(|(_, number)| number & NUMBER != 0) {
             let place = [west + index % i64::from(width), north - index / i64::from(width)];
-            let marks = self.marks_of(number).over(layer.marks);
+            let Tags { marks, loc } = self.tags_of(number).over(&layer.tags);
             self.is_marked |= marks != Marks::default();
             // An unmarked tile, such as a flower, keeps what is under it.
             let kind = marks.kind().or((!self.writer.is_covered(place)).then_some(TileKind::FLOOR));
             kind.map_or(Ok(()), |kind| self.writer.set_tile(place, kind))?;
             marks.walls().try_for_each(|side| self.writer.wall(place, side))?;
+            if let Some(loc) = loc.settings(layer.level)? {
+                self.place_loc(place, [1, 1], loc)?;
+            }
         }
         Ok(())
     }
@@ -229,19 +264,20 @@ impl Reader<'_, '_> {
         let file = read_file(self.setup, &path, "template")?;
         let object = file.all("object").next().cloned().unwrap_or_default();
         let picture = self.own_picture(&path, &file, &object).map_err(|e| e.in_file(&path))?;
-        let template = Rc::new(Template { object, picture });
+        let tags = Tags::of(&object, &path, self.kinds)?;
+        let template = Rc::new(Template { object, tags, picture });
         self.templates.insert(link.to_owned(), template.clone());
         Ok(template)
     }
 
-    /// The marks and the anchor of a template's tile. A template numbers its tile by a tileset of its
+    /// The tags and the anchor of a template's tile. A template numbers its tile by a tileset of its
     /// own.
     fn own_picture(
         &mut self,
         path: &str,
         file: &Element,
         object: &Element,
-    ) -> Result<Option<(Marks, Anchor)>, Error> {
+    ) -> Result<Option<(Tags, Anchor)>, Error> {
         let Some(number) = object.number::<u32>("gid")? else { return Ok(None) };
         let link = file.all("tileset").next().and_then(|link| Some((link, link.get("source")?)));
         let (link, source) = link.ok_or_else(|| object.fault("the tile has no tileset"))?;
@@ -249,23 +285,28 @@ impl Reader<'_, '_> {
         let path = beside(path, source);
         let tileset = read_file(self.setup, &path, "tileset").map_err(|e| link.locate(e))?;
         let tile = tileset.all("tile").find(|tile| tile.number("id") == Ok(Some(id)));
-        let marks = tile.map(Marks::of).transpose().map_err(|error| error.in_file(&path))?;
-        Ok(Some((marks.unwrap_or_default().flipped(number), anchor_of(&tileset))))
+        let tags = tile.map(|tile| Tags::of(tile, &path, self.kinds)).transpose()?;
+        Ok(Some((tags.unwrap_or_default().flipped(number), anchor_of(&tileset))))
     }
 
-    fn picture(&self, number: u32) -> (Marks, Anchor) {
+    fn picture(&self, number: u32) -> (Tags, Anchor) {
         let tileset = self.anchors.range(..=number & NUMBER).next_back();
-        (self.marks_of(number), tileset.map_or([0.0, 1.0], |(_, anchor)| *anchor))
+        (self.tags_of(number), tileset.map_or([0.0, 1.0], |(_, anchor)| *anchor))
     }
 
-    fn draw_object(&mut self, object: &Element, layer: Inherited) -> Result<(), Error> {
+    fn draw_object(&mut self, object: &Element, layer: &Inherited) -> Result<(), Error> {
         let template = object.get("template").map(|link| self.template(link)).transpose()?;
-        let Template { object: template, picture } = &*template.unwrap_or_default();
-        let picture = object.number("gid")?.map(|number| self.picture(number)).or(*picture);
-        let (picture, anchor) = picture.unwrap_or_default();
-        let marks = Marks::of(object)?.over(Marks::of(template)?).over(picture).over(layer.marks);
+        let Template { object: template, tags, picture } = &*template.unwrap_or_default();
+        let own_picture = object.number("gid")?.map(|number| self.picture(number));
+        let (picture, anchor) = own_picture.or_else(|| picture.clone()).unwrap_or_default();
+        let own = Tags::of(object, self.path, self.kinds)?;
+        let Tags { marks, loc } = own.over(tags).over(&picture).over(&layer.tags);
         self.is_marked |= marks != Marks::default();
-        if marks.is_empty() {
+        if loc.lacks_only_the_mark() {
+            self.stray_kind.get_or_insert(object.line);
+        }
+        let loc = loc.settings(layer.level)?;
+        if marks.is_empty() && loc.is_none() {
             return Ok(());
         }
         let number = |key: &str| -> Result<f64, Error> {
@@ -291,7 +332,14 @@ impl Reader<'_, '_> {
         let columns = span(0)?;
         let rows = span(1)?;
         let rows = self.height - rows.end..self.height - rows.start;
-        self.writer.spend(((columns.end - columns.start) * (rows.end - rows.start)) as u64)?;
+        let tiles = [columns.end - columns.start, rows.end - rows.start];
+        if let Some(loc) = loc {
+            self.place_loc([columns.start, rows.start], tiles, loc)?;
+        }
+        if marks.is_empty() {
+            return Ok(());
+        }
+        self.writer.spend((tiles[0] * tiles[1]) as u64)?;
         for place in rows.clone().flat_map(|y| columns.clone().map(move |x| [x, y])) {
             marks.kind().map_or(Ok(()), |kind| self.writer.set_tile(place, kind))?;
             let is_outer = |side: &Side| {
@@ -301,6 +349,25 @@ impl Reader<'_, '_> {
             marks.walls().filter(is_outer).try_for_each(|side| self.writer.wall(place, side))?;
         }
         Ok(())
+    }
+
+    /// Places a loc that covers `tiles` east and north from `place`.
+    fn place_loc(
+        &mut self,
+        place: [i64; 2],
+        tiles: [i64; 2],
+        loc: LocSettings,
+    ) -> Result<(), Error> {
+        let most = if loc.side.is_some() { 1 } else { MAX_OBJECT_SIZE };
+        let [width, length] = tiles;
+        if width.max(length) > i64::from(most) {
+            let what = if loc.side.is_some() { "a loc with a `side`" } else { "a loc" };
+            return Err(Error::input(format_args!(
+                "{what} covers at most {most} × {most} tiles, not {width} × {length}"
+            )));
+        }
+        self.has_locs = true;
+        self.writer.loc(offset(self.writer.at, place), tiles.map(|tiles| tiles as u8), loc)
     }
 }
 

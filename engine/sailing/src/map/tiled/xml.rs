@@ -8,9 +8,9 @@ use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-const MAX_DEPTH: usize = 64;
-const MAX_ELEMENTS: usize = 2_000_000;
-const MAX_ATTRIBUTES: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
+pub(super) const MAX_ELEMENTS: usize = 2_000_000;
+pub(super) const MAX_ATTRIBUTES: usize = 64;
 
 /// An XML element with its attributes, text and children, and the line that it starts on.
 #[derive(Clone, Default)]
@@ -19,10 +19,14 @@ pub(super) struct Element {
     pub(super) attributes: Vec<(String, String)>,
     pub(super) text: String,
     pub(super) children: Vec<Element>,
-    line: u64,
+    pub(super) line: u64,
 }
 
 impl Element {
+    pub(super) fn new(name: &str, line: u64) -> Self {
+        Self { name: name.to_owned(), line, ..Self::default() }
+    }
+
     /// The root of a document, which must be called `name`.
     pub(super) fn parse(text: &str, name: &str) -> Result<Self, Error> {
         let mut reader = Reader::from_str(text);
@@ -59,7 +63,9 @@ impl Element {
                 },
                 (Event::Eof, Some(_)) => return Err(fault("the file is cut short".to_owned())),
                 (Event::Eof, None) => {
-                    return Err(Error::input(format_args!("expected Tiled's <{name}>, in XML")));
+                    return Err(Error::input(format_args!(
+                        "expected Tiled's <{name}>, in XML or JSON"
+                    )));
                 }
                 _ => {}
             }
@@ -91,6 +97,22 @@ impl Element {
 
     pub(super) fn get(&self, key: &str) -> Option<&str> {
         self.attributes.iter().find(|(known, _)| known == key).map(|(_, value)| &**value)
+    }
+
+    /// Adds an attribute that it does not have yet.
+    pub(super) fn set(&mut self, key: &str, value: impl Into<String>) {
+        self.attributes.push((key.to_owned(), value.into()));
+    }
+
+    /// Removes an attribute, and returns its value.
+    pub(super) fn take(&mut self, key: &str) -> Option<String> {
+        let index = self.attributes.iter().position(|(known, _)| known == key)?;
+        Some(self.attributes.remove(index).1)
+    }
+
+    /// Its class, or the empty text. Most versions of Tiled call that of an object or a tile `type`.
+    pub(super) fn class(&self) -> &str {
+        self.get("class").or(self.get("type")).unwrap_or_default()
     }
 
     pub(super) fn number<T: FromStr>(&self, key: &str) -> Result<Option<T>, Error> {
