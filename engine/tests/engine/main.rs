@@ -6,6 +6,7 @@ mod assets;
 mod built_in_code;
 mod changed_game;
 mod commands;
+mod deck_edge;
 mod embedding;
 mod frames;
 mod golden;
@@ -14,6 +15,7 @@ mod helm;
 mod hulls;
 mod index;
 mod long_runs;
+mod map_locs;
 mod maps;
 mod meshes;
 mod planet;
@@ -27,7 +29,10 @@ mod streaming;
 mod sync;
 mod systems;
 mod terrain;
+mod tiled_locs;
 mod tracks;
+#[cfg(target_os = "linux")]
+mod vessel_memory;
 mod vox;
 mod voxels;
 
