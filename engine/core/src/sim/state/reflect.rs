@@ -9,6 +9,7 @@ use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Decoder;
 use crate::sim::{Id, Kind, Order, Simulation, catch_panic};
+use crate::sim::Probe;
 
 fn find<'a, F: ?Sized>(questions: &'a [NamedQuery<F>], name: &str) -> Option<&'a NamedQuery<F>> {
     questions.iter().find(|question| question.name == name)
