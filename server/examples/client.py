@@ -1,4 +1,4 @@
-"""Join a Farwater server, sail east and look at the tiles. See docs/protocol.md."""
+"""Join a Farwater server, and sail east or look at trees. See docs/protocol.md."""
 
 import argparse
 import json
@@ -13,12 +13,22 @@ from websockets.sync.client import ClientConnection, connect
 
 EAST = 1536
 TILES = {0: "water", 1: "grass", 2: "dirt", 3: "stone"}
+TREES = {"spruce", "oak", "small_tree"}
+NEAR = 8  # Along each axis.
+
+
+def point(texts: list[str]) -> list[Fraction]:
+    # Floats lose whole tiles far from zero, and the text only rounds to the value.
+    return [Fraction(round(Fraction(text) * 2**32), 2**32) for text in texts]
 
 
 def exact(thing: Any) -> Any:
-    # Floats lose whole tiles far from zero, and the text only rounds to the value.
-    steps = [round(Fraction(text) * 2**32) for text in thing["position"]]
-    return thing | {"position": [Fraction(n, 2**32) for n in steps]}
+    return thing | {"position": point(thing["position"])}
+
+
+def name_of(key: dict[str, list[int | str]]) -> str:
+    [(kind, place)] = key.items()
+    return f"{kind} {[int(along) for along in place]}"
 
 
 class Client:
@@ -27,17 +37,20 @@ class Client:
         self.world: str | None = None  # A vessel's id, or None for the root.
         self.vessels: dict[int, Any] = {}
         self.players: dict[str | None, dict[int, Any]] = {}  # By world, then index.
+        self.chunks: dict[str, Any] = {}  # By the name of the key.
+        self.objects: dict[str, dict[str, Any]] = {}  # By chunk, then id.
         self.send("hello", {"version": 1} | hello)
         welcome = self.receive("welcome")
         self.me, self.tick, self.done = welcome["player"], 0, int(welcome["done"])
         self.done_before = self.done
         self.chunk_size = welcome["chunk_size"]
+        self.send("watch", {})  # The chunks in view now come unasked, with their props.
 
     def send(self, kind: str, value: object) -> None:
         with suppress(ConnectionClosed):  # The next read will say why.
             self.socket.send(json.dumps({kind: value}))
 
-    def receive(self, wanted: str) -> Any:
+    def receive(self, *wanted: str) -> Any:
         while True:
             [(kind, value)] = json.loads(self.socket.recv()).items()
             if kind in ("closed", "no_chunk"):
@@ -49,8 +62,35 @@ class Client:
                         sys.exit(f"command {number} refused: {reason}")
                 for message in value["messages"]:
                     self.apply(*message.popitem())
-            if kind == wanted:
+            else:
+                self.apply_to_chunks(kind, value)
+            if kind in wanted:
                 return value
+
+    def apply_to_chunks(self, kind: str, value: Any) -> None:
+        if kind in ("chunk", "seen_chunk"):  # It may replace a coarser copy.
+            chunk = value.get("chunk", value)
+            cells = [kind for count, kind in chunk["kinds"] for _ in range(count)]
+            more = {"cells": cells, "detail": value.get("detail", "high")}
+            self.chunks[name_of(chunk["key"])] = chunk | more
+        elif kind == "edit":
+            chunk = self.chunks[name_of(value["key"])]
+            for first, count, cell, elevation in value["runs"]:
+                chunk["cells"][first : first + count] = [cell] * count
+                chunk["elevations"][first : first + count] = [elevation] * count
+        elif kind == "out_of_view":
+            self.chunks.pop(name_of(value), None)
+            self.objects.pop(name_of(value), None)
+        elif kind in ("objects", "object_changes"):
+            name, origin = name_of(value["key"]), point(value["origin"])
+            if kind == "objects":
+                self.objects[name] = {}
+            for gone in value["removed"]:
+                del self.objects[name][gone]
+            for new, index, offset in value["placed"]:
+                position = [a + b for a, b in zip(origin, point(offset), strict=True)]
+                thing = {"kind": value["kinds"][index], "position": position}
+                self.objects[name][new] = thing
 
     def apply(self, kind: str, value: Any) -> None:
         if kind == "world":
@@ -76,10 +116,26 @@ class Client:
                 return vessel
         sys.exit("not aboard a vessel")
 
+    def position(self) -> Any:
+        ashore = self.players.get(None, {}).values()
+        me = next((player for player in ashore if player["id"] == self.me), None)
+        return (me or self.vessel())["position"]
+
+    def chunk_at(self, x: Fraction, y: Fraction) -> list[int]:
+        if self.chunk_size is None:
+            sys.exit("this world has no tiles")
+        return [at // Fraction(self.chunk_size) for at in (x, y)]
+
+    def trees(self) -> dict[str, Any]:
+        things = (item for chunk in self.objects.values() for item in chunk.items())
+        return {key: thing for key, thing in things if thing["kind"] in TREES}
+
     def steer(self, **value: object) -> None:
+        self.command("steer", value | {"vessel": self.vessel()["id"]})
+
+    def command(self, name: str, value: object) -> None:
         number = self.done + 1  # Enough, as only one command is ever in flight.
-        value["vessel"] = self.vessel()["id"]
-        self.send("command", {"number": number, "name": "steer", "value": value})
+        self.send("command", {"number": number, "name": name, "value": value})
         while self.done < number:
             self.receive("update")
 
@@ -97,14 +153,47 @@ def sail(client: Client) -> None:
     client.steer(speed=0)  # So that the chunk is still in range when we ask.
     x, y, _ = client.vessel()["position"]
     print(f"stopped near {x // 1}, {y // 1}")
-    if client.chunk_size is None:
-        sys.exit("this world has no tiles")
-    key = [at // Fraction(client.chunk_size) for at in (x, y)]
-    client.send("chunk", {"tiles": key})
-    chunk = client.receive("chunk")
-    cells = Counter(kind for count, kind in chunk["kinds"] for _ in range(count))
+    key = client.chunk_at(x, y)
+    client.send("chunk", {"tiles": key})  # For every cell, however far it is.
+    chunk = client.chunks[name_of(client.receive("chunk")["key"])]
+    cells = Counter(chunk["cells"])
     kinds = ", ".join(f"{n} {TILES.get(k, k)}" for k, n in cells.most_common())
     print(f"chunk {key} has {chunk['size'][0]}x{chunk['size'][1]} cells: {kinds}")
+
+
+def describe(tree: Any) -> str:
+    x, y, _ = tree["position"]
+    return f"{tree['kind']} at {x // 1}, {y // 1}"
+
+
+def watch_trees(client: Client, fell: bool) -> None:
+    client.receive("update")
+    x, y, _ = client.position()
+    west, south = client.chunk_at(x - NEAR, y - NEAR)
+    east, north = client.chunk_at(x + NEAR, y + NEAR)
+    for row in range(south, north + 1):
+        for column in range(west, east + 1):
+            key: dict[str, list[int | str]] = {"tiles": [column, row]}
+            for _ in range(20):  # A chunk beyond the view never comes.
+                if name_of(key) not in client.objects:
+                    client.receive("update")
+
+    def away(tree: Any) -> Any:
+        return max(abs(tree["position"][0] - x), abs(tree["position"][1] - y))
+
+    trees = sorted(client.trees().items(), key=lambda item: away(item[1]))
+    near = {entity: tree for entity, tree in trees if away(tree) <= NEAR}
+    for entity, tree in near.items():
+        print(f"{describe(tree)} is {entity}")
+    print(f"{len(near)} trees are near {x // 1}, {y // 1}", flush=True)
+    if not near:
+        return
+    if fell:
+        client.command("despawn", {"entity": next(iter(near))})
+    while not (felled := near.keys() - client.trees().keys()):
+        client.receive("object_changes")
+    for entity in felled:
+        print(f"{describe(near[entity])} was felled")
 
 
 if __name__ == "__main__":
@@ -112,10 +201,19 @@ if __name__ == "__main__":
     parser.add_argument("url", metavar="ws://ADDRESS")
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--token", help="for a server with a secret; replaces NAME")
+    parser.add_argument("--key", help="the server's key, to be its operator")
+    parser.add_argument("--trees", action="store_true", help="wait for a tree to fall")
+    parser.add_argument("--fell", action="store_true", help="fell one, as an operator")
     args = parser.parse_args()
     hello = {"token": args.token} if args.token else {"player": args.name}
+    if args.key:
+        hello |= {"token": args.key, "operator": True}
     try:
         with connect(args.url) as socket:  # Its close frame leaves the game at once.
-            sail(Client(socket, hello))
+            client = Client(socket, hello)
+            if args.trees or args.fell:
+                watch_trees(client, args.fell)
+            else:
+                sail(client)
     except (OSError, WebSocketException) as error:
         sys.exit(f"{args.url}: {error}")

@@ -19,8 +19,8 @@ PATIENCE = 60  # Seconds. Only a failing test waits this long.
 
 
 class ClientTest(unittest.TestCase):
-    def serve(self, *options: str) -> None:
-        command = [FARWATER, "serve", str(ROOT / "scenarios/players-sea.toml")]
+    def serve(self, *options: str, world: str = "sea") -> None:
+        command = [FARWATER, "serve", str(ROOT / f"scenarios/players-{world}.toml")]
         command += ["--listen", "127.0.0.1:0", "--speed", "10", *options]
         server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         self.enterContext(server)
@@ -87,6 +87,40 @@ class ClientTest(unittest.TestCase):
     def test_sails_where_floats_cannot(self) -> None:
         self.serve("--set", "players.vessel.position=[1e20,0]")
         self.check_voyage(10**20)
+
+    def check_felling(self, origin: int) -> None:
+        start = f"players.player.position=[{origin + 8},8]"
+        self.serve("--set", start, world="forest")
+        command = [sys.executable, str(HERE / "client.py"), f"ws://{self.address}"]
+        ada = subprocess.Popen(
+            [*command, "ada", "--trees"],
+            env=os.environ | {"no_proxy": "127.0.0.1"},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.enterContext(ada)
+        self.addCleanup(ada.kill)
+        assert ada.stdout is not None
+
+        # Within 8 of a chunk's centre is just that chunk, which has 8 trees.
+        trees = [ada.stdout.readline() for _ in range(8)]
+        self.assertEqual(ada.stdout.readline(), f"8 trees are near {origin + 8}, 8\n")
+        for tree in trees:
+            x, y = self.find(r"^(?:oak|spruce) at (\d+), (\d+) is #\w{32}$", tree)
+            self.assertEqual(((int(x) - origin) // 16, int(y) // 16), (0, 0))
+
+        # Bob stands where she does, and fells the nearest.
+        felled = trees[0].split(" is ")[0] + " was felled\n"
+        self.assertIn(felled, self.client("bob", "--fell", f"--key={self.key}"))
+        self.assertEqual(ada.wait(PATIENCE), 0)
+        self.assertEqual(ada.stdout.read(), felled)
+        self.assertIn("7 trees", self.client("bob", "--fell", f"--key={self.key}"))
+
+    def test_sees_a_tree_felled(self) -> None:
+        self.check_felling(0)
+
+    def test_sees_a_tree_felled_where_floats_cannot(self) -> None:
+        self.check_felling(10**20)
 
     def test_says_why_it_was_closed(self) -> None:
         self.serve()

@@ -128,7 +128,12 @@ pub fn run(plan: &Plan, should_stop: impl Fn() -> bool) -> Result<Report, Error>
                 .as_ref()
                 .map(|secret| secret.token(&name, false, Duration::from_hours(24)));
             let login = token.transpose()?.map_or_else(|| Login::named(&name), Login::with_token);
-            bots.spawn(play(shared.clone(), name, login.checked(), stopped.clone()));
+            bots.spawn(play(
+                shared.clone(),
+                name,
+                login.checked().without_watching(),
+                stopped.clone(),
+            ));
         }
         while !bots.is_empty() {
             tokio::select! {

@@ -147,6 +147,11 @@ impl Link {
         }
     }
 
+    /// The bytes that wait to be written to the socket.
+    pub(crate) fn backlog(&self) -> usize {
+        self.backlog_bytes.load(Relaxed)
+    }
+
     pub(crate) fn note_written(&self, bytes: usize) {
         self.backlog_bytes.fetch_sub(bytes, Relaxed);
     }

@@ -5,12 +5,13 @@
 //! |---|---|
 //! | Turn away a player's command before it is recorded | [`check_is_open`] |
 //! | Apply each numbered command exactly once | [`Received`], and [`Session::last_acked`](crate::net::Session::last_acked) |
-//! | Serve chunks | [`Reach`], [`ChunkKey::recipe`](crate::net::ChunkKey::recipe) and [`ChunkEdit`] |
+//! | Serve chunks | [`Reach`], [`ChunkKey::recipe`](crate::net::ChunkKey::recipe), [`ChunkEdit`] and [`ObjectChanges`] |
 //! | Run one area of several | [`InitialSplit`] and [`ShardLink`] |
 //! | Keep a run's log in a database | `Journal` and `RecordingAssembler`, with the feature `recording` |
 
 use crate::Error;
 pub use crate::net::chunk::ChunkEdit;
+pub use crate::net::chunk_objects::ObjectChanges;
 pub use crate::net::chunk_source::Reach;
 pub use crate::net::players::Received;
 #[cfg(feature = "recording")]

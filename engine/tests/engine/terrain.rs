@@ -195,6 +195,54 @@ fn props_sleep_on_land_and_keep_what_was_done_to_them() {
     }
 }
 
+/// The threads on which a [`Watched`] generator has been asked for a single tile.
+static SAMPLERS: std::sync::Mutex<Vec<std::thread::ThreadId>> = std::sync::Mutex::new(Vec::new());
+
+/// A forest that notes where its props are generated, as each one samples the tile under it.
+struct Watched;
+
+impl TileGenerator for Watched {
+    fn version(&self) -> String {
+        "watched".into()
+    }
+
+    fn fill(&self, _: [i128; 2], _: usize, tiles: &mut [Tile], _: &mut [i16]) {
+        if tiles.len() == 1 {
+            SAMPLERS.lock().unwrap().push(std::thread::current().id());
+        }
+        tiles.fill(Tile::Grass);
+    }
+
+    fn biome(&self, _: [i128; 2]) -> Biome {
+        Biome::Forest
+    }
+}
+
+#[test]
+fn props_grow_on_workers_and_a_restore_during_the_load_changes_nothing() {
+    let game = |game: &mut Game| use_tiles(game.add(farwater::standard), |_| Watched);
+    let scenario = "ticks = 3\nchunks = { load_radius = 0, load_ticks = 2, props = true }\n\
+                    spawn = [{ observer = {} }]";
+    let mut world = start_with(Simulation::builder(game).threads(2), scenario).unwrap();
+    let simulation = world.simulation_mut();
+    simulation.step().unwrap();
+    let loading = simulation.checkpoint().unwrap();
+    simulation.step().unwrap();
+    while !simulation.is_ready() {
+        std::thread::yield_now();
+    }
+    simulation.step().unwrap();
+    let samplers = SAMPLERS.lock().unwrap().clone();
+    assert!(!samplers.is_empty() && !samplers.contains(&std::thread::current().id()));
+    assert_eq!(props(simulation).len(), samplers.len());
+    assert!(simulation.report().figures().contains(&("stalls", 0)));
+
+    let hash = simulation.hash();
+    simulation.restore(&loading).unwrap();
+    (0..2).for_each(|_| simulation.step().unwrap());
+    assert_eq!(simulation.hash(), hash);
+}
+
 #[test]
 fn the_summary_counts_what_streaming_is_tuned_by() {
     let mut simulation = chequered("load_radius = 0, unload_radius = 0, load_ticks = 1, cache = 1");

@@ -9,7 +9,9 @@ use farwater::format::Value;
 use farwater::math::{Fixed, Period};
 use farwater::sim::Id;
 use farwater::space::{LocalFrame, LocalTransform, Poses};
-use farwater::sync::{Chunk, ChunkKey, MirrorOf, Replica, SceneOf, StandardReplica};
+use farwater::sync::{
+    Chunk, ChunkKey, ChunkObject, ChunkObjects, MirrorOf, Replica, SceneOf, StandardReplica,
+};
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 
@@ -22,34 +24,49 @@ const REBASE_AT: Fixed = Fixed::from_int(1024);
 
 /// The credentials and options with which a client connects. It never prints its token.
 #[derive(Clone)]
-pub struct Login(Hello);
+pub struct Login {
+    hello: Hello,
+    is_watching: bool,
+}
 
 impl Login {
+    fn new(hello: Hello) -> Self {
+        Self { hello: Hello { version: VERSION, ..hello }, is_watching: true }
+    }
+
     /// For a server without a secret, which takes a client's word for its name.
     pub fn named(player: impl Into<String>) -> Self {
-        Self(Hello { version: VERSION, player: Some(player.into()), ..Hello::default() })
+        Self::new(Hello { player: Some(player.into()), ..Hello::default() })
     }
 
     /// For a server with a [`Secret`](crate::Secret).
     pub fn with_token(token: impl Into<String>) -> Self {
-        Self(Hello { version: VERSION, token: Some(token.into()), ..Hello::default() })
+        Self::new(Hello { token: Some(token.into()), ..Hello::default() })
     }
 
     /// For an operator of a server without a secret, with that server's [key](crate::Server::key).
     pub fn with_key(player: impl Into<String>, key: impl Into<String>) -> Self {
-        Self(Hello { token: Some(key.into()), operator: true, ..Self::named(player).0 })
+        Self::new(Hello { token: Some(key.into()), operator: true, ..Self::named(player).hello })
     }
 
     /// Asks to be turned away unless the token gives the operator's right.
     #[must_use]
     pub fn as_operator(self) -> Self {
-        Self(Hello { operator: true, ..self.0 })
+        Self { hello: Hello { operator: true, ..self.hello }, ..self }
     }
 
     /// Has each update bring a digest of the view, and checks the mirror against it.
     #[must_use]
     pub fn checked(self) -> Self {
-        Self(Hello { digests: true, ..self.0 })
+        Self { hello: Hello { digests: true, ..self.hello }, ..self }
+    }
+
+    /// Has the server send only the chunks that are [asked for](ConnectionOf::ask_for), and no objects. By
+    /// default a client watches: it is sent the chunks in its view, with their objects. The login that
+    /// [opens](ConnectionOf::open) a connection decides this for as long as it lasts.
+    #[must_use]
+    pub fn without_watching(self) -> Self {
+        Self { is_watching: false, ..self }
     }
 }
 
@@ -59,9 +76,13 @@ impl Login {
 pub enum News {
     /// The [scene](Connection::scene) is now that of a later tick.
     Update(Update),
-    /// This [chunk](Connection::chunk) has come, or has been edited.
+    /// This [chunk](Connection::chunk) has come, has come again in more detail, or has been edited.
     Chunk(ChunkKey),
-    /// A chunk is refused, or has gone out of range.
+    /// The [objects](Connection::objects_in) of this chunk have come, or have changed.
+    Objects(ChunkKey),
+    /// This chunk, which came without being asked for, has gone with its objects.
+    OutOfView(ChunkKey),
+    /// A chunk that was asked for is refused or has gone out of range, or one in view cannot be made.
     #[non_exhaustive]
     NoChunk {
         /// The chunk.
@@ -95,6 +116,7 @@ pub struct ConnectionOf<R> {
     tick: u64,
     frame: LocalFrame,
     chunks: BTreeMap<ChunkKey, Chunk>,
+    objects: BTreeMap<ChunkKey, ChunkObjects>,
 }
 
 /// A [connection](ConnectionOf) to a game that has no channel of its own.
@@ -107,9 +129,9 @@ fn mismatch(cause: impl std::fmt::Display) -> Closed {
 impl<R: Replica> ConnectionOf<R> {
     /// Connects to `ws://HOST:PORT` or `wss://HOST`, and returns once the player has joined.
     pub async fn open(url: &str, login: Login) -> Result<Self, Closed> {
-        let (socket, welcome) = Socket::find(vec![url.to_owned()], login.0.clone()).await?;
+        let (socket, welcome) = Socket::find(vec![url.to_owned()], login.hello.clone()).await?;
         let url = url.to_owned();
-        let outbox = Outbox::new(&welcome);
+        let outbox = Outbox::new(&welcome, login.is_watching);
         let tick = welcome.tick;
         Ok(Self {
             url,
@@ -123,11 +145,12 @@ impl<R: Replica> ConnectionOf<R> {
             tick,
             frame: LocalFrame::default(),
             chunks: BTreeMap::new(),
+            objects: BTreeMap::new(),
         })
     }
 
     /// Connects again, once; in a cluster, through the first node that answers. The mirror starts
-    /// afresh, and chunks are asked for again.
+    /// afresh, and chunks come again.
     ///
     /// Commands that were waiting are given up if the server failed, as one may be the cause, or
     /// if the player has started anew. The next update lists them as [refused](Update::refused).
@@ -139,7 +162,7 @@ impl<R: Replica> ConnectionOf<R> {
         // fail.
         urls.sort_by_key(|url| *url != self.socket.url);
         self.following = None;
-        Socket::find(urls, self.login.0.clone()).await.map(|found| self.resume(found))
+        Socket::find(urls, self.login.hello.clone()).await.map(|found| self.resume(found))
     }
 
     fn resume(&mut self, (socket, welcome): (Socket, Welcome)) {
@@ -153,6 +176,7 @@ impl<R: Replica> ConnectionOf<R> {
         self.welcome = welcome;
         self.mirror = Default::default();
         self.chunks = BTreeMap::new();
+        self.objects = BTreeMap::new();
     }
 
     /// Replaces the login for the next `reconnect`, as when a token is about to expire.
@@ -171,15 +195,22 @@ impl<R: Replica> ConnectionOf<R> {
         self.outbox.command(name, Value::of(command)?)
     }
 
-    /// Asks for a chunk, and for its edits from then on.
+    /// Asks for every cell of a chunk, in view or not, and for its edits from then on.
     pub fn ask_for(&mut self, key: ChunkKey) {
         self.outbox.ask_for(key);
     }
 
-    /// Lets go of a chunk.
+    /// Lets go of a chunk that was asked for. If it is in view, it comes again at its level of detail.
     pub fn forget(&mut self, key: ChunkKey) {
-        self.chunks.remove(&key);
-        self.outbox.forget(key);
+        if self.outbox.forget(key) {
+            self.drop_chunk(key);
+        }
+    }
+
+    /// Says whether it held that chunk.
+    fn drop_chunk(&mut self, key: ChunkKey) -> bool {
+        self.objects.remove(&key);
+        self.chunks.remove(&key).is_some()
     }
 
     /// Sends as much of what is queued as the server's limits allow. It is safe to cancel.
@@ -202,7 +233,7 @@ impl<R: Replica> ConnectionOf<R> {
                 Err(closed) if let Some(url) = onward(&self.socket.url, &closed) => {
                     self.following = Some(Box::pin(Socket::find(
                         vec![self.socket.url.clone(), url],
-                        self.login.0.clone(),
+                        self.login.hello.clone(),
                     )));
                     continue;
                 }
@@ -225,7 +256,8 @@ impl<R: Replica> ConnectionOf<R> {
             Reply::Chunk(chunk) => {
                 let key = chunk.key;
                 if !self.outbox.settle(key, true) {
-                    return Ok(None);
+                    // The edits that follow would not fit a coarser copy.
+                    return Ok(self.drop_chunk(key).then_some(News::OutOfView(key)));
                 }
                 self.chunks.insert(key, chunk);
                 Some(News::Chunk(key))
@@ -235,10 +267,28 @@ impl<R: Replica> ConnectionOf<R> {
                 applied.transpose().map_err(mismatch)?.map(|()| News::Chunk(edit.key))
             }
             Reply::NoChunk { key, reason } => {
-                self.chunks.remove(&key);
-                self.outbox.settle(key, false).then_some(News::NoChunk { key, reason })
+                self.drop_chunk(key);
+                let is_news = self.outbox.settle(key, false) || self.outbox.is_watching();
+                is_news.then_some(News::NoChunk { key, reason })
             }
-            Reply::Welcome(_) | Reply::Closed(_) => None,
+            Reply::SeenChunk { detail, mut chunk } => {
+                let key = chunk.key;
+                chunk.detail = detail;
+                self.chunks.insert(key, chunk);
+                Some(News::Chunk(key))
+            }
+            Reply::OutOfView(key) => self.drop_chunk(key).then_some(News::OutOfView(key)),
+            Reply::Objects(all) if self.chunks.contains_key(&all.key) => {
+                let mut objects = ChunkObjects::default();
+                objects.apply(&all).map_err(mismatch)?;
+                self.objects.insert(all.key, objects);
+                Some(News::Objects(all.key))
+            }
+            Reply::ObjectChanges(changes) => {
+                let applied = self.objects.get_mut(&changes.key).map(|held| held.apply(&changes));
+                applied.transpose().map_err(mismatch)?.map(|()| News::Objects(changes.key))
+            }
+            Reply::Objects(_) | Reply::Welcome(_) | Reply::Closed(_) => None,
         })
     }
 
@@ -305,9 +355,25 @@ impl<R: Replica> ConnectionOf<R> {
         self.frame.transform_of(entity, self.scene())
     }
 
-    /// A chunk that has been [asked for](Self::ask_for) and has come.
+    /// A chunk that has come, as it is in view or was [asked for](Self::ask_for).
     pub fn chunk(&self, key: ChunkKey) -> Option<&Chunk> {
         self.chunks.get(&key)
+    }
+
+    /// Every chunk that has come, in the order of their keys.
+    pub fn chunks(&self) -> impl Iterator<Item = &Chunk> {
+        self.chunks.values()
+    }
+
+    /// The objects of a chunk, such as its props, once they have come.
+    pub fn objects_in(&self, key: ChunkKey) -> Option<&ChunkObjects> {
+        self.objects.get(&key)
+    }
+
+    /// The objects of every chunk. One that crosses to another chunk may be in both or in neither between
+    /// two [`News::Objects`].
+    pub fn objects(&self) -> impl Iterator<Item = &ChunkObject> {
+        self.objects.values().flat_map(ChunkObjects::iter)
     }
 
     /// The bytes of all messages so far.

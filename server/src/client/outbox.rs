@@ -27,6 +27,7 @@ pub(super) struct Outbox {
     reported: u64,
     /// Commands that will not be sent again, each with the cause, until the caller is told.
     given_up: Vec<(u64, String)>,
+    is_watching: bool,
     wanted: BTreeSet<ChunkKey>,
     about_chunks: VecDeque<Request>,
     unanswered: BTreeSet<ChunkKey>,
@@ -41,7 +42,7 @@ fn rate_limit(welcome: &Welcome) -> TokenBucket {
 }
 
 impl Outbox {
-    pub(super) fn new(welcome: &Welcome) -> Self {
+    pub(super) fn new(welcome: &Welcome, is_watching: bool) -> Self {
         Self {
             commands: VecDeque::new(),
             sent: 0,
@@ -49,8 +50,9 @@ impl Outbox {
             numbered: welcome.done,
             reported: 0,
             given_up: Vec::new(),
+            is_watching,
             wanted: BTreeSet::new(),
-            about_chunks: VecDeque::new(),
+            about_chunks: is_watching.then_some(Request::Watch {}).into_iter().collect(),
             unanswered: BTreeSet::new(),
             rate_limit: rate_limit(welcome),
             message_bytes: welcome.message_bytes as usize,
@@ -62,6 +64,9 @@ impl Outbox {
         self.sent = 0;
         self.numbered = self.numbered.max(welcome.done);
         self.about_chunks = self.wanted.iter().copied().map(Request::Chunk).collect();
+        if self.is_watching {
+            self.about_chunks.push_front(Request::Watch {});
+        }
         self.unanswered.clear();
         self.rate_limit = rate_limit(welcome);
         self.message_bytes = welcome.message_bytes as usize;
@@ -117,16 +122,23 @@ impl Outbox {
         self.done
     }
 
+    pub(super) fn is_watching(&self) -> bool {
+        self.is_watching
+    }
+
     pub(super) fn ask_for(&mut self, key: ChunkKey) {
         if self.wanted.insert(key) {
             self.about_chunks.push_back(Request::Chunk(key));
         }
     }
 
-    pub(super) fn forget(&mut self, key: ChunkKey) {
-        if self.wanted.remove(&key) {
+    /// Says whether the chunk had been asked for.
+    pub(super) fn forget(&mut self, key: ChunkKey) -> bool {
+        let was_wanted = self.wanted.remove(&key);
+        if was_wanted {
             self.about_chunks.push_back(Request::Forget(key));
         }
+        was_wanted
     }
 
     /// Notes an answer, and says whether that chunk was still wanted.

@@ -1,16 +1,25 @@
 //! The state of one connection on the simulation's thread.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use farwater::bevy_ecs::world::World;
 use farwater::sim::{Clock, Id, Ids};
-use farwater::stream::ChunkSettings;
+use farwater::stream::{ChunkSettings, Detail};
 use farwater::sync::{Bulletin, ChunkKey, Client, Session};
 
 use super::refusals::Refusals;
 use crate::link::{ConnectionGuard, Link};
 use crate::wire::{Closed, Code, Reply, Request, Update, Welcome};
+
+/// Why a client holds a chunk.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Hold {
+    /// It has asked for it, and has every cell.
+    Asked,
+    /// The chunk is in its view, and has been sent at this detail.
+    Seen(Detail),
+}
 
 /// One connection as the simulation's thread sees it: what it has been sent, and what it has asked for.
 pub(super) struct ClientState {
@@ -25,7 +34,9 @@ pub(super) struct ClientState {
     last_refusal: u64,
     /// Its requests about chunks since the last update.
     pub(super) requests: Vec<Request>,
-    pub(super) chunks: BTreeSet<ChunkKey>,
+    pub(super) chunks: BTreeMap<ChunkKey, Hold>,
+    /// Whether it is sent the chunks in view, and objects.
+    pub(super) is_watching: bool,
 }
 
 impl ClientState {
@@ -38,7 +49,8 @@ impl ClientState {
             is_welcomed: false,
             last_refusal: 0,
             requests: Vec::new(),
-            chunks: BTreeSet::new(),
+            chunks: BTreeMap::new(),
+            is_watching: false,
         }
     }
 

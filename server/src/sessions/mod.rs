@@ -380,6 +380,7 @@ impl Sessions {
             .par_iter_mut()
             .with_min_len(64)
             .for_each(|client| client.tell(world, &bulletin, refusals));
+        self.chunks.notice_objects(world);
         clients.into_iter().for_each(|client| self.chunks.serve(client, world));
         self.chunks.send_edits(world);
     }

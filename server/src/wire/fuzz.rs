@@ -1,7 +1,7 @@
 //! The entry point for the fuzz targets in `fuzz/`.
 
 use farwater::format::Value;
-use farwater::sync::{Mirror, Scene, StandardReplica};
+use farwater::sync::{ChunkObjects, Mirror, Scene, StandardReplica};
 
 use super::{Encoding, Reply, Request};
 
@@ -21,10 +21,13 @@ pub fn fuzz(bytes: &[u8], decode: fn(&Value), use_scene: fn(&Scene)) {
             use_scene(scene);
             scene.digest();
         }
-        Ok(Reply::Chunk(mut chunk)) => {
+        Ok(Reply::Chunk(mut chunk) | Reply::SeenChunk { mut chunk, .. }) => {
             let mut other = chunk.clone();
             other.kinds.reverse();
             _ = chunk.edit_to(&other).map(|edit| chunk.apply(&edit));
+        }
+        Ok(Reply::Objects(changes) | Reply::ObjectChanges(changes)) => {
+            _ = ChunkObjects::default().apply(&changes);
         }
         _ => {}
     }

@@ -9,9 +9,10 @@ mod json;
 mod update;
 
 use farwater::format::Value;
-use farwater::host::ChunkEdit;
+use farwater::host::{ChunkEdit, ObjectChanges};
 use farwater::math::{Fixed, Period};
 use farwater::sim::Id;
+use farwater::stream::Detail;
 use farwater::sync::{Chunk, ChunkKey, Replica};
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +34,8 @@ pub(crate) enum Request {
     Command(Command),
     Chunk(ChunkKey),
     Forget(ChunkKey),
+    /// Asks for the chunks in view, and for the objects of every chunk, from now on.
+    Watch {},
 }
 
 /// A client's first message: who it is, and what it asks for.
@@ -68,6 +71,15 @@ pub(crate) enum Reply {
         key: ChunkKey,
         reason: String,
     },
+    /// This and the variants after it go only to a client that has sent [`Request::Watch`].
+    SeenChunk {
+        detail: Detail,
+        chunk: Chunk,
+    },
+    OutOfView(ChunkKey),
+    /// All the objects of a chunk, as the changes from none.
+    Objects(ObjectChanges),
+    ObjectChanges(ObjectChanges),
 }
 
 /// The server's first message, once the player has joined.

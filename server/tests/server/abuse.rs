@@ -204,7 +204,7 @@ async fn a_player_commands_only_what_is_theirs() {
 #[tokio::test]
 async fn far_chunks_and_too_many_are_refused() {
     let server = serve(SEA, |settings| settings.limits.chunks = 1);
-    let mut ada = server.join(Login::named("ada")).await;
+    let mut ada = server.join(Login::named("ada").without_watching()).await;
     let tiles = |x| ChunkKey::Tiles(ChunkCoord::new(x, 0));
     let cases = [
         (tiles(2), Some("it is 2 chunks away, and the range is 1")),

@@ -2,6 +2,7 @@
 
 mod abuse;
 mod access;
+mod chunks;
 mod play;
 mod raw;
 mod refusals;

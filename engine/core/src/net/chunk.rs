@@ -4,7 +4,7 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Error;
-use crate::stream::ChunkCoord;
+use crate::stream::{ChunkCoord, Detail};
 
 /// Identifies a chunk that a client can ask for. A [`ChunkSource`](super::ChunkSource) serves each kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -89,7 +89,7 @@ pub struct Chunk {
     pub key: ChunkKey,
     /// Its lowest cell, counted in cells from zero.
     pub first: [i128; 3],
-    /// Its cells along each axis.
+    /// How many cells it holds along each axis.
     pub size: [u32; 3],
     /// The biome of the whole chunk, if its source gives one.
     pub biome: Option<ChunkLabel>,
@@ -97,6 +97,14 @@ pub struct Chunk {
     pub kinds: Vec<(u32, u64)>,
     /// One for each cell of a height map. Other chunks have none.
     pub elevations: Vec<i16>,
+    /// It holds one cell in each [`Detail::stride`] along each axis, starting with `first`. This is not
+    /// serialised: the message that carries a coarse chunk says it.
+    #[serde(skip, default = "full_detail")]
+    pub detail: Detail,
+}
+
+fn full_detail() -> Detail {
+    Detail::High
 }
 
 /// What has changed in a [`Chunk`].
@@ -119,7 +127,27 @@ impl Chunk {
 
     /// A chunk without a biome or elevations, from the kind of each cell.
     pub fn new(key: ChunkKey, first: [i128; 3], size: [u32; 3], kinds: &[u64]) -> Self {
-        Self { key, first, size, biome: None, kinds: runs(kinds), elevations: Vec::new() }
+        let kinds = runs(kinds);
+        Self { key, first, size, biome: None, kinds, elevations: Vec::new(), detail: Detail::High }
+    }
+
+    /// The chunk at a lower level of detail. One that is as coarse already stays as it is.
+    #[must_use]
+    pub fn coarsened(&self, detail: Detail) -> Self {
+        if detail <= self.detail {
+            return self.clone();
+        }
+        let step = detail.stride() / self.detail.stride();
+        let [width, depth, _] = self.size.map(|cells| cells.max(1) as usize);
+        let is_kept = |index: usize| {
+            let place = [index % width, index / width % depth, index / width / depth];
+            place.iter().all(|along| along.is_multiple_of(step))
+        };
+        let kept = self.cells().enumerate().filter(|(index, _)| is_kept(*index));
+        let (kinds, mut elevations): (Vec<u64>, Vec<i16>) = kept.map(|(_, cell)| cell).unzip();
+        elevations.truncate(self.elevations.len());
+        let size = self.size.map(|cells| cells.div_ceil(step as u32));
+        Self { size, biome: self.biome.clone(), kinds: runs(&kinds), elevations, detail, ..*self }
     }
 
     /// The kind and the elevation of each cell.

@@ -1,13 +1,13 @@
-//! Where the chunks that clients ask for come from, and which ones a client may have.
+//! Where the chunks of clients come from, and which ones a client may have.
 
 use bevy_ecs::prelude::*;
 
-use super::{Chunk, ChunkKey};
+use super::{Chunk, ChunkKey, ObjectTracker};
 use crate::Error;
 use crate::math::Position;
 use crate::sim::{ArchiveView, Game, Id, Ids};
 use crate::space::Poses;
-use crate::stream::{CameraOn, Observer};
+use crate::stream::{CameraOn, Detail, Observer};
 
 /// The work that makes a chunk. It needs no world, so any thread can do it.
 pub type ChunkRecipe = Box<dyn FnOnce() -> Result<Chunk, Error> + Send>;
@@ -27,10 +27,33 @@ impl ChunkDistance {
     }
 }
 
-/// Serves one kind of [`ChunkKey`] to the clients that ask. [`Game::serve_chunks`] adds one.
+/// A chunk that an observer sees, and that its client is sent without asking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChunkInView {
+    /// Which chunk.
+    pub key: ChunkKey,
+    /// How well it is seen.
+    pub detail: Detail,
+    /// About how many cells it has at that detail. A host paces what it sends by this and by `objects`.
+    pub cells: usize,
+    /// About how many objects it may have.
+    pub objects: usize,
+}
+
+impl ChunkInView {
+    /// A chunk in view with these four fields.
+    pub fn new(key: ChunkKey, detail: Detail, cells: usize, objects: usize) -> Self {
+        Self { key, detail, cells, objects }
+    }
+}
+
+/// Serves one kind of [`ChunkKey`] to clients. [`Game::serve_chunks`] adds one.
 ///
 /// It suits content that is large and seldom changes: the server makes each chunk off the tick's
 /// thread, and sends only the edits afterwards. For anything else use a [`Channel`](super::Channel).
+///
+/// With only the required methods, clients ask for each chunk, and get its cells and no objects.
 pub trait ChunkSource: Send + Sync + 'static {
     /// A chunk's place, as its key gives it.
     type Place;
@@ -52,6 +75,27 @@ pub trait ChunkSource: Send + Sync + 'static {
 
     /// Reads the chunk's edits as they are now, and returns the rest of the work. It need not be loaded.
     fn recipe(at: Self::Place, world: &World) -> Result<ChunkRecipe, Error>;
+
+    /// The nearest `most` chunks that an observer at `eye` sees, nearest first. Each is within its load
+    /// radius, and has the level that [`detail`](Self::detail) gives.
+    fn in_view(
+        _eye: Position,
+        _observer: &Observer,
+        _most: usize,
+        _world: &World,
+    ) -> Vec<ChunkInView> {
+        Vec::new()
+    }
+
+    /// The level of detail at which a chunk is seen from `eye`, or `None` if it is out of view.
+    fn detail(_at: Self::Place, _eye: Position, _world: &World) -> Option<Detail> {
+        None
+    }
+
+    /// A new tracker of the objects in these chunks, if they have any.
+    fn object_tracker(_world: &World) -> Option<Box<dyn ObjectTracker>> {
+        None
+    }
 }
 
 /// A [`ChunkSource`] with its type erased. Each function returns `None` for a key of another kind.
@@ -59,6 +103,9 @@ struct SourceType {
     distance: fn(ChunkKey, &Reach) -> Option<Result<ChunkDistance, Error>>,
     is_edited: fn(ChunkKey, &World) -> Option<bool>,
     recipe: fn(ChunkKey, &World) -> Option<Result<ChunkRecipe, Error>>,
+    in_view: fn(&Reach, usize) -> Vec<ChunkInView>,
+    detail: fn(ChunkKey, &Reach) -> Option<Detail>,
+    object_tracker: fn(ChunkKey, &World) -> Option<Box<dyn ObjectTracker>>,
 }
 
 /// The chunk sources that [`Game::serve_chunks`] has registered.
@@ -75,7 +122,7 @@ fn no_source() -> Error {
 }
 
 impl Game {
-    /// Lets clients ask for the chunks of `S`.
+    /// Serves the chunks of `S` to clients.
     pub fn serve_chunks<S: ChunkSource>(&mut self) -> &mut Self {
         self.cache_mut::<Sources>().0.push(SourceType {
             distance: |key, Reach { world, eye, observer }| {
@@ -83,6 +130,9 @@ impl Game {
             },
             is_edited: |key, world| Some(S::is_edited(S::place_of(key)?, world)),
             recipe: |key, world| Some(S::recipe(S::place_of(key)?, world)),
+            in_view: |reach, most| S::in_view(reach.eye, &reach.observer, most, reach.world),
+            detail: |key, reach| S::detail(S::place_of(key)?, reach.eye, reach.world),
+            object_tracker: |key, world| S::place_of(key).and_then(|_| S::object_tracker(world)),
         });
         self
     }
@@ -99,6 +149,19 @@ impl ChunkKey {
     /// loaded, but it must be in a viewer's [`Reach`].
     pub fn recipe(self, world: &World) -> Result<ChunkRecipe, Error> {
         ask_sources(world, |source| (source.recipe)(self, world)).ok_or_else(no_source)?
+    }
+
+    /// A new tracker of the objects in this chunk and in all others of its kind, if they have any.
+    pub fn object_tracker(self, world: &World) -> Option<Box<dyn ObjectTracker>> {
+        ask_sources(world, |source| (source.object_tracker)(self, world))
+    }
+
+    /// Whether two keys are of one kind, and so have one [`ChunkSource`].
+    pub fn is_same_kind(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Custom(kind, _), Self::Custom(other_kind, _)) => kind == other_kind,
+            _ => std::mem::discriminant(&self) == std::mem::discriminant(&other),
+        }
     }
 }
 
@@ -133,6 +196,17 @@ impl<'a> Reach<'a> {
             return Err(Error::input(cause));
         }
         Ok(())
+    }
+
+    /// The chunks that the viewer sees: at most `most` of each kind, nearest first.
+    pub fn in_view(&self, most: usize) -> Vec<ChunkInView> {
+        let sources = self.world.get_resource::<Sources>().into_iter().flat_map(|all| &all.0);
+        sources.flat_map(|source| (source.in_view)(self, most)).collect()
+    }
+
+    /// The level of detail at which the viewer sees a chunk, or `None` if it is out of view.
+    pub fn detail(&self, key: ChunkKey) -> Option<Detail> {
+        ask_sources(self.world, |source| (source.detail)(key, self))
     }
 
     /// Whether the chunk is within the unload radius.

@@ -12,6 +12,8 @@ mod bulletin;
 mod changes;
 mod channel;
 pub(crate) mod chunk;
+pub(crate) mod chunk_objects;
+mod chunk_probe;
 pub(crate) mod chunk_source;
 mod components;
 mod envelope;
@@ -34,7 +36,8 @@ pub use self::bulletin::{BulletinOf, Client};
 pub use self::changes::{Change, Changes, Seen};
 pub use self::channel::{Channel, Outbox, Replica, Viewer};
 pub use self::chunk::{Chunk, ChunkKey, ChunkLabel};
-pub use self::chunk_source::{ChunkDistance, ChunkRecipe, ChunkSource};
+pub use self::chunk_objects::{ChunkObject, ChunkObjects, ObjectRecipe, ObjectTracker};
+pub use self::chunk_source::{ChunkDistance, ChunkInView, ChunkRecipe, ChunkSource};
 pub use self::envelope::{BinaryReader, ChannelMessage, Envelope};
 pub use self::events::Audience;
 pub use self::feed::FeedOf;
@@ -57,6 +60,7 @@ pub fn feature(game: &mut Game) {
     game.add(crate::stream::feature).library(|game| {
         game.add(settings::feature).add(visible::feature).cache::<components::Shown>();
         game.add(players::feature).add(crate::shard::command_feature).add(probe::feature);
+        game.add(chunk_probe::feature);
         game.invariant("mirrors hold what is in view", invariant::mirrors_match());
     });
 }

@@ -24,7 +24,8 @@ pub use self::areas::{
     Area, AreaChanged, AreaContents, Areas, Border, Crossed, FromScene, RemoveArea,
 };
 pub use self::chunks::{
-    ChunkChanged, ChunkContents, ChunkCoord, ChunkGenerator, ChunkSettings, Chunks, Detail, Sight,
+    ChunkChanged, ChunkContents, ChunkCoord, ChunkGenerator, ChunkLoader, ChunkSettings, Chunks,
+    Detail, Sight,
 };
 pub use self::due::DueJobs;
 pub use self::focus::{CameraOn, Focus};

@@ -3,10 +3,14 @@
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
 use farwater_core::math::Position;
-use farwater_core::net::{Chunk, ChunkDistance, ChunkKey, ChunkLabel, ChunkRecipe, ChunkSource};
-use farwater_core::stream::{ChunkCoord, ChunkSettings, Observer};
+use farwater_core::net::{
+    Chunk, ChunkDistance, ChunkInView, ChunkKey, ChunkLabel, ChunkRecipe, ChunkSource,
+    ObjectTracker,
+};
+use farwater_core::stream::{ChunkCoord, ChunkSettings, Detail, Observer};
 
-use super::{Biome, TerrainView};
+use super::props::{PropTracker, most_props};
+use super::{Biome, TerrainView, TileMap};
 
 /// The most tiles along the side of a chunk that is sent.
 const MAX_TILES: i128 = 512;
@@ -30,8 +34,20 @@ impl Biome {
     }
 }
 
+fn tiles_per_side(map: &TileMap) -> i128 {
+    map.settings.size().to_bits() / map.tile_size().to_bits()
+}
+
+/// The offsets of the chunks that are `radius` from a centre along one axis, and no further along the other.
+fn ring(radius: i128) -> impl Iterator<Item = [i128; 2]> {
+    (-radius..=radius).flat_map(move |y| {
+        let step = if y.abs() == radius { 1 } else { 2 * radius as usize };
+        (-radius..=radius).step_by(step).map(move |x| [x, y])
+    })
+}
+
 /// Serves [`ChunkKey::Tiles`]. A cell's kind is its [`Tile`](super::Tile) by number, and its elevation is
-/// in units of [`Noise::ONE`](crate::Noise::ONE).
+/// in units of [`Noise::ONE`](crate::Noise::ONE). The objects are the props.
 pub(super) struct TileChunks;
 
 impl ChunkSource for TileChunks {
@@ -60,7 +76,7 @@ impl ChunkSource for TileChunks {
 
     fn recipe(at: ChunkCoord, world: &World) -> Result<ChunkRecipe, Error> {
         let terrain = TerrainView::of(world)?;
-        if terrain.map.settings.size().to_bits() / terrain.map.tile_size().to_bits() > MAX_TILES {
+        if tiles_per_side(terrain.map) > MAX_TILES {
             let cause = format!("a chunk of over {MAX_TILES} tiles to a side is not sent");
             return Err(Error::input(cause));
         }
@@ -75,5 +91,39 @@ impl ChunkSource for TileChunks {
             chunk.elevations = tiles.samples().to_vec();
             Ok(chunk)
         }))
+    }
+
+    fn in_view(eye: Position, observer: &Observer, most: usize, world: &World) -> Vec<ChunkInView> {
+        let side = world.get_resource().map(tiles_per_side).filter(|side| *side <= MAX_TILES);
+        let Some(side) = side.map(|side| side as usize) else { return Vec::new() };
+        let objects = most_props(side * side, world);
+        let settings = world.resource::<ChunkSettings>();
+        let own = settings.chunk_at(eye);
+        let see = |[x, y]: [i128; 2]| {
+            let at = ChunkCoord::new(own.x + x, own.y + y);
+            let detail = settings.detail_from(eye, at)?;
+            let cells = side.div_ceil(detail.stride()).pow(2);
+            Some((x * x + y * y, ChunkInView::new(ChunkKey::Tiles(at), detail, cells, objects)))
+        };
+        let [load_radius, _] = settings.reach_of(observer);
+        let mut seen = Vec::new();
+        for radius in 0..=load_radius {
+            let before = seen.len();
+            seen.extend(ring(radius.into()).filter_map(see));
+            // A ring with nothing in view is beyond `view_distance`, and so are all further ones.
+            if seen.len() == before || seen.len() >= most {
+                break;
+            }
+        }
+        seen.sort_by_key(|(away_squared, _)| *away_squared);
+        seen.into_iter().take(most).map(|(_, chunk)| chunk).collect()
+    }
+
+    fn detail(at: ChunkCoord, eye: Position, world: &World) -> Option<Detail> {
+        world.get_resource::<ChunkSettings>()?.detail_from(eye, at)
+    }
+
+    fn object_tracker(_: &World) -> Option<Box<dyn ObjectTracker>> {
+        Some(Box::new(PropTracker::default()))
     }
 }

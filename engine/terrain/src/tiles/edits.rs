@@ -5,13 +5,14 @@ use farwater_core::Error;
 use farwater_core::format::Value;
 use farwater_core::math::{Fixed, Position};
 use farwater_core::sim::{Archive, Game, Refusal};
-use farwater_core::stream::LoadState;
+use farwater_core::stream::{ChunkCoord, LoadState};
 use serde::{Deserialize, Serialize};
 
+use super::edit_loader::EditLoader;
 use super::generator::to_sample;
 use crate::{TerrainView, Tile, TileMap};
 
-pub(super) const KINDS: [Tile; 4] = [Tile::Water, Tile::Grass, Tile::Dirt, Tile::Stone];
+const KINDS: [Tile; 4] = [Tile::Water, Tile::Grass, Tile::Dirt, Tile::Stone];
 
 /// The command `set_tile`: changes the kind of one tile, and optionally its elevation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,6 +44,21 @@ pub(super) fn key([x, y]: [i128; 2]) -> String {
     format!("{KEY_PREFIX}{x},{y}")
 }
 
+/// Decodes what the archive has under a block's key.
+pub(super) fn decode_block(stored: Option<Value>) -> Result<Vec<Edit>, Error> {
+    let Some(stored) = stored else { return Ok(Vec::new()) };
+    let read = |&[x, y, kind, low, high]: &[u8; 5]| {
+        Some(([x, y], *KINDS.get(usize::from(kind))?, i16::from_le_bytes([low, high])))
+    };
+    let edits = match &stored {
+        Value::Bytes(bytes) if bytes.len().is_multiple_of(5) => {
+            bytes.as_chunks().0.iter().map(read).collect()
+        }
+        _ => None,
+    };
+    edits.ok_or_else(|| stored.mismatch("edited tiles"))
+}
+
 impl TileMap {
     /// The edge, in tiles, of the square blocks in which edits are stored. Where it can, it divides a
     /// chunk's edge, so that one damaged block fails only one chunk.
@@ -59,6 +75,30 @@ impl TileMap {
         let edge = self.block_edge();
         (tile.map(|at| at.div_euclid(edge)), tile.map(|at| at.rem_euclid(edge) as u8))
     }
+
+    /// The blocks that a rectangle overlaps, each with the offset of its first tile from the
+    /// rectangle's.
+    pub(super) fn blocks_within(
+        &self,
+        first_tile: [i128; 2],
+        [width, height]: [usize; 2],
+    ) -> impl Iterator<Item = ([i128; 2], [i128; 2])> {
+        let edge = self.block_edge();
+        let (first, within) = self.split(first_tile);
+        let blocks = move |axis: usize, tiles: usize| {
+            0..=(i128::from(within[axis]) + tiles as i128 - 1) / edge
+        };
+        blocks(1, height).flat_map(move |y| blocks(0, width).map(move |x| [x, y])).map(move |by| {
+            ([0, 1].map(|a| first[a] + by[a]), [0, 1].map(|a| by[a] * edge - i128::from(within[a])))
+        })
+    }
+
+    /// The blocks that a chunk overlaps.
+    pub(super) fn blocks_of(&self, at: ChunkCoord) -> impl Iterator<Item = [i128; 2]> {
+        let (x, width) = self.span(at.x);
+        let (y, height) = self.span(at.y);
+        self.blocks_within([x, y], [width, height]).map(|(block, _)| block)
+    }
 }
 
 pub(super) fn feature(game: &mut Game) {
@@ -69,7 +109,7 @@ pub(super) fn feature(game: &mut Game) {
         Ok(())
     });
     game.probe("tile", |position: Position, world| TerrainView::of(world)?.ground(position));
-    game.validate_chunk(|world, at| TerrainView::of(world)?.edits_in(at).map(drop));
+    game.chunk_loader::<EditLoader>();
 }
 
 fn set_tile(sent: &SetTile, world: &mut World) -> Result<(), Refusal> {

@@ -1,6 +1,7 @@
 //! Flat terrain of square tiles, with edits and props.
 
 mod chunk_source;
+mod edit_loader;
 mod edits;
 mod generator;
 mod land_mask;

@@ -56,16 +56,27 @@ impl Default for TerrainSettings {
 }
 
 impl TerrainSettings {
-    /// How many props there are to a tile of land, and their kinds.
-    pub(super) fn props(&self, biome: Biome) -> (Fixed, Vec<Arc<str>>) {
+    /// A biome's density, the kinds that were written for it, and its default kinds.
+    fn table(&self, biome: Biome) -> (Fixed, Option<&[Arc<str>]>, [&'static str; 3]) {
         let (table, density, kinds) = match biome {
             Biome::Desert => (&self.desert, 5, ["cactus", "sand_dunes", "rocks"]),
             Biome::Meadow => (&self.meadow, 10, ["grass", "flowers", "small_tree"]),
             Biome::Forest => (&self.forest, 30, ["spruce", "oak", "rocks"]),
             Biome::Mountain => (&self.mountain, 15, ["rocks", "ore", "spruce"]),
         };
-        let kinds = table.props.clone().unwrap_or_else(|| kinds.map(Arc::from).into());
-        (table.density.unwrap_or(thousandths(density)), kinds)
+        (table.density.unwrap_or(thousandths(density)), table.props.as_deref(), kinds)
+    }
+
+    /// How many props there are to a tile of land, and their kinds.
+    pub(super) fn props(&self, biome: Biome) -> (Fixed, Vec<Arc<str>>) {
+        let (density, written, defaults) = self.table(biome);
+        (density, written.map_or_else(|| defaults.map(Arc::from).into(), <[_]>::to_vec))
+    }
+
+    /// How many props there are to a tile of land in the densest biome.
+    pub(super) fn greatest_density(&self) -> Fixed {
+        let biomes = [Biome::Desert, Biome::Meadow, Biome::Forest, Biome::Mountain];
+        biomes.into_iter().map(|biome| self.table(biome).0).fold(Fixed::ZERO, Ord::max)
     }
 }
 

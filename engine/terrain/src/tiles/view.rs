@@ -5,13 +5,12 @@ use std::borrow::Cow;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use farwater_core::Error;
-use farwater_core::format::Value;
 use farwater_core::math::{Fixed, Position};
 use farwater_core::sim::{ArchiveReader, ArchiveView};
 use farwater_core::stream::{ChunkContents, ChunkCoord, ChunkGenerator, Chunks, Sight};
 use serde::{Deserialize, Serialize};
 
-use super::edits::{Edit, KEY_PREFIX, KINDS, key};
+use super::edits::{Edit, KEY_PREFIX, decode_block, key};
 use super::generator::to_fixed;
 use crate::{Biome, ChunkTiles, Tile, TileMap};
 
@@ -55,17 +54,7 @@ impl<'a> TerrainView<'a> {
     }
 
     pub(super) fn block(&self, block: [i128; 2]) -> Result<Vec<Edit>, Error> {
-        let Some(stored) = self.archive.value(&key(block))? else { return Ok(Vec::new()) };
-        let read = |&[x, y, kind, low, high]: &[u8; 5]| {
-            Some(([x, y], *KINDS.get(usize::from(kind))?, i16::from_le_bytes([low, high])))
-        };
-        let edits = match &stored {
-            Value::Bytes(bytes) if bytes.len().is_multiple_of(5) => {
-                bytes.as_chunks().0.iter().map(read).collect()
-            }
-            _ => None,
-        };
-        edits.ok_or_else(|| stored.mismatch("edited tiles"))
+        decode_block(self.archive.value(&key(block))?)
     }
 
     /// The tile under `position`, loaded or not.
@@ -83,23 +72,6 @@ impl<'a> TerrainView<'a> {
         self.edits_within([x, y], [width, height])
     }
 
-    /// The blocks that a rectangle overlaps, each with the offset of its first tile from the
-    /// rectangle's.
-    fn blocks_within(
-        &self,
-        first_tile: [i128; 2],
-        [width, height]: [usize; 2],
-    ) -> impl Iterator<Item = ([i128; 2], [i128; 2])> {
-        let edge = self.map.block_edge();
-        let (first, within) = self.map.split(first_tile);
-        let blocks = move |axis: usize, tiles: usize| {
-            0..=(i128::from(within[axis]) + tiles as i128 - 1) / edge
-        };
-        blocks(1, height).flat_map(move |y| blocks(0, width).map(move |x| [x, y])).map(move |by| {
-            ([0, 1].map(|a| first[a] + by[a]), [0, 1].map(|a| by[a] * edge - i128::from(within[a])))
-        })
-    }
-
     /// The edits in the blocks that a rectangle overlaps, each with its offset from the first tile.
     pub(super) fn edits_within(
         &self,
@@ -110,7 +82,7 @@ impl<'a> TerrainView<'a> {
         if self.archive.is_empty() {
             return Ok(edits);
         }
-        for (block, corner) in self.blocks_within(first_tile, size) {
+        for (block, corner) in self.map.blocks_within(first_tile, size) {
             let offset = |place: [u8; 2]| [0, 1].map(|axis| corner[axis] + i128::from(place[axis]));
             let found = self.block(block)?.into_iter();
             edits.extend(found.map(|(place, kind, sample)| (offset(place), kind, sample)));
@@ -125,10 +97,7 @@ impl<'a> TerrainView<'a> {
 
     /// Whether the latest tick has edited a tile in or near a chunk.
     pub(crate) fn is_edited(&self, at: ChunkCoord) -> bool {
-        let (x, width) = self.map.span(at.x);
-        let (y, height) = self.map.span(at.y);
-        let mut blocks = self.blocks_within([x, y], [width, height]);
-        blocks.any(|(block, _)| self.archive.written_keys().contains(&key(block)))
+        self.map.blocks_of(at).any(|block| self.archive.written_keys().contains(&key(block)))
     }
 
     /// Returns a closure that makes every tile of a chunk, loaded or not, as it is now. It can run on any

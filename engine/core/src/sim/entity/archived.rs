@@ -105,7 +105,7 @@ impl DecodedEntities {
     }
 
     /// The entities that have a `T`, in id order, and their values.
-    pub(crate) fn column<T: 'static>(&self) -> Option<(&[Id], &[T])> {
+    pub fn column<T: 'static>(&self) -> Option<(&[Id], &[T])> {
         let mut columns = self.columns.iter();
         columns.find_map(|(ids, values)| {
             Some((&ids[..], &(&**values as &dyn Any).downcast_ref::<Rows<T>>()?.0[..]))

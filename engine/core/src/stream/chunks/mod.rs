@@ -3,6 +3,7 @@
 mod detail;
 mod generated;
 mod interest;
+mod loader;
 mod settings;
 mod sight;
 mod square;
@@ -13,6 +14,7 @@ mod tuning;
 use bevy_ecs::prelude::*;
 pub use detail::Detail;
 pub use generated::{ChunkContents, ChunkGenerator};
+pub use loader::ChunkLoader;
 use serde::{Deserialize, Serialize};
 pub use settings::ChunkSettings;
 pub use sight::Sight;

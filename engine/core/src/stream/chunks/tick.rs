@@ -9,18 +9,40 @@ use crate::Error;
 use crate::sim::{ArchiveView, Clock, Events, Game, Notice, Report};
 use crate::stream::{DirtyKeys, LoadLimits, LoadState, Streamed, Streamer, StreamingSources};
 
-/// The hooks of [`Game::validate_chunk`].
-#[derive(Resource, Default)]
-pub(super) struct ChunkChecks(Vec<fn(&World, ChunkCoord) -> Result<(), Error>>);
+/// Ends one [`ChunkLoader`](super::ChunkLoader)'s work on a chunk.
+type FinishLoad = fn(&mut World, ChunkCoord) -> Result<(), Error>;
+
+/// What may fail a chunk at the end of its load.
+#[derive(Resource, Clone, Default)]
+pub(super) struct ChunkChecks {
+    /// One for each [`Game::chunk_loader`].
+    pub(super) loaders: Vec<FinishLoad>,
+    /// The hooks of [`Game::validate_chunk`].
+    validators: Vec<fn(&World, ChunkCoord) -> Result<(), Error>>,
+}
+
+impl ChunkChecks {
+    fn run(&self, world: &mut World, at: ChunkCoord) -> Result<(), Error> {
+        // Every loader runs, even after one has failed, so that none is left holding a result.
+        let outcomes = Vec::from_iter(self.loaders.iter().map(|finish| finish(world, at)));
+        outcomes.into_iter().collect::<Result<(), Error>>()?;
+        if ArchiveView::of(world).is_empty() {
+            return Ok(());
+        }
+        self.validators.iter().try_for_each(|check| check(world, at))
+    }
+}
 
 impl Game {
     /// Has `check` read what the [`Archive`](crate::sim::Archive) holds for each chunk that is about to
     /// be active. On an error the chunk [fails](LoadState::Failed), and the run goes on.
+    ///
+    /// It runs on the tick's thread. A [`ChunkLoader`](super::ChunkLoader) reads on workers instead.
     pub fn validate_chunk(
         &mut self,
         check: fn(&World, ChunkCoord) -> Result<(), Error>,
     ) -> &mut Self {
-        self.cache_mut::<ChunkChecks>().0.push(check);
+        self.cache_mut::<ChunkChecks>().validators.push(check);
         self
     }
 }
@@ -40,15 +62,14 @@ pub(super) fn start_over(mut interest: ResMut<ChunkInterest>, mut backlog: ResMu
 }
 
 pub(super) fn check_arrivals(world: &mut World) {
-    if ArchiveView::of(world).is_empty() {
+    let tick = world.resource::<Clock>().tick();
+    let due = Vec::from_iter(world.resource::<Chunks>().0.due(tick).copied());
+    if due.is_empty() {
         return;
     }
-    let tick = world.resource::<Clock>().tick();
-    let checks = &world.resource::<ChunkChecks>().0;
-    let failure =
-        |&at: &ChunkCoord| Some((at, checks.iter().try_for_each(|check| check(world, at)).err()?));
-    let failures: Vec<_> = world.resource::<Chunks>().0.due(tick).filter_map(failure).collect();
-    for (at, error) in failures {
+    let checks = world.resource::<ChunkChecks>().clone();
+    for at in due {
+        let Err(error) = checks.run(world, at) else { continue };
         world.resource_mut::<Backlog>().failing.insert(at);
         let warning = format!("tick {tick}: the chunk [{}, {}] failed: {error}", at.x, at.y);
         world.resource_mut::<Report>().notice(Notice::Warning(warning));
