@@ -2,6 +2,7 @@
 
 mod abuse;
 mod access;
+mod chunks;
 mod durability;
 mod play;
 mod raw;

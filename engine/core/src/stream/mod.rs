@@ -25,7 +25,7 @@ pub use self::areas::{
     Area, AreaChanged, AreaContents, Areas, Border, Crossed, FromScene, RemoveArea, StreamingChange,
 };
 pub use self::chunks::{
-    ChunkChanged, ChunkContents, ChunkCoord, ChunkGenerator, ChunkSettings, Chunks, ChunksChange,
+    ChunkChanged, ChunkContents, ChunkCoord, ChunkGenerator, ChunkLoader, ChunkSettings, Chunks, ChunksChange,
     Detail, Sight,
 };
 pub use self::configure::Configure;
