@@ -12,7 +12,12 @@ use crate::format::pattern::check_pattern;
 use crate::sim::{Game, Id, Ids, Probe};
 
 pub(super) fn feature(game: &mut Game) {
-    game.add_probe(Probe { name: "sees", answer: Box::new(sees), accepts: Probe::decodes::<Id>, check_pattern: check_lists });
+    game.add_probe(Probe {
+        name: "sees",
+        answer: Box::new(sees),
+        accepts: Probe::decodes::<Id>,
+        check_pattern: check_lists,
+    });
 }
 
 fn sees(viewer: &Value, world: &World) -> Result<Value, Error> {

@@ -25,8 +25,8 @@ pub use self::areas::{
     Area, AreaChanged, AreaContents, Areas, Border, Crossed, FromScene, RemoveArea, StreamingChange,
 };
 pub use self::chunks::{
-    ChunkChanged, ChunkContents, ChunkCoord, ChunkGenerator, ChunkLoader, ChunkSettings, Chunks, ChunksChange,
-    Detail, Sight,
+    ChunkChanged, ChunkContents, ChunkCoord, ChunkGenerator, ChunkLoader, ChunkSettings, Chunks,
+    ChunksChange, Detail, Sight,
 };
 pub use self::configure::Configure;
 pub use self::due::DueJobs;

@@ -8,8 +8,7 @@ use super::registry::NamedQuery;
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Decoder;
-use crate::sim::{Id, Kind, Order, Simulation, catch_panic};
-use crate::sim::Probe;
+use crate::sim::{Id, Kind, Order, Probe, Simulation, catch_panic};
 
 fn find<'a, F: ?Sized>(questions: &'a [NamedQuery<F>], name: &str) -> Option<&'a NamedQuery<F>> {
     questions.iter().find(|question| question.name == name)

@@ -4,15 +4,13 @@ use std::any::{Any, TypeId, type_name};
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
+use serde::de::DeserializeOwned;
 
 use super::column::{Column, Part, Singleton};
 use super::history::{History, WrittenType};
-use serde::de::DeserializeOwned;
-
 use crate::Error;
-use crate::format::decode::Decoder;
 use crate::format::Value;
-use crate::format::decode::Resolve;
+use crate::format::decode::{Decoder, Resolve};
 use crate::sim::tick::command::Boxed;
 use crate::sim::{
     Edit, Id, Kind, Order, Payload, Refusal, Setup, StructuralChanges, Trace, ValueGenerator,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use foldhash::HashMap;
 
-use super::tick::ChunkChecks;
+use super::tick::LoadFinishers;
 use super::{ChunkChanged, ChunkCoord, ChunkSettings};
 use crate::sim::{Clock, Events, Game, Phase, Report, Workers};
 use crate::stream::{DueJobs, LoadState};
@@ -53,7 +53,7 @@ impl<L: ChunkLoader> Default for Loads<L> {
 impl Game {
     /// Runs `L` for each chunk that loads. Add it after [`stream::feature`](crate::stream::feature).
     pub fn chunk_loader<L: ChunkLoader>(&mut self) -> &mut Self {
-        self.cache_mut::<ChunkChecks>().loaders.push(finish_load::<L>);
+        self.cache_mut::<LoadFinishers>().0.push(finish_load::<L>);
         self.cache::<Loads<L>>().system(Phase::Streaming, start_loads::<L>);
         self.on_restore(drop_loads::<L>);
         self.waits_while(|world| world.resource::<Loads<L>>().jobs.is_late(world))

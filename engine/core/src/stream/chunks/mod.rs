@@ -55,12 +55,11 @@ pub(super) fn queued(world: &World) -> u64 {
 pub(super) fn feature(game: &mut Game) {
     game.internal_resource::<Chunks>("chunks");
     game.section("chunks", settings::load).event::<ChunkChanged>("chunk");
-    game.cache::<interest::ChunkInterest>().cache::<tick::Backlog>().cache::<tick::ChunkChecks>();
+    game.cache::<interest::ChunkInterest>().cache::<tick::Backlog>().cache::<tick::LoadFinishers>();
     game.on_shift(Chunks::move_by)
         .shift_grain(|world| world.get_resource().map(ChunkSettings::size));
     game.cache::<tuning::RecentUnloads>().cache::<Sight>();
-    game.system(Phase::Streaming, tick::check_arrivals)
-        .system(Phase::Streaming, tick::stream_chunks);
+    game.system(Phase::Streaming, tick::finish_loads).system(Phase::Streaming, tick::stream_chunks);
     game.system(Phase::Streaming, tuning::count_misses).on_restore(tick::start_over);
     game.system_at(Phase::Streaming, Slot::Last, sight::look);
     game.on_start_and_restore(Slot::First, sight::look);

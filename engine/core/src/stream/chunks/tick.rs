@@ -6,44 +6,21 @@ use foldhash::HashSet;
 use super::interest::ChunkInterest;
 use super::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks};
 use crate::Error;
-use crate::sim::{ArchiveView, Clock, Events, Game, Notice, Report};
+use crate::sim::{Clock, Events, Notice, Report};
 use crate::stream::{DirtyKeys, LoadLimits, LoadState, Streamed, Streamer, StreamingSources};
 
 /// Ends one [`ChunkLoader`](super::ChunkLoader)'s work on a chunk.
 type FinishLoad = fn(&mut World, ChunkCoord) -> Result<(), Error>;
 
-/// What may fail a chunk at the end of its load.
+/// The last step of each [`Game::chunk_loader`](crate::sim::Game::chunk_loader). Any of them may fail a chunk.
 #[derive(Resource, Clone, Default)]
-pub(super) struct ChunkChecks {
-    /// One for each [`Game::chunk_loader`].
-    pub(super) loaders: Vec<FinishLoad>,
-    /// The hooks of [`Game::validate_chunk`].
-    validators: Vec<fn(&World, ChunkCoord) -> Result<(), Error>>,
-}
+pub(super) struct LoadFinishers(pub(super) Vec<FinishLoad>);
 
-impl ChunkChecks {
+impl LoadFinishers {
     fn run(&self, world: &mut World, at: ChunkCoord) -> Result<(), Error> {
         // Every loader runs, even after one has failed, so that none is left holding a result.
-        let outcomes = Vec::from_iter(self.loaders.iter().map(|finish| finish(world, at)));
-        outcomes.into_iter().collect::<Result<(), Error>>()?;
-        if ArchiveView::of(world).is_empty() {
-            return Ok(());
-        }
-        self.validators.iter().try_for_each(|check| check(world, at))
-    }
-}
-
-impl Game {
-    /// Has `check` read what the [`Archive`](crate::sim::Archive) holds for each chunk that is about to
-    /// be active. On an error the chunk [fails](LoadState::Failed), and the run goes on.
-    ///
-    /// It runs on the tick's thread. A [`ChunkLoader`](super::ChunkLoader) reads on workers instead.
-    pub fn validate_chunk(
-        &mut self,
-        check: fn(&World, ChunkCoord) -> Result<(), Error>,
-    ) -> &mut Self {
-        self.cache_mut::<ChunkChecks>().validators.push(check);
-        self
+        let outcomes = Vec::from_iter(self.0.iter().map(|finish| finish(world, at)));
+        outcomes.into_iter().collect()
     }
 }
 
@@ -61,15 +38,15 @@ pub(super) fn start_over(mut interest: ResMut<ChunkInterest>, mut backlog: ResMu
     backlog.failing.clear();
 }
 
-pub(super) fn check_arrivals(world: &mut World) {
+pub(super) fn finish_loads(world: &mut World) {
     let tick = world.resource::<Clock>().tick();
     let due = Vec::from_iter(world.resource::<Chunks>().0.due(tick).copied());
     if due.is_empty() {
         return;
     }
-    let checks = world.resource::<ChunkChecks>().clone();
+    let finishers = world.resource::<LoadFinishers>().clone();
     for at in due {
-        let Err(error) = checks.run(world, at) else { continue };
+        let Err(error) = finishers.run(world, at) else { continue };
         world.resource_mut::<Backlog>().failing.insert(at);
         let warning = format!("tick {tick}: the chunk [{}, {}] failed: {error}", at.x, at.y);
         world.resource_mut::<Report>().notice(Notice::Warning(warning));
