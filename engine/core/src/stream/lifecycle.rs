@@ -96,6 +96,12 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
         self.active
     }
 
+    /// The loads under way in the order begun, each with the tick on which it ends. After a restore, these
+    /// are the ones whose jobs have to start again.
+    pub fn loads(&self) -> impl Iterator<Item = (u64, &K)> {
+        self.loading.iter().map(|(due, key)| (*due, key))
+    }
+
     pub(crate) fn in_flight(&self) -> u64 {
         self.loading.len() as u64
     }
