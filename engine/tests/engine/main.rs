@@ -28,6 +28,7 @@ mod systems;
 mod terrain;
 mod tracks;
 mod vox;
+mod voxel_shapes;
 mod voxels;
 
 use farwater::Error;

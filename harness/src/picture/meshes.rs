@@ -17,8 +17,8 @@ pub(crate) struct Placed {
     pub(crate) mesh: Mesh,
     /// The piece's lowest corner, in units.
     pub(crate) corner: Vec3A,
-    /// The length of the piece's edge, in units.
-    pub(crate) edge: f32,
+    /// The lengths of the piece's sides, in units.
+    pub(crate) size: Vec3A,
     /// The length of one of the piece's own cells, in units.
     pub(crate) step: f32,
 }
@@ -55,19 +55,20 @@ impl LoadedMeshes {
         let scale = batch.first().ok_or_else(nothing)?.0.scale;
         let finest =
             Vec::from_iter(world.resource::<Volume>().iter().filter(|(it, _)| it.scale == scale));
-        let [x, y, _] = finest[finest.len() / 2].0.at.map(|at| at * grid.edge(scale));
-        let middle = grid.corner([x, y, 0]);
+        let [x, y, _] = finest[finest.len() / 2].0.at;
+        let [width, depth, _] = grid.extent(scale);
+        let middle = grid.corner([x * width, y * depth, 0]);
         let centre = asked.centre.map_or(middle, |asked| Position { z: middle.z, ..asked });
         let meshes = batch.into_iter().map(|(piece, mesh)| Placed {
             piece,
             mesh,
             corner: (grid.corner_near(piece, centre) - centre).to_f32().into(),
-            edge: grid.edge(piece.scale) as f32 * cell_size,
+            size: Vec3A::from(grid.extent(piece.scale).map(|side| side as f32)) * cell_size,
             step: grid.stride(piece.scale) as f32 * cell_size,
         });
         let reach = asked.width.map_or(f32::INFINITY, |width| width.to_f32() / 2.0);
         let is_near = |it: &Placed| {
-            (0..2).all(|axis| it.corner[axis] < reach && it.corner[axis] + it.edge > -reach)
+            (0..2).all(|axis| it.corner[axis] < reach && it.corner[axis] + it.size[axis] > -reach)
         };
         let meshes = Vec::from_iter(meshes.filter(is_near));
         if meshes.iter().any(|it| it.corner.abs().max_element() > MAX_CELLS * cell_size) {

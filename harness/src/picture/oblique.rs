@@ -117,14 +117,15 @@ impl Canvas {
     }
 
     fn outline(&self, placed: &Placed, floor: Vec3A, colour: Colour, pixels: &mut [Colour]) {
-        let steps = (placed.edge * self.view.matrix3.x_axis.length() * 2.0).min(1e5) as usize + 1;
+        let longest = placed.size.max_element();
+        let steps = (longest * self.view.matrix3.x_axis.length() * 2.0).min(1e5) as usize + 1;
         for (axis, side) in (0..3).flat_map(|axis| (0..4).map(move |side| (axis, side))) {
             for step in 0..=steps {
                 let mut share = Vec3A::ZERO;
                 share[axis] = step as f32 / steps as f32;
                 share[(axis + 1) % 3] = (side & 1) as f32;
                 share[(axis + 2) % 3] = (side >> 1) as f32;
-                let point = (placed.corner + share * placed.edge).max(floor);
+                let point = (placed.corner + share * placed.size).max(floor);
                 let at = self.view.transform_point3a(point);
                 let is_inside =
                     (0..2).all(|axis| (0.0..self.size[axis] as f32).contains(&at[axis]));

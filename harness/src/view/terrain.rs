@@ -64,13 +64,14 @@ impl TerrainLayers {
 /// Adds a box for each column of loaded voxel chunks. Returns whether some were left out.
 fn outline_voxels(world: &World, tracks: &mut Tracks) -> bool {
     let Some(grid) = world.get_resource::<VoxelGrid>() else { return false };
-    let edge = grid.edge(Scale::Chunk);
+    let extent = grid.extent(Scale::Chunk);
     let mut columns = HashSet::new();
     let pieces = world.resource::<Volume>().iter();
     let chunks =
         pieces.filter(|(it, _)| it.scale == Scale::Chunk && columns.insert([it.at[0], it.at[1]]));
-    let size = [grid.cell_size() * Fixed::from_int(edge); 2];
-    let place = |at: [i64; 3]| rectangle(grid.corner(at.map(|at| at * edge)), size);
+    let size = [0, 1].map(|axis| grid.cell_size() * Fixed::from_int(extent[axis]));
+    let place =
+        |at: [i64; 3]| rectangle(grid.corner([0, 1, 2].map(|axis| at[axis] * extent[axis])), size);
     add_boxes("voxels", chunks.map(|(piece, state)| (place(piece.at), state_name(state))), tracks)
 }
 

@@ -5,6 +5,7 @@
 
 mod beacon;
 mod boiler;
+mod columns;
 mod crowds;
 mod games;
 mod generations;
@@ -22,6 +23,13 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use self::beacon::a_snapshot_has_the_announced_events_of_every_tick;
+#[cfg(feature = "pictures")]
+use self::columns::tall_chunks_are_drawn_and_exported_in_their_places;
+use self::columns::{
+    damaged_voxel_edits_fail_their_chunk_when_its_load_ends,
+    stored_voxel_edits_load_the_same_live_and_in_a_replay,
+    tall_chunks_match_their_snapshot_and_pass_every_check,
+};
 use self::crowds::{
     many_commands_are_extracted_to_a_file_and_shrink_back_to_text,
     shrink_drops_all_of_a_senders_commands_at_once, shrink_drops_the_entities_of_a_save,
@@ -346,6 +354,7 @@ fn main() -> ExitCode {
                 (game, "sluggard" | "brisk") => sluggard::register(game, name == "sluggard"),
                 (game, "old" | "new") => versions::register(game, name == "new"),
                 (game, "beacon") => beacon::register(game),
+                (game, "columns") => columns::register(game),
                 (game, "aliased") => generations::register_aliased(game),
                 (game, name) if let Some(version) = name.strip_prefix("version ") => {
                     generations::register(game, version)
@@ -382,7 +391,12 @@ fn main() -> ExitCode {
         a_panic_that_a_client_sets_off_is_extracted_and_shrunk,
         a_slow_system_tops_the_profile_with_its_tick,
         a_baseline_shows_what_slowed_and_fails_past_a_share,
+        tall_chunks_match_their_snapshot_and_pass_every_check,
+        stored_voxel_edits_load_the_same_live_and_in_a_replay,
+        damaged_voxel_edits_fail_their_chunk_when_its_load_ends,
     ];
+    #[cfg(feature = "pictures")]
+    let tests = tests.into_iter().chain(named![tall_chunks_are_drawn_and_exported_in_their_places]);
     #[cfg(unix)]
     let tests = tests.into_iter().chain(named![a_games_own_signal_handlers_still_run]);
     let trials = tests.into_iter().map(|(name, test)| {

@@ -4,15 +4,16 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use bevy_ecs::prelude::*;
-use farwater_core::Error;
 use farwater_core::sim::ArchiveView;
+use farwater_core::stream::LoadState;
 use foldhash::HashMap;
 use lru::LruCache;
 
-use super::cells::CellsBuilder;
+use super::chunk_builder::{CellsResult, ChunkBuilder};
 use super::edit::{Edits, Run};
 use super::generator::Source;
-use super::{ChunkCells, Piece, Scale, VoxelGrid};
+use super::load::LoadedPiece;
+use super::{ChunkCells, Piece, VoxelGrid};
 
 /// Edits leave unused entries in a palette. Past this many entries, the piece is generated again.
 const LONGEST_PALETTE: usize = 512;
@@ -20,10 +21,7 @@ const LONGEST_PALETTE: usize = 512;
 const MOST_CHANGES: usize = 1 << 14;
 pub(super) const ALL_FACES: u8 = 0b11_1111;
 
-/// The cells of a piece, or the error that its damaged edits gave.
-type CellsResult = Result<ChunkCells, Error>;
-
-/// The cells of a piece, shared and computed once by the first thread that needs them, usually a worker.
+/// The cells of a piece, shared and computed once by the first thread that needs them.
 pub(super) type Lazy = Arc<LazyLock<CellsResult, Box<dyn FnOnce() -> CellsResult + Send>>>;
 
 pub(super) fn lazy(make: impl FnOnce() -> CellsResult + Send + 'static) -> Lazy {
@@ -38,60 +36,25 @@ struct Entry {
     digest: u128,
 }
 
-/// Makes a piece's cells from the generator and the edits.
-struct ChunkBuilder {
-    grid: VoxelGrid,
-    source: Arc<dyn Source>,
-}
-
-impl ChunkBuilder {
-    fn make(&self, piece: Piece, edits: &Edits) -> CellsResult {
-        let grid = &self.grid;
-        let span = self.grid.span(piece);
-        let runs = edits.runs(&self.grid)?;
-        let edge = grid.chunk as usize;
-        let stride = grid.stride(piece.scale);
-        let mut cells = match self.source.uniform(span) {
-            Some(kind) => ChunkCells::uniform(edge, kind),
-            None => self.source.fill(span.low.map(|at| at + stride / 2), stride),
-        };
-        if [span.low, span.high].iter().any(|at| grid.piece_at(Scale::Chunk, *at).is_none()) {
-            let outside =
-                grid.chunks_of(piece).filter(|at| grid.piece(Scale::Chunk, *at).is_none());
-            cells = cut_out(&cells, outside, grid, &*self.source);
-        }
-        if runs.is_empty() { Ok(cells) } else { self.apply(&runs, &cells) }
+impl Entry {
+    fn computed(cells: CellsResult, digest: u128) -> Self {
+        let cells = lazy(|| cells);
+        LazyLock::force(&cells);
+        Self { cells, digest }
     }
 
-    fn apply(&self, runs: &[Run], cells: &ChunkCells) -> CellsResult {
-        let mut builder = CellsBuilder::of(cells);
-        for &Run { start, end, bits } in runs {
-            let unknown = || Error::input(format_args!("no cell has the number {bits}"));
-            let code = builder.code(self.source.kind(bits).ok_or_else(unknown)?);
-            builder.paint(start as usize..end as usize, code);
-        }
-        Ok(builder.finish())
+    /// Whether a load can use it in place of a job. A replay of a part of an archive cannot, as it may
+    /// learn of the piece's edits only when the load ends.
+    fn can_serve_load(&self, archive: ArchiveView) -> bool {
+        !archive.is_partial() && LazyLock::get(&self.cells).is_some()
     }
-}
-
-/// A region without some of its chunks.
-pub(super) fn cut_out(
-    region: &ChunkCells,
-    chunks: impl Iterator<Item = [i64; 3]>,
-    grid: &VoxelGrid,
-    source: &dyn Source,
-) -> ChunkCells {
-    let mut builder = CellsBuilder::of(region);
-    let empty = builder.code(source.empty());
-    chunks.for_each(|chunk| builder.paint_box(grid.share_of(chunk), empty));
-    builder.finish()
 }
 
 /// A resource with the cells of the loaded pieces, and an LRU cache of unloaded ones.
 #[derive(Resource)]
 pub(super) struct ChunkCache {
     builder: Arc<ChunkBuilder>,
-    /// An entry for every piece that is not unloaded.
+    /// An entry for every piece that is not unloaded, except those that a job is loading.
     pieces: HashMap<Piece, Entry>,
     /// The pieces that were most recently unloaded, or read while unloaded. `None` if `voxels.cache` is
     /// 0.
@@ -115,6 +78,10 @@ impl ChunkCache {
 
     pub(super) fn source(&self) -> &Arc<dyn Source> {
         &self.builder.source
+    }
+
+    pub(super) fn builder(&self) -> &Arc<ChunkBuilder> {
+        &self.builder
     }
 
     fn evicted(&self) -> MutexGuard<'_, Option<LruCache<Piece, Entry>>> {
@@ -159,9 +126,22 @@ impl ChunkCache {
         self.pieces.get(&piece).map(|entry| &entry.cells)
     }
 
-    pub(super) fn hold(&mut self, piece: Piece, archive: ArchiveView) -> Lazy {
-        let entry = self.take_or_read(piece, archive);
-        self.pieces.entry(piece).insert_entry(entry).get().cells.clone()
+    /// Begins a load from the LRU cache. If it returns false, a job has to load the piece.
+    pub(super) fn load_from_cache(&mut self, piece: Piece, archive: ArchiveView) -> bool {
+        let Some(entry) = self.take_evicted(piece).filter(|it| it.can_serve_load(archive)) else {
+            return false;
+        };
+        self.pieces.insert(piece, entry);
+        true
+    }
+
+    /// Takes a job's result, on the tick on which its load ends.
+    pub(super) fn finish_load(&mut self, loaded: LoadedPiece, archive: ArchiveView) {
+        let piece = loaded.piece;
+        let (cells, digest) = loaded.finish(&self.builder, archive);
+        // A read during the load will have left a copy there.
+        self.take_evicted(piece);
+        self.pieces.insert(piece, Entry::computed(cells, digest));
     }
 
     pub(super) fn release(&mut self, piece: Piece) {
@@ -178,12 +158,7 @@ impl ChunkCache {
         let Some(old) = self.pieces.remove(&piece).or(evicted) else { return };
         let made = LazyLock::get(&old.cells).and_then(|made| made.as_ref().ok());
         let new = match made.filter(|cells| cells.palette.len() <= LONGEST_PALETTE) {
-            Some(cells) => {
-                let made = self.builder.apply(runs, cells);
-                let cells = lazy(|| made);
-                LazyLock::force(&cells);
-                Entry { cells, digest: all.digest() }
-            }
+            Some(cells) => Entry::computed(self.builder.apply(runs, cells), all.digest()),
             None => self.entry(piece, all),
         };
         if is_held {
@@ -195,15 +170,28 @@ impl ChunkCache {
     }
 
     /// Keeps only `pieces`, and rebuilds any whose cached cells do not match the archive's edits.
-    pub(super) fn refresh(&mut self, pieces: impl Iterator<Item = Piece>, archive: ArchiveView) {
+    /// A piece that is loading is left out instead, for a job to load.
+    pub(super) fn refresh(
+        &mut self,
+        pieces: impl Iterator<Item = (Piece, LoadState)>,
+        archive: ArchiveView,
+    ) {
         let mut old = std::mem::take(&mut self.pieces);
         if let Some(evicted) = &mut *self.evicted() {
             old.extend(std::iter::from_fn(|| evicted.pop_lru()));
         }
-        for piece in pieces {
+        for (piece, state) in pieces {
+            let cached = old.remove(&piece);
+            let is_loading = state == LoadState::Loading;
+            if is_loading && !cached.as_ref().is_some_and(|entry| entry.can_serve_load(archive)) {
+                continue;
+            }
             let edits = Edits::read(piece, archive);
-            let kept = old.remove(&piece).filter(|entry| entry.digest == edits.digest());
-            self.pieces.insert(piece, kept.unwrap_or_else(|| self.entry(piece, edits)));
+            if let Some(entry) = cached.filter(|entry| entry.digest == edits.digest()) {
+                self.pieces.insert(piece, entry);
+            } else if !is_loading {
+                self.pieces.insert(piece, self.entry(piece, edits));
+            }
         }
         self.forgotten += std::mem::take(&mut self.changes).len() + 1;
     }

@@ -15,11 +15,21 @@ pub enum Opacity {
 }
 
 /// The type of a grid's cells. Its default must be empty, and its serde form is what scenarios write.
+///
+/// It also chooses the shapes of chunks and regions. A shape that cannot work stops the build of a game
+/// that uses it, with the cause.
 pub trait Cell: State + Copy + Eq {
-    /// The cells along the edge of a chunk: 8, 16, 32 or 64.
+    /// The cells along each side of a chunk that is a cube: 8, 16, 32 or 64.
     const CHUNK: usize = 64;
-    /// The chunks along the edge of a region: a power of two from 2 to `CHUNK`.
+    /// The chunks along each side of a region that has equally many each way.
     const REGION: usize = 16;
+    /// The cells of a chunk along x, y and z. Set it in place of `CHUNK` for any other box, such as
+    /// `[16, 16, 256]`. Each is a power of two from 8 to 512, and their product is at most 262,144.
+    const CHUNK_SHAPE: [usize; 3] = [Self::CHUNK; 3];
+    /// The chunks of a region along x, y and z. Set it in place of `REGION` if they differ. Each is a
+    /// power of two. The largest is the region's [stride](super::VoxelGrid::stride), which is from 2 to
+    /// the shortest side of a chunk.
+    const REGION_SHAPE: [usize; 3] = [Self::REGION; 3];
 
     /// Its number in hashes and stores. Each cell has its own, which must never change.
     fn to_bits(self) -> u64;
@@ -57,14 +67,4 @@ impl Kind {
     pub(super) fn cell<C: Cell>(self) -> C {
         C::from_bits(self.bits).unwrap_or_default()
     }
-}
-
-/// The edges of a chunk and of a region. Any others do not compile.
-pub(super) const fn edges<C: Cell>() -> [usize; 2] {
-    const {
-        assert!(matches!(C::CHUNK, 8 | 16 | 32 | 64), "`Cell::CHUNK` is 8, 16, 32 or 64");
-        let fits = C::REGION.is_power_of_two() && C::REGION >= 2 && C::REGION <= C::CHUNK;
-        assert!(fits, "`Cell::REGION` is a power of two from 2 to `Cell::CHUNK`");
-    }
-    [C::CHUNK, C::REGION]
 }

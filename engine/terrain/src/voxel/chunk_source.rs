@@ -23,7 +23,7 @@ impl ChunkSource for VoxelChunks {
         if let ChunkKey::Voxels(at) = key { Some(at) } else { None }
     }
 
-    /// The distance in chunks, along the axis on which the chunk and the eye are furthest apart.
+    /// The distance in chunks, along the axis on which the chunk is furthest out of reach.
     fn distance(
         at: [i64; 3],
         eye: Position,
@@ -36,11 +36,20 @@ impl ChunkSource for VoxelChunks {
             return Err(Error::input("it is outside the grid"));
         }
         let own = grid.numbers(Scale::Chunk, grid.cell_at(eye));
-        let [x, y, z] = [0, 1, 2].map(|axis| at[axis].abs_diff(own[axis]));
-        let round = (grid.size()[0] / grid.chunk).unsigned_abs();
-        let x = if grid.wraps() { x.min(round.abs_diff(x)) } else { x };
+        let mut away = [0, 1, 2].map(|axis| at[axis].abs_diff(own[axis]));
+        if grid.wraps() {
+            let round = (grid.size()[0] / grid.extent(Scale::Chunk)[0]).unsigned_abs();
+            away[0] = away[0].min(round.abs_diff(away[0]));
+        }
         let radii = world.resource::<Settings>().radii(observer, Scale::Chunk);
-        Ok(ChunkDistance::new(x.max(y).max(z).into(), radii))
+        let radii = grid.layout.radii(Scale::Chunk, radii);
+        let remoteness = |axis: usize| {
+            let is_dropped = away[axis] > u64::from(radii[axis].keep);
+            let is_refused = away[axis] > u64::from(radii[axis].load);
+            (is_dropped, is_refused, away[axis])
+        };
+        let axis = (0..3).max_by_key(|axis| remoteness(*axis)).unwrap_or(0);
+        Ok(ChunkDistance::new(away[axis].into(), [radii[axis].load, radii[axis].keep]))
     }
 
     fn is_edited(at: [i64; 3], world: &World) -> bool {
@@ -49,18 +58,18 @@ impl ChunkSource for VoxelChunks {
 
     fn recipe(at: [i64; 3], world: &World) -> Result<ChunkRecipe, Error> {
         let reader = Reader::of(world)?;
-        let edge = reader.grid.chunk as usize;
+        let shape = reader.grid.layout.chunk;
         let cells = reader.cells(Piece { scale: Scale::Chunk, at });
         Ok(Box::new(move || {
             let cells = made(&cells)?;
-            let each =
-                |index| cells.kind([index % edge, index / edge % edge, index / edge / edge]).bits;
+            let each = |index| cells.kind(shape.place(index)).bits;
             let kinds = match cells.only() {
-                Some(kind) => vec![kind.bits; edge.pow(3)],
-                None => (0..edge.pow(3)).map(each).collect(),
+                Some(kind) => vec![kind.bits; shape.volume()],
+                None => (0..shape.volume()).map(each).collect(),
             };
-            let first = at.map(|at| i128::from(at) * edge as i128);
-            Ok(Chunk::new(ChunkKey::Voxels(at), first, [edge as u32; 3], &kinds))
+            let first = [0, 1, 2].map(|axis| i128::from(at[axis]) * shape.side(axis) as i128);
+            let size = shape.sides().map(|side| side as u32);
+            Ok(Chunk::new(ChunkKey::Voxels(at), first, size, &kinds))
         }))
     }
 }

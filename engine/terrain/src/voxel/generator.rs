@@ -8,8 +8,9 @@ use farwater_core::Error;
 use farwater_core::format::Value;
 use farwater_core::sim::Seed;
 
-use super::cell::{Kind, edges};
+use super::cell::Kind;
 use super::grid::Span;
+use super::shape::{Layout, Shape};
 use super::{Block, Cell, ChunkCells, VoxelGrid};
 
 /// Makes the cells of a grid. [`use_voxels`](super::use_voxels) gives a game one of its own.
@@ -29,9 +30,9 @@ pub trait VoxelGenerator: Send + Sync + 'static {
         None
     }
 
-    /// Fills a cube of [`Cell::CHUNK`] cells each way: x first, then y, then z. They start empty.
-    /// The first is at `first`, and they are `stride` apart: 1 in a chunk, and [`Cell::REGION`] in a
-    /// region.
+    /// Fills a box of [`Cell::CHUNK_SHAPE`] cells: x first, then y, then z. They start empty.
+    /// The first is at `first`, and they are `stride` apart: 1 in a chunk, and in a region the largest
+    /// of [`Cell::REGION_SHAPE`]. A region keeps those that fall inside it.
     fn fill(&self, first: [i64; 3], stride: i64, cells: &mut [Self::Cell]);
 }
 
@@ -66,7 +67,8 @@ pub(super) trait Source: Send + Sync {
     fn read(&self, written: &Value) -> Result<Kind, Error>;
     fn write(&self, kind: Kind) -> Result<Value, Error>;
     fn uniform(&self, span: Span) -> Option<Kind>;
-    fn fill(&self, first: [i64; 3], stride: i64) -> ChunkCells;
+    /// Generates a piece that holds `shape` cells.
+    fn fill(&self, first: [i64; 3], stride: i64, shape: Shape) -> ChunkCells;
 }
 
 /// Implements [`Source`] for one [`VoxelGenerator`].
@@ -110,23 +112,29 @@ impl<G: VoxelGenerator> Source for Typed<G> {
         self.generator.uniform(span.low, span.high).map(Kind::of)
     }
 
-    fn fill(&self, first: [i64; 3], stride: i64) -> ChunkCells {
+    fn fill(&self, first: [i64; 3], stride: i64, shape: Shape) -> ChunkCells {
+        let chunk = Layout::of::<G::Cell>().chunk;
         let buffers = || self.buffers.lock().unwrap_or_else(PoisonError::into_inner);
         let mut cells = buffers().pop().unwrap_or_default();
         cells.clear();
-        cells.resize(G::Cell::CHUNK.pow(3), G::Cell::default());
+        cells.resize(chunk.volume(), G::Cell::default());
         self.generator.fill(first, stride, &mut cells);
-        let packed = ChunkCells::pack(&cells);
+        // `pack` is compiled for the chunk's own shape, and so is the faster.
+        let packed = if shape == chunk {
+            ChunkCells::pack(&cells)
+        } else {
+            ChunkCells::pack_corner(&cells, shape)
+        };
         buffers().push(cells);
         packed
     }
 }
 
-/// A factory for the [`Source`], which is called once the grid is known. It also has the edges of a chunk
-/// and a region, which the grid needs first.
+/// A factory for the [`Source`], which is called once the grid is known. It also has the layout, which
+/// the grid needs first.
 #[derive(Resource, Clone)]
 pub(super) struct Recipe {
-    pub(super) edges: [usize; 2],
+    pub(super) layout: Layout,
     pub(super) make: Arc<dyn Fn(Seed, &VoxelGrid) -> Arc<dyn Source> + Send + Sync>,
 }
 
@@ -135,7 +143,7 @@ impl Recipe {
         make: impl Fn(Seed, &VoxelGrid) -> G + Send + Sync + 'static,
     ) -> Self {
         Self {
-            edges: edges::<G::Cell>(),
+            layout: Layout::of::<G::Cell>(),
             make: Arc::new(move |seed, grid| {
                 Arc::new(Typed { generator: make(seed, grid), buffers: Mutex::default() })
             }),

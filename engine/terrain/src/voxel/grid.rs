@@ -5,6 +5,7 @@ use ethnum::I256;
 use farwater_core::math::{Fixed, Position};
 use serde::{Deserialize, Serialize};
 
+use super::shape::Layout;
 use crate::Planet;
 
 /// A side of a cell or a chunk.
@@ -45,7 +46,8 @@ impl Face {
 pub enum Scale {
     /// Full detail: every cell.
     Chunk,
-    /// Low detail: as many cells as a chunk has, each standing for the cube that it is in the middle of.
+    /// Low detail: one cell in each [stride](VoxelGrid::stride), standing for the cube that it is in the
+    /// middle of.
     Region,
 }
 
@@ -73,8 +75,17 @@ pub(super) struct Span {
 }
 
 impl Span {
-    pub(super) fn around(middle: [i64; 3], radius: i64) -> Self {
-        Self { low: middle.map(|at| at - radius), high: middle.map(|at| at + radius) }
+    pub(super) fn around(middle: [i64; 3], radii: [i64; 3]) -> Self {
+        Self {
+            low: [0, 1, 2].map(|axis| middle[axis] - radii[axis]),
+            high: [0, 1, 2].map(|axis| middle[axis] + radii[axis]),
+        }
+    }
+
+    /// The box with the numbers `at`, in a grid of boxes of `size` cells.
+    fn tile(at: [i64; 3], size: [i64; 3]) -> Self {
+        let low = [0, 1, 2].map(|axis| at[axis] * size[axis]);
+        Self { low, high: [0, 1, 2].map(|axis| low[axis] + size[axis] - 1) }
     }
 
     /// The west end of each row.
@@ -97,9 +108,7 @@ pub struct VoxelGrid {
     pub(super) first: [i64; 3],
     pub(super) size: [i64; 3],
     pub(super) wraps: bool,
-    /// The edges of a chunk in cells, and of a region in chunks.
-    pub(super) chunk: i64,
-    pub(super) region: i64,
+    pub(super) layout: Layout,
     pub(super) planet: Option<Planet>,
 }
 
@@ -170,9 +179,9 @@ impl VoxelGrid {
         let mut cell = low.map(I256::from);
         if self.wraps {
             let eye = (I256::new(near.x.to_bits()) - self.origin.x.to_bits()) / self.cell.to_bits();
-            let edge = self.edge(Scale::Region);
+            let width = self.extent(Scale::Region)[0];
             let around = I256::from(self.size[0]);
-            let middle = I256::from(low[0].div_euclid(edge) * edge + edge / 2);
+            let middle = I256::from(low[0].div_euclid(width) * width + width / 2);
             cell[0] += (eye - middle + around / 2_i128).div_euclid(around) * around;
         }
         self.place(cell)
@@ -190,17 +199,17 @@ impl VoxelGrid {
 
     /// How many cells of the grid one cell of a piece stands for, along each axis.
     pub fn stride(&self, scale: Scale) -> i64 {
-        if scale == Scale::Chunk { 1 } else { self.region }
+        if scale == Scale::Chunk { 1 } else { 1 << self.layout.stride_bits() }
     }
 
-    /// The cells of the grid along the edge of a piece.
-    pub fn edge(&self, scale: Scale) -> i64 {
-        self.chunk * self.stride(scale)
+    /// The cells of the grid that a piece covers along x, y and z.
+    #[inline]
+    pub fn extent(&self, scale: Scale) -> [i64; 3] {
+        self.layout.extent(scale).sides().map(|side| side as i64)
     }
 
     pub(super) fn span(&self, piece: Piece) -> Span {
-        let edge = self.edge(piece.scale);
-        Span { low: piece.at.map(|at| at * edge), high: piece.at.map(|at| at * edge + edge - 1) }
+        Span::tile(piece.at, self.extent(piece.scale))
     }
 
     pub(super) fn bounds(&self) -> Span {
@@ -210,8 +219,8 @@ impl VoxelGrid {
     /// The numbers of the piece that a cell is in, without wrapping.
     #[inline]
     pub(super) fn numbers(&self, scale: Scale, [x, y, z]: [i64; 3]) -> [i64; 3] {
-        let bits = self.edge(scale).trailing_zeros();
-        [x >> bits, y >> bits, z >> bits]
+        let bits = self.layout.extent(scale).bits;
+        [x >> bits[0], y >> bits[1], z >> bits[2]]
     }
 
     /// The piece with these numbers, wrapped, unless all of it is outside the grid.
@@ -238,9 +247,8 @@ impl VoxelGrid {
 
     /// The cells within a region that stand for one of its chunks.
     pub(super) fn share_of(&self, chunk: [i64; 3]) -> Span {
-        let edge = self.chunk / self.region;
-        let low = chunk.map(|at| at.rem_euclid(self.region) * edge);
-        Span { low, high: low.map(|at| at + edge - 1) }
+        let size = self.extent(Scale::Chunk).map(|side| side / self.stride(Scale::Region));
+        Span::tile(self.layout.region.within(chunk).map(|at| at as i64), size)
     }
 
     /// The numbers of the chunks of a region, in the grid or not.
@@ -252,8 +260,7 @@ impl VoxelGrid {
 
     /// A cell's place in its chunk.
     #[inline]
-    pub(super) fn within(&self, [x, y, z]: [i64; 3]) -> [usize; 3] {
-        let last = self.chunk - 1;
-        [(x & last) as usize, (y & last) as usize, (z & last) as usize]
+    pub(super) fn within(&self, cell: [i64; 3]) -> [usize; 3] {
+        self.layout.chunk.within(cell)
     }
 }

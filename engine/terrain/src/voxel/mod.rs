@@ -8,15 +8,18 @@ mod block;
 mod cache;
 mod cell;
 mod cells;
+mod chunk_builder;
 mod chunk_source;
 mod edit;
 mod generator;
 mod grid;
+mod load;
 mod mesh;
 mod planet;
 mod probes;
 mod ray;
 mod settings;
+mod shape;
 mod view;
 mod volume;
 

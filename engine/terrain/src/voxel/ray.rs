@@ -118,7 +118,7 @@ impl Reader<'_> {
                     return Ok(Some(self.hit(&line, kind, from, to)));
                 }
                 let to_leave = |axis: usize| match line.axes[axis].sign {
-                    1 => grid.chunk - within[axis] as i64,
+                    1 => (grid.layout.chunk.side(axis) - within[axis]) as i64,
                     _ => within[axis] as i64 + 1,
                 };
                 let is_uniform = cells.is_none_or(|cells| cells.only().is_some());

@@ -14,7 +14,8 @@ use super::cache::ChunkCache;
 use super::edit::Models;
 use super::generator::{Flat, Recipe};
 use super::planet::PlanetBlocks;
-use super::{Opacity, Scale, VoxelGrid};
+use super::shape::Layout;
+use super::{Block, Opacity, Scale, VoxelGrid};
 use crate::Planet;
 use crate::planet::{Extent, PlanetSettings};
 
@@ -64,7 +65,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// An observer's load radius and unload radius, in pieces of `scale`.
+    /// An observer's load radius and unload radius, in the shortest side of a piece of `scale`.
     pub(super) fn radii(&self, observer: &Observer, scale: Scale) -> [u32; 2] {
         let load = match scale {
             Scale::Chunk => observer.voxel_radius.unwrap_or(self.load_radius),
@@ -76,10 +77,17 @@ impl Settings {
         ]
     }
 
-    fn check_radii(&self, observer: &Observer, keys: [&str; 2]) -> Result<(), Error> {
+    fn check_radii(
+        &self,
+        observer: &Observer,
+        keys: [&str; 2],
+        world: &World,
+    ) -> Result<(), Error> {
+        let layout = layout_of(world);
         let mut wanted = 0;
         for (scale, key) in [Scale::Chunk, Scale::Region].into_iter().zip(keys) {
-            wanted += (2 * u128::from(self.radii(observer, scale)[0]) + 1).pow(3);
+            let radii = layout.radii(scale, self.radii(observer, scale));
+            wanted += radii.iter().map(|along| 2 * u128::from(along.load) + 1).product::<u128>();
             Error::require(wanted <= u128::from(self.max_loaded), key, || {
                 format!(
                     "this wants {wanted} chunks and regions, and at most {} can load",
@@ -90,7 +98,7 @@ impl Settings {
         Ok(())
     }
 
-    fn check(&self, _: &World) -> Result<(), Error> {
+    fn check(&self, world: &World) -> Result<(), Error> {
         let cell_sizes = Fixed::saturating_from_bits(1 << 22)..=Fixed::from_int(1024);
         Error::require(cell_sizes.contains(&self.cell_size), "cell_size", || {
             "this is from 1/1024 to 1024".into()
@@ -111,20 +119,22 @@ impl Settings {
             "unload_radius",
             || format!("this is from {} to {}", unload_radii.start(), unload_radii.end()),
         )?;
-        self.check_radii(&Observer::default(), ["load_radius", "region_radius"])
+        self.check_radii(&Observer::default(), ["load_radius", "region_radius"], world)
     }
 
     /// Lays out the grid, centred on its origin as nearly as whole pieces allow.
-    fn grid(&self, [chunk, region]: [i64; 2], has_planet: bool) -> Result<VoxelGrid, Error> {
+    fn grid(&self, layout: Layout, has_planet: bool) -> Result<VoxelGrid, Error> {
+        let chunk = layout.chunk.sides().map(|side| side as i64);
+        let max_height = MAX_CHUNKS_HIGH * chunk[2];
         let wraps = self.wraps.unwrap_or(has_planet);
         Error::require(wraps || !has_planet, "wraps", || "a planet wraps".into())?;
         let usual = if has_planet { Extent::EARTH } else { [1 << 32, 1 << 32, 2048] };
-        let size = self.size.unwrap_or([usual[0], usual[1], usual[2].min(MAX_CHUNKS_HIGH * chunk)]);
+        let size = self.size.unwrap_or([usual[0], usual[1], usual[2].min(max_height)]);
+        let region_width = layout.extent(Scale::Region).side(0) as i64;
         // The planet's own lattice has to wrap without a seam too.
-        let round = (chunk * region).max(if has_planet { 1024 } else { 1 });
-        let grains = [if wraps { round } else { chunk }, chunk, chunk];
-        for (axis, most) in [MAX_CELLS, MAX_CELLS, MAX_CHUNKS_HIGH * chunk].into_iter().enumerate()
-        {
+        let round = region_width.max(if has_planet { 1024 } else { 1 });
+        let grains = [if wraps { round } else { chunk[0] }, chunk[1], chunk[2]];
+        for (axis, most) in [MAX_CELLS, MAX_CELLS, max_height].into_iter().enumerate() {
             let cells = size[axis];
             let grain = grains[axis];
             let name = ["x", "y", "z"][axis];
@@ -134,14 +144,25 @@ impl Settings {
                 )
             })?;
         }
-        Error::require(!has_planet || size[2] % (2 * chunk) == 0, "size", || {
-            format!("a planet's sea is half way up, so along z this is a multiple of {}", 2 * chunk)
+        Error::require(!has_planet || size[2] % (2 * chunk[2]) == 0, "size", || {
+            format!(
+                "a planet's sea is half way up, so along z this is a multiple of {}",
+                2 * chunk[2]
+            )
         })?;
         let first = [0, 1, 2].map(|axis| -(size[axis] / 2 / grains[axis]) * grains[axis]);
         let origin = self.origin;
         let cell = self.cell_size;
-        Ok(VoxelGrid { origin, cell, first, size, wraps, chunk, region, planet: None })
+        Ok(VoxelGrid { origin, cell, first, size, wraps, layout, planet: None })
     }
+}
+
+/// The layout of the game's cells. Settings are checked before the grid is laid out, and observers after.
+fn layout_of(world: &World) -> Layout {
+    if let Some(grid) = world.get_resource::<VoxelGrid>() {
+        return grid.layout;
+    }
+    world.get_resource::<Recipe>().map_or(Layout::of::<Block>(), |recipe| recipe.layout)
 }
 
 /// Holds the section `[planet]` during setup, until the grid is laid out.
@@ -158,7 +179,9 @@ pub(super) fn feature(game: &mut Game) {
     });
     game.validate(|observer: &Observer, world| {
         let keys = ["voxel_radius", "voxel_region_radius"];
-        world.get_resource::<Settings>().map_or(Ok(()), |all| all.check_radii(observer, keys))
+        world
+            .get_resource::<Settings>()
+            .map_or(Ok(()), |all| all.check_radii(observer, keys, world))
     });
     game.on_setup(|setup| lay_grid(setup).map_err(|error| error.under("voxels")));
 }
@@ -174,8 +197,8 @@ fn lay_grid(setup: &mut Setup) -> Result<(), Error> {
     }
     let flat = Recipe::new(|_, _| Flat);
     let settings = settings.unwrap_or_default();
-    let edges = own.as_ref().unwrap_or(&flat).edges;
-    let mut grid = settings.grid(edges.map(|edge| edge as i64), planet.is_some())?;
+    let layout = own.as_ref().unwrap_or(&flat).layout;
+    let mut grid = settings.grid(layout, planet.is_some())?;
     let extent = Extent { first: [grid.first[0], grid.first[1]], size: grid.size };
     grid.planet = planet.as_ref().map(|planet| Planet::new(seed, planet, extent));
     let blocks = |planet: Planet| Recipe::new(move |_, _| PlanetBlocks::new(planet.clone()));
@@ -185,7 +208,7 @@ fn lay_grid(setup: &mut Setup) -> Result<(), Error> {
     }
     let mut keys = world.resource_mut::<CompatibilityKeys>();
     keys.insert("voxel generator", source.version());
-    keys.insert("voxel chunk and region size", format!("{edges:?}"));
+    keys.insert("voxel chunk and region size", layout.to_string());
     keys.insert("`voxels.size`", format!("{:?}", grid.size));
     keys.insert("`voxels.wraps`", grid.wraps);
     keys.insert("`voxels.origin`", grid.origin);

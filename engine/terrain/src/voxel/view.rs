@@ -62,14 +62,16 @@ impl<'a> Reader<'a> {
                 self.cache.source().uniform(Span { low: [x, y, low], high: [x, y, high] });
             uniform.is_some_and(|kind| !stops(kind))
         };
+        let height = grid.extent(Scale::Chunk)[2];
+        let region_height = grid.extent(Scale::Region)[2];
         // From `sky` up the generator has no cell that `stops`, though an edit may have added one.
         let mut sky = bounds.high[2] + 1;
-        for floor in (bounds.low[2] / grid.chunk..sky / grid.chunk).rev().map(|z| z * grid.chunk) {
+        for floor in (bounds.low[2] / height..sky / height).rev().map(|z| z * height) {
             let Some(chunk) = grid.piece_at(Scale::Chunk, [x, y, floor]) else { break };
             if floor < sky {
-                let steps = [grid.region, 1].map(|chunks| floor - (chunks - 1) * grid.chunk);
+                let steps = [floor + height - region_height, floor];
                 let is_open =
-                    |low: &i64| *low >= bounds.low[2] && is_open(*low, floor + grid.chunk - 1);
+                    |low: &i64| *low >= bounds.low[2] && is_open(*low, floor + height - 1);
                 sky = steps.into_iter().find(is_open).unwrap_or(sky);
             }
             if floor >= sky && Edits::read(chunk, self.archive).is_none() {
@@ -78,7 +80,7 @@ impl<'a> Reader<'a> {
             let cells = self.cells(chunk);
             let cells = made(&cells)?;
             let mut column =
-                (floor..floor + grid.chunk).rev().map(|z| (z, cells.kind(grid.within([x, y, z]))));
+                (floor..floor + height).rev().map(|z| (z, cells.kind(grid.within([x, y, z]))));
             if let Some((z, kind)) = column.find(|(_, kind)| stops(*kind)) {
                 return Ok(Some((Position { z: grid.corner([x, y, z + 1]).z, ..position }, kind)));
             }

@@ -1,17 +1,21 @@
 //! The cells of one chunk, packed.
 //!
 //! Each cell has a *code*: its opacity in the two low bits, and above them its number among the
-//! chunk's cells of that opacity. A *plane* is one bit of every code, and a *sheet* is one layer of a
-//! plane. Only sheets that are neither all zeros nor all ones are kept.
+//! chunk's cells of that opacity. A *plane* is one bit of every code. The chunk is cut into *sections*
+//! of at most 64 cells each way, and a *sheet* is one layer of one section in one plane. Only sheets
+//! that are neither all zeros nor all ones are kept.
 
 mod builder;
+mod section;
 
 use std::sync::Arc;
 
 pub(super) use self::builder::CellsBuilder;
-use super::cell::{Cell, Kind, Opacity, edges};
+pub(super) use self::section::Section;
+use super::cell::{Cell, Kind, Opacity};
+use super::shape::{Layout, Shape};
 
-/// One layer of one bit plane: a row of bits along x for each y. Bits beyond a chunk's edge are zero.
+/// One layer of one bit plane: a row of bits along x for each y. Bits beyond the section are zero.
 pub(super) type Sheet = [u64; 64];
 
 pub(super) const OPAQUE: usize = 0;
@@ -34,10 +38,17 @@ fn first_code(opacity: Opacity) -> u32 {
     }
 }
 
+/// A sheet starts on a new word, even in a region so thin that it does not fill one.
+#[inline]
+fn words_per_sheet(shape: Shape) -> usize {
+    let [width, depth, _] = shape.section().sides();
+    (width * depth).div_ceil(64)
+}
+
 /// The cells of one chunk, packed by palette. A layer that is all one cell takes a few bytes.
 #[derive(Clone, Debug)]
 pub struct ChunkCells {
-    pub(super) edge: usize,
+    pub(super) shape: Shape,
     pub(super) palette: Palette,
     /// For each plane and then each layer: `ZEROS`, `ONES`, or 2 more than the number of a sheet in
     /// `words`. A uniform chunk has none.
@@ -46,27 +57,40 @@ pub struct ChunkCells {
     words: Box<[u64]>,
 }
 
+/// The cells in a row of a section. It is a constant, so that the loops over a row are unrolled.
+#[inline(always)]
+fn row_width<C: Cell>() -> usize {
+    Layout::of::<C>().chunk.section().side(0)
+}
+
 /// The cells of a row that equal `cell`, as bits.
 #[inline(always)]
 fn equal_to<C: Cell>(row: &[C], cell: C) -> u64 {
+    let width = row_width::<C>();
     let mut bytes = [0_u8; 64];
-    bytes.iter_mut().zip(&row[..C::CHUNK]).for_each(|(byte, own)| *byte = u8::from(*own == cell));
+    bytes.iter_mut().zip(&row[..width]).for_each(|(byte, own)| *byte = u8::from(*own == cell));
     // The product gathers the low bit of each of eight bytes in its top byte.
     let gather =
         |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    let eights = bytes[..C::CHUNK].as_chunks().0.iter().enumerate();
+    let eights = bytes[..width].as_chunks().0.iter().enumerate();
     eights.fold(0, |bits, (at, eight)| bits | gather(eight) << (8 * at))
 }
 
 impl ChunkCells {
-    /// Packs a cube of `C::CHUNK` cells each way: x first, then y, then z.
+    /// Packs a box of [`Cell::CHUNK_SHAPE`] cells: x first, then y, then z.
     ///
     /// # Panics
     /// If `cells` has any other length.
     pub fn pack<C: Cell>(cells: &[C]) -> Self {
-        let [edge, _] = edges::<C>();
-        assert_eq!(cells.len(), edge.pow(3), "a chunk has {edge} cells each way");
-        let mut builder = CellsBuilder::new(edge);
+        Self::pack_corner(cells, Layout::of::<C>().chunk)
+    }
+
+    /// Packs the part of such a box that has its lowest corner and is of `shape`.
+    #[inline(always)]
+    pub(super) fn pack_corner<C: Cell>(cells: &[C], shape: Shape) -> Self {
+        let whole = Layout::of::<C>().chunk;
+        assert_eq!(cells.len(), whole.volume(), "a chunk has {:?} cells", C::CHUNK_SHAPE);
+        let mut builder = CellsBuilder::new(shape);
         let mut common = Vec::<(C, u32)>::new();
         let mut code_of = |cell: C, builder: &mut CellsBuilder| {
             common.iter().find(|known| known.0 == cell).map(|known| known.1).unwrap_or_else(|| {
@@ -77,9 +101,14 @@ impl ChunkCells {
                 code
             })
         };
-        let full = u64::MAX >> (64 - edge);
+        let full = shape.full_row();
         let mut latest = (cells[0], code_of(cells[0], &mut builder));
-        for (index, row) in cells.chunks_exact(C::CHUNK).enumerate() {
+        for (number, row) in cells.chunks_exact(row_width::<C>()).enumerate() {
+            let first = whole.place(number * row_width::<C>());
+            if !shape.contains(first) {
+                continue;
+            }
+            let index = shape.row_of(first);
             if row.iter().fold(true, |all, cell| all & (*cell == latest.0)) {
                 builder.add(index, full, latest.1);
                 continue;
@@ -87,7 +116,7 @@ impl ChunkCells {
             let mut left = full;
             while left != 0 {
                 let cell = row[left.trailing_zeros() as usize];
-                let bits = equal_to(row, cell);
+                let bits = equal_to(row, cell) & full;
                 latest = (cell, code_of(cell, &mut builder));
                 builder.add(index, bits, latest.1);
                 left &= !bits & (left - 1);
@@ -96,9 +125,9 @@ impl ChunkCells {
         builder.finish()
     }
 
-    pub(super) fn uniform(edge: usize, kind: Kind) -> Self {
+    pub(super) fn uniform(shape: Shape, kind: Kind) -> Self {
         let palette = Arc::new([(first_code(kind.opacity), kind)]);
-        Self { edge, palette, sheets: Box::default(), words: Box::default() }
+        Self { shape, palette, sheets: Box::default(), words: Box::default() }
     }
 
     /// What it holds on the heap, and its own size.
@@ -114,12 +143,13 @@ impl ChunkCells {
     /// # Panics
     /// If it is outside the chunk.
     pub fn get<C: Cell>(&self, at: [usize; 3]) -> C {
-        assert!(at.iter().all(|at| *at < self.edge), "{at:?} is outside the chunk");
+        assert!(self.shape.contains(at), "{at:?} is outside the chunk");
         self.kind(at).cell()
     }
 
-    pub(super) fn kind(&self, [x, y, z]: [usize; 3]) -> Kind {
-        let bit = |plane: usize| (self.row(plane, y, z) >> x & 1) << plane;
+    pub(super) fn kind(&self, at @ [x, y, _]: [usize; 3]) -> Kind {
+        let layer = self.shape.layer_of(at);
+        let bit = |plane: usize| (self.row(plane, y % 64, layer) >> (x % 64) & 1) << plane;
         kind_of(&self.palette, (0..self.planes()).map(bit).sum::<u64>() as u32)
     }
 
@@ -129,45 +159,49 @@ impl ChunkCells {
     }
 
     pub(super) fn planes(&self) -> usize {
-        (self.sheets.len() / self.edge).max(2)
-    }
-
-    pub(super) fn full_row(&self) -> u64 {
-        u64::MAX >> (64 - self.edge)
+        (self.sheets.len() / self.shape.layers()).max(2)
     }
 
     #[inline]
-    fn entry(&self, plane: usize, z: usize) -> u16 {
+    fn entry(&self, plane: usize, layer: usize) -> u16 {
         let uniform = || u16::from(self.sheets.is_empty() && self.palette[0].0 >> plane & 1 == 1);
-        self.sheets.get(plane * self.edge + z).copied().unwrap_or_else(uniform)
+        self.sheets.get(plane * self.shape.layers() + layer).copied().unwrap_or_else(uniform)
     }
 
     /// Whether a plane has any bit set in a layer.
-    pub(super) fn has_any(&self, plane: usize, z: usize) -> bool {
-        self.entry(plane, z) != ZEROS
+    #[inline]
+    fn has_any(&self, plane: usize, layer: usize) -> bool {
+        self.entry(plane, layer) != ZEROS
+    }
+
+    /// The index in `words` at which a stored sheet starts.
+    #[inline]
+    fn first_word(&self, sheet: u16) -> usize {
+        usize::from(sheet - 2) * words_per_sheet(self.shape)
     }
 
     #[inline]
-    pub(super) fn row(&self, plane: usize, y: usize, z: usize) -> u64 {
-        match self.entry(plane, z) {
+    fn row(&self, plane: usize, y: usize, layer: usize) -> u64 {
+        match self.entry(plane, layer) {
             ZEROS => 0,
-            ONES => self.full_row(),
+            ONES => self.shape.full_row(),
             sheet => {
-                let bit = (usize::from(sheet - 2) * self.edge + y) * self.edge;
-                self.words[bit / 64] >> (bit % 64) & self.full_row()
+                let bit = y * self.shape.section().side(0);
+                self.words[self.first_word(sheet) + bit / 64] >> (bit % 64) & self.shape.full_row()
             }
         }
     }
 
     #[inline]
-    pub(super) fn read_sheet(&self, plane: usize, z: usize, into: &mut Sheet) {
-        match self.entry(plane, z) {
+    fn read_sheet(&self, plane: usize, layer: usize, into: &mut Sheet) {
+        let [width, depth, _] = self.shape.section().sides();
+        match self.entry(plane, layer) {
             ZEROS => into.fill(0),
-            ONES => into[..self.edge].fill(self.full_row()),
-            sheet if self.edge == 64 => {
-                into.copy_from_slice(&self.words[usize::from(sheet - 2) * 64..][..64]);
+            ONES => into[..depth].fill(self.shape.full_row()),
+            sheet if width == 64 && depth == 64 => {
+                into.copy_from_slice(&self.words[self.first_word(sheet)..][..64]);
             }
-            _ => (0..self.edge).for_each(|y| into[y] = self.row(plane, y, z)),
+            _ => (0..depth).for_each(|y| into[y] = self.row(plane, y, layer)),
         }
     }
 }

@@ -54,10 +54,10 @@ impl EditBatch {
 
     /// Sets part of a row, as far as that is in the grid. No cell is set twice.
     pub(super) fn row(&mut self, mut xs: Range<i64>, y: i64, z: i64, bits: u64) {
-        let edge = self.grid.chunk;
-        let stride = self.grid.region;
+        let width = self.grid.extent(Scale::Chunk)[0];
+        let stride = self.grid.stride(Scale::Region);
         while !xs.is_empty() {
-            let end = xs.end.min((xs.start | (edge - 1)) + 1);
+            let end = xs.end.min((xs.start | (width - 1)) + 1);
             if let Some(chunk) = self.grid.piece_at(Scale::Chunk, [xs.start, y, z]) {
                 self.add(chunk, [xs.start, y, z], end - xs.start, bits);
                 // A region has only the cell in the middle of each cube.
@@ -76,13 +76,14 @@ impl EditBatch {
     }
 
     fn add(&mut self, piece: Piece, first: [i64; 3], count: i64, bits: u64) {
-        let edge = self.grid.chunk as usize;
-        let [x, y, z] = self.grid.within(first);
+        let shape = self.grid.layout.held(piece.scale);
+        let [width, depth, height] = shape.sides();
+        let [x, y, z] = shape.within(first);
         let count = count as usize;
         let patch = self.patches.entry(piece).or_default();
-        let start = (z * edge + y) * edge + x;
+        let start = shape.index([x, y, z]);
         append(&mut patch.runs, Run { start: start as u32, end: (start + count) as u32, bits });
-        let touches = [x == 0, x + count == edge, y == 0, y + 1 == edge, z == 0, z + 1 == edge];
+        let touches = [x == 0, x + count == width, y == 0, y + 1 == depth, z == 0, z + 1 == height];
         patch.faces |= touches.into_iter().rev().fold(0, |faces, is| faces << 1 | u8::from(is));
     }
 
@@ -99,7 +100,7 @@ impl EditBatch {
         for (piece, mut patch) in self.patches {
             let old = match world.resource::<Volume>().state(piece) {
                 LoadState::Failed => Err(Error::input(format_args!("the {piece} has failed"))),
-                _ => Edits::read(piece, reader.archive).runs(&self.grid),
+                _ => Edits::read(piece, reader.archive).runs(self.grid.layout.held(piece.scale)),
             };
             // A damaged region is skipped, and does not fail the edit.
             if old.is_ok() || piece.scale == Scale::Chunk {

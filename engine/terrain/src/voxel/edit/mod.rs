@@ -158,7 +158,7 @@ fn fill_sphere(order: &FillSphere, world: &mut World) -> Result<(), Refusal> {
     let reader = Reader::of(world)?;
     let bits = bits_of(&order.cell, world)?;
     let (middle, within) = reader.grid.locate(settle(order.position, order.on_surface, reader)?);
-    let span = Span::around(middle, order.reach(reader.grid)?);
+    let span = Span::around(middle, [order.reach(reader.grid)?; 3]);
     let mut batch = EditBatch::new(reader.grid, span)?;
     // In half steps, from the centre to the middle of a cell.
     let edge = 2 * reader.grid.cell.to_bits();

@@ -5,7 +5,8 @@ use farwater_core::format::{Value, binary};
 use farwater_core::sim::ArchiveView;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::voxel::{Piece, Scale, VoxelGrid};
+use crate::voxel::shape::Shape;
+use crate::voxel::{Piece, Scale};
 
 /// A range of cell indexes in a piece, from `start` up to `end`, that an edit has set to `bits`.
 #[derive(Clone, Copy)]
@@ -56,7 +57,11 @@ pub(in crate::voxel) struct Edits(Result<Vec<u8>, Error>);
 
 impl Edits {
     pub(in crate::voxel) fn read(piece: Piece, archive: ArchiveView) -> Self {
-        let stored = if archive.is_empty() { Ok(None) } else { archive.value(&key(piece)) };
+        Self::from_stored(if archive.is_empty() { Ok(None) } else { archive.value(&key(piece)) })
+    }
+
+    /// The edits in what the archive gave for a piece's key.
+    pub(in crate::voxel) fn from_stored(stored: Result<Option<Value>, Error>) -> Self {
         Self(stored.and_then(|stored| match stored {
             None => Ok(Vec::new()),
             Some(Value::Bytes(bytes)) => Ok(bytes),
@@ -86,13 +91,14 @@ impl Edits {
         self.0.as_ref().map_or(0, |bytes| xxh3_128(bytes))
     }
 
-    pub(in crate::voxel) fn runs(&self, grid: &VoxelGrid) -> Result<Vec<Run>, Error> {
+    /// Decodes them for a piece that holds `shape` cells.
+    pub(in crate::voxel) fn runs(&self, shape: Shape) -> Result<Vec<Run>, Error> {
         let mut reader = binary::Reader::new(self.0.as_ref().map_err(Error::clone)?);
         let mut runs = Vec::<Run>::new();
         while reader.remaining() > 0 {
             let start = runs.last().map_or(0, |last| last.end).saturating_add(reader.number()?);
             let end = start.saturating_add(reader.number()?);
-            if i64::from(end) > grid.chunk.pow(3) {
+            if end as usize > shape.volume() {
                 return Err(Error::input("its edits run past its end"));
             }
             runs.push(Run { start, end, bits: reader.number()? });

@@ -10,7 +10,8 @@ use farwater_core::sim::{Job, Workers};
 use foldhash::{HashMap, HashSet};
 
 use super::Mesh;
-use crate::voxel::cache::{ALL_FACES, Lazy, cut_out, lazy};
+use crate::voxel::cache::{ALL_FACES, Lazy, lazy};
+use crate::voxel::chunk_builder::cut_out;
 use crate::voxel::view::{Reader, made};
 use crate::voxel::{Face, Piece, Scale, Volume};
 

@@ -6,8 +6,8 @@
 
 use farwater_core::math::bits;
 
-use super::faces::Layer;
-use super::{CODE, FACE, Quad, SIZE};
+use super::faces::{Layer, Layers};
+use super::{AXIS_BITS, CODE, FACE, LENGTH, Quad, WIDTH};
 use crate::voxel::Opacity;
 use crate::voxel::cells::{Palette, Sheet};
 
@@ -63,7 +63,7 @@ impl OpenQuads {
     ) {
         for end in bits(self.runs.grown & !runs.grown) {
             let Quad(quad) = &mut quads[self.quads[end as usize % 64] as usize];
-            *quad |= (line as u64 - 1 - (*quad >> (6 * axis) & 63)) << (SIZE + 6 * axis);
+            *quad |= (line as u64 - 1 - (*quad >> (AXIS_BITS * axis) & 63)) << LENGTH;
         }
         for end in bits(runs.ends & !runs.grown) {
             self.quads[end as usize % 64] = quads.len() as u32;
@@ -73,7 +73,7 @@ impl OpenQuads {
     }
 }
 
-/// Merges a chunk's faces into quads, one layer at a time.
+/// Merges a chunk's faces into quads, one layer of one section at a time.
 pub(super) struct Merger {
     quads: Vec<Quad>,
     /// The open quads for each vertical face and each y. They grow along z.
@@ -82,6 +82,8 @@ pub(super) struct Merger {
     busy: [u64; 4],
     /// The code of the only kind of cell with faces, if there is just one.
     only_code: Option<u32>,
+    /// The lowest cell of the current section, as the bits of a quad.
+    origin: u64,
 }
 
 #[inline(always)]
@@ -90,6 +92,12 @@ fn rows_with_any(sheet: &Sheet) -> u64 {
         return 0;
     }
     sheet.iter().rev().fold(0, |rows, row| rows << 1 | u64::from(*row != 0))
+}
+
+/// A cell, as the bits of a quad.
+#[inline(always)]
+fn place_bits([x, y, z]: [usize; 3]) -> u64 {
+    (x | y << AXIS_BITS | z << (2 * AXIS_BITS)) as u64
 }
 
 /// What the quads that end in one row have in common.
@@ -116,7 +124,7 @@ impl Row<'_> {
     #[inline(always)]
     fn strip(&self, starts: u64, end: u32) -> u64 {
         let more = (starts << (63 - end) | 1).leading_zeros();
-        self.quad(end - more) | u64::from(more) << SIZE
+        self.quad(end - more) | u64::from(more) << WIDTH
     }
 }
 
@@ -126,17 +134,29 @@ impl Merger {
         let only_code = codes.next().filter(|_| codes.next().is_none()).map(|(code, _)| *code);
         let quads = Vec::with_capacity(4096);
         let walls = vec![CLOSED; 4 * 64];
-        Self { quads, walls, busy: [0; 4], only_code }
+        Self { quads, walls, busy: [0; 4], only_code, origin: 0 }
     }
 
     #[inline(always)]
     fn row<'a>(&self, layer: &'a Layer, face: usize, y: usize, z: usize) -> Row<'a> {
         let shared = u64::from(self.only_code.unwrap_or(0)) << CODE | (face as u64) << FACE;
         let planes = if self.only_code.is_some() { 0 } else { layer.planes.len() };
-        Row { layer, y, shared: shared | (y << 6 | z << 12) as u64, planes }
+        Row { layer, y, shared: shared | self.origin | place_bits([0, y, z]), planes }
     }
 
-    pub(super) fn add(&mut self, layer: &Layer, z: usize) {
+    /// Adds the faces of the section whose lowest cell is `first`, and which is `height` cells high.
+    pub(super) fn add_section(&mut self, layers: &mut Layers, first: [usize; 3], height: usize) {
+        self.origin = place_bits(first);
+        for z in 0..height {
+            self.add_layer(layers.advance(z), z);
+        }
+        for open in &mut self.walls {
+            open.advance(Runs::default(), (2, height), &mut self.quads, |_| 0);
+        }
+        self.busy = [0; 4];
+    }
+
+    fn add_layer(&mut self, layer: &Layer, z: usize) {
         for face in 0..4 {
             let rows = rows_with_any(&layer.faces[face]);
             let rows = rows | std::mem::replace(&mut self.busy[face], rows);
@@ -168,7 +188,7 @@ impl Merger {
             bits(starts & !ends).for_each(|x| began[x as usize % 64] = y as u8);
             open.advance(Runs { grown: agreed & ends, ..runs }, (2, z), &mut self.quads, |x| {
                 let more = (y as u64 - u64::from(began[x as usize % 64])) * (!starts >> x & 1);
-                row.quad(x) - (more << 6) + (more << (SIZE + 6))
+                row.quad(x) - (more << AXIS_BITS) + (more << WIDTH)
             });
         }
     }
@@ -196,10 +216,7 @@ impl Merger {
         open.advance(Runs::default(), (1, 64), &mut self.quads, |_| 0);
     }
 
-    pub(super) fn finish(mut self, layers: usize) -> Vec<Quad> {
-        for open in &mut self.walls {
-            open.advance(Runs::default(), (2, layers), &mut self.quads, |_| 0);
-        }
+    pub(super) fn finish(mut self) -> Vec<Quad> {
         self.quads.shrink_to_fit();
         self.quads
     }

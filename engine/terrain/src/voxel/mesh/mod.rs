@@ -5,36 +5,40 @@ mod faces;
 mod merge;
 
 pub use self::batches::Meshes;
-use super::cells::{Palette, kind_of};
+use super::cells::{CLEAR, OPAQUE, Palette, Section, kind_of};
 use super::{Cell, ChunkCells, Face, Opacity};
 
-/// Where each field of a quad starts. A cell and a size have six bits for each axis.
-const SIZE: u32 = 18;
-const FACE: u32 = 36;
-const CODE: u32 = 39;
+/// A quad starts with its lowest cell, which has this many bits for each axis.
+const AXIS_BITS: u32 = 9;
+/// Where each further field starts. The width and the length are its sides, less one, along the lower and
+/// the higher of the two axes in its plane.
+const WIDTH: u32 = 27;
+const LENGTH: u32 = 33;
+const FACE: u32 = 39;
+const CODE: u32 = 42;
 
 /// A rectangle of merged faces of equal cells, packed into 64 bits. [`Mesh::cell`] tells which cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quad(u64);
 
 impl Quad {
+    /// Its lowest cell, in its piece.
     #[inline]
-    fn field(self, first_bit: u32) -> [u8; 3] {
-        let axis = |axis: u32| (self.0 >> (first_bit + 6 * axis)) as u8 & 63;
+    pub fn at(self) -> [u16; 3] {
+        let axis = |axis: u32| (self.0 >> (AXIS_BITS * axis)) as u16 & ((1 << AXIS_BITS) - 1);
         [axis(0), axis(1), axis(2)]
     }
 
-    /// Its lowest cell, in its piece.
+    /// In cells. It is 1 along the axis of its face, and at most 64 along the others.
     #[inline]
-    pub fn at(self) -> [u8; 3] {
-        self.field(0)
-    }
-
-    /// In cells. It is 1 along the axis of its face.
-    #[inline]
-    pub fn size(self) -> [u8; 3] {
-        let [x, y, z] = self.field(SIZE);
-        [x + 1, y + 1, z + 1]
+    pub fn size(self) -> [u16; 3] {
+        let width = ((self.0 >> WIDTH) as u16 & 63) + 1;
+        let length = ((self.0 >> LENGTH) as u16 & 63) + 1;
+        match self.face().axis() {
+            0 => [1, width, length],
+            1 => [width, 1, length],
+            _ => [width, length, 1],
+        }
     }
 
     /// The side of those cells that it is on.
@@ -44,16 +48,17 @@ impl Quad {
     }
 
     /// In cells from its piece's lowest corner, anticlockwise seen from outside.
-    pub fn corners(self) -> [[u8; 3]; 4] {
+    pub fn corners(self) -> [[u16; 3]; 4] {
         let axis = self.face().axis();
         let is_high = self.face() as usize % 2;
         let across = (axis + 2 - is_high) % 3;
         let along = (axis + 1 + is_high) % 3;
+        let size = self.size();
         [[0, 0], [1, 0], [1, 1], [0, 1]].map(|[u, v]| {
             let mut corner = self.at();
-            corner[axis] += is_high as u8;
-            corner[across] += u * self.size()[across];
-            corner[along] += v * self.size()[along];
+            corner[axis] += is_high as u16;
+            corner[across] += u * size[across];
+            corner[along] += v * size[along];
             corner
         })
     }
@@ -92,7 +97,7 @@ impl ChunkCells {
     /// If a neighbour has another size.
     pub fn mesh(&self, neighbours: [Option<&Self>; 6]) -> Mesh {
         assert!(
-            neighbours.iter().flatten().all(|it| it.edge == self.edge),
+            neighbours.iter().flatten().all(|it| it.shape == self.shape),
             "the chunks differ in size"
         );
         let hides = |other: &Option<&Self>| {
@@ -106,11 +111,17 @@ impl ChunkCells {
         {
             return Mesh::default();
         }
-        let mut layers = faces::Layers::new(self, neighbours);
+        let height = self.shape.section().side(2);
         let mut merger = merge::Merger::new(&self.palette);
-        for z in 0..self.edge {
-            merger.add(layers.advance(z), z);
+        for first in self.shape.sections() {
+            let section = Section::new(self, first);
+            let is_filled = |z| section.has_any(OPAQUE, z) || section.has_any(CLEAR, z);
+            if (0..height).any(is_filled) {
+                let around =
+                    Face::ALL.map(|face| section.neighbour(face, neighbours[face as usize]));
+                merger.add_section(&mut faces::Layers::new(section, around), first, height);
+            }
         }
-        Mesh { quads: merger.finish(self.edge), palette: self.palette.clone() }
+        Mesh { quads: merger.finish(), palette: self.palette.clone() }
     }
 }

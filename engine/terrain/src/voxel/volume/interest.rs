@@ -7,67 +7,80 @@ use smallvec::SmallVec;
 use crate::voxel::grid::Span;
 use crate::voxel::{Piece, Scale, VoxelGrid};
 
-/// The most pieces that all cubes keep between them, counting each as often as it is kept.
+/// The most pieces that all boxes keep between them, counting each as often as it is kept.
 const MAX_KEPT: u64 = 1 << 23;
 const KEPT: u32 = u32::MAX;
 
-/// The cube of pieces around an observer, with its load and unload radii. Observers in the same piece
+/// The box of pieces around an observer, with its load and unload radii. Observers in the same piece
 /// with the same radii share one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Cube {
+pub(super) struct InterestBox {
     pub(super) scale: Scale,
     pub(super) middle: [i64; 3],
     pub(super) radii: [u32; 2],
 }
 
-impl Cube {
-    /// Each piece that the cube keeps, with its squared distance if it is also wanted, or else [`KEPT`].
+/// The least radius that reaches `pieces` along an axis on which each is `aspect` shortest sides long.
+fn least_radius(pieces: u32, aspect: u32) -> u32 {
+    if pieces == 0 { 0 } else { (pieces - 1) * aspect + 1 }
+}
+
+impl InterestBox {
+    /// How many pieces it keeps, counting those outside the grid.
+    fn kept(self, grid: &VoxelGrid) -> u64 {
+        let radii = grid.layout.radii(self.scale, self.radii);
+        radii.iter().map(|along| 2 * u64::from(along.keep.min(1000)) + 1).product()
+    }
+
+    /// Each piece that the box keeps, with its squared distance if it is also wanted, or else [`KEPT`].
     fn claims(self, grid: &VoxelGrid) -> impl Iterator<Item = (Piece, u32)> {
-        Span::around(self.middle, self.radii[1].into()).cells().filter_map(move |at| {
-            let [x, y, z] = [0, 1, 2].map(|axis| at[axis].abs_diff(self.middle[axis]) as u32);
+        let aspect = grid.layout.aspect(self.scale);
+        let kept = grid.layout.radii(self.scale, self.radii).map(|along| along.keep.into());
+        Span::around(self.middle, kept).cells().filter_map(move |at| {
+            let pieces = |axis: usize| at[axis].abs_diff(self.middle[axis]) as u32;
+            let [x, y, z] = [0, 1, 2].map(|axis| least_radius(pieces(axis), aspect[axis]));
             let claim = if x.max(y).max(z) <= self.radii[0] { x * x + y * y + z * z } else { KEPT };
             Some((grid.piece(self.scale, at)?, claim))
         })
     }
 }
 
-/// The interest set of all observers: for each piece, the claims of the cubes that contain it. It is
-/// updated only for the cubes that change.
+/// The interest set of all observers: for each piece, the claims of the boxes that contain it. It is
+/// updated only for the boxes that change.
 #[derive(Default)]
 pub(super) struct Interest {
-    cubes: Vec<Cube>,
+    boxes: Vec<InterestBox>,
     claims: HashMap<Piece, SmallVec<[u32; 2]>>,
 }
 
 impl Interest {
-    /// Replaces the cubes. Adds to `changed` each piece that may have become, or ceased to be, wanted or
+    /// Replaces the boxes. Adds to `changed` each piece that may have become, or ceased to be, wanted or
     /// kept.
     pub(super) fn update(
         &mut self,
-        mut cubes: Vec<Cube>,
+        mut boxes: Vec<InterestBox>,
         grid: &VoxelGrid,
         changed: &mut Vec<Piece>,
     ) -> Result<(), Error> {
-        cubes.sort_unstable();
-        cubes.dedup();
-        if cubes == self.cubes {
+        boxes.sort_unstable();
+        boxes.dedup();
+        if boxes == self.boxes {
             return Ok(());
         }
-        let kept = cubes.iter().map(|cube| (2 * u64::from(cube.radii[1].min(1000)) + 1).pow(3));
-        if kept.sum::<u64>() > MAX_KEPT {
+        if boxes.iter().map(|it| it.kept(grid)).sum::<u64>() > MAX_KEPT {
             let cause =
                 format!("observers keep over {MAX_KEPT} voxel chunks and regions between them");
             return Err(Error::input(cause));
         }
-        let come = cubes.iter().filter(|cube| self.cubes.binary_search(cube).is_err());
-        for (piece, claim) in come.flat_map(|cube| cube.claims(grid)) {
+        let come = boxes.iter().filter(|it| self.boxes.binary_search(it).is_err());
+        for (piece, claim) in come.flat_map(|it| it.claims(grid)) {
             self.claims.entry(piece).or_default().push(claim);
             if claim != KEPT {
                 changed.push(piece);
             }
         }
-        let gone = self.cubes.iter().filter(|cube| cubes.binary_search(cube).is_err());
-        for (piece, claim) in gone.flat_map(|cube| cube.claims(grid)) {
+        let gone = self.boxes.iter().filter(|it| boxes.binary_search(it).is_err());
+        for (piece, claim) in gone.flat_map(|it| it.claims(grid)) {
             let claims = self.claims.entry(piece).or_default();
             if let Some(index) = claims.iter().position(|own| *own == claim) {
                 claims.swap_remove(index);
@@ -79,7 +92,7 @@ impl Interest {
             }
             changed.push(piece);
         }
-        self.cubes = cubes;
+        self.boxes = boxes;
         Ok(())
     }
 
@@ -87,7 +100,7 @@ impl Interest {
         self.claims.contains_key(&piece)
     }
 
-    /// A piece's least squared distance from the middle of a cube that wants it. `None` if no cube does.
+    /// A piece's least squared distance from the middle of a box that wants it. `None` if no box does.
     pub(super) fn urgency(&self, piece: Piece) -> Option<u32> {
         self.claims.get(&piece)?.iter().copied().min().filter(|least| *least != KEPT)
     }

@@ -1,18 +1,17 @@
 //! Streaming the chunks and regions of the voxel grid.
 
-use std::sync::LazyLock;
-
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
-use farwater_core::sim::{ArchiveReader, Clock, Events, Notice, Report, Workers};
+use farwater_core::sim::{ArchiveReader, ArchiveView, Clock, Events, Notice, Report, Workers};
 use farwater_core::stream::{
     DirtyKeys, DueJobs, LoadLimits, LoadState, Streamed, Streamer, StreamingSources,
 };
 use farwater_core::{Error, profile};
 
-use super::interest::{Cube, Interest};
+use super::interest::{Interest, InterestBox};
 use super::{Volume, VolumeChanged};
-use crate::voxel::cache::{ALL_FACES, ChunkCache, Lazy};
+use crate::voxel::cache::{ALL_FACES, ChunkCache};
+use crate::voxel::load::LoadedPiece;
 use crate::voxel::settings::Settings;
 use crate::voxel::view::made;
 use crate::voxel::{Piece, Scale, VoxelGrid};
@@ -20,17 +19,37 @@ use crate::voxel::{Piece, Scale, VoxelGrid};
 /// Pieces in one job.
 const BATCH: usize = 8;
 
-/// A resource with the pieces that are wanted, queued or being generated. It is a cache: all of it
+/// A resource with the pieces that are wanted, queued or being loaded. It is a cache: all of it
 /// follows from the state.
 #[derive(Resource, Default)]
 pub(super) struct Backlog {
     interest: Interest,
     streamer: Streamer<Piece, (Scale, u32)>,
-    jobs: DueJobs<()>,
+    jobs: DueJobs<Vec<LoadedPiece>>,
 }
 
 pub(super) fn is_late(world: &World) -> bool {
     world.resource::<Backlog>().jobs.is_late(world)
+}
+
+/// Starts the jobs that load `pieces` by the tick `due`.
+fn start_jobs(
+    jobs: &mut DueJobs<Vec<LoadedPiece>>,
+    due: u64,
+    pieces: &[Piece],
+    cache: &ChunkCache,
+    archive: ArchiveView,
+    workers: &Workers,
+) {
+    for batch in pieces.chunks(BATCH).map(<[_]>::to_vec) {
+        let builder = cache.builder().clone();
+        let snapshot = archive.snapshot();
+        let job = workers.start(move || {
+            let _zone = profile::zone(profile::Work::Job, "generate voxels");
+            batch.into_iter().map(|piece| LoadedPiece::new(piece, &builder, &snapshot)).collect()
+        });
+        jobs.add(due, job);
+    }
 }
 
 pub(super) fn start_over(
@@ -38,11 +57,19 @@ pub(super) fn start_over(
     mut backlog: ResMut<Backlog>,
     volume: Res<Volume>,
     archive: ArchiveReader,
+    workers: Res<Workers>,
 ) {
     backlog.interest = Interest::default();
     backlog.jobs = DueJobs::default();
     backlog.streamer.start_over();
-    cache.refresh(volume.iter().map(|(piece, _)| piece), archive.view());
+    cache.refresh(volume.iter(), archive.view());
+    let missing =
+        Vec::from_iter(volume.0.loads().filter(|(_, piece)| cache.get(**piece).is_none()));
+    for loads in missing.chunk_by(|a, b| a.0 == b.0) {
+        let due = loads[0].0;
+        let pieces = Vec::from_iter(loads.iter().map(|(_, piece)| **piece));
+        start_jobs(&mut backlog.jobs, due, &pieces, &cache, archive.view(), &workers);
+    }
 }
 
 /// What a tick of streaming reads and writes, beside the volume and the backlog.
@@ -62,8 +89,8 @@ pub(super) struct Resources<'w, 's> {
 struct VoxelTick<'a, 'w, 's> {
     resources: Resources<'w, 's>,
     interest: &'a mut Interest,
-    /// The cells of the pieces that begin to load, for the workers to make.
-    begun: Vec<Lazy>,
+    /// The pieces that begin to load.
+    begun: Vec<Piece>,
 }
 
 impl Resources<'_, '_> {
@@ -88,17 +115,17 @@ impl Streamed for VoxelTick<'_, '_, '_> {
 
     fn follow_sources(&mut self, dirty: &mut DirtyKeys<Piece>) -> Result<(), Error> {
         let Resources { settings, grid, sources, .. } = &self.resources;
-        let mut cubes = Vec::new();
+        let mut boxes = Vec::new();
         for (position, observer) in sources.iter() {
             let cell = grid.cell_at(position);
-            cubes.extend([Scale::Chunk, Scale::Region].map(|scale| Cube {
+            boxes.extend([Scale::Chunk, Scale::Region].map(|scale| InterestBox {
                 scale,
                 middle: grid.numbers(scale, cell),
                 radii: settings.radii(&observer, scale),
             }));
         }
         let mut changed = Vec::new();
-        self.interest.update(cubes, grid, &mut changed)?;
+        self.interest.update(boxes, grid, &mut changed)?;
         dirty.has_moved = !changed.is_empty();
         dirty.gained.extend(&changed);
         dirty.lost.extend(changed);
@@ -122,9 +149,9 @@ impl Streamed for VoxelTick<'_, '_, '_> {
     }
 
     fn changed(&mut self, piece: Piece, state: LoadState) {
-        let Resources { cache, archive, events, .. } = &mut self.resources;
+        let Resources { cache, events, .. } = &mut self.resources;
         match state {
-            LoadState::Loading => self.begun.push(cache.hold(piece, archive.view())),
+            LoadState::Loading => self.begun.push(piece),
             LoadState::Active | LoadState::Unloading => cache.note(piece, ALL_FACES),
             LoadState::Unloaded => cache.release(piece),
             _ => {}
@@ -149,7 +176,10 @@ pub(super) fn stream_voxels(
     let Backlog { interest, streamer, jobs } = &mut *backlog;
     let tick = resources.clock.tick();
     if volume.0.is_due(tick) {
-        let (_, stalls) = jobs.finish(tick);
+        let (batches, stalls) = jobs.finish(tick);
+        for loaded in batches.into_iter().flatten() {
+            resources.cache.finish_load(loaded, resources.archive.view());
+        }
         resources.report.add("stalls", stalls);
         resources.report.peak("peak loaded voxel bytes", resources.cache.bytes() as u64);
     }
@@ -157,15 +187,12 @@ pub(super) fn stream_voxels(
     streamer.tick(tick, volume.reborrow().map_unchanged(|volume| &mut volume.0), &mut content)?;
 
     let due = tick.saturating_add(content.limits().load_ticks);
-    for batch in content.begun.chunks(BATCH).map(<[_]>::to_vec) {
-        content.resources.report.add("voxel loads", batch.len() as u64);
-        let job = workers.start(move || {
-            let _zone = profile::zone(profile::Work::Job, "generate voxels");
-            for cells in &batch {
-                LazyLock::force(cells);
-            }
-        });
-        jobs.add(due, job);
+    let VoxelTick { mut resources, mut begun, .. } = content;
+    if !begun.is_empty() {
+        resources.report.add("voxel loads", begun.len() as u64);
+        let archive = resources.archive.view();
+        begun.retain(|piece| !resources.cache.load_from_cache(*piece, archive));
+        start_jobs(jobs, due, &begun, &resources.cache, archive, &workers);
     }
     profile::plot("loaded voxel pieces", volume.active());
     profile::plot("voxel queue", streamer.queued());
