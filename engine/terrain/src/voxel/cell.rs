@@ -17,7 +17,22 @@ pub enum Opacity {
 /// The type of a grid's cells. Its default must be empty, and its serde form is what scenarios write.
 ///
 /// It also chooses the shapes of chunks and regions. A shape that cannot work stops the build of a game
-/// that uses it, with the cause.
+/// that uses it, with the cause:
+///
+/// ```compile_fail,E0080
+/// # use farwater_terrain::voxel::{Cell, ChunkCells, Opacity};
+/// #[derive(Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+/// struct Air;
+///
+/// impl Cell for Air {
+///     const CHUNK_SHAPE: [usize; 3] = [16, 16, 384]; // 384 is not a power of two.
+/// #   fn to_bits(self) -> u64 { 0 }
+/// #   fn from_bits(_: u64) -> Option<Self> { Some(Self) }
+/// #   fn opacity(self) -> Opacity { Opacity::Empty }
+/// }
+///
+/// ChunkCells::pack(&vec![Air; 16 * 16 * 384]);
+/// ```
 pub trait Cell: State + Copy + Eq {
     /// The cells along each side of a chunk that is a cube: 8, 16, 32 or 64.
     const CHUNK: usize = 64;
