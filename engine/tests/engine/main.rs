@@ -34,6 +34,7 @@ mod tracks;
 #[cfg(target_os = "linux")]
 mod vessel_memory;
 mod vox;
+mod voxel_shapes;
 mod voxels;
 
 use farwater::Error;
