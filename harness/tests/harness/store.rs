@@ -8,7 +8,7 @@ use std::time::Duration;
 use farwater::format::Value;
 use farwater::prelude::*;
 use farwater::replay::Scenario;
-use farwater::sim::{Despawn, Folder, Order};
+use farwater::sim::{ArchiveView, Despawn, Folder, Order};
 use farwater::space::Teleport;
 use farwater::store::{BackgroundStore, Store};
 use farwater::terrain::{Prop, SetTile, TerrainView, Tile};
@@ -445,6 +445,9 @@ fn ticks_go_on_during_a_commit_in_the_background_and_lose_no_edit() {
         pave(&mut simulation, x, kind);
         store.log(&mut simulation).unwrap();
     }
+    let snapshot = ArchiveView::of(simulation.world()).snapshot();
+    let [untouched, rewritten] =
+        ["no such key", "farwater/tiles/0,0"].map(|key| snapshot.read(key, |it| Ok(it.is_some())));
     // Another writer holds the commit up.
     let other = rusqlite::Connection::open(place.path("w.db")).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
@@ -465,6 +468,9 @@ fn ticks_go_on_during_a_commit_in_the_background_and_lose_no_edit() {
     assert_eq!([(); 2].map(|()| durable.recv().unwrap()), ["commit", "flush"]);
 
     let store = store.finish(&mut simulation).unwrap();
+    let archive = ArchiveView::of(simulation.world());
+    assert_eq!((untouched.take(archive), rewritten.take(archive)), (Some(Ok(false)), None));
+    drop(snapshot);
     let tiles = |simulation: &Simulation| [1, 9000, 20_000].map(|x| tile(simulation, x));
     assert_eq!(tiles(&simulation), [Tile::Dirt, Tile::Stone, Tile::Water]);
     let hash = simulation.hash();

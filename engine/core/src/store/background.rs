@@ -55,7 +55,9 @@ struct Writer(Option<(SyncSender<Task>, JoinHandle<()>)>);
 impl Writer {
     fn send(&self, task: Task) {
         // The thread has gone only after a failure, which the next call reports.
-        _ = self.0.as_ref().map(|(queue, _)| queue.send(task));
+        if let Some((queue, _)) = &self.0 {
+            _ = queue.send(task);
+        }
     }
 
     fn finish(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bevy_ecs::prelude::*;
 use immutable_chunkmap::map::Map;
@@ -46,6 +46,14 @@ pub(crate) struct Blobs {
     /// The wrapping sum of a hash of every key with its bytes. It stands for the archive in the state
     /// hash.
     sum: u128,
+    /// How `base` came of the one before it, so that a read that began before a commit still counts.
+    last_commit: Option<Arc<CommitDelta>>,
+}
+
+/// The base that a commit has replaced, and the keys in which the new one may differ from it.
+struct CommitDelta {
+    earlier: Weak<dyn BlobSource>,
+    keys: BTreeSet<Arc<str>>,
 }
 
 /// The keys that have been written in the latest tick.
@@ -105,7 +113,12 @@ impl Blobs {
         match (self.changed.get(key), other.changed.get(key), &self.base, &other.base) {
             (Some(ours), Some(theirs), ..) => ours == theirs,
             (None, None, Base::Empty, Base::Empty) => true,
-            (None, None, Base::Stored(ours), Base::Stored(theirs)) => Arc::ptr_eq(ours, theirs),
+            (None, None, Base::Stored(ours), Base::Stored(theirs)) => {
+                let leaves_key_alone = |commit: &Arc<CommitDelta>| {
+                    commit.earlier.ptr_eq(&Arc::downgrade(theirs)) && !commit.keys.contains(key)
+                };
+                Arc::ptr_eq(ours, theirs) || self.last_commit.as_ref().is_some_and(leaves_key_alone)
+            }
             _ => false,
         }
     }
@@ -182,7 +195,7 @@ impl Blobs {
         for (key, bytes) in blobs.filter(|(_, bytes)| bytes.is_some() || sums.is_some()) {
             changed.insert_cow(key.into(), bytes.map(Bytes::from));
         }
-        Self { base, changed, sum }
+        Self { base, changed, sum, last_commit: None }
     }
 
     /// A list of the changed keys with their bytes; or, over a recorded base, a table of that list
@@ -239,7 +252,7 @@ impl Blobs {
 #[cfg(feature = "sqlite")]
 impl Blobs {
     pub(crate) fn on_source(source: Arc<dyn BlobSource>, sum: u128) -> Self {
-        Self { base: Base::Stored(source), changed: Map::new(), sum }
+        Self { base: Base::Stored(source), changed: Map::new(), sum, last_commit: None }
     }
 
     /// Moves onto `source`, which is a commit of `committed`, and keeps only the changes since that. After a
@@ -259,7 +272,11 @@ impl Blobs {
                 later.insert_cow(key.clone(), bytes.clone());
             }
         }
-        self.base = Base::Stored(source);
+        if let Base::Stored(earlier) = std::mem::replace(&mut self.base, Base::Stored(source)) {
+            let keys = (&committed.changed).into_iter().map(|(key, _)| key.clone()).collect();
+            self.last_commit =
+                Some(Arc::new(CommitDelta { earlier: Arc::downgrade(&earlier), keys }));
+        }
         self.changed = later;
     }
 
