@@ -30,6 +30,11 @@ lint:
     tools/boundaries
     tools/api --check
 
+# Cross twenty areas of 100 MiB on a live server
+traveller:
+    cargo build --release
+    python3 benches/traveller.py target/release/farwater
+
 # Compare with the peers, or only in the comparisons named
 bench *names:
     cargo run --release --manifest-path benches/Cargo.toml -- "$@"

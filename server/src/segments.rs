@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use farwater::Error;
-use farwater::replay::{Ending, Recorder, RecorderSettings, Replay, Scenario};
+use farwater::replay::{BackgroundOutput, Ending, Recorder, RecorderSettings, Replay, Scenario};
 use farwater::sim::Simulation;
 
 /// Records a server's run, and starts a new file after a set number of ticks, as log rotation does.
@@ -16,6 +16,8 @@ pub(crate) struct Segments {
     settings: RecorderSettings,
     /// `None` once a segment has failed to end or to begin.
     recorder: Option<Recorder<File>>,
+    /// The next segment, while the loaded assets are written to it.
+    next: Option<BackgroundOutput<File>>,
     /// The thread that is getting the segment before this one onto the disk.
     syncing: Option<JoinHandle<io::Result<()>>>,
     ticks_each: u64,
@@ -62,30 +64,47 @@ fn check_can_move(path: &Path) -> Result<(), Error> {
     }
 }
 
-/// Moves an earlier segment aside. The new file is locked for as long as it is open.
-fn create(path: &Path) -> io::Result<File> {
+/// Where a segment is until it begins: `a.rec.next` for `a.rec`.
+fn draft_path(path: &Path) -> PathBuf {
+    path.with_added_extension("next")
+}
+
+/// Creates the file of the next segment, and starts to write the loaded assets to it. The file is locked for
+/// as long as it is open.
+fn prepare(path: &Path, simulation: &Simulation) -> Result<BackgroundOutput<File>, Error> {
+    let draft = draft_path(path);
+    let create = || {
+        check_can_move(&draft)?;
+        let file = File::create(&draft).map_err(cannot_write)?;
+        // Some network file systems have no locks, and their files are still worth writing.
+        _ = file.try_lock();
+        BackgroundOutput::new(file, simulation)
+    };
+    create().map_err(|error| error.in_file(draft.display()))
+}
+
+/// Moves an earlier segment aside, and gives its name to the one that has been prepared.
+fn publish(path: &Path) -> io::Result<()> {
     if path.exists() {
         fs::rename(path, next_name(path)?)?;
     }
-    let file = File::create_new(path)?;
-    // Some network file systems have no locks, and their files are still worth writing.
-    _ = file.try_lock();
+    fs::rename(draft_path(path), path)?;
     // The new names are durable once their folder is. Not every system can open a folder.
     _ = File::open(std::path::absolute(path)?.with_file_name("")).and_then(|it| it.sync_all());
-    Ok(file)
+    Ok(())
 }
 
 fn begin(
     path: &Path,
+    out: BackgroundOutput<File>,
     scenario: &Scenario,
     simulation: &mut Simulation,
     settings: &RecorderSettings,
 ) -> Result<Recorder<File>, Error> {
-    let file = create(path).map_err(cannot_write);
-    let recorder = file.and_then(|file| Recorder::new(file, scenario, simulation, settings));
-    let mut recorder = recorder.map_err(|error| error.in_file(path.display()))?;
-    recorder.write_assets_in_background(simulation);
-    Ok(recorder)
+    let published = publish(path).map_err(cannot_write);
+    let recorder =
+        published.and_then(|()| Recorder::with_output(out, scenario, simulation, settings));
+    recorder.map_err(|error| error.in_file(path.display()))
 }
 
 impl Segments {
@@ -102,11 +121,13 @@ impl Segments {
         // A link keeps pointing at the newest segment, and the others go beside that.
         let linked = fs::canonicalize(path).ok().filter(|_| path.is_symlink());
         let path = linked.as_deref().unwrap_or(path);
+        let out = prepare(path, simulation)?;
         Ok(Self {
-            recorder: Some(begin(path, scenario, simulation, &settings)?),
+            recorder: Some(begin(path, out, scenario, simulation, &settings)?),
             path: path.to_owned(),
             scenario: scenario.clone(),
             settings,
+            next: None,
             syncing: None,
             ticks_each,
             last_tick: simulation.tick() + ticks_each,
@@ -128,11 +149,15 @@ impl Segments {
         if self.syncing.as_ref().is_some_and(JoinHandle::is_finished) {
             self.wait_for_sync()?;
         }
-        if simulation.tick() >= self.last_tick {
+        if simulation.tick() >= self.last_tick && self.next.is_none() {
+            self.next = Some(prepare(&self.path, simulation)?);
+        }
+        if let Some(out) = self.next.take_if(|out| out.is_ready()) {
             self.wait_for_sync()?;
             // The finished file stays open, and so locked, until the next segment has taken its name.
             let whole = self.end_segment(simulation, &Ending::Finished)?;
-            self.recorder = Some(begin(&self.path, &self.scenario, simulation, &self.settings)?);
+            let Self { path, scenario, settings, .. } = &*self;
+            self.recorder = Some(begin(path, out, scenario, simulation, settings)?);
             self.last_tick = simulation.tick() + self.ticks_each;
             let syncing = std::thread::Builder::new().spawn(move || sync(whole));
             self.syncing = Some(syncing.map_err(|error| self.error(error))?);
@@ -161,6 +186,9 @@ impl Segments {
 
     /// Ends the recording, and returns once all of it is on the disk.
     pub(crate) fn finish(mut self, simulation: &Simulation, ending: &Ending) -> Result<(), Error> {
+        if self.next.take().is_some() {
+            _ = fs::remove_file(draft_path(&self.path));
+        }
         let last = self.end_segment(simulation, ending)?;
         sync(last).map_err(|error| self.error(error))?;
         self.wait_for_sync()

@@ -4,11 +4,26 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
 
 use crate::link::Queued;
 
-/// A message with the outbox that it is for.
-type Held = (UnboundedSender<Queued>, Queued);
+/// What waits for a write.
+enum Held {
+    /// A message, with the outbox that it is for.
+    Message(UnboundedSender<Queued>, Queued),
+    /// A connection that is closing, and waits for its last messages.
+    Closing(oneshot::Sender<()>),
+}
+
+impl Held {
+    fn release(self) {
+        match self {
+            Self::Message(outbox, message) => _ = outbox.send(message),
+            Self::Closing(connection) => _ = connection.send(()),
+        }
+    }
+}
 
 /// A queue in front of all outboxes of one simulation. It has a batch of messages for each write of the
 /// store that is under way. With none under way, messages pass straight through.
@@ -29,15 +44,29 @@ impl SendGate {
     pub(crate) fn end_write(&self) {
         // The lock is held throughout, so that no later message overtakes these.
         let mut batches = self.batches();
-        for (outbox, message) in batches.pop_front().unwrap_or_default() {
-            _ = outbox.send(message);
+        batches.pop_front().into_iter().flatten().for_each(Held::release);
+    }
+
+    /// Drops the messages that wait for writes which have failed.
+    pub(crate) fn abandon_writes(&self) {
+        self.batches().clear();
+    }
+
+    fn add(&self, held: Held) {
+        match self.batches().back_mut() {
+            Some(batch) => batch.push(held),
+            None => held.release(),
         }
     }
 
     pub(crate) fn send(&self, outbox: &UnboundedSender<Queued>, message: Queued) {
-        match self.batches().back_mut() {
-            Some(batch) => batch.push((outbox.clone(), message)),
-            None => _ = outbox.send(message),
-        }
+        self.add(Held::Message(outbox.clone(), message));
+    }
+
+    /// Returns once every message so far has been sent on or dropped.
+    pub(crate) async fn until_passed(&self) {
+        let (tell, passed) = oneshot::channel();
+        self.add(Held::Closing(tell));
+        _ = passed.await;
     }
 }

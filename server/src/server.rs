@@ -125,6 +125,7 @@ impl Server {
         }
         // Dropping the store waits for its writes, so clients still hear of the earlier ticks.
         self.files.store = None;
+        self.world.sessions.gate.abandon_writes();
         self.listener.shut(Closed::failed());
     }
 
@@ -138,7 +139,7 @@ impl Server {
         let committed = self.files.store.take().map_or(Ok(()), commit);
         let segments = self.files.segments.take();
         let recorded = segments.map_or(Ok(()), |it| it.finish(simulation, &Ending::Finished));
-        committed?;
+        committed.inspect_err(|_| sessions.gate.abandon_writes())?;
         sessions.publish(simulation);
         recorded?;
         Ok(self.world.playback.into_simulation())

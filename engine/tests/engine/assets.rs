@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use farwater::math::Rng;
 use farwater::prelude::*;
-use farwater::replay::{Ending, Recorder, RecorderSettings, Replay, Scenario};
+use farwater::replay::{BackgroundOutput, Ending, Recorder, RecorderSettings, Replay, Scenario};
 use farwater::sim::{Builder, Content, Files, NO_SUCH_FILE, Report};
 use farwater::space::Teleport;
 use farwater::stream::{Areas, LoadState};
@@ -195,10 +195,13 @@ fn record_round_trip(disk: &Disk, in_background: bool, between: impl FnOnce()) -
     let (scenario, mut simulation) = start(disk);
     let mut settings = RecorderSettings::default();
     settings.keyframe_interval = 4;
-    let mut recorder = Recorder::new(Vec::new(), &scenario, &mut simulation, &settings).unwrap();
-    if in_background {
-        recorder.write_assets_in_background(&simulation);
-    }
+    let recorder = if in_background {
+        let out = BackgroundOutput::new(Vec::new(), &simulation).unwrap();
+        Recorder::with_output(out, &scenario, &mut simulation, &settings)
+    } else {
+        Recorder::new(Vec::new(), &scenario, &mut simulation, &settings)
+    };
+    let mut recorder = recorder.unwrap();
     let mut step = |simulation: &mut Simulation| recorder.step(simulation).unwrap();
     visit(&mut simulation, 0, &mut step);
     visit(&mut simulation, 10_000, &mut step);
@@ -256,15 +259,47 @@ fn an_asset_that_changes_while_it_is_unloaded_is_recorded_anew() {
 }
 
 #[test]
-fn a_later_recording_has_only_the_assets_that_it_reads() {
+fn a_later_recording_has_the_assets_that_are_loaded_and_those_that_load_changed() {
     let disk = Disk::islands();
     let (scenario, mut simulation) = start(&disk);
     visit(&mut simulation, 0, step);
     visit(&mut simulation, 10_000, step);
+    wait_until(|| disk.in_memory() == ["east.bin", "copy.bin"]);
+    let out = BackgroundOutput::new(Vec::new(), &simulation).unwrap();
+    let settings = RecorderSettings::default();
+    let mut recorder = Recorder::with_output(out, &scenario, &mut simulation, &settings).unwrap();
+    disk.write("west.bin", noise(3));
+    visit(&mut simulation, 0, |simulation| recorder.step(simulation).unwrap());
+    let bytes = recorder.finish(&simulation, &Ending::Finished).unwrap();
+    assert_eq!(bytes.len() / ASSET_BYTES, 2);
+    assert_replays(&bytes, 12);
+    // A cache that is rebuilt after a restore can read them before the first tick.
+    let replayed = Replay::open(&bytes[..]).unwrap().start(game()).unwrap();
+    let east = replayed.world().resource::<Files>().read_confined("east.bin", u64::MAX);
+    assert!(*east.unwrap() == noise(2));
+}
+
+#[test]
+fn a_scene_that_is_mended_or_put_back_loads_on_the_next_visit() {
+    let disk = Disk::islands();
+    let (scenario, mut simulation) = start(&disk);
     let settings = RecorderSettings::default();
     let mut recorder = Recorder::new(Vec::new(), &scenario, &mut simulation, &settings).unwrap();
-    visit(&mut simulation, 10_000, |simulation| recorder.step(simulation).unwrap());
-    let bytes = recorder.finish(&simulation, &Ending::Finished).unwrap();
-    assert_eq!(bytes.len() / ASSET_BYTES, 1);
-    assert_replays(&bytes, 12);
+    for (scene, state) in [
+        (Some("spawn = ["), LoadState::Failed),
+        (Some("spawn = []"), LoadState::Active),
+        (None, LoadState::Failed),
+        (Some("spawn = []"), LoadState::Active),
+    ] {
+        match scene {
+            Some(text) => disk.write("west.toml", text.into()),
+            None => _ = disk.files.lock().unwrap().remove("west.toml"),
+        }
+        let mut step = |simulation: &mut Simulation| recorder.step(simulation).unwrap();
+        visit(&mut simulation, 0, &mut step);
+        assert_eq!(simulation.world().resource::<Areas>().state("west"), state, "{scene:?}");
+        visit(&mut simulation, 5_000, &mut step);
+        wait_until(|| disk.in_memory().is_empty());
+    }
+    assert_replays(&recorder.finish(&simulation, &Ending::Finished).unwrap(), 32);
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use farwater::Error;
-use farwater::replay::{Ending, Recorder, RecorderSettings, Scenario};
+use farwater::replay::{BackgroundOutput, Ending, Recorder, RecorderSettings, Scenario};
 use farwater::sim::Simulation;
 
 use super::report::Reporter;
@@ -137,9 +137,9 @@ fn start_recording(
     let mut settings = RecorderSettings::default();
     settings.build = build_id().to_owned();
     settings.planned_ticks = Some(ticks);
-    let recorder = Recorder::new(file, scenario, simulation, &settings);
-    let mut recorder = recorder.map_err(|error| error.in_file(path.display()))?;
-    recorder.write_assets_in_background(simulation);
+    let recorder = BackgroundOutput::new(file, simulation)
+        .and_then(|out| Recorder::with_output(out, scenario, simulation, &settings));
+    let recorder = recorder.map_err(|error| error.in_file(path.display()))?;
     output.check(&[])?;
     draft.publish()?;
     Ok(recorder)

@@ -199,6 +199,9 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
                 let is_clean = matches!(end, End::Left);
                 _ = sender.send((link.clone(), ConnectionEvent::Ended { is_clean }));
             }
+            if let (End::Closed(_), Some(gate)) = (&end, link.gate.get()) {
+                _ = timeout(seconds(limits.silence_s), gate.until_passed()).await;
+            }
             let unsent = std::iter::from_fn(|| outbox.try_recv().ok());
             (end, link.encoding, unsent.map(|queued| queued.bytes).collect())
         }

@@ -12,6 +12,6 @@ pub mod tracks;
 pub(crate) use commands::CommandList;
 pub use playback::Playback;
 #[cfg(feature = "recording")]
-pub use recording::{Ending, Recorder, RecorderSettings, RecordingFile, Replay};
+pub use recording::{BackgroundOutput, Ending, Recorder, RecorderSettings, RecordingFile, Replay};
 pub use scenario::Scenario;
 pub(crate) use script::Script;

@@ -4,9 +4,9 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::areas::{self, AreaSettings};
-use super::{ChunkSettings, ChunksChange, StreamingChange, chunks};
+use super::{ChunkSettings, ChunksChange, SharedEdits, StreamingChange, chunks};
 use crate::Error;
-use crate::sim::{Game, Refusal, Slot};
+use crate::sim::{Game, Refusal, Sent, Slot};
 
 /// The command `farwater_configure`: changes the section `streaming`, and the radii and the detail of the
 /// section `chunks`. The change is state, so it is saved and rolled back. In a cluster every area gets it.
@@ -70,11 +70,29 @@ struct ScenarioSettings(Option<Settings>);
 /// Add it before any feature that reads the settings after a restore.
 pub(super) fn feature(game: &mut Game) {
     game.internal_resource::<Configured>("farwater_configured").cache::<ScenarioSettings>();
-    game.shared_command("farwater_configure", configure);
+    game.command("farwater_configure", configure).shared_edit("farwater_configure", apply);
     game.on_start_and_restore(Slot::First, follow_restore);
 }
 
-fn configure(change: &Configure, world: &mut World) -> Result<(), Refusal> {
+fn configure(In(sent): In<Sent<Configure>>, world: &mut World) -> Result<(), Refusal> {
+    if let Some(new) = resolve(&sent, world)?.1.chunks {
+        chunks::check_wanted(world, &new).map_err(|error| error.under("chunks"))?;
+    }
+    apply(&sent, world)?;
+    SharedEdits::send(world, &*sent)
+}
+
+/// Makes a change. Another area of a cluster does only this, so that its own observers cannot make it
+/// refuse.
+fn apply(change: &Configure, world: &mut World) -> Result<(), Refusal> {
+    let (all, settings) = resolve(change, world)?;
+    world.resource_mut::<Configured>().0 = all;
+    settings.put_in_force(world);
+    Ok(())
+}
+
+/// All changes up to `change`, as one, and the settings that they give.
+fn resolve(change: &Configure, world: &World) -> Result<(Configure, Settings), Refusal> {
     let now = Settings::in_force(world);
     let earlier = &world.resource::<Configured>().0;
     let chunks = match &now.chunks {
@@ -85,12 +103,7 @@ fn configure(change: &Configure, world: &mut World) -> Result<(), Refusal> {
     let streaming = change.streaming.after(&earlier.streaming, &now.streaming);
     let all = Configure { streaming, chunks };
     let settings = Settings::of_scenario(world).with(&all)?;
-    if let Some(new) = &settings.chunks {
-        chunks::check_wanted(world, new).map_err(|error| error.under("chunks"))?;
-    }
-    world.resource_mut::<Configured>().0 = all;
-    settings.put_in_force(world);
-    Ok(())
+    Ok((all, settings))
 }
 
 fn follow_restore(world: &mut World) -> Result {

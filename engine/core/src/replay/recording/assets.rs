@@ -5,9 +5,11 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::blocks::{BlockHeader, BlockPosition, BlockReader};
+use super::blocks::{BlockHeader, BlockPosition, BlockReader, PIECE_BYTES};
 use crate::Error;
 use crate::sim::{AssetBytes, Digest, FileData, Files, RecordedAsset};
+
+const MAX_PIECES: usize = Files::MAX_BYTES as usize / PIECE_BYTES;
 
 /// The file of a recording that [`Replay::open_file`](super::Replay::open_file) has opened. Clones share the
 /// file, and each has a position of its own.
@@ -78,7 +80,7 @@ pub(super) struct AssetIndex {
     /// The recording itself, if it can be read at any place.
     file: Option<RecordingFile>,
     /// By the asset's number, and then in the order of the file.
-    pieces: BTreeMap<u64, BTreeMap<BlockPosition, Piece>>,
+    pieces: BTreeMap<u64, Arc<BTreeMap<BlockPosition, Piece>>>,
 }
 
 impl AssetIndex {
@@ -96,15 +98,20 @@ impl AssetIndex {
             Some(file) => Stored::InFile(file.clone()),
             None => Stored::InMemory(read()?.into()),
         };
-        self.pieces.entry(head.tick).or_default().insert(head.place, Piece { head, stored });
+        let pieces = self.pieces.entry(head.tick).or_default();
+        if !pieces.contains_key(&head.place) {
+            if pieces.len() == MAX_PIECES {
+                return Err(Error::input(format_args!("asset {} has too many blocks", head.tick)));
+            }
+            Arc::make_mut(pieces).insert(head.place, Piece { head, stored });
+        }
         Ok(())
     }
 
     /// The asset with this number, all of whose blocks have been passed.
     pub(super) fn get(&self, number: u64, digest: Digest) -> Result<FileData, Error> {
-        let pieces = self.pieces.get(&number).into_iter().flat_map(BTreeMap::values);
-        let pieces = Vec::from_iter(pieces.cloned());
-        let len: u64 = pieces.iter().map(|piece| piece.head.content_len as u64).sum();
+        let pieces = self.pieces.get(&number).cloned().unwrap_or_default();
+        let len: u64 = pieces.values().map(|piece| piece.head.content_len as u64).sum();
         if len != digest.len || len > Files::MAX_BYTES {
             return Err(Error::input(format_args!("asset {number} is not whole")));
         }
@@ -115,14 +122,14 @@ impl AssetIndex {
 /// One asset, as the blocks that hold it.
 struct PackedAsset {
     digest: Digest,
-    pieces: Vec<Piece>,
+    pieces: Arc<BTreeMap<BlockPosition, Piece>>,
 }
 
 impl RecordedAsset for PackedAsset {
     fn read(&self) -> Result<AssetBytes, String> {
         let mut bytes = Arc::from_iter(std::iter::repeat_n(0, self.digest.len as usize));
         let mut rest: &mut [u8] = Arc::make_mut(&mut bytes);
-        for piece in &self.pieces {
+        for piece in self.pieces.values() {
             let content = piece.unpack().map_err(|error| format!("in the recording: {error}"))?;
             // No piece unpacks to more than its header says, and those lengths add up to the asset's.
             let (own, later) = rest.split_at_mut(content.len());

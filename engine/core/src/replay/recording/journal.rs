@@ -74,6 +74,8 @@ impl Journal {
         self.files_given += reads.len();
         let framed = |FileRead { path, outcome }| {
             let mut out = Writer::default();
+            // A journal has one version of each file.
+            files.pin(&path);
             let bytes = outcome.and_then(|data| files.bytes_of(&path, data));
             frame::write_file(&mut out, &path, &bytes);
             (path, out.bytes)

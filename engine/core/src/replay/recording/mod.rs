@@ -16,5 +16,6 @@ mod version_1;
 pub use assets::RecordingFile;
 pub use frame::Ending;
 pub use journal::{Journal, RecordingAssembler};
+pub use output::BackgroundOutput;
 pub use recorder::{Recorder, RecorderSettings};
 pub use replay::Replay;

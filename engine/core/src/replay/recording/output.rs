@@ -6,15 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use foldhash::HashMap;
 
 use super::blocks::{BlockKind, BlockWriter, PIECE_BYTES, Packed};
-use crate::sim::{AssetBytes, AssetSink, Digest};
+use crate::sim::{AssetBytes, AssetSink, Digest, Files, Job, Simulation, Workers};
 use crate::{Error, profile};
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn ended() -> Error {
-    Error::input("the recording has ended")
 }
 
 /// An asset's number in the recording, and the outcome of writing it once that has ended.
@@ -25,14 +21,14 @@ struct AssetEntry {
 
 /// A [`BlockWriter`] behind a lock, with a list of the assets that it has taken.
 pub(super) struct Output<W> {
-    /// `None` once the recording has ended.
-    blocks: Mutex<Option<BlockWriter<W>>>,
+    /// An error once the recording has ended, or a write has failed and may have left half a block.
+    blocks: Mutex<Result<BlockWriter<W>, Error>>,
     assets: Mutex<HashMap<Digest, Arc<AssetEntry>>>,
 }
 
 impl<W: Write> Output<W> {
     pub(super) fn new(out: W) -> Result<Self, Error> {
-        Ok(Self { blocks: Mutex::new(Some(BlockWriter::new(out)?)), assets: Mutex::default() })
+        Ok(Self { blocks: Mutex::new(Ok(BlockWriter::new(out)?)), assets: Mutex::default() })
     }
 
     /// Runs `write` with the writer. No piece of an asset comes between the blocks that it writes.
@@ -40,7 +36,9 @@ impl<W: Write> Output<W> {
         &self,
         write: impl FnOnce(&mut BlockWriter<W>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        write(lock(&self.blocks).as_mut().ok_or_else(ended)?)
+        let mut blocks = lock(&self.blocks);
+        let written = write(blocks.as_mut().map_err(|error| error.clone())?);
+        written.inspect_err(|error| *blocks = Err(error.clone()))
     }
 
     /// Returns the number of an asset, once all of it has been written. `bytes` is called only for an asset
@@ -72,13 +70,42 @@ impl<W: Write> Output<W> {
 
     /// Hands the output back. An asset that is still being written is cut short, and nothing refers to it.
     pub(super) fn end(&self) -> Result<W, Error> {
-        Ok(lock(&self.blocks).take().ok_or_else(ended)?.out)
+        let ended = Err(Error::input("the recording has ended"));
+        Ok(std::mem::replace(&mut *lock(&self.blocks), ended)?.out)
     }
 }
 
 impl<W: Write + Send> AssetSink for Output<W> {
     fn store(&self, asset: &AssetBytes) {
-        // The recorder gets the error when it refers to the asset.
+        // The recorder gets the error on its next write.
         _ = self.write_asset(asset.digest, || Ok(asset.bytes.clone()));
+    }
+}
+
+/// An output for [`Recorder::with_output`](super::Recorder::with_output), to which the threads that load an
+/// area's assets write them. With a plain output, the tick on which the area becomes active does that.
+pub struct BackgroundOutput<W> {
+    pub(super) output: Arc<Output<W>>,
+    /// Writes the assets that were in memory at the start, if there were any.
+    loaded: Option<Job<()>>,
+}
+
+impl<W: Write + Send + 'static> BackgroundOutput<W> {
+    /// Starts to write the assets that `simulation` has in memory, and each one that it loads from now on.
+    pub fn new(out: W, simulation: &Simulation) -> Result<Self, Error> {
+        let output = Arc::new(Output::new(out)?);
+        let sink: Arc<dyn AssetSink> = output.clone();
+        let world = simulation.world();
+        let assets = world.resource::<Files>().assets.add_sink(Arc::downgrade(&sink));
+        let loaded = (!assets.is_empty()).then(|| {
+            let write = move || assets.into_iter().for_each(|asset| sink.store(&asset));
+            world.resource::<Workers>().start_io(write)
+        });
+        Ok(Self { output, loaded })
+    }
+
+    /// Whether a recorder can start on it without waiting for an asset.
+    pub fn is_ready(&self) -> bool {
+        !self.loaded.as_ref().is_some_and(Job::is_late)
     }
 }

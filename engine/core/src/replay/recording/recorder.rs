@@ -5,13 +5,11 @@ use std::sync::Arc;
 
 use super::blocks::{BLOCK_BYTES, BlockKind};
 use super::frame::{self, Ending, Fingerprint, Header, START};
-use super::output::Output;
+use super::output::{BackgroundOutput, Output};
 use crate::Error;
 use crate::format::binary::Writer;
 use crate::replay::Scenario;
-use crate::sim::{
-    AssetSink, BlobWriter, Blobs, Extent, FileData, FileRead, Files, Simulation, Watch, Workers,
-};
+use crate::sim::{BlobWriter, Blobs, Extent, FileData, FileRead, Files, Simulation, Watch};
 
 /// Worlds up to this size also get keyframes early on and at the end, for short runs.
 const SMALL_WORLD: usize = 100_000;
@@ -65,6 +63,25 @@ impl<W: Write> Recorder<W> {
         simulation: &mut Simulation,
         settings: &RecorderSettings,
     ) -> Result<Self, Error> {
+        Self::start(Arc::new(Output::new(out)?), scenario, simulation, settings)
+    }
+
+    /// Like [`new`](Self::new), but no tick has to compress or write an area's assets.
+    pub fn with_output(
+        out: BackgroundOutput<W>,
+        scenario: &Scenario,
+        simulation: &mut Simulation,
+        settings: &RecorderSettings,
+    ) -> Result<Self, Error> {
+        Self::start(out.output, scenario, simulation, settings)
+    }
+
+    fn start(
+        output: Arc<Output<W>>,
+        scenario: &Scenario,
+        simulation: &mut Simulation,
+        settings: &RecorderSettings,
+    ) -> Result<Self, Error> {
         let planned_ticks = settings.planned_ticks;
         let mut header =
             Header { planned_ticks, ..Header::of(scenario, simulation, &settings.build) };
@@ -76,7 +93,7 @@ impl<W: Write> Recorder<W> {
         }
         let base = if needs_start { archive.sum() } else { 0 };
         let mut recorder = Self {
-            output: Arc::new(Output::new(out)?),
+            output,
             frames: Writer::default(),
             holds: BlockKind::Ticks,
             tick: header.first_tick,
@@ -109,25 +126,6 @@ impl<W: Write> Recorder<W> {
         recorder.write_tick(simulation)?;
         recorder.flush()?;
         Ok(recorder)
-    }
-
-    /// Has the threads that load an area's assets compress and write them too. Otherwise the tick on which
-    /// the area becomes active does that.
-    pub fn write_assets_in_background(&mut self, simulation: &Simulation)
-    where
-        W: Send + 'static,
-    {
-        let sink: Arc<dyn AssetSink> = self.output.clone();
-        let sink = Arc::downgrade(&sink);
-        let world = simulation.world();
-        let loaded = world.resource::<Files>().assets.add_sink(sink.clone());
-        if !loaded.is_empty() {
-            world.resource::<Workers>().detach_io(move || {
-                for asset in loaded {
-                    sink.upgrade().inspect(|sink| sink.store(&asset));
-                }
-            });
-        }
     }
 
     /// Records the queued commands, then runs and records one tick.

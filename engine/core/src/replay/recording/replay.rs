@@ -1,6 +1,6 @@
 //! Reading a recording, and running it again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::ops::RangeInclusive;
@@ -49,6 +49,8 @@ pub struct Replay<R> {
     pub(super) files: Vec<FileRead>,
     orders: Vec<Order>,
     pub(super) assets: AssetIndex,
+    /// The paths that have been read as assets.
+    asset_paths: BTreeSet<String>,
     /// The sum of the archive that the run began with.
     base: u128,
     /// The key of each blob that was read from that archive, by its path in `files`.
@@ -100,6 +102,7 @@ impl<R: Read> Replay<R> {
             files: Vec::new(),
             orders: Vec::new(),
             assets,
+            asset_paths: BTreeSet::new(),
             base: 0,
             blob_keys: BTreeMap::new(),
             versions: Versions::default(),
@@ -366,6 +369,7 @@ impl<R: Read> Replay<R> {
             }
             Frame::File(read) => self.files.push(read),
             Frame::Asset { path, number, digest } => {
+                self.asset_paths.insert(path.clone());
                 self.files.push(FileRead { path, outcome: Ok(self.assets.get(number, digest)?) });
             }
             Frame::Start { base, save } => {
@@ -438,6 +442,12 @@ impl<R: Read> Replay<R> {
         let mut sizes = InputSizes::default();
         while self.peeked.is_none() {
             let next = self.next_frame().and_then(|(frame, size)| {
+                // A new version of an asset belongs to the next tick. This one must still see the old.
+                if let Frame::Asset { path, .. } | Frame::File(FileRead { path, .. }) = &frame
+                    && self.asset_paths.contains(path)
+                {
+                    return Ok(Some((frame, size)));
+                }
                 sizes.add(&frame, size)?;
                 Ok(self.take_input(frame)?.map(|frame| (frame, size)))
             });

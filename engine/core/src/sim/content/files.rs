@@ -1,6 +1,6 @@
 //! The files that a run has read, each with the answer that it got.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bevy_ecs::prelude::*;
@@ -61,11 +61,13 @@ struct Reads {
     in_order: Vec<FileRead>,
     /// The place in `in_order` of each path's latest read.
     by_path: BTreeMap<String, usize>,
-    /// The length of `in_order` when the latest recording began. A recording leaves out the assets before
-    /// that, so one of those is logged again when it is next read.
+    /// The length of `in_order` when the latest recording began. A recording leaves out the freed assets
+    /// before that, so one of those is logged again when it is next read.
     before_recording: usize,
     /// The assets that stay in memory for the run, as they were read while no area held them.
     pinned: Vec<AssetHandle>,
+    /// The assets that could be read once, and not on the latest try.
+    lost: BTreeSet<String>,
     /// The files that were read and not kept, with their sizes.
     unkept: Vec<(String, u64)>,
     /// The files that an earlier version of the game recorded, as this one reads them.
@@ -118,12 +120,18 @@ impl Files {
         self.reads.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The outcome of the latest read of `path`.
+    fn peek(&self, path: &str) -> Option<Outcome> {
+        let reads = self.reads();
+        Some(reads.in_order[*reads.by_path.get(path)?].outcome.clone())
+    }
+
+    /// Like [`peek`](Self::peek), but logs an asset again if the latest recording has left it out.
     fn settled(&self, path: &str) -> Option<Outcome> {
-        let mut reads = self.reads();
-        let index = *reads.by_path.get(path)?;
-        let outcome = reads.in_order[index].outcome.clone();
-        if index < reads.before_recording && matches!(outcome, Ok(FileData::Asset { .. })) {
-            reads.add(FileRead { path: path.to_owned(), outcome: outcome.clone() });
+        let outcome = self.peek(path)?;
+        let is_earlier = |reads: &Reads| reads.by_path[path] < reads.before_recording;
+        if matches!(outcome, Ok(FileData::Asset { .. })) && is_earlier(&self.reads()) {
+            return Some(self.settle_as(path, outcome));
         }
         Some(outcome)
     }
@@ -170,6 +178,10 @@ impl Files {
             Some(asset @ Ok(FileData::Asset { .. })) => asset,
             Some(earlier) if self.assets.is_kept(&path) => earlier,
             earlier => match (self.read_from_content(&path, limit_bytes), earlier) {
+                // An asset that had gone is back.
+                (Ok(data), Some(Err(_))) if self.reads().lost.remove(&path) => {
+                    self.settle_as(&path, Ok(data))
+                }
                 (Ok(_), Some(earlier)) => {
                     self.assets.mark_kept(&path);
                     earlier
@@ -197,11 +209,15 @@ impl Files {
     /// What is settled for `path`. An asset that has been freed is read again, and settled anew if it has
     /// changed.
     fn refreshed(&self, path: &str) -> Option<Outcome> {
-        let settled = self.settled(path)?;
-        let Ok(FileData::Asset { digest, recorded: None }) = settled else { return Some(settled) };
+        let Ok(FileData::Asset { digest, recorded: None }) = self.peek(path)? else {
+            return self.settled(path);
+        };
         Some(match self.assets.read(path, &self.handle_of(path), Self::MAX_BYTES) {
-            Ok(now) if now.digest == digest => settled,
+            Ok(now) if now.digest == digest => self.settled(path)?,
             now => {
+                if now.is_err() {
+                    self.reads().lost.insert(path.to_owned());
+                }
                 let asset =
                     |now: AssetBytes| FileData::Asset { digest: now.digest, recorded: None };
                 self.settle_as(path, now.map(asset))
@@ -213,14 +229,16 @@ impl Files {
     fn handle_of(&self, path: &str) -> AssetHandle {
         self.assets.held(path).unwrap_or_else(|| {
             let handle = self.assets.hold_plain(path.to_owned());
-            self.pin(handle.clone());
+            self.reads().pinned.push(handle.clone());
             handle
         })
     }
 
-    /// Keeps an asset in memory for the rest of the run.
-    pub(crate) fn pin(&self, handle: AssetHandle) {
-        self.reads().pinned.push(handle);
+    /// Keeps the asset at a plain path in memory for the rest of the run, so that it cannot change.
+    #[cfg(feature = "recording")]
+    pub(crate) fn pin(&self, path: &str) {
+        let handle = self.assets.held(path);
+        self.reads().pinned.extend(handle);
     }
 
     /// The bytes of a file that has been settled as `data`.
@@ -268,8 +286,7 @@ impl Files {
     /// Records `value` as the upgraded contents of the TOML file at `path`, and returns it as TOML text.
     pub(crate) fn rewrite(&self, path: &str, value: &Value) -> Arc<[u8]> {
         let text = Arc::<[u8]>::from(toml_text::write(value).into_bytes());
-        let path =
-            confine(path).ok().filter(|_| self.settled(path).is_none()).unwrap_or(path.into());
+        let path = confine(path).ok().filter(|_| self.peek(path).is_none()).unwrap_or(path.into());
         self.reads().rewritten.insert(path, text.clone());
         text
     }
@@ -308,13 +325,19 @@ impl Files {
         self.reads().add(read);
     }
 
-    /// The reads that a new recording starts with, and the place in the log from which it goes on. It needs
-    /// an earlier asset only if that is read again.
+    /// The reads that a new recording starts with, and the place in the log from which it goes on. It leaves
+    /// out the assets that have been freed.
     #[cfg(feature = "recording")]
     pub(crate) fn begin_recording(&self) -> (Vec<FileRead>, usize) {
         let mut reads = self.reads();
         reads.before_recording = reads.in_order.len();
-        let is_needed = |read: &&FileRead| !matches!(read.outcome, Ok(FileData::Asset { .. }));
+        let is_needed = |read: &&FileRead| match read.outcome {
+            Ok(FileData::Asset { digest, .. }) => {
+                let held = self.assets.held(&read.path).and_then(|handle| handle.get());
+                held.is_some_and(|asset| asset.digest == digest)
+            }
+            _ => true,
+        };
         (reads.latest().filter(is_needed).cloned().collect(), reads.in_order.len())
     }
 

@@ -30,6 +30,8 @@ struct Loads {
     jobs: HashMap<AreaName, (Arc<Area>, Job<Prefetched>)>,
     /// Each area's files with the contents that list them.
     held: HashMap<AreaName, (Arc<AreaContents>, Vec<AssetHandle>)>,
+    /// The scenes that have failed on the latest tick. They stay until a recording has taken them.
+    failed_scenes: Vec<AssetHandle>,
 }
 
 /// What the job of a load has prepared.
@@ -127,8 +129,7 @@ pub(super) fn arrive(world: &mut World, name: &AreaName) -> bool {
     let contents = match bring_scene(world, &area, &mut prefetched) {
         Ok(listed) => read_assets(world, &area, listed, &mut handles),
         Err(error) => {
-            // The area may be let go on this very tick, before a recording has taken its scene.
-            handles.drain(..).for_each(|scene| world.resource::<Files>().pin(scene));
+            world.resource_mut::<Loads>().failed_scenes.append(&mut handles);
             warn(world, &area, format_args!("failed: {error}"));
             AreaContents { failure: Some(error.to_string()), ..AreaContents::default() }
         }
@@ -205,6 +206,13 @@ pub(super) fn free(world: &mut World, name: &AreaName) {
     }
 }
 
+/// Lets go of the scenes that failed on the tick before.
+pub(super) fn free_failed_scenes(world: &mut World) {
+    if !world.resource::<Loads>().failed_scenes.is_empty() {
+        world.resource_mut::<Loads>().failed_scenes.clear();
+    }
+}
+
 /// Matches the jobs and the held files to a restored state. Those that still apply are kept, so that a
 /// rollback reads nothing again.
 fn follow_restore(world: &mut World) {
@@ -229,9 +237,17 @@ fn follow_restore(world: &mut World) {
     }
 }
 
-/// Holds the files of a loaded area without reading them. A system that asks for one reads it.
+/// Holds the files of a restored area, and reads its assets in the background.
 fn hold_contents(world: &World, area: &Area, contents: &AreaContents) -> Vec<AssetHandle> {
     let cache = &world.resource::<Files>().assets;
     let assets = contents.assets.iter().filter_map(|path| cache.hold(path));
-    assets.chain(hold_scene(world, area)).collect()
+    let handles = assets.chain(hold_scene(world, area)).collect();
+    if !contents.assets.is_empty() {
+        let cache = cache.clone();
+        let paths = contents.assets.clone();
+        world.resource::<Workers>().detach_io(move || {
+            paths.iter().for_each(|path| drop(cache.prefetch(path, Files::MAX_BYTES)));
+        });
+    }
+    handles
 }

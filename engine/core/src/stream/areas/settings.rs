@@ -22,6 +22,9 @@ pub(in crate::stream) struct AreaSettings {
     pub(super) interval: Period,
     pub(super) max_concurrent_loads: u64,
     pub(super) load_ticks: u32,
+    /// Whether a command has changed `load_radius`, after observers were checked against the section's.
+    #[serde(skip)]
+    has_new_radius: bool,
 }
 
 /// How far ahead in time an observer's position is predicted. `None` stands for zero.
@@ -87,6 +90,7 @@ impl StreamingChange {
             interval: self.interval.unwrap_or(base.interval),
             max_concurrent_loads: self.max_concurrent_loads.unwrap_or(base.max_concurrent_loads),
             load_ticks: self.load_ticks.unwrap_or(base.load_ticks),
+            has_new_radius: self.load_radius.is_some(),
         };
         settings.check().map(|()| settings)
     }
@@ -101,6 +105,7 @@ impl Default for AreaSettings {
             interval: Period::from_millis(250),
             max_concurrent_loads: 2,
             load_ticks: 1,
+            has_new_radius: false,
         }
     }
 }
@@ -132,9 +137,12 @@ impl AreaSettings {
     pub(in crate::stream) fn radii_of(&self, observer: &Observer) -> AreaRadii {
         let unload = self.unload_radius;
         let Some(load) = observer.load_radius else {
-            return AreaRadii {
-                load: self.load_radius,
-                unload: observer.unload_radius.unwrap_or(unload),
+            return match observer.unload_radius {
+                // An observer that was valid stays so: the radius that it takes from the section gives way.
+                Some(unload) if self.has_new_radius && unload > Fixed::ZERO => {
+                    AreaRadii { load: self.load_radius.min(unload - Fixed::STEP), unload }
+                }
+                own => AreaRadii { load: self.load_radius, unload: own.unwrap_or(unload) },
             };
         };
         let kept = load.checked_add(unload - self.load_radius).unwrap_or(Fixed::MAX);

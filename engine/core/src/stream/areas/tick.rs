@@ -16,6 +16,7 @@ use crate::sim::{Clock, Events, Report};
 use crate::stream::{LoadState, Shard};
 
 pub(super) fn stream_areas(world: &mut World, observers: &mut QueryState<Observers>) {
+    load::free_failed_scenes(world);
     if world.resource::<Areas>().defined.len() == 0 {
         return;
     }

@@ -243,11 +243,13 @@ impl Reader<'_, '_> {
             let place = [west + index % i64::from(width), north - index / i64::from(width)];
             let Tags { marks, loc } = self.tags_of(number).over(&layer.tags);
             self.is_marked |= marks != Marks::default();
-            // An unmarked tile, such as a flower, keeps what is under it.
-            let kind = marks.kind().or((!self.writer.is_covered(place)).then_some(TileKind::FLOOR));
+            let loc = loc.settings(layer.level)?;
+            // An unmarked tile, such as a flower, keeps what is under it. So does a loc.
+            let is_ground = loc.is_none() && !self.writer.is_covered(place);
+            let kind = marks.kind().or(is_ground.then_some(TileKind::FLOOR));
             kind.map_or(Ok(()), |kind| self.writer.set_tile(place, kind))?;
             marks.walls().try_for_each(|side| self.writer.wall(place, side))?;
-            if let Some(loc) = loc.settings(layer.level)? {
+            if let Some(loc) = loc {
                 self.place_loc(place, [1, 1], loc)?;
             }
         }

@@ -67,8 +67,10 @@ pub(super) struct ClearanceMap<'a, L> {
 
 impl<'a, L: Land> ClearanceMap<'a, L> {
     pub(super) fn new(world: &'a L, hull: Option<Hull>) -> Self {
-        let [a, b] = hull.map_or([0, 0], |hull| hull.sides().map(|side| (side / TILE) as usize));
-        let margins = [a.min(b).saturating_sub(1) / 2, (a * a + b * b).isqrt() / 2 + 1];
+        let margins = hull.map_or([0, 0], |hull| {
+            let [a, b] = hull.sides().map(|side| (side / TILE) as usize);
+            [a.min(b).saturating_sub(1) / 2, (a * a + b * b).isqrt() / 2 + 1]
+        });
         Self {
             world,
             has_hull: hull.is_some(),
