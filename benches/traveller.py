@@ -66,7 +66,7 @@ def main() -> None:
         sys.exit("the recording replays to another hash")
     print(f"one load {load['worst_ms']:.0f} ms")
     print(f"tick {live['worst_ms']:.1f} ms at worst, {live['p99_ms']:.1f} ms p99")
-    print(f"figures {live['figures']}")
+    print(f"{live['area_loads']} loads, {live['stalls']} stalls")
     print(f"memory {live_mib:.0f} MiB live, {replay_mib:.0f} MiB in the replay")
     print(f"recording {recording_mib:.0f} MiB")
     if live["worst_ms"] > load["worst_ms"] / 10 or live_mib > 3 * ASSET_MIB:

@@ -2,9 +2,12 @@
 
 use farwater::prelude::*;
 use farwater::replay::Playback;
-use farwater::sailing::{Collision, Level};
+use farwater::sailing::{Collision, Level, flags};
 
 use crate::maps::load;
+
+/// The flags of a loc that is painted where no other tile is.
+const OBJECT_WITHOUT_FLOOR: u32 = 0x20100 | flags::BLOCKED_FLOOR;
 
 const TMX: &str = r#"<map height="2" tilewidth="16" tileheight="16">
  <tileset firstgid="1" source="set.tsx"/>
@@ -63,7 +66,7 @@ fn classes_tiles_templates_and_properties_place_locs_in_either_format() {
         let playback = tiled(map).unwrap();
         let row = |y| [0, 1, 2, 3].map(|x| tile(&playback, 0, [x, y]));
         let object = |kind| (0x20100, vec![kind]);
-        assert_eq!(row(1), [object(1), object(1), (0, vec![]), object(2)]);
+        assert_eq!(row(1), [object(1), object(1), (0, vec![]), (OBJECT_WITHOUT_FLOOR, vec![2])]);
         // The door's tile is flipped, so it is on the east side.
         assert_eq!(row(0), [(0x1008, vec![3]), (0x10080, vec![6, 3]), (0, vec![]), (0, vec![])]);
         assert_eq!(tile(&playback, 1, [3, 0]).1, [7]);
@@ -85,7 +88,7 @@ fn json_layers_may_be_in_base64_or_in_chunks() {
     for (infinite, data) in [(false, base64), (true, chunks)] {
         let layer = format!(r#""type":"tilelayer", "width":2, "height":1, {data}"#);
         let playback = tiled(&json_layer(infinite, &layer)).unwrap();
-        assert_eq!([0, 1].map(|x| tile(&playback, 0, [x, 0])), [(0, vec![]), (0x20100, vec![2])]);
+        assert_eq!([0, 1].map(|x| tile(&playback, 0, [x, 0])), [(0, vec![]), (OBJECT_WITHOUT_FLOOR, vec![2])]);
     }
 }
 

@@ -58,7 +58,7 @@ pub(super) fn feature(game: &mut Game) {
     game.cache::<interest::ChunkInterest>().cache::<tick::Backlog>().cache::<tick::LoadFinishers>();
     game.on_shift(Chunks::move_by)
         .shift_grain(|world| world.get_resource().map(ChunkSettings::size));
-    game.cache::<tuning::RecentUnloads>().cache::<Sight>();
+    game.cache::<tuning::RecentUnloads>().cache::<Sight>().cache_component::<ChunkSettings>();
     game.system(Phase::Streaming, tick::finish_loads).system(Phase::Streaming, tick::stream_chunks);
     game.system(Phase::Streaming, tuning::count_misses).on_restore(tick::start_over);
     game.system_at(Phase::Streaming, Slot::Last, sight::look);
