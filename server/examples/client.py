@@ -39,6 +39,7 @@ class Client:
         self.players: dict[str | None, dict[int, Any]] = {}  # By world, then index.
         self.chunks: dict[str, Any] = {}  # By the name of the key.
         self.objects: dict[str, dict[str, Any]] = {}  # By chunk, then id.
+        self.asked: set[str] = set()  # The chunks that we wait for.
         self.send("hello", {"version": 1} | hello)
         welcome = self.receive("welcome")
         self.me, self.tick, self.done = welcome["player"], 0, int(welcome["done"])
@@ -53,7 +54,8 @@ class Client:
     def receive(self, *wanted: str) -> Any:
         while True:
             [(kind, value)] = json.loads(self.socket.recv()).items()
-            if kind in ("closed", "no_chunk"):
+            is_refusal = kind == "no_chunk" and name_of(value["key"]) in self.asked
+            if kind == "closed" or is_refusal:
                 sys.exit(f"{value.get('code', kind)}: {value['reason']}")
             if kind == "update":  # Each builds on the last, so none may be skipped.
                 self.tick, self.done = int(value["tick"]), int(value["done"])
@@ -78,13 +80,16 @@ class Client:
             for first, count, cell, elevation in value["runs"]:
                 chunk["cells"][first : first + count] = [cell] * count
                 chunk["elevations"][first : first + count] = [elevation] * count
-        elif kind == "out_of_view":
-            self.chunks.pop(name_of(value), None)
-            self.objects.pop(name_of(value), None)
+        elif kind in ("out_of_view", "no_chunk"):  # One in view may fail to be made.
+            name = name_of(value.get("key", value))
+            self.chunks.pop(name, None)
+            self.objects.pop(name, None)
         elif kind in ("objects", "object_changes"):
             name, origin = name_of(value["key"]), point(value["origin"])
-            if kind == "objects":
+            if kind == "objects" and name in self.chunks:
                 self.objects[name] = {}
+            if name not in self.objects:  # They belong to a chunk that has failed.
+                return
             for gone in value["removed"]:
                 del self.objects[name][gone]
             for new, index, offset in value["placed"]:
@@ -126,6 +131,13 @@ class Client:
             sys.exit("this world has no tiles")
         return [at // Fraction(self.chunk_size) for at in (x, y)]
 
+    def ask_for(self, key: dict[str, Any]) -> Any:
+        self.asked.add(name_of(key))
+        self.send("chunk", key)
+        self.receive("chunk")
+        self.asked.remove(name_of(key))
+        return self.chunks[name_of(key)]
+
     def trees(self) -> dict[str, Any]:
         things = (item for chunk in self.objects.values() for item in chunk.items())
         return {key: thing for key, thing in things if thing["kind"] in TREES}
@@ -154,8 +166,7 @@ def sail(client: Client) -> None:
     x, y, _ = client.vessel()["position"]
     print(f"stopped near {x // 1}, {y // 1}")
     key = client.chunk_at(x, y)
-    client.send("chunk", {"tiles": key})  # For every cell, however far it is.
-    chunk = client.chunks[name_of(client.receive("chunk")["key"])]
+    chunk = client.ask_for({"tiles": key})  # For every cell, however far it is.
     cells = Counter(chunk["cells"])
     kinds = ", ".join(f"{n} {TILES.get(k, k)}" for k, n in cells.most_common())
     print(f"chunk {key} has {chunk['size'][0]}x{chunk['size'][1]} cells: {kinds}")

@@ -384,8 +384,9 @@ impl Sessions {
             .par_iter_mut()
             .with_min_len(64)
             .for_each(|client| client.tell(world, &bulletin, refusals));
-        self.chunks.notice_objects(world);
-        clients.into_iter().for_each(|client| self.chunks.serve(client, world));
+        self.chunks.notice_objects(clients.iter().any(|client| client.is_watching), world);
+        // Changes go first, so that they do not wait behind this update's new chunks.
         self.chunks.send_edits(world);
+        clients.into_iter().for_each(|client| self.chunks.serve(client, world));
     }
 }

@@ -34,7 +34,7 @@ impl ChunkObject {
 pub type ObjectRecipe = Box<dyn FnOnce() -> Result<ChunkObjects, Error> + Send>;
 
 /// Follows the objects in the chunks of one [`ChunkSource`](super::ChunkSource). A host keeps it only while
-/// clients hold those chunks, so a world without clients pays nothing.
+/// a client watches, so a world without clients pays nothing.
 pub trait ObjectTracker: Send + Sync {
     /// Hears of every tick, for what only that tick shows, such as its events.
     fn listen(&mut self, world: &World);
@@ -42,8 +42,11 @@ pub trait ObjectTracker: Send + Sync {
     /// Catches up with the world, and returns the chunks whose objects may have changed since the last call.
     fn update(&mut self, world: &World) -> Vec<ChunkKey>;
 
-    /// Reads what it needs of a chunk, loaded or not, and returns the rest of the work. No tick has run
-    /// since the last [`update`](Self::update).
+    /// How many of a chunk's objects are in the world. A host paces what it sends by this.
+    fn count(&self, key: ChunkKey) -> usize;
+
+    /// Takes what it needs of a chunk from the world, loaded or not, and returns the rest of the work. No
+    /// tick has run since the last [`update`](Self::update). A host tries again if either part fails.
     fn recipe(&self, key: ChunkKey, world: &World) -> Result<ObjectRecipe, Error>;
 }
 

@@ -12,6 +12,10 @@ use crate::stream::{CameraOn, Detail, Observer};
 /// The work that makes a chunk. It needs no world, so any thread can do it.
 pub type ChunkRecipe = Box<dyn FnOnce() -> Result<Chunk, Error> + Send>;
 
+/// The work that reads a chunk's edits, on any thread. It may hold a snapshot of the archive, which keeps a
+/// store's old blobs on disk, so a host runs it soon and keeps only the recipe.
+pub type ChunkRead = Box<dyn FnOnce() -> Result<ChunkRecipe, Error> + Send>;
+
 /// How far a chunk is from an observer, and how far that observer reaches. All three are in chunks.
 #[derive(Clone, Copy, Debug)]
 pub struct ChunkDistance {
@@ -37,7 +41,7 @@ pub struct ChunkInView {
     pub detail: Detail,
     /// About how many cells it has at that detail. A host paces what it sends by this and by `objects`.
     pub cells: usize,
-    /// About how many objects it may have.
+    /// About how many objects it is generated with.
     pub objects: usize,
 }
 
@@ -76,6 +80,13 @@ pub trait ChunkSource: Send + Sync + 'static {
     /// Reads the chunk's edits as they are now, and returns the rest of the work. It need not be loaded.
     fn recipe(at: Self::Place, world: &World) -> Result<ChunkRecipe, Error>;
 
+    /// Like [`recipe`](Self::recipe), but it may leave the reading to another thread too, with an
+    /// [`ArchiveView::snapshot`]. A server calls this one, so that its tick never waits for the store.
+    fn read_later(at: Self::Place, world: &World) -> Result<ChunkRead, Error> {
+        let recipe = Self::recipe(at, world)?;
+        Ok(Box::new(|| Ok(recipe)))
+    }
+
     /// The nearest `most` chunks that an observer at `eye` sees, nearest first. Each is within its load
     /// radius, and has the level that [`detail`](Self::detail) gives.
     fn in_view(
@@ -92,6 +103,12 @@ pub trait ChunkSource: Send + Sync + 'static {
         None
     }
 
+    /// Whether a client at `eye` keeps a chunk that it has seen. Leave a margin beyond the view, or a player
+    /// who steps to and fro is sent the chunks at its edge again and again.
+    fn stays_in_view(at: Self::Place, eye: Position, world: &World) -> bool {
+        Self::detail(at, eye, world).is_some()
+    }
+
     /// A new tracker of the objects in these chunks, if they have any.
     fn object_tracker(_world: &World) -> Option<Box<dyn ObjectTracker>> {
         None
@@ -103,8 +120,10 @@ struct SourceType {
     distance: fn(ChunkKey, &Reach) -> Option<Result<ChunkDistance, Error>>,
     is_edited: fn(ChunkKey, &World) -> Option<bool>,
     recipe: fn(ChunkKey, &World) -> Option<Result<ChunkRecipe, Error>>,
+    read_later: fn(ChunkKey, &World) -> Option<Result<ChunkRead, Error>>,
     in_view: fn(&Reach, usize) -> Vec<ChunkInView>,
     detail: fn(ChunkKey, &Reach) -> Option<Detail>,
+    stays_in_view: fn(ChunkKey, &Reach) -> Option<bool>,
     object_tracker: fn(ChunkKey, &World) -> Option<Box<dyn ObjectTracker>>,
 }
 
@@ -130,8 +149,12 @@ impl Game {
             },
             is_edited: |key, world| Some(S::is_edited(S::place_of(key)?, world)),
             recipe: |key, world| Some(S::recipe(S::place_of(key)?, world)),
+            read_later: |key, world| Some(S::read_later(S::place_of(key)?, world)),
             in_view: |reach, most| S::in_view(reach.eye, &reach.observer, most, reach.world),
             detail: |key, reach| S::detail(S::place_of(key)?, reach.eye, reach.world),
+            stays_in_view: |key, reach| {
+                Some(S::stays_in_view(S::place_of(key)?, reach.eye, reach.world))
+            },
             object_tracker: |key, world| S::place_of(key).and_then(|_| S::object_tracker(world)),
         });
         self
@@ -149,6 +172,11 @@ impl ChunkKey {
     /// loaded, but it must be in a viewer's [`Reach`].
     pub fn recipe(self, world: &World) -> Result<ChunkRecipe, Error> {
         ask_sources(world, |source| (source.recipe)(self, world)).ok_or_else(no_source)?
+    }
+
+    /// Like [`recipe`](Self::recipe), but it may leave the reading to another thread too.
+    pub fn read_later(self, world: &World) -> Result<ChunkRead, Error> {
+        ask_sources(world, |source| (source.read_later)(self, world)).ok_or_else(no_source)?
     }
 
     /// A new tracker of the objects in this chunk and in all others of its kind, if they have any.
@@ -207,6 +235,11 @@ impl<'a> Reach<'a> {
     /// The level of detail at which the viewer sees a chunk, or `None` if it is out of view.
     pub fn detail(&self, key: ChunkKey) -> Option<Detail> {
         ask_sources(self.world, |source| (source.detail)(key, self))
+    }
+
+    /// Whether the chunk is in view, or so nearly that a client keeps it.
+    pub fn stays_in_view(&self, key: ChunkKey) -> bool {
+        ask_sources(self.world, |source| (source.stays_in_view)(key, self)) == Some(true)
     }
 
     /// Whether the chunk is within the unload radius.

@@ -2,15 +2,17 @@
 
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
-use farwater_core::math::Position;
+use farwater_core::math::{Fixed, Position};
 use farwater_core::net::{
-    Chunk, ChunkDistance, ChunkInView, ChunkKey, ChunkLabel, ChunkRecipe, ChunkSource,
+    Chunk, ChunkDistance, ChunkInView, ChunkKey, ChunkLabel, ChunkRead, ChunkRecipe, ChunkSource,
     ObjectTracker,
 };
-use farwater_core::stream::{ChunkCoord, ChunkSettings, Detail, Observer};
+use farwater_core::sim::ArchiveView;
+use farwater_core::stream::{ChunkCoord, ChunkGenerator, ChunkSettings, Detail, Observer};
 
 use super::props::{PropTracker, most_props};
-use super::{Biome, TerrainView, TileMap};
+use super::view::read_edits;
+use super::{Biome, TerrainView, Tile, TileMap};
 
 /// The most tiles along the side of a chunk that is sent.
 const MAX_TILES: i128 = 512;
@@ -38,6 +40,33 @@ fn tiles_per_side(map: &TileMap) -> i128 {
     map.settings.size().to_bits() / map.tile_size().to_bits()
 }
 
+/// The terrain, unless its chunks are too large to send.
+fn sendable_terrain(world: &World) -> Result<TerrainView<'_>, Error> {
+    let terrain = TerrainView::of(world)?;
+    if tiles_per_side(terrain.map) > MAX_TILES {
+        let cause = format!("a chunk of over {MAX_TILES} tiles to a side is not sent");
+        return Err(Error::input(cause));
+    }
+    Ok(terrain)
+}
+
+/// The recipe that generates a chunk and applies `edits` to it.
+fn recipe_with(edits: Vec<([i128; 2], Tile, i16)>, map: TileMap, at: ChunkCoord) -> ChunkRecipe {
+    Box::new(move || {
+        let mut tiles = map.generate(at);
+        for (offset, kind, sample) in edits {
+            tiles.edit(offset, kind, sample);
+        }
+        let [x, y] = tiles.first_tile();
+        let [width, depth] = tiles.size().map(|tiles| tiles as u32);
+        let kinds = Vec::from_iter(tiles.tiles().map(|tile| tile as u64));
+        let mut chunk = Chunk::new(ChunkKey::Tiles(at), [x, y, 0], [width, depth, 1], &kinds);
+        chunk.biome = Some(tiles.biome().label());
+        chunk.elevations = tiles.samples().to_vec();
+        Ok(chunk)
+    })
+}
+
 /// The offsets of the chunks that are `radius` from a centre along one axis, and no further along the other.
 fn ring(radius: i128) -> impl Iterator<Item = [i128; 2]> {
     (-radius..=radius).flat_map(move |y| {
@@ -46,7 +75,7 @@ fn ring(radius: i128) -> impl Iterator<Item = [i128; 2]> {
     })
 }
 
-/// Serves [`ChunkKey::Tiles`]. A cell's kind is its [`Tile`](super::Tile) by number, and its elevation is
+/// Serves [`ChunkKey::Tiles`]. A cell's kind is its [`Tile`] by number, and its elevation is
 /// in units of [`Noise::ONE`](crate::Noise::ONE). The objects are the props.
 pub(super) struct TileChunks;
 
@@ -75,21 +104,24 @@ impl ChunkSource for TileChunks {
     }
 
     fn recipe(at: ChunkCoord, world: &World) -> Result<ChunkRecipe, Error> {
-        let terrain = TerrainView::of(world)?;
-        if tiles_per_side(terrain.map) > MAX_TILES {
-            let cause = format!("a chunk of over {MAX_TILES} tiles to a side is not sent");
-            return Err(Error::input(cause));
+        let terrain = sendable_terrain(world)?;
+        Ok(recipe_with(terrain.edits_in(at)?, terrain.map.clone(), at))
+    }
+
+    fn read_later(at: ChunkCoord, world: &World) -> Result<ChunkRead, Error> {
+        let archive = ArchiveView::of(world);
+        // An empty archive costs nothing to read, and only the view can read a partial one.
+        if archive.is_empty() || archive.is_partial() {
+            let recipe = Self::recipe(at, world)?;
+            return Ok(Box::new(|| Ok(recipe)));
         }
-        let make = terrain.recipe(at)?;
+        let map = sendable_terrain(world)?.map.clone();
+        let snapshot = archive.snapshot();
         Ok(Box::new(move || {
-            let tiles = make();
-            let [x, y] = tiles.first_tile();
-            let [width, depth] = tiles.size().map(|tiles| tiles as u32);
-            let kinds = Vec::from_iter(tiles.tiles().map(|tile| tile as u64));
-            let mut chunk = Chunk::new(ChunkKey::Tiles(at), [x, y, 0], [width, depth, 1], &kinds);
-            chunk.biome = Some(tiles.biome().label());
-            chunk.elevations = tiles.samples().to_vec();
-            Ok(chunk)
+            let (x, width) = map.span(at.x);
+            let (y, height) = map.span(at.y);
+            let edits = read_edits(&map, [x, y], [width, height], |key| snapshot.value(key))?;
+            Ok(recipe_with(edits, map, at))
         }))
     }
 
@@ -121,6 +153,20 @@ impl ChunkSource for TileChunks {
 
     fn detail(at: ChunkCoord, eye: Position, world: &World) -> Option<Detail> {
         world.get_resource::<ChunkSettings>()?.detail_from(eye, at)
+    }
+
+    /// A chunk stays if it would be in view from up to one chunk nearer along each axis.
+    fn stays_in_view(at: ChunkCoord, eye: Position, world: &World) -> bool {
+        let Some(settings) = world.get_resource::<ChunkSettings>() else { return false };
+        let size = settings.size().to_bits();
+        let step = |from: Fixed, to: Fixed| {
+            let from = from.to_bits();
+            let reached = to.to_bits().clamp(from.saturating_sub(size), from.saturating_add(size));
+            Fixed::saturating_from_bits(reached)
+        };
+        let centre = settings.centre(at);
+        let nearer = Position::new(step(eye.x, centre.x), step(eye.y, centre.y), eye.z);
+        settings.detail_from(nearer, at).is_some()
     }
 
     fn object_tracker(_: &World) -> Option<Box<dyn ObjectTracker>> {

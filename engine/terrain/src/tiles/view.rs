@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use farwater_core::Error;
+use farwater_core::format::Value;
 use farwater_core::math::{Fixed, Position};
 use farwater_core::sim::{ArchiveReader, ArchiveView};
-use farwater_core::stream::{ChunkContents, ChunkCoord, ChunkGenerator, Chunks, Sight};
+use farwater_core::stream::{ChunkContents, ChunkCoord, Chunks, Sight};
 use serde::{Deserialize, Serialize};
 
 use super::edits::{Edit, KEY_PREFIX, decode_block, key};
@@ -78,16 +79,10 @@ impl<'a> TerrainView<'a> {
         first_tile: [i128; 2],
         size: [usize; 2],
     ) -> Result<Vec<([i128; 2], Tile, i16)>, Error> {
-        let mut edits = Vec::new();
         if self.archive.is_empty() {
-            return Ok(edits);
+            return Ok(Vec::new());
         }
-        for (block, corner) in self.map.blocks_within(first_tile, size) {
-            let offset = |place: [u8; 2]| [0, 1].map(|axis| corner[axis] + i128::from(place[axis]));
-            let found = self.block(block)?.into_iter();
-            edits.extend(found.map(|(place, kind, sample)| (offset(place), kind, sample)));
-        }
-        Ok(edits)
+        read_edits(self.map, first_tile, size, |key| self.archive.value(key))
     }
 
     /// Whether the latest tick has edited any tile.
@@ -98,23 +93,6 @@ impl<'a> TerrainView<'a> {
     /// Whether the latest tick has edited a tile in or near a chunk.
     pub(crate) fn is_edited(&self, at: ChunkCoord) -> bool {
         self.map.blocks_of(at).any(|block| self.archive.written_keys().contains(&key(block)))
-    }
-
-    /// Returns a closure that makes every tile of a chunk, loaded or not, as it is now. It can run on any
-    /// thread.
-    pub(crate) fn recipe(
-        &self,
-        at: ChunkCoord,
-    ) -> Result<impl FnOnce() -> ChunkTiles + Send + use<>, Error> {
-        let map = self.map.clone();
-        let edits = self.edits_in(at)?;
-        Ok(move || {
-            let mut tiles = map.generate(at);
-            for (offset, kind, sample) in edits {
-                tiles.edit(offset, kind, sample);
-            }
-            tiles
-        })
     }
 
     /// The tiles of a chunk at its level of detail, if it is active.
@@ -128,6 +106,22 @@ impl<'a> TerrainView<'a> {
         }
         Ok(Some(tiles))
     }
+}
+
+/// The edits in the blocks that a rectangle overlaps, from an archive that `read` looks keys up in.
+pub(super) fn read_edits(
+    map: &TileMap,
+    first_tile: [i128; 2],
+    size: [usize; 2],
+    read: impl Fn(&str) -> Result<Option<Value>, Error>,
+) -> Result<Vec<([i128; 2], Tile, i16)>, Error> {
+    let mut edits = Vec::new();
+    for (block, corner) in map.blocks_within(first_tile, size) {
+        let offset = |place: [u8; 2]| [0, 1].map(|axis| corner[axis] + i128::from(place[axis]));
+        let found = decode_block(read(&key(block))?)?.into_iter();
+        edits.extend(found.map(|(place, kind, sample)| (offset(place), kind, sample)));
+    }
+    Ok(edits)
 }
 
 fn no_tiles() -> Error {

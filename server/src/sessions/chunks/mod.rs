@@ -1,4 +1,4 @@
-//! Which chunks each client holds. The tick only reads their edits; a thread of their own makes them.
+//! Which chunks each client holds. A thread of their own reads and makes them.
 
 mod cells;
 mod objects;
@@ -6,14 +6,14 @@ mod thread;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use farwater::Error;
 use farwater::bevy_ecs::world::World;
 use farwater::host::Reach;
-use farwater::sync::{ChunkInView, ChunkKey, ChunkRecipe};
+use farwater::sync::{ChunkInView, ChunkKey, ChunkRead};
 
-use self::cells::{SentCells, no_chunk, recipe_or_failure};
+use self::cells::{SentCells, no_chunk, read_or_failure};
 use self::objects::SentObjects;
 use self::thread::ChunkThread;
 use super::client::{ClientState, Hold};
@@ -44,7 +44,8 @@ fn count_asked(client: &ClientState) -> usize {
 /// Fails if a limit stops the client from asking for a chunk. Chunks in view do not count, as they give way.
 fn check_room(key: ChunkKey, client: &ClientState) -> Result<(), Error> {
     let most = client.link.limits.chunks as usize;
-    if client.link.making.load(Relaxed) >= MAX_MAKING {
+    // A watching client's count may have one more, from `pause_view`.
+    if client.link.making.load(Relaxed) >= MAX_MAKING + usize::from(client.is_watching) {
         return Err(Error::input(format_args!("a client waits for at most {MAX_MAKING} chunks")));
     } else if count_asked(client) >= most && client.chunks.get(&key) != Some(&Hold::Asked) {
         return Err(Error::input(format_args!("a client holds at most {most} chunks")));
@@ -65,12 +66,18 @@ impl Chunks {
     }
 
     /// Runs once for each update, before any client is served.
-    pub(super) fn notice_objects(&mut self, world: &World) {
+    pub(super) fn notice_objects(&mut self, has_watchers: bool, world: &World) {
+        if !has_watchers {
+            self.objects.drop_idle_trackers();
+        }
         self.objects.notice_changes(world);
     }
 
     /// Sends what has changed. While the chunk thread is behind, changes gather and go out as one.
     pub(super) fn send_edits(&mut self, world: &World) {
+        for (key, link) in self.cells.take_recovered() {
+            self.objects.resend(key, link, &self.thread);
+        }
         if !self.thread.is_behind() {
             self.cells.send_edits(world, &self.thread);
             self.objects.send_changes(world, &self.thread);
@@ -82,6 +89,9 @@ impl Chunks {
     pub(super) fn serve(&mut self, client: &mut ClientState, world: &World) {
         let has_work = client.is_watching || client.chunks.len() + client.requests.len() > 0;
         let Some(player) = client.player().filter(|_| has_work) else { return };
+        for key in self.cells.take_refused(&client.link) {
+            self.let_go(key, client);
+        }
         let reach = Reach::of(player, world);
         self.take_back_far_chunks(client, reach.as_ref().ok());
         for request in std::mem::take(&mut client.requests) {
@@ -106,7 +116,7 @@ impl Chunks {
     fn take_back_far_chunks(&mut self, client: &mut ClientState, reach: Option<&Reach>) {
         let stays = |key, hold| {
             reach.is_some_and(|reach| {
-                reach.keeps(key) && (hold == Hold::Asked || reach.detail(key).is_some())
+                reach.keeps(key) && (hold == Hold::Asked || reach.stays_in_view(key))
             })
         };
         let held = client.chunks.iter().map(|(key, hold)| (*key, *hold));
@@ -135,13 +145,13 @@ impl Chunks {
         reach: &Result<Reach, Error>,
         world: &World,
     ) {
-        let recipe = || {
+        let read = || {
             reach.as_ref().map_err(Error::clone)?.check(key)?;
             check_room(key, client)?;
-            key.recipe(world)
+            key.read_later(world)
         };
-        match recipe() {
-            Ok(recipe) => self.give(key, recipe, Hold::Asked, client, world),
+        match read() {
+            Ok(read) => self.give(key, read, Hold::Asked, client, world),
             Err(error) => {
                 client.link.send(&no_chunk(key, &error));
                 // The client drops its copy on a refusal.
@@ -174,7 +184,7 @@ impl Chunks {
     /// quarter of its backlog, so that a slow client gets them later and is not dropped for them.
     fn send_view(&mut self, in_view: &[ChunkInView], client: &mut ClientState, world: &World) {
         // The backlog does not show the chunks that have yet to be made.
-        if client.link.making.load(Relaxed) > 0 {
+        if client.link.making.load(Acquire) > 0 {
             return;
         }
         let most_bytes = client.link.limits.backlog_bytes as usize / 4;
@@ -184,28 +194,41 @@ impl Chunks {
             Some(Hold::Asked) => false,
             None => true,
         };
-        for chunk in Vec::from_iter(in_view.iter().filter(is_due).take(MAX_UNASKED)) {
+        let due = Vec::from_iter(in_view.iter().filter(is_due).take(MAX_UNASKED));
+        if due.is_empty() {
+            return;
+        }
+        for chunk in due {
             if bytes > most_bytes {
                 break;
             }
-            bytes += chunk.cells * CELL_BYTES + chunk.objects * OBJECT_BYTES;
+            let objects = chunk.objects.max(self.objects.count(chunk.key, world));
+            bytes += chunk.cells * CELL_BYTES + objects * OBJECT_BYTES;
             // A chunk that cannot be made is held all the same, so that the client is told only once.
-            let recipe = recipe_or_failure(chunk.key, world);
-            self.give(chunk.key, recipe, Hold::Seen(chunk.detail), client, world);
+            let read = read_or_failure(chunk.key, world);
+            self.give(chunk.key, read, Hold::Seen(chunk.detail), client, world);
         }
+        self.pause_view(client);
+    }
+
+    /// Sends no more of a client's view until the chunks so far, and their objects, are in its backlog.
+    fn pause_view(&self, client: &ClientState) {
+        let link = client.link.clone();
+        link.making.fetch_add(1, Relaxed);
+        self.thread.run(move || _ = link.making.fetch_sub(1, Release));
     }
 
     fn give(
         &mut self,
         key: ChunkKey,
-        recipe: ChunkRecipe,
+        read: ChunkRead,
         hold: Hold,
         client: &mut ClientState,
         world: &World,
     ) {
         let was_held = client.chunks.insert(key, hold).is_some();
         self.metrics.chunks.inc();
-        self.cells.give(key, recipe, (hold, client.link.clone()), world, &self.thread);
+        self.cells.give(key, read, (hold, client.link.clone()), world, &self.thread);
         // Objects are the same at every level of detail.
         let is_refinement = was_held && hold != Hold::Asked;
         if client.is_watching && !is_refinement {

@@ -2,9 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{Sender, channel};
+use std::thread::JoinHandle;
 
 use farwater::Error;
 
@@ -19,6 +20,8 @@ pub(super) struct ChunkThread {
     jobs: Sender<Job>,
     /// How many of the unfinished jobs send changes.
     changing: Arc<AtomicUsize>,
+    is_stopping: Arc<AtomicBool>,
+    handle: Option<JoinHandle<()>>,
 }
 
 /// Runs a recipe, and turns a panic into an error, as a generator is the game's own code.
@@ -30,9 +33,13 @@ pub(super) fn make<T>(recipe: impl FnOnce() -> Result<T, Error>) -> Result<T, Er
 impl ChunkThread {
     pub(super) fn start() -> Result<Self, Error> {
         let (jobs, queue) = channel::<Job>();
+        let is_stopping = Arc::new(AtomicBool::new(false));
+        let stop = is_stopping.clone();
+        let work =
+            move || queue.into_iter().take_while(|_| !stop.load(Relaxed)).for_each(|job| job());
         let thread = std::thread::Builder::new().name("farwater-chunks".to_owned());
-        thread.spawn(move || queue.into_iter().for_each(|job| job())).map_err(Error::failure)?;
-        Ok(Self { jobs, changing: Arc::default() })
+        let handle = Some(thread.spawn(work).map_err(Error::failure)?);
+        Ok(Self { jobs, changing: Arc::default(), is_stopping, handle })
     }
 
     pub(super) fn run(&self, job: impl FnOnce() + Send + 'static) {
@@ -58,5 +65,17 @@ impl ChunkThread {
     /// Whether some changes have yet to be sent.
     pub(super) fn is_behind(&self) -> bool {
         self.changing.load(Relaxed) > 0
+    }
+}
+
+impl Drop for ChunkThread {
+    /// Waits for the current job and drops the others, as their snapshots would keep the store open.
+    fn drop(&mut self) {
+        self.is_stopping.store(true, Relaxed);
+        // An empty job wakes an idle thread.
+        self.run(|| {});
+        if let Some(handle) = self.handle.take() {
+            _ = handle.join();
+        }
     }
 }

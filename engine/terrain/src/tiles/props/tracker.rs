@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
+use bevy_ecs::world::WorldId;
 use farwater_core::Error;
 use farwater_core::math::Position;
 use farwater_core::net::{ChunkKey, ChunkObject, ChunkObjects, ObjectRecipe, ObjectTracker};
-use farwater_core::sim::{ArchiveView, CachedQuery, DecodedEntities, Events, Id};
+use farwater_core::sim::{ArchiveView, CachedQuery, DecodedEntities, Events, Id, Ids};
 use farwater_core::space::{EntityUnpacker, Parent, Poses};
 use farwater_core::stream::{ChunkChanged, ChunkCoord, ChunkSettings, Chunks};
 use foldhash::HashMap;
@@ -18,20 +20,77 @@ use super::chunk::{PropChunk, PropGenerator};
 struct LiveProp {
     object: ChunkObject,
     chunk: ChunkCoord,
-    /// The number of the latest update that found it.
-    found_in: u64,
 }
 
-/// Sorts the world's props by the chunk that they are in now, wherever they grew. An update compares each
-/// prop with what it was, so it sees a change that any system has made.
+/// The world's props, by the chunk that they are in now, wherever they grew.
+#[derive(Default)]
+struct LiveProps {
+    by_id: HashMap<Id, LiveProp>,
+    by_chunk: BTreeSet<(ChunkCoord, Id)>,
+    /// The chunks that have gained, lost or changed a prop since the last update.
+    changed: BTreeSet<ChunkCoord>,
+}
+
+type PropRow = (Ref<'static, Id>, Ref<'static, Prop>, Ref<'static, Position>, Has<Parent>);
+
+/// Keeps [`LiveProps`] up to date. An update compares every prop's change ticks, and looks up only those that
+/// have been written or are carried.
 #[derive(Default)]
 pub(in crate::tiles) struct PropTracker {
-    query: CachedQuery<(&'static Id, &'static Prop, &'static Position, Has<Parent>)>,
-    live: HashMap<Id, LiveProp>,
-    /// The chunk and the id of each of `live`.
-    by_chunk: BTreeSet<(ChunkCoord, Id)>,
-    changed: BTreeSet<ChunkCoord>,
-    updates: u64,
+    query: CachedQuery<PropRow>,
+    live: LiveProps,
+    /// The props that were in a frame at the last update. They move without being written.
+    carried: Vec<Id>,
+    /// The world of the last update, and its change tick then.
+    last_update: Option<(WorldId, Tick)>,
+}
+
+/// A prop as it is now. `None` if it has gone, is no longer a prop, or has no place in the root.
+fn find_prop(id: Id, world: &World) -> Option<ChunkObject> {
+    let entity = world.entity(world.resource::<Ids>().entity(id)?);
+    let kind = entity.get::<Prop>()?.kind.clone();
+    let mut position = *entity.get::<Position>()?;
+    if entity.contains::<Parent>() {
+        position = world.pose_in(id, None)?.position;
+    }
+    Some(ChunkObject::new(id, kind, position))
+}
+
+impl LiveProps {
+    /// Matches one prop to the world, and says whether it is there.
+    fn refresh(&mut self, id: Id, world: &World) -> bool {
+        let found = find_prop(id, world);
+        if self.by_id.get(&id).map(|known| &known.object) == found.as_ref() {
+            return found.is_some();
+        }
+        if let Some(old) = self.by_id.remove(&id) {
+            self.by_chunk.remove(&(old.chunk, id));
+            self.changed.insert(old.chunk);
+        }
+        let Some(object) = found else { return false };
+        let chunk = world.resource::<ChunkSettings>().chunk_at(object.position);
+        self.by_id.insert(id, LiveProp { object, chunk });
+        self.by_chunk.insert((chunk, id));
+        self.changed.insert(chunk);
+        true
+    }
+
+    /// Forgets the props that have left the world, or have lost their `Prop` or `Position`.
+    fn remove_gone(&mut self, world: &World) {
+        let ids = world.resource::<Ids>();
+        let is_prop =
+            |entity: EntityRef| entity.contains::<Prop>() && entity.contains::<Position>();
+        let is_there = |id| ids.entity(id).is_some_and(|entity| is_prop(world.entity(entity)));
+        for (id, gone) in self.by_id.extract_if(|id, _| !is_there(*id)) {
+            self.by_chunk.remove(&(gone.chunk, id));
+            self.changed.insert(gone.chunk);
+        }
+    }
+
+    fn ids_in(&self, at: ChunkCoord) -> impl Iterator<Item = Id> {
+        let here = (at, Id::from_bits(0))..=(at, Id::from_bits(u128::MAX));
+        self.by_chunk.range(here).map(|(_, id)| *id)
+    }
 }
 
 /// The props among the entities that were archived with a chunk.
@@ -52,57 +111,65 @@ impl ObjectTracker for PropTracker {
     /// A chunk may load, lose a prop and unload again between two updates.
     fn listen(&mut self, world: &World) {
         let changes = world.resource::<Events<ChunkChanged>>().all();
-        self.changed.extend(changes.iter().map(|change| change.at));
+        self.live.changed.extend(changes.iter().map(|change| change.at));
     }
 
     fn update(&mut self, world: &World) -> Vec<ChunkKey> {
-        let Some(settings) = world.get_resource::<ChunkSettings>() else { return Vec::new() };
-        self.updates += 1;
-        let found_in = self.updates;
-        let Self { query, live, by_chunk, changed, .. } = self;
-        query.each(world, |(&id, prop, &local, is_carried)| {
-            let position = match is_carried {
-                true => world.pose_in(id, None).map(|pose| pose.position),
-                false => Some(local),
-            };
-            let Some(position) = position else { return };
-            if let Some(known) = live.get_mut(&id)
-                && known.object.position == position
-                && known.object.kind == prop.kind
-            {
-                known.found_in = found_in;
-                return;
-            }
-            let chunk = settings.chunk_at(position);
-            let object = ChunkObject::new(id, prop.kind.clone(), position);
-            if let Some(old) = live.insert(id, LiveProp { object, chunk, found_in }) {
-                by_chunk.remove(&(old.chunk, id));
-                changed.insert(old.chunk);
-            }
-            by_chunk.insert((chunk, id));
-            changed.insert(chunk);
-        });
-        for (id, gone) in live.extract_if(|_, prop| prop.found_in != found_in) {
-            by_chunk.remove(&(gone.chunk, id));
-            changed.insert(gone.chunk);
+        if !world.contains_resource::<ChunkSettings>() {
+            return Vec::new();
         }
-        std::mem::take(changed).into_iter().map(ChunkKey::Tiles).collect()
+        let now = world.read_change_tick();
+        let last_update = self.last_update.replace((world.id(), now));
+        let since = last_update.filter(|(known, _)| *known == world.id()).map(|(_, tick)| tick);
+        let age = |tick: Tick| now.get().wrapping_sub(tick.get());
+        // A write just after the last update has that update's own change tick.
+        let is_new = |tick: Tick| since.is_none_or(|since| age(tick) <= age(since));
+
+        let Self { query, live, carried, .. } = self;
+        // A prop that leaves its frame need not be written.
+        for id in carried.drain(..) {
+            live.refresh(id, world);
+        }
+        let mut count = 0;
+        query.each(world, |(id, prop, position, is_carried)| {
+            if is_carried {
+                carried.push(*id);
+            }
+            let ticks = [id.last_changed(), prop.last_changed(), position.last_changed()];
+            let may_differ = is_carried || ticks.into_iter().any(is_new);
+            if !may_differ || live.refresh(*id, world) {
+                count += 1;
+            }
+        });
+        // Every prop that was counted is now in `live`, new ones too, so any others there have gone.
+        if live.by_id.len() != count {
+            live.remove_gone(world);
+        }
+        std::mem::take(&mut live.changed).into_iter().map(ChunkKey::Tiles).collect()
+    }
+
+    fn count(&self, key: ChunkKey) -> usize {
+        if let ChunkKey::Tiles(at) = key { self.live.ids_in(at).count() } else { 0 }
     }
 
     fn recipe(&self, key: ChunkKey, world: &World) -> Result<ObjectRecipe, Error> {
         let ChunkKey::Tiles(at) = key else {
             return Err(Error::input("only chunks of tiles have props"));
         };
-        let here = self.by_chunk.range((at, Id::from_bits(0))..=(at, Id::from_bits(u128::MAX)));
-        let live = Vec::from_iter(here.map(|(_, id)| self.live[id].object.clone()));
+        let live =
+            Vec::from_iter(self.live.ids_in(at).map(|id| self.live.by_id[&id].object.clone()));
         let is_loaded = world.resource::<Chunks>().state(at).is_loaded();
         let unloaded = PropChunk::of(world, at).filter(|_| !is_loaded);
         let (Some(chunk), Some(generator)) = (unloaded, PropGenerator::of(world)) else {
             return Ok(Box::new(|| Ok(ChunkObjects::new(live))));
         };
-        let stored = ArchiveView::of(world).value(&chunk.key)?;
+        let archive = ArchiveView::of(world);
+        // Only the view can read a partial archive.
+        let read_now = archive.is_partial().then(|| archive.value(&chunk.key));
+        let snapshot = archive.snapshot();
         let unpacker = EntityUnpacker::of(world);
         Ok(Box::new(move || {
+            let stored = read_now.unwrap_or_else(|| snapshot.value(&chunk.key))?;
             let stored = chunk.decode(stored, &unpacker)?;
             let untouched = generator.grow(&chunk).into_iter().filter(|it| stored.is_untouched(it));
             let untouched = untouched.map(|it| ChunkObject::new(it.id, it.prop.kind, it.position));

@@ -26,20 +26,30 @@ struct Found<T> {
     decoded: Result<T, Error>,
 }
 
+fn parse(key: &str, bytes: &Result<Option<Bytes>, String>) -> Result<Option<Value>, Error> {
+    match bytes {
+        Ok(bytes) => bytes.as_deref().map(|it| Reader::whole(it).value()).transpose(),
+        Err(reason) => Err(super::blobs::unreadable(key, reason)),
+    }
+}
+
 impl ArchiveSnapshot {
+    /// What was under `key`, for output such as what a client is sent. No recording hears of this read, so
+    /// the result must not reach the state. It can fail in an archive that [is partial](ArchiveView::is_partial).
+    pub fn value(&self, key: &str) -> Result<Option<Value>, Error> {
+        let absent = || super::blobs::unreadable(key, "only the replay's own ticks can read it");
+        parse(key, &self.0.read_unlogged(key).ok_or_else(absent)?)
+    }
+
     /// Reads what is under `key`, as [`ArchiveView::value`] would, and passes it to `decode`.
     pub fn read<T>(
         &self,
         key: &str,
         decode: impl FnOnce(Option<Value>) -> Result<T, Error>,
     ) -> ReadAhead<T> {
-        let found = self.0.read_unlogged(key).map(|bytes| {
-            let value = match &bytes {
-                Ok(bytes) => bytes.as_deref().map(|it| Reader::whole(it).value()).transpose(),
-                Err(reason) => Err(super::blobs::unreadable(key, reason)),
-            };
-            Found { decoded: value.and_then(decode), bytes }
-        });
+        let found = self.0.read_unlogged(key);
+        let found =
+            found.map(|bytes| Found { decoded: parse(key, &bytes).and_then(decode), bytes });
         ReadAhead { key: key.to_owned(), snapshot: self.0.clone(), found }
     }
 }
