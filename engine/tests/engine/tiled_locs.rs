@@ -88,7 +88,10 @@ fn json_layers_may_be_in_base64_or_in_chunks() {
     for (infinite, data) in [(false, base64), (true, chunks)] {
         let layer = format!(r#""type":"tilelayer", "width":2, "height":1, {data}"#);
         let playback = tiled(&json_layer(infinite, &layer)).unwrap();
-        assert_eq!([0, 1].map(|x| tile(&playback, 0, [x, 0])), [(0, vec![]), (OBJECT_WITHOUT_FLOOR, vec![2])]);
+        assert_eq!(
+            [0, 1].map(|x| tile(&playback, 0, [x, 0])),
+            [(0, vec![]), (OBJECT_WITHOUT_FLOOR, vec![2])]
+        );
     }
 }
 
