@@ -8,6 +8,7 @@ mod changed_game;
 mod commands;
 mod deck_edge;
 mod embedding;
+mod fast_paths;
 mod frames;
 mod golden;
 mod handover;

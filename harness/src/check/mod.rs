@@ -1,122 +1,39 @@
 //! Running a script again under changes that must not matter.
+//!
+//! Each run is first reduced to a [`Summary`], which hashes only whole ticks. Where two summaries differ,
+//! those two runs are made again side by side, system by system from that tick on, to find the culprit.
 
+mod blame;
+mod kinds;
+mod novelty;
 mod plan;
 mod remote;
+mod summary;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Once, OnceLock};
 
-use clap::ValueEnum;
 use farwater::Error;
 use farwater::replay::Playback;
-use farwater::sim::{Difference, differences};
-use farwater::tooling::{
-    Blame, Script, Setting, TickTrace, UnregisteredState, VariantRun, Variation,
-};
-use serde::Deserialize;
+use farwater::sim::Difference;
+use farwater::tooling::{Script, Setting, UnregisteredState, VariantRun, Variation};
 
+pub(crate) use self::kinds::Check;
+use self::kinds::{Host, PLAIN, Run};
 pub(crate) use self::plan::Plan;
 use self::plan::Window;
 use self::remote::Remote;
 pub(crate) use self::remote::serve;
-use crate::differences::MOST_LISTED;
+use self::summary::{Summary, Suspect};
 use crate::game_factory::GameFactory;
 use crate::interrupt::check_running;
 
-const MANY_THREADS: usize = 4;
-
-// The determinism checks. The doc comments of the variants are the help text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Check {
-    /// Nothing in the world is state that the game did not register
-    Registered,
-    /// Twice in one process, and in a fresh one
-    Repeat,
-    /// On one thread and on many
-    Threads,
-    /// With entities stored in another order
-    Shuffle,
-    /// Saved, and loaded into a fresh world
-    Resume,
-    /// Taken back some ticks and run again
-    Rollback,
-    /// With workers late and out of order
-    SlowIo,
-    /// With rebasing off, and at every move
-    Origin,
-    /// With everything moved by about 1e24
-    Shift,
-    /// With the hash worked out from scratch, and sleepers watched
-    Hash,
-}
-
-/// Where one run of a comparison executes, in this process or in a child, and on how many threads.
-#[derive(Clone, Copy)]
-enum Host {
-    Here(usize),
-    Child(usize),
-}
-
-impl Check {
-    pub(crate) fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-    }
-
-    /// The comparisons that this check makes, each as the reference run and the varied run.
-    fn pairs(self) -> &'static [[(Variation, Host); 2]] {
-        use Variation::*;
-        const ONE: Host = Host::Here(1);
-        const PLAIN: (Variation, Host) = (Plain, ONE);
-        match self {
-            Self::Registered => &[],
-            Self::Repeat => &[[PLAIN, PLAIN], [PLAIN, (Plain, Host::Child(1))]],
-            Self::Threads => &[[(Plain, Host::Child(1)), (Plain, Host::Child(MANY_THREADS))]],
-            Self::Shuffle => &[[(Respawn, ONE), (Shuffle, ONE)]],
-            Self::Resume => &[[PLAIN, (Resume, ONE)]],
-            Self::Rollback => &[[PLAIN, (Rollback, ONE)]],
-            Self::SlowIo => &[[PLAIN, (SlowWorkers, Host::Here(MANY_THREADS))]],
-            Self::Origin => &[[PLAIN, (OriginsOff, ONE)], [PLAIN, (OriginsRestless, ONE)]],
-            Self::Shift => &[[(Unshifted, ONE), (Shift, ONE)]],
-            Self::Hash => &[[PLAIN, (Rehash, ONE)]],
-        }
-    }
-
-    pub(crate) fn advice(self) -> &'static str {
-        match self {
-            Self::Registered => "Register it as a component or resource, or declare it a cache.",
-            Self::Repeat => {
-                "The same run came out differently. Look for a clock, a std HashMap, a static or \
-                 an address."
-            }
-            Self::Threads => {
-                "The result depends on the thread count. Sum in integers, and sort what threads \
-                 collect."
-            }
-            Self::Shuffle => {
-                "The result depends on query order or on `Entity`. Visit these entities in id \
-                 order."
-            }
-            Self::Resume => {
-                "A save misses something. Look for a `Local`, unregistered state, a cache that \
-                 is not rebuilt, or a result that rests on `Changed`."
-            }
-            Self::Rollback => {
-                "A rewind misses something. Look for a `Local`, unregistered state, a cache that \
-                 is not rebuilt, or a result that rests on `Changed`."
-            }
-            Self::SlowIo => "The result depends on when a worker finishes. Let the tick decide.",
-            Self::Origin => "A local f32 position feeds back. Compute with `Position` instead.",
-            Self::Shift => {
-                "The result depends on the distance from zero. Work with differences of positions. \
-                 A game that generates its own terrain from coordinates should skip this check."
-            }
-            Self::Hash => {
-                "A write bypassed change detection, so the running hash missed it, or went to a \
-                 sleeper. Skip `Asleep` entities, or insert a new position, which wakes one."
-            }
-        }
-    }
-}
+/// How often two runs that have differed are made again, to see them differ system by system.
+const MOST_ATTEMPTS: usize = 8;
+/// The stack of a thread that runs a game. It is what the main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
 
 /// The result of one check.
 pub(crate) enum Finding {
@@ -128,6 +45,7 @@ pub(crate) enum Finding {
 }
 
 /// The first tick on which two runs that should agree differ, and what differs.
+#[derive(Default)]
 pub(crate) struct Divergence {
     pub(crate) tick: u64,
     /// The system or command that caused the difference, if it arose during the tick.
@@ -136,45 +54,72 @@ pub(crate) struct Divergence {
     pub(crate) differences: Vec<Difference>,
     /// Whether the differences are writes that the hash missed, as before and after.
     pub(crate) is_unmarked: bool,
+    /// Whether the runs differed only once, so that no more is known than the tick.
+    pub(crate) is_intermittent: bool,
     /// How each side's tick failed.
     pub(crate) failures: [Option<String>; 2],
 }
 
-/// One of the two runs of a comparison, in this process or in a child.
-enum Side<'a> {
-    Here(Box<VariantRun<'a>>),
-    Child(Remote),
-}
-
-impl Side<'_> {
-    fn step(&mut self) -> Result<TickTrace, Error> {
-        match self {
-            Self::Here(run) => Ok(run.step()),
-            Self::Child(remote) => remote.step(),
-        }
-    }
-
-    fn dump(&mut self, outputs: &[usize]) -> Result<Vec<u8>, Error> {
-        match self {
-            Self::Here(run) => run.dump(outputs),
-            Self::Child(remote) => remote.dump(outputs),
-        }
-    }
+/// One run over one window, and its summary once a check has needed that.
+struct Job<'a> {
+    run: Run,
+    window: &'a Window,
+    /// Whether it may be made while others are.
+    is_parallel: bool,
+    summary: OnceLock<Result<Summary, Error>>,
 }
 
 /// Runs checks on one script, over the ticks that its [`Plan`] selects.
 pub(crate) struct Checker<'a> {
-    pub(crate) factory: GameFactory<'a>,
-    pub(crate) file: &'a Path,
-    pub(crate) script: &'a Script,
-    pub(crate) plan: &'a Plan,
-    pub(crate) seed: u64,
+    factory: GameFactory<'a>,
+    file: &'a Path,
+    script: &'a Script,
+    plan: &'a Plan,
+    seed: u64,
+    /// Every run that the checks need, each once.
+    jobs: Vec<Job<'a>>,
+    parallel_jobs: Once,
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    /// A checker for `checks`, and for `repeat`.
+    pub(crate) fn new(
+        factory: GameFactory<'a>,
+        file: &'a Path,
+        script: &'a Script,
+        plan: &'a Plan,
+        seed: u64,
+        checks: impl Iterator<Item = Check>,
+    ) -> Self {
+        let mut runs = Vec::<(Run, bool)>::new();
+        for check in checks.chain([Check::Repeat]).filter(|check| plan.needs(*check)) {
+            for run in check.pairs().as_flattened() {
+                if runs.iter().all(|(known, _)| known != run) {
+                    runs.push((*run, !check.rests_on_chance() && *run != PLAIN));
+                }
+            }
+        }
+        let jobs = plan.windows.iter().flat_map(|window| {
+            runs.iter().map(move |&(run, is_parallel)| Job {
+                run,
+                window,
+                is_parallel,
+                summary: OnceLock::new(),
+            })
+        });
+        let jobs = jobs.collect();
+        Self { factory, file, script, plan, seed, jobs, parallel_jobs: Once::new() }
+    }
+
     pub(crate) fn run(&self, check: Check) -> Result<Finding, Error> {
+        if !self.plan.needs(check) {
+            return Ok(Finding::Same);
+        } else if !check.rests_on_chance() && check != Check::Registered {
+            self.parallel_jobs.call_once(|| self.run_parallel_jobs());
+        }
         for window in &self.plan.windows {
-            let mut findings = check.pairs().iter().map(|pair| self.compare(pair, window));
+            let mut findings =
+                check.pairs().iter().map(|pair| self.check_pair(check, pair, window));
             let finding = match check {
                 Check::Registered => Some(self.find_unregistered(window)),
                 _ => findings.find(|finding| !matches!(finding, Ok(Finding::Same))),
@@ -187,13 +132,92 @@ impl Checker<'_> {
         Ok(Finding::Same)
     }
 
+    fn check_pair(&self, check: Check, pair: &[Run; 2], window: &Window) -> Result<Finding, Error> {
+        let Some(suspect) = self.first_suspect(pair, window)? else { return Ok(Finding::Same) };
+        // A stale hash shows only if every earlier tick was hashed system by system too.
+        let is_from_start = check.rests_on_chance() || check == Check::Hash;
+        let quick_ticks = if is_from_start { 0 } else { suspect.ticks_before };
+        for _ in 0..if suspect.differs { MOST_ATTEMPTS } else { 1 } {
+            match self.compare(pair, window, quick_ticks)? {
+                Finding::Same => {}
+                finding => return Ok(finding),
+            }
+        }
+        // Another check's runs may have differed only because they shared a static with the other threads.
+        if !suspect.differs || !check.rests_on_chance() {
+            return Ok(Finding::Same);
+        }
+        let tick = window.ticks.start() + suspect.ticks_before;
+        Ok(Finding::Diverged(Divergence { tick, is_intermittent: true, ..Divergence::default() }))
+    }
+
+    fn first_suspect(&self, pair: &[Run; 2], window: &Window) -> Result<Option<Suspect>, Error> {
+        let [reference, varied] = pair.map(|run| self.job(run, window));
+        if *pair != [PLAIN; 2] {
+            return Ok(self.summary(reference)?.first_suspect(self.summary(varied)?, varied.run.0));
+        }
+        let start = || self.start(PLAIN.1);
+        let mut first = self.plain(&start, window)?;
+        let mut second = self.plain(&start, window)?;
+        let [first, second] = Summary::of([&mut first, &mut second], window.length())?;
+        let suspect = first.first_suspect(&second, Variation::Plain);
+        if suspect.is_none() {
+            _ = reference.summary.set(Ok(first));
+        }
+        Ok(suspect)
+    }
+
+    fn job(&self, run: Run, window: &Window) -> &Job<'a> {
+        let job = self.jobs.iter().find(|job| job.run == run && job.window.ticks == window.ticks);
+        job.expect("a checker has a job for each run of its checks")
+    }
+
+    /// Makes the runs that can share the process, on all threads. They have all ended before any is blamed.
+    fn run_parallel_jobs(&self) {
+        let jobs = Vec::from_iter(self.jobs.iter().filter(|job| job.is_parallel));
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
+                // A job that panics is made again by its own check, after the earlier ones have reported.
+                _ = catch_unwind(AssertUnwindSafe(|| _ = self.summary(job)));
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..self.factory.threads.min(jobs.len()).min(self.plan.most_worlds) {
+                // If no thread can be started, this one does all the work.
+                _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+            }
+            work();
+        });
+    }
+
+    fn summary<'j>(&self, job: &'j Job) -> Result<&'j Summary, Error> {
+        let Job { run: (variation, host), window, .. } = *job;
+        let summarise = || {
+            check_running()?;
+            let save = window.save.as_deref();
+            let setting = self.setting(variation);
+            if let Host::Child(threads) = host {
+                return Remote::start(self.file, threads, save, setting)?
+                    .summarise(window.length());
+            }
+            let start = || self.start(host);
+            let Ok(mut run) = VariantRun::new(&start, save, setting)? else {
+                return Ok(Summary::stopped());
+            };
+            Summary::of([&mut run], window.length()).map(|[summary]| summary)
+        };
+        job.summary.get_or_init(summarise).as_ref().map_err(Error::clone)
+    }
+
     fn start(&self, host: Host) -> Result<Playback, Error> {
         let (Host::Here(threads) | Host::Child(threads)) = host;
         self.script.start(GameFactory { threads, ..self.factory }.builder())
     }
 
     fn setting(&self, variation: Variation) -> Setting {
-        Setting { variation, seed: self.seed, stride: self.plan.stride }
+        let Plan { stride, novel_ticks, .. } = self.plan;
+        Setting { variation, seed: self.seed, stride: *stride, chosen_ticks: novel_ticks.clone() }
     }
 
     fn plain<'s>(
@@ -208,96 +232,29 @@ impl Checker<'_> {
     fn find_unregistered(&self, window: &Window) -> Result<Finding, Error> {
         let start = || self.start(Host::Here(1));
         let mut run = self.plain(&start, window)?;
+        let mut suspect = None;
         for tick in window.ticks.clone() {
             check_running()?;
-            match run.step_for_unregistered() {
-                (unregistered, _) if !unregistered.is_empty() => {
-                    return Ok(Finding::Unregistered(tick, unregistered));
-                }
-                (_, Err(_)) => break,
-                (_, Ok(())) => {}
+            if run.step_unhashed().is_err() || run.has_unregistered_state() {
+                suspect = Some(tick);
+                break;
             }
         }
-        Ok(Finding::Same)
-    }
-
-    fn compare(&self, pair: &[(Variation, Host); 2], window: &Window) -> Result<Finding, Error> {
-        let starts = pair.map(|(_, host)| move || self.start(host));
-        let save = window.save.as_deref();
-        let mut sides = Vec::new();
-        for (&(variation, host), start) in pair.iter().zip(&starts) {
-            let setting = self.setting(variation);
-            sides.push(match host {
-                Host::Child(threads) => {
-                    Side::Child(Remote::start(self.file, threads, save, setting)?)
-                }
-                Host::Here(_) => match VariantRun::new(start, save, setting)? {
-                    Ok(run) => Side::Here(Box::new(run)),
-                    Err(reason) => return Ok(Finding::Moot(reason)),
-                },
-            });
-        }
-        let variation = pair[1].0;
-        let outputs = &self.plan.outputs;
+        let Some(suspect) = suspect else { return Ok(Finding::Same) };
+        run = self.plain(&start, window)?;
         for tick in window.ticks.clone() {
             check_running()?;
-            let traces = [sides[0].step()?, sides[1].step()?];
-            if let Some(reason) = traces.iter().find_map(|trace| trace.not_applicable.as_ref()) {
-                return Ok(Finding::Moot(format!("on tick {tick}, {reason}")));
-            }
-            let blame = traces[0].blame(&traces[1], |output| variation.must_keep(&outputs[output]));
-            let failures = traces.map(|trace| trace.failure);
-            if blame.is_none() && failures[0].is_some() == failures[1].is_some() {
-                // The same failure on both sides is for `run` to report.
-                if failures[0].is_some() { break } else { continue }
-            }
-            let mut found = Divergence {
-                tick,
-                culprit: None,
-                parts: Vec::new(),
-                differences: Vec::new(),
-                is_unmarked: false,
-                failures,
+            let (unregistered, stepped) = if tick < suspect {
+                (Vec::new(), run.step_unhashed())
+            } else {
+                run.step_for_unregistered()
             };
-            if let Some(blame) = blame {
-                self.explain(&mut found, &blame, &mut sides, window)?;
+            if !unregistered.is_empty() {
+                return Ok(Finding::Unregistered(tick, unregistered));
+            } else if stepped.is_err() {
+                break;
             }
-            // A hash that went stale earlier shows only now, and the `hash` check can say where.
-            if found.differences.is_empty()
-                && variation != Variation::Rehash
-                && let stale @ Finding::Diverged(_) =
-                    self.compare(&Check::Hash.pairs()[0], window)?
-            {
-                return Ok(stale);
-            }
-            return Ok(Finding::Diverged(found));
         }
         Ok(Finding::Same)
-    }
-
-    fn explain(
-        &self,
-        found: &mut Divergence,
-        blame: &Blame,
-        sides: &mut [Side],
-        window: &Window,
-    ) -> Result<(), Error> {
-        found.culprit = (blame.stage > 0).then(|| blame.culprit.clone());
-        found.parts =
-            blame.outputs.iter().map(|output| self.plan.outputs[*output].clone()).collect();
-        let dumps = [sides[0].dump(&blame.outputs)?, sides[1].dump(&blame.outputs)?];
-        let is_blamed = |part: &str| found.parts.iter().any(|blamed| blamed == part);
-        found.differences = differences([&dumps[0], &dumps[1]], is_blamed, MOST_LISTED + 1)?;
-        // Equal states with unequal hashes: one hash is stale.
-        if found.differences.is_empty() {
-            let start = || self.start(Host::Here(1));
-            let mut run = self.plain(&start, window)?;
-            for _ in *window.ticks.start()..found.tick {
-                _ = run.step();
-            }
-            found.differences = run.step_for_unmarked(blame, MOST_LISTED + 1);
-            found.is_unmarked = !found.differences.is_empty();
-        }
-        Ok(())
     }
 }

@@ -1,11 +1,15 @@
 //! Which ticks of a run are checked. It depends on the run alone, never on the clock.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use farwater::Error;
-use farwater::sim::{Files, Simulation};
+use farwater::sim::{CachedQuery, Files, Simulation};
+use farwater::space::Origin;
 use farwater::tooling::{Inspect, Script};
 
+use super::Check;
+use super::novelty::Novelty;
 use crate::game_factory::GameFactory;
 use crate::interrupt::check_running;
 
@@ -13,8 +17,13 @@ const WINDOWS: u64 = 8;
 const WINDOW_TICKS: RangeInclusive<u64> = 4..=1000;
 /// Entities × ticks in one window.
 const WINDOW_WORK: u64 = 200_000;
-/// The weight of the worlds that one check saves, respawns or rewinds, in all.
+/// The most weight of the worlds that one check saves, respawns or rewinds, in all.
 const STRIDE_WORK: u64 = 500_000;
+/// Where that is not enough for every tick, it goes first to the novel ticks. Those that are like an earlier
+/// one get this small a share of it.
+const ORDINARY_SHARE: u64 = 8;
+/// The weight of the worlds that are run at once, unless that is only two.
+const PARALLEL_WEIGHT: u64 = 2_000_000;
 
 /// A range of consecutive ticks that is checked.
 pub(crate) struct Window {
@@ -23,11 +32,25 @@ pub(crate) struct Window {
     pub(super) ticks: RangeInclusive<u64>,
 }
 
+impl Window {
+    /// How many ticks it has.
+    pub(super) fn length(&self) -> u64 {
+        (self.ticks.end() + 1).saturating_sub(*self.ticks.start())
+    }
+}
+
 /// The windows of a run that are checked. A long run is sampled, to bound the work.
 pub(crate) struct Plan {
     pub(super) windows: Vec<Window>,
     /// Costly variations are applied on one tick in this many.
     pub(super) stride: u64,
+    /// They are also applied before these ticks: each on which something happens for the first time, and the
+    /// next.
+    pub(super) novel_ticks: BTreeSet<u64>,
+    /// Whether any entity has an origin on any tick.
+    has_origins: bool,
+    /// How many runs may be made at once, which bounds the memory.
+    pub(super) most_worlds: usize,
     pub(super) outputs: Vec<String>,
     ticks: u64,
     /// How the plain run fails. No tick after that is checked.
@@ -70,26 +93,55 @@ impl Plan {
         let mut heaviest = weight(playback.simulation());
         let last = ticks - length;
         let mut failure = None;
+        let mut novelty = Novelty::default();
+        let mut origins = CachedQuery::<&Origin>::default();
+        let mut has_origins = false;
         for done in 1..=ticks {
             check_running()?;
+            let world = playback.simulation().world();
+            has_origins |= origins.of(world).is_some_and(|all| all.iter(world).next().is_some());
             failure = playback.step().and_then(|()| playback.simulation().check_invariants()).err();
             if failure.is_some() {
                 break;
             }
             heaviest = heaviest.max(weight(playback.simulation()));
+            if !whole && windows.last().is_some_and(|last| last.ticks.contains(&(first + done))) {
+                novelty.watch(playback.simulation_mut());
+            }
             if is_sampled && done <= last && done == last * windows.len() as u64 / (WINDOWS - 1) {
                 let ticks = first + done + 1..=first + done + length;
                 windows.push(Window { save: Some(playback.simulation().save()?), ticks });
             }
         }
         let work = (windows.len() as u64 * length).saturating_mul(heaviest);
-        let stride = if whole { 1 } else { work.div_ceil(STRIDE_WORK).max(1) };
-        Ok((Self { windows, stride, outputs, ticks, failure }, playback.simulation().tick()))
+        let is_thinned = !whole && work > STRIDE_WORK;
+        let stride = if is_thinned { work.div_ceil(STRIDE_WORK / ORDINARY_SHARE) } else { 1 };
+        let novel_ticks = novelty.ticks.into_iter().flat_map(|tick| [tick, tick + 1]);
+        let novel_ticks = novel_ticks.take((STRIDE_WORK / heaviest) as usize).collect();
+        let most_worlds = (PARALLEL_WEIGHT / heaviest).max(2) as usize;
+        Ok((
+            Self {
+                windows,
+                stride,
+                novel_ticks,
+                has_origins,
+                most_worlds,
+                outputs,
+                ticks,
+                failure,
+            },
+            playback.simulation().tick(),
+        ))
+    }
+
+    /// Whether `check` would change anything in this run.
+    pub(super) fn needs(&self, check: Check) -> bool {
+        check != Check::Origin || self.has_origins
     }
 
     /// Describes what the sampling leaves out, if anything.
     pub(crate) fn sampling(&self) -> Option<String> {
-        let length = self.windows[0].ticks.clone().count() as u64;
+        let length = self.windows[0].length();
         let windows = (length < self.ticks).then(|| {
             let starts: Vec<_> = self.windows.iter().map(|w| w.ticks.start().to_string()).collect();
             format!(
@@ -100,7 +152,7 @@ impl Plan {
         });
         let stride = (self.stride > 1).then(|| {
             format!(
-                "shuffle, resume and rollback step in on 16 ticks and then 1 in {}",
+                "shuffle, resume and rollback step in on the first 16 ticks, around each that is the first of its kind, and on 1 in {} of the rest",
                 self.stride
             )
         });

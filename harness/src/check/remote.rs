@@ -11,7 +11,9 @@ use farwater::tooling::{Setting, TickTrace, VariantRun};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::summary::Summary;
 use crate::game_factory::GameFactory;
+use crate::interrupt::check_running;
 use crate::quiet::QuietPanics;
 use crate::source;
 
@@ -22,7 +24,8 @@ const MARK: &str = "\u{1}farwater ";
 #[derive(Serialize, Deserialize)]
 enum Request {
     Start(Option<Vec<u8>>, Setting),
-    Step,
+    Step { is_quick: bool },
+    Summarise { ticks: u64 },
     Dump(Vec<usize>),
 }
 
@@ -57,8 +60,22 @@ impl Remote {
         Ok(remote)
     }
 
-    pub(super) fn step(&mut self) -> Result<TickTrace, Error> {
-        self.ask(&Request::Step)
+    pub(super) fn step(&mut self, is_quick: bool) -> Result<TickTrace, Error> {
+        self.ask(&Request::Step { is_quick })
+    }
+
+    pub(super) fn summarise(&mut self, ticks: u64) -> Result<Summary, Error> {
+        /// The parent notices a signal only between requests.
+        const TICKS_AT_A_TIME: u64 = 250;
+        let mut summary = Summary::default();
+        for done in (0..ticks).step_by(TICKS_AT_A_TIME as usize) {
+            check_running()?;
+            let ticks = TICKS_AT_A_TIME.min(ticks - done);
+            if !summary.extend(self.ask(&Request::Summarise { ticks })?) {
+                break;
+            }
+        }
+        Ok(summary)
     }
 
     pub(super) fn dump(&mut self, outputs: &[usize]) -> Result<Vec<u8>, Error> {
@@ -105,7 +122,9 @@ pub(crate) fn serve(file: &Path, factory: GameFactory) -> Result<(), Error> {
                 run = Some(VariantRun::new(&start, save.as_deref(), setting)?.map_err(lost)?);
                 answer(&())?;
             }
-            (Request::Step, Some(run)) => answer(&run.step())?,
+            (Request::Step { is_quick: true }, Some(run)) => answer(&run.step_quickly())?,
+            (Request::Step { is_quick: false }, Some(run)) => answer(&run.step())?,
+            (Request::Summarise { ticks }, Some(run)) => answer(&Summary::of([run], ticks)?[0])?,
             (Request::Dump(outputs), Some(run)) => answer(&run.dump(&outputs)?)?,
             (_, None) => return Err(lost("it was asked before it was started")),
         }

@@ -88,7 +88,8 @@ fn check_file(
         differences::report(name.clone(), sampling.clone().map(|how| format!("sampled: {how}")));
     console.result(heading, json!({"type": "file", "file": name, "sampling": sampling}));
 
-    let checker = Checker { factory, file, script: &script, plan: &plan, seed: args.seed };
+    let wanted = checks.iter().filter(|(_, is_skipped)| !is_skipped).map(|(check, _)| *check);
+    let checker = Checker::new(factory, file, &script, &plan, args.seed, wanted);
     let mut failed = Vec::new();
     let has_repeated = checks.contains(&(Check::Repeat, false));
     for (check, is_skipped) in checks {
@@ -168,7 +169,8 @@ fn describe(check: Check, finding: &Finding) -> (String, serde_json::Value) {
 }
 
 fn describe_divergence(check: Check, found: &Divergence) -> (String, serde_json::Value) {
-    let Divergence { tick, culprit, parts, differences, is_unmarked, failures } = found;
+    let Divergence { tick, culprit, parts, differences, is_unmarked, is_intermittent, failures } =
+        found;
     let sides = match check {
         _ if *is_unmarked => ["before", "after"],
         Check::Threads => ["on one thread", "on many"],
@@ -184,12 +186,13 @@ fn describe_divergence(check: Check, found: &Divergence) -> (String, serde_json:
     );
     let place = match culprit {
         Some(culprit) => format!(", in {culprit}"),
+        None if *is_intermittent => ", though not when run again to find the system".to_owned(),
         None if parts.is_empty() => String::new(),
         None => ", before its first command or system".to_owned(),
     };
     let json = json!({
         "status": "failed", "tick": tick, "culprit": culprit, "parts": parts,
-        "differences": differences::json(differences), "failures": failures,
+        "differences": differences::json(differences), "failures": failures, "intermittent": is_intermittent,
     });
     (differences::report(format!("diverged at tick {tick}{place}"), lines), json)
 }

@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use farwater::bevy_ecs::change_detection::DetectChangesMut;
 use farwater::bevy_ecs::system::Local;
 use farwater::prelude::*;
+use farwater::sim::Archive;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -115,6 +116,43 @@ fn pilfer_openly(mut holds: Query<&mut Cargo>) {
     holds.iter_mut().for_each(|mut cargo| cargo.tons -= 1);
 }
 
+/// Motion has marked these positions already, so a hash at the end of the tick sees this write.
+fn nudge(mut movers: Query<&mut Position, With<Velocity>>) {
+    movers.iter_mut().for_each(|mut position| position.bypass_change_detection().z += Fixed::ONE);
+}
+
+fn nudge_openly(mut movers: Query<&mut Position, With<Velocity>>) {
+    movers.iter_mut().for_each(|mut position| position.z += Fixed::ONE);
+}
+
+/// Its `Local` matters on a single tick of a long run.
+fn collect_late(mut harbour: ResMut<Harbour>, mut is_due: Local<bool>, clock: Res<Clock>) {
+    if std::mem::replace(&mut is_due, clock.tick() == 2344) {
+        harbour.dues += 1;
+    }
+}
+
+fn collect_on_time(mut harbour: ResMut<Harbour>, clock: Res<Clock>) {
+    if clock.tick() == 2345 {
+        harbour.dues += 1;
+    }
+}
+
+/// Leaves no trace of the position but in the archive.
+fn keep_log(ships: ById<&Position>, mut archive: Archive) -> Result {
+    let wests = Vec::from_iter(ships.iter().map(|(_, position)| position.x < Fixed::ZERO));
+    Ok(archive.put("log", &wests)?)
+}
+
+fn keep_log_from_harbour(
+    ships: ById<&Position>,
+    harbour: Res<Harbour>,
+    mut archive: Archive,
+) -> Result {
+    let wests = Vec::from_iter(ships.iter().map(|(_, position)| position.x < harbour.at.x));
+    Ok(archive.put("log", &wests)?)
+}
+
 fn pay_by_distance(mut holds: Query<(&Position, &mut Cargo)>, harbour: Res<Harbour>) {
     for (position, mut cargo) in &mut holds {
         cargo.tons = (position.x.to_f64() - harbour.at.x.to_f64()) as i64;
@@ -165,6 +203,12 @@ pub(crate) fn register(game: &mut Game, fault: &str, is_mended: bool) {
         ("near zero", true) => game.system(logic, pay_by_exact_distance),
         ("sleeper", false) => game.system(logic, shove),
         ("sleeper", true) => game.system(logic, shove_and_wake),
+        ("late bypass", false) => game.system(Phase::AfterMotion, nudge),
+        ("late bypass", true) => game.system(Phase::AfterMotion, nudge_openly),
+        ("rare local", false) => game.system(logic, collect_late),
+        ("rare local", true) => game.system(logic, collect_on_time),
+        ("archived place", false) => game.system(logic, keep_log),
+        ("archived place", true) => game.system(logic, keep_log_from_harbour),
         _ => panic!("no game is named {fault}"),
     };
 }

@@ -149,6 +149,20 @@ fn a_write_to_a_sleeper_is_caught() {
     folder.run("mended sleeper", "check a.toml", 0);
 }
 
+fn faults_that_a_tick_s_last_hash_or_an_even_sample_would_miss_are_caught() {
+    let long = Folder::with(&[("a.toml", "ticks = 4000\nspawn = [{ velocity = [1, 0] }]")]);
+    for (folder, fault, check, tick, system) in [
+        (&harbour(), "late bypass", "hash", 1, "nudge"),
+        (&harbour(), "archived place", "shift", 1, "keep_log"),
+        (&long, "rare local", "resume", 2345, "collect_late"),
+    ] {
+        let arguments = format!("check a.toml --only {check}");
+        let blame = format!("{check}: diverged at tick {tick}, in system faults::games::{system}");
+        assert_has(&folder.run(fault, &arguments, 1), &[&blame]);
+        folder.run(&format!("mended {fault}"), &arguments, 0);
+    }
+}
+
 fn the_report_in_the_manual_is_real_and_repeats() {
     let ships = "ticks = 9\nspawn = [{ name = 'sloop', cargo.tons = 40 }, \
         { name = 'ketch', cargo.tons = 90 }, { name = 'yawl', cargo.tons = 70 }]";
@@ -371,6 +385,7 @@ fn main() -> ExitCode {
         each_fault_is_caught_by_its_checks_and_blamed,
         each_mended_twin_passes_every_check,
         a_write_to_a_sleeper_is_caught,
+        faults_that_a_tick_s_last_hash_or_an_even_sample_would_miss_are_caught,
         the_report_in_the_manual_is_real_and_repeats,
         a_recording_can_be_checked_and_a_scenario_can_skip_a_check,
         explore_finds_the_three_commands_the_same_way_each_time,

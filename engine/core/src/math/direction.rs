@@ -19,6 +19,30 @@ pub(super) fn scale_to<const N: usize>(parts: [i128; N], length: i128) -> Option
     }))
 }
 
+/// The fast path of [`scale_to`] for a vector of length one, where both it and `length` have 62 fraction
+/// bits. `None` if the vector is not that near to one, or a part is too near a half to be sure of.
+#[inline]
+pub(super) fn scale_unit_to(parts: [i64; 3], length: i64) -> Option<[i64; 3]> {
+    const HALF: i128 = 1 << 61;
+    /// A bound on the error of `scaled` below, from the bits that it drops and the second-order term.
+    const ERROR: i128 = 256;
+    let sizes = parts.map(i64::unsigned_abs);
+    let norm_squared: u128 = sizes.iter().map(|size| u128::from(*size).pow(2)).sum();
+    let excess = norm_squared.wrapping_sub(1 << 124) as i128;
+    if excess.unsigned_abs() > 1 << 65 || length.unsigned_abs() > 1 << 62 {
+        return None;
+    }
+    let part = |axis: usize| {
+        let product = i128::from(sizes[axis]) * i128::from(length.unsigned_abs());
+        // Dividing by √(1 + e) is multiplying by 1 − e/2, for so small an e.
+        let scaled = product - (((product >> 64) * excess) >> 61) + HALF;
+        let is_sure = (scaled - ERROR) >> 62 == (scaled + ERROR) >> 62;
+        let size = (scaled >> 62) as i64;
+        is_sure.then_some(if (parts[axis] ^ length) < 0 { -size } else { size })
+    };
+    Some([part(0)?, part(1)?, part(2)?])
+}
+
 /// The fast path: scales the parts in floats. `None` if the numbers are too large, or a part is so near a
 /// half that float error could change its rounding.
 #[inline]

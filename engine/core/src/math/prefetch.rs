@@ -15,3 +15,10 @@ pub(crate) fn read_ahead<T>(row: &T) {
     const BYTES: usize = 2304;
     prefetch_index(std::slice::from_ref(row), BYTES / size_of::<T>().max(1));
 }
+
+/// Like [`prefetch`], for a value that may reach into the next cache line.
+#[inline]
+pub(crate) fn prefetch_whole<T>(value: &T) {
+    prefetch(value);
+    prefetch_index(std::slice::from_ref(value), 1);
+}

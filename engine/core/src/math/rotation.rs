@@ -2,7 +2,7 @@
 
 use std::ops::Mul;
 
-use super::{Angle, Vector, direction, round};
+use super::{Angle, Matrix, Vector, direction, round};
 
 /// A unit quaternion with 62 fraction bits. It stays a unit however many are multiplied.
 ///
@@ -38,6 +38,17 @@ impl Rotation {
         let (sin, cos) = half_sin_cos(angle);
         let [x, y, z] = direction::scale_to(axis.to_bits(), sin.into())?;
         Some(Self([x as i64, y as i64, z as i64, cos]))
+    }
+
+    /// [`from_axis_angle`](Self::from_axis_angle) for an axis with 62 fraction bits. It gives the same
+    /// bits, and is far quicker if the axis has length one.
+    #[inline]
+    pub(crate) fn about_unit_axis(axis: [i64; 3], angle: Angle) -> Option<Self> {
+        let (sin, cos) = half_sin_cos(angle);
+        let general =
+            || Some(direction::scale_to(axis.map(i128::from), sin.into())?.map(|it| it as i64));
+        let [x, y, z] = direction::scale_unit_to(axis, sin).or_else(general)?;
+        Some(Self([x, y, z, cos]))
     }
 
     /// A turn about the vertical, anticlockwise seen from above.
@@ -86,6 +97,10 @@ impl Rotation {
     /// The vector turned, or `None` on overflow. The error is half a step plus about 1e-18 of its
     /// length, and a quarter turn about x, y or z is exact.
     pub fn rotate(self, vector: Vector) -> Option<Vector> {
+        self.matrix().rotate(vector)
+    }
+
+    pub(crate) fn matrix(self) -> Matrix {
         let [x, y, z, w] = self.0;
         let xx = product(x, x);
         let yy = product(y, y);
@@ -102,14 +117,14 @@ impl Rotation {
         let excess = excess(self.0);
         let entry = |scaled: i128| {
             let correction = round::shift_right(round::shift_right(scaled, 64) * excess, 60);
-            round::shift_right(scaled - correction, 62)
+            round::shift_right(scaled - correction, 62) as i64
         };
-        let row = |a, b, c| round::dot([entry(a), entry(b), entry(c)], vector.to_bits(), 62);
-        Some(Vector::from_bits([
-            row(ww + xx - yy - zz, 2 * (xy - wz), 2 * (xz + wy))?,
-            row(2 * (xy + wz), ww - xx + yy - zz, 2 * (yz - wx))?,
-            row(2 * (xz - wy), 2 * (yz + wx), ww - xx - yy + zz)?,
-        ]))
+        let row = |a, b, c| [entry(a), entry(b), entry(c)];
+        Matrix([
+            row(ww + xx - yy - zz, 2 * (xy - wz), 2 * (xz + wy)),
+            row(2 * (xy + wz), ww - xx + yy - zz, 2 * (yz - wx)),
+            row(2 * (xz - wy), 2 * (yz + wx), ww - xx - yy + zz),
+        ])
     }
 
     /// The nearest `f32` quaternion.

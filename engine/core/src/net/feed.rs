@@ -13,7 +13,7 @@ use super::{BulletinOf, Location, Replica, Scope, SeenEntity, Visible};
 use crate::math::Period;
 use crate::profile;
 use crate::sim::{CachedQuery, Clock, Id};
-use crate::space::Poses;
+use crate::space::{CachedPoses, Poses};
 use crate::stream::Copies;
 
 /// Clients get an update no more often than this, in the world's time.
@@ -82,9 +82,10 @@ impl<R: Replica> FeedOf<R> {
             world.get_resource::<ChannelComponents>().map_or(&[][..], |by_channel| &by_channel.0);
         let skipped = by_channel.iter().filter_map(|it| world.components().get_id(it.type_id));
         let skipped = Vec::from_iter(skipped);
+        let poses = CachedPoses::new(world);
         self.visible.each(world, |(&id, archetype)| {
             if !skipped.iter().any(|component| archetype.contains(*component)) {
-                note(world, id);
+                note(&poses, id);
             }
         });
         if let Some(copies) = world.get_resource::<Copies>() {

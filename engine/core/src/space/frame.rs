@@ -1,6 +1,6 @@
 //! Between exact positions and f32 values near a point.
 
-use glam::{Quat, Vec3};
+use glam::{DQuat, DVec3, Quat, Vec3};
 
 use super::Poses;
 use crate::Error;
@@ -86,6 +86,18 @@ impl LocalFrame {
             // Subtracting from zero keeps a zero positive.
             Up::Y => Vec3::new(world.x, world.z, 0.0 - world.y),
         }
+    }
+
+    /// [`turn`](Self::turn) in f64.
+    pub(super) fn turn_wide(&self, world: DVec3) -> DVec3 {
+        match self.up {
+            Up::Z => world,
+            Up::Y => DVec3::new(world.x, world.z, 0.0 - world.y),
+        }
+    }
+
+    pub(super) fn turn_wide_rotation(&self, world: DQuat) -> DQuat {
+        DQuat::from_vec4(self.turn_wide(world.xyz()).extend(world.w))
     }
 
     fn turn_back(&self, local: Vec3) -> Vec3 {

@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 
 use crate::math::Rotation;
-use crate::sim::Game;
+use crate::sim::{Game, Id};
 
 /// A discontinuous move of an entity, as opposed to motion at a velocity.
 #[derive(Clone, Copy, Debug)]
@@ -17,10 +17,22 @@ pub enum Jump {
 
 /// The hooks of [`Game::after_jump`].
 #[derive(Resource, Default)]
-pub(super) struct AfterJump(Vec<fn(&mut EntityWorldMut, Jump)>);
+struct AfterJump(Vec<fn(&mut EntityWorldMut, Jump)>);
+
+/// The entities that have teleported in the latest tick.
+#[derive(Resource, Default)]
+pub(super) struct Teleported(pub(super) Vec<Id>);
+
+pub(super) fn feature(game: &mut Game) {
+    game.cache::<AfterJump>().cache::<Teleported>();
+    game.registry.tick_resets.push(|world| world.resource_mut::<Teleported>().0.clear());
+}
 
 impl Jump {
     pub(super) fn announce(self, entity: &mut EntityWorldMut) {
+        if let (Self::Teleport, Some(&id)) = (self, entity.get::<Id>()) {
+            entity.resource_mut::<Teleported>().0.push(id);
+        }
         for answer in entity.resource::<AfterJump>().0.clone() {
             answer(entity, self);
         }

@@ -5,6 +5,7 @@
 
 mod bounds;
 mod boxes;
+mod bulk;
 mod cell;
 mod components;
 mod drivers;
@@ -36,7 +37,7 @@ pub use frame::{LocalFrame, LocalTransform, Up};
 pub use frames::{
     Axis, Family, Frame, Frames, Independent, Parent, Pivot, Pose, Poses, Reparent, Spin,
 };
-pub(crate) use frames::{Sealed, velocity_in};
+pub(crate) use frames::{CachedPoses, Sealed, velocity_in};
 pub(crate) use index::CellSizes;
 pub use index::{
     CellKey, Index, IndexFilter, IndexSettings, Partition, PartitionSplit, PartitionsMerged, Place,
@@ -68,7 +69,7 @@ fn register(game: &mut Game) {
     game.component::<Velocity>("velocity").component::<Rotation>("rotation");
     game.component::<Driven>("driven").trace("position", Trace::Alongside);
     game.add(motion::feature).add(frames::feature).add(origin::feature).add(scatter::feature);
-    game.cache::<jump::AfterJump>().cache::<forecast::Forecasters>();
+    game.add(jump::feature).cache::<forecast::Forecasters>();
     game.add(sleep::feature).add(index::feature);
     game.cache::<Drivers>().cache::<ShiftHooks>();
     game.component_frame::<Position>(MeasuredIn::Parent);

@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Frames, LocalFrame, Parent, RootPosition};
+use super::{CachedPoses, Frames, LocalFrame, Parent, RootPosition};
 use crate::error::not_negative;
 use crate::math::{Distance, Fixed, Position, Shift, Square};
 use crate::sim::{ById, Events, Game, Id, Ids, Phase, Refusal, Report, Sent, Trace};
@@ -176,6 +176,7 @@ fn follow_entities(
     mut jumps: Local<Vec<Rebased>>,
     frames: Frames,
 ) {
+    let frames = CachedPoses::new(&frames);
     for (&id, position, own, is_carried, mut origin) in &mut origins {
         if !(is_carried || own.is_changed() || origin.is_changed() || origin.frame.is_some()) {
             continue;

@@ -2,7 +2,7 @@
 
 use bevy_ecs::query::QueryData;
 
-use super::{Frames, Parent, Poses};
+use super::{Parent, Poses};
 use crate::math::Position;
 use crate::sim::Id;
 
@@ -18,7 +18,7 @@ impl RootPositionItem<'_, '_> {
     /// The entity's position in `frame`, or in the root if there is none or it has gone. `None` if the
     /// entity is in another space or out of range there.
     #[inline]
-    pub(crate) fn get(&self, frame: Option<Id>, frames: &Frames) -> Option<Position> {
+    pub(crate) fn get(&self, frame: Option<Id>, frames: &impl Poses) -> Option<Position> {
         if self.parent.map(|parent| parent.0) == frame {
             return Some(*self.position);
         }
@@ -28,7 +28,11 @@ impl RootPositionItem<'_, '_> {
 
     /// Its position in `frame` or else in the root of its own space, and which of them it is.
     #[inline]
-    pub(crate) fn get_or_own(&self, frame: Option<Id>, frames: &Frames) -> (Position, Option<Id>) {
+    pub(crate) fn get_or_own(
+        &self,
+        frame: Option<Id>,
+        frames: &impl Poses,
+    ) -> (Position, Option<Id>) {
         let found = frame
             .is_none_or(|frame| frames.local_pose(frame).is_some())
             .then(|| self.get(frame, frames));

@@ -1,6 +1,7 @@
 //! Access to a simulation's internals, for the determinism checks only.
 
 use bevy_ecs::change_detection::Tick;
+use bevy_ecs::component::ComponentInfo;
 use bevy_ecs::prelude::*;
 
 use crate::Error;
@@ -38,11 +39,18 @@ impl Simulation {
 
     /// The state, even half-way through a tick, in the parts that `is_wanted` accepts.
     pub(crate) fn dump(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Saved, Error> {
-        let manifest = self.manifest();
+        Ok(Saved { ids: self.ids().all(), parts: self.dump_parts(is_wanted)? })
+    }
+
+    /// The parts of a [`dump`](Self::dump), without the list of entities.
+    pub(crate) fn dump_parts(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<SavedPart>, Error> {
         let mut parts = Vec::new();
-        for ((name, part), (_, holders)) in self.registry.parts().skip(1).zip(&manifest.holders) {
+        for (name, part) in self.registry.parts().skip(1) {
             if is_wanted(name) {
-                let rows = self.rows(part, holders)?;
+                let rows = self.rows(part, &(part.holders)(&self.world))?;
                 parts.push(SavedPart {
                     name: name.to_owned(),
                     version: part.history.version,
@@ -57,7 +65,7 @@ impl Simulation {
                 parts.push(SavedPart { name, version: 1, rows });
             }
         }
-        Ok(Saved { ids: manifest.ids.clone(), parts })
+        Ok(parts)
     }
 
     /// One part's values by id.
@@ -114,29 +122,41 @@ impl Simulation {
 
     /// The types in the world that hold state which nothing registers, each with whether it is a
     /// resource. A resource from the setup counts once it has changed after `since`.
-    pub(crate) fn unregistered_state(&self, since: Tick) -> Vec<(String, bool)> {
+    ///
+    /// `declared` remembers, by the index of each component, whether it is registered or a cache.
+    pub(crate) fn unregistered_state(
+        &self,
+        since: Tick,
+        declared: &mut Vec<Option<bool>>,
+    ) -> Vec<(String, bool)> {
         let world = &self.world;
         let mut found = Vec::new();
         let inhabited = world.archetypes().iter().filter(|archetype| !archetype.is_empty());
         for id in inhabited.flat_map(|archetype| archetype.iter_components()) {
-            let Some(info) = world.components().get_info(id) else { continue };
-            let is_declared = info.type_id().is_some_and(|type_id| {
-                self.registry.caches.contains(&type_id)
-                    || self.registry.parts().any(|(_, part)| part.type_id == type_id)
-            });
+            declared.resize(declared.len().max(id.index() + 1), None);
+            let info = || world.components().get_info(id);
+            if *declared[id.index()]
+                .get_or_insert_with(|| info().is_none_or(|it| self.is_declared(it)))
+            {
+                continue;
+            }
             let ticks = world.get_resource_change_ticks_by_id(id);
-            let is_constant = ticks.is_some_and(|t| !t.is_changed(since, world.read_change_tick()));
-            if !is_declared && !is_constant {
-                let name = info.name();
-                // Bevy keeps its observers and systems in entities too.
-                if !name.starts_with("bevy_") {
-                    found.push((name.to_string(), ticks.is_some()));
-                }
+            if ticks.is_none_or(|ticks| ticks.is_changed(since, world.read_change_tick())) {
+                found.extend(info().map(|info| (info.name().to_string(), ticks.is_some())));
             }
         }
         found.sort_unstable();
         found.dedup();
         found
+    }
+
+    fn is_declared(&self, component: &ComponentInfo) -> bool {
+        let is_known = component.type_id().is_some_and(|type_id| {
+            self.registry.caches.contains(&type_id)
+                || self.registry.parts().any(|(_, part)| part.type_id == type_id)
+        });
+        // Bevy keeps its observers and systems in entities too.
+        is_known || component.name().starts_with("bevy_")
     }
 
     pub(crate) fn is_from_library(&self, command: &str) -> bool {

@@ -12,20 +12,28 @@
 mod access;
 mod explorer;
 mod inspect;
+mod output_hasher;
 mod shift;
 mod trace;
 mod variant_run;
+mod variation;
 
 pub use self::explorer::Explorer;
 pub use self::inspect::Inspect;
 pub use self::trace::{Blame, TickTrace};
-pub use self::variant_run::{Setting, UnregisteredState, VariantRun, Variation};
+pub use self::variant_run::{UnregisteredState, VariantRun};
+pub use self::variation::{Setting, Variation};
 pub use crate::replay::commands::CommandList;
 pub use crate::replay::script::Script;
 
 /// The names of the parts of the state and then of the events, as a trace numbers them.
 pub fn outputs(simulation: &crate::sim::Simulation) -> Vec<String> {
     simulation.outputs()
+}
+
+/// The hash of each of the [`outputs`], after the latest tick.
+pub fn output_hashes(simulation: &mut crate::sim::Simulation) -> Vec<u128> {
+    simulation.output_hashes(false)
 }
 
 /// All that a game has registered, each with the JSON Schema of how scenarios write it.

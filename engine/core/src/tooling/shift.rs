@@ -42,6 +42,11 @@ impl WorldShift {
         Self(-self.0)
     }
 
+    /// `None` if the result is out of range.
+    pub(super) fn position(self, position: Position) -> Option<Position> {
+        position.checked_add(self.0)
+    }
+
     /// Moves the whole world. Generated content moves too, so a game that reads it sees the same.
     pub(super) fn apply(self, simulation: &mut Simulation) -> Result<(), Error> {
         let world = simulation.world_mut();

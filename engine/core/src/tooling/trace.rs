@@ -27,6 +27,11 @@ pub struct Blame {
 }
 
 impl TickTrace {
+    /// The hash of each output when the tick ended.
+    pub fn last_hashes(&self) -> &[u64] {
+        self.stages.last().map_or(&[], |(_, hashes)| hashes)
+    }
+
     /// Compares the outputs that `is_compared` accepts. A difference that a later system of the tick undoes
     /// does not count.
     pub fn blame(&self, other: &Self, is_compared: impl Fn(usize) -> bool) -> Option<Blame> {

@@ -1,78 +1,20 @@
 //! One run of a script, under a change that must not matter.
 
 use bevy_ecs::change_detection::Tick;
-use serde::{Deserialize, Serialize};
 
-use super::access::EVENT;
+use super::output_hasher::OutputHasher;
 use super::shift::WorldShift;
-use super::{Blame, TickTrace};
+use super::{Blame, Setting, TickTrace, Variation};
 use crate::Error;
 use crate::math::{Fixed, Rng};
 use crate::replay::Playback;
-use crate::sim::{Difference, Id, Saved, Simulation, Workers, differences};
+use crate::sim::{Difference, Id, Simulation, Stage, Workers, differences};
 use crate::space::{Origin, ReachedEdge, find_moved_sleeper};
 
 /// The most ticks that [`Variation::Rollback`] runs ahead.
 const MOST_REWOUND: u64 = 8;
 /// On this many ticks at the start, a variation is always applied, whatever the stride.
 const UNSAMPLED_TICKS: u64 = 16;
-
-/// A change to how a script is run that must not change its outcome. The determinism checks compare runs
-/// under different variations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Variation {
-    /// No change.
-    Plain,
-    /// Entities are spawned afresh in the order of their ids: what `Shuffle` is compared with,
-    /// so that order is the only difference.
-    Respawn,
-    /// Entities are spawned afresh in another order.
-    Shuffle,
-    /// The state moves to a new simulation through a save.
-    Resume,
-    /// The simulation runs ahead, and is restored from a checkpoint.
-    Rollback,
-    /// Workers are late and out of order.
-    SlowWorkers,
-    /// Origins never jump.
-    OriginsOff,
-    /// Origins jump at every move.
-    OriginsRestless,
-    /// No change, but the state is hashed by value: what `Shift` is compared with.
-    Unshifted,
-    /// Everything is far away, and hashed by value as if it were not.
-    Shift,
-    /// Every hash is worked out from scratch, and a write to a sleeper's position fails the tick.
-    Rehash,
-}
-
-impl Variation {
-    /// Whether it must leave the [output](super::outputs) of this name as it was.
-    pub fn must_keep(self, output: &str) -> bool {
-        let event = output.strip_prefix(EVENT);
-        let is_origin = output == "origin" || event == Some("rebased");
-        match self {
-            // An archived entity takes its origin along, and is compared once it is restored.
-            Self::OriginsOff | Self::OriginsRestless => !is_origin && output != "archive",
-            // Chunk coordinates are not positions, and reasons may quote positions.
-            Self::Unshifted | Self::Shift => {
-                !is_origin && output != "chunks" && !matches!(event, Some("chunk" | "refused"))
-            }
-            _ => true,
-        }
-    }
-}
-
-/// The parameters of a [`VariantRun`]: its variation, and when that is applied.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Setting {
-    /// The change that is made to the run.
-    pub variation: Variation,
-    /// Seeds the choice of the ticks on which the variation is applied, and of how.
-    pub seed: u64,
-    /// A costly variation is applied on one tick in this many.
-    pub stride: u64,
-}
 
 /// State that is in the world but not registered.
 #[derive(Clone, Debug)]
@@ -95,43 +37,8 @@ pub struct VariantRun<'a> {
     hasher: OutputHasher,
     /// The change tick at which the setup was done.
     set_up: Tick,
-}
-
-/// Hashes each part of the state and each type of event, in the way that a variation needs.
-struct OutputHasher {
-    variation: Variation,
-    names: Vec<String>,
-    shift: Option<WorldShift>,
-    /// A cache: for each output, its ordinary hash and the hash by value that went with it.
-    by_value: Vec<Option<(u128, u64)>>,
-}
-
-impl OutputHasher {
-    fn dump(
-        &self,
-        simulation: &Simulation,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Result<Saved, Error> {
-        let mut state = simulation.dump(is_wanted)?;
-        self.shift.map_or(Ok(()), |shift| shift.back().state(&mut state, simulation))?;
-        Ok(state)
-    }
-
-    fn hashes(&mut self, simulation: &mut Simulation) -> Vec<u64> {
-        let hashes = simulation.output_hashes(self.variation == Variation::Rehash);
-        let by_value = matches!(self.variation, Variation::Unshifted | Variation::Shift);
-        let narrow = |(index, hash): (usize, u128)| match self.by_value[index] {
-            _ if !by_value || index == 0 => (hash >> 64) as u64 ^ hash as u64,
-            Some((own, known)) if own == hash => known,
-            _ if !self.variation.must_keep(&self.names[index]) => 0,
-            _ => {
-                let state = self.dump(simulation, |name| name == self.names[index]);
-                let bytes = Saved { ids: Vec::new(), ..state.unwrap_or_default() }.to_bytes();
-                self.by_value[index].insert((hash, xxhash_rust::xxh3::xxh3_64(&bytes))).1
-            }
-        };
-        hashes.into_iter().enumerate().map(narrow).collect()
-    }
+    /// For each of Bevy's components that has been seen, whether it is registered or a cache.
+    declared: Vec<Option<bool>>,
 }
 
 impl<'a> VariantRun<'a> {
@@ -159,11 +66,19 @@ impl<'a> VariantRun<'a> {
             // The shift goes through a load, and that is not what is being tested.
             simulation.load(&simulation.save()?)?;
         }
-        let names = simulation.outputs();
         let set_up = simulation.world_mut().increment_change_tick();
-        let hasher = OutputHasher { variation, by_value: vec![None; names.len()], names, shift };
+        let hasher = OutputHasher::new(simulation, variation, shift);
         let rng = Rng::from_key(u128::from(setting.seed) << 64 | u128::from(simulation.tick()));
-        Ok(Ok(Self { start, playback, setting, rng, ticks_run: 0, hasher, set_up }))
+        Ok(Ok(Self {
+            start,
+            playback,
+            setting,
+            rng,
+            ticks_run: 0,
+            hasher,
+            set_up,
+            declared: Vec::new(),
+        }))
     }
 
     /// The simulation.
@@ -177,25 +92,48 @@ impl<'a> VariantRun<'a> {
         let is_wanted = |name: &str| {
             name == "name" || outputs.iter().any(|i| names.get(*i).is_some_and(|n| n == name))
         };
-        Ok(self.hasher.dump(self.simulation(), is_wanted)?.to_bytes())
+        Ok(self.hasher.unshift(self.simulation().dump(is_wanted)?, self.simulation())?.to_bytes())
     }
 
-    /// Runs one tick.
+    /// Runs one tick, and hashes the state before it and after each command and system.
     pub fn step(&mut self) -> TickTrace {
         let mut trace = TickTrace::default();
-        let stepped = self.step_observed(&mut |culprit, hasher, simulation| {
-            if hasher.variation == Variation::Rehash
-                && let Ok(Some(id)) = simulation.world_mut().run_system_cached(find_moved_sleeper)
-                && !trace.stages.is_empty()
-            {
-                let tick = simulation.tick();
-                let sleeper = simulation.ids().label(id);
-                trace.failure.get_or_insert(format!(
-                    "tick {tick}: the {culprit} wrote the position of {sleeper}, which is asleep"
-                ));
+        let stepped = self.step_observed(&mut |stage, hasher, simulation| {
+            if hasher.variation == Variation::Rehash {
+                watch_sleepers(stage, simulation, &mut trace);
             }
-            trace.stages.push((culprit, hasher.hashes(simulation)));
+            trace.stages.push((simulation.describe(stage), hasher.hashes(simulation)));
         });
+        self.conclude(trace, stepped)
+    }
+
+    /// Runs one tick, and hashes the state only at its end. That is far cheaper than [`step`](Self::step),
+    /// and cannot say in which system two runs part.
+    ///
+    /// With [`Variation::Rehash`], a write that the running hash has missed fails the tick.
+    pub fn step_quickly(&mut self) -> TickTrace {
+        let mut trace = TickTrace::default();
+        let stepped = self.step_observed(&mut |stage, hasher, simulation| {
+            if hasher.variation == Variation::Rehash {
+                watch_sleepers(stage, simulation, &mut trace);
+                // Otherwise a marked write would hide a later one that bypasses change detection.
+                simulation.hash();
+            }
+        });
+        let simulation = self.playback.simulation_mut();
+        let running = (self.setting.variation == Variation::Rehash).then(|| simulation.hash());
+        trace.stages.push((String::new(), self.hasher.hashes(simulation)));
+        if running.is_some_and(|running| running != simulation.hash()) {
+            let tick = simulation.tick();
+            trace
+                .failure
+                .get_or_insert(format!("tick {tick}: the running hash has missed a write"));
+        }
+        self.conclude(trace, stepped)
+    }
+
+    /// Adds to `trace` how its tick has ended.
+    fn conclude(&self, mut trace: TickTrace, stepped: Result<(), Error>) -> TickTrace {
         match stepped {
             Err(error)
                 if error.kind() == crate::ErrorKind::Input && self.hasher.shift.is_some() =>
@@ -217,14 +155,14 @@ impl<'a> VariantRun<'a> {
 
     fn step_observed(
         &mut self,
-        observe: &mut dyn FnMut(String, &mut OutputHasher, &mut Simulation),
+        observe: &mut dyn FnMut(Stage, &mut OutputHasher, &mut Simulation),
     ) -> Result<(), Error> {
         self.intervene()?;
         self.playback.send_next()?;
         let hasher = &mut self.hasher;
         let mut shifted = Ok(());
-        self.playback.simulation_mut().step_observed(|stage, simulation| {
-            observe(simulation.describe(stage), hasher, simulation);
+        self.playback.simulation_mut().step_observed(Some(&mut |stage, simulation| {
+            observe(stage, hasher, simulation);
             // What a command's positions mean can depend on the command before it.
             if let Some(shift) = hasher.shift
                 && let Some(mut order) = simulation.order_after(stage).cloned()
@@ -234,14 +172,17 @@ impl<'a> VariantRun<'a> {
                     next.clone_from(&order);
                 }
             }
-        })?;
+        }))?;
         shifted
     }
 
     fn intervene(&mut self) -> Result<(), Error> {
         let Setting { variation, stride, .. } = self.setting;
         self.ticks_run += 1;
-        let is_due = self.rng.chance(1, stride.max(1)) || self.ticks_run <= UNSAMPLED_TICKS;
+        let next = self.simulation().tick().saturating_add(1);
+        let is_due = self.rng.chance(1, stride.max(1))
+            || self.ticks_run <= UNSAMPLED_TICKS
+            || self.setting.chosen_ticks.contains(&next);
         // A separate generator, so that runs agree on which ticks are due however much each draws below.
         let mut rng = Rng::from_key(self.rng.next_u64().into());
         let simulation = self.playback.simulation_mut();
@@ -281,19 +222,30 @@ impl<'a> VariantRun<'a> {
         }
     }
 
+    /// Whether the world holds any unregistered state now.
+    pub fn has_unregistered_state(&mut self) -> bool {
+        !self.playback.simulation().unregistered_state(self.set_up, &mut self.declared).is_empty()
+    }
+
+    /// Runs one tick without hashing anything.
+    pub fn step_unhashed(&mut self) -> Result<(), Error> {
+        self.step_observed(&mut |_, _, _| {})
+    }
+
     /// Runs one tick, and returns the unregistered state that it leaves, or that the setup left.
     pub fn step_for_unregistered(&mut self) -> (Vec<UnregisteredState>, Result<(), Error>) {
         let set_up = self.set_up;
         let mut found = Vec::<UnregisteredState>::new();
-        let stepped = self.step_observed(&mut |culprit, _, simulation| {
-            let present = simulation.unregistered_state(set_up);
+        let mut declared = Vec::new();
+        let stepped = self.step_observed(&mut |stage, _, simulation| {
+            let present = simulation.unregistered_state(set_up, &mut declared);
             found.retain(|known| present.iter().any(|(name, _)| *name == known.type_name));
             for (type_name, is_resource) in present {
                 if found.iter().all(|known| known.type_name != type_name) {
                     found.push(UnregisteredState {
                         type_name,
                         is_resource,
-                        culprit: culprit.clone(),
+                        culprit: simulation.describe(stage),
                     });
                 }
             }
@@ -323,5 +275,19 @@ impl<'a> VariantRun<'a> {
             stage += 1;
         });
         unmarked
+    }
+}
+
+/// Fails `trace` if the command or system of `stage` has written the position of a sleeper.
+fn watch_sleepers(stage: Stage, simulation: &mut Simulation, trace: &mut TickTrace) {
+    if let Ok(Some(id)) = simulation.world_mut().run_system_cached(find_moved_sleeper)
+        && !matches!(stage, Stage::Nothing)
+    {
+        let tick = simulation.tick();
+        let culprit = simulation.describe(stage);
+        let sleeper = simulation.ids().label(id);
+        trace.failure.get_or_insert(format!(
+            "tick {tick}: the {culprit} wrote the position of {sleeper}, which is asleep"
+        ));
     }
 }

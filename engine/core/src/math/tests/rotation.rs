@@ -25,6 +25,20 @@ fn quarter_about(x: i32, y: i32, z: i32) -> Rotation {
 
 proptest! {
     #[test]
+    fn a_unit_axis_gives_the_bits_of_any_other(v in any_vector(), nudge in -9..9_i64, angle in any_angle()) {
+        let Some(half_turn) = Rotation::from_axis_angle(v, Angle::HALF) else { return Ok(()) };
+        let [x, y, z, _] = half_turn.to_bits();
+        let axis = [x + nudge, y, z];
+        let general = Rotation::from_axis_angle(Vector::from_bits(axis.map(i128::from)), angle);
+        prop_assert_eq!(Rotation::about_unit_axis(axis, angle), general);
+    }
+
+    #[test]
+    fn the_transposed_matrix_is_that_of_the_inverse(rotation in any_rotation()) {
+        prop_assert_eq!(rotation.matrix().transposed().0, rotation.inverse().matrix().0);
+    }
+
+    #[test]
     fn rotating_is_within_its_stated_error(rotation in any_rotation(), v in any_vector()) {
         // Halved, so that the result is in range.
         let [x, y, z] = v.to_bits().map(|axis| axis / 2);

@@ -50,6 +50,7 @@ pub(crate) struct FileRead {
 
 impl FileRead {
     /// The read of a file whose bytes are kept.
+    #[cfg(feature = "recording")]
     pub(crate) fn kept(path: impl Into<String>, bytes: Bytes) -> Self {
         Self { path: path.into(), outcome: bytes.map(FileData::Kept) }
     }

@@ -1,6 +1,7 @@
 //! Queries that do not show storage order.
 
 use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bevy_ecs::archetype::Archetype;
 use bevy_ecs::component::ComponentId;
@@ -10,8 +11,9 @@ use bevy_ecs::query::{
 };
 use bevy_ecs::system::SystemParam;
 
+use crate::math::prefetch_whole;
 use crate::sim::state::registry::RegistryHandle;
-use crate::sim::{Id, Ids, Refusal, get};
+use crate::sim::{Id, IdOrder, Ids, Refusal, get};
 
 /// A query that finds entities by [`Id`] and visits them in id order.
 ///
@@ -22,17 +24,26 @@ use crate::sim::{Id, Ids, Refusal, get};
 pub struct ById<'w, 's, D: IterQueryData + 'static, F: QueryFilter + 'static = ()> {
     query: Query<'w, 's, (&'static Id, D), F>,
     lookup: EntityLookup<'w, 's, D>,
+    order: Local<'s, LatestOrder>,
 }
 
 impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
     /// Every match, in id order.
     pub fn iter(&self) -> impl Iterator<Item = (Id, ROQueryItem<'_, 's, D>)> {
-        in_order(self.query.iter())
+        InOrder::new(self.order(), self.query.iter().map(|(_, item)| item))
     }
 
     /// Every match, in id order, for writing.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (Id, QueryItem<'_, 's, D>)> {
-        in_order(self.query.iter_mut())
+        InOrder::new(self.order(), self.query.iter_mut().map(|(_, item)| item))
+    }
+
+    /// The order of the query's rows by id.
+    fn order(&self) -> Arc<IdOrder> {
+        let rows = self.query.iter();
+        let mut ids = Vec::with_capacity(rows.size_hint().0);
+        rows.for_each(|(id, _)| ids.push(*id));
+        self.order.update(ids)
     }
 
     /// One entity's match, or the reason to refuse a command about it.
@@ -63,6 +74,57 @@ impl<'s, D: IterQueryData, F: QueryFilter> ById<'_, 's, D, F> {
         }
         let found = self.query.get_many_mut(entities).map_err(|error| error.to_string())?;
         Ok(found.map(|(_, item)| item))
+    }
+}
+
+/// The order in which a [`ById`] last visited its rows. The next visit sorts only what has changed.
+#[derive(Default)]
+struct LatestOrder(Mutex<Arc<IdOrder>>);
+
+impl LatestOrder {
+    fn update(&self, ids: Vec<Id>) -> Arc<IdOrder> {
+        let mut order = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if order.ids() != ids {
+            *order = Arc::new(order.for_ids(ids));
+        }
+        order.clone()
+    }
+}
+
+/// An iterator that hands out a query's items in the order of their ids.
+struct InOrder<T> {
+    order: Arc<IdOrder>,
+    /// The items in storage order, until each is handed out.
+    items: Vec<Option<T>>,
+    rank: usize,
+}
+
+impl<T> InOrder<T> {
+    fn new(order: Arc<IdOrder>, in_storage_order: impl Iterator<Item = T>) -> Self {
+        let mut items = Vec::with_capacity(order.ids().len());
+        in_storage_order.for_each(|item| items.push(Some(item)));
+        Self { order, items, rank: 0 }
+    }
+}
+
+impl<T> Iterator for InOrder<T> {
+    type Item = (Id, T);
+
+    #[inline]
+    fn next(&mut self) -> Option<(Id, T)> {
+        /// How many items ahead the next rows are prefetched, as they lie scattered.
+        const AHEAD: usize = 24;
+        let row = self.order.row(self.rank)?;
+        if let Some(later) = self.order.row(self.rank + AHEAD) {
+            prefetch_whole(&self.items[later]);
+        }
+        self.rank += 1;
+        Some((self.order.ids()[row], self.items[row].take()?))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let left = self.items.len() - self.rank;
+        (left, Some(left))
     }
 }
 

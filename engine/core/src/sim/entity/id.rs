@@ -50,6 +50,13 @@ impl Id {
         Self(bits)
     }
 
+    /// A short number that never falls as ids rise, and that differs for most. Counted ids keep their
+    /// numbers, and derived ones their highest bits.
+    #[inline]
+    pub(crate) fn sort_key(self) -> u32 {
+        if self.0 >= DERIVED { (self.0 >> 96) as u32 } else { self.0.min((1 << 31) - 1) as u32 }
+    }
+
     /// The id's bits.
     pub const fn to_bits(self) -> u128 {
         self.0

@@ -13,6 +13,8 @@ use crate::sim::Id;
 pub(crate) struct StructuralChanges {
     /// Goes up with every change to any table's rows.
     version: u64,
+    /// The version at the latest [`expire`](Self::expire).
+    expired: u64,
     /// For each table, the version of its last change.
     tables: Vec<u64>,
     /// Entities that were last seen without an id.
@@ -126,6 +128,13 @@ impl StructuralChanges {
     /// Makes every earlier version stale, as when change ticks have been rewritten.
     pub(crate) fn expire(&mut self) {
         self.version += 1;
+        self.tables.fill(self.version);
+        self.expired = self.version;
+    }
+
+    /// Whether change ticks from the time of `version` can still be compared with today's.
+    pub(crate) fn remembers(&self, version: u64) -> bool {
+        version >= self.expired
     }
 
     /// Whether entities and components are going only because a restore is replacing them.
@@ -150,4 +159,9 @@ impl StructuralChanges {
 /// the archive replaces entities, and a hook must then leave the state as it is.
 pub fn is_in_play(world: &World) -> bool {
     world.get_resource::<StructuralChanges>().is_some_and(|changes| !changes.is_rebuilding)
+}
+
+/// The table that a query has given as the slice `entities`, unless that is empty.
+pub(crate) fn table_of(world: &World, entities: &[Entity]) -> Option<TableId> {
+    Some(world.entities().get_spawned(*entities.first()?).ok()?.table_id)
 }

@@ -149,6 +149,16 @@ impl Game {
         self
     }
 
+    /// Calls `finish` after each batch of commands: those from outside on one tick, or those that one system
+    /// has given. A feature can then write once what many commands have changed.
+    ///
+    /// Nothing but command handlers runs in between. The checks end a batch after every command from
+    /// outside, so where batches end must not change the state. An error fails the tick.
+    pub fn after_commands(&mut self, finish: fn(&mut World) -> Result<(), Error>) -> &mut Self {
+        self.registry.batch_hooks.push(finish);
+        self
+    }
+
     /// The name of a component, a command or an event. To ask before it has one is a
     /// [registration error](Self::registration_error).
     pub fn name_of<T: 'static>(&mut self) -> Option<&'static str> {

@@ -2,7 +2,7 @@
 
 use std::any::{Any, TypeId};
 
-use bevy_ecs::component::ComponentId;
+use bevy_ecs::component::{ComponentId, ComponentMutability, StorageType};
 use bevy_ecs::prelude::*;
 
 use super::column_snapshot::{ColumnSnapshot, Rows, Single};
@@ -75,6 +75,9 @@ pub(crate) struct Column {
     pub(crate) stage: Stage<EntityEdit>,
     pub(crate) source: for<'w> fn(&'w World) -> Box<dyn ColumnSource + 'w>,
     pub(crate) has_insert_hook: bool,
+    /// Whether Bevy keeps it in a sparse set, and not in tables.
+    pub(crate) is_sparse: bool,
+    pub(crate) is_mutable: bool,
 }
 
 impl Column {
@@ -85,8 +88,8 @@ impl Column {
 
     /// Whether a hook or an observer may answer when a value is inserted.
     pub(crate) fn is_hooked(&self, world: &World) -> bool {
-        let mut holders = world.archetypes().iter().filter(|it| it.contains(self.component));
-        self.has_insert_hook || holders.any(|holder| holder.has_insert_observer())
+        let mut observed = world.archetypes().iter().filter(|it| it.has_insert_observer());
+        self.has_insert_hook || observed.any(|it| it.contains(self.component))
     }
 
     pub(crate) fn new<T: StateComponent>(name: &'static str, world: &mut World) -> Self {
@@ -106,6 +109,8 @@ impl Column {
             },
             source: |world| Box::new(TableSource::<T>::of(world)),
             has_insert_hook: T::on_add().or(T::on_insert()).is_some(),
+            is_sparse: T::STORAGE_TYPE == StorageType::SparseSet,
+            is_mutable: T::Mutability::MUTABLE,
             read: |entity| entity.get::<T>().map(Value::of),
             stage: |written, current, world, resolve| {
                 let component: T = decode_state(written, current, world, resolve)?;

@@ -14,6 +14,7 @@ pub(super) mod manifest;
 pub(super) mod payload;
 pub(super) mod reflect;
 pub(super) mod registry;
+pub(super) mod restore;
 pub(super) mod rollback;
 pub(super) mod save;
 pub(super) mod summed_map;

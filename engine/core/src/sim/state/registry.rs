@@ -14,6 +14,7 @@ use crate::format::decode::{Decoder, Resolve};
 use crate::sim::tick::command::Boxed;
 use crate::sim::{
     Edit, Id, Kind, Order, Payload, Refusal, Setup, StructuralChanges, Trace, ValueGenerator,
+    catch_panic,
 };
 
 /// Checks that a pattern (the partial value of an expectation) fits a registered type.
@@ -163,6 +164,8 @@ pub(crate) struct Registry {
     pub(crate) archive_caches: Vec<fn(&World)>,
     /// Each empties a resource that holds the output of one tick.
     pub(crate) tick_resets: Vec<fn(&mut World)>,
+    /// The hooks of `Game::after_commands`.
+    pub(crate) batch_hooks: Vec<fn(&mut World) -> Result<(), Error>>,
     pub(crate) caches: Vec<TypeId>,
     pub(crate) read_only: Vec<TypeId>,
     pub(crate) traces: Vec<(&'static str, Trace)>,
@@ -247,6 +250,13 @@ impl Registry {
             }
         }
         Ok(())
+    }
+
+    /// Ends a batch of commands, which leaves the state whole again.
+    pub(crate) fn end_batch(&self, world: &mut World) -> Result<(), String> {
+        let ended = catch_panic(|| self.batch_hooks.iter().try_for_each(|hook| hook(world)));
+        let ended = ended.and_then(|ended| ended.map_err(|error| format!("failed: {error}")));
+        ended.map_err(|cause| format!("a hook after the commands {cause}"))
     }
 
     pub(crate) fn writable(&self, part: &Part) -> Result<(), Error> {

@@ -6,8 +6,8 @@ use bevy_ecs::system::{BoxedSystem, RunSystemError};
 
 use super::handlers::Handlers;
 use crate::profile;
-use crate::sim::catch_panic;
 use crate::sim::state::registry::Registry;
+use crate::sim::{Orders, catch_panic};
 
 /// The parts of a tick, in the order in which they run after the tick's commands.
 ///
@@ -88,10 +88,15 @@ impl Handlers {
         let _zone = profile::zone(profile::Work::System, name);
         outcome(catch_panic(|| system.run((), world)))
             .map_err(|cause| format!("the system `{name}` {cause}"))?;
-        registry
-            .audit(world)
-            .and_then(|()| self.apply_given(world, registry))
-            .map_err(|cause| format!("the system `{name}`: {cause}"))
+        let mut follow_up = || {
+            registry.audit(world)?;
+            if world.resource::<Orders>().given.is_empty() {
+                return Ok(());
+            }
+            self.apply_given(world, registry)?;
+            registry.end_batch(world)
+        };
+        follow_up().map_err(|cause| format!("the system `{name}`: {cause}"))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::sim::entity::spawn::SpawnCounters;
 use crate::sim::game::setup::NaturalLength;
 use crate::sim::state::archive::WrittenKeys;
 use crate::sim::state::hash::{Hasher, total};
-use crate::sim::state::manifest::EntityManifest;
+use crate::sim::state::manifest::Manifests;
 use crate::sim::state::registry::Registry;
 use crate::sim::{
     Clock, Events, Id, Ids, Notice, Order, Orders, Payload, Report, StateHash, StructuralChanges,
@@ -35,6 +35,9 @@ pub(crate) enum Stage {
     System(usize),
 }
 
+/// A callback that looks at the state between the stages of a tick.
+type Observe<'a> = &'a mut dyn FnMut(Stage, &mut Simulation);
+
 /// A callback that runs after every tick and restore, until it returns `false`.
 type Listener = Box<dyn FnMut(&World) -> bool + Send>;
 
@@ -47,7 +50,7 @@ pub struct Simulation {
     pub(crate) registry: Arc<Registry>,
     schedule: Schedule,
     hasher: Mutex<Hasher>,
-    pub(crate) manifest: Mutex<Option<Arc<EntityManifest>>>,
+    pub(crate) manifests: Mutex<Manifests>,
     mail: Arc<Mail>,
     pending: Vec<Order>,
     applied: Vec<Order>,
@@ -71,10 +74,10 @@ impl Simulation {
         }
         Ok(Self {
             hasher: Mutex::new(Hasher::new(&mut world, &registry)),
+            manifests: Mutex::new(Manifests::new(&mut world)),
             world,
             registry,
             schedule,
-            manifest: Mutex::default(),
             mail: Arc::default(),
             pending: Vec::new(),
             applied: Vec::new(),
@@ -203,14 +206,11 @@ impl Simulation {
 
     /// A step that leaves the mailbox alone.
     pub(crate) fn step_queued(&mut self) -> Result<(), Error> {
-        self.step_observed(|_, _| {})
+        self.step_observed(None)
     }
 
     /// Calls `observe` before the tick, and after each command and system.
-    pub(crate) fn step_observed(
-        &mut self,
-        observe: impl FnMut(Stage, &mut Self),
-    ) -> Result<(), Error> {
+    pub(crate) fn step_observed(&mut self, observe: Option<Observe>) -> Result<(), Error> {
         self.check_not_poisoned()?;
         let tick = self.tick().saturating_add(1);
         if let Err(cause) = self.run_tick(tick, observe) {
@@ -232,11 +232,13 @@ impl Simulation {
         self.failure.clone().map_or(Ok(()), Err)
     }
 
-    fn run_tick(
-        &mut self,
-        tick: u64,
-        mut observe: impl FnMut(Stage, &mut Self),
-    ) -> Result<(), String> {
+    fn run_tick(&mut self, tick: u64, observe: Option<Observe>) -> Result<(), String> {
+        let is_observed = observe.is_some();
+        let mut ignore = |_, _: &mut Self| {};
+        let observe: Observe = match observe {
+            Some(observe) => observe,
+            None => &mut ignore,
+        };
         let _zone = profile::zone(profile::Work::Engine, "step");
         self.forget_tick();
         self.world.resource_mut::<Clock>().tick = tick;
@@ -245,6 +247,9 @@ impl Simulation {
         for index in 0..self.applied.len() {
             let Self { schedule, applied, world, registry, refusals, .. } = self;
             refusals.push(schedule.handlers.apply(&applied[index], world, registry)?);
+            if is_observed || index + 1 == applied.len() {
+                registry.end_batch(world)?;
+            }
             observe(Stage::Command(index), self);
         }
         for index in 0..self.schedule.each_tick.len() {

@@ -23,6 +23,11 @@ impl Family {
         self.0.get(&frame).into_iter().flatten().copied()
     }
 
+    /// How many frames have children.
+    pub(crate) fn parent_count(&self) -> usize {
+        self.0.len()
+    }
+
     /// `entities` and their descendants. A child that is not `wanted` is left out, with its whole subtree.
     pub(crate) fn descendants(
         &self,

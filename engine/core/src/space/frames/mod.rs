@@ -1,5 +1,6 @@
 //! Entities that carry others: a planet, a turntable on it, and whoever stands on that.
 
+mod cached;
 mod family;
 mod pose;
 mod reparent;
@@ -7,12 +8,13 @@ mod route;
 mod spin;
 
 use bevy_ecs::prelude::*;
+pub(crate) use cached::CachedPoses;
 pub use family::Family;
 pub(crate) use pose::Sealed;
 pub use pose::{Frames, Pose, Poses};
 pub use reparent::Reparent;
 pub(crate) use reparent::velocity_in;
-pub(super) use route::Route;
+pub(super) use route::{FrameStep, Route};
 use serde::{Deserialize, Serialize};
 pub use spin::{Axis, Spin};
 

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 
 use super::{Family, Independent, Parent, Pivot, Route, Spin};
-use crate::math::{Fixed, Position, Rotation, Vector};
+use crate::math::{Fixed, Position, Rotation};
 use crate::sim::{Id, Ids};
 
 /// A place and a facing in some frame.
@@ -39,22 +39,9 @@ impl Pose {
         Self { pivot: pivot.copied().unwrap_or_default(), ..self }
     }
 
-    fn pivot(&self) -> Position {
+    pub(super) fn pivot(&self) -> Position {
         let [x, y] = self.pivot.0.map(|steps| Fixed::from_bits_unchecked(steps.into()));
         Position::new(x, y, 0)
-    }
-
-    /// A position in this pose's axes, in the frame that this pose is in.
-    pub(super) fn outward(&self, Position { x, y, z }: Position) -> Option<Position> {
-        let pivot = self.pivot();
-        let arm = Vector { x: x.checked_sub(pivot.x)?, y: y.checked_sub(pivot.y)?, z };
-        self.position.checked_add(self.rotation.rotate(arm)?)
-    }
-
-    /// The reverse of [`outward`](Self::outward).
-    pub(super) fn inward(&self, outer: Position) -> Option<Position> {
-        let arm = self.rotation.inverse().rotate((outer - self.position).to_vector()?)?;
-        self.pivot().checked_add(arm)
     }
 }
 
@@ -77,15 +64,8 @@ pub trait Poses: Sealed {
     /// `None` if either has no position, if they are in different spaces, or if the result is out
     /// of range.
     fn pose_in(&self, entity: Id, frame: Option<Id>) -> Option<Pose> {
-        let (pose, parent) = self.local_pose(entity)?;
-        if frame == Some(entity) || self.is_independent(entity) {
-            return Route::between(self, Some(entity), frame)?.carry(Pose::of(
-                pose.pivot(),
-                None,
-                None,
-            ));
-        }
-        Route::between(self, parent, frame)?.carry(pose)
+        let (pose, from) = starting_pose(self, entity, frame)?;
+        Route::between(self, from, frame)?.carry(pose)
     }
 
     /// The [`Independent`] frame that `entity` is or is in. `None` is the root's space.
@@ -93,6 +73,19 @@ pub trait Poses: Sealed {
         let above = std::iter::successors(Some(entity), |id| self.local_pose(*id)?.1);
         above.take(Family::MAX_DEPTH + 1).find(|id| self.is_independent(*id))
     }
+}
+
+/// The pose of `entity` that is to be converted to the axes of `frame`, and the frame that it is in.
+pub(super) fn starting_pose<P: Poses + ?Sized>(
+    poses: &P,
+    entity: Id,
+    frame: Option<Id>,
+) -> Option<(Pose, Option<Id>)> {
+    let (pose, parent) = poses.local_pose(entity)?;
+    if frame == Some(entity) || poses.is_independent(entity) {
+        return Some((Pose::new(pose.pivot(), Rotation::IDENTITY), Some(entity)));
+    }
+    Some((pose, parent))
 }
 
 impl Sealed for World {}

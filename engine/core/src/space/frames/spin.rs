@@ -94,22 +94,34 @@ impl Spin {
 
     /// The turn so far.
     pub fn rotation(&self) -> Rotation {
-        Rotation::from_axis_angle(self.axis.long(), self.angle).unwrap_or_default()
+        Rotation::about_unit_axis(self.axis.0, self.angle).unwrap_or_default()
     }
 
     /// This spin, one tick later.
     pub(super) fn advanced(self, tick: Period) -> Self {
-        let rate = self.period.map_or(0, |period| {
-            let turns = U256::from(tick.numerator()) * U256::from(period.denominator());
-            let per = U256::from(tick.denominator()) * U256::from(period.numerator());
-            (((turns << 64_u32) + per / 2) / per).as_u64()
-        });
-        Self { angle: self.angle + Angle::from_bits(rate), ..self }
+        Self { angle: self.angle + angle_per_tick(self.period, tick), ..self }
     }
 }
 
+fn angle_per_tick(period: Option<Period>, tick: Period) -> Angle {
+    Angle::from_bits(period.map_or(0, |period| {
+        let turns = U256::from(tick.numerator()) * U256::from(period.denominator());
+        let per = U256::from(tick.denominator()) * U256::from(period.numerator());
+        (((turns << 64_u32) + per / 2) / per).as_u64()
+    }))
+}
+
 pub(super) fn turn(mut spins: Query<&mut Spin, Without<Stationary>>, clock: Res<Clock>) {
+    // The division is slow, and neighbours often share a period.
+    let mut period = None;
+    let mut step = Angle::ZERO;
     for mut spin in &mut spins {
-        spin.set_if_neq(spin.advanced(clock.tick_length()));
+        if spin.period != period {
+            period = spin.period;
+            step = angle_per_tick(period, clock.tick_length());
+        }
+        if step != Angle::ZERO {
+            spin.angle += step;
+        }
     }
 }

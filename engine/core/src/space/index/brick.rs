@@ -49,7 +49,7 @@ impl Brick {
     }
 
     /// Where a cell is in the list, or would be.
-    #[inline]
+    #[inline(always)]
     pub(super) fn row(&self, [x, y, z]: [u8; 3]) -> usize {
         let layer = usize::from(z & 7);
         let before = self.layers[layer] & ((1 << (y * 8 + x)) - 1);
@@ -79,7 +79,7 @@ impl Brick {
     }
 
     /// Visits the occupied cells from `low` to `high`, both included.
-    #[inline]
+    #[inline(always)]
     pub(super) fn visit(&self, low: [u8; 3], high: [u8; 3], mut visit: impl FnMut([u8; 3])) {
         let row = (0xff_u64 >> (7 - high[0])) & (0xff << low[0]);
         let rows = (u64::MAX >> (8 * (7 - high[1]))) & (u64::MAX << (8 * low[1]));

@@ -30,6 +30,17 @@ impl CellRef {
     }
 }
 
+/// The part of one brick that a box covers.
+#[derive(Clone, Copy)]
+pub(super) struct BrickPart {
+    pub(super) brick: u32,
+    /// The brick's lowest cell.
+    pub(super) first: [i128; 3],
+    /// The lowest and the highest of the covered cells, within the brick.
+    pub(super) low: [u8; 3],
+    pub(super) high: [u8; 3],
+}
+
 /// The bricks of one frame.
 pub(super) struct Grid {
     pub(super) frame: Option<Id>,
@@ -112,6 +123,10 @@ impl Bricks {
     #[inline]
     pub(super) fn members(&self, cell: CellRef) -> &[u32] {
         self.lists.get(&self[cell].members)
+    }
+
+    pub(super) fn lists(&self) -> &Lists {
+        &self.lists
     }
 
     #[inline]
@@ -279,8 +294,21 @@ impl Bricks {
     pub(super) fn visit_box(
         &self,
         grid: u32,
-        [mut low, mut high]: [[i128; 3]; 2],
+        cells: [[i128; 3]; 2],
         mut visit: impl FnMut(CellRef),
+    ) {
+        self.visit_bricks(grid, cells, |BrickPart { brick, low, high, .. }| {
+            self.bricks[brick].visit(low, high, |local| visit(CellRef { brick, local }));
+        });
+    }
+
+    /// Visits the bricks that the cells from `low` to `high` are in, in no particular order.
+    #[inline]
+    pub(super) fn visit_bricks(
+        &self,
+        grid: u32,
+        [mut low, mut high]: [[i128; 3]; 2],
+        mut visit: impl FnMut(BrickPart),
     ) {
         let [lowest, highest] = self.grids[grid].heights;
         low[2] = low[2].max(lowest);
@@ -292,10 +320,16 @@ impl Bricks {
         let last = high.map(|at| at >> 3);
         let mut visit_brick = |brick: u32, at: [i128; 3]| {
             let end = |cells: [i128; 3], whole: u8| {
-                [0, 1, 2].map(|a| if at[a] == cells[a] >> 3 { cells[a] as u8 & 7 } else { whole })
+                let along =
+                    |a: usize| if at[a] == cells[a] >> 3 { cells[a] as u8 & 7 } else { whole };
+                [along(0), along(1), along(2)]
             };
-            self.bricks[brick]
-                .visit(end(low, 0), end(high, 7), |local| visit(CellRef { brick, local }));
+            visit(BrickPart {
+                brick,
+                first: [at[0] << 3, at[1] << 3, at[2] << 3],
+                low: end(low, 0),
+                high: end(high, 7),
+            });
         };
         let Grid { frame, bricks: list, .. } = &self.grids[grid];
         let sides = [0, 1, 2].map(|axis| last[axis].abs_diff(first[axis]) + 1);
@@ -308,11 +342,28 @@ impl Bricks {
             }
             return;
         }
+        // Most boxes lie in one region, which is then looked up only once.
+        let (lowest_region, lowest) = split(CellKey::new(*frame, low));
+        let is_in_one = (0..3)
+            .all(|a| u128::from(lowest[a]) + high[a].abs_diff(low[a]) <= u128::from(u16::MAX));
+        let likely = Some(self.bricks[list[0]].key.region);
+        let region = is_in_one.then(|| self.regions.find(lowest_region, likely));
         for z in first[2]..last[2] + 1 {
             for y in first[1]..last[1] + 1 {
                 for x in first[0]..last[0] + 1 {
-                    let cell = CellKey::new(*frame, [x << 3, y << 3, z << 3]);
-                    if let Some(brick) = self.find_brick(cell, Some(list[0])) {
+                    let within = |a: usize, at: i128| ((at << 3) - lowest_region.at[a]) as u16;
+                    let brick = match region {
+                        Some(region) => region.and_then(|region| {
+                            self.find_in_region(BrickKey {
+                                region,
+                                at: [within(0, x), within(1, y), within(2, z)],
+                            })
+                        }),
+                        None => {
+                            self.find_brick(CellKey::new(*frame, [x << 3, y << 3, z << 3]), None)
+                        }
+                    };
+                    if let Some(brick) = brick {
                         visit_brick(brick, [x, y, z]);
                     }
                 }

@@ -9,14 +9,13 @@ use super::bricks::Bricks;
 use super::lattice::{Lattice, Place};
 use crate::math::{Fixed, Position};
 use crate::sim::Id;
-use crate::space::frames::Route;
+use crate::space::frames::{FrameStep, Route};
 use crate::space::{Bounds, Boxes, Pose, Poses};
 
 /// One frame's pose and parent, as the index last saw them.
 struct Carrier {
     entity: Entity,
-    pose: Pose,
-    parent: Option<Id>,
+    step: FrameStep,
     is_independent: bool,
 }
 
@@ -57,10 +56,10 @@ pub(super) struct Carriers {
 impl Carriers {
     /// Takes the pose of the frame `entity` from `poses`.
     pub(super) fn update(&mut self, entity: Entity, id: Id, poses: &impl Poses) {
-        let Some((pose, parent)) = poses.local_pose(id) else { return };
+        let Some(step) = FrameStep::of(poses, id) else { return };
         let is_independent = poses.is_independent(id);
         self.ids.insert(entity, id);
-        self.frames.insert(id, Carrier { entity, pose, parent, is_independent });
+        self.frames.insert(id, Carrier { entity, step, is_independent });
         self.forget_anchors();
     }
 
@@ -77,11 +76,16 @@ impl Carriers {
         self.anchors.take();
     }
 
+    /// [`Route::between`], from the cached steps.
+    pub(super) fn route(&self, from: Option<Id>, to: Option<Id>) -> Option<Route> {
+        Route::of_steps(self, from, to, |frame| Some(self.frames.get(&frame)?.step))
+    }
+
     /// Converts `place` to the root of its space. `reach` is how far from `place` the things are that will
     /// be converted with it.
     pub(super) fn anchor(&self, place: Place, reach: u128) -> Option<Anchor> {
         let space = place.frame.and_then(|frame| self.space_of(frame));
-        let route = Route::between(self, place.frame, space)?;
+        let route = self.route(place.frame, space)?;
         let lengths = route.offsets().chain([place.position]).flat_map(Position::to_bits);
         // Each turn on the way rounds by half a step and about 2⁻⁶⁰ of the length turned.
         let slack =
@@ -112,7 +116,7 @@ impl crate::space::Sealed for Carriers {}
 
 impl Poses for Carriers {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
-        self.frames.get(&entity).map(|carrier| (carrier.pose, carrier.parent))
+        self.frames.get(&entity).map(|carrier| (carrier.step.pose, carrier.step.parent))
     }
 
     fn is_independent(&self, entity: Id) -> bool {

@@ -40,6 +40,15 @@ impl Lists {
         }
     }
 
+    /// `list` and whatever follows it in the arena, for a reader that copies a fixed number of slots.
+    #[inline(always)]
+    pub(super) fn get_onward<'a>(&'a self, list: &'a List) -> &'a [u32] {
+        match list.class() {
+            0 => std::slice::from_ref(&list.at),
+            _ => &self.slots[list.at as usize..],
+        }
+    }
+
     #[inline]
     pub(super) fn push(&mut self, list: &mut List, slot: u32) {
         if list.len() == 1 << list.class() {

@@ -37,12 +37,32 @@ struct CellPosition {
     fine: [u32; 3],
 }
 
+/// The top 16 bits of an offset on each axis. It has the size of a word, so that one load reads it.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+pub(super) struct Coarse([u16; 4]);
+
+impl Coarse {
+    #[inline]
+    fn of(offset: [u128; 3], shift: u32) -> Self {
+        let [x, y, z] = offset.map(|length| (length >> shift) as u16);
+        Self([x, y, z, 0])
+    }
+
+    /// The axes from the lowest bits up.
+    #[inline(always)]
+    pub(super) fn to_word(self) -> u64 {
+        let [x, y, z, spare] = self.0.map(u64::from);
+        x | y << 16 | z << 32 | spare << 48
+    }
+}
+
 /// The entities of an index, as parallel arrays that are indexed by slot.
 pub(super) struct Members {
     pub(super) records: Pool<Record>,
     homes: Vec<CellPosition>,
     /// The top 16 bits of the offset in the cell, which is all that most of a query reads.
-    coarse: Vec<[u16; 3]>,
+    coarse: Vec<Coarse>,
     /// The whole offset, where cells are so wide that `coarse` and `fine` do not meet.
     wide: Option<Vec<[u128; 3]>>,
     /// The slot of each entity, by the index of Bevy's `Entity`.
@@ -139,7 +159,7 @@ impl Members {
         let region = if self.lattice.is_outermost(bricks.at(cell)) { NONE } else { region };
         let fine = offset.map(|length| length as u32);
         put(&mut self.homes, slot, CellPosition { region, cell: within, fine });
-        put(&mut self.coarse, slot, offset.map(|length| (length >> self.shift) as u16));
+        put(&mut self.coarse, slot, Coarse::of(offset, self.shift));
         if let Some(wide) = &mut self.wide {
             put(wide, slot, offset);
         }
@@ -147,7 +167,7 @@ impl Members {
 
     /// The position of the entity in `slot`, which is in the cell `at`.
     pub(super) fn position(&self, slot: u32, at: [i128; 3]) -> Position {
-        let coarse = self.coarse[slot as usize];
+        let Coarse(coarse) = self.coarse[slot as usize];
         let fine = self.homes[slot as usize].fine;
         let offset = match &self.wide {
             None => [0, 1, 2].map(|a| u128::from(coarse[a]) << self.shift | u128::from(fine[a])),
@@ -161,7 +181,7 @@ impl Members {
     }
 
     /// Each slot's offset rounded down, and the share of a cell that one unit of it is.
-    pub(super) fn coarse(&self) -> (&[[u16; 3]], f32) {
+    pub(super) fn coarse(&self) -> (&[Coarse], f32) {
         (&self.coarse, (1_u128 << self.shift) as f32 / self.lattice.size() as f32)
     }
 
@@ -240,7 +260,7 @@ impl Members {
                 });
                 match offset.filter(|offset| offset.iter().all(|length| *length < size)) {
                     Some(offset) => {
-                        *coarse = offset.map(|length| (length >> shift) as u16);
+                        *coarse = Coarse::of(offset, shift);
                         *wide = offset;
                     }
                     None => stray(row),
@@ -255,7 +275,7 @@ impl Members {
             let is_home = in_region(position, home).is_some_and(|at| {
                 (0..3).all(|axis| {
                     let length = (at[axis] as u64).wrapping_sub(u64::from(home.cell[axis]) * size);
-                    coarse[axis] = (length >> shift) as u16;
+                    coarse.0[axis] = (length >> shift) as u16;
                     home.fine[axis] = length as u32;
                     at[axis] >> 64 == 0 && length < size
                 })

@@ -1,22 +1,12 @@
 //! Queries by distance. Each finds entities in any frame of the same space.
-//!
-//! Floats only set aside what is clearly inside or clearly outside. Whatever is in doubt is
-//! decided in integers, so they never show in a result.
-
-use glam::Vec3A;
-use smallvec::SmallVec;
 
 use super::SpatialIndex;
-use super::bricks::{CellRef, EVERYWHERE};
+use super::ball::Slots;
+use super::bricks::EVERYWHERE;
 use super::lattice::Place;
-use crate::math::{Distance, Fixed, Position, Square, Vector, prefetch};
+use crate::math::{Distance, Fixed, Position, Square, Vector};
 use crate::sim::Id;
 use crate::space::Poses;
-use crate::space::frames::Route;
-
-/// The entity slots that a query finds. They are inline, so an ordinary query allocates nothing but its
-/// answer.
-type Slots = SmallVec<[u32; 512]>;
 
 impl SpatialIndex {
     /// The entities at most `radius` from `centre`, in id order.
@@ -91,14 +81,8 @@ impl SpatialIndex {
         found.into_iter().map(|(away, id)| (id, away.root())).collect()
     }
 
-    fn sorted_ids(&self, slots: &[u32]) -> Vec<Id> {
-        let mut ids: Vec<Id> = slots.iter().map(|slot| self.members.id(*slot)).collect();
-        sort_ids(&mut ids);
-        ids
-    }
-
     /// The lowest and highest cell within `radius` of `centre`. Without a radius it is every cell.
-    fn cells_around(&self, centre: Position, radius: Option<Fixed>) -> [[i128; 3]; 2] {
+    pub(super) fn cells_around(&self, centre: Position, radius: Option<Fixed>) -> [[i128; 3]; 2] {
         let Some(radius) = radius else { return EVERYWHERE };
         [-radius, radius]
             .map(|by| self.lattice.locate(centre.saturating_add(Vector::new(by, by, by))).0)
@@ -139,8 +123,8 @@ impl SpatialIndex {
             if frame == centre.frame {
                 return;
             }
-            let Some(back) = Route::between(&self.carriers, frame, centre.frame) else { return };
-            let there = Route::between(&self.carriers, centre.frame, frame);
+            let Some(back) = self.carriers.route(frame, centre.frame) else { return };
+            let there = self.carriers.route(centre.frame, frame);
             let there = there.and_then(|route| route.carry_position(centre.position));
             let radius = i128::try_from(reach.saturating_add(ours.slack + slack))
                 .ok()
@@ -158,84 +142,4 @@ impl SpatialIndex {
     pub(crate) fn knows_frame(&self, frame: Option<Id>) -> bool {
         frame.is_none_or(|frame| self.carriers.local_pose(frame).is_some())
     }
-
-    /// Fills `slots` with those of one grid that are within `radius`.
-    ///
-    /// Each stage prefetches what the next will read, so that the cache misses overlap.
-    fn ball(&self, grid: u32, centre: Position, radius: Fixed, slots: &mut Slots) {
-        let (home, offset) = self.lattice.locate(centre);
-        let size = self.lattice.size();
-        let in_cells = |steps: u128| float(steps as i128) / float(size as i128);
-        let offset = Vec3A::from(offset.map(in_cells));
-        let reach = in_cells(radius.to_bits() as u128);
-        // A coarse offset is short by up to 2⁻¹⁵ of a cell on each axis, and f32 rounds by less.
-        let error_bound = (1.0 + reach / 8.0) / 8192.0;
-        let inner = (reach - error_bound).max(0.0);
-        let outer = reach + error_bound;
-        let inner = inner * inner;
-        let outer = outer * outer;
-
-        let mut cells = SmallVec::<[_; 32]>::new();
-        self.bricks.visit_box(grid, self.cells_around(centre, Some(radius)), |cell| {
-            let at = self.bricks.at(cell);
-            let corner = Vec3A::from([0, 1, 2].map(|axis| float(at[axis] - home[axis]))) - offset;
-            if corner.max(-1.0 - corner).max(Vec3A::ZERO).length_squared() <= outer {
-                prefetch(&self.bricks[cell]);
-                cells.push((cell, corner, &[][..]));
-            }
-        });
-        for (cell, _, list) in &mut cells {
-            *list = self.bricks.members(*cell);
-            list.first().into_iter().chain(list.last()).for_each(prefetch);
-        }
-        let (coarse, unit) = self.members.coarse();
-        for (.., list) in &cells {
-            slots.extend_from_slice(list);
-        }
-        slots.iter().for_each(|slot| prefetch(&coarse[*slot as usize]));
-
-        let inside = &mut slots[..];
-        let mut kept = 0;
-        for &(cell, corner, list) in &cells {
-            let first = kept;
-            for &slot in list {
-                let offset = Vec3A::from(coarse[slot as usize].map(f32::from)) * unit;
-                let away = (corner + offset).length_squared();
-                let mut is_inside = away < inner;
-                if (away <= outer) != is_inside {
-                    is_inside = self.is_within(slot, cell, centre, radius);
-                }
-                inside[kept] = slot;
-                kept += usize::from(is_inside);
-            }
-            inside[first..kept].iter().for_each(|slot| prefetch(&self.members.records[*slot]));
-        }
-        slots.truncate(kept);
-    }
-
-    #[cold]
-    fn is_within(&self, slot: u32, cell: CellRef, centre: Position, radius: Fixed) -> bool {
-        self.members.position(slot, self.bricks.at(cell)).is_within(centre, radius)
-    }
-}
-
-#[inline]
-fn float(whole: i128) -> f32 {
-    #[cold]
-    #[inline(never)]
-    fn wide(whole: i128) -> f32 {
-        whole as f32
-    }
-    i64::try_from(whole).map_or_else(|_| wide(whole), |narrow| narrow as f32)
-}
-
-/// Sorts ids. If all fit 64 bits, as those of a starting world do, it sorts them as words, without
-/// branches.
-fn sort_ids(ids: &mut [Id]) {
-    if ids.iter().any(|id| id.to_bits() >> 64 != 0) {
-        return ids.sort_unstable();
-    }
-    let mut words: SmallVec<[u64; 128]> = ids.iter().map(|id| id.to_bits() as u64).collect();
-    words.sort_unstable();
-    ids.iter_mut().zip(words).for_each(|(id, word)| *id = Id::nth(word));
 }

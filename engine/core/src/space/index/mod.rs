@@ -3,6 +3,7 @@
 //! It is a cache. Handles and hash tables in it vary with history, so every query sorts what it
 //! returns, and a partition is known only by its lowest id.
 
+mod ball;
 mod brick;
 mod bricks;
 mod carriers;
@@ -18,6 +19,7 @@ mod metric;
 mod partitions;
 mod pool;
 mod regions;
+mod sort;
 mod store;
 mod sync;
 

@@ -12,11 +12,12 @@ use bevy_ecs::prelude::*;
 pub use fields::entry_hash;
 pub(crate) use fields::field_sum;
 use fields::{child, mix, name_tag};
+use sums::Rows;
 pub(crate) use sums::{ColumnSum, PartSum, ResourceSum};
-use sums::{Rows, Window};
 
 use super::registry::Registry;
 use crate::profile;
+use crate::sim::ChangeWindow;
 
 /// The hash of a world's state, or of one part of it. It prints as 32 hex digits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -68,7 +69,7 @@ impl Hasher {
 
     pub(crate) fn update(&mut self, world: &World) -> &[(&'static str, StateHash)] {
         let _zone = profile::zone(profile::Work::Engine, "hash");
-        let window = Window { after: self.last, until: world.read_change_tick() };
+        let window = ChangeWindow::since(self.last, world);
         self.rows.update(world);
         for ((key, part), (_, hash)) in self.sums.iter_mut().zip(&mut self.parts) {
             let sum = part.update(world, &self.rows, window);

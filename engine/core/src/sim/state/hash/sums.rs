@@ -2,40 +2,18 @@
 
 use std::marker::PhantomData;
 
-use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
 use bevy_ecs::storage::TableId;
 
 use super::fields::{field_sum, instance_hash};
 use crate::math::read_ahead;
-use crate::sim::{Id, State, StructuralChanges, Workers};
+use crate::sim::{ChangeWindow, Id, State, StructuralChanges, Workers, table_of};
 
 /// Smaller blocks rehash less around a lone change; larger ones cost less to keep.
 const BLOCK_ROWS: usize = 32;
 /// How many blocks a thread takes at a time.
 const PIECE_BLOCKS: usize = 256;
-
-/// The range of Bevy's change ticks since the last update of the hash. With no `after`, every tick is in
-/// it.
-#[derive(Clone, Copy)]
-pub(crate) struct Window {
-    pub(super) after: Option<Tick>,
-    pub(super) until: Tick,
-}
-
-impl Window {
-    fn holds(self, tick: Tick) -> bool {
-        self.holds_any(&[tick])
-    }
-
-    #[inline]
-    fn holds_any(self, ticks: &[Tick]) -> bool {
-        let Some(after) = self.after else { return true };
-        let age = |tick: &Tick| self.until.get().wrapping_sub(tick.get());
-        ticks.iter().map(age).min().is_some_and(|youngest| youngest < age(&after))
-    }
-}
 
 /// Tracks which entity is in each table row, to find the blocks whose rows were replaced. Change ticks do
 /// not show that.
@@ -52,10 +30,6 @@ struct TableRows {
     /// The layout version at which the table, and each block, was last seen to differ.
     version: u64,
     block_versions: Vec<u64>,
-}
-
-fn table_of(world: &World, entities: &[Entity]) -> Option<TableId> {
-    Some(world.entities().get_spawned(*entities.first()?).ok()?.table_id)
 }
 
 fn slot<T: Default>(tables: &mut Vec<T>, table: TableId) -> &mut T {
@@ -102,7 +76,7 @@ impl Rows {
 
 /// The running sum of one part of the hash.
 pub(crate) trait PartSum: Send + Sync {
-    fn update(&mut self, world: &World, rows: &Rows, window: Window) -> u128;
+    fn update(&mut self, world: &World, rows: &Rows, window: ChangeWindow) -> u128;
 }
 
 /// The [`PartSum`] of a component. It caches a sum for each block of rows, and rehashes only changed
@@ -134,7 +108,7 @@ impl<T: Component + State> ColumnSum<T> {
 }
 
 impl<T: Component + State> PartSum for ColumnSum<T> {
-    fn update(&mut self, world: &World, rows: &Rows, window: Window) -> u128 {
+    fn update(&mut self, world: &World, rows: &Rows, window: ChangeWindow) -> u128 {
         let baseline = self.baseline;
         let Ok(tables) = self.query.contiguous_iter(world) else {
             // A sparse set has no rows to keep sums for.
@@ -153,7 +127,8 @@ impl<T: Component + State> PartSum for ColumnSum<T> {
                 let values = values.into_inner();
                 let seen_version = std::mem::replace(&mut sum.version, rows.version);
                 sum.blocks.resize(rows.block_versions.len(), 0);
-                let pieces = sum.blocks.chunks_mut(PIECE_BLOCKS).enumerate();
+                // The tick has written the last rows last, so those are the likeliest to be in the cache.
+                let pieces = sum.blocks.chunks_mut(PIECE_BLOCKS).enumerate().rev();
                 world.resource::<Workers>().for_each(ids.len(), pieces, |(piece, blocks)| {
                     for (block, block_sum) in (piece * PIECE_BLOCKS..).zip(blocks) {
                         let span = block * BLOCK_ROWS..ids.len().min((block + 1) * BLOCK_ROWS);
@@ -174,6 +149,7 @@ impl<T: Component + State> PartSum for ColumnSum<T> {
 
 fn block_hash<T: State>(ids: &[Id], values: &[T], baseline: u128) -> u128 {
     let hashes = ids.iter().zip(values).map(|(id, value)| {
+        read_ahead(id);
         read_ahead(value);
         instance_hash(id.to_bits(), value, baseline)
     });
@@ -194,7 +170,7 @@ impl<T: Resource + State> ResourceSum<T> {
 }
 
 impl<T: Resource + State> PartSum for ResourceSum<T> {
-    fn update(&mut self, world: &World, _: &Rows, window: Window) -> u128 {
+    fn update(&mut self, world: &World, _: &Rows, window: ChangeWindow) -> u128 {
         match world.get_resource_ref::<T>() {
             Some(value) if window.holds(value.last_changed()) => {
                 self.sum = field_sum(&*value).wrapping_sub(self.baseline);

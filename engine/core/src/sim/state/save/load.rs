@@ -15,10 +15,10 @@ use super::shared_name;
 use crate::Error;
 use crate::format::columns::MAX_ROWS;
 use crate::sim::state::archive::{ARCHIVE, Blobs};
-use crate::sim::state::checkpoint::despawn_others;
 use crate::sim::state::column::{Column, Part, Stored};
 use crate::sim::state::column_snapshot::{ColumnSnapshot, Rows};
 use crate::sim::state::registry::Registry;
+use crate::sim::state::restore::despawn_others;
 use crate::sim::{CompatibilityKeys, Ids, Kind, Name, Simulation, StructuralChanges, Workers};
 
 /// Groups are decoded on the workers, this many at a time.
