@@ -162,3 +162,23 @@ fn digging_at_63_shows_the_face_at_64_and_digging_inside_remeshes_one_chunk() {
     assert_eq!(covered(&batch[1].1).get(&([0, 5, 55], Face::West)), Some(&Block::STONE));
     assert_eq!(dig(30).len(), 1);
 }
+
+#[test]
+fn a_chunk_that_is_set_cell_by_cell_reads_and_meshes_as_one_that_is_packed() {
+    let kinds = [Block::AIR, Block::STONE, Block::WATER, Block::SAND, Block::painted([1, 2, 3])];
+    let layered = |[_, _, z]: [i64; 3]| kinds[(z / 30) as usize];
+    for start in [&(|_| Block::STONE) as &dyn Fn([i64; 3]) -> Block, &layered] {
+        let mut cells = Vec::from_iter(cube([0; 3], [64; 3]).map(start));
+        let mut chunk = ChunkCells::pack(&cells);
+        let mut rng = farwater::math::Rng::from_key(1);
+        for _ in 0..600 {
+            let [x, y, z] = [(); 3].map(|()| rng.below(64) as usize);
+            cells[x + 64 * y + 4096 * z] = kinds[rng.below(5) as usize];
+            chunk.set([x, y, z], cells[x + 64 * y + 4096 * z]);
+        }
+        let read = cube([0; 3], [64; 3]).map(|at| chunk.get::<Block>(at.map(|at| at as usize)));
+        assert!(read.eq(cells.iter().copied()));
+        let packed = ChunkCells::pack(&cells);
+        assert!(covered::<Block>(&chunk.mesh([None; 6])) == covered(&packed.mesh([None; 6])));
+    }
+}

@@ -10,7 +10,7 @@ use std::arch::x86_64::{
 
 use super::InstructionSet;
 use super::grid::Grid;
-use super::lanes::{Arithmetic, LANES, Vector};
+use super::lanes::{Arithmetic, Vector};
 
 /// Fills a grid. Panics if the CPU lacks AVX2.
 pub(super) fn fill<const D: usize>(grid: Grid<'_, D>, out: &mut [i16]) {
@@ -57,19 +57,22 @@ impl Arithmetic for Avx2 {
 
 impl Vector for Avx2 {
     #[inline(always)]
-    fn load(from: &[i16; LANES]) -> Self {
+    fn load(from: &[i16]) -> Self {
+        let from = &from[..Self::LANES];
         // SAFETY: the CPU has AVX2, and `from` is the 32 bytes read, at any alignment.
         Self(unsafe { _mm256_loadu_si256(from.as_ptr().cast()) })
     }
 
     #[inline(always)]
-    fn store(self, to: &mut [i16; LANES]) {
+    fn store(self, to: &mut [i16]) {
+        let to = &mut to[..Self::LANES];
         // SAFETY: the CPU has AVX2, and `to` is the 32 bytes written, at any alignment.
         unsafe { _mm256_storeu_si256(to.as_mut_ptr().cast(), self.0) }
     }
 
     #[inline(always)]
-    fn select(self, table: &[i8; LANES]) -> Self {
+    fn select(self, table: &[i8]) -> Self {
+        let table = &table[..Self::LANES];
         // SAFETY: the CPU has AVX2, and `table` is the 16 bytes read, at any alignment.
         unsafe {
             // A shuffle stays within each half of the register, so both need the table.

@@ -1,6 +1,6 @@
 //! Cuts a grid of any width into strips of whole vectors.
 
-use super::lanes::{LANES, Vector};
+use super::lanes::Vector;
 use super::octave::Octave;
 use super::strip::{MAX_VECTORS, Rows, Strip};
 
@@ -19,12 +19,12 @@ impl<const D: usize> Grid<'_, D> {
     /// Fills `out`, which holds one or more whole layers.
     #[inline(always)]
     pub(super) fn fill<V: Vector>(self, out: &mut [i16]) {
-        if self.width >= LANES {
+        if self.width >= V::LANES {
             return self.fill_strips::<V>(out);
         }
-        let mut padded = vec![0; out.len() / self.width * LANES];
-        Self { width: LANES, ..self }.fill_strip::<V, 1>(0, &mut padded);
-        for (row, padded) in out.chunks_exact_mut(self.width).zip(padded.chunks_exact(LANES)) {
+        let mut padded = vec![0; out.len() / self.width * V::LANES];
+        Self { width: V::LANES, ..self }.fill_strip::<V, 1>(0, &mut padded);
+        for (row, padded) in out.chunks_exact_mut(self.width).zip(padded.chunks_exact(V::LANES)) {
             row.copy_from_slice(&padded[..self.width]);
         }
     }
@@ -33,11 +33,11 @@ impl<const D: usize> Grid<'_, D> {
     fn fill_strips<V: Vector>(self, out: &mut [i16]) {
         let mut done = 0;
         while done < self.width {
-            done = match (self.width - done) / LANES {
+            done = match (self.width - done) / V::LANES {
                 MAX_VECTORS.. => self.fill_strip::<V, MAX_VECTORS>(done, out),
                 2.. => self.fill_strip::<V, 2>(done, out),
                 // The last strip may overlap the one before, and writes the same values there.
-                _ => self.fill_strip::<V, 1>(done.min(self.width - LANES), out),
+                _ => self.fill_strip::<V, 1>(done.min(self.width - V::LANES), out),
             };
         }
     }
@@ -63,6 +63,6 @@ impl<const D: usize> Grid<'_, D> {
                 }
             }
         }
-        left + N * LANES
+        left + N * V::LANES
     }
 }

@@ -13,12 +13,14 @@ pub enum InstructionSet {
     Avx2,
     /// NEON, on AArch64.
     Neon,
+    /// AVX-512, on x86-64. A narrow grid is filled with AVX2.
+    Avx512,
 }
 
 impl InstructionSet {
     /// The fastest set that this CPU has.
     pub fn best() -> Self {
-        [Self::Avx2, Self::Neon]
+        [Self::Avx512, Self::Avx2, Self::Neon]
             .into_iter()
             .find(|set| set.is_available() && !cfg!(feature = "portable"))
             .unwrap_or(Self::Portable)
@@ -28,6 +30,8 @@ impl InstructionSet {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => is_x86_feature_detected!("avx2"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => is_x86_feature_detected!("avx512bw"),
             #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
             Self::Neon => std::arch::is_aarch64_feature_detected!("neon"),
             other => other == Self::Portable,
@@ -37,7 +41,11 @@ impl InstructionSet {
     pub(super) fn fill<const D: usize>(self, grid: Grid<'_, D>, out: &mut [i16]) {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => super::avx2::fill(grid, out),
+            Self::Avx512 if grid.width >= super::lanes::MOST_LANES => {
+                super::avx512::fill(grid, out)
+            }
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 | Self::Avx512 => super::avx2::fill(grid, out),
             #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
             Self::Neon => super::neon::fill(grid, out),
             _ => grid.fill::<Portable>(out),

@@ -3,8 +3,9 @@
 //! Code that is generic over these traits is `#[inline(always)]` and keeps vectors out of
 //! closures. Only then is it compiled with the instructions that its caller has enabled.
 
-/// How many numbers a vector holds.
-pub(super) const LANES: usize = 16;
+/// How many numbers the narrowest vector holds, and the widest.
+pub(super) const LEAST_LANES: usize = 16;
+pub(super) const MOST_LANES: usize = 32;
 
 /// Arithmetic on one `i16`, or on each of a vector of them.
 pub(super) trait Arithmetic: Copy {
@@ -18,12 +19,15 @@ pub(super) trait Arithmetic: Copy {
     fn mul(self, other: Self) -> Self;
 }
 
-/// A SIMD vector of [`LANES`] numbers. Each instruction set has its own implementation.
+/// A SIMD vector. Each instruction set has its own implementation. The methods use the first
+/// [`LANES`](Self::LANES) numbers of a slice, and panic if it is shorter.
 pub(super) trait Vector: Arithmetic {
-    fn load(from: &[i16; LANES]) -> Self;
-    fn store(self, to: &mut [i16; LANES]);
+    const LANES: usize = LEAST_LANES;
+
+    fn load(from: &[i16]) -> Self;
+    fn store(self, to: &mut [i16]);
     /// Replaces each lane, which must be a [`selector`], with 256 times the entry it selects.
-    fn select(self, table: &[i8; LANES]) -> Self;
+    fn select(self, table: &[i8]) -> Self;
 }
 
 /// The lane that selects entry `index`. As a byte shuffle it fetches the high byte and clears the
@@ -56,12 +60,12 @@ impl Arithmetic for i16 {
 
 /// The [`Vector`] in plain Rust. It is the reference that the SIMD ones must match bit for bit.
 #[derive(Clone, Copy)]
-pub(super) struct Portable([i16; LANES]);
+pub(super) struct Portable([i16; LEAST_LANES]);
 
 impl Portable {
     #[inline(always)]
     fn zip(mut self, other: Self, operation: impl Fn(i16, i16) -> i16) -> Self {
-        for lane in 0..LANES {
+        for lane in 0..Self::LANES {
             self.0[lane] = operation(self.0[lane], other.0[lane]);
         }
         self
@@ -71,7 +75,7 @@ impl Portable {
 impl Arithmetic for Portable {
     #[inline(always)]
     fn splat(value: i16) -> Self {
-        Self([value; LANES])
+        Self([value; LEAST_LANES])
     }
 
     #[inline(always)]
@@ -92,17 +96,20 @@ impl Arithmetic for Portable {
 
 impl Vector for Portable {
     #[inline(always)]
-    fn load(from: &[i16; LANES]) -> Self {
-        Self(*from)
+    fn load(from: &[i16]) -> Self {
+        let mut lanes = [0; LEAST_LANES];
+        lanes.copy_from_slice(&from[..LEAST_LANES]);
+        Self(lanes)
     }
 
     #[inline(always)]
-    fn store(self, to: &mut [i16; LANES]) {
-        *to = self.0;
+    fn store(self, to: &mut [i16]) {
+        to[..LEAST_LANES].copy_from_slice(&self.0);
     }
 
     #[inline(always)]
-    fn select(self, table: &[i8; LANES]) -> Self {
-        Self(self.0.map(|lane| i16::from(table[(lane >> 8) as usize % LANES]) << 8))
+    fn select(self, table: &[i8]) -> Self {
+        let table = &table[..LEAST_LANES];
+        Self(self.0.map(|lane| i16::from(table[(lane >> 8) as usize % LEAST_LANES]) << 8))
     }
 }

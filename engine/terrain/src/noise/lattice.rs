@@ -68,6 +68,12 @@ impl Place {
         ((u64::from(self.phase) + samples as u64 * u64::from(self.step)) >> 32) as usize
     }
 
+    /// The first sample from here that lies beyond this many cell boundaries, for one that is reached.
+    #[inline(always)]
+    pub(super) fn samples_until(&self, crossings: usize) -> usize {
+        (((crossings as u64) << 32) - u64::from(self.phase)).div_ceil(self.step.into()) as usize
+    }
+
     /// How far into its cell the sample `samples` on lies, in 2⁻¹⁵ of it.
     #[inline(always)]
     pub(super) fn fraction(&self, samples: usize) -> i16 {

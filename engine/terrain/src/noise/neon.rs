@@ -9,7 +9,7 @@ use std::arch::aarch64::{
 
 use super::InstructionSet;
 use super::grid::Grid;
-use super::lanes::{Arithmetic, LANES, Vector};
+use super::lanes::{Arithmetic, Vector};
 
 /// Fills a grid. Panics if the CPU lacks NEON.
 pub(super) fn fill<const D: usize>(grid: Grid<'_, D>, out: &mut [i16]) {
@@ -56,15 +56,17 @@ impl Arithmetic for Neon {
 
 impl Vector for Neon {
     #[inline(always)]
-    fn load(from: &[i16; LANES]) -> Self {
-        let (low, high) = from.split_at(LANES / 2);
+    fn load(from: &[i16]) -> Self {
+        let from = &from[..Self::LANES];
+        let (low, high) = from.split_at(Self::LANES / 2);
         // SAFETY: the CPU has NEON, and each half is the eight numbers read.
         unsafe { Self(vld1q_s16(low.as_ptr()), vld1q_s16(high.as_ptr())) }
     }
 
     #[inline(always)]
-    fn store(self, to: &mut [i16; LANES]) {
-        let (low, high) = to.split_at_mut(LANES / 2);
+    fn store(self, to: &mut [i16]) {
+        let to = &mut to[..Self::LANES];
+        let (low, high) = to.split_at_mut(Self::LANES / 2);
         // SAFETY: the CPU has NEON, and each half is the eight numbers written.
         unsafe {
             vst1q_s16(low.as_mut_ptr(), self.0);
@@ -73,7 +75,8 @@ impl Vector for Neon {
     }
 
     #[inline(always)]
-    fn select(self, table: &[i8; LANES]) -> Self {
+    fn select(self, table: &[i8]) -> Self {
+        let table = &table[..Self::LANES];
         // SAFETY: the CPU has NEON, and `table` is the 16 bytes read.
         unsafe {
             let table = vld1q_s8(table.as_ptr());

@@ -1,14 +1,16 @@
 //! Fills one octave of a strip of columns, a row at a time, hashing each corner once.
 
+use smallvec::SmallVec;
+
 use super::blend::{Column, Edge, Span, Weights, flatten};
-use super::lanes::{LANES, Vector, selector};
+use super::lanes::{MOST_LANES, Vector, selector};
 use super::lattice::{Place, gradient};
 
 /// The vectors across the widest strip.
 pub(super) const MAX_VECTORS: usize = 8;
 /// The most lattice corners along a strip. There is at most one for every two samples, and the last
 /// vector reads a whole table from its first corner on.
-const MAX_CORNERS: usize = MAX_VECTORS * LANES / 2 + LANES;
+const MAX_CORNERS: usize = MAX_VECTORS * MOST_LANES / 2 + MOST_LANES;
 
 /// The part of each layer that a strip covers.
 #[derive(Clone, Copy)]
@@ -46,15 +48,15 @@ impl<V: Vector, const N: usize, const D: usize> Strip<V, N, D> {
             columns: [Column::at(V::splat(0), 0); N],
             first_corners: [0; N],
             selectors: [V::splat(0); N],
-            corners: x.crossings(N * LANES - 1) + 2,
+            corners: x.crossings(N * V::LANES - 1) + 2,
             keys: [0; MAX_CORNERS],
             gradients: [[0; MAX_CORNERS]; D],
         };
         for vector in 0..N {
-            let start = vector * LANES;
+            let start = vector * V::LANES;
             let first = x.crossings(start);
-            let mut selectors = [0; LANES];
-            for (lane, slot) in selectors.iter_mut().enumerate() {
+            let mut selectors = [0; MOST_LANES];
+            for (lane, slot) in selectors[..V::LANES].iter_mut().enumerate() {
                 *slot = selector((x.crossings(start + lane) - first) as i16);
             }
             strip.columns[vector] = Column::at(fractions(&x, start), amplitude);
@@ -81,9 +83,7 @@ impl<V: Vector, const N: usize, const D: usize> Strip<V, N, D> {
             let mut near = [self.selectors[vector]; D];
             let mut far = [self.selectors[vector].add(V::splat(selector(1) - selector(0))); D];
             for axis in 0..D {
-                let table = self.gradients[axis][self.first_corners[vector]..]
-                    .first_chunk()
-                    .expect("there is room for a table after every corner");
+                let table = &self.gradients[axis][self.first_corners[vector]..];
                 near[axis] = near[axis].select(table);
                 far[axis] = far[axis].select(table);
             }
@@ -96,7 +96,7 @@ impl<V: Vector, const N: usize, const D: usize> Strip<V, N, D> {
 impl<V: Vector, const N: usize> Strip<V, N, 2> {
     #[inline(always)]
     pub(super) fn fill(&mut self, rows: Rows, out: &mut [i16]) {
-        rows.sweep(&mut Plane { strip: self, y: rows.y }, out);
+        rows.sweep(&RowPlan::of::<V>(&rows), &mut Plane { strip: self, y: rows.y }, out);
     }
 }
 
@@ -105,13 +105,14 @@ impl<V: Vector, const N: usize> Strip<V, N, 3> {
     pub(super) fn fill(&mut self, rows: Rows, mut z: Place, out: &mut [i16]) {
         let mut lines = vec![[[[V::splat(0); 3]; N]; 2]; rows.y.crossings(rows.depth - 1) + 2];
         self.climb(&mut lines, &rows.y, z.key(0));
+        let plan = RowPlan::of::<V>(&rows);
         let mut new_cell = true;
         for out in out.chunks_exact_mut(rows.width * rows.depth) {
             if new_cell {
                 self.climb(&mut lines, &rows.y, z.key(1));
             }
             let weights = Weights::at(V::splat(z.fraction(0)));
-            rows.sweep(&mut Layer { lines: &lines, z: weights }, out);
+            rows.sweep(&plan, &mut Layer { lines: &lines, z: weights }, out);
             new_cell = z.advance();
         }
     }
@@ -170,25 +171,25 @@ impl<V: Vector, const N: usize> Lines<V, N> for Layer<'_, V, N> {
 impl Rows {
     /// Writes the strip's part of every row of one layer.
     #[inline(always)]
-    fn sweep<V: Vector, const N: usize>(self, lines: &mut impl Lines<V, N>, out: &mut [i16]) {
-        let mut y = self.y;
-        let mut row = 0;
-        let mut weights = RowWeights::default();
+    fn sweep<V: Vector, const N: usize>(
+        self,
+        plan: &RowPlan,
+        lines: &mut impl Lines<V, N>,
+        out: &mut [i16],
+    ) {
+        let mut first = 0;
         let mut far = lines.edges(0);
-        for line in 1..y.crossings(self.depth - 1) + 2 {
+        for (line, &end) in (1..).zip(&plan.cell_ends) {
             let near = far;
             far = lines.edges(line);
             let mut spans = [Span::between(near[0], far[0]); N];
             for vector in 1..N {
                 spans[vector] = Span::between(near[vector], far[vector]);
             }
-            loop {
-                if row % LANES == 0 {
-                    weights.prepare::<V>(&y);
-                }
-                let weights = weights.splat::<V>(row % LANES);
-                let samples = &mut out[row * self.width + self.left..][..N * LANES];
-                let vectors = spans.iter().zip(samples.as_chunks_mut().0);
+            for row in first..end {
+                let weights = plan.weights[row / V::LANES].splat::<V>(row % V::LANES);
+                let samples = &mut out[row * self.width + self.left..][..N * V::LANES];
+                let vectors = spans.iter().zip(samples.chunks_exact_mut(V::LANES));
                 if self.overwrite {
                     for (span, samples) in vectors {
                         span.at(weights).store(samples);
@@ -198,30 +199,52 @@ impl Rows {
                         span.at(weights).add(V::load(samples)).store(samples);
                     }
                 }
-                row += 1;
-                if y.advance() || row == self.depth {
-                    break;
-                }
             }
+            first = end;
         }
     }
 }
 
-/// The y weights of [`LANES`] rows. As one vector, they cost no more to compute than one row's.
+/// All that depends on y alone, so that every layer reuses it.
+struct RowPlan {
+    weights: SmallVec<[RowWeights; 4]>,
+    /// For each lattice cell along y, the row after its last.
+    cell_ends: SmallVec<[usize; 16]>,
+}
+
+impl RowPlan {
+    #[inline(always)]
+    fn of<V: Vector>(rows: &Rows) -> Self {
+        let mut plan = Self { weights: SmallVec::new(), cell_ends: SmallVec::new() };
+        plan.weights.reserve(rows.depth.div_ceil(V::LANES));
+        for first in (0..rows.depth).step_by(V::LANES) {
+            plan.weights.push(RowWeights::of::<V>(&rows.y, first));
+        }
+        for crossings in 1..=rows.y.crossings(rows.depth - 1) {
+            plan.cell_ends.push(rows.y.samples_until(crossings));
+        }
+        plan.cell_ends.push(rows.depth);
+        plan
+    }
+}
+
+/// The y weights of a vector's worth of rows. As one vector, they cost no more to compute than one row's.
 #[derive(Default)]
 struct RowWeights {
-    fade: [i16; LANES],
-    near: [i16; LANES],
-    far: [i16; LANES],
+    fade: [i16; MOST_LANES],
+    near: [i16; MOST_LANES],
+    far: [i16; MOST_LANES],
 }
 
 impl RowWeights {
     #[inline(always)]
-    fn prepare<V: Vector>(&mut self, first: &Place) {
-        let weights = Weights::<V>::at(fractions(first, 0));
-        weights.fade.store(&mut self.fade);
-        weights.near.store(&mut self.near);
-        weights.far.store(&mut self.far);
+    fn of<V: Vector>(y: &Place, first: usize) -> Self {
+        let mut rows = Self::default();
+        let weights = Weights::<V>::at(fractions(y, first));
+        weights.fade.store(&mut rows.fade);
+        weights.near.store(&mut rows.near);
+        weights.far.store(&mut rows.far);
+        rows
     }
 
     #[inline(always)]
@@ -237,8 +260,8 @@ impl RowWeights {
 /// The fractions of a vector's worth of samples, from `skip` samples after `place` on.
 #[inline(always)]
 fn fractions<V: Vector>(place: &Place, skip: usize) -> V {
-    let mut lanes = [0; LANES];
-    for (lane, fraction) in lanes.iter_mut().enumerate() {
+    let mut lanes = [0; MOST_LANES];
+    for (lane, fraction) in lanes[..V::LANES].iter_mut().enumerate() {
         *fraction = place.fraction(skip + lane);
     }
     V::load(&lanes)

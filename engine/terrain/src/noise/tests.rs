@@ -19,7 +19,7 @@ fn any_bits() -> impl Strategy<Value = i128> {
 
 /// The same noise once for each instruction set that this CPU has.
 fn kernels(noise: &Noise) -> impl Iterator<Item = Noise> {
-    [InstructionSet::Portable, InstructionSet::Avx2, InstructionSet::Neon]
+    [InstructionSet::Portable, InstructionSet::Avx2, InstructionSet::Avx512, InstructionSet::Neon]
         .into_iter()
         .filter_map(|set| noise.clone().with_instruction_set(set))
 }
@@ -337,13 +337,18 @@ fn settings_out_of_range_are_refused_with_the_limits() {
 #[test]
 fn the_default_kernel_is_the_fastest_that_the_cpu_has() {
     #[cfg(target_arch = "x86_64")]
-    let fastest = is_x86_feature_detected!("avx2").then_some(InstructionSet::Avx2);
+    let fastest = is_x86_feature_detected!("avx512bw")
+        .then_some(InstructionSet::Avx512)
+        .or(is_x86_feature_detected!("avx2").then_some(InstructionSet::Avx2));
     #[cfg(not(target_arch = "x86_64"))]
     let fastest = cfg!(all(target_arch = "aarch64", target_endian = "little"))
         .then_some(InstructionSet::Neon);
     let noise = Noise::new(0, 2, 1).unwrap();
     assert_eq!(noise.instruction_set, fastest.unwrap_or(InstructionSet::Portable));
-    assert_eq!(kernels(&noise).count(), 1 + usize::from(fastest.is_some()));
+    // A CPU with AVX-512 has AVX2 too.
+    let vector_kernels =
+        if fastest == Some(InstructionSet::Avx512) { 2 } else { fastest.iter().count() };
+    assert_eq!(kernels(&noise).count(), 1 + vector_kernels);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use lru::LruCache;
 
 use super::chunk_builder::{CellsResult, ChunkBuilder};
-use super::edit::{Edits, Run};
+use super::edit::{Edits, RecentEdits, Run};
 use super::generator::Source;
 use super::load::LoadedPiece;
 use super::{ChunkCells, Piece, VoxelGrid};
@@ -32,12 +32,12 @@ pub(super) fn lazy(make: impl FnOnce() -> CellsResult + Send + 'static) -> Lazy 
 #[derive(Clone)]
 struct Entry {
     cells: Lazy,
-    /// A hash of the edits that are in them.
-    digest: u128,
+    /// A hash of the edits that are in them. `None` while those are not yet written.
+    digest: Option<u128>,
 }
 
 impl Entry {
-    fn computed(cells: CellsResult, digest: u128) -> Self {
+    fn computed(cells: CellsResult, digest: Option<u128>) -> Self {
         let cells = lazy(|| cells);
         LazyLock::force(&cells);
         Self { cells, digest }
@@ -63,6 +63,7 @@ pub(super) struct ChunkCache {
     /// counts the entries dropped from its start.
     changes: Vec<(Piece, u8)>,
     forgotten: usize,
+    pub(super) recent: RecentEdits,
 }
 
 impl ChunkCache {
@@ -73,6 +74,7 @@ impl ChunkCache {
             evicted: Mutex::new(NonZeroUsize::new(cache).map(LruCache::sparse)),
             changes: Vec::new(),
             forgotten: 0,
+            recent: RecentEdits::default(),
         }
     }
 
@@ -100,17 +102,24 @@ impl ChunkCache {
 
     fn entry(&self, piece: Piece, edits: Edits) -> Entry {
         let builder = self.builder.clone();
-        let digest = edits.digest();
+        let digest = Some(edits.digest());
         Entry { cells: lazy(move || builder.make(piece, &edits)), digest }
+    }
+
+    /// The edits of a piece, with those of the present batch of commands.
+    pub(super) fn edits(&self, piece: Piece, archive: ArchiveView) -> Edits {
+        self.recent
+            .unwritten(piece)
+            .map_or_else(|| Edits::read(piece, archive), |it| Edits::of(it.to_vec()))
     }
 
     fn take_or_read(&self, piece: Piece, archive: ArchiveView) -> Entry {
         // A replay learns of a store's edits only on the tick that first read them.
         let is_current = |entry: &Entry| {
-            !archive.is_partial() || entry.digest == Edits::read(piece, archive).digest()
+            !archive.is_partial() || entry.digest == Some(self.edits(piece, archive).digest())
         };
         let evicted = self.take_evicted(piece).filter(is_current);
-        evicted.unwrap_or_else(|| self.entry(piece, Edits::read(piece, archive)))
+        evicted.unwrap_or_else(|| self.entry(piece, self.edits(piece, archive)))
     }
 
     /// The cells of any piece of the grid.
@@ -141,7 +150,7 @@ impl ChunkCache {
         let (cells, digest) = loaded.finish(&self.builder, archive);
         // A read during the load will have left a copy there.
         self.take_evicted(piece);
-        self.pieces.insert(piece, Entry::computed(cells, digest));
+        self.pieces.insert(piece, Entry::computed(cells, Some(digest)));
     }
 
     pub(super) fn release(&mut self, piece: Piece) {
@@ -150,22 +159,33 @@ impl ChunkCache {
         }
     }
 
-    /// Updates a cached piece after an edit of `runs` that has touched `faces`. `all` is the piece's
-    /// edits, including this one.
-    pub(super) fn edit(&mut self, piece: Piece, runs: &[Run], all: Edits, faces: u8) {
+    /// Updates a cached piece after an edit of `runs` that has touched `faces`. The edit is among the
+    /// unwritten ones.
+    pub(super) fn edit(&mut self, piece: Piece, runs: &[Run], faces: u8) {
         let evicted = self.take_evicted(piece);
         let is_held = self.pieces.contains_key(&piece);
         let Some(old) = self.pieces.remove(&piece).or(evicted) else { return };
         let made = LazyLock::get(&old.cells).and_then(|made| made.as_ref().ok());
         let new = match made.filter(|cells| cells.palette.len() <= LONGEST_PALETTE) {
-            Some(cells) => Entry::computed(self.builder.apply(runs, cells), all.digest()),
-            None => self.entry(piece, all),
+            Some(cells) => Entry::computed(self.builder.apply(runs, cells), None),
+            None => self
+                .entry(piece, Edits::of(self.recent.unwritten(piece).unwrap_or_default().to_vec())),
         };
         if is_held {
             self.pieces.insert(piece, new);
             self.note(piece, faces);
         } else {
             self.evict(piece, new);
+        }
+    }
+
+    /// Says that the archive now has a piece's edits, which have this `digest`.
+    pub(super) fn note_written(&mut self, piece: Piece, digest: u128) {
+        let evicted = self.evicted.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if let Some(entry) =
+            self.pieces.get_mut(&piece).or_else(|| evicted.as_mut()?.peek_mut(&piece))
+        {
+            entry.digest = Some(digest);
         }
     }
 
@@ -176,6 +196,7 @@ impl ChunkCache {
         pieces: impl Iterator<Item = (Piece, LoadState)>,
         archive: ArchiveView,
     ) {
+        self.recent.abandon();
         let mut old = std::mem::take(&mut self.pieces);
         if let Some(evicted) = &mut *self.evicted() {
             old.extend(std::iter::from_fn(|| evicted.pop_lru()));
@@ -187,7 +208,7 @@ impl ChunkCache {
                 continue;
             }
             let edits = Edits::read(piece, archive);
-            if let Some(entry) = cached.filter(|entry| entry.digest == edits.digest()) {
+            if let Some(entry) = cached.filter(|entry| entry.digest == Some(edits.digest())) {
                 self.pieces.insert(piece, entry);
             } else if !is_loading {
                 self.pieces.insert(piece, self.entry(piece, edits));

@@ -53,10 +53,20 @@ impl ChunkBuilder {
     }
 
     pub(super) fn apply(&self, runs: &[Run], cells: &ChunkCells) -> CellsResult {
+        let kind_of = |bits: u64| {
+            let unknown = || Error::input(format_args!("no cell has the number {bits}"));
+            self.source.kind(bits).ok_or_else(unknown)
+        };
+        if let [Run { start, end, bits }] = *runs
+            && end - start == 1
+        {
+            let mut cells = cells.clone();
+            cells.set_kind(cells.shape.place(start as usize), kind_of(bits)?);
+            return Ok(cells);
+        }
         let mut builder = CellsBuilder::of(cells);
         for &Run { start, end, bits } in runs {
-            let unknown = || Error::input(format_args!("no cell has the number {bits}"));
-            let code = builder.code(self.source.kind(bits).ok_or_else(unknown)?);
+            let code = builder.code(kind_of(bits)?);
             builder.paint(start as usize..end as usize, code);
         }
         Ok(builder.finish())

@@ -11,7 +11,6 @@ use farwater_core::sim::{ArchiveReader, ArchiveView};
 
 use super::cache::{ChunkCache, Lazy};
 use super::cell::Kind;
-use super::edit::Edits;
 use super::grid::Span;
 use super::{Block, Cell, ChunkCells, Hit, Piece, Scale, VoxelGrid};
 
@@ -74,7 +73,7 @@ impl<'a> Reader<'a> {
                     |low: &i64| *low >= bounds.low[2] && is_open(*low, floor + height - 1);
                 sky = steps.into_iter().find(is_open).unwrap_or(sky);
             }
-            if floor >= sky && Edits::read(chunk, self.archive).is_none() {
+            if floor >= sky && self.cache.edits(chunk, self.archive).is_none() {
                 continue;
             }
             let cells = self.cells(chunk);

@@ -10,6 +10,8 @@ mod section;
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 pub(super) use self::builder::CellsBuilder;
 pub(super) use self::section::Section;
 use super::cell::{Cell, Kind, Opacity};
@@ -145,6 +147,50 @@ impl ChunkCells {
     pub fn get<C: Cell>(&self, at: [usize; 3]) -> C {
         assert!(self.shape.contains(at), "{at:?} is outside the chunk");
         self.kind(at).cell()
+    }
+
+    /// Sets a cell, to a value of the type that was packed.
+    ///
+    /// # Panics
+    /// If it is outside the chunk.
+    pub fn set<C: Cell>(&mut self, at: [usize; 3], cell: C) {
+        assert!(self.shape.contains(at), "{at:?} is outside the chunk");
+        self.set_kind(at, Kind::of(cell));
+    }
+
+    /// Sets a cell in place if it can. Otherwise the chunk is packed again, which takes far longer.
+    pub(super) fn set_kind(&mut self, at: [usize; 3], kind: Kind) {
+        if self.set_in_place(at, kind).is_none() {
+            let mut builder = CellsBuilder::of(self);
+            let code = builder.code(kind);
+            let index = self.shape.index(at);
+            builder.paint(index..index + 1, code);
+            *self = builder.finish();
+        }
+    }
+
+    /// Flips the bits of one cell. `None`, with nothing changed, if the palette lacks `kind`, or a sheet would
+    /// have to be added or dropped.
+    fn set_in_place(&mut self, at @ [x, y, _]: [usize; 3], kind: Kind) -> Option<()> {
+        let (code, _) = *self.palette.iter().find(|(_, known)| *known == kind)?;
+        let [width, depth, _] = self.shape.section().sides();
+        let layer = self.shape.layer_of(at);
+        let bit = y % 64 * width + x % 64;
+        let mut flipped = SmallVec::<[usize; 8]>::new();
+        for plane in 0..self.planes() {
+            let is_set = code >> plane & 1 == 1;
+            if (self.row(plane, y % 64, layer) >> (x % 64) & 1 == 1) == is_set {
+                continue;
+            }
+            let first =
+                self.first_word(Some(self.entry(plane, layer)).filter(|sheet| *sheet > ONES)?);
+            let words = &self.words[first..][..words_per_sheet(self.shape)];
+            let ones: u32 = words.iter().map(|word| word.count_ones()).sum();
+            let is_last_of_its_value = ones as usize == if is_set { width * depth - 1 } else { 1 };
+            flipped.push((!is_last_of_its_value).then_some(first + bit / 64)?);
+        }
+        flipped.into_iter().for_each(|word| self.words[word] ^= 1 << (bit % 64));
+        Some(())
     }
 
     pub(super) fn kind(&self, at @ [x, y, _]: [usize; 3]) -> Kind {

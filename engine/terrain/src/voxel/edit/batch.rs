@@ -5,13 +5,15 @@ use std::ops::Range;
 
 use bevy_ecs::prelude::*;
 use farwater_core::Error;
-use farwater_core::sim::Archive;
+use farwater_core::format::Value;
+use farwater_core::sim::{Archive, ArchiveView};
 use farwater_core::stream::LoadState;
 
-use super::runs::{Edits, Run, append, key, overlay};
+use super::runs::{Edits, Run, append, key};
+use super::splice::MarkedEdits;
 use crate::voxel::cache::ChunkCache;
 use crate::voxel::grid::Span;
-use crate::voxel::view::Reader;
+use crate::voxel::shape::Shape;
 use crate::voxel::{Piece, Scale, Volume, VoxelGrid};
 
 /// The most cells along each edge of an edit, and the most chunks that it overlaps.
@@ -95,23 +97,43 @@ impl EditBatch {
                 "that covers none of the cells {low:?} to {high:?}"
             )));
         }
-        let reader = Reader::of(world)?;
-        let mut writes = Vec::new();
-        for (piece, mut patch) in self.patches {
-            let old = match world.resource::<Volume>().state(piece) {
-                LoadState::Failed => Err(Error::input(format_args!("the {piece} has failed"))),
-                _ => Edits::read(piece, reader.archive).runs(self.grid.layout.held(piece.scale)),
-            };
-            // A damaged region is skipped, and does not fail the edit.
-            if old.is_ok() || piece.scale == Scale::Chunk {
-                patch.runs.sort_unstable_by_key(|run| run.start);
-                writes.push((piece, Edits::of(&overlay(&patch.runs, &old?)), patch));
+        let mut changes = Vec::new();
+        for (piece, patch) in self.patches {
+            match open(piece, self.grid.layout.held(piece.scale), world) {
+                Ok(opened) => changes.push((piece, opened, patch)),
+                Err(error) if piece.scale == Scale::Chunk => return Err(error),
+                // A damaged region is skipped, and does not fail the edit.
+                Err(_) => {}
             }
         }
-        for (piece, edits, patch) in writes {
-            Archive::write_value(world, &key(piece), Some(&edits.to_value()?))?;
-            world.resource_mut::<ChunkCache>().edit(piece, &patch.runs, edits, patch.faces);
+        let mut cache = world.resource_mut::<ChunkCache>();
+        for (piece, opened, Patch { mut runs, faces }) in changes {
+            runs.sort_unstable_by_key(|run| run.start);
+            cache.recent.change(piece, opened, &runs, self.grid.layout.held(piece.scale))?;
+            cache.edit(piece, &runs, faces);
         }
         Ok(())
     }
+}
+
+/// Reads the stored edits of a piece, unless this batch of commands has changed them already.
+fn open(piece: Piece, shape: Shape, world: &mut World) -> Result<Option<MarkedEdits>, Error> {
+    if world.resource::<Volume>().state(piece) == LoadState::Failed {
+        return Err(Error::input(format_args!("the {piece} has failed")));
+    } else if world.resource::<ChunkCache>().recent.unwritten(piece).is_some() {
+        return Ok(None);
+    }
+    let stored = Edits::read(piece, ArchiveView::of(world));
+    world.resource_mut::<ChunkCache>().recent.open(piece, &stored, shape).map(Some)
+}
+
+/// Writes to the archive the edits of each piece that a batch of commands has changed.
+pub(super) fn write_edits(world: &mut World) -> Result<(), Error> {
+    while let Some(mut cache) = world.get_resource_mut::<ChunkCache>()
+        && let Some((piece, bytes)) = cache.recent.take_unwritten()
+    {
+        cache.note_written(piece, Edits::digest_of(&bytes));
+        Archive::write_value(world, &key(piece), Some(&Value::Bytes(bytes)))?;
+    }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 mod batch;
 mod model;
 mod runs;
+mod splice;
 mod vox;
 
 use bevy_ecs::prelude::*;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use self::batch::{EditBatch, MAX_EDGE, too_large};
 pub(super) use self::model::Models;
 pub(super) use self::runs::{Edits, Run, key};
+pub(super) use self::splice::RecentEdits;
 use super::grid::Span;
 use super::probes::is_opaque;
 use super::view::Reader;
@@ -191,6 +193,7 @@ fn stamp(order: &Stamp, world: &mut World) -> Result<(), Refusal> {
 }
 
 pub(super) fn feature(game: &mut Game) {
+    game.after_commands(batch::write_edits);
     game.shared_command("set_voxel", set_voxel);
     game.validate(|order: &SetVoxel, world| bits_of(&order.cell, world).map(drop));
     game.shared_command("fill_box", fill_box);

@@ -69,18 +69,12 @@ impl Edits {
         }))
     }
 
-    pub(super) fn of(runs: &[Run]) -> Self {
-        let mut writer = binary::Writer::default();
-        let mut done = 0;
-        for run in runs {
-            writer.number(run.start - done).number(run.end - run.start).number(run.bits);
-            done = run.end;
-        }
-        Self(Ok(writer.bytes))
+    pub(in crate::voxel) fn of(bytes: Vec<u8>) -> Self {
+        Self(Ok(bytes))
     }
 
-    pub(super) fn to_value(&self) -> Result<Value, Error> {
-        self.0.clone().map(Value::Bytes)
+    pub(super) fn bytes(&self) -> Result<&[u8], Error> {
+        self.0.as_deref().map_err(Error::clone)
     }
 
     pub(in crate::voxel) fn is_none(&self) -> bool {
@@ -88,21 +82,30 @@ impl Edits {
     }
 
     pub(in crate::voxel) fn digest(&self) -> u128 {
-        self.0.as_ref().map_or(0, |bytes| xxh3_128(bytes))
+        self.0.as_deref().map_or(0, Self::digest_of)
+    }
+
+    pub(in crate::voxel) fn digest_of(bytes: &[u8]) -> u128 {
+        xxh3_128(bytes)
     }
 
     /// Decodes them for a piece that holds `shape` cells.
     pub(in crate::voxel) fn runs(&self, shape: Shape) -> Result<Vec<Run>, Error> {
-        let mut reader = binary::Reader::new(self.0.as_ref().map_err(Error::clone)?);
-        let mut runs = Vec::<Run>::new();
-        while reader.remaining() > 0 {
-            let start = runs.last().map_or(0, |last| last.end).saturating_add(reader.number()?);
-            let end = start.saturating_add(reader.number()?);
-            if end as usize > shape.volume() {
-                return Err(Error::input("its edits run past its end"));
-            }
-            runs.push(Run { start, end, bits: reader.number()? });
-        }
-        Ok(runs)
+        decode(self.bytes()?, 0, shape)
     }
+}
+
+/// Decodes stored runs that follow one which ends at the cell `done`.
+pub(super) fn decode(bytes: &[u8], mut done: u32, shape: Shape) -> Result<Vec<Run>, Error> {
+    let mut reader = binary::Reader::new(bytes);
+    let mut runs = Vec::new();
+    while reader.remaining() > 0 {
+        let start = done.saturating_add(reader.number()?);
+        done = start.saturating_add(reader.number()?);
+        if done as usize > shape.volume() {
+            return Err(Error::input("its edits run past its end"));
+        }
+        runs.push(Run { start, end: done, bits: reader.number()? });
+    }
+    Ok(runs)
 }

@@ -88,6 +88,7 @@ impl<'a> Layers<'a> {
     }
 
     /// Computes the layer `z`. Layers must be taken in order from zero.
+    #[inline(always)]
     pub(super) fn advance(&mut self, z: usize) -> &Layer {
         let section = self.section;
         let Layer { faces, same, planes } = &mut self.layer;
@@ -135,6 +136,7 @@ impl<'a> Layers<'a> {
         &self.layer
     }
 
+    #[inline(always)]
     fn hide_by_neighbours(&mut self, z: usize) {
         let sides = self.section.shape().sides();
         let Layer { faces, planes, .. } = &mut self.layer;

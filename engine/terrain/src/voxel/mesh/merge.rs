@@ -4,7 +4,7 @@
 //! lengthens that one's quad, and any other starts a quad. Bit operations decide this for a whole word at
 //! once, so the only loops are over quads.
 
-use farwater_core::math::bits;
+use farwater_core::math::{bits, vectorised};
 
 use super::faces::{Layer, Layers};
 use super::{AXIS_BITS, CODE, FACE, LENGTH, Quad, WIDTH};
@@ -147,15 +147,21 @@ impl Merger {
     /// Adds the faces of the section whose lowest cell is `first`, and which is `height` cells high.
     pub(super) fn add_section(&mut self, layers: &mut Layers, first: [usize; 3], height: usize) {
         self.origin = place_bits(first);
-        for z in 0..height {
-            self.add_layer(layers.advance(z), z);
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for z in 0..height {
+                    self.add_layer(layers.advance(z), z);
+                }
+            },
+        );
         for open in &mut self.walls {
             open.advance(Runs::default(), (2, height), &mut self.quads, |_| 0);
         }
         self.busy = [0; 4];
     }
 
+    #[inline(always)]
     fn add_layer(&mut self, layer: &Layer, z: usize) {
         for face in 0..4 {
             let rows = rows_with_any(&layer.faces[face]);
@@ -170,6 +176,7 @@ impl Merger {
     }
 
     /// Merges west or east faces. Their runs go along y, each bit on its own.
+    #[inline(always)]
     fn across_x(&mut self, layer: &Layer, face: usize, rows: u64, z: usize) {
         let faces = &layer.faces[face];
         let [_, south, below] = &layer.same;
@@ -193,6 +200,7 @@ impl Merger {
         }
     }
 
+    #[inline(always)]
     fn across_y(&mut self, layer: &Layer, face: usize, rows: u64, z: usize) {
         let [west, _, below] = &layer.same;
         for y in bits(rows).map(|y| y as usize % 64) {
@@ -204,6 +212,7 @@ impl Merger {
     }
 
     /// Merges down or up faces. Their quads grow along y.
+    #[inline(always)]
     fn level(&mut self, layer: &Layer, face: usize, z: usize) {
         let [west, south, _] = &layer.same;
         let rows = rows_with_any(&layer.faces[face]);
