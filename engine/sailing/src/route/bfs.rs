@@ -7,9 +7,9 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use farwater_terrain::InstructionSet;
+use farwater_core::math::vectorised;
 
-use super::bitboard::{Bitboard, Step, compiled_for};
+use super::bitboard::{Bitboard, Step};
 use super::window::Window;
 use super::{Goal, Route};
 use crate::flags::BLOCKED;
@@ -92,8 +92,7 @@ pub(super) fn search(world: &Collision, start: Tile, size: u8, goal: Goal) -> Op
                 targets: Targets { tiles: [0; 128], rows: 0..0 },
             })
         });
-        let route = compiled_for(
-            InstructionSet::best(),
+        let route = vectorised(
             #[inline(always)]
             || search.run(scratch),
         );

@@ -1,10 +1,6 @@
 //! 128 × 128 tiles as bits, and the kernels that move all of them a step at once.
 
-#![allow(unsafe_code)]
-
 use std::ops::Range;
-
-use farwater_terrain::InstructionSet;
 
 use crate::Side;
 
@@ -195,26 +191,9 @@ impl Step<'_> {
     }
 }
 
-/// Runs `work`, with all that it inlines compiled for `instructions`.
-#[inline]
-pub(super) fn compiled_for<T>(instructions: InstructionSet, work: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    if instructions == InstructionSet::Avx2 && is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn enabled<T>(work: impl FnOnce() -> T) -> T {
-            work()
-        }
-        // SAFETY: the CPU has AVX2, as just checked, and `work` is safe code.
-        return unsafe { enabled(work) };
-    }
-    // Every other target has its vector instructions enabled by default.
-    let _ = instructions;
-    work()
-}
-
 #[cfg(test)]
 mod tests {
-    use farwater_core::math::Rng;
+    use farwater_core::math::{Rng, vectorised};
 
     use super::*;
 
@@ -229,22 +208,25 @@ mod tests {
         let moves = [(); 8].map(|()| random());
         let from = random();
         let seen = random();
-        let [portable, best] = [InstructionSet::Portable, InstructionSet::best()].map(|set| {
+        #[inline(always)]
+        fn there_and_back(
+            moves: &Moves,
+            from: &Bitboard,
+            seen: &Bitboard,
+        ) -> ([Bitboard; 3], Range<usize>) {
             let mut next = Bitboard::EMPTY;
             let mut back = from.clone();
             let mut seen = seen.clone();
-            let rows = compiled_for(
-                set,
-                #[inline(always)]
-                || {
-                    let rows = Step { moves: &moves, from: &from, rows: &(0..128), to: &mut next };
-                    let rows = rows.spread(&mut seen);
-                    Step { moves: &moves, from: &next, rows: &rows, to: &mut back }.narrow()
-                },
-            );
-            (next, back, seen, rows)
-        });
-        assert!(portable.1 != from && portable.1 != Bitboard::EMPTY);
+            let rows = Step { moves, from, rows: &(0..128), to: &mut next }.spread(&mut seen);
+            let rows = Step { moves, from: &next, rows: &rows, to: &mut back }.narrow();
+            ([next, back, seen], rows)
+        }
+        let portable = there_and_back(&moves, &from, &seen);
+        let best = vectorised(
+            #[inline(always)]
+            || there_and_back(&moves, &from, &seen),
+        );
+        assert!(portable.0[1] != from && portable.0[1] != Bitboard::EMPTY);
         assert_eq!(portable, best);
     }
 }

@@ -5,10 +5,9 @@
 
 use std::sync::LazyLock;
 
-use farwater_terrain::InstructionSet;
+use farwater_core::math::vectorised;
 
 use super::Route;
-use super::bitboard::compiled_for;
 use crate::collision::for_each_probe;
 use crate::tile::{Tile, offset};
 use crate::{Collision, Side};
@@ -34,8 +33,7 @@ static RINGS: LazyLock<Vec<Vec<Cell>>> = LazyLock::new(|| {
 pub(super) fn search(world: &Collision, start: Tile, goal: Tile) -> Option<Route> {
     let gap = |axis: usize| i8::try_from(goal[axis] - start[axis]).ok().map(i32::from);
     let gap = [gap(0)?, gap(1)?];
-    compiled_for(
-        InstructionSet::best(),
+    vectorised(
         #[inline(always)]
         || match search_rows::<{ SIZE / 2 }>(world, start, gap) {
             None => search_rows::<SIZE>(world, start, gap),
