@@ -1,4 +1,5 @@
-//! Work in a process of its own, whose peak memory is then its own. It needs Linux.
+//! Work in a process of its own, which then has its own peak memory and its own pool for Bevy's threads.
+//! Peak memory needs Linux.
 
 use std::process::Command;
 
@@ -16,19 +17,30 @@ impl std::fmt::Display for Cost {
     }
 }
 
-pub(crate) fn measure(side: &str, count: u64, per_cell: f64) -> Result<Cost, String> {
-    let arguments = [FLAG, side, &count.to_string(), &per_cell.to_string()];
-    let output = std::env::current_exe().and_then(|us| Command::new(us).args(arguments).output());
+/// What this program prints when it does the work that `arguments` name.
+pub(crate) fn ask(arguments: &[&str]) -> Result<String, String> {
+    let run = |us| Command::new(us).arg(FLAG).args(arguments).output();
+    let output = std::env::current_exe().and_then(run);
     let output = output.map_err(|error| format!("cannot start a process: {error}"))?;
-    let text = String::from_utf8_lossy(&output.stdout);
+    if !output.status.success() {
+        return Err(format!("{arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr)));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+pub(crate) fn measure(side: &str, count: u64, per_cell: f64) -> Result<Cost, String> {
+    let text = ask(&[side, &count.to_string(), &per_cell.to_string()])?;
     match Vec::from_iter(text.split_whitespace().map(str::parse))[..] {
         [Ok(tick_ms), Ok(peak_mib)] => Ok(Cost { tick_ms, peak_mib }),
-        _ => Err(format!("{side} failed: {}", String::from_utf8_lossy(&output.stderr))),
+        _ => Err(format!("{side} has printed {text:?}")),
     }
 }
 
-/// The other end of [`measure`].
+/// The other end of [`ask`].
 pub(crate) fn serve(arguments: &[String]) -> Result<String, String> {
+    if let [race, threads] = arguments {
+        return crate::space::race::run_alone(race, threads);
+    }
     let [side, count, per_cell] = arguments else { return Err("expected three arguments".into()) };
     let (Ok(count), Ok(per_cell)) = (count.parse(), per_cell.parse()) else {
         return Err("expected a count and a density".into());

@@ -1,9 +1,8 @@
-//! Perlin noise against `quick-noise`'s grid path, at the same instruction set.
+//! Perlin noise against `quick-noise`'s grid path. Each side picks its own instructions.
 
 use std::hint::black_box;
 
 use farwater::terrain::{InstructionSet, Noise};
-use quick_noise::simd::architectures::arch;
 use quick_noise::simd::{Arch, dispatch_simd};
 use quick_noise::{Fbm, Grid, Perlin};
 
@@ -12,9 +11,6 @@ use crate::{Comparison, Timing, in_turns};
 const WAVELENGTH: u32 = 64;
 const SEED: u64 = 1;
 const ROUNDS: usize = 51;
-
-/// Fills `out` with the grid that starts at the given row.
-type PeerFill = fn(usize, &mut [f32]);
 
 /// The edge of a grid in `D` dimensions.
 const fn side<const D: usize>() -> usize {
@@ -36,9 +32,8 @@ pub(crate) fn compare_space() -> Result<Comparison, String> {
 
 /// Times one octave, on one thread.
 fn compare_in<const D: usize>() -> Result<Comparison, String> {
-    let (set, side, samples) = (InstructionSet::best(), side::<D>(), side::<D>().pow(D as u32));
-    let pinned =
-        peer_at::<D>(set).ok_or("the comparison needs a CPU with AVX2 and FMA, or NEON")?;
+    let side = side::<D>();
+    let samples = side.pow(D as u32);
     let noise = Noise::new(SEED, WAVELENGTH, 1).map_err(|error| error.to_string())?;
     let fill = |top: usize, out: &mut [i16]| match D {
         2 => noise.fill2([0, top as i128], side, out),
@@ -47,11 +42,10 @@ fn compare_in<const D: usize>() -> Result<Comparison, String> {
 
     let mut ours = Buffer::new::<D>();
     let mut peers = Buffer::new::<D>();
-    let mut dispatched = Buffer::new::<D>();
-    let [our_time, peer_time, dispatched_time] = in_turns(
+    let [our_time, peer_time] = in_turns(
         ROUNDS,
-        [&mut || ours.take_turn::<D>(fill), &mut || peers.take_turn::<D>(pinned), &mut || {
-            dispatched.take_turn::<D>(|top, out| peer_dispatched(D, top, out))
+        [&mut || ours.take_turn::<D>(fill), &mut || {
+            peers.take_turn::<D>(|top, out| peer_dispatched(D, top, out))
         }],
     );
 
@@ -67,19 +61,17 @@ fn compare_in<const D: usize>() -> Result<Comparison, String> {
     let scaled = ours.grid().iter().map(|value| f32::from(*value) / f32::from(Noise::ONE));
     check("Farwater", &Vec::from_iter(scaled), side)?;
     check("quick-noise", peers.grid(), side)?;
-    check("quick-noise with its own dispatch", dispatched.grid(), side)?;
 
     let rate =
         |timing: &Timing| (grids::<D>() * samples) as f64 / timing.typical.as_secs_f64() / 1e9;
     Ok(Comparison {
         ratio: rate(&our_time) / rate(&peer_time),
         detail: format!(
-            "{:.1} billion samples/s against {:.1} for quick-noise, both with {} \
-             ({:.1} with its own dispatch); {side} each way, wavelength {WAVELENGTH}",
+            "{:.1} billion samples/s with {:?} against {:.1} for quick-noise; \
+             {side} each way, wavelength {WAVELENGTH}",
             rate(&our_time),
+            InstructionSet::best(),
             rate(&peer_time),
-            format!("{set:?}").to_uppercase(),
-            rate(&dispatched_time),
         ),
     })
 }
@@ -102,17 +94,6 @@ impl<T: Copy + Default> Buffer<T> {
         for grid in 0..grids::<D>() {
             fill(black_box(grid * side::<D>()), black_box(self.grid()));
         }
-    }
-}
-
-/// The peer, held to our instruction set. It enables the instructions itself, from the type.
-fn peer_at<const D: usize>(set: InstructionSet) -> Option<PeerFill> {
-    match set {
-        #[cfg(target_arch = "x86_64")]
-        InstructionSet::Avx2 if is_x86_feature_detected!("fma") => Some(peer::<arch::Avx2, D>),
-        #[cfg(target_arch = "aarch64")]
-        InstructionSet::Neon => Some(peer::<arch::Neon, D>),
-        _ => None,
     }
 }
 

@@ -1,31 +1,18 @@
-//! Saving and restoring 10,000 moving entities, against copying their columns by hand.
+//! Checkpoints and restores of 10,000 moving entities.
 
-#[cfg(feature = "ggrs")]
+mod copying;
 mod ggrs;
 
+use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use farwater::bevy_ecs::change_detection::ContiguousMut;
-use farwater::bevy_ecs::component::Mutable;
-use farwater::bevy_ecs::query::QueryState;
 use farwater::prelude::*;
-use farwater::replay::Scenario;
 
-use crate::{Comparison, Timing};
+pub(crate) use self::copying::compare_with_copying;
+use crate::{Comparison, Timing, churn};
 
-const ROUNDS: usize = 2001;
-const SCENARIO: &str = "ticks = 1\nworld.tick = '60Hz'\n\
-    spawn = [{ count = 10000, scatter = { radius = 5000, speed = 30 } }]";
-
-/// One column of a bare world, copied as a slice with no change detection: the least there is.
-struct Column<T: Component<Mutability = Mutable>>(QueryState<&'static mut T>);
-
-impl<T: Component<Mutability = Mutable> + Copy> Column<T> {
-    fn rows<'w>(&mut self, world: &'w mut World) -> &'w mut [T] {
-        let table = self.0.contiguous_iter_mut(world).ok().and_then(|mut tables| tables.next());
-        table.map_or(&mut [], |table| ContiguousMut::bypass_change_detection_split(table).0)
-    }
-}
+const ENTITIES: u64 = 10_000;
+const ROUNDS: usize = 301;
 
 /// Times `save` and `restore`, but not the tick between them.
 fn round<S, T>(
@@ -43,60 +30,57 @@ fn round<S, T>(
     saving + began.elapsed()
 }
 
-pub(crate) fn compare() -> Result<Comparison, String> {
-    let start = Scenario::parse("rollback", SCENARIO)
-        .and_then(|s| s.start(Simulation::builder(farwater::standard)));
-    let mut playback = start.map_err(|error| error.to_string())?;
-    let ours = playback.simulation_mut();
-    ours.step().map_err(|error| error.to_string())?;
-    let movers = ours
-        .ids()
-        .all()
-        .into_iter()
-        .filter_map(|id| Some((*ours.get::<Position>(id)?, *ours.get::<Velocity>(id)?)));
-    let (movers, mut world): (Vec<_>, _) = (movers.collect(), World::new());
-    world.spawn_batch(movers.clone());
-    let positions = Column::<Position>(world.query());
-    let velocities = Column::<Velocity>(world.query());
-    let mut bare = (world, positions, velocities);
-    let hash = ours.hash();
+/// Times a checkpoint and a restore, with a tick between them that is undone. Then the world goes on by a
+/// tick, as it does in a game. With `is_hashed`, the checkpoint includes the state's hash.
+fn our_round(simulation: &mut Simulation, is_hashed: bool) -> Duration {
+    let step = |simulation: &mut Simulation| simulation.step().expect("nothing here can fail");
+    let save = |simulation: &mut Simulation| {
+        black_box(is_hashed.then(|| simulation.hash()));
+        simulation.checkpoint().expect("no tick has failed")
+    };
+    let time = round(simulation, save, step, |simulation, checkpoint| {
+        simulation.restore(&checkpoint).expect("it is this world's")
+    });
+    step(simulation);
+    time
+}
 
-    let mut our_times = Vec::new();
-    let mut bare_times = Vec::new();
-    for _ in 0..ROUNDS {
-        our_times.push(round(
-            ours,
-            |ours| ours.checkpoint().expect("no tick has failed"),
-            |ours| ours.step().expect("nothing here can fail"),
-            |ours, checkpoint| ours.restore(&checkpoint).expect("it is this world's"),
-        ));
-        bare_times.push(round(
-            &mut bare,
-            |(world, positions, velocities)| {
-                (positions.rows(world).to_vec(), velocities.rows(world).to_vec())
-            },
-            |(world, positions, _)| {
-                positions.rows(world).iter_mut().for_each(|at| at.x += Fixed::ONE)
-            },
-            |(world, positions, velocities), saved| {
-                positions.rows(world).copy_from_slice(&saved.0);
-                velocities.rows(world).copy_from_slice(&saved.1);
-            },
-        ));
-    }
-    let (world, positions, _) = &mut bare;
-    let is_back = positions.rows(world).iter().eq(movers.iter().map(|(at, _)| at));
-    // A load is hashed from scratch, so this does not rest on change detection.
-    let reloaded = ours.save().and_then(|save| ours.load(&save));
-    if movers.len() != 10_000 || !is_back || reloaded.is_err() || ours.hash() != hash {
-        return Err("a world did not come back as it was".to_owned());
-    }
-    let [ours, bare] = [our_times, bare_times].map(|times| Timing::of(times).millis() * 1e3);
-    let detail = format!("farwater {ours:.0} µs, by hand {bare:.0} µs");
-    #[cfg(feature = "ggrs")]
-    let detail = ggrs::time(movers.len()).map(|peer| {
-        let peer = peer.millis() * 1e3;
-        format!("{detail}; {:.1} against bevy_ggrs, {peer:.0} µs", peer / ours)
-    })?;
-    Ok(Comparison { ratio: bare / ours, detail })
+/// Fails unless a world that has been through [`ROUNDS`] rounds is where it would be without any restore.
+fn check_on_course(simulation: &mut Simulation, has_churn: bool) -> Result<(), String> {
+    let mut straight = churn::crowd::<()>(ENTITIES, has_churn, |_| {})?;
+    (0..ROUNDS).try_for_each(|_| straight.step()).map_err(|error| error.to_string())?;
+    let is_on_course = straight.hash() == simulation.hash();
+    is_on_course.then_some(()).ok_or("a world did not come back as it was".to_owned())
+}
+
+fn median_micros(times: Vec<Duration>) -> f64 {
+    Timing::of(times).millis() * 1e3
+}
+
+/// With one entity in a hundred replaced on each tick, over with none.
+pub(crate) fn compare_churn() -> Result<Comparison, String> {
+    let mut busy = churn::crowd::<()>(ENTITIES, true, |_| {})?;
+    let mut calm = churn::crowd::<()>(ENTITIES, false, |_| {})?;
+    let rounds = (0..ROUNDS).map(|_| (our_round(&mut busy, false), our_round(&mut calm, false)));
+    let [busy_time, calm_time] = <[_; 2]>::from(rounds.unzip()).map(median_micros);
+    check_on_course(&mut busy, true)?;
+    check_on_course(&mut calm, false)?;
+    Ok(Comparison {
+        ratio: busy_time / calm_time,
+        detail: format!("{busy_time:.0} µs with churn, {calm_time:.0} µs with none"),
+    })
+}
+
+/// With that churn and a checksum, against `bevy_ggrs`.
+pub(crate) fn compare_with_peer() -> Result<Comparison, String> {
+    let mut ours = churn::crowd::<()>(ENTITIES, true, |_| {})?;
+    let mut peer = ggrs::Ggrs::new(ENTITIES);
+    let rounds = (0..ROUNDS).map(|_| (our_round(&mut ours, true), peer.round()));
+    let [our_time, peer_time] = <[_; 2]>::from(rounds.unzip()).map(median_micros);
+    check_on_course(&mut ours, true)?;
+    peer.check(ENTITIES)?;
+    Ok(Comparison {
+        ratio: peer_time / our_time,
+        detail: format!("farwater {our_time:.0} µs, bevy_ggrs {peer_time:.0} µs"),
+    })
 }

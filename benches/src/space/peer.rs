@@ -1,24 +1,36 @@
 //! `big_space`, with only the plugins that the work needs.
 
-use bevy_app::{App, TaskPoolPlugin, Update};
+use std::f32::consts::TAU;
+
+use bevy_app::{App, PostUpdate, Update};
+use bevy_tasks::{ComputeTaskPool, TaskPoolBuilder};
 use bevy_transform::components::{GlobalTransform, Transform};
-use big_space::plugin::BigSpaceMinimalPlugins;
+use big_space::plugin::{BigSpaceMinimalPlugins, BigSpaceSystems};
 use big_space::prelude::{
-    BigSpaceRootBundle, BigSpaceStationaryPlugin, CellCoord, CellHashingPlugin, CellId, CellLookup,
-    FloatingOrigin, Grid, PartitionLookup, PartitionPlugin, SpatialEntryToEntities, Stationary,
+    BigSpaceRootBundle, BigSpaceStationaryPlugin, CellCoord, CellHashingPlugin, CellLookup,
+    FloatingOrigin, Grid, PartitionLookup, PartitionPlugin, Stationary,
 };
 use farwater::bevy_ecs::hierarchy::ChildOf;
+use farwater::bevy_ecs::schedule::SingleThreadedExecutor;
 use farwater::bevy_ecs::{self, prelude::*};
-use farwater::glam::Vec3;
+use farwater::glam::{Quat, Vec3};
 
 use super::Work;
-use super::crowd::{CELL, Crowd, RATE, wide};
+use super::crowd::{CELL, Carrier, Crowd, FRAMES, Mover, RATE, RIDER_PERIOD, wide};
 
 #[derive(Component)]
 struct Step(Vec3);
 
 fn advance(mut movers: Query<(&mut Transform, &Step)>) {
-    movers.iter_mut().for_each(|(mut transform, step)| transform.translation += step.0);
+    movers.par_iter_mut().for_each(|(mut transform, step)| transform.translation += step.0);
+}
+
+/// The rotation of one tick.
+#[derive(Component)]
+struct Turn(Quat);
+
+fn turn(mut turning: Query<(&mut Transform, &Turn)>) {
+    turning.par_iter_mut().for_each(|(mut transform, turn)| transform.rotate(turn.0));
 }
 
 fn advance_camera(mut camera: Single<&mut CellCoord, With<FloatingOrigin>>) {
@@ -31,11 +43,22 @@ pub(super) struct BigSpace {
 }
 
 impl BigSpace {
-    pub(super) fn new(crowd: Crowd, work: Work) -> Self {
+    /// Bevy's pool is made once in a process, so all in one process must have the same `threads`.
+    pub(super) fn new(crowd: Crowd, work: Work, threads: usize) -> Self {
+        // The calling thread works too, so one thread needs no pool. Partitions cannot do without one, and
+        // so its thread is held to the caller's core.
+        let pooled = if threads == 1 && work != Work::Indexed { 0 } else { threads };
+        if pooled == 1
+            && let Some(core) = core_affinity::get_core_ids().and_then(|mut cores| cores.pop())
+        {
+            core_affinity::set_for_current(core);
+        }
+        ComputeTaskPool::get_or_init(|| TaskPoolBuilder::new().num_threads(pooled).build());
         let mut app = App::new();
-        app.add_plugins((TaskPoolPlugin::default(), BigSpaceMinimalPlugins));
+        app.add_plugins(BigSpaceMinimalPlugins);
         match work {
             Work::Moving => app.add_systems(Update, advance),
+            Work::Carried { .. } => app.add_systems(Update, (advance, turn).chain()),
             Work::Indexed => app
                 .add_systems(Update, advance)
                 .add_plugins((CellHashingPlugin::default(), PartitionPlugin::default())),
@@ -44,19 +67,53 @@ impl BigSpace {
             }
         };
         let world = app.world_mut();
+        if threads == 1 {
+            for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
+                schedule.set_executor(SingleThreadedExecutor::new());
+            }
+        }
         let grid = Grid::new(CELL as f32, 0.0);
         let root = world.spawn(BigSpaceRootBundle::default()).insert(grid.clone()).id();
         world.spawn((CellCoord::default(), FloatingOrigin, ChildOf(root)));
-        let movers = crowd.movers().map(|mover| {
+        let placed = |mover: Mover, parent: Entity| {
             let (cell, offset) = grid.translation_to_grid(wide(mover.start));
-            let placed = (cell, Transform::from_translation(offset), ChildOf(root));
+            (cell, Transform::from_translation(offset), ChildOf(parent))
+        };
+        let step = |mover: Mover| Step(wide(mover.velocity).as_vec3() / RATE as f32);
+        let mut frames = Vec::new();
+        if let Work::Carried { .. } = work {
+            for carrier in (0..FRAMES).map(Carrier::nth) {
+                let turn = Turn(carrier.rotation_after(1.0 / f64::from(RATE)).as_quat());
+                let frame = (grid.clone(), placed(carrier.mover, root), step(carrier.mover), turn);
+                frames.push(world.spawn(frame).id());
+            }
+        }
+        let movers = (0..).zip(crowd.movers()).map(|(number, mover)| {
+            let parent = frames.get(Carrier::number_of(number) as usize).copied().unwrap_or(root);
+            let placed = placed(mover, parent);
             match work {
                 Work::Asleep => world.spawn((placed, Stationary)).id(),
-                _ => world.spawn((placed, Step(wide(mover.velocity).as_vec3() / RATE as f32))).id(),
+                Work::Carried { some_turn: true } if Carrier::turns(number) => {
+                    let angle = TAU / (RIDER_PERIOD as f32 * RATE as f32);
+                    world.spawn((placed, step(mover), Turn(Quat::from_rotation_z(angle)))).id()
+                }
+                _ => world.spawn((placed, step(mover))).id(),
             }
         });
         let entities = movers.collect();
         Self { app, entities }
+    }
+
+    /// Swaps the plugin's propagation, which passes entities to workers through channels, for the crate's
+    /// other one, which is a plain parallel query.
+    pub(super) fn with_flat_propagation(mut self) -> Self {
+        let flat = (Grid::propagate_root_grids, Grid::propagate_high_precision)
+            .after(BigSpaceSystems::LocalFloatingOrigins)
+            .before(BigSpaceSystems::PropagateHighPrecision);
+        self.app
+            .configure_sets(PostUpdate, BigSpaceSystems::PropagateHighPrecision.run_if(|| false));
+        self.app.add_systems(PostUpdate, flat);
+        self
     }
 
     pub(super) fn tick(&mut self) {
@@ -79,29 +136,5 @@ impl BigSpace {
             world.resource::<CellLookup>().all_entries().count(),
             world.resource::<PartitionLookup>().iter().count(),
         ]
-    }
-
-    /// How many entities are within a cell's length of each of these, in all.
-    pub(super) fn count_near(&mut self, numbers: &[u64]) -> usize {
-        let mut placed = self.app.world_mut().query::<(&CellCoord, &Transform)>();
-        let world = self.app.world();
-        let lookup = world.resource::<CellLookup>();
-        let placed = placed.query(world);
-        let near = |&number: &u64| {
-            let centre = self.entities[number as usize];
-            let entry = lookup.get(world.get::<CellId>(centre)?)?;
-            let (home, at) = placed.get(centre).ok()?;
-            let is_near = |entity: &Entity| {
-                placed.get(*entity).is_ok_and(|(cell, other)| {
-                    let cells = *cell - *home;
-                    let corner =
-                        Vec3::new(cells.x as f32, cells.y as f32, cells.z as f32) * CELL as f32;
-                    (corner + other.translation - at.translation).length_squared()
-                        <= (CELL * CELL) as f32
-                })
-            };
-            Some(lookup.nearby(entry).entities().filter(is_near).collect::<Vec<_>>())
-        };
-        numbers.iter().filter_map(near).map(|found| std::hint::black_box(found).len()).sum()
     }
 }

@@ -24,7 +24,7 @@ fn chosen() -> impl Iterator<Item = u64> {
 
 fn asleep(crowd: Crowd) -> Result<Ours, String> {
     let mut ours = Ours::new(crowd, Work::Asleep, 1)?;
-    (0..SETTLING_TICKS).for_each(|_| ours.step());
+    (0..SETTLING_TICKS).for_each(|_| ours.hashed_step());
     let is_asleep = |number| ours.simulation.get::<Asleep>(Id::nth(number)).is_some();
     (1..=crowd.count).all(is_asleep).then_some(ours).ok_or("not all are asleep".to_owned())
 }
@@ -41,7 +41,7 @@ fn check(who: &str, ticks: usize, translations: &[Vec3]) -> Result<(), String> {
 
 pub(crate) fn compare_rebasing() -> Result<Comparison, String> {
     let mut ours = asleep(Crowd::DENSE)?;
-    let mut peer = BigSpace::new(Crowd::DENSE, Work::Asleep);
+    let mut peer = BigSpace::new(Crowd::DENSE, Work::Asleep, 1);
     (0..SETTLING_TICKS).for_each(|_| peer.tick());
     ours.transforms = Transforms::of(chosen().map(|number| Id::nth(number + 1)));
     let mut worst = std::time::Duration::ZERO;
@@ -77,10 +77,7 @@ pub(crate) fn compare_sleepers() -> Result<Comparison, String> {
     let mut none = asleep(Crowd { count: 0, ..Crowd::DENSE })?;
     let mut many = asleep(Crowd::DENSE)?;
     let burst = |ours: &mut Ours| {
-        for _ in 0..BURST {
-            ours.step();
-            black_box(ours.simulation.hash());
-        }
+        (0..BURST).for_each(|_| ours.hashed_step());
     };
     let times = in_turns(ROUNDS, [&mut || burst(&mut none), &mut || burst(&mut many)]);
     let [none_us, many_us] = times.map(|time| time.by_mean().millis() * 1e3 / BURST as f64);
