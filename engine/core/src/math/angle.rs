@@ -2,6 +2,8 @@
 
 use std::ops::{Add, AddAssign, Neg, Sub, SubAssign};
 
+use ethnum::U256;
+
 use super::fixed::assign;
 use super::{Fixed, round};
 
@@ -15,6 +17,9 @@ const EIGHTH: u64 = 1 << 61;
 /// π/4 and 2/π, with 64 fraction bits.
 const PI_OVER_4: u64 = 0xc90f_daa2_2168_c235;
 const TWO_OVER_PI: u64 = 0xa2f9_836e_4e44_152a;
+/// 1/2π with 224 fraction bits, which is enough to reduce the largest [`Fixed`] to a turn.
+const TURNS_PER_RADIAN: U256 =
+    U256::from_words(0x28be_60db_9391_054a_7f09_d5f4, 0x7d4d_3770_36d8_a566_4f10_e410_7f94_58eb);
 
 /// Taylor coefficients after the first, with 64 fraction bits. Each series is cut where its terms
 /// fall below 2^-66 on the range that it is used for.
@@ -122,6 +127,19 @@ impl Angle {
         Fixed::from_bits_unchecked(if bits < 0 { bits + (360 << 32) } else { bits })
     }
 
+    /// The nearest angle to any number of radians.
+    pub fn from_radians(radians: Fixed) -> Self {
+        // The product has 256 fraction bits, so wrapping drops just the whole turns.
+        let turns = TURNS_PER_RADIAN.wrapping_mul(radians.to_bits().unsigned_abs().into());
+        let angle = Self((turns.high().wrapping_add(1 << 63) >> 64) as u64);
+        if radians < Fixed::ZERO { -angle } else { angle }
+    }
+
+    /// Radians, from 0 to 2π.
+    pub fn to_radians(self) -> Fixed {
+        Fixed::from_bits_unchecked(mul(self.0, PI_OVER_4, 93).into())
+    }
+
     /// The nearest angle to a fraction of a turn. `None` if the denominator is zero.
     pub fn from_turns(numerator: i64, denominator: u64) -> Option<Self> {
         let within_turn = numerator.unsigned_abs().checked_rem(denominator)?;
@@ -157,6 +175,20 @@ impl Angle {
             2 => (-sin, -cos),
             _ => (-cos, sin),
         }
+    }
+
+    /// The angle from 0° to 180° that has this cosine.
+    ///
+    /// A cosine beyond ±1 counts as ±1, as rounding can take a dot product of unit vectors there.
+    pub fn acos(cosine: Fixed) -> Self {
+        let cosine = cosine.clamp(-Fixed::ONE, Fixed::ONE).to_bits();
+        let sine = round::sqrt(((1 << 64) - cosine * cosine).unsigned_abs() << 60) as i128;
+        Self::atan2(Fixed::from_bits_unchecked(sine), Fixed::from_bits_unchecked(cosine << 30))
+    }
+
+    /// The angle from −90° to 90° that has this sine. A sine beyond ±1 counts as ±1.
+    pub fn asin(sine: Fixed) -> Self {
+        Self::QUARTER - Self::acos(sine)
     }
 
     /// The direction of the point (`x`, `y`), anticlockwise from east. Zero for (0, 0).

@@ -23,6 +23,8 @@ impl Fixed {
     pub const ONE: Self = Self(I96F32::ONE);
     /// One half.
     pub const HALF: Self = Self(I96F32::from_bits(1 << 31));
+    /// π, to the nearest step.
+    pub const PI: Self = Self(I96F32::from_bits(0x3_243f_6a89));
     /// The smallest positive value, 2⁻³².
     pub const STEP: Self = Self(I96F32::DELTA);
     /// The largest value.
@@ -59,6 +61,17 @@ impl Fixed {
     #[inline]
     pub const fn from_int(value: i64) -> Self {
         Self::from_bits_unchecked((value as i128) << 32)
+    }
+
+    /// The number nearest to a decimal literal, for a constant: `const DRAG: Fixed = Fixed::lit("0.98");`
+    ///
+    /// A literal of 33 decimals that lies exactly between two steps goes to the even one.
+    ///
+    /// # Panics
+    /// If the text is no number or is out of range. In a constant, that is a compile error.
+    #[track_caller]
+    pub const fn lit(text: &str) -> Self {
+        Self::from_bits(I96F32::lit(text).to_bits()).expect("this number is out of range")
     }
 
     /// The number nearest to a fraction. `None` if the denominator is zero.

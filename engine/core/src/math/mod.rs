@@ -2,11 +2,13 @@
 //!
 //! Every result is the same on every machine. Rounding is to the nearest step, with halves away
 //! from zero, so mirror-image inputs give mirror-image results. Operators panic on overflow, in
-//! release builds too; methods that can overflow return `None`.
+//! release builds too. A method that can overflow returns `None`, or has a `checked_` form that does.
 
+mod aim;
 mod angle;
 mod direction;
 mod distance;
+mod exponential;
 mod fixed;
 mod matrix;
 mod period;

@@ -172,3 +172,13 @@ impl Mul for Rotation {
         Self::from_near_unit(parts.map(|part| round::shift_right(part, 62) as i64))
     }
 }
+
+/// As [`Rotation::rotate`], but it panics on overflow.
+impl Mul<Vector> for Rotation {
+    type Output = Vector;
+
+    #[track_caller]
+    fn mul(self, vector: Vector) -> Vector {
+        round::or_overflow(self.rotate(vector), "rotation")
+    }
+}

@@ -19,6 +19,12 @@ pub struct Vector {
 impl Vector {
     /// No offset.
     pub const ZERO: Self = Self { x: Fixed::ZERO, y: Fixed::ZERO, z: Fixed::ZERO };
+    /// One unit east.
+    pub const X: Self = Self { x: Fixed::ONE, ..Self::ZERO };
+    /// One unit north.
+    pub const Y: Self = Self { y: Fixed::ONE, ..Self::ZERO };
+    /// One unit up.
+    pub const Z: Self = Self { z: Fixed::ONE, ..Self::ZERO };
 
     /// A vector from whole or [`Fixed`] numbers.
     #[inline]
@@ -101,6 +107,23 @@ impl Vector {
     #[inline]
     pub fn normalize(self) -> Option<Self> {
         self.with_length(Fixed::ONE)
+    }
+
+    /// The same direction at length one, or a zero vector for a zero vector.
+    #[inline]
+    pub fn normalize_or_zero(self) -> Self {
+        self.normalize().unwrap_or_default()
+    }
+
+    /// This vector if it is no longer than `limit`, or else the same direction at that length. A negative limit
+    /// counts as zero.
+    #[inline]
+    pub fn clamp_length_max(self, limit: impl Into<Fixed>) -> Self {
+        let limit = limit.into().max(Fixed::ZERO);
+        if self.length_squared() <= Square::of(limit) {
+            return self;
+        }
+        self.with_length(limit).unwrap_or_default()
     }
 
     /// [`Fixed::lerp`] on each axis.

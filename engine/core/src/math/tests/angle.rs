@@ -15,6 +15,15 @@ pub(super) fn sin_cos(angle: Angle) -> (BigInt, BigInt) {
     (&sums[1] - &sums[3], &sums[0] - &sums[2])
 }
 
+/// π with 300 fraction bits, from Machin's formula.
+fn fine_pi() -> BigInt {
+    let arccotangent = |x: i32| {
+        let term = |n: u32| two_to(300) / big(x).pow(2 * n + 1) / (2 * n + 1) * big(-1).pow(n);
+        (0..70).map(term).sum::<BigInt>()
+    };
+    arccotangent(5) * 16 - arccotangent(239) * 4
+}
+
 fn degrees(whole: i32) -> Angle {
     Angle::from_degrees(whole.into())
 }
@@ -64,6 +73,26 @@ proptest! {
     }
 
     #[test]
+    fn radians_convert_to_the_nearest_both_ways(radians in any_fixed(), angle in any_angle()) {
+        let expected = wrapped(nearest(exact(radians) << 331, fine_pi()));
+        prop_assert_eq!(Angle::from_radians(radians), expected);
+        let error = (exact(angle.to_radians()) << 331) - fine_pi() * angle.to_bits();
+        prop_assert!(abs(error) <= two_to(330) + two_to(301));
+    }
+
+    #[test]
+    fn inverse_sines_and_cosines_point_at_their_points(number in any_fixed(), gap in 0..999_i128) {
+        for number in [number, steps((1 << 32) - gap), steps(number.to_bits() % (1 << 32))] {
+            let along = exact(number.clamp(-Fixed::ONE, Fixed::ONE)) << 92u32;
+            let across = (two_to(248) - &along * &along).sqrt();
+            let (sin, cos) = sin_cos(Angle::acos(number));
+            prop_assert!(abs(cos - &along).max(abs(sin - &across)) <= two_to(64));
+            let (sin, cos) = sin_cos(Angle::asin(number));
+            prop_assert!(abs(sin - along).max(abs(cos - across)) <= two_to(64));
+        }
+    }
+
+    #[test]
     fn degrees_within_a_turn_come_back_unchanged(bits in 0..360i128 << 32) {
         prop_assert_eq!(Angle::from_degrees(steps(bits)).to_degrees(), steps(bits));
     }
@@ -104,4 +133,9 @@ fn angles_wrap_and_never_reach_360_degrees() {
 #[test]
 fn a_turn_cannot_be_cut_into_zero_parts() {
     assert_eq!(Angle::from_turns(1, 0), None);
+}
+
+#[test]
+fn pi_is_the_nearest_step() {
+    assert_eq!(exact(Fixed::PI), nearest(fine_pi(), two_to(268)));
 }

@@ -1,6 +1,8 @@
 //! The maths against big integers, and the strategies that other modules' tests share.
 
+mod aim;
 mod angle;
+mod exponential;
 mod period;
 mod position;
 mod rng;

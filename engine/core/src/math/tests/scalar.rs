@@ -169,3 +169,17 @@ fn it_converts_to_and_from_the_fixed_crate_and_keeps_its_own_rounding() {
     assert_eq!(Fixed::STEP * Fixed::HALF, Fixed::STEP);
     assert_eq!(I96F32::DELTA * I96F32::lit("0.5"), I96F32::ZERO);
 }
+
+proptest! {
+    #[test]
+    fn a_literal_is_the_nearest_step(digits: i64, places in 0..25_u32) {
+        let expected = nearest(big(digits) << 32, big(10).pow(places));
+        prop_assert_eq!(exact(Fixed::lit(&format!("{digits}e-{places}"))), expected);
+    }
+}
+
+#[test]
+fn a_literal_can_be_a_constant() {
+    const QUARTER: Fixed = Fixed::lit("0.25");
+    assert_eq!(QUARTER, steps(1 << 30));
+}

@@ -95,3 +95,22 @@ fn operators_work_on_each_axis() {
     assert_eq!(-v, Vector::new(-6, -12, -18));
     assert_eq!(v.lerp(Vector::new(8, 0, -2), Fixed::HALF), Some(Vector::new(7, 6, 8)));
 }
+
+proptest! {
+    #[test]
+    fn a_clamp_shortens_only_what_is_too_long(v in any_vector(), limit in any_fixed()) {
+        let is_too_long = sum_of_squares(&v.to_bits().map(big)) > exact(limit).pow(2);
+        let expected = match (limit > Fixed::ZERO, is_too_long) {
+            (false, _) => Vector::ZERO,
+            (true, false) => v,
+            (true, true) => v.with_length(limit).unwrap(),
+        };
+        prop_assert_eq!(v.clamp_length_max(limit), expected);
+    }
+}
+
+#[test]
+fn a_zero_vector_can_be_normalised_to_itself() {
+    let vectors = [Vector::ZERO, Vector::new(0, -7, 0)];
+    assert_eq!(vectors.map(Vector::normalize_or_zero), [Vector::ZERO, -Vector::Y]);
+}

@@ -16,6 +16,19 @@ impl Seed {
     pub fn derive(self, purpose: &str) -> u64 {
         xxh3_128_with_seed(purpose.as_bytes(), self.0) as u64
     }
+
+    /// The random numbers of one stream, for one entity, which are the same on every tick. Use them for what an
+    /// entity is, such as its size, and [`Clock::random`] for what happens to it.
+    pub fn random(self, stream: &str, id: Id) -> Rng {
+        Rng::from_key(xxh3_128(&self.key(stream, id)))
+    }
+
+    fn key(self, stream: &str, id: Id) -> [u8; 32] {
+        let mut key = [0; 32];
+        key[..16].copy_from_slice(&xxh3_128_with_seed(stream.as_bytes(), self.0).to_le_bytes());
+        key[16..].copy_from_slice(&id.to_bits().to_le_bytes());
+        key
+    }
 }
 
 impl From<u64> for Seed {
@@ -74,9 +87,7 @@ impl Clock {
     /// twice gives the same numbers twice.
     pub fn random(&self, stream: &str, id: Id) -> Rng {
         let mut key = [0; 40];
-        key[..16]
-            .copy_from_slice(&xxh3_128_with_seed(stream.as_bytes(), self.seed.0).to_le_bytes());
-        key[16..32].copy_from_slice(&id.to_bits().to_le_bytes());
+        key[..32].copy_from_slice(&self.seed.key(stream, id));
         key[32..].copy_from_slice(&self.tick.to_le_bytes());
         Rng::from_key(xxh3_128(&key))
     }
@@ -105,5 +116,24 @@ impl Moment {
     /// Whether this is the tick after `earlier`, with no restore between them.
     pub fn follows(self, earlier: Self) -> bool {
         self.restores == earlier.restores && Some(self.tick) == earlier.tick.checked_add(1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn a_seeds_stream_is_its_own_for_each_seed_name_and_entity_and_is_no_ticks() {
+        let mut draws = BTreeSet::new();
+        for seed in [Seed(1), Seed(2)] {
+            for (stream, id) in [("size", Id::nth(1)), ("size", Id::nth(2)), ("ore", Id::nth(1))] {
+                let on_tick_0 = Clock { seed, ..Clock::default() }.random(stream, id);
+                draws.extend([on_tick_0, seed.random(stream, id)].map(|mut rng| rng.next_u64()));
+            }
+        }
+        assert_eq!(draws.len(), 12);
     }
 }
