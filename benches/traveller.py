@@ -30,8 +30,7 @@ def write_world(folder: Path) -> int:
     (folder / "world.toml").write_text(SCENARIO.format(ticks=ticks) + areas)
     for n in range(AREAS):
         with open(folder / f"{n}.bin", "wb") as asset:
-            for _ in range(ASSET_MIB):
-                asset.write(os.urandom(1 << 20))
+            asset.writelines(os.urandom(1 << 20) for _ in range(ASSET_MIB))
     os.sync()
     return ticks
 
