@@ -23,7 +23,7 @@ fn skirmish(folder: &Path, arguments: &[&str]) -> Command {
 /// The output of a command that must succeed.
 fn run(folder: &Path, arguments: &[&str]) -> String {
     let output = skirmish(folder, arguments).output().unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
     assert!(output.status.success(), "{arguments:?}\n{text}");
     text
 }
