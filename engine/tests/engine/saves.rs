@@ -64,6 +64,24 @@ fn a_world_of_many_groups_loads_into_any_other() {
 }
 
 #[test]
+fn a_new_resource_differs_from_an_older_save_only_once_it_leaves_its_default() {
+    #[derive(Resource, Clone, Default, Serialize, Deserialize)]
+    struct Score(u32);
+    let older = start("ticks = 1").simulation().save().unwrap();
+    for (scenario, expected) in
+        [("ticks = 1", &[][..]), ("ticks = 1\nresources.score = 3", &["score"])]
+    {
+        let game = |game: &mut Game| _ = game.add(farwater::standard).resource::<Score>("score");
+        let newer =
+            start_with(Simulation::builder(game), scenario).unwrap().simulation().save().unwrap();
+        for saves in [[&*older, &newer], [&newer, &older]] {
+            let found = differences(saves, |_| true, 9).unwrap();
+            assert_eq!(Vec::from_iter(found.iter().map(|it| &it.part)), expected);
+        }
+    }
+}
+
+#[test]
 fn a_moving_entity_takes_under_fifty_bytes() {
     let builder =
         Simulation::builder(|game| _ = game.add(farwater::standard).component::<Health>("health"));

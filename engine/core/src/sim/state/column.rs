@@ -127,7 +127,15 @@ pub(crate) struct Singleton {
     pub(crate) read: fn(&World) -> Result<Value, Error>,
     /// Encodes the resource as a column with one row.
     pub(crate) write: fn(&World) -> Result<Vec<u8>, Error>,
+    /// Encodes its default in the same way.
+    pub(crate) write_default: fn() -> Result<Vec<u8>, Error>,
     pub(crate) stage: Stage<WorldEdit>,
+}
+
+fn column_of<T: State>(resource: &T) -> Result<Vec<u8>, Error> {
+    let mut column = ColumnWriter::default();
+    column.push(resource)?;
+    Ok(column.finish())
 }
 
 impl Singleton {
@@ -151,13 +159,9 @@ impl Singleton {
                 retype: retype::<T>,
             },
             write: |world| {
-                let mut column = ColumnWriter::default();
-                match world.get_resource::<T>() {
-                    Some(resource) => column.push(resource)?,
-                    None => column.push(&T::default())?,
-                }
-                Ok(column.finish())
+                world.get_resource::<T>().map_or_else(|| column_of(&T::default()), column_of)
             },
+            write_default: || column_of(&T::default()),
             read: |world| world.get_resource::<T>().map_or(Ok(Value::Null), Value::of),
             stage: |written, current, world, resolve| {
                 let resource: T = decode_state(written, current, world, resolve)?;

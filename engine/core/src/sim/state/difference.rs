@@ -34,7 +34,14 @@ pub fn differences(
 ) -> Result<Vec<Difference>, Error> {
     let bytes = [Save::current(saves[0])?, Save::current(saves[1])?];
     let saves = [Save::read(&bytes[0])?, Save::read(&bytes[1])?];
-    let mut parts = BTreeSet::from_iter(saves.iter().flat_map(|save| save.versions().into_keys()));
+    let held = saves.each_ref().map(Save::versions);
+    let mut parts = BTreeSet::from_iter(held.iter().flat_map(BTreeMap::keys).copied());
+    // A load gives a missing resource its default, so the two are the same state.
+    parts.retain(|part| {
+        ![(0, 1), (1, 0)]
+            .iter()
+            .any(|&(a, b)| saves[a].is_at_default(part) && !held[b].contains_key(part))
+    });
     parts.insert(ARCHIVE);
     let mut found = Vec::new();
     for part in std::iter::once("entities").chain(parts).filter(|part| is_wanted(part)) {

@@ -56,7 +56,8 @@ impl Simulation {
         resources.sort_by_key(|resource| resource.name);
         for resource in resources.into_iter().filter(|resource| resource.name != ARCHIVE) {
             let column = (resource.write)(&self.world).map_err(|e| e.under(resource.name))?;
-            writer.resource(resource.name, resource.part.history.version, &column)?;
+            let is_default = (resource.write_default)().is_ok_and(|default| default == column);
+            writer.resource(resource.name, resource.part.history.version, &column, is_default)?;
         }
 
         let world = &self.world;

@@ -7,6 +7,7 @@ mod capture;
 mod load;
 mod packed;
 mod read;
+mod version_1;
 mod write;
 
 use std::io::Write;
@@ -31,6 +32,7 @@ mod section {
     pub(crate) const ENTITIES: u8 = 2;
     pub(crate) const SUMS: u8 = 3;
     pub(crate) const BLOBS: u8 = 4;
+    pub(crate) const DEFAULT_RESOURCE: u8 = 5;
 }
 
 /// How much of the [`Archive`](crate::sim::Archive) a save holds.

@@ -1,7 +1,7 @@
 //! A save, read without the game's types. Its columns stay as bytes until they are asked for.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::packed::{self, Saved};
 use super::{checked_body, out_of_order, section, stray_rows};
@@ -23,6 +23,8 @@ pub(crate) struct Save<'a> {
     /// Pairs of components of which an entity had the first without the second, which it required.
     pub(super) lacking: Vec<[&'a str; 2]>,
     pub(super) resources: Vec<StoredPart<'a>>,
+    /// The names of the resources that are at their defaults.
+    defaults: BTreeSet<&'a str>,
     pub(super) groups: Vec<Group<'a>>,
     /// The hash sums of the archive that a recording began with, and of this save's archive.
     sums: Option<[u128; 2]>,
@@ -155,7 +157,9 @@ impl<'a> Save<'a> {
     pub(crate) fn current(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
         match bytes.strip_prefix(&super::MAGIC).and_then(<[u8]>::first) {
             Some(&version) if u64::from(version) == packed::VERSION => {
-                Saved::read(bytes)?.to_save().map(Cow::Owned)
+                let mut saved = Saved::read(bytes)?;
+                super::version_1::migrate(&mut saved);
+                saved.to_save().map(Cow::Owned)
             }
             _ => Ok(Cow::Borrowed(bytes)),
         }
@@ -176,6 +180,11 @@ impl<'a> Save<'a> {
                     save.lacking = from.list(|from| Ok([from.str()?, from.str()?]))?;
                 }
                 section::RESOURCE => save.resources.push(StoredPart::read(from, 1)?),
+                section::DEFAULT_RESOURCE => {
+                    let resource = StoredPart::read(from, 1)?;
+                    save.defaults.insert(resource.name);
+                    save.resources.push(resource);
+                }
                 section::ENTITIES => {
                     let group = Group::read(from)?;
                     check_room(entities, group.len())?;
@@ -234,6 +243,11 @@ impl<'a> Save<'a> {
     pub(crate) fn versions(&self) -> BTreeMap<&'a str, u32> {
         let parts = self.resources.iter().chain(self.groups.iter().flat_map(|group| &group.parts));
         parts.map(|part| (part.name, part.version)).collect()
+    }
+
+    /// Whether the save marks `name` as a resource at its default.
+    pub(crate) fn is_at_default(&self, name: &str) -> bool {
+        self.defaults.contains(name)
     }
 
     /// One part's values by id. A resource has one row, under the default id.

@@ -63,10 +63,14 @@ impl<'a> SaveWriter<'a> {
         name: &str,
         version: u32,
         column: &[u8],
+        is_default: bool,
     ) -> Result<(), Error> {
         let mut out = Writer::default();
         write_part(&mut out, name, version, &[0], column);
-        self.section(section::RESOURCE, &out.bytes)
+        self.section(
+            if is_default { section::DEFAULT_RESOURCE } else { section::RESOURCE },
+            &out.bytes,
+        )
     }
 
     pub(super) fn sums(&mut self, base: u128, sum: u128) -> Result<(), Error> {
@@ -170,7 +174,7 @@ impl Saved {
                 }
                 let mut column = ColumnWriter::default();
                 column.push_value(&rows[0].1);
-                writer.resource(name, *version, &column.finish())?;
+                writer.resource(name, *version, &column.finish(), false)?;
             }
             self.ids.chunks(MAX_ROWS).try_for_each(|ids| {
                 writer.section(section::ENTITIES, &group_of_values(ids, &components))
