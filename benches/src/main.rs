@@ -19,7 +19,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use sailing::{house, route};
-use space::{carried, index, motion, radius, sleep};
+use space::{carried, index, motion, pairs, planet, radius, sleep};
 use timing::{Timing, in_turns};
 
 struct Comparison {
@@ -40,13 +40,14 @@ enum Target {
 use Target::{AtLeast, AtMost};
 
 /// Comparisons with other people's crates. Each ratio is the peer's cost over Farwater's.
-const PEERS: [(&str, Target, Compare); 12] = [
+const PEERS: [(&str, Target, Compare); 13] = [
     ("move", AtLeast(5.0), motion::compare_moving),
     ("carried", AtLeast(5.0), carried::compare_with_peer),
     ("index-dense", AtLeast(5.0), index::compare_dense),
     ("index-sparse", AtLeast(6.0), index::compare_sparse),
     ("index-memory", AtLeast(3.0), index::compare_memory),
     ("radius", AtLeast(1.5), radius::compare),
+    ("pairs", AtLeast(1.0), pairs::compare),
     ("rebase", AtLeast(1000.0), sleep::compare_rebasing),
     ("rollback", AtLeast(8.0), rollback::compare_with_peer),
     ("route", AtLeast(3.0), route::compare),
@@ -56,13 +57,14 @@ const PEERS: [(&str, Target, Compare); 12] = [
 ];
 
 /// Scaling checks, which compare Farwater with itself or with a constant.
-const SCALING: [(&str, Target, Compare); 25] = [
+const SCALING: [(&str, Target, Compare); 26] = [
     ("riders", AtMost(2.5), carried::compare_with_root),
     ("view", AtMost(3.0), carried::compare_view),
     ("rollback-churn", AtMost(5.0), rollback::compare_churn),
     ("by-id", AtMost(1.3), churn::compare_by_id),
     ("check", AtMost(25.0), commands::compare_checking),
     ("voxel-edits", AtMost(12.0), commands::compare_voxel_edits),
+    ("planet", AtMost(1.25), planet::compare),
     ("hash", AtLeast(0.67), motion::compare_hashing),
     ("rollback-copy", AtLeast(0.5), rollback::compare_with_copying),
     ("seek", AtLeast(50.0), seek::compare),

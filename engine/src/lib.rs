@@ -49,13 +49,23 @@ pub fn standard(game: &mut sim::Game) {
     game.add(sailing::feature).add(sync::feature).add(replay::tracks::feature);
 }
 
+/// The features that a game adds by name: angular velocity, expiry, orbits, sectors and spheres. A later
+/// release may add to it, and so take a name that the game has.
+pub fn kit(game: &mut sim::Game) {
+    game.add(space::angular_velocity::feature)
+        .add(sim::expiry::feature)
+        .add(space::orbits::feature);
+    game.add(stream::sectors::feature).add(space::spheres::feature);
+}
+
 /// What most games use. It also puts `bevy_ecs` in scope, where its derive macros look for it.
 pub mod prelude {
     pub use crate::bevy_ecs;
     #[doc(no_inline)]
     pub use crate::bevy_ecs::prelude::{
-        Added, Bundle, Changed, Commands, Component, Entity, Has, In, Or, Query, Res, ResMut,
-        Resource, Result, With, Without, World,
+        Added, Bundle, Changed, Commands, Component, Entity, Has, In, IntoScheduleConfigs, Message,
+        MessageReader, MessageWriter, On, Or, Query, Res, ResMut, Resource, Result, Single,
+        SystemSet, With, Without, World,
     };
     #[doc(no_inline)]
     pub use crate::math::{Angle, Fixed, Period, Position, Rotation, Vector, Velocity};
@@ -67,10 +77,10 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::sim::{
         ById, Clock, Despawn, Events, Game, Id, Ids, Name, Orders, Phase, Refusal, Sent,
-        Simulation, Spawner, WorldById,
+        Simulation, Spawner, Timer, WorldById,
     };
     #[doc(no_inline)]
-    pub use crate::space::{Index, LocalFrame, Origin};
+    pub use crate::space::{FramePoses, InRoot, Index, LocalFrame, Nearby, Origin};
     #[doc(no_inline)]
     pub use crate::stream::Observer;
     #[doc(no_inline)]

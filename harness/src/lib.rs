@@ -84,10 +84,13 @@ macro_rules! scenario_tests {
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/bevy.md")]
 #[doc = include_str!("../../docs/games.md")]
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/extending.md")]
+#[doc = include_str!("../../docs/kit.md")]
 #[doc = include_str!("../../docs/profiling.md")]
+#[doc = include_str!("../../docs/sectors.md")]
 #[doc = include_str!("../../docs/server.md")]
 #[doc = include_str!("../../docs/space.md")]
 #[doc = include_str!("../../docs/store.md")]

@@ -1,5 +1,5 @@
 //! The `farwater` command: the harness with the engine's own features as the game.
 
 fn main() -> std::process::ExitCode {
-    farwater_harness::main(farwater::standard)
+    farwater_harness::main(|game| _ = game.add(farwater::standard).add(farwater::kit))
 }

@@ -149,7 +149,10 @@ fn sign_on(mut world: DeferredWorld, _: HookContext) {
 fn a_hook_that_writes_to_an_entity_of_another_group_is_undone() {
     let world = |sailors: u32| {
         let builder = Simulation::builder(|game| {
-            _ = game.component::<Crew>("crew").component::<Sailor>("sailor")
+            _ = game
+                .component::<Crew>("crew")
+                .component::<Sailor>("sailor")
+                .always_run_hooks::<Sailor>()
         });
         let builder = builder.populate(move |setup| {
             setup.spawn(Crew(0));

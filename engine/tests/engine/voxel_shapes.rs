@@ -121,7 +121,7 @@ impl Model {
     }
 
     fn index(&self, at: [i64; 3]) -> Option<usize> {
-        let (x, y, z) = (at[0] - self.low[0], at[1] - self.low[1], at[2] - self.low[2]);
+        let [x, y, z] = [0, 1, 2].map(|axis| at[axis] - self.low[axis]);
         let [width, depth, height] = self.size;
         let is_inside = x >= 0 && y >= 0 && z >= 0 && x < width && y < depth && z < height;
         is_inside.then_some(((z * depth + y) * width + x) as usize)

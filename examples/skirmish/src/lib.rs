@@ -1,13 +1,14 @@
-//! A 3D space game at 60 Hz: ships, bullets, and turrets on a turning station.
+//! A 3D space game at 60 Hz: ships, bullets, asteroid fields, and turrets on a station that turns and orbits.
 
+pub mod asteroids;
 pub mod ships;
 pub mod turrets;
 pub mod weapons;
 
 use farwater::prelude::*;
 
-/// Registers the game. It takes players and replication from the engine, and nothing else.
+/// Registers the game. It takes from the engine only the features that it names.
 pub fn game(game: &mut Game) {
-    game.add(farwater::sync::feature);
-    game.add(weapons::feature).add(ships::feature).add(turrets::feature);
+    game.add(farwater::sync::feature).add(farwater::space::orbits::feature);
+    game.add(weapons::feature).add(ships::feature).add(turrets::feature).add(asteroids::feature);
 }

@@ -1,7 +1,7 @@
 //! Ships, which players fly.
 
 use farwater::prelude::*;
-use farwater::space::{Frames, Poses};
+use farwater::space::spheres::Radius;
 use farwater::sync::Visible;
 use serde::{Deserialize, Serialize};
 
@@ -10,12 +10,14 @@ use crate::weapons::{Gun, Gunnery, Hull};
 /// In units a second, each second.
 const MAX_THRUST: Fixed = Fixed::from_int(60);
 
-/// The component `ship`.
+/// The component `ship`. The asteroid fields load around it.
 #[derive(Component, Clone, Default, Serialize, Deserialize)]
-#[require(Velocity, Visible, Hull, Gun)]
+#[require(Velocity, Visible, Observer, Hull, Gun, Radius::new(6))]
 pub struct Ship {
     /// Its acceleration, which holds until the next [`Fly`].
     pub thrust: Vector,
+    /// The tons that it has mined.
+    pub ore: u32,
 }
 
 /// The command `fly`.
@@ -37,25 +39,20 @@ pub struct Fire {
 }
 
 fn fly(In(fly): In<Sent<Fly>>, mut ships: ById<&mut Ship>) -> Result<(), Refusal> {
-    if fly.thrust.length().is_none_or(|length| length > MAX_THRUST) {
+    if fly.thrust.magnitude() > MAX_THRUST {
         return Err(format!("a ship's thrust is at most {MAX_THRUST}").into());
     }
     ships.get_mut(fly.ship)?.thrust = fly.thrust;
     Ok(())
 }
 
-fn fire(In(fire): In<Sent<Fire>>, frames: Frames, mut gunnery: Gunnery) -> Result<(), Refusal> {
-    let pose = frames.pose_in(fire.ship, None).ok_or("the ship is not in open space")?;
-    gunnery.fire(fire.ship, pose.position, fire.direction)
+fn fire(In(fire): In<Sent<Fire>>, mut gunnery: Gunnery) -> Result<(), Refusal> {
+    gunnery.fire(fire.ship, fire.direction)
 }
 
 fn accelerate(mut ships: Query<(&Ship, &mut Velocity)>, clock: Res<Clock>) {
-    let tick = clock.tick_length();
-    let in_one_tick = |thrust: Vector| Velocity::from_vector(thrust)?.over(tick);
     for (ship, mut velocity) in ships.iter_mut().filter(|(ship, _)| ship.thrust != Vector::ZERO) {
-        if let Some(faster) = in_one_tick(ship.thrust).and_then(|gain| velocity.checked_add(gain)) {
-            *velocity = faster;
-        }
+        *velocity = velocity.accelerated(ship.thrust, clock.tick_length());
     }
 }
 

@@ -1,16 +1,16 @@
-//! Turrets, which fire by themselves at the nearest ship.
+//! Turrets, which turn to the nearest ship and fire at where it will be.
 
 use farwater::prelude::*;
-use farwater::space::{Frames, Poses};
+use farwater::space::{IndexSettings, Parent, Pose};
 use farwater::sync::Visible;
 use serde::{Deserialize, Serialize};
 
 use crate::ships::Ship;
-use crate::weapons::{Gun, Gunnery, Targets};
+use crate::weapons::{BULLET_SPEED, Gun, Gunnery};
 
 /// The component `turret`. It is usually mounted on a station, as the child of a frame that spins.
 #[derive(Component, Clone, Serialize, Deserialize)]
-#[require(Position, Visible, Gun)]
+#[require(Position, Rotation, Visible, Gun)]
 pub struct Turret {
     /// How far it sees ships.
     pub range: Fixed,
@@ -23,27 +23,36 @@ impl Default for Turret {
 }
 
 fn defend(
-    turrets: ById<&Turret>,
-    ships: ById<&Ship>,
-    targets: Res<Targets>,
-    frames: Frames,
+    mut turrets: ById<(&Turret, &mut Rotation, Option<&Parent>)>,
+    ships: Nearby<With<Ship>>,
+    root: InRoot,
+    frames: FramePoses,
     mut gunnery: Gunnery,
-) {
-    // A turret's `Position` is in its station's axes, so the aim is worked out in the root.
-    let place = |id: Id| Some(frames.pose_in(id, None)?.position);
-    for (id, turret) in turrets.iter() {
-        let Some(muzzle) = place(id) else { continue };
-        let in_range = targets.within(muzzle, turret.range).into_iter();
-        let places = in_range.filter(|target| ships.get(*target).is_ok()).filter_map(place);
-        let nearest = places.min_by_key(|ship| ship.distance(muzzle));
-        if let Some(direction) = nearest.and_then(|ship| (ship - muzzle).to_vector()) {
-            // A gun that is reloading holds its fire.
-            _ = gunnery.fire(id, muzzle, direction);
+) -> Result {
+    for (id, (turret, mut rotation, parent)) in turrets.iter_mut() {
+        let Some(&(ship, _)) = ships.nearest(id, 1).first() else { continue };
+        // A turret's `Position` is in its station's axes, so the aim is worked out in the root.
+        let muzzle = root.position(id)?;
+        let target = root.position(ship)?;
+        if !muzzle.is_within(target, turret.range) {
+            continue;
         }
+        let drift = root.velocity(ship)? - root.velocity(id)?;
+        let Some(shot) = Velocity::intercept(muzzle.vector_to(target), drift, BULLET_SPEED) else {
+            continue;
+        };
+        let aim = Pose::new(muzzle, Rotation::looking_to(shot.to_vector(), Vector::Z));
+        if let Some(on_station) = frames.convert(aim, None, parent.map(|parent| parent.0)) {
+            *rotation = on_station.rotation;
+        }
+        // A gun that is reloading holds its fire.
+        _ = gunnery.fire(id, shot.to_vector());
     }
+    Ok(())
 }
 
 /// Adds turrets.
 pub fn feature(game: &mut Game) {
+    Index::<With<Ship>>::add(game, "ships", IndexSettings::new(400).without_partitions());
     game.component::<Turret>("turret").system(Phase::Logic, defend);
 }

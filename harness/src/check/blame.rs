@@ -7,6 +7,7 @@ use farwater::tooling::{Blame, TickTrace, VariantRun, Variation};
 use super::kinds::{Host, Run};
 use super::plan::Window;
 use super::remote::Remote;
+use super::summary::Summary;
 use super::{Check, Checker, Divergence, Finding};
 use crate::differences::MOST_LISTED;
 use crate::interrupt::check_running;
@@ -48,9 +49,10 @@ impl Checker<'_> {
         for (&(variation, host), start) in pair.iter().zip(&starts) {
             let setting = self.setting(variation);
             sides.push(match host {
-                Host::Child(threads) => {
-                    Side::Child(Remote::start(self.file, threads, save, setting)?)
-                }
+                Host::Child(threads) => match Remote::start(self.file, threads, save, setting)? {
+                    Ok(remote) => Side::Child(remote),
+                    Err(reason) => return Ok(Finding::Moot(reason)),
+                },
                 Host::Here(_) => match VariantRun::new(start, save, setting)? {
                     Ok(run) => Side::Here(Box::new(run)),
                     Err(reason) => return Ok(Finding::Moot(reason)),
@@ -92,6 +94,32 @@ impl Checker<'_> {
             return Ok(Finding::Diverged(found));
         }
         Ok(Finding::Same)
+    }
+
+    /// The component or resource that, by going through serde and nothing else, changes the run by `tick`.
+    pub(super) fn find_lossy_part(
+        &self,
+        window: &Window,
+        tick: u64,
+    ) -> Result<Option<String>, Error> {
+        let start = || self.start(Host::Here(1));
+        let summarise = |variation| {
+            let run = VariantRun::new(&start, window.save.as_deref(), self.setting(variation))?;
+            Summary::of([&mut run.map_err(Error::failure)?], tick + 1 - window.ticks.start())
+        };
+        let [cloned] = summarise(Variation::Cloned)?;
+        for (output, name) in self.plan.outputs.iter().enumerate() {
+            if self.plan.own_state.contains(&&**name) {
+                let [reserialized] = summarise(Variation::Reserialized(output))?;
+                if cloned
+                    .first_suspect(&reserialized, Variation::Plain)
+                    .is_some_and(|it| it.differs)
+                {
+                    return Ok(Some(name.clone()));
+                }
+            }
+        }
+        Ok(None)
     }
 
     fn explain(

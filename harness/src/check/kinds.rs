@@ -28,8 +28,14 @@ pub(crate) enum Check {
     Origin,
     /// With everything moved by about 1e24
     Shift,
-    /// With the hash worked out from scratch, and sleepers watched
+    /// With the hash worked out from scratch
     Hash,
+    /// A handler that refuses has changed nothing
+    Refusal,
+    /// With entities put away and brought back
+    Archive,
+    /// With other results from the platform's `sin`, `exp`, `powf` and their kin
+    Platform,
 }
 
 /// Where one run of a comparison executes, in this process or in a child, and on how many threads.
@@ -55,7 +61,7 @@ impl Check {
         use Variation::*;
         const ONE: Host = Host::Here(1);
         match self {
-            Self::Registered => &[],
+            Self::Registered | Self::Refusal => &[],
             Self::Repeat => &[[PLAIN, PLAIN], [PLAIN, (Plain, Host::Child(1))]],
             Self::Threads => &[[(Plain, Host::Child(1)), (Plain, Host::Child(MANY_THREADS))]],
             Self::Shuffle => &[[(Respawn, ONE), (Shuffle, ONE)]],
@@ -65,6 +71,8 @@ impl Check {
             Self::Origin => &[[PLAIN, (OriginsOff, ONE)], [PLAIN, (OriginsRestless, ONE)]],
             Self::Shift => &[[(Unshifted, ONE), (Shift, ONE)]],
             Self::Hash => &[[PLAIN, (Rehash, ONE)]],
+            Self::Archive => &[[PLAIN, (Archive, ONE)]],
+            Self::Platform => &[[PLAIN, (OtherPlatform, Host::Child(1))]],
         }
     }
 
@@ -89,11 +97,11 @@ impl Check {
                  order."
             }
             Self::Resume => {
-                "A save misses something. Look for a `Local`, unregistered state, a cache that \
+                "A save misses something. Look for a `Local`, a cache that \
                  is not rebuilt, or a result that rests on `Changed`."
             }
             Self::Rollback => {
-                "A rewind misses something. Look for a `Local`, unregistered state, a cache that \
+                "A rewind misses something. Look for a `Local`, a cache that \
                  is not rebuilt, or a result that rests on `Changed`."
             }
             Self::SlowIo => "The result depends on when a worker finishes. Let the tick decide.",
@@ -102,9 +110,16 @@ impl Check {
                 "The result depends on the distance from zero. Work with differences of positions. \
                  A game that generates its own terrain from coordinates should skip this check."
             }
-            Self::Hash => {
-                "A write bypassed change detection, so the running hash missed it, or went to a \
-                 sleeper. Skip `Asleep` entities, or insert a new position, which wakes one."
+            Self::Hash => "A write bypassed change detection, so the running hash missed it.",
+            Self::Refusal => "A handler must make all its checks before it changes anything.",
+            Self::Archive => {
+                "Putting an entity away and bringing it back changes the result. Look for a cache \
+                 that `on_arrival` does not mend, a hook that always runs, `Added` or \
+                 `RemovedComponents`."
+            }
+            Self::Platform => {
+                "The platform's `sin`, `exp`, `powf` or the like reaches the state, and other \
+                 platforms round those differently. Use `Angle` and `Fixed`."
             }
         }
     }

@@ -7,8 +7,10 @@ mod blame;
 mod kinds;
 mod novelty;
 mod plan;
+mod platform;
 mod remote;
 mod summary;
+mod watches;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -18,12 +20,14 @@ use std::sync::{Once, OnceLock};
 use farwater::Error;
 use farwater::replay::Playback;
 use farwater::sim::Difference;
-use farwater::tooling::{Script, Setting, UnregisteredState, VariantRun, Variation};
+use farwater::tooling::{
+    Script, Setting, UncleanRefusal, UnregisteredState, VariantRun, Variation,
+};
 
 pub(crate) use self::kinds::Check;
 use self::kinds::{Host, PLAIN, Run};
-pub(crate) use self::plan::Plan;
 use self::plan::Window;
+pub(crate) use self::plan::{Coverage, Plan};
 use self::remote::Remote;
 pub(crate) use self::remote::serve;
 use self::summary::{Summary, Suspect};
@@ -42,6 +46,7 @@ pub(crate) enum Finding {
     Moot(String),
     Diverged(Divergence),
     Unregistered(u64, Vec<UnregisteredState>),
+    UncleanRefusal(u64, UncleanRefusal),
 }
 
 /// The first tick on which two runs that should agree differ, and what differs.
@@ -56,6 +61,8 @@ pub(crate) struct Divergence {
     pub(crate) is_unmarked: bool,
     /// Whether the runs differed only once, so that no more is known than the tick.
     pub(crate) is_intermittent: bool,
+    /// The component or resource whose values serde does not keep, if that is the cause.
+    pub(crate) lossy_part: Option<String>,
     /// How each side's tick failed.
     pub(crate) failures: [Option<String>; 2],
 }
@@ -112,9 +119,11 @@ impl<'a> Checker<'a> {
     }
 
     pub(crate) fn run(&self, check: Check) -> Result<Finding, Error> {
-        if !self.plan.needs(check) {
+        if check == Check::Platform && !platform::CAN_NUDGE {
+            return Ok(Finding::Moot("it needs Linux with a dynamically linked glibc".to_owned()));
+        } else if !self.plan.needs(check) {
             return Ok(Finding::Same);
-        } else if !check.rests_on_chance() && check != Check::Registered {
+        } else if !check.rests_on_chance() && !check.pairs().is_empty() {
             self.parallel_jobs.call_once(|| self.run_parallel_jobs());
         }
         for window in &self.plan.windows {
@@ -122,10 +131,17 @@ impl<'a> Checker<'a> {
                 check.pairs().iter().map(|pair| self.check_pair(check, pair, window));
             let finding = match check {
                 Check::Registered => Some(self.find_unregistered(window)),
+                Check::Refusal => Some(self.find_unclean_refusal(window)),
                 _ => findings.find(|finding| !matches!(finding, Ok(Finding::Same))),
             };
             match finding.transpose()? {
                 None | Some(Finding::Same) => {}
+                Some(Finding::Diverged(found))
+                    if matches!(check, Check::Resume | Check::Archive) =>
+                {
+                    let lossy_part = self.find_lossy_part(window, found.tick)?;
+                    return Ok(Finding::Diverged(Divergence { lossy_part, ..found }));
+                }
                 Some(finding) => return Ok(finding),
             }
         }
@@ -198,8 +214,10 @@ impl<'a> Checker<'a> {
             let save = window.save.as_deref();
             let setting = self.setting(variation);
             if let Host::Child(threads) = host {
-                return Remote::start(self.file, threads, save, setting)?
-                    .summarise(window.length());
+                return match Remote::start(self.file, threads, save, setting)? {
+                    Ok(mut remote) => remote.summarise(window.length()),
+                    Err(_) => Ok(Summary::stopped()),
+                };
             }
             let start = || self.start(host);
             let Ok(mut run) = VariantRun::new(&start, save, setting)? else {
@@ -227,34 +245,5 @@ impl<'a> Checker<'a> {
     ) -> Result<VariantRun<'s>, Error> {
         let run = VariantRun::new(start, window.save.as_deref(), self.setting(Variation::Plain))?;
         run.map_err(Error::failure)
-    }
-
-    fn find_unregistered(&self, window: &Window) -> Result<Finding, Error> {
-        let start = || self.start(Host::Here(1));
-        let mut run = self.plain(&start, window)?;
-        let mut suspect = None;
-        for tick in window.ticks.clone() {
-            check_running()?;
-            if run.step_unhashed().is_err() || run.has_unregistered_state() {
-                suspect = Some(tick);
-                break;
-            }
-        }
-        let Some(suspect) = suspect else { return Ok(Finding::Same) };
-        run = self.plain(&start, window)?;
-        for tick in window.ticks.clone() {
-            check_running()?;
-            let (unregistered, stepped) = if tick < suspect {
-                (Vec::new(), run.step_unhashed())
-            } else {
-                run.step_for_unregistered()
-            };
-            if !unregistered.is_empty() {
-                return Ok(Finding::Unregistered(tick, unregistered));
-            } else if stepped.is_err() {
-                break;
-            }
-        }
-        Ok(Finding::Same)
     }
 }

@@ -7,10 +7,11 @@ use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use farwater::Error;
-use farwater::tooling::{Setting, TickTrace, VariantRun};
+use farwater::tooling::{Setting, TickTrace, VariantRun, Variation};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::platform;
 use super::summary::Summary;
 use crate::game_factory::GameFactory;
 use crate::interrupt::check_running;
@@ -40,12 +41,13 @@ fn lost(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Remote {
+    /// The inner error is why the variation does not apply.
     pub(super) fn start(
         file: &Path,
         threads: usize,
         save: Option<&[u8]>,
         setting: Setting,
-    ) -> Result<Self, Error> {
+    ) -> Result<Result<Self, String>, Error> {
         let threads = threads.to_string();
         let mut child = Command::new(std::env::current_exe().map_err(lost)?)
             .args(["twin", "--threads", &threads, "--"])
@@ -56,8 +58,9 @@ impl Remote {
             .map_err(lost)?;
         let answers = BufReader::new(child.stdout.take().ok_or_else(|| lost("it has no output"))?);
         let mut remote = Self { child, answers };
-        remote.ask::<()>(&Request::Start(save.map(<[u8]>::to_vec), setting))?;
-        Ok(remote)
+        let started: Result<(), String> =
+            remote.ask(&Request::Start(save.map(<[u8]>::to_vec), setting))?;
+        Ok(started.map(|()| remote))
     }
 
     pub(super) fn step(&mut self, is_quick: bool) -> Result<TickTrace, Error> {
@@ -119,8 +122,12 @@ pub(crate) fn serve(file: &Path, factory: GameFactory) -> Result<(), Error> {
     for line in std::io::stdin().lines() {
         match (serde_json::from_str(&line.map_err(lost)?).map_err(lost)?, &mut run) {
             (Request::Start(save, setting), _) => {
+                let started = match setting.variation {
+                    Variation::OtherPlatform => platform::nudge_results(),
+                    _ => Ok(()),
+                };
                 run = Some(VariantRun::new(&start, save.as_deref(), setting)?.map_err(lost)?);
-                answer(&())?;
+                answer(&started)?;
             }
             (Request::Step { is_quick: true }, Some(run)) => answer(&run.step_quickly())?,
             (Request::Step { is_quick: false }, Some(run)) => answer(&run.step())?,

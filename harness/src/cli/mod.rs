@@ -233,6 +233,9 @@ pub(crate) struct Check {
     /// Check every tick, however long the run
     #[arg(long)]
     pub(crate) all: bool,
+    /// Check fewer ticks of a long run, as a new game's `cargo test` does
+    #[arg(long, conflicts_with = "all")]
+    pub(crate) short: bool,
 }
 
 #[derive(Args)]

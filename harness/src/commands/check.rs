@@ -4,12 +4,12 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use farwater::Error;
-use farwater::tooling::Script;
+use farwater::tooling::{Script, UncleanRefusal};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::check::{Check, Checker, Divergence, Finding, Plan};
+use crate::check::{Check, Checker, Coverage, Divergence, Finding, Plan};
 use crate::console::Console;
 use crate::game_factory::GameFactory;
 use crate::input::has_extension;
@@ -81,7 +81,12 @@ fn check_file(
     let script = source::open(file, factory)?;
     let checks = chosen(args, &script)?;
     let _quiet = QuietPanics::new();
-    let plan = Plan::new(&script, factory, args.all)?;
+    let coverage = match args {
+        cli::Check { all: true, .. } => Coverage::All,
+        cli::Check { short: true, .. } => Coverage::Short,
+        _ => Coverage::Usual,
+    };
+    let plan = Plan::new(&script, factory, coverage)?;
     let name = file.display().to_string();
     let sampling = plan.sampling();
     let heading =
@@ -103,17 +108,22 @@ fn check_file(
         };
         let (text, mut json) = describe(check, &finding);
         let mut lines = Vec::new();
-        if matches!(finding, Finding::Diverged(_) | Finding::Unregistered(..)) {
+        if !matches!(finding, Finding::Same | Finding::Moot(_)) {
             let is_stale = matches!(&finding, Finding::Diverged(found) if found.is_unmarked);
             let advice = match check {
                 _ if is_stale => Check::Hash.advice(),
-                Check::Registered | Check::Repeat => check.advice(),
+                _ if matches!(&finding, Finding::Diverged(found) if found.lossy_part.is_some()) => {
+                    "Look for `#[serde(skip)]` in it. Make that field plain, or move it to a cache."
+                }
+                Check::Registered | Check::Repeat | Check::Refusal => check.advice(),
                 _ if !has_repeated
                     && matches!(checker.run(Check::Repeat)?, Finding::Diverged(_)) =>
                 {
                     Check::Repeat.advice()
                 }
-                Check::Resume | Check::Rollback if failed.contains(&Check::Shuffle) => {
+                Check::Resume | Check::Rollback | Check::Archive
+                    if failed.contains(&Check::Shuffle) =>
+                {
                     "This also changes the order of entities. Mend `shuffle` first."
                 }
                 _ => check.advice(),
@@ -141,8 +151,14 @@ fn repeat_command(file: &str, check: Check, args: &cli::Check) -> String {
         if is_plain { file.to_owned() } else { format!("'{}'", file.replace('\'', r"'\''")) };
     let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
     let program = program.file_stem().unwrap_or_default();
-    let all = if args.all { " --all" } else { "" };
-    format!("{} check {file} --only {} --seed {}{all}", program.display(), check.name(), args.seed)
+    let flags = [(args.all, " --all"), (args.short, " --short")];
+    let coverage = flags.iter().find(|(is_set, _)| *is_set).map_or("", |(_, flag)| flag);
+    format!(
+        "{} check {file} --only {} --seed {}{coverage}",
+        program.display(),
+        check.name(),
+        args.seed
+    )
 }
 
 fn describe(check: Check, finding: &Finding) -> (String, serde_json::Value) {
@@ -164,13 +180,35 @@ fn describe(check: Check, finding: &Finding) -> (String, serde_json::Value) {
                 json!({"status": "failed", "tick": tick, "culprit": unregistered[0].culprit, "types": types}),
             )
         }
+        Finding::UncleanRefusal(tick, UncleanRefusal { command, parts, differences, .. }) => {
+            let mut lines = differences::lines(differences, ["before", "after"]);
+            if lines.is_empty() {
+                lines.push(format!("in `{}`", parts.join("`, `")));
+            }
+            let culprit = format!("command {command}");
+            let json = json!({
+                "status": "failed", "tick": tick, "culprit": culprit, "parts": parts,
+                "differences": differences::json(differences),
+            });
+            let heading =
+                format!("at tick {tick}, the {culprit} was refused after it had made changes");
+            (differences::report(heading, lines), json)
+        }
         Finding::Diverged(found) => describe_divergence(check, found),
     }
 }
 
 fn describe_divergence(check: Check, found: &Divergence) -> (String, serde_json::Value) {
-    let Divergence { tick, culprit, parts, differences, is_unmarked, is_intermittent, failures } =
-        found;
+    let Divergence {
+        tick,
+        culprit,
+        parts,
+        differences,
+        is_unmarked,
+        is_intermittent,
+        lossy_part,
+        failures,
+    } = found;
     let sides = match check {
         _ if *is_unmarked => ["before", "after"],
         Check::Threads => ["on one thread", "on many"],
@@ -184,6 +222,9 @@ fn describe_divergence(check: Check, found: &Divergence) -> (String, serde_json:
     lines.extend(
         failed.filter_map(|(failure, side)| Some(format!("{side}, {}", failure.as_ref()?))),
     );
+    lines.extend(
+        lossy_part.iter().map(|part| format!("`{part}` has a value that serde does not keep")),
+    );
     let place = match culprit {
         Some(culprit) => format!(", in {culprit}"),
         None if *is_intermittent => ", though not when run again to find the system".to_owned(),
@@ -193,6 +234,7 @@ fn describe_divergence(check: Check, found: &Divergence) -> (String, serde_json:
     let json = json!({
         "status": "failed", "tick": tick, "culprit": culprit, "parts": parts,
         "differences": differences::json(differences), "failures": failures, "intermittent": is_intermittent,
+        "lossy_part": lossy_part,
     });
     (differences::report(format!("diverged at tick {tick}{place}"), lines), json)
 }

@@ -21,12 +21,13 @@ const CRATES: [(&str, &str); 6] = [
     ("farwater-harness", "harness"),
 ];
 
-const FILES: [(&str, &str); 7] = [
+const FILES: [(&str, &str); 8] = [
     ("Cargo.toml", include_str!("../../template/Cargo.toml.in")),
     (".gitignore", include_str!("../../template/gitignore")),
     ("README.md", include_str!("../../template/README.md")),
     ("clippy.toml", include_str!("../../template/clippy.toml")),
     ("src/main.rs", include_str!("../../template/src/main.rs")),
+    ("tests/check.rs", include_str!("../../template/tests/check.rs.in")),
     ("scenarios/refuel.toml", include_str!("../../template/scenarios/refuel.toml")),
     ("snapshots/refuel.snap", include_str!("../../template/snapshots/refuel.snap")),
 ];

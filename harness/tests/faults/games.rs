@@ -165,14 +165,83 @@ fn pay_by_exact_distance(mut holds: Query<(&Position, &mut Cargo)>, harbour: Res
     }
 }
 
-fn shove(mut holds: Query<&mut Position, With<Cargo>>) {
-    holds.iter_mut().for_each(|mut position| position.y += Fixed::ONE);
+fn heave(mut holds: Query<&mut Cargo>, clock: Res<Clock>) {
+    holds
+        .iter_mut()
+        .for_each(|mut cargo| cargo.tons = ((clock.tick() as f32).sin() * 1000.0) as i64);
 }
 
-fn shove_and_wake(holds: Query<(Entity, &Position), With<Cargo>>, mut commands: Commands) {
-    for (entity, position) in &holds {
-        commands.entity(entity).insert(*position + Vector::new(0, 1, 0));
+fn decay(mut holds: Query<&mut Cargo>) {
+    holds.iter_mut().for_each(|mut cargo| cargo.tons = (cargo.tons as f64).powf(1.1) as i64 % 9999);
+}
+
+/// glam brings its own trigonometry.
+fn heave_exactly(mut holds: Query<&mut Cargo>, clock: Res<Clock>) {
+    let exact = Angle::from_radians(Fixed::from_int(clock.tick() as i64)).sin();
+    let portable = farwater::glam::Vec2::from_angle(clock.tick() as f32).y;
+    holds
+        .iter_mut()
+        .for_each(|mut cargo| cargo.tons = ((exact.to_f32() + portable) * 1000.0) as i64);
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Load {
+    ship: Id,
+}
+
+fn load_then_weigh(In(load): In<Sent<Load>>, mut holds: ById<&mut Cargo>) -> Result<(), Refusal> {
+    let mut cargo = holds.get_mut(load.ship)?;
+    cargo.tons += 20;
+    if cargo.tons > 100 { Err("too heavy".into()) } else { Ok(()) }
+}
+
+/// It marks the cargo as changed even when it refuses, which is no fault.
+fn weigh_then_load(In(load): In<Sent<Load>>, mut holds: ById<&mut Cargo>) -> Result<(), Refusal> {
+    let cargo = holds.get_mut(load.ship)?.into_inner();
+    cargo.tons = Some(cargo.tons + 20).filter(|tons| *tons <= 100).ok_or("too heavy")?;
+    Ok(())
+}
+
+fn load_all(holds: Query<&Id, With<Cargo>>, mut orders: ResMut<Orders>) {
+    holds.iter().for_each(|&ship| orders.give(ship, Load { ship }));
+}
+
+/// Bevy's entity for the first ship.
+#[derive(Resource, Default)]
+struct Flagship(Option<Entity>);
+
+fn find_flagship(world: &mut World) {
+    world.resource_mut::<Flagship>().0 = world.resource::<Ids>().entity(Id::nth(1));
+}
+
+fn pay_flagship(flagship: Res<Flagship>, mut holds: Query<&mut Cargo>) {
+    if let Some(mut cargo) = flagship.0.and_then(|entity| holds.get_mut(entity).ok()) {
+        cargo.tons += 1;
     }
+}
+
+fn keep_flagship(game: &mut Game) -> &mut Game {
+    game.cache::<Flagship>()
+        .on_start(find_flagship)
+        .on_restore(find_flagship)
+        .system(Phase::Logic, pay_flagship)
+}
+
+#[derive(Resource, Clone, Default, Serialize, Deserialize)]
+struct Ledger {
+    #[serde(skip)]
+    forgotten: u64,
+    kept: u64,
+}
+
+fn carry_over(mut ledger: ResMut<Ledger>, mut harbour: ResMut<Harbour>) {
+    ledger.forgotten += 1;
+    harbour.dues += ledger.forgotten;
+}
+
+fn carry_over_openly(mut ledger: ResMut<Ledger>, mut harbour: ResMut<Harbour>) {
+    ledger.kept += 1;
+    harbour.dues += ledger.kept;
 }
 
 pub(crate) fn register(game: &mut Game, fault: &str, is_mended: bool) {
@@ -201,8 +270,17 @@ pub(crate) fn register(game: &mut Game, fault: &str, is_mended: bool) {
         ("bypass", true) => game.system(logic, pilfer_openly),
         ("near zero", false) => game.system(logic, pay_by_distance),
         ("near zero", true) => game.system(logic, pay_by_exact_distance),
-        ("sleeper", false) => game.system(logic, shove),
-        ("sleeper", true) => game.system(logic, shove_and_wake),
+        ("sine", false) => game.system(logic, heave),
+        ("power", false) => game.system(logic, decay),
+        ("sine" | "power", true) => game.system(logic, heave_exactly),
+        ("refusal", false) => game.command("load", load_then_weigh).system(logic, load_all),
+        ("refusal", true) => game.command("load", weigh_then_load).system(logic, load_all),
+        ("stale cache", false) => keep_flagship(game),
+        ("stale cache", true) => keep_flagship(game).on_arrival(|world, _| find_flagship(world)),
+        ("skipped field", false) => game.resource::<Ledger>("ledger").system(logic, carry_over),
+        ("skipped field", true) => {
+            game.resource::<Ledger>("ledger").system(logic, carry_over_openly)
+        }
         ("late bypass", false) => game.system(Phase::AfterMotion, nudge),
         ("late bypass", true) => game.system(Phase::AfterMotion, nudge_openly),
         ("rare local", false) => game.system(logic, collect_late),

@@ -93,13 +93,15 @@ fn assert_has(text: &str, expected: &[&str]) {
 }
 
 /// A fault, the checks that must catch it, the system to blame and the field.
-const FAULTS: [(&str, &[&str], &str, &str); 12] = [
+const FAULTS: [(&str, &[&str], &str, &str); 14] = [
     ("query order", &["shuffle"], "ration", "cargo.tons"),
     ("hash map", &["repeat"], "assign_berths", "harbour.dues"),
     ("clock", &["repeat"], "stamp", "harbour.dues"),
     ("local", &["resume", "rollback"], "count_visits", "harbour.dues"),
-    ("component", &["registered", "resume", "rollback"], "wear_out", "cargo.tons"),
-    ("resource", &["registered", "resume", "rollback"], "turn_tide", "harbour.dues"),
+    ("sine", &["platform"], "heave", "cargo.tons"),
+    ("power", &["platform"], "decay", "cargo.tons"),
+    ("stale cache", &["archive"], "pay_flagship", "cargo.tons"),
+    ("skipped field", &["resume"], "carry_over", "harbour.dues"),
     ("entity order", &["shuffle"], "ration_by_entity", "cargo.tons"),
     ("changed", &["resume"], "charge_for_turns", "cargo.tons"),
     ("parallel sum", &["threads"], "sound", "harbour.depth"),
@@ -123,30 +125,40 @@ fn each_fault_is_caught_by_its_checks_and_blamed() {
         for line in failed {
             let culprit = line["culprit"].as_str().unwrap_or_default().split('<').next().unwrap();
             assert_eq!(culprit, format!("system faults::games::{system}"), "{fault}: {line}");
-            if line["check"] == "registered" {
-                let name = if fault == "component" { "Wear" } else { "Tide" };
-                assert_eq!(line["types"][0], format!("faults::games::{name}"));
-            } else {
-                assert_eq!(line["differences"][0]["field"], field, "{fault}: {line}");
-            }
+            assert_eq!(line["differences"][0]["field"], field, "{fault}: {line}");
+            let lossy_part = (fault == "skipped field").then_some("ledger");
+            assert_eq!(line["lossy_part"].as_str(), lossy_part, "{fault}: {line}");
         }
     }
 }
 
 fn each_mended_twin_passes_every_check() {
-    for (fault, ..) in FAULTS {
+    for fault in
+        FAULTS.map(|(fault, ..)| fault).into_iter().chain(["component", "resource", "refusal"])
+    {
         let output = harbour().run(&format!("mended {fault}"), "check a.toml", 0);
-        assert_eq!(output.matches(": ok\n").count(), 10, "{fault}\n{output}");
+        assert_eq!(output.matches(": ok\n").count(), 13, "{fault}\n{output}");
     }
 }
 
-fn a_write_to_a_sleeper_is_caught() {
-    let scenario = "ticks = 5\nspawn = [{ name = 'hulk', cargo = {}, stationary = true }]";
-    let folder = Folder::with(&[("a.toml", scenario)]);
-    let blame =
-        "tick 2: the system faults::games::shove wrote the position of hulk, which is asleep";
-    assert_has(&folder.run("sleeper", "check a.toml", 1), &[blame]);
-    folder.run("mended sleeper", "check a.toml", 0);
+fn unregistered_state_fails_every_run_and_check_lists_it() {
+    for (fault, system, name) in
+        [("component", "wear_out", "Wear"), ("resource", "turn_tide", "Tide")]
+    {
+        let failure =
+            format!("tick 1: the system `{system}` has changed `{name}`, which is neither");
+        assert_has(&harbour().run(fault, "run a.toml", 1), &[&failure]);
+        let listed = format!("{fault} faults::games::{name}, from system faults::games::{system}");
+        assert_has(&harbour().run(fault, "check a.toml", 1), &[&listed, &failure]);
+    }
+}
+
+fn a_handler_that_changes_state_and_then_refuses_is_caught() {
+    // The ketch has 90 tons, so it is the first for which 20 more are too many.
+    let report = harbour().run("refusal", "check a.toml", 1);
+    let blame = "refusal: at tick 1, the command load was refused after it had made changes";
+    assert_has(&report, &[blame, "ketch", "cargo.tons", "90", "110"]);
+    assert_eq!(report.matches(": ok\n").count(), 12, "{report}");
 }
 
 fn faults_that_a_tick_s_last_hash_or_an_even_sample_would_miss_are_caught() {
@@ -384,7 +396,8 @@ fn main() -> ExitCode {
     let tests = named![
         each_fault_is_caught_by_its_checks_and_blamed,
         each_mended_twin_passes_every_check,
-        a_write_to_a_sleeper_is_caught,
+        unregistered_state_fails_every_run_and_check_lists_it,
+        a_handler_that_changes_state_and_then_refuses_is_caught,
         faults_that_a_tick_s_last_hash_or_an_even_sample_would_miss_are_caught,
         the_report_in_the_manual_is_real_and_repeats,
         a_recording_can_be_checked_and_a_scenario_can_skip_a_check,

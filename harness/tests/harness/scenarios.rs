@@ -1,3 +1,3 @@
 //! The bundled scenarios against their snapshots.
 
-farwater_harness::scenario_tests!(farwater::standard, "..");
+farwater_harness::scenario_tests!(|game| _ = game.add(farwater::standard).add(farwater::kit), "..");

@@ -46,10 +46,19 @@ impl Reader {
     fn compiler(&self, name: &str) -> Command {
         let mut command = Command::new(name);
         command.current_dir(&self.folder).env("CARGO_MANIFEST_DIR", &self.folder);
+        command.env("CARGO_BIN_EXE_my-game", self.folder.join("my-game"));
         command
-            .args("src/main.rs --edition=2024 --crate-name=my_game -Dwarnings".split(' '))
+            .args("--edition=2024 --crate-name=my_game -Dwarnings".split(' '))
             .args(&self.libraries);
         command
+    }
+
+    fn build_program(&mut self) {
+        let source = fs::read_to_string(self.folder.join("src/main.rs")).unwrap();
+        if source != self.built {
+            self.build(&["src/main.rs", "-o", "my-game"]);
+            self.built = source;
+        }
     }
 
     fn build(&self, arguments: &[&str]) {
@@ -68,15 +77,17 @@ impl Reader {
             [program, rest @ ..] if *program != "cargo" || self.installed.is_some() => {
                 (Command::new(program), rest)
             }
-            ["cargo", "clippy"] => (self.compiler("clippy-driver"), &["--emit=metadata"][..]),
+            ["cargo", "clippy"] => {
+                (self.compiler("clippy-driver"), &["src/main.rs", "--emit=metadata"][..])
+            }
             ["cargo", "test"] => {
-                self.build(&["--test", "-o", "tests"]);
-                (Command::new(self.folder.join("tests")), &[][..])
+                self.build_program();
+                self.build(&["src/main.rs", "--test", "-o", "unit-tests"]);
+                self.build(&["tests/check.rs", "--test", "-o", "check-tests"]);
+                (Command::new("sh"), &["-c", "./unit-tests && ./check-tests"][..])
             }
             ["cargo", "run", "--", rest @ ..] => {
-                let source = fs::read_to_string(self.folder.join("src/main.rs")).unwrap();
-                (std::mem::replace(&mut self.built, source) != self.built)
-                    .then(|| self.build(&["-o", "my-game"]));
+                self.build_program();
                 (Command::new(self.folder.join("my-game")), rest)
             }
             _ => panic!("{words:?}"),

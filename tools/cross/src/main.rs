@@ -15,7 +15,8 @@ use xxhash_rust::xxh3::Xxh3;
 fn digest(path: &Path) -> Result<String, Box<dyn Error>> {
     let scenario = Scenario::parse(&path.display().to_string(), std::fs::read(path)?)?;
     let folder = Folder::new(path.parent().unwrap_or(Path::new("")));
-    let mut playback = scenario.start(Simulation::builder(farwater::standard).content(folder))?;
+    let builder = Simulation::builder(|game| _ = game.add(farwater::standard).add(farwater::kit));
+    let mut playback = scenario.start(builder.content(folder))?;
     let mut digest = Xxh3::new();
     while playback.simulation().tick() < playback.ticks() {
         playback.step()?;

@@ -33,7 +33,7 @@ type Outcome = Result<(), farwater::Error>;
 fn builder() -> Builder {
     let files = Memory::default()
         .with("ferry.csv", include_bytes!("../../../engine/tests/golden/ferry.csv"));
-    Simulation::builder(farwater::standard).content(files)
+    Simulation::builder(|game| _ = game.add(farwater::standard).add(farwater::kit)).content(files)
 }
 
 /// What is read must print as text that reads as the same.

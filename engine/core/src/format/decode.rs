@@ -294,7 +294,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         known: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.check_hole(if name == "Rotation" { Zero::Rotation } else { Zero::Table })?;
+        self.check_hole(if name == super::exact::ROTATION { Zero::Rotation } else { Zero::Table })?;
         let Value::Table(given) = self.value else {
             return Err(self.mismatch("a table"));
         };
@@ -302,7 +302,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
             return Err(Error::unknown("key", key, known.iter().copied()).under(key));
         }
         // A rotation's keys are alternatives, so the old one's must not join the new one's.
-        let base = self.base.filter(|_| name != "Rotation");
+        let base = self.base.filter(|_| name != super::exact::ROTATION);
         let base = base.and_then(|base| base.fields().ok()).unwrap_or_default();
         let kept = base
             .iter()

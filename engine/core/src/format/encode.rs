@@ -15,6 +15,31 @@ impl Value {
     pub fn of<T: Serialize + ?Sized>(value: &T) -> Result<Value, Error> {
         value.serialize(Encoder::default())
     }
+
+    /// Like [`of`](Self::of), but it refuses what would not come back from a save as it was.
+    pub(crate) fn of_state<T: Serialize + ?Sized>(value: &T) -> Result<Value, Error> {
+        value.serialize(Encoder::for_state(0))
+    }
+}
+
+const HASH_SET: &str = "a `HashSet` has another order in each run; use a `BTreeSet`";
+const SKIPPED: &str =
+    "a field with `skip_serializing_if` would load as its default; remove the attribute";
+
+/// The error for a field that state has left out.
+pub(super) fn skipped_field(name: &str) -> Error {
+    Error::input(SKIPPED).under(name)
+}
+
+/// Fails if the collection `C` in some state has no fixed order.
+pub(super) fn check_ordered<C>() -> Result<(), Error> {
+    let outermost = std::any::type_name::<C>().split('<').next().unwrap_or_default();
+    if outermost.ends_with("HashSet") { Err(Error::input(HASH_SET)) } else { Ok(()) }
+}
+
+/// Whether `error` is one that only [`Value::of_state`] gives.
+pub(crate) fn is_unstorable(error: &Error) -> bool {
+    [HASH_SET, SKIPPED].iter().any(|cause| error.message().ends_with(cause))
 }
 
 impl ser::Error for Error {
@@ -29,6 +54,7 @@ pub(super) struct Encoder {
     depth: usize,
     /// The map about to come is a table.
     is_table: bool,
+    is_state: bool,
 }
 
 /// The depth of what a list or a table at `depth` holds.
@@ -45,12 +71,12 @@ pub(super) fn some_none() -> Error {
 }
 
 impl Encoder {
-    pub(super) fn at(depth: usize) -> Self {
-        Self { depth, is_table: false }
+    pub(super) fn for_state(depth: usize) -> Self {
+        Self { depth, is_table: false, is_state: true }
     }
 
     fn deeper(self) -> Result<Self, Error> {
-        deeper(self.depth).map(Self::at)
+        Ok(Self { depth: deeper(self.depth)?, is_table: false, ..self })
     }
 
     fn open<T>(self, variant: Option<&'static str>) -> Result<Collector<T>, Error> {
@@ -162,6 +188,17 @@ impl ser::Serializer for Encoder {
         self.open(None)
     }
 
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Result<Value, Error> {
+        if self.is_state {
+            check_ordered::<I>()?;
+        }
+        let mut list = self.open(None)?;
+        for item in items {
+            ser::SerializeSeq::serialize_element(&mut list, &item)?;
+        }
+        list.close(Value::List)
+    }
+
     fn serialize_tuple(self, _: usize) -> Result<Self::SerializeTuple, Error> {
         self.open(None)
     }
@@ -256,6 +293,10 @@ macro_rules! tables {
                 let value = value.serialize(self.inner).map_err(|error| error.under(key))?;
                 self.items.push((key.to_owned(), value));
                 Ok(())
+            }
+
+            fn skip_field(&mut self, key: &'static str) -> Result<(), Error> {
+                if self.inner.is_state { Err(skipped_field(key)) } else { Ok(()) }
             }
 
             fn end(self) -> Result<Value, Error> {

@@ -382,6 +382,9 @@ impl<'de> Deserialize<'de> for Shift {
     }
 }
 
+/// The serde name of a [`Rotation`], which no game's struct can have. [`RotationFields`] repeats it.
+pub(crate) const ROTATION: &str = "farwater.Rotation";
+
 impl Serialize for Rotation {
     #[inline(always)]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -389,7 +392,7 @@ impl Serialize for Rotation {
             let [x, y, z, w] = self.to_bits();
             return (x, y, z, w).serialize(serializer);
         }
-        let mut fields = serializer.serialize_struct("Rotation", 1)?;
+        let mut fields = serializer.serialize_struct(ROTATION, 1)?;
         fields.serialize_field("quaternion", &self.to_bits().map(Part))?;
         fields.end()
     }
@@ -398,7 +401,7 @@ impl Serialize for Rotation {
 /// The readable form of a [`Rotation`]: either `axis` and `degrees`, or `quaternion`.
 #[derive(Deserialize)]
 #[serde(
-    rename = "Rotation",
+    rename = "farwater.Rotation",
     deny_unknown_fields,
     expecting = "a rotation, as in { axis = [0, 0, 1], degrees = 90 }"
 )]

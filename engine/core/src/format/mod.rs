@@ -17,6 +17,7 @@ mod schema;
 pub(crate) mod toml_text;
 mod value;
 
+pub(crate) use encode::is_unstorable;
 pub use value::Value;
 pub(crate) use value::{ID, MAX_DEPTH, id_text, parse_id};
 

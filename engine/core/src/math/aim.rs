@@ -2,7 +2,7 @@
 
 use ethnum::I256;
 
-use super::{Angle, Fixed, Rotation, Vector, direction, round};
+use super::{Angle, Fixed, Rotation, Vector, Velocity, direction, round};
 
 /// A direction with 62 fraction bits.
 type Unit = [i128; 3];
@@ -49,9 +49,54 @@ impl Vector {
     pub fn angle_between(self, other: Self) -> Angle {
         unit(self).zip(unit(other)).map_or(Angle::ZERO, |(a, b)| angle_between(a, b))
     }
+
+    /// How far this vector goes along `direction`, which may have any length. Zero for a zero direction.
+    ///
+    /// # Panics
+    /// On overflow.
+    #[track_caller]
+    pub fn along(self, direction: Self) -> Fixed {
+        let Some(direction) = unit(direction) else { return Fixed::ZERO };
+        let length = round::dot(self.to_bits(), direction, 62);
+        Fixed::from_bits_unchecked(round::or_overflow(length, "a projection"))
+    }
+
+    /// The part of this vector that is [along](Self::along) `direction`.
+    #[track_caller]
+    pub fn project_onto(self, direction: Self) -> Self {
+        direction.with_length(self.along(direction)).unwrap_or_default()
+    }
+}
+
+impl Velocity {
+    /// The velocity with this `speed` that soonest meets a target, which is at `offset` and keeps the velocity
+    /// `target`. `None` if there is none, or if the offset is zero.
+    ///
+    /// For a shot from a moving gun, give the target's velocity less the gun's, and add the gun's to the result.
+    pub fn intercept(offset: Vector, target: Self, speed: Fixed) -> Option<Self> {
+        // The shot matches the target's motion across the line of sight, and closes with the speed that is left.
+        let target = target.to_vector();
+        let across = target - target.project_onto(offset);
+        let [x, y, z] = across.to_bits().map(I256::new);
+        let left = I256::new(speed.to_bits().max(0)).pow(2) - x * x - y * y - z * z;
+        let closing = round::sqrt_wide(0, left.try_into().ok()?);
+        let closing = Fixed::from_bits(closing.try_into().ok()?)?;
+        if closing <= target.along(offset) {
+            return None;
+        }
+        Self::from_vector(offset.with_length(closing)?.checked_add(across)?)
+    }
 }
 
 impl Rotation {
+    /// The turn that an angular velocity of `rate` radians a second makes in `period`. `None` on overflow.
+    pub(crate) fn at_rate(rate: Vector, period: super::Period) -> Option<Self> {
+        // The spare bits keep the length from being rounded.
+        let speed = rate.checked_mul(Fixed::from_int(1 << 30))?.length()?;
+        let radians = speed.mul_ratio(period.numerator().into(), period.denominator().into())?;
+        Some(turn(rate, Angle::from_radian_bits(radians.to_bits().unsigned_abs(), 62)))
+    }
+
     /// The shortest turn that takes the direction `from` to the direction `to`. They may have any length.
     ///
     /// It is the identity if either is a zero vector. Between opposites it is a half turn about the axis

@@ -129,10 +129,15 @@ impl Angle {
 
     /// The nearest angle to any number of radians.
     pub fn from_radians(radians: Fixed) -> Self {
-        // The product has 256 fraction bits, so wrapping drops just the whole turns.
-        let turns = TURNS_PER_RADIAN.wrapping_mul(radians.to_bits().unsigned_abs().into());
-        let angle = Self((turns.high().wrapping_add(1 << 63) >> 64) as u64);
+        let angle = Self::from_radian_bits(radians.to_bits().unsigned_abs(), 32);
         if radians < Fixed::ZERO { -angle } else { angle }
+    }
+
+    /// From radians that have at least 32 fraction bits.
+    pub(super) fn from_radian_bits(radians: u128, fraction_bits: u32) -> Self {
+        // The product has 256 fraction bits, so wrapping drops just the whole turns.
+        let turns = (TURNS_PER_RADIAN >> (fraction_bits - 32)).wrapping_mul(radians.into());
+        Self((turns.high().wrapping_add(1 << 63) >> 64) as u64)
     }
 
     /// Radians, from 0 to 2π.

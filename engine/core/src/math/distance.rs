@@ -67,6 +67,12 @@ impl Square {
         Self::sum([length.to_bits().unsigned_abs(), 0, 0])
     }
 
+    /// The square of the sum of two lengths that are not negative. The sum may be beyond [`Fixed::MAX`].
+    #[inline]
+    pub(crate) fn of_sum(one: Fixed, other: Fixed) -> Self {
+        Self::sum([one.to_bits().unsigned_abs() + other.to_bits().unsigned_abs(), 0, 0])
+    }
+
     /// The sum of three squares.
     #[inline]
     pub(super) fn sum([x, y, z]: [u128; 3]) -> Self {

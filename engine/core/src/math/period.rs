@@ -1,5 +1,7 @@
 //! Lengths of time.
 
+use ethnum::U256;
+
 use super::{Fixed, round};
 
 /// A positive length of time, held as an exact fraction of seconds so that `60Hz` does not drift.
@@ -39,6 +41,22 @@ impl Period {
     #[track_caller]
     pub const fn from_millis(millis: u64) -> Self {
         Self::from_ratio(millis, 1000).expect("a period must be longer than zero")
+    }
+
+    /// A number of seconds.
+    ///
+    /// # Panics
+    /// If it is zero.
+    #[track_caller]
+    pub const fn from_secs(seconds: u64) -> Self {
+        Self::from_ratio(seconds, 1).expect("a period must be longer than zero")
+    }
+
+    /// How many of `unit` make `count` of this period, as a numerator and a denominator.
+    pub(crate) fn count_in(self, count: u64, unit: Self) -> (U256, U256) {
+        let numerator = u128::from(self.numerator) * u128::from(unit.denominator);
+        let denominator = u128::from(self.denominator) * u128::from(unit.numerator);
+        (U256::new(numerator) * U256::from(count), denominator.into())
     }
 
     /// The top of the fraction of seconds, in lowest terms.

@@ -52,6 +52,16 @@ impl Position {
         Self::new(axis(self.x, offset.x), axis(self.y, offset.y), axis(self.z, offset.z))
     }
 
+    /// The offset from here to `other`.
+    ///
+    /// # Panics
+    /// If they are over 3.9e28 apart along an axis. Their difference, a [`Shift`], never overflows.
+    #[inline]
+    #[track_caller]
+    pub fn vector_to(self, other: Self) -> Vector {
+        round::or_overflow((other - self).to_vector(), "the offset between two positions")
+    }
+
     /// The straight-line distance. To compare it with a radius, [`is_within`](Self::is_within) is
     /// exact and faster.
     #[inline]

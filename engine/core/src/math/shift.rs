@@ -55,6 +55,21 @@ impl Axis {
         let size = ((steps >> 1) | (steps & 1)) as f32 / (1u64 << 31) as f32;
         if self.is_negative() { -size } else { size }
     }
+
+    #[inline]
+    fn to_f64(self) -> f64 {
+        match i64::try_from(self.wrapped) {
+            Ok(steps) if !self.overflowed => steps as f64 / (1u64 << 32) as f64,
+            _ => self.to_f64_wide(),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn to_f64_wide(self) -> f64 {
+        let size = self.magnitude() as f64 / (1u64 << 32) as f64;
+        if self.is_negative() { -size } else { size }
+    }
 }
 
 impl Shift {
@@ -100,11 +115,9 @@ impl Shift {
     }
 
     /// The nearest `f64` on each axis.
+    #[inline]
     pub fn to_f64(self) -> glam::DVec3 {
-        glam::DVec3::from(self.0.map(|axis| {
-            let size = axis.magnitude() as f64 / (1u64 << 32) as f64;
-            if axis.is_negative() { -size } else { size }
-        }))
+        glam::DVec3::from(self.0.map(Axis::to_f64))
     }
 
     /// The straight-line length.

@@ -39,7 +39,7 @@ impl Vector {
     }
 
     #[inline]
-    pub(super) fn to_bits(self) -> [i128; 3] {
+    pub(crate) fn to_bits(self) -> [i128; 3] {
         [self.x.to_bits(), self.y.to_bits(), self.z.to_bits()]
     }
 
@@ -90,6 +90,12 @@ impl Vector {
     #[inline]
     pub fn length(self) -> Option<Fixed> {
         self.length_squared().root().to_fixed()
+    }
+
+    /// The [length](Self::length), or [`Fixed::MAX`] if it is beyond that.
+    #[inline]
+    pub fn magnitude(self) -> Fixed {
+        self.length().unwrap_or(Fixed::MAX)
     }
 
     #[inline]

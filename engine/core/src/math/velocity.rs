@@ -1,8 +1,13 @@
 //! Rates of movement.
 
+use std::ops::{Add, AddAssign, Neg, Sub, SubAssign};
+
 use ethnum::{I256, U256};
 
+use super::fixed::assign;
 use super::{Fixed, Period, Shift, Vector, round};
+
+const TOO_FAST: &str = "overflow: a velocity is beyond ±9.2e18";
 
 /// Units per second, up to ±9.2e18 on each axis.
 ///
@@ -21,7 +26,36 @@ impl Velocity {
     #[inline]
     #[track_caller]
     pub fn new(x: impl Into<Fixed>, y: impl Into<Fixed>, z: impl Into<Fixed>) -> Self {
-        Self::from_vector(Vector::new(x, y, z)).expect("overflow: a velocity is beyond ±9.2e18")
+        Self::per_second(Vector::new(x, y, z))
+    }
+
+    /// The velocity that covers `offset` each second.
+    ///
+    /// # Panics
+    /// If an axis is out of range. [`from_vector`](Self::from_vector) gives `None` then.
+    #[inline]
+    #[track_caller]
+    pub fn per_second(offset: Vector) -> Self {
+        Self::from_vector(offset).expect(TOO_FAST)
+    }
+
+    /// This velocity after `period` at `acceleration`, in units a second, each second. It is rounded once.
+    ///
+    /// # Panics
+    /// If an axis is out of range.
+    #[inline]
+    #[track_caller]
+    pub fn accelerated(self, acceleration: Vector, period: Period) -> Self {
+        let numerator = i128::from(period.numerator()) << 32;
+        let gain = |axis| round::mul_div(axis, numerator, period.denominator().into());
+        self + Self(acceleration.to_bits().map(|axis| gain(axis).expect(TOO_FAST)))
+    }
+
+    /// The sum, or `None` on overflow.
+    #[inline]
+    pub(crate) fn checked_sum(self, other: Self) -> Option<Self> {
+        let axis = |i: usize| self.0[i].checked_add(other.0[i]).filter(|sum| *sum != i128::MIN);
+        Some(Self([axis(0)?, axis(1)?, axis(2)?]))
     }
 
     /// For bits that are known not to be `i128::MIN`.
@@ -89,3 +123,34 @@ impl Velocity {
         Some(Self([axis(x)?, axis(y)?, axis(z)?]))
     }
 }
+
+impl Add for Velocity {
+    type Output = Self;
+
+    #[inline]
+    #[track_caller]
+    fn add(self, other: Self) -> Self {
+        self.checked_sum(other).expect(TOO_FAST)
+    }
+}
+
+impl Sub for Velocity {
+    type Output = Self;
+
+    #[inline]
+    #[track_caller]
+    fn sub(self, other: Self) -> Self {
+        self + -other
+    }
+}
+
+impl Neg for Velocity {
+    type Output = Self;
+
+    #[inline]
+    fn neg(self) -> Self {
+        Self(self.0.map(i128::neg))
+    }
+}
+
+assign!(Velocity, Velocity: AddAssign add_assign +, SubAssign sub_assign -);

@@ -15,7 +15,7 @@ pub(super) fn feature(game: &mut Game) {
     game.add_probe(Probe {
         name: "sees",
         answer: Box::new(sees),
-        accepts: Probe::decodes::<Id>,
+        check_argument: Probe::decodes::<Id>,
         check_pattern: check_lists,
     });
 }

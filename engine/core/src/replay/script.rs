@@ -146,7 +146,9 @@ impl Script {
         catch_panic(|| {
             for id in ids {
                 if let Some(entity) = simulation.ids().entity(*id) {
-                    simulation.world_mut().despawn(entity);
+                    crate::sim::without_play_hooks(simulation.world_mut(), |world| {
+                        world.despawn(entity)
+                    });
                 }
             }
         })

@@ -4,6 +4,7 @@
 
 mod content;
 mod entity;
+pub mod expiry;
 mod game;
 mod state;
 mod tick;
@@ -18,10 +19,12 @@ pub(crate) use self::content::files::{FileData, FileRead, Outcome, refusal_path}
 pub use self::content::source::Folder;
 pub use self::content::source::{Content, Memory, NO_SUCH_FILE};
 pub use self::entity::archived::{
-    DecodedEntities, archive_entities, count_state, discard_entities,
+    DecodedEntities, announce_arrival, archive_entities, count_state, discard_entities,
 };
-pub(crate) use self::entity::archived::{read_entities, reserve_names};
-pub(crate) use self::entity::blueprint::{check_spawned, check_table, spawn_tables, spawned_names};
+pub(crate) use self::entity::archived::{archive_carriers, read_entities};
+pub(crate) use self::entity::blueprint::{
+    Blueprint, check_spawned, check_table, spawn_tables, spawned_names,
+};
 pub use self::entity::by_id::{ById, WorldById};
 pub use self::entity::cached_query::CachedQuery;
 pub(crate) use self::entity::change_window::ChangeWindow;
@@ -31,10 +34,11 @@ pub use self::entity::edit::Edit;
 pub use self::entity::id::{Id, Ids, Name};
 pub(crate) use self::entity::id::{get, label};
 pub(crate) use self::entity::id_order::{EarlierRows, IdOrder};
+pub(crate) use self::entity::lifecycle::without_play_hooks;
+pub use self::entity::lifecycle::{is_in_play, out_of_play};
 pub(crate) use self::entity::reserved::Reserved;
 pub(crate) use self::entity::spawn::SpawnCounters;
 pub use self::entity::spawn::Spawner;
-pub use self::entity::structure::is_in_play;
 pub(crate) use self::entity::structure::{StructuralChanges, table_of};
 pub use self::game::builder::Builder;
 pub use self::game::compatibility::CompatibilityKeys;
@@ -49,11 +53,12 @@ pub(crate) use self::state::archive::Blobs;
 pub(crate) use self::state::archive::{ARCHIVE, Inherited, Watch, recorded_path};
 pub use self::state::archive::{Archive, ArchiveReader, ArchiveSnapshot, ArchiveView, ReadAhead};
 pub use self::state::checkpoint::Checkpoint;
-pub(crate) use self::state::column::Part;
+pub(crate) use self::state::column::{Part, Stored};
 pub use self::state::column_snapshot::StateComponent;
 #[cfg(feature = "recording")]
 pub(crate) use self::state::difference::is_same;
 pub use self::state::difference::{Difference, differences};
+pub(crate) use self::state::hash::Hasher;
 #[cfg(feature = "recording")]
 pub(crate) use self::state::hash::total as total_hash;
 pub use self::state::hash::{StateHash, entry_hash};
@@ -68,9 +73,12 @@ pub(crate) use self::state::save::BlobWriter;
 pub(crate) use self::state::save::{Extent, Save};
 pub(crate) use self::state::save::{Saved, SavedPart, with_blobs};
 pub(crate) use self::state::summed_map::SummedMap;
+pub(crate) use self::state::undeclared::path_of;
+pub(crate) use self::tick::clock::TickStart;
 pub use self::tick::clock::{Clock, Moment, Seed};
 pub use self::tick::command::{Order, Orders, Sent};
 pub use self::tick::event::Events;
+pub(crate) use self::tick::handlers::Handling;
 pub use self::tick::mailbox::Mailbox;
 pub(crate) use self::tick::panic::catch_panic;
 pub use self::tick::refusal::{Refusal, Refused};
@@ -78,4 +86,5 @@ pub use self::tick::report::{Notice, Report};
 pub use self::tick::schedule::{Phase, Slot};
 pub use self::tick::simulation::Simulation;
 pub(crate) use self::tick::simulation::Stage;
+pub use self::tick::timer::{Timer, every};
 pub use self::tick::workers::{Job, Workers};

@@ -27,6 +27,24 @@ impl Bounds {
         Self { low, high }
     }
 
+    #[inline]
+    pub(crate) fn union(self, other: &Self) -> Self {
+        Self {
+            low: [0, 1, 2].map(|a| self.low[a].min(other.low[a])),
+            high: [0, 1, 2].map(|a| self.high[a].max(other.high[a])),
+        }
+    }
+
+    /// The lowest corner and the highest.
+    #[inline]
+    pub(crate) fn corners(&self) -> [Position; 2] {
+        [self.low, self.high].map(|corner| {
+            let [x, y, z] = corner.map(Fixed::saturating_from_bits);
+            Position { x, y, z }
+        })
+    }
+
+    #[inline]
     pub(crate) fn grown(self, by: Fixed) -> Self {
         let by = by.to_bits().max(0);
         Self {
@@ -35,6 +53,7 @@ impl Bounds {
         }
     }
 
+    #[inline]
     pub(crate) fn touches(&self, other: &Self) -> bool {
         (0..3).all(|a| self.low[a] <= other.high[a] && other.low[a] <= self.high[a])
     }

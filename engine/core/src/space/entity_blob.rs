@@ -1,15 +1,18 @@
 //! Entities as an area or a chunk keeps them: with positions from a point of its own, so that the
 //! bytes are the same at any distance from zero.
 
+use std::any::TypeId;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::PositionFrames;
+use super::sleep::Settling;
+use super::{Asleep, Parent, PositionFrames};
 use crate::Error;
-use crate::format::Value;
+use crate::format::{Value, binary};
 use crate::math::{Position, Vector};
 use crate::sim::{DecodedEntities, Id, Kind, Registry, Saved, read_entities};
 
@@ -44,7 +47,7 @@ impl EntityUnpacker {
             for (id, value) in &mut part.rows {
                 let is_local = self.frames.is_local(name, value, carried.contains(id));
                 if !is_local && value.move_positions(by).is_none() {
-                    return Err(Error::input("a position would be out of range").under(&part.name));
+                    return Err(out_of_range(&part.name));
                 }
             }
         }
@@ -62,6 +65,34 @@ pub fn pack_entities(world: &World, ids: &BTreeSet<Id>, origin: Position) -> Res
     let mut saved = read_entities(world, ids)?;
     EntityUnpacker::of(world).shift(&mut saved, -from_zero(origin))?;
     Ok(Value::Bytes(saved.to_bytes()))
+}
+
+/// A hash of an entity's state, to tell later whether it has changed. Its positions in the root count from
+/// `origin`. It leaves out the component `Except`, and whether the entity has fallen asleep.
+pub fn entity_digest<Except: Component>(
+    entity: EntityRef,
+    world: &World,
+    origin: Position,
+) -> Result<u64, Error> {
+    let left_out = [TypeId::of::<Except>(), TypeId::of::<Asleep>(), TypeId::of::<Settling>()];
+    let frames = world.resource::<PositionFrames>();
+    let mut digest = 0_u64;
+    for column in Registry::of(world).components() {
+        if !entity.contains_id(column.component) || left_out.contains(&column.part.type_id) {
+            continue;
+        }
+        let mut value = (column.read)(entity).transpose()?.unwrap_or_default();
+        if !frames.is_local(column.name, &value, entity.contains::<Parent>()) {
+            value.move_positions(-from_zero(origin)).ok_or_else(|| out_of_range(column.name))?;
+        }
+        let seed = xxh3_64(column.name.as_bytes());
+        digest = digest.wrapping_add(xxh3_64_with_seed(&binary::to_bytes(&value), seed));
+    }
+    Ok(digest)
+}
+
+fn out_of_range(component: &str) -> Error {
+    Error::input("a position would be out of range").under(component)
 }
 
 /// The bytes of packed entities. A scenario has no type for bytes, so it writes them as a list of numbers.

@@ -2,7 +2,10 @@
 //!
 //! [`Position`], [`Velocity`] and [`Rotation`] are components. Positions are in the root or in a
 //! [`Parent`], and never rebased; an [`Origin`] only moves the point that f32 values are measured from.
+//!
+//! A game adds [`angular_velocity`], [`orbits`] and [`spheres`] by name.
 
+pub mod angular_velocity;
 mod bounds;
 mod boxes;
 mod bulk;
@@ -16,12 +19,14 @@ mod frames;
 mod index;
 mod jump;
 mod motion;
+pub mod orbits;
 mod origin;
 mod position_frames;
 mod root_position;
 mod scatter;
 mod shift;
 mod sleep;
+pub mod spheres;
 mod transforms;
 mod view;
 
@@ -31,17 +36,18 @@ pub use cell::{CellGrid, GridCell};
 pub use components::Driven;
 pub(crate) use drivers::Drivers;
 pub(crate) use entity_blob::bytes_of;
-pub use entity_blob::{EntityUnpacker, pack_entities, unpack_entities};
+pub use entity_blob::{EntityUnpacker, entity_digest, pack_entities, unpack_entities};
 pub use forecast::Forecast;
 pub use frame::{LocalFrame, LocalTransform, Up};
 pub use frames::{
-    Axis, Family, Frame, Frames, Independent, Parent, Pivot, Pose, Poses, Reparent, Spin,
+    Axis, Family, Frame, FramePoses, Frames, InRoot, Independent, Parent, Pivot, Place, Pose,
+    Poses, Reparent, Spin,
 };
 pub(crate) use frames::{CachedPoses, Sealed, velocity_in};
 pub(crate) use index::CellSizes;
 pub use index::{
-    CellKey, Index, IndexFilter, IndexSettings, Partition, PartitionSplit, PartitionsMerged, Place,
-    SpatialIndex,
+    CellKey, Index, IndexFilter, IndexSettings, Nearby, Partition, PartitionSplit,
+    PartitionsMerged, SpatialIndex,
 };
 pub use jump::Jump;
 pub use motion::{ReachedEdge, Teleport};
@@ -50,7 +56,6 @@ pub use position_frames::MeasuredIn;
 pub(crate) use position_frames::PositionFrames;
 pub(crate) use root_position::RootPosition;
 pub(crate) use shift::ShiftHooks;
-pub(crate) use sleep::find_moved_sleeper;
 pub use sleep::{Asleep, Stationary};
 pub use transforms::Transforms;
 pub use view::{Camera, View, ViewChanges, WideTransform};

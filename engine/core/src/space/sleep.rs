@@ -10,18 +10,18 @@ use serde::{Deserialize, Serialize};
 
 use super::Driven;
 use crate::math::Position;
-use crate::sim::{ChangedRows, Edit, Game, Id, Phase, Refusal, Slot, Trace, is_in_play};
+use crate::sim::{ChangedRows, Edit, Game, Phase, Refusal, Slot, TickStart, Trace, is_in_play};
 
 /// The component `stationary`: motion and spin leave the entity alone, and after a full tick it is
 /// [`Asleep`]. Removing it wakes the entity.
 ///
-/// To move one, send a `teleport` or insert a new [`Position`]: it wakes, and settles again.
+/// One whose [`Position`] is written wakes, and settles again.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[component(summary_tick, on_remove = wake)]
 #[require(Position)]
 pub struct Stationary;
 
-/// The component `asleep`, which the engine gives and takes. Do not write a sleeper's position.
+/// The component `asleep`, which the engine gives and takes.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[component(summary_tick)]
 #[non_exhaustive]
@@ -30,13 +30,15 @@ pub struct Asleep;
 /// Marks an entity that has been [`Stationary`] since this tick began. It falls [`Asleep`] on the next.
 #[derive(Component, Clone, Copy, Default, Serialize, Deserialize)]
 #[component(summary_tick)]
-struct Settling;
+pub(super) struct Settling;
 
 pub(super) fn feature(game: &mut Game) {
     game.component::<Stationary>("stationary").guard(guard);
+    game.always_run_hooks::<Stationary>().always_run_hooks::<Position>();
     game.component::<Settling>("settling").read_only::<Settling>().trace("settling", Trace::Never);
     game.component::<Asleep>("asleep").read_only::<Asleep>();
     game.system_at(Phase::Logic, Slot::First, fall_asleep);
+    game.system_at(Phase::Streaming, Slot::Last, wake_moved_sleepers);
 }
 
 fn guard(edit: &Edit, _: &World) -> Result<(), Refusal> {
@@ -77,16 +79,23 @@ pub(super) fn wake(mut world: DeferredWorld, context: HookContext) {
     }
 }
 
-/// The lowest id among the sleepers whose positions have been written since this system last ran.
-pub(crate) fn find_moved_sleeper(
-    sleepers: Query<(&Id, Ref<Position>), With<Asleep>>,
-) -> Option<Id> {
-    let tables = sleepers.contiguous_iter().into_iter().flatten();
-    let moved = tables.filter_map(|(ids, at)| {
-        let is_old = |row: &usize| {
-            !at.added_ticks_slice()[*row].is_newer_than(at.last_run_tick(), at.this_run_tick())
-        };
-        ChangedRows::of(&at)?.rows().filter(is_old).map(|row| ids[row]).min()
-    });
-    moved.min()
+/// Wakes the sleepers whose positions have been written in place on this tick.
+fn wake_moved_sleepers(
+    sleepers: Query<(Entity, Ref<Position>, Ref<Asleep>)>,
+    start: Res<TickStart>,
+    mut commands: Commands,
+) -> Result {
+    for (entities, positions, marks) in sleepers.contiguous_iter()? {
+        let now = positions.this_run_tick();
+        for row in ChangedRows::of(&positions).into_iter().flat_map(ChangedRows::rows) {
+            // A restore writes before the tick, and an arrival gives both components at once.
+            let written = positions.changed_ticks_slice()[row];
+            if written.is_newer_than(start.0, now)
+                && written.is_newer_than(marks.changed_ticks_slice()[row], now)
+            {
+                commands.entity(entities[row]).remove::<Asleep>();
+            }
+        }
+    }
+    Ok(())
 }

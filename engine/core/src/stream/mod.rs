@@ -4,7 +4,8 @@
 //! compute contents; a tick waits for one that is late.
 //!
 //! A [`ChunkGenerator`] fills the chunks of `[chunks]` with content of your own. For a grid of
-//! another shape, implement [`Streamed`] and drive it with a [`Streamer`].
+//! another shape, implement [`Streamed`] and drive it with a [`Streamer`]. [`sectors`] stream entities in
+//! three dimensions.
 
 mod areas;
 mod chunks;
@@ -15,6 +16,7 @@ mod invariant;
 mod lifecycle;
 mod observer;
 mod pins;
+pub mod sectors;
 mod source;
 mod streamer;
 mod tracy_plots;

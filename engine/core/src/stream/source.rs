@@ -9,6 +9,7 @@ use bevy_ecs::system::SystemParam;
 use super::pins::Pins;
 use super::{CameraOn, Observer};
 use crate::math::Position;
+use crate::sim::Id;
 use crate::space::{Frames, Poses, RootPosition};
 
 /// Query data for an observer and the place that it looks from.
@@ -22,7 +23,11 @@ pub(crate) struct StreamingSource {
 impl StreamingSourceItem<'_, '_> {
     #[inline]
     pub(super) fn position(&self, frames: &Frames) -> Option<Position> {
-        let frame = self.observer.frame;
+        self.position_in(self.observer.frame, frames)
+    }
+
+    #[inline]
+    fn position_in(&self, frame: Option<Id>, frames: &Frames) -> Option<Position> {
         let Some(camera) = self.camera else { return self.position.get(frame, frames) };
         let frame = frame.filter(|frame| frames.local_pose(*frame).is_some());
         frames.pose_in(camera.0, frame).map(|pose| pose.position)
@@ -44,5 +49,11 @@ impl StreamingSources<'_, '_> {
             Some((source.position(&self.frames)?, Cow::Borrowed(source.observer)))
         });
         observers.chain(self.pins.iter().map(|(position, pin)| (position, Cow::Owned(pin))))
+    }
+
+    /// Where each observer looks from in the root, in no set order, whatever `frame` it names. One in an
+    /// independent space is left out.
+    pub fn observers_in_root(&self) -> impl Iterator<Item = Position> {
+        self.observers.iter().filter_map(|source| source.position_in(None, &self.frames))
     }
 }

@@ -1,12 +1,15 @@
 //! Access to a simulation's internals, for the determinism checks only.
 
 use bevy_ecs::change_detection::Tick;
-use bevy_ecs::component::ComponentInfo;
+use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
 
 use crate::Error;
 use crate::format::Value;
-use crate::sim::{Id, Part, Saved, SavedPart, Simulation, StructuralChanges, ValueGenerator};
+use crate::sim::{
+    Id, Ids, Part, Registry, Saved, SavedPart, Simulation, StructuralChanges, ValueGenerator,
+    path_of,
+};
 
 /// What the names of events start with when they are listed among the parts of the state.
 pub(crate) const EVENT: &str = "event ";
@@ -16,6 +19,52 @@ pub(crate) const EVENT: &str = "event ";
 #[derive(Component)]
 struct ShuffleMarker<const NUMBER: u8>;
 
+/// The names of the hash's parts, then of the events.
+pub(super) fn output_names(registry: &Registry) -> Vec<String> {
+    let events = registry.events.iter().map(|event| format!("{EVENT}{}", event.name));
+    registry.parts().map(|(name, _)| name.to_owned()).chain(events).collect()
+}
+
+/// [`Simulation::dump`], for a caller that has only the world.
+pub(super) fn dump(world: &World, is_wanted: impl Fn(&str) -> bool) -> Result<Saved, Error> {
+    Ok(Saved { ids: world.resource::<Ids>().all(), parts: dump_parts(world, is_wanted)? })
+}
+
+/// The parts of a [`dump`], without the list of entities.
+pub(super) fn dump_parts(
+    world: &World,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<SavedPart>, Error> {
+    let registry = Registry::of(world);
+    let mut parts = Vec::new();
+    for (name, part) in registry.parts().skip(1) {
+        if is_wanted(name) {
+            parts.push(SavedPart {
+                name: name.to_owned(),
+                version: part.history.version,
+                rows: rows(part, world)?,
+            });
+        }
+    }
+    for event in &registry.events {
+        let name = format!("{EVENT}{}", event.name);
+        if is_wanted(&name) {
+            let rows = vec![(Id::default(), Value::List((event.values)(world)?))];
+            parts.push(SavedPart { name, version: 1, rows });
+        }
+    }
+    Ok(parts)
+}
+
+/// One part's values by id.
+fn rows(part: &Part, world: &World) -> Result<Vec<(Id, Value)>, Error> {
+    let holders = (part.holders)(world);
+    let captured = (part.capture)(world, holders.len());
+    let mut order: Vec<(Id, usize)> = holders.into_iter().zip(0..).collect();
+    order.sort_unstable();
+    order.into_iter().map(|(id, row)| Ok((id, captured.value(row)?))).collect()
+}
+
 impl Simulation {
     pub(crate) fn world_mut(&mut self) -> &mut World {
         &mut self.world
@@ -23,8 +72,7 @@ impl Simulation {
 
     /// The names of the hash's parts, then of the events.
     pub(crate) fn outputs(&self) -> Vec<String> {
-        let events = self.registry.events.iter().map(|event| format!("{EVENT}{}", event.name));
-        self.registry.parts().map(|(name, _)| name.to_owned()).chain(events).collect()
+        output_names(&self.registry)
     }
 
     /// A hash of each of the [`outputs`](Self::outputs).
@@ -39,41 +87,7 @@ impl Simulation {
 
     /// The state, even half-way through a tick, in the parts that `is_wanted` accepts.
     pub(crate) fn dump(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Saved, Error> {
-        Ok(Saved { ids: self.ids().all(), parts: self.dump_parts(is_wanted)? })
-    }
-
-    /// The parts of a [`dump`](Self::dump), without the list of entities.
-    pub(crate) fn dump_parts(
-        &self,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Result<Vec<SavedPart>, Error> {
-        let mut parts = Vec::new();
-        for (name, part) in self.registry.parts().skip(1) {
-            if is_wanted(name) {
-                let rows = self.rows(part, &(part.holders)(&self.world))?;
-                parts.push(SavedPart {
-                    name: name.to_owned(),
-                    version: part.history.version,
-                    rows,
-                });
-            }
-        }
-        for event in &self.registry.events {
-            let name = format!("{EVENT}{}", event.name);
-            if is_wanted(&name) {
-                let rows = vec![(Id::default(), Value::List((event.values)(&self.world)?))];
-                parts.push(SavedPart { name, version: 1, rows });
-            }
-        }
-        Ok(parts)
-    }
-
-    /// One part's values by id.
-    fn rows(&self, part: &Part, holders: &[Id]) -> Result<Vec<(Id, Value)>, Error> {
-        let captured = (part.capture)(&self.world, holders.len());
-        let mut order: Vec<(Id, usize)> = holders.iter().copied().zip(0..).collect();
-        order.sort_unstable();
-        order.into_iter().map(|(id, row)| Ok((id, captured.value(row)?))).collect()
+        dump(&self.world, is_wanted)
     }
 
     /// Whether change detection has seen a write to a component or resource after `since`.
@@ -123,40 +137,27 @@ impl Simulation {
     /// The types in the world that hold state which nothing registers, each with whether it is a
     /// resource. A resource from the setup counts once it has changed after `since`.
     ///
-    /// `declared` remembers, by the index of each component, whether it is registered or a cache.
+    /// `undeclared` remembers each archetype's components that are neither registered nor a cache.
     pub(crate) fn unregistered_state(
         &self,
         since: Tick,
-        declared: &mut Vec<Option<bool>>,
+        undeclared: &mut Vec<Vec<ComponentId>>,
     ) -> Vec<(String, bool)> {
         let world = &self.world;
+        for archetype in world.archetypes().iter().skip(undeclared.len()) {
+            undeclared.push(self.registry.undeclared_in(archetype, world).collect());
+        }
+        let inhabited = world.archetypes().iter().zip(undeclared).filter(|(it, _)| !it.is_empty());
         let mut found = Vec::new();
-        let inhabited = world.archetypes().iter().filter(|archetype| !archetype.is_empty());
-        for id in inhabited.flat_map(|archetype| archetype.iter_components()) {
-            declared.resize(declared.len().max(id.index() + 1), None);
-            let info = || world.components().get_info(id);
-            if *declared[id.index()]
-                .get_or_insert_with(|| info().is_none_or(|it| self.is_declared(it)))
-            {
-                continue;
-            }
-            let ticks = world.get_resource_change_ticks_by_id(id);
+        for &component in inhabited.flat_map(|(_, components)| &*components) {
+            let ticks = world.get_resource_change_ticks_by_id(component);
             if ticks.is_none_or(|ticks| ticks.is_changed(since, world.read_change_tick())) {
-                found.extend(info().map(|info| (info.name().to_string(), ticks.is_some())));
+                found.push((path_of(component, world), ticks.is_some()));
             }
         }
         found.sort_unstable();
         found.dedup();
         found
-    }
-
-    fn is_declared(&self, component: &ComponentInfo) -> bool {
-        let is_known = component.type_id().is_some_and(|type_id| {
-            self.registry.caches.contains(&type_id)
-                || self.registry.parts().any(|(_, part)| part.type_id == type_id)
-        });
-        // Bevy keeps its observers and systems in entities too.
-        is_known || component.name().starts_with("bevy_")
     }
 
     pub(crate) fn is_from_library(&self, command: &str) -> bool {

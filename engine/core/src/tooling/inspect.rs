@@ -68,9 +68,7 @@ impl Inspect for Simulation {
                 .map(|event| event.check_pattern)
                 .ok_or_else(|| registry.unknown("event", name, &[Kind::Event]))?,
             Kind::Probe => {
-                let probe = registry.probes.iter().find(|probe| probe.name == name);
-                let probe = probe.ok_or_else(|| registry.unknown("probe", name, &[Kind::Probe]))?;
-                return (probe.check_pattern)(pattern, &self.world, &resolve);
+                return (self.find_probe(name)?.check_pattern)(pattern, &self.world, &resolve);
             }
             _ => return Err(Error::input(format_args!("a {kind:?} has no value to match"))),
         };

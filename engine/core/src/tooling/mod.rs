@@ -13,6 +13,8 @@ mod access;
 mod explorer;
 mod inspect;
 mod output_hasher;
+mod refusals;
+mod round_trips;
 mod shift;
 mod trace;
 mod variant_run;
@@ -20,6 +22,7 @@ mod variation;
 
 pub use self::explorer::Explorer;
 pub use self::inspect::Inspect;
+pub use self::refusals::UncleanRefusal;
 pub use self::trace::{Blame, TickTrace};
 pub use self::variant_run::{UnregisteredState, VariantRun};
 pub use self::variation::{Setting, Variation};
@@ -29,6 +32,11 @@ pub use crate::replay::script::Script;
 /// The names of the parts of the state and then of the events, as a trace numbers them.
 pub fn outputs(simulation: &crate::sim::Simulation) -> Vec<String> {
     simulation.outputs()
+}
+
+/// The names of the components and resources that the game itself has registered, and no library.
+pub fn own_state(simulation: &crate::sim::Simulation) -> &[&'static str] {
+    &simulation.registry.own_state
 }
 
 /// The hash of each of the [`outputs`], after the latest tick.

@@ -105,7 +105,7 @@ impl OutputHasher {
     }
 
     fn hash_values(&self, simulation: &Simulation, output: &str) -> u64 {
-        let parts = simulation.dump_parts(|name| name == output);
+        let parts = super::access::dump_parts(simulation.world(), |name| name == output);
         let state =
             parts.and_then(|parts| self.unshift(Saved { ids: Vec::new(), parts }, simulation));
         xxhash_rust::xxh3::xxh3_64(&state.unwrap_or_default().to_bytes())

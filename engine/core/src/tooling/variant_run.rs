@@ -1,15 +1,17 @@
 //! One run of a script, under a change that must not matter.
 
 use bevy_ecs::change_detection::Tick;
+use bevy_ecs::component::ComponentId;
 
 use super::output_hasher::OutputHasher;
+use super::refusals::{self, UncleanRefusal};
 use super::shift::WorldShift;
 use super::{Blame, Setting, TickTrace, Variation};
 use crate::Error;
 use crate::math::{Fixed, Rng};
 use crate::replay::Playback;
 use crate::sim::{Difference, Id, Simulation, Stage, Workers, differences};
-use crate::space::{Origin, ReachedEdge, find_moved_sleeper};
+use crate::space::{Origin, ReachedEdge};
 
 /// The most ticks that [`Variation::Rollback`] runs ahead.
 const MOST_REWOUND: u64 = 8;
@@ -37,8 +39,8 @@ pub struct VariantRun<'a> {
     hasher: OutputHasher,
     /// The change tick at which the setup was done.
     set_up: Tick,
-    /// For each of Bevy's components that has been seen, whether it is registered or a cache.
-    declared: Vec<Option<bool>>,
+    /// For each archetype that has been seen, its components that are neither registered nor a cache.
+    undeclared: Vec<Vec<ComponentId>>,
 }
 
 impl<'a> VariantRun<'a> {
@@ -77,7 +79,7 @@ impl<'a> VariantRun<'a> {
             ticks_run: 0,
             hasher,
             set_up,
-            declared: Vec::new(),
+            undeclared: Vec::new(),
         }))
     }
 
@@ -99,9 +101,6 @@ impl<'a> VariantRun<'a> {
     pub fn step(&mut self) -> TickTrace {
         let mut trace = TickTrace::default();
         let stepped = self.step_observed(&mut |stage, hasher, simulation| {
-            if hasher.variation == Variation::Rehash {
-                watch_sleepers(stage, simulation, &mut trace);
-            }
             trace.stages.push((simulation.describe(stage), hasher.hashes(simulation)));
         });
         self.conclude(trace, stepped)
@@ -113,9 +112,8 @@ impl<'a> VariantRun<'a> {
     /// With [`Variation::Rehash`], a write that the running hash has missed fails the tick.
     pub fn step_quickly(&mut self) -> TickTrace {
         let mut trace = TickTrace::default();
-        let stepped = self.step_observed(&mut |stage, hasher, simulation| {
+        let stepped = self.step_observed(&mut |_, hasher, simulation| {
             if hasher.variation == Variation::Rehash {
-                watch_sleepers(stage, simulation, &mut trace);
                 // Otherwise a marked write would hide a later one that bypasses change detection.
                 simulation.hash();
             }
@@ -210,6 +208,13 @@ impl<'a> VariantRun<'a> {
                 _ = (0..=rng.below(MOST_REWOUND)).try_for_each(|_| self.playback.step());
                 self.playback.simulation_mut().restore(&checkpoint)
             }
+            Variation::Archive if is_due => {
+                // With all gone, a hook finds nobody to write to. With some, it does.
+                let share = if self.ticks_run % 2 == 1 { 1 } else { 2 };
+                simulation.archive_and_return(share, &mut rng)
+            }
+            Variation::Cloned if is_due => simulation.rewrite_own_state(None),
+            Variation::Reserialized(output) if is_due => simulation.rewrite_own_state(Some(output)),
             Variation::OriginsOff | Variation::OriginsRestless => {
                 let world = simulation.world_mut();
                 for mut origin in world.query::<&mut Origin>().iter_mut(world) {
@@ -224,7 +229,7 @@ impl<'a> VariantRun<'a> {
 
     /// Whether the world holds any unregistered state now.
     pub fn has_unregistered_state(&mut self) -> bool {
-        !self.playback.simulation().unregistered_state(self.set_up, &mut self.declared).is_empty()
+        !self.playback.simulation().unregistered_state(self.set_up, &mut self.undeclared).is_empty()
     }
 
     /// Runs one tick without hashing anything.
@@ -236,9 +241,9 @@ impl<'a> VariantRun<'a> {
     pub fn step_for_unregistered(&mut self) -> (Vec<UnregisteredState>, Result<(), Error>) {
         let set_up = self.set_up;
         let mut found = Vec::<UnregisteredState>::new();
-        let mut declared = Vec::new();
+        let mut undeclared = Vec::new();
         let stepped = self.step_observed(&mut |stage, _, simulation| {
-            let present = simulation.unregistered_state(set_up, &mut declared);
+            let present = simulation.unregistered_state(set_up, &mut undeclared);
             found.retain(|known| present.iter().any(|(name, _)| *name == known.type_name));
             for (type_name, is_resource) in present {
                 if found.iter().all(|known| known.type_name != type_name) {
@@ -251,6 +256,20 @@ impl<'a> VariantRun<'a> {
             }
         });
         (found, stepped)
+    }
+
+    /// Runs one tick, and returns the first command that was refused although its handler had changed something.
+    ///
+    /// To get the differences too, make the run again and pass what was `found` to the same tick.
+    pub fn step_for_refusals(
+        &mut self,
+        found: Option<&UncleanRefusal>,
+        limit: usize,
+    ) -> Result<Option<UncleanRefusal>, Error> {
+        let report = refusals::watch(self.playback.simulation_mut(), found.cloned(), limit);
+        let stepped = self.step_unhashed();
+        self.playback.simulation_mut().watch_handlers(None);
+        report.try_recv().map_or(stepped.map(|()| None), |unclean| Ok(Some(unclean)))
     }
 
     /// Runs one tick, and returns what the blamed stage wrote without marking it as changed.
@@ -275,19 +294,5 @@ impl<'a> VariantRun<'a> {
             stage += 1;
         });
         unmarked
-    }
-}
-
-/// Fails `trace` if the command or system of `stage` has written the position of a sleeper.
-fn watch_sleepers(stage: Stage, simulation: &mut Simulation, trace: &mut TickTrace) {
-    if let Ok(Some(id)) = simulation.world_mut().run_system_cached(find_moved_sleeper)
-        && !matches!(stage, Stage::Nothing)
-    {
-        let tick = simulation.tick();
-        let culprit = simulation.describe(stage);
-        let sleeper = simulation.ids().label(id);
-        trace.failure.get_or_insert(format!(
-            "tick {tick}: the {culprit} wrote the position of {sleeper}, which is asleep"
-        ));
     }
 }

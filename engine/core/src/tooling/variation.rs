@@ -31,8 +31,16 @@ pub enum Variation {
     Unshifted,
     /// Everything is far away, and hashed by value as if it were not.
     Shift,
-    /// Every hash is worked out from scratch, and a write to a sleeper's position fails the tick.
+    /// Every hash is worked out from scratch.
     Rehash,
+    /// Entities are put away, and brought back at once.
+    Archive,
+    /// The game's own state is replaced by its clone: what `Reserialized` is compared with.
+    Cloned,
+    /// The same, but the [output](super::outputs) with this number goes through serde.
+    Reserialized(usize),
+    /// No change by the engine. The caller has altered the results of the platform's maths functions.
+    OtherPlatform,
 }
 
 impl Variation {

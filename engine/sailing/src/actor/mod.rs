@@ -115,7 +115,10 @@ fn riders_are_aboard() -> impl Fn(&World) -> Result<(), Refusal> + Send + Sync {
 }
 
 pub(super) fn feature(game: &mut Game) {
-    game.component::<Actor>("actor").validate(Actor::check).guard(guard);
+    game.component::<Actor>("actor")
+        .validate(Actor::check)
+        .guard(guard)
+        .always_run_hooks::<Actor>();
     game.validate_spawned(check_spawned).after_jump(after_jump);
     game.add(walk::feature).add(board::feature).invariant("no rider is lost", riders_are_aboard());
     game.command_frame(|walk: &Walk, world| frame_of(world, walk.actor));

@@ -50,7 +50,8 @@ pub(super) fn feature(game: &mut Game) {
     game.component::<Vessel>("vessel")
         .validate(Vessel::check)
         .trace("vessel.teleports", Trace::Never);
-    game.on_remove::<Vessel>(riders::put_ashore)
+    game.always_run_hooks::<Vessel>()
+        .on_remove::<Vessel>(riders::put_ashore)
         .guard(rules::guard)
         .validate_spawned(check_spawned)
         .after_jump(after_jump);

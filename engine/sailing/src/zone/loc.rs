@@ -129,7 +129,7 @@ impl Loc {
 }
 
 pub(super) fn feature(game: &mut Game) {
-    game.component::<Loc>("loc").read_only::<Loc>().guard(guard);
+    game.component::<Loc>("loc").read_only::<Loc>().guard(guard).always_run_hooks::<Loc>();
     game.command("set_loc", set_loc).validate(SetLoc::check);
     game.command_frame(|order: &SetLoc, _| order.parent).on_arrival(patch_locs);
     game.on_restore(patch_all).system_at(Phase::Streaming, Slot::Last, patch_new);

@@ -63,8 +63,9 @@ fn meddle(mut world: DeferredWorld, context: HookContext) {
 #[test]
 fn what_a_hook_does_during_a_restore_is_undone_too() {
     for way in 0..5 {
-        let builder =
-            Simulation::builder(|game| _ = game.add(super::game).component::<Meddler>("meddler"));
+        let builder = Simulation::builder(|game| {
+            _ = game.add(super::game).component::<Meddler>("meddler").always_run_hooks::<Meddler>()
+        });
         let scenario = "ticks = 1\nspawn = [{ team = 1 }, { team = 2 }]";
         let mut simulation = start_with(builder, scenario).unwrap().into_simulation();
         simulation.step().unwrap();
@@ -91,7 +92,10 @@ fn a_restore_inserts_only_into_the_entities_that_differ() {
     }
 
     let builder = Simulation::builder(|game| {
-        game.add(farwater::standard).cache::<Inserts>().component::<Counted>("counted");
+        game.add(farwater::standard)
+            .cache::<Inserts>()
+            .component::<Counted>("counted")
+            .always_run_hooks::<Counted>();
     });
     let scenario = "ticks = 1\nspawn = [{ count = 100, counted = true }]";
     let mut simulation = start_with(builder, scenario).unwrap().into_simulation();
@@ -118,7 +122,10 @@ fn a_cache_that_hooks_keep_follows_a_restore() {
     }
 
     let builder = Simulation::builder(|game| {
-        game.add(farwater::standard).cache::<Total>().component::<Weight>("weight");
+        game.add(farwater::standard)
+            .cache::<Total>()
+            .component::<Weight>("weight")
+            .always_run_hooks::<Weight>();
     });
     let scenario = "ticks = 1\nspawn = [{ weight = 1 }, { weight = 20 }]";
     let mut simulation = start_with(builder, scenario).unwrap().into_simulation();

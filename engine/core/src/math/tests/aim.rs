@@ -21,8 +21,10 @@ fn cross(a: &Big3, b: &Big3) -> Big3 {
 /// `vector` turned by a quaternion, exactly, and scaled by its squared length.
 fn turned(rotation: Rotation, vector: Vector) -> Big3 {
     let [x, y, z, w] = rotation.to_bits().map(big);
-    let (axis, vector) = ([x, y, z], parts(vector));
-    let (along, across) = (dot(&axis, &vector), cross(&axis, &vector));
+    let axis = [x, y, z];
+    let vector = parts(vector);
+    let along = dot(&axis, &vector);
+    let across = cross(&axis, &vector);
     let scale = &w * &w - dot(&axis, &axis);
     std::array::from_fn(|i| &scale * &vector[i] + (&along * &axis[i] + &w * &across[i]) * 2)
 }
@@ -37,7 +39,7 @@ fn are_apart(a: &[BigInt], b: &[BigInt], angle: Angle) -> bool {
 
 /// Whether the shortest turn between two rotations is `angle`.
 fn differ_by(a: Rotation, b: Rotation, angle: Angle) -> bool {
-    let (a, b) = (a.to_bits().map(big), b.to_bits().map(big));
+    let [a, b] = [a, b].map(|rotation| rotation.to_bits().map(big));
     let b = if dot(&a, &b) < big(0) { b.map(|part| -part) } else { b };
     are_apart(&a, &b, Angle::from_bits(angle.to_bits() / 2))
 }
@@ -119,4 +121,62 @@ fn a_zero_vector_asks_for_no_turn() {
     assert_eq!(Rotation::from_arc(Vector::Y, Vector::ZERO), Rotation::IDENTITY);
     assert_eq!(Rotation::looking_to(Vector::ZERO, Vector::Y), Rotation::IDENTITY);
     assert_eq!(Rotation::looking_to(Vector::Y, Vector::ZERO) * Vector::X, Vector::Y);
+}
+
+fn any_short_vector() -> impl Strategy<Value = Vector> {
+    [-1i128 << 45..1 << 45, -1 << 45..1 << 45, -1 << 45..1 << 45].prop_map(Vector::from_bits)
+}
+
+proptest! {
+    #[test]
+    fn a_projection_is_the_dot_product_over_the_length(vector in any_short_vector(), direction in any_direction()) {
+        let fine_length = (dot(&parts(direction), &parts(direction)) << 256u32).sqrt();
+        let expected = nearest(dot(&parts(vector), &parts(direction)) << 128u32, fine_length);
+        prop_assert!(abs(exact(vector.along(direction)) - expected) <= big(1));
+    }
+
+    #[test]
+    fn an_intercept_has_its_speed_and_closes_along_the_line_of_sight(
+        offset in any_direction(),
+        target in any_short_vector(),
+        speed in 1i128 << 40..1 << 46,
+    ) {
+        let shot = Velocity::intercept(offset, Velocity::per_second(target), steps(speed));
+        // The target is met after a time t if |offset + target t| = speed t has a positive root.
+        let a = dot(&parts(target), &parts(target)) - big(speed).pow(2);
+        let b = dot(&parts(offset), &parts(target));
+        let has_root = a < big(0) || b < big(0) && b.pow(2) >= a * dot(&parts(offset), &parts(offset));
+        prop_assert_eq!(shot.is_some(), has_root);
+        if let Some(shot) = shot.map(Velocity::to_vector) {
+            prop_assert!((shot.magnitude().to_bits() - speed).abs() <= 3);
+            let closing = parts(shot - target);
+            let aside = cross(&closing, &parts(offset));
+            prop_assert!(dot(&closing, &parts(offset)) > big(0));
+            prop_assert!(dot(&aside, &aside) <= 9 * dot(&parts(offset), &parts(offset)));
+        }
+    }
+
+    #[test]
+    fn an_acceleration_is_rounded_once(start in any_short_vector(), acceleration in any_short_vector(), millis in 1..9999_u64) {
+        let found = Velocity::per_second(start).accelerated(acceleration, Period::from_millis(millis));
+        for axis in 0..3 {
+            let gain = nearest((&parts(acceleration)[axis] << 32u32) * millis, big(1000));
+            prop_assert_eq!(big(found.to_bits()[axis]), (&parts(start)[axis] << 32u32) + gain);
+        }
+    }
+
+    #[test]
+    fn a_point_of_an_ellipse_solves_keplers_equation(thousandths in 0..=990_i64, anomaly in any_angle()) {
+        // From an eccentric anomaly, both the mean anomaly and the point have closed forms.
+        let eccentricity = Fixed::from_ratio(thousandths, 1000).unwrap();
+        let (sin, cos) = sin_cos(anomaly);
+        let one = (&sin * &sin + &cos * &cos).sqrt();
+        let lag = nearest(big(Angle::from_radians(eccentricity).to_bits()) * &sin, one.clone());
+        let mean = anomaly - Angle::from_bits(i128::try_from(lag).unwrap() as u64);
+        let point = super::super::ellipse_point(steps(1 << 112), eccentricity, mean).unwrap();
+        let x = nearest(cos << 112u32, one.clone()) - (exact(eccentricity) << 80u32);
+        let y = nearest((two_to(224) - (exact(eccentricity).pow(2) << 160u32)).sqrt() * sin, one);
+        // 2⁻⁵² of the semi-major axis, here 1.2e24.
+        prop_assert!(abs(exact(point.x) - x).max(abs(exact(point.y) - y)) < two_to(60));
+    }
 }

@@ -11,8 +11,8 @@ use crate::Error;
 use crate::format::Value;
 use crate::math::{Position, Vector};
 use crate::sim::{
-    Archive, ArchiveView, Game, Id, Ids, Refusal, Reserved, Sent, archive_entities, check_spawned,
-    get, label, reserve_names,
+    Archive, ArchiveView, Game, Id, Ids, Refusal, Reserved, Sent, archive_carriers,
+    archive_entities, check_spawned, get, label,
 };
 use crate::space::{Family, Parent, Poses, pack_entities, unpack_entities};
 
@@ -146,12 +146,7 @@ fn leave(In(sent): In<Sent<Leave>>, world: &mut World) -> Result<(), Refusal> {
     let absent =
         Absent { player, entities: pack_entities(world, &ids, zero)?, carried: carried.collect() };
     Archive::write_value(world, &key, Some(&Value::of(&absent)?))?;
-    reserve_names(world, &party);
-    for id in party.into_iter().rev() {
-        if let Some(entity) = world.resource::<Ids>().entity(id) {
-            world.despawn(entity);
-        }
-    }
+    archive_carriers(world, &Vec::from_iter(party.into_iter().rev()));
     Ok(())
 }
 

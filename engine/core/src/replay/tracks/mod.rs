@@ -39,7 +39,10 @@ struct Courses(Vec<Course>);
 
 /// The feature that adds the section `tracks`.
 pub fn feature(game: &mut Game) {
-    game.add(crate::space::feature);
+    game.add(crate::space::feature).library(register);
+}
+
+fn register(game: &mut Game) {
     game.component::<Track>("track").read_only::<Track>().trace("track", Trace::Never);
     game.guard(guard)
         .cache::<Courses>()

@@ -11,16 +11,8 @@ use crate::sim::state::column::Stored;
 use crate::sim::state::column_snapshot::{ColumnSnapshot, Rows};
 use crate::sim::state::registry::Registry;
 use crate::sim::state::save::SavedPart;
-use crate::sim::{Id, Ids, Kind, Name, Reserved, Saved, StructuralChanges};
-
-/// Runs `work` with gameplay hooks suppressed, such as the one that reparents a despawned frame's
-/// children.
-fn quietly(world: &mut World, work: impl FnOnce(&mut World)) {
-    world.resource_mut::<StructuralChanges>().is_rebuilding = true;
-    work(world);
-    world.flush();
-    world.resource_mut::<StructuralChanges>().is_rebuilding = false;
-}
+use crate::sim::state::undeclared::SetupComponents;
+use crate::sim::{Id, Ids, Kind, Name, Reserved, Saved, out_of_play, without_play_hooks};
 
 /// How many registered components an entity has.
 pub fn count_state(entity: EntityRef, world: &World) -> usize {
@@ -48,13 +40,16 @@ pub(crate) fn read_entities(world: &World, ids: &BTreeSet<Id>) -> Result<Saved, 
 /// Despawns entities without the gameplay effects of a despawn: a frame, say, does not reparent its
 /// children.
 pub fn discard_entities(world: &mut World, ids: &[Id]) {
-    quietly(world, |world| {
-        for id in ids {
-            if let Some(entity) = world.resource::<Ids>().entity(*id) {
-                world.despawn(entity);
-            }
+    out_of_play(world, |world| despawn_all(world, ids));
+}
+
+fn despawn_all(world: &mut World, ids: &[Id]) {
+    SetupComponents::check_leaving(world, ids);
+    for id in ids {
+        if let Some(entity) = world.resource::<Ids>().entity(*id) {
+            world.despawn(entity);
         }
-    });
+    }
 }
 
 /// [Discards](discard_entities) entities that will be back, and keeps their names for them. Store them
@@ -64,8 +59,15 @@ pub fn archive_entities(world: &mut World, ids: &[Id]) {
     discard_entities(world, ids);
 }
 
+/// Like [`archive_entities`], for entities that may carry others who stay. Those pass to the parent frames, as
+/// at a despawn. Each of `ids` must come before whatever carries it.
+pub(crate) fn archive_carriers(world: &mut World, ids: &[Id]) {
+    reserve_names(world, ids);
+    without_play_hooks(world, |world| despawn_all(world, ids));
+}
+
 /// Keeps the names of entities that are about to go.
-pub(crate) fn reserve_names(world: &mut World, ids: &[Id]) {
+fn reserve_names(world: &mut World, ids: &[Id]) {
     for &id in ids {
         if let Some(name) = world.resource::<Ids>().name(id).map(Arc::from) {
             Reserved::reserve(world, name, id);
@@ -138,7 +140,7 @@ impl DecodedEntities {
         for name in &self.names {
             Reserved::release(world, name);
         }
-        quietly(world, |world| {
+        out_of_play(world, |world| {
             for &id in &self.ids {
                 if world.resource::<Ids>().entity(id).is_none() {
                     world.spawn(id);
@@ -148,8 +150,14 @@ impl DecodedEntities {
             // before its own, and writing those afterwards undoes that.
             self.columns.iter().rev().for_each(|(holders, values)| values.write(holders, world));
         });
-        for hook in &Registry::of(world).arrival_hooks {
-            hook(world, &self.ids);
-        }
+        announce_arrival(world, &self.ids);
+    }
+}
+
+/// Runs the [arrival hooks](crate::sim::Game::on_arrival), for entities that have come into the world
+/// [out of play](out_of_play).
+pub fn announce_arrival(world: &mut World, ids: &[Id]) {
+    for hook in &Registry::of(world).arrival_hooks {
+        hook(world, ids);
     }
 }

@@ -3,6 +3,7 @@
 use bevy_ecs::prelude::*;
 
 use super::id::check_room;
+use super::lifecycle::{PlayHooks, without_play_hooks};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Resolve;
@@ -107,12 +108,26 @@ pub(crate) fn spawn_tables(
     limit: usize,
     id_of: impl Fn(usize) -> Id,
 ) -> Result<Vec<Id>, Error> {
+    spawn_all_or_none(world, |world, ids| fill_tables(world, tables, limit, &id_of, ids))
+}
+
+/// Runs `spawn`, which lists the ids that it spawns, and removes those again if it fails.
+///
+/// What a game's hook has done cannot be taken back. So a game that has hooks gets a trial without them first.
+pub(super) fn spawn_all_or_none(
+    world: &mut World,
+    mut spawn: impl FnMut(&mut World, &mut Vec<Id>) -> Result<(), Error>,
+) -> Result<Vec<Id>, Error> {
     let mut ids = Vec::new();
-    let spawned = fill_tables(world, tables, limit, id_of, &mut ids);
-    if spawned.is_err() {
-        discard_entities(world, &ids);
+    if world.resource::<PlayHooks>().exist() {
+        without_play_hooks(world, |world| {
+            let trial = spawn(world, &mut ids);
+            discard_entities(world, &std::mem::take(&mut ids));
+            trial
+        })?;
     }
-    spawned.map(|()| ids)
+    spawn(world, &mut ids).inspect_err(|_| discard_entities(world, &ids))?;
+    Ok(ids)
 }
 
 fn fill_tables(

@@ -33,6 +33,15 @@ impl<'a> ChangedRows<'a> {
         self.ticks.iter().map(is_new).sum::<u32>() as usize
     }
 
+    /// The numbers of the rows that have changed in any of a table's `columns`, in order.
+    pub fn in_any(columns: &[Option<Self>]) -> Vec<usize> {
+        let mut rows = Vec::from_iter(columns.iter().flatten().flat_map(|column| column.rows()));
+        // A stable sort merges the runs, which are sorted already.
+        rows.sort();
+        rows.dedup();
+        rows
+    }
+
     /// The numbers of the rows, in order.
     #[inline]
     pub fn rows(self) -> impl Iterator<Item = usize> {

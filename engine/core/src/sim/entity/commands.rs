@@ -3,7 +3,9 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::blueprint::{Blueprint, check_spawned, check_table, checked_name, spawned_names};
+use super::blueprint::{
+    Blueprint, check_spawned, check_table, checked_name, spawn_all_or_none, spawned_names,
+};
 use super::id::check_room;
 use super::spawn::SpawnCounters;
 use crate::Error;
@@ -11,9 +13,7 @@ use crate::format::Value;
 use crate::format::decode::{Decoder, Resolve};
 use crate::sim::state::column::{Column, WorldEdit};
 use crate::sim::state::registry::{EntityEdit, Registry};
-use crate::sim::{
-    Clock, Edit, Game, Id, Ids, Kind, Name, Refusal, Reserved, Sent, discard_entities,
-};
+use crate::sim::{Clock, Edit, Game, Id, Ids, Kind, Name, Refusal, Reserved, Sent};
 
 /// The command `despawn`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,20 +76,28 @@ fn spawn(In(sent): In<Sent<Spawn>>, world: &mut World) -> Result<(), Refusal> {
         checked_name(&name, world)?;
         Reserved::check_free(world, &name)?;
     }
-    let spawner = sent.sender.unwrap_or_default();
+    let spawner = sent.sender().unwrap_or_default();
     let tick = world.resource::<Clock>().tick();
-    let mut made = Vec::new();
     let lives_here = ids.entity(spawner).is_some();
-    let spawned = spawned_names(spawn)?.try_for_each(|name| {
-        let id = world.resource_mut::<SpawnCounters>().next_id(spawner, tick, || lives_here);
-        made.push(id);
-        let mut entity = world.spawn(id);
-        if let Some(name) = name {
-            entity.insert(Name::new(name));
-        }
-        blueprint.fill(&mut entity).and_then(|()| check_spawned(world, &[id]))
-    });
-    Ok(spawned.inspect_err(|_| discard_entities(world, &made))?)
+    // A trial and the real spawn must use the same ids.
+    let mut drawn = Vec::new();
+    spawn_all_or_none(world, |world, made| {
+        spawned_names(spawn)?.enumerate().try_for_each(|(number, name)| {
+            if number == drawn.len() {
+                drawn.push(
+                    world.resource_mut::<SpawnCounters>().next_id(spawner, tick, || lives_here),
+                );
+            }
+            let id = drawn[number];
+            made.push(id);
+            let mut entity = world.spawn(id);
+            if let Some(name) = name {
+                entity.insert(Name::new(name));
+            }
+            blueprint.fill(&mut entity).and_then(|()| check_spawned(world, &[id]))
+        })
+    })?;
+    Ok(())
 }
 
 fn writable_column<'a>(registry: &'a Registry, name: &str) -> Result<&'a Column, Error> {

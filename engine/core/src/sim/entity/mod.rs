@@ -11,6 +11,7 @@ pub(super) mod edit;
 pub(super) mod id;
 pub(super) mod id_map;
 pub(super) mod id_order;
+pub(super) mod lifecycle;
 pub(super) mod reserved;
 pub(super) mod spawn;
 pub(super) mod structure;

@@ -108,16 +108,12 @@ impl StructuralChanges {
         self.tables[table.as_usize()] = self.version;
     }
 
-    /// Starts the journal if need be, and returns where it ends.
-    pub(crate) fn keep_journal(&mut self) -> u64 {
-        self.journal_start + self.journal.get_or_insert_default().len() as u64
-    }
-
-    /// The journal's entries from `cursor` on. Each tick's end clears it, so a reader must have caught up
-    /// by then.
-    pub(crate) fn journal_since(&self, cursor: u64) -> &[Entity] {
-        let journal = self.journal.as_deref().unwrap_or_default();
-        &journal[cursor.saturating_sub(self.journal_start) as usize..]
+    /// The journal's entries from `cursor` on, which then moves to the end. The first call starts the journal,
+    /// and returns `None`. Each tick's end clears it, so a reader must have caught up by then.
+    pub(crate) fn read_journal(&mut self, cursor: &mut Option<u64>) -> Option<&[Entity]> {
+        let journal = self.journal.get_or_insert_default();
+        let read = cursor.replace(self.journal_start + journal.len() as u64)?;
+        Some(&journal[read.saturating_sub(self.journal_start) as usize..])
     }
 
     pub(crate) fn end_tick(&mut self) {
@@ -153,12 +149,6 @@ impl StructuralChanges {
         let suspects = std::mem::take(&mut self.unidentified);
         self.fault.take().map_or(Ok(suspects), Err)
     }
-}
-
-/// Whether a component's hook is running because of gameplay. This is false while a restore, a load or
-/// the archive replaces entities, and a hook must then leave the state as it is.
-pub fn is_in_play(world: &World) -> bool {
-    world.get_resource::<StructuralChanges>().is_some_and(|changes| !changes.is_rebuilding)
 }
 
 /// The table that a query has given as the slice `entities`, unless that is empty.

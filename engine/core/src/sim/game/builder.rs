@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::mistakes::Review;
 use super::registration::CORE_SECTIONS;
 use super::sections::load_sections;
 use crate::Error;
@@ -12,6 +13,7 @@ use crate::sim::content::files::FileRead;
 use crate::sim::content::source::Aliased;
 use crate::sim::state::history::{InputUpgrade, Upgrade};
 use crate::sim::state::registry::{Registry, RegistryHandle};
+use crate::sim::tick::schedule::Schedule;
 use crate::sim::{
     Clock, Content, Files, Game, Kind, Memory, Seed, Setup, Simulation, Workers, catch_panic,
 };
@@ -50,7 +52,7 @@ fn attach_extensions(Registry { written, section_extensions, .. }: &mut Registry
 impl Builder {
     fn new(game: impl FnOnce(&mut Game)) -> Self {
         let mut registered = Game::empty();
-        super::basics::feature(&mut registered);
+        registered.library(super::basics::feature);
         game(&mut registered);
         attach_extensions(&mut registered.registry);
         Self {
@@ -157,17 +159,27 @@ impl Builder {
                 return Err(Error::unknown("section", name, known).under(name));
             }
         }
-        let Game { mut world, registry, mut schedule, error, .. } = self.game;
-        if let Some(error) = error {
-            return Err(Error::failure(format_args!("the game is wrongly registered: {error}")));
-        }
+        let Game { mut world, registry, systems, runner, observers, error, .. } = self.game;
+        let wrongly_registered =
+            |cause| Error::failure(format_args!("the game is wrongly registered: {cause}"));
+        error.map_or(Ok(()), Err).map_err(wrongly_registered)?;
         let registry = Arc::new(registry);
         world.insert_resource(RegistryHandle(registry.clone()));
         world.insert_resource(self.clock);
         world.insert_resource(Workers::new(self.threads)?);
         world.insert_resource(Files::new(self.content, self.earlier_reads));
         world.insert_resource(InputUpgrade(self.upgrade));
-        schedule.initialize(&mut world).map_err(Error::failure)?;
+        let observers = super::observers::install(observers, &mut world, &registry);
+        let observers = observers.map_err(wrongly_registered)?;
+        let schedule = Schedule::new(systems, runner, &mut world, &registry);
+        let schedule = schedule.map_err(wrongly_registered)?;
+        let review = Review {
+            schedule: &schedule,
+            observers: &observers,
+            world: &world,
+            registry: &registry,
+        };
+        review.run().map_err(wrongly_registered)?;
 
         let mut setup = Setup::new(&mut world);
         catch_panic(|| {

@@ -3,7 +3,6 @@
 use std::any::{TypeId, type_name};
 
 use bevy_ecs::component::Mutable;
-use bevy_ecs::lifecycle::ComponentHook;
 use bevy_ecs::prelude::*;
 use serde::de::DeserializeOwned;
 
@@ -11,8 +10,7 @@ use crate::Error;
 use crate::format::Value;
 use crate::sim::state::history::WrittenType;
 use crate::sim::state::registry::SectionExtension;
-use crate::sim::tick::schedule::NamedSystem;
-use crate::sim::{Game, Id, Kind, Phase, Setup, Slot, State, Trace};
+use crate::sim::{Game, Id, Kind, Setup, State, Trace};
 
 impl Game {
     /// Runs `register`, whose commands then count as a library's and not as the game's own.
@@ -52,28 +50,6 @@ impl Game {
         self
     }
 
-    /// Adds a [system](Self::system) that runs before or after the others of its phase.
-    pub fn system_at<M>(
-        &mut self,
-        phase: Phase,
-        slot: Slot,
-        system: impl IntoSystem<(), (), M>,
-    ) -> &mut Self {
-        self.schedule.each_tick.push((phase, NamedSystem::new(slot, system)));
-        self
-    }
-
-    /// Runs `system` both [at the start](Self::on_start) and [after a restore](Self::on_restore).
-    pub fn on_start_and_restore<M>(
-        &mut self,
-        slot: Slot,
-        system: impl IntoSystem<(), (), M> + Copy,
-    ) -> &mut Self {
-        self.schedule.on_start.push(NamedSystem::new(slot, system));
-        self.schedule.on_restore.push(NamedSystem::new(slot, system));
-        self
-    }
-
     /// Runs `prepare` once every section has been loaded, and before the scenario's spawns get their
     /// components.
     pub fn on_setup(
@@ -88,18 +64,6 @@ impl Game {
     /// another area, so that a cache knows of them on that very tick.
     pub fn on_arrival(&mut self, hook: fn(&mut World, &[Id])) -> &mut Self {
         self.registry.arrival_hooks.push(hook);
-        self
-    }
-
-    /// Gives the component `T` a hook for its removal, as `#[component(on_remove)]` would. It is for a hook
-    /// that needs more of the game than the type's own module should know.
-    pub fn on_remove<T: Component>(&mut self, hook: ComponentHook) -> &mut Self {
-        if self.world.register_component_hooks::<T>().try_on_remove(hook).is_none() {
-            self.registration_error(format!(
-                "`{}` has a hook for its removal already",
-                type_name::<T>()
-            ));
-        }
         self
     }
 

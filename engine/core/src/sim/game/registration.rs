@@ -7,6 +7,7 @@ use bevy_ecs::system::BoxedSystem;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::observers::NewObserver;
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::{Decoder, Resolve};
@@ -15,7 +16,11 @@ use crate::sim::state::column::{Column, Singleton};
 use crate::sim::state::hash::field_sum;
 use crate::sim::state::history::WrittenType;
 use crate::sim::state::registry::{CommandType, DataFile, EventType, NamedQuery, Registry};
-use crate::sim::tick::schedule::{NamedSystem, Phase, Schedule, Slot};
+use crate::sim::state::storable::check_storable;
+use crate::sim::tick::handlers::Handler;
+use crate::sim::tick::message::{MessageType, Undelivered};
+use crate::sim::tick::runner::Runner;
+use crate::sim::tick::schedule::{Access, SystemGraphs};
 use crate::sim::{
     Edit, Events, Ids, Kind, Payload, Probe, Refusal, Sent, Setup, State, StateComponent, Trace,
 };
@@ -43,7 +48,9 @@ const ENGINE_PREFIX: &str = "farwater_";
 pub struct Game {
     pub(crate) world: World,
     pub(crate) registry: Registry,
-    pub(crate) schedule: Schedule,
+    pub(super) systems: SystemGraphs,
+    pub(super) runner: Runner,
+    pub(super) observers: Vec<NewObserver>,
     /// The first error in the registration, which `build` reports.
     pub(crate) error: Option<String>,
     features: Vec<TypeId>,
@@ -57,7 +64,9 @@ impl Game {
         Self {
             world: World::new(),
             registry: Registry::default(),
-            schedule: Schedule::default(),
+            systems: SystemGraphs::default(),
+            runner: Runner::default(),
+            observers: Vec::new(),
             error: None,
             features: Vec::new(),
             is_in_library: false,
@@ -111,6 +120,13 @@ impl Game {
         if self.registry.parts().any(|(_, part)| part.type_id == TypeId::of::<T>()) {
             self.registration_error(format!("`{}` is registered twice", type_name::<T>()));
         }
+        // A library's types are the same in every game, so they are not tried again at each start.
+        if !self.is_in_library {
+            self.registry.own_state.push(name);
+            if let Err(error) = check_storable::<T>() {
+                self.registration_error(format!("`{}` cannot be state: {error}", type_name::<T>()));
+            }
+        }
     }
 
     /// Adds a feature, unless it has been added before.
@@ -135,7 +151,8 @@ impl Game {
     pub fn resource<T: Resource + State>(&mut self, name: &'static str) -> &mut Self {
         self.claim_state::<T>(Kind::Resource, name);
         self.registry.resources.push(Singleton::new::<T>(name));
-        self.cache::<T>()
+        self.world.init_resource::<T>();
+        self
     }
 
     /// Adds a resource that is not state: it is neither hashed nor saved, so it must follow
@@ -145,10 +162,16 @@ impl Game {
         self.cache_component::<T>()
     }
 
-    /// Declares that a component is not state, so that `check` does not report it. An entity
+    /// Declares that a component is not state, so that it may change without being registered. An entity
     /// that a restore or a load brings back comes without it.
     pub fn cache_component<T: Component>(&mut self) -> &mut Self {
-        self.registry.caches.push(TypeId::of::<T>());
+        let Registry { caches, own_caches, .. } = &mut self.registry;
+        if !caches.contains(&TypeId::of::<T>()) {
+            caches.push(TypeId::of::<T>());
+            if !self.is_in_library {
+                own_caches.push(TypeId::of::<T>());
+            }
+        }
         self
     }
 
@@ -173,7 +196,7 @@ impl Game {
             right: None,
         });
         let handler: BoxedSystem<_, _> = Box::new(IntoSystem::into_system(handler));
-        self.schedule.handlers.0.push(Box::new(handler));
+        self.runner.handlers.push(Handler { system: Box::new(handler), access: Access::default() });
         self
     }
 
@@ -192,16 +215,28 @@ impl Game {
         if self.world.contains_resource::<Events<E>>() {
             self.registration_error(format!("`{}` is registered twice", type_name::<E>()));
         }
-        self.insert_cache(Events::<E>::new());
+        self.library(|game| _ = game.insert_cache(Events::<E>::new()));
         self.registry.events.push(EventType {
             name,
             type_id: TypeId::of::<E>(),
+            resource: self.world.register_component::<Events<E>>(),
+            is_from_library: self.is_in_library,
             clear: Events::<E>::clear,
             digest: |world| field_sum(Events::<E>::of(world)),
             values: |world| Events::<E>::of(world).iter().map(Value::of).collect(),
             check_pattern: check_pattern::<E>,
         });
         self
+    }
+
+    /// Adds one of Bevy's messages, for `MessageWriter`, `MessageReader` and `MessageMutator`.
+    ///
+    /// Each system is given each message once, when its turn next comes: on the same tick if it runs after
+    /// the writer, and otherwise on the next. A message that is still on its way is state.
+    pub fn message<M: Message + Payload>(&mut self, name: &'static str) -> &mut Self {
+        self.internal_resource::<Undelivered<M>>(name);
+        self.registry.messages.push(MessageType::new::<M>(name, &mut self.world));
+        self.library(|game| _ = game.cache_component::<Messages<M>>())
     }
 
     /// Reads the TOML file at `default_path` into a resource before the first tick.
@@ -241,24 +276,6 @@ impl Game {
         self.claim_as::<T>(Kind::Section, name);
         let load = move |value: &Value, setup: &mut Setup| load(setup.decode(value)?, setup);
         self.registry.sections.push((name, Box::new(load)));
-        self
-    }
-
-    /// Runs `system` on every tick, after those already in `phase`. It may return a `Result`;
-    /// an error or a panic stops the simulation.
-    pub fn system<M>(&mut self, phase: Phase, system: impl IntoSystem<(), (), M>) -> &mut Self {
-        self.system_at(phase, Slot::Main, system)
-    }
-
-    /// Runs `system` once, at tick 0, when everything has been spawned.
-    pub fn on_start<M>(&mut self, system: impl IntoSystem<(), (), M>) -> &mut Self {
-        self.schedule.on_start.push(NamedSystem::new(Slot::Main, system));
-        self
-    }
-
-    /// Runs `system` after a checkpoint or a save has replaced the state, to rebuild caches.
-    pub fn on_restore<M>(&mut self, system: impl IntoSystem<(), (), M>) -> &mut Self {
-        self.schedule.on_restore.push(NamedSystem::new(Slot::Main, system));
         self
     }
 
@@ -315,8 +332,8 @@ impl Game {
         };
         let check_pattern =
             |pattern: &Value, _: &World, resolve: Resolve<'_>| check_pattern::<R>(pattern, resolve);
-        let accepts = Probe::decodes::<A>;
-        self.add_probe(Probe { name, answer: Box::new(answer), accepts, check_pattern })
+        let check_argument = Probe::decodes::<A>;
+        self.add_probe(Probe { name, answer: Box::new(answer), check_argument, check_pattern })
     }
 
     pub(crate) fn add_probe(&mut self, probe: Probe) -> &mut Self {

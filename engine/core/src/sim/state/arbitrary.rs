@@ -5,7 +5,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
 
 use crate::Error;
 use crate::format::decode::Decoder;
-use crate::format::exact::{DECIMAL, POSITION};
+use crate::format::exact::{DECIMAL, POSITION, ROTATION};
 use crate::format::{ID, Value};
 use crate::math::{Angle, Fixed, Position, Rng, Rotation};
 use crate::sim::Id;
@@ -200,7 +200,7 @@ impl<'de> Deserializer<'de> for &mut ValueGenerator<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        if name == "Rotation" && fields.contains(&"quaternion") {
+        if name == ROTATION {
             let turn = Value::of(&Rotation::about_z(Angle::from_bits(self.rng.next_u64())))?;
             return Decoder::new(&turn, &|_| Ok(0)).deserialize_struct(name, fields, visitor);
         }

@@ -16,6 +16,7 @@ use crate::format::columns::{Block, ColumnWriter};
 use crate::format::decode::{Resolve, only_ids};
 use crate::format::mend::{self, Missing};
 use crate::format::pattern::check_pattern;
+use crate::sim::entity::lifecycle::{Hooks, hooks_of};
 use crate::sim::{Id, State, StateComponent, StructuralChanges};
 
 /// The stored values of a component or a resource: a list of [`Value`]s, or the bytes of an encoded
@@ -74,7 +75,9 @@ pub(crate) struct Column {
     pub(crate) read: fn(EntityRef) -> Option<Result<Value, Error>>,
     pub(crate) stage: Stage<EntityEdit>,
     pub(crate) source: for<'w> fn(&'w World) -> Box<dyn ColumnSource + 'w>,
-    pub(crate) has_insert_hook: bool,
+    pub(crate) hooks: Hooks,
+    /// Whether the hooks also run out of play.
+    pub(crate) always_runs_hooks: bool,
     /// Whether Bevy keeps it in a sparse set, and not in tables.
     pub(crate) is_sparse: bool,
     pub(crate) is_mutable: bool,
@@ -86,10 +89,16 @@ impl Column {
         required.is_some_and(|required| required.iter_ids().any(|id| id == other.component))
     }
 
+    /// Whether a hook answers when a restore inserts a value.
+    pub(crate) fn has_insert_hook(&self) -> bool {
+        let [on_add, on_insert, ..] = self.hooks;
+        self.always_runs_hooks && on_add.or(on_insert).is_some()
+    }
+
     /// Whether a hook or an observer may answer when a value is inserted.
     pub(crate) fn is_hooked(&self, world: &World) -> bool {
         let mut observed = world.archetypes().iter().filter(|it| it.has_insert_observer());
-        self.has_insert_hook || observed.any(|it| it.contains(self.component))
+        self.has_insert_hook() || observed.any(|it| it.contains(self.component))
     }
 
     pub(crate) fn new<T: StateComponent>(name: &'static str, world: &mut World) -> Self {
@@ -108,10 +117,11 @@ impl Column {
                 retype: retype::<T>,
             },
             source: |world| Box::new(TableSource::<T>::of(world)),
-            has_insert_hook: T::on_add().or(T::on_insert()).is_some(),
+            hooks: hooks_of::<T>(),
+            always_runs_hooks: false,
             is_sparse: T::STORAGE_TYPE == StorageType::SparseSet,
             is_mutable: T::Mutability::MUTABLE,
-            read: |entity| entity.get::<T>().map(Value::of),
+            read: |entity| entity.get::<T>().map(Value::of_state),
             stage: |written, current, world, resolve| {
                 let component: T = decode_state(written, current, world, resolve)?;
                 Ok(Box::new(move |entity| _ = entity.insert(component.clone())))

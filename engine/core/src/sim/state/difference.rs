@@ -37,11 +37,10 @@ pub fn differences(
     let held = saves.each_ref().map(Save::versions);
     let mut parts = BTreeSet::from_iter(held.iter().flat_map(BTreeMap::keys).copied());
     // A load gives a missing resource its default, so the two are the same state.
-    parts.retain(|part| {
-        ![(0, 1), (1, 0)]
-            .iter()
-            .any(|&(a, b)| saves[a].is_at_default(part) && !held[b].contains_key(part))
-    });
+    let is_only_default_in = |side: usize, part: &str| {
+        saves[side].is_at_default(part) && !held[1 - side].contains_key(part)
+    };
+    parts.retain(|part| !is_only_default_in(0, part) && !is_only_default_in(1, part));
     parts.insert(ARCHIVE);
     let mut found = Vec::new();
     for part in std::iter::once("entities").chain(parts).filter(|part| is_wanted(part)) {

@@ -17,4 +17,6 @@ pub(super) mod registry;
 pub(super) mod restore;
 pub(super) mod rollback;
 pub(super) mod save;
+pub(super) mod storable;
 pub(super) mod summed_map;
+pub(super) mod undeclared;

@@ -64,22 +64,19 @@ impl Simulation {
 
     /// The answer of a [probe](crate::sim::Game::probe).
     pub fn probe(&self, name: &str, argument: &Value) -> Result<Value, Error> {
-        let probe = self.registry.probes.iter().find(|probe| probe.name == name);
-        let probe = probe.ok_or_else(|| self.registry.unknown("probe", name, &[Kind::Probe]))?;
+        let probe = self.find_probe(name)?;
         Ok(self.with_names(ask(name, || (probe.answer)(argument, &self.world))?))
     }
 
-    /// Fails if a probe cannot be asked. Its argument may name an entity that a scenario's command will bring.
+    /// Fails if `argument` is not one for the probe `name`, which is not run. It may name an entity that a
+    /// scenario's command will bring.
     pub fn check_probe(&self, name: &str, argument: &Value) -> Result<(), Error> {
-        let ids = self.ids();
-        let is_about_later_entity = |probe: &Probe| {
-            !(probe.accepts)(argument, &|name| ids.resolve(name))
-                && (probe.accepts)(argument, &|name| ids.resolve_ahead(name))
-        };
-        match self.registry.probes.iter().find(|probe| probe.name == name) {
-            Some(probe) if is_about_later_entity(probe) => Ok(()),
-            _ => self.probe(name, argument).map(drop),
-        }
+        (self.find_probe(name)?.check_argument)(argument, &|name| self.ids().resolve_ahead(name))
+    }
+
+    pub(crate) fn find_probe(&self, name: &str) -> Result<&Probe, Error> {
+        let probe = self.registry.probes.iter().find(|probe| probe.name == name);
+        probe.ok_or_else(|| self.registry.unknown("probe", name, &[Kind::Probe]))
     }
 
     /// The latest tick's events of the type with this name.

@@ -3,6 +3,7 @@
 use std::any::{Any, TypeId, type_name};
 use std::sync::Arc;
 
+use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
 use serde::de::DeserializeOwned;
 
@@ -12,6 +13,7 @@ use crate::Error;
 use crate::format::Value;
 use crate::format::decode::{Decoder, Resolve};
 use crate::sim::tick::command::Boxed;
+use crate::sim::tick::message::MessageType;
 use crate::sim::{
     Edit, Id, Kind, Order, Payload, Refusal, Setup, StructuralChanges, Trace, ValueGenerator,
     catch_panic,
@@ -81,6 +83,10 @@ impl CommandType {
 pub(crate) struct EventType {
     pub(crate) name: &'static str,
     pub(crate) type_id: TypeId,
+    /// The resource `Events<E>`.
+    pub(crate) resource: ComponentId,
+    /// Whether it was registered in [`Game::library`](crate::sim::Game::library).
+    pub(crate) is_from_library: bool,
     pub(crate) clear: fn(&mut World),
     pub(crate) digest: fn(&World) -> u128,
     pub(crate) values: fn(&World) -> Result<Vec<Value>, Error>,
@@ -99,16 +105,19 @@ pub(crate) struct NamedQuery<F: ?Sized> {
 pub(crate) struct Probe {
     pub(crate) name: &'static str,
     pub(crate) answer: Box<Ask>,
-    /// Whether an argument decodes, with its names looked up in the given way.
-    pub(crate) accepts: fn(&Value, Resolve<'_>) -> bool,
+    /// Checks that an argument decodes, with its names looked up in the given way.
+    pub(crate) check_argument: fn(&Value, Resolve<'_>) -> Result<(), Error>,
     /// Checks the fields that an expectation gives for the answer.
     pub(crate) check_pattern: fn(&Value, &World, Resolve<'_>) -> Result<(), Error>,
 }
 
 impl Probe {
-    /// [`accepts`](Self::accepts) for an argument of the type `A`.
-    pub(crate) fn decodes<A: DeserializeOwned>(argument: &Value, resolve: Resolve<'_>) -> bool {
-        A::deserialize(Decoder::new(argument, resolve)).is_ok()
+    /// [`check_argument`](Self::check_argument) for an argument of the type `A`.
+    pub(crate) fn decodes<A: DeserializeOwned>(
+        argument: &Value,
+        resolve: Resolve<'_>,
+    ) -> Result<(), Error> {
+        A::deserialize(Decoder::new(argument, resolve)).map(drop)
     }
 }
 
@@ -142,6 +151,9 @@ pub(crate) struct Registry {
     pub(crate) resources: Vec<Singleton>,
     pub(crate) commands: Vec<CommandType>,
     pub(crate) events: Vec<EventType>,
+    /// The types of event and of system that `Game::emits` has paired.
+    pub(crate) emitters: Vec<(TypeId, TypeId)>,
+    pub(crate) messages: Vec<MessageType>,
     pub(crate) readings: Vec<NamedQuery<ReadEntity>>,
     pub(crate) world_readings: Vec<NamedQuery<ReadWorld>>,
     pub(crate) probes: Vec<Probe>,
@@ -164,9 +176,15 @@ pub(crate) struct Registry {
     pub(crate) archive_caches: Vec<fn(&World)>,
     /// Each empties a resource that holds the output of one tick.
     pub(crate) tick_resets: Vec<fn(&mut World)>,
+    /// Each tells a cache that the next tick begins with the world as it is now. They are for a check that
+    /// changes the world between ticks.
+    pub(crate) rebaselines: Vec<fn(&mut World) -> Result>,
     /// The hooks of `Game::after_commands`.
     pub(crate) batch_hooks: Vec<fn(&mut World) -> Result<(), Error>>,
     pub(crate) caches: Vec<TypeId>,
+    /// The caches, and the names of the state, that the game itself has registered, and no library.
+    pub(crate) own_caches: Vec<TypeId>,
+    pub(crate) own_state: Vec<&'static str>,
     pub(crate) read_only: Vec<TypeId>,
     pub(crate) traces: Vec<(&'static str, Trace)>,
 }

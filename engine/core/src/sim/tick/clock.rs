@@ -1,10 +1,11 @@
 //! The simulation's time, and the randomness that is keyed by it.
 
+use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
-use crate::math::{Period, Rng};
+use crate::math::{Fixed, Period, Rng};
 use crate::sim::Id;
 
 /// What all of a world's randomness and generated content follow from.
@@ -69,6 +70,12 @@ impl Clock {
         self.tick_length
     }
 
+    /// The seconds from tick 0 to the end of this tick, to the nearest step.
+    pub fn elapsed(&self) -> Fixed {
+        let (numerator, denominator) = self.tick_length.count_in(self.tick, Period::from_secs(1));
+        super::timer::seconds(numerator, denominator)
+    }
+
     /// The world's seed.
     pub fn seed(&self) -> Seed {
         self.seed
@@ -92,6 +99,11 @@ impl Clock {
         Rng::from_key(xxh3_128(&key))
     }
 }
+
+/// Bevy's change tick when the running tick began. Unlike a system's own last run, it does not depend on
+/// whether a restore came before.
+#[derive(Resource, Default)]
+pub(crate) struct TickStart(pub(crate) Tick);
 
 /// How often a checkpoint or a save has replaced the state.
 #[derive(Resource, Default)]

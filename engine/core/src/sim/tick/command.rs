@@ -8,7 +8,8 @@ use bevy_ecs::prelude::*;
 
 use crate::Error;
 use crate::format::{Value, binary};
-use crate::sim::{Id, Payload};
+use crate::math::Rng;
+use crate::sim::{Clock, Id, Payload};
 
 /// A command with its type erased.
 pub(crate) type Boxed = Box<dyn Any + Send + Sync>;
@@ -57,17 +58,39 @@ impl fmt::Display for Order {
     }
 }
 
+/// Who has sent a command, and what sets it apart from every other of the run.
+#[derive(Clone, Debug)]
+pub(crate) struct Dispatch {
+    pub(crate) sender: Option<Id>,
+    pub(crate) name: &'static str,
+    /// How many commands of that name from that sender came before it on this tick.
+    pub(crate) ordinal: u64,
+    pub(crate) clock: Clock,
+}
+
 /// What a command's handler receives. It dereferences to the command.
 #[derive(Clone, Debug)]
 pub struct Sent<C> {
     pub(crate) command: C,
-    pub(crate) sender: Option<Id>,
+    pub(crate) dispatch: Dispatch,
 }
 
 impl<C> Sent<C> {
     /// The entity that sent it, or `None` for the host.
     pub fn sender(&self) -> Option<Id> {
-        self.sender
+        self.dispatch.sender
+    }
+
+    /// The random numbers of one stream, for this command alone. With [`Clock::random`], two commands for
+    /// one entity on one tick would draw the same.
+    ///
+    /// They follow from the seed, the tick, the sender, the command's name, and how many such commands that
+    /// sender has had on this tick. So what others send does not move them.
+    pub fn random(&self, stream: &str) -> Rng {
+        let Dispatch { sender, name, ordinal, clock } = &self.dispatch;
+        let sender = sender.unwrap_or_default().to_bits().to_le_bytes();
+        clock
+            .random(stream, Id::of([&sender[..], &ordinal.to_le_bytes(), name.as_bytes()].concat()))
     }
 
     /// The command itself.

@@ -7,7 +7,8 @@ use crate::sim::Payload;
 /// This tick's events of one kind, in the order they were emitted.
 ///
 /// They are output, not state: the next tick starts with none. A system sees those emitted before
-/// it ran, so one that must see them all belongs in the last phase.
+/// it ran, so one that runs before every system that emits them is refused. What must reach an earlier
+/// system on the next tick is a [message](crate::sim::Game::message).
 #[derive(Resource)]
 pub struct Events<E: Payload> {
     emitted: Vec<E>,

@@ -7,13 +7,14 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::{BoxedSystem, RunSystemError};
 use serde::Deserialize;
 
-use super::command::{Boxed, QueuedCommand};
-use super::schedule::outcome;
+use super::command::{Boxed, Dispatch, QueuedCommand};
+use super::runner::{Runner, refresh_for};
+use super::schedule::{Access, outcome};
 use crate::format::Value;
 use crate::format::decode::Decoder;
 use crate::sim::state::registry::Registry;
 use crate::sim::{
-    Events, Id, Order, Orders, Payload, Refusal, Refused, Reserved, Sent, catch_panic,
+    Clock, Events, Id, Order, Orders, Payload, Refusal, Refused, Reserved, Sent, catch_panic,
 };
 use crate::{Error, profile};
 
@@ -21,21 +22,27 @@ use crate::{Error, profile};
 const MAX_ROUNDS: usize = 64;
 
 /// A command's handler, with the command's type erased.
-pub(crate) trait Handler: Send {
-    fn initialize(&mut self, world: &mut World);
+pub(crate) struct Handler {
+    pub(crate) system: Box<dyn HandlerSystem>,
+    pub(crate) access: Access,
+}
+
+/// The system of a [`Handler`].
+pub(crate) trait HandlerSystem: Send {
+    fn initialize(&mut self, world: &mut World) -> Access;
     fn check_change_tick(&mut self, check: CheckChangeTicks);
     fn apply_deferred(&mut self, world: &mut World);
     fn handle(
         &mut self,
         command: Boxed,
-        sender: Option<Id>,
+        dispatch: Dispatch,
         world: &mut World,
     ) -> Result<Result<(), Refusal>, RunSystemError>;
 }
 
-impl<C: Payload> Handler for BoxedSystem<In<Sent<C>>, Result<(), Refusal>> {
-    fn initialize(&mut self, world: &mut World) {
-        self.as_mut().initialize(world);
+impl<C: Payload> HandlerSystem for BoxedSystem<In<Sent<C>>, Result<(), Refusal>> {
+    fn initialize(&mut self, world: &mut World) -> Access {
+        Access::of(&self.as_mut().initialize(world))
     }
 
     fn check_change_tick(&mut self, check: CheckChangeTicks) {
@@ -49,19 +56,26 @@ impl<C: Payload> Handler for BoxedSystem<In<Sent<C>>, Result<(), Refusal>> {
     fn handle(
         &mut self,
         command: Boxed,
-        sender: Option<Id>,
+        dispatch: Dispatch,
         world: &mut World,
     ) -> Result<Result<(), Refusal>, RunSystemError> {
         let command = *command.downcast::<C>().expect("handlers are looked up by type");
-        self.run(Sent { command, sender }, world)
+        self.run(Sent { command, dispatch }, world)
     }
 }
 
-/// The handlers of [`Registry::commands`], in the same order.
-#[derive(Default)]
-pub(crate) struct Handlers(pub(crate) Vec<Box<dyn Handler>>);
+/// What a [`HandlerWatch`] hears of.
+pub(crate) enum Handling {
+    /// A handler is about to run.
+    Begins,
+    /// It has refused the command with this name. The event `refused` is not emitted yet.
+    Refused(&'static str),
+}
 
-impl Handlers {
+/// A callback with which a check looks at the world before a handler, and after one that refuses.
+pub(crate) type HandlerWatch = Box<dyn FnMut(Handling, &World) + Send>;
+
+impl Runner {
     /// Runs one handler. Returns why the command was refused.
     fn handle(
         &mut self,
@@ -72,18 +86,28 @@ impl Handlers {
         registry: &Registry,
     ) -> Result<Option<String>, String> {
         let name = registry.commands[index].name;
+        let handler = &mut self.handlers[index];
+        refresh_for(&mut self.refreshers, &handler.access, world)?;
         let _zone = profile::zone(profile::Work::Command, name);
+        let handled = self.handled.entry((sender, index)).or_default();
+        let clock = world.resource::<Clock>().clone();
+        let dispatch = Dispatch { sender, name, ordinal: *handled, clock };
+        *handled += 1;
+        if let Some(watch) = &mut self.watch {
+            watch(Handling::Begins, world);
+        }
         let run = catch_panic(|| match registry.validate(&*command as &dyn Any, world) {
-            Ok(()) => self.0[index].handle(command, sender, world),
+            Ok(()) => handler.system.handle(command, dispatch, world),
             Err(error) => Ok(Err(error.into())),
         });
-        let refusal = match outcome(run).map_err(|cause| format!("the command `{name}` {cause}"))? {
-            Some(Ok(())) => None,
-            Some(Err(refusal)) => Some(refuse(world, name, refusal)),
-            None => Some(refuse(world, name, "what it acts on is not there")),
-        };
+        let run = outcome(run).map_err(|cause| format!("the command `{name}` {cause}"))?;
+        let refusal = run.unwrap_or_else(|| Err("what it acts on is not there".into())).err();
+        if let Some(watch) = self.watch.as_mut().filter(|_| refusal.is_some()) {
+            watch(Handling::Refused(name), world);
+        }
+        let reason = refusal.map(|refusal| refuse(world, name, refusal));
         registry.audit(world).map_err(|cause| format!("the command `{name}`: {cause}"))?;
-        Ok(refusal)
+        Ok(reason)
     }
 
     /// Applies a command from outside, then those that it gave. Returns why it was refused.
@@ -94,7 +118,9 @@ impl Handlers {
         registry: &Registry,
     ) -> Result<Option<String>, String> {
         let refusal = self.handle_by_name(order, registry.is_restricted, world, registry)?;
-        self.apply_given(world, registry).map(|()| refusal)
+        self.apply_given(world, registry)?;
+        self.collect_messages(world, registry);
+        Ok(refusal)
     }
 
     fn handle_by_name(

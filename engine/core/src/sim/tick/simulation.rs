@@ -2,17 +2,21 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
 
-use super::clock::Restores;
+use super::clock::{Restores, TickStart};
+use super::handlers::HandlerWatch;
 use super::mailbox::{Mail, Mailbox};
 use super::schedule::Schedule;
+use crate::sim::entity::lifecycle::PlayHooks;
 use crate::sim::entity::spawn::SpawnCounters;
 use crate::sim::game::setup::NaturalLength;
 use crate::sim::state::archive::WrittenKeys;
 use crate::sim::state::hash::{Hasher, total};
 use crate::sim::state::manifest::Manifests;
 use crate::sim::state::registry::Registry;
+use crate::sim::state::undeclared::{SetupComponents, UndeclaredWatch};
 use crate::sim::{
     Clock, Events, Id, Ids, Notice, Order, Orders, Payload, Report, StateHash, StructuralChanges,
     catch_panic,
@@ -50,6 +54,9 @@ pub struct Simulation {
     pub(crate) registry: Arc<Registry>,
     schedule: Schedule,
     hasher: Mutex<Hasher>,
+    undeclared: UndeclaredWatch,
+    /// The stages of the running tick so far, each with the change tick at which it began.
+    stage_starts: Vec<(Stage, Tick)>,
     pub(crate) manifests: Mutex<Manifests>,
     mail: Arc<Mail>,
     pending: Vec<Order>,
@@ -68,13 +75,15 @@ impl Simulation {
         mut schedule: Schedule,
         natural_length: NaturalLength,
     ) -> Result<Self, Error> {
-        for system in &mut schedule.on_start {
-            let run = schedule.handlers.run_system(system, &mut world, &registry);
-            run.map_err(|cause| Error::failure(format_args!("tick 0: {cause}")))?;
-        }
+        let failure = |cause| Error::failure(format_args!("tick 0: {cause}"));
+        schedule.runner.refreshers.retain(|it| world.contains_resource_by_id(it.resource));
+        schedule.runner.run_list(&mut schedule.on_start, &mut world, &registry).map_err(failure)?;
+        world.resource_mut::<PlayHooks>().has_started = true;
         Ok(Self {
             hasher: Mutex::new(Hasher::new(&mut world, &registry)),
             manifests: Mutex::new(Manifests::new(&mut world)),
+            undeclared: UndeclaredWatch::new(&mut world, &registry).map_err(failure)?,
+            stage_starts: Vec::new(),
             world,
             registry,
             schedule,
@@ -244,19 +253,25 @@ impl Simulation {
         self.world.resource_mut::<Clock>().tick = tick;
         std::mem::swap(&mut self.pending, &mut self.applied);
         observe(Stage::Nothing, self);
+        let began = self.world.increment_change_tick();
+        self.world.resource_mut::<TickStart>().0 = began;
         for index in 0..self.applied.len() {
+            self.begin_stage(Stage::Command(index));
             let Self { schedule, applied, world, registry, refusals, .. } = self;
-            refusals.push(schedule.handlers.apply(&applied[index], world, registry)?);
+            refusals.push(schedule.runner.apply(&applied[index], world, registry)?);
             if is_observed || index + 1 == applied.len() {
                 registry.end_batch(world)?;
             }
             observe(Stage::Command(index), self);
         }
-        for index in 0..self.schedule.each_tick.len() {
-            let Schedule { handlers, each_tick, .. } = &mut self.schedule;
-            handlers.run_system(&mut each_tick[index].1, &mut self.world, &self.registry)?;
+        for index in 0..self.schedule.each_tick.systems.len() {
+            self.begin_stage(Stage::System(index));
+            let Schedule { runner, each_tick, .. } = &mut self.schedule;
+            runner.run_in_tick(each_tick, index, &mut self.world, &self.registry)?;
             observe(Stage::System(index), self);
         }
+        self.schedule.runner.refresh_all(&mut self.world)?;
+        self.check_declared(began)?;
         self.world.clear_trackers();
         self.world.resource_mut::<StructuralChanges>().end_tick();
         if let Some(check) = self.world.check_change_ticks() {
@@ -265,6 +280,34 @@ impl Simulation {
             self.hasher().forget();
         }
         Ok(())
+    }
+
+    fn begin_stage(&mut self, stage: Stage) {
+        self.stage_starts.push((stage, self.world.increment_change_tick()));
+    }
+
+    /// Fails if the tick that `began` has changed what is neither state nor a cache.
+    fn check_declared(&mut self, began: Tick) -> Result<(), String> {
+        let Some(change) = self.undeclared.find_change(began, &self.world, &self.registry) else {
+            return Ok(());
+        };
+        let now = self.world.change_tick();
+        let came_before = |start: Tick| change.at.is_some_and(|at| at.is_newer_than(start, now));
+        let culprit = match self.stage_starts.iter().rfind(|(_, start)| came_before(*start)) {
+            Some((Stage::Command(index), _)) => {
+                format!("the command `{}`", self.applied[*index].name)
+            }
+            Some((Stage::System(index), _)) => {
+                format!("the system `{}`", self.schedule.each_tick.systems[*index].name)
+            }
+            _ => "a system or a command".to_owned(),
+        };
+        Err(format!("{culprit} {}", change.text))
+    }
+
+    /// Sets or removes the callback that looks at the world around each command's handler.
+    pub(crate) fn watch_handlers(&mut self, watch: Option<HandlerWatch>) {
+        self.schedule.runner.watch = watch;
     }
 
     /// The command that runs after `stage`, if one does.
@@ -280,7 +323,9 @@ impl Simulation {
         match stage {
             Stage::Nothing => String::new(),
             Stage::Command(index) => format!("command {}", self.applied[index].name),
-            Stage::System(index) => format!("system {}", self.schedule.each_tick[index].1.path()),
+            Stage::System(index) => {
+                format!("system {}", self.schedule.each_tick.systems[index].path())
+            }
         }
     }
 
@@ -288,6 +333,8 @@ impl Simulation {
     fn forget_tick(&mut self) {
         self.applied.clear();
         self.refusals.clear();
+        self.stage_starts.clear();
+        self.schedule.runner.handled.clear();
         self.world.resource_mut::<WrittenKeys>().0.clear();
         self.registry.events.iter().for_each(|event| (event.clear)(&mut self.world));
         self.world.resource_mut::<Ids>().forget_departed();
@@ -298,6 +345,7 @@ impl Simulation {
     /// Gets ready for another state to be written into the world.
     pub(crate) fn abandon_tick(&mut self) {
         if self.failure.is_some() {
+            self.world.resource_mut::<PlayHooks>().is_muted = false;
             self.schedule.drain_deferred(&mut self.world);
         }
     }
@@ -309,8 +357,9 @@ impl Simulation {
         self.world.resource_mut::<Restores>().0 += 1;
         self.world.resource_mut::<Orders>().given.clear();
         let Self { world, registry, schedule, .. } = self;
-        let mut systems = schedule.on_restore.iter_mut();
-        let run = systems.try_for_each(|s| schedule.handlers.run_system(s, world, registry));
+        registry.messages.iter().for_each(|message| (message.clear)(world));
+        let run = SetupComponents::check_kept(world)
+            .and_then(|()| schedule.runner.run_list(&mut schedule.on_restore, world, registry));
         self.failure = run.err().map(|cause| Error::failure(format_args!("restoring: {cause}")));
         self.check_not_poisoned()?;
         self.tell_listeners();

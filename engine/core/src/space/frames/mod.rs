@@ -2,14 +2,21 @@
 
 mod cached;
 mod family;
+mod in_root;
+mod motion;
+mod place;
 mod pose;
 mod reparent;
 mod route;
 mod spin;
+mod table;
 
 use bevy_ecs::prelude::*;
 pub(crate) use cached::CachedPoses;
 pub use family::Family;
+pub use in_root::{FramePoses, InRoot};
+use motion::LocalMotion;
+pub use place::Place;
 pub(crate) use pose::Sealed;
 pub use pose::{Frames, Pose, Poses};
 pub use reparent::Reparent;
@@ -17,6 +24,7 @@ pub(crate) use reparent::velocity_in;
 pub(super) use route::{FrameStep, Route};
 use serde::{Deserialize, Serialize};
 pub use spin::{Axis, Spin};
+pub(super) use table::{FrameSources, FrameTable, MovingRoute};
 
 use crate::math::Position;
 use crate::sim::{Game, Id, Phase, Trace};
@@ -61,17 +69,17 @@ pub struct Parent(pub Id);
 
 pub(super) fn feature(game: &mut Game) {
     game.cache::<Family>().component::<Frame>("frame").component::<Parent>("parent");
-    game.component::<Independent>("independent");
+    game.component::<Independent>("independent")
+        .always_run_hooks::<Frame>()
+        .always_run_hooks::<Parent>()
+        .add(in_root::feature);
     game.component::<Pivot>("frame_pivot").read_only::<Pivot>().trace("frame_pivot", Trace::Never);
     game.component::<Spin>("spin").trace("spin.angle", Trace::Alongside);
     game.guard(family::guard).validate_spawned(family::check_spawned);
     game.command("reparent", reparent::reparent);
     game.system(Phase::Motion, spin::turn).system(Phase::Poses, family::check_adopted);
     game.system(Phase::Poses, family::check_unframed);
-    let root = |entity: EntityRef, world: &World| {
-        let id = *entity.get::<Id>()?;
-        world.pose_in(id, world.space_of(id))
-    };
+    let root = |entity: EntityRef, world: &World| world.root_pose(*entity.get()?);
     game.reading("root_position", move |entity, world| Some(root(entity, world)?.position));
     game.reading("root_rotation", move |entity, world| Some(root(entity, world)?.rotation));
 }

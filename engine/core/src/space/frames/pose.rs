@@ -68,6 +68,11 @@ pub trait Poses: Sealed {
         Route::between(self, from, frame)?.carry(pose)
     }
 
+    /// The pose of `entity` in the root of its own space.
+    fn root_pose(&self, entity: Id) -> Option<Pose> {
+        self.pose_in(entity, self.space_of(entity))
+    }
+
     /// The [`Independent`] frame that `entity` is or is in. `None` is the root's space.
     fn space_of(&self, entity: Id) -> Option<Id> {
         let above = std::iter::successors(Some(entity), |id| self.local_pose(*id)?.1);
@@ -112,7 +117,8 @@ type Placed = (
     Option<&'static Pivot>,
 );
 
-/// A system parameter that finds [`Poses`]. It reads every position and rotation.
+/// A system parameter that finds [`Poses`]. It reads every position and rotation, so a system that writes
+/// one uses [`FramePoses`](super::FramePoses).
 #[derive(SystemParam)]
 pub struct Frames<'w, 's> {
     ids: Res<'w, Ids>,

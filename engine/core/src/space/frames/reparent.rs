@@ -6,9 +6,10 @@ use bevy_ecs::world::DeferredWorld;
 use serde::{Deserialize, Serialize};
 
 use super::family::check_parent;
-use super::{Family, Parent, Pose, Poses, Spin};
+use super::{Family, LocalMotion, Parent, Pose, Poses, Spin};
 use crate::math::{Period, Position, Rotation, Velocity};
 use crate::sim::{Clock, Edit, Id, Ids, Refusal, Sent, is_in_play};
+use crate::space::angular_velocity::AngularVelocity;
 use crate::space::forecast::{Forecaster, Forecasters};
 use crate::space::motion::check_speed;
 use crate::space::{Driven, Jump, Stationary};
@@ -23,7 +24,7 @@ pub struct Reparent {
     /// Its new frame, or `None` for the root.
     pub parent: Option<Id>,
     /// Gives it the velocity that takes it where this tick would have, and keeps the direction of
-    /// its spin's axis. Otherwise their numbers stay, in the new axes.
+    /// its spin's axis and its angular velocity. Otherwise their numbers stay, in the new axes.
     #[serde(default)]
     pub keep_motion: bool,
 }
@@ -47,16 +48,15 @@ impl crate::space::Sealed for NextTick<'_> {}
 impl Poses for NextTick<'_> {
     fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
         let entity = self.world.entity(self.world.resource::<Ids>().entity(entity)?);
-        let forecast = self.forecasters.iter().find_map(|forecast| forecast(entity, self.world));
-        let velocity = forecast.as_ref().map(|it| &it.velocity).or(entity.get());
-        let rotation = forecast.as_ref().map(|it| &it.rotation).or(entity.get());
-        let moves = !entity.contains::<Stationary>();
-        let step = velocity.filter(|_| moves).copied().unwrap_or_default().over(self.tick)?;
-        let spin =
-            entity.get::<Spin>().map(|spin| if moves { spin.advanced(self.tick) } else { *spin });
-        let pose =
-            Pose::of(entity.get::<Position>()?.saturating_add(step), rotation, spin.as_ref());
-        Some((pose.about(entity.get()), entity.get::<Parent>().map(|parent| parent.0)))
+        let mut motion = LocalMotion::of(entity)?;
+        if let Some(forecast) =
+            self.forecasters.iter().find_map(|forecast| forecast(entity, self.world))
+        {
+            motion.velocity = forecast.velocity;
+            motion.rotation = Some(forecast.rotation);
+            motion.angular_velocity = None;
+        }
+        Some((motion.next_pose(self.tick)?, entity.get::<Parent>().map(|parent| parent.0)))
     }
 
     fn is_independent(&self, _: Id) -> bool {
@@ -106,6 +106,7 @@ struct Move {
     rotation: Rotation,
     velocity: Option<Velocity>,
     spin: Option<Spin>,
+    angular_velocity: Option<AngularVelocity>,
 }
 
 impl Move {
@@ -121,9 +122,15 @@ impl Move {
             let forecasters = &world.resource::<Forecasters>().0;
             velocity = Some(forecast_velocity_in(world, id, parent, forecasters)?);
         }
-        if let Some(spin) = spin.as_mut().filter(|_| keep_motion) {
-            spin.axis =
-                spin.axis.turned(pose.rotation * world.local_pose(id)?.0.rotation.inverse());
+        let mut angular_velocity = None;
+        if keep_motion {
+            let to_new_axes = pose.rotation * world.local_pose(id)?.0.rotation.inverse();
+            if let Some(spin) = &mut spin {
+                spin.axis = spin.axis.turned(to_new_axes);
+            }
+            if let Some(AngularVelocity(rate)) = entity.get() {
+                angular_velocity = Some(AngularVelocity(to_new_axes.rotate(*rate)?));
+            }
         }
         let rotation = spin.map_or(pose.rotation, |spin| spin.rotation().inverse() * pose.rotation);
         Some(Self {
@@ -133,6 +140,7 @@ impl Move {
             rotation,
             velocity,
             spin,
+            angular_velocity,
         })
     }
 
@@ -140,7 +148,15 @@ impl Move {
         let entity = world.resource::<Ids>().entity(id)?;
         let position = *world.get(entity)?;
         let rotation = world.get(entity).copied().unwrap_or_default();
-        Some(Self { entity, parent, position, rotation, velocity: None, spin: None })
+        Some(Self {
+            entity,
+            parent,
+            position,
+            rotation,
+            velocity: None,
+            spin: None,
+            angular_velocity: None,
+        })
     }
 
     fn apply(self, world: &mut World) {
@@ -156,6 +172,9 @@ impl Move {
         }
         if let Some(spin) = self.spin {
             entity.insert(spin);
+        }
+        if let Some(angular_velocity) = self.angular_velocity {
+            entity.insert(angular_velocity);
         }
         match self.parent {
             Some(parent) => entity.insert(Parent(parent)),

@@ -19,7 +19,11 @@ impl FrameStep {
     /// The step of `frame`, unless it has no position.
     pub(in crate::space) fn of<P: Poses + ?Sized>(poses: &P, frame: Id) -> Option<Self> {
         let (pose, parent) = poses.local_pose(frame)?;
-        Some(Self { frame, pose, parent, matrix: pose.rotation.matrix() })
+        Some(Self::new(frame, pose, parent))
+    }
+
+    pub(super) fn new(frame: Id, pose: Pose, parent: Option<Id>) -> Self {
+        Self { frame, pose, parent, matrix: pose.rotation.matrix() }
     }
 
     /// Converts a position in the frame's axes to its parent's.

@@ -1,23 +1,16 @@
-//! The index's copy of the frames' poses, with which a query finds the entities in other frames.
+//! How a query finds the frames that are near it.
 
 use std::sync::OnceLock;
 
-use bevy_ecs::entity::{Entity, EntityHashMap};
+use bevy_ecs::entity::Entity;
 use foldhash::HashMap;
 
 use super::bricks::Bricks;
-use super::lattice::{Lattice, Place};
+use super::lattice::Lattice;
 use crate::math::{Fixed, Position};
 use crate::sim::Id;
-use crate::space::frames::{FrameStep, Route};
-use crate::space::{Bounds, Boxes, Pose, Poses};
-
-/// One frame's pose and parent, as the index last saw them.
-struct Carrier {
-    entity: Entity,
-    step: FrameStep,
-    is_independent: bool,
-}
+use crate::space::frames::{FrameSources, FrameTable};
+use crate::space::{Bounds, Boxes, Place};
 
 /// A place in some frame, converted to the axes of its space. A query compares anchors to rule out whole
 /// frames that are too far away, before it converts anything in them exactly.
@@ -44,48 +37,30 @@ impl Anchor {
 /// that frame's grid in [`Bricks`], and the slack of the frame's anchor.
 type Anchors = HashMap<Option<Id>, Boxes<(u32, u128)>>;
 
-/// A cache of every frame's pose, so that a query can cross frames without reading the world.
+/// The index's copy of the frames, and where each one's entities are in its space.
 #[derive(Default)]
 pub(super) struct Carriers {
-    frames: HashMap<Id, Carrier>,
-    ids: EntityHashMap<Id>,
+    pub(super) frames: FrameTable,
     /// Worked out by the first query that needs them.
     anchors: OnceLock<Anchors>,
 }
 
 impl Carriers {
-    /// Takes the pose of the frame `entity` from `poses`.
-    pub(super) fn update(&mut self, entity: Entity, id: Id, poses: &impl Poses) {
-        let Some(step) = FrameStep::of(poses, id) else { return };
-        let is_independent = poses.is_independent(id);
-        self.ids.insert(entity, id);
-        self.frames.insert(id, Carrier { entity, step, is_independent });
-        self.forget_anchors();
-    }
-
-    pub(super) fn remove(&mut self, entity: Entity) {
-        let Some(id) = self.ids.remove(&entity) else { return };
-        // After a restore, its id may have another entity already.
-        if self.frames.get(&id).is_some_and(|carrier| carrier.entity == entity) {
-            self.frames.remove(&id);
+    pub(super) fn follow(&mut self, sources: &FrameSources, journal: Option<&[Entity]>) {
+        if self.frames.follow(sources, journal) {
+            self.forget_anchors();
         }
-        self.forget_anchors();
     }
 
     pub(super) fn forget_anchors(&mut self) {
         self.anchors.take();
     }
 
-    /// [`Route::between`], from the cached steps.
-    pub(super) fn route(&self, from: Option<Id>, to: Option<Id>) -> Option<Route> {
-        Route::of_steps(self, from, to, |frame| Some(self.frames.get(&frame)?.step))
-    }
-
     /// Converts `place` to the root of its space. `reach` is how far from `place` the things are that will
     /// be converted with it.
     pub(super) fn anchor(&self, place: Place, reach: u128) -> Option<Anchor> {
-        let space = place.frame.and_then(|frame| self.space_of(frame));
-        let route = self.route(place.frame, space)?;
+        let space = self.frames.space_around(place.frame);
+        let route = self.frames.route(place.frame, space)?;
         let lengths = route.offsets().chain([place.position]).flat_map(Position::to_bits);
         // Each turn on the way rounds by half a step and about 2⁻⁶⁰ of the length turned.
         let slack =
@@ -109,17 +84,5 @@ impl Carriers {
             }
             anchors
         })
-    }
-}
-
-impl crate::space::Sealed for Carriers {}
-
-impl Poses for Carriers {
-    fn local_pose(&self, entity: Id) -> Option<(Pose, Option<Id>)> {
-        self.frames.get(&entity).map(|carrier| (carrier.step.pose, carrier.step.parent))
-    }
-
-    fn is_independent(&self, entity: Id) -> bool {
-        self.frames.get(&entity).is_some_and(|carrier| carrier.is_independent)
     }
 }

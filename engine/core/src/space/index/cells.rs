@@ -3,9 +3,10 @@
 use bevy_ecs::entity::Entity;
 use foldhash::HashSet;
 
+use super::Place;
 use super::SpatialIndex;
 use super::bricks::{CellRef, EVERYWHERE};
-use super::lattice::{CellKey, Place};
+use super::lattice::CellKey;
 use crate::math::Fixed;
 use crate::sim::Id;
 

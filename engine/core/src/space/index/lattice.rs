@@ -3,28 +3,6 @@
 use crate::math::{Fixed, Position};
 use crate::sim::Id;
 
-/// A position in the axes of a frame. A bare [`Position`] converts to one in the root.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place {
-    /// `None` is the root.
-    pub frame: Option<Id>,
-    /// From the frame's origin.
-    pub position: Position,
-}
-
-impl Place {
-    /// `position` in `frame`.
-    pub fn new(frame: Option<Id>, position: Position) -> Self {
-        Self { frame, position }
-    }
-}
-
-impl From<Position> for Place {
-    fn from(position: Position) -> Self {
-        Self { frame: None, position }
-    }
-}
-
 /// Identifies one cell of an index, by its frame and its integer coordinates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CellKey {

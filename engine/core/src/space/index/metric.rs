@@ -1,9 +1,9 @@
 //! Queries by distance. Each finds entities in any frame of the same space.
 
+use super::Place;
 use super::SpatialIndex;
 use super::ball::Slots;
 use super::bricks::EVERYWHERE;
-use super::lattice::Place;
 use crate::math::{Distance, Fixed, Position, Square, Vector};
 use crate::sim::Id;
 use crate::space::Poses;
@@ -123,8 +123,8 @@ impl SpatialIndex {
             if frame == centre.frame {
                 return;
             }
-            let Some(back) = self.carriers.route(frame, centre.frame) else { return };
-            let there = self.carriers.route(centre.frame, frame);
+            let Some(back) = self.carriers.frames.route(frame, centre.frame) else { return };
+            let there = self.carriers.frames.route(centre.frame, frame);
             let there = there.and_then(|route| route.carry_position(centre.position));
             let radius = i128::try_from(reach.saturating_add(ours.slack + slack))
                 .ok()
@@ -140,6 +140,6 @@ impl SpatialIndex {
 
     /// Whether queries can be made in the axes of `frame`: the root, or an entity with a `Frame`.
     pub(crate) fn knows_frame(&self, frame: Option<Id>) -> bool {
-        frame.is_none_or(|frame| self.carriers.local_pose(frame).is_some())
+        frame.is_none_or(|frame| self.carriers.frames.local_pose(frame).is_some())
     }
 }

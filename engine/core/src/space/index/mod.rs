@@ -16,6 +16,7 @@ mod lineage;
 mod lists;
 mod members;
 mod metric;
+mod nearby;
 mod partitions;
 mod pool;
 mod regions;
@@ -29,12 +30,14 @@ use std::ops::Deref;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::ArchetypeFilter;
-pub use lattice::{CellKey, Place};
+pub use lattice::CellKey;
 pub use lineage::{PartitionSplit, PartitionsMerged};
+pub use nearby::Nearby;
 pub use partitions::Partition;
 use serde::{Deserialize, Serialize};
 pub use store::SpatialIndex;
 
+use super::Place;
 use crate::Error;
 use crate::error::not_negative;
 use crate::math::{Fixed, Position};
@@ -97,7 +100,7 @@ impl<F: IndexFilter> Index<F> {
     /// The part of [`add`](Self::add) that comes after the feature `space`.
     pub(super) fn add_to_space(game: &mut Game, name: &'static str, settings: IndexSettings) {
         if (name, TypeId::of::<F>()) != (MAIN, TypeId::of::<()>()) {
-            Self::register(game, name);
+            game.library(|game| Self::register(game, name));
         }
         game.on_setup(move |setup| Self::install(name, settings, setup));
     }
@@ -108,8 +111,11 @@ impl<F: IndexFilter> Index<F> {
         game.system_at(Phase::Logic, Slot::First, sync::update_index::<F>);
         game.system_at(Phase::AfterMotion, Slot::First, sync::update_index::<F>);
         game.system_at(Phase::Streaming, Slot::Last, sync::close_index::<F>);
+        game.emits::<PartitionsMerged, _>(sync::close_index::<F>);
+        game.emits::<PartitionSplit, _>(sync::close_index::<F>);
         game.on_start_and_restore(Slot::First, sync::update_index::<F>);
         game.on_start_and_restore(Slot::Last, sync::restart_index::<F>);
+        game.registry.rebaselines.push(sync::restart_index::<F>);
         game.invariant("the index agrees with a scan", invariant::agrees_with_scan::<F>());
     }
 

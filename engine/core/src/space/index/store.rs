@@ -3,10 +3,11 @@
 use bevy_ecs::entity::Entity;
 
 use super::IndexSettings;
+use super::Place;
 use super::bricks::{Bricks, CellRef};
 use super::carriers::Carriers;
 use super::labels::{Labelling, Labels};
-use super::lattice::{CellKey, Lattice, Place};
+use super::lattice::{CellKey, Lattice};
 use super::members::Members;
 use crate::sim::Id;
 

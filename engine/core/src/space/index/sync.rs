@@ -6,16 +6,15 @@ use bevy_ecs::system::SystemParam;
 
 use super::labels::Labels;
 use super::{Index, IndexFilter, PartitionSplit, PartitionsMerged, Place, SpatialIndex};
-use crate::math::{Position, Rotation, prefetch};
+use crate::math::{Position, prefetch};
 use crate::sim::{ChangedRows, Events, Id, StructuralChanges};
-use crate::space::{Frame, Frames, Independent, Parent, Spin};
+use crate::space::frames::FrameSources;
+use crate::space::{Independent, Parent};
 
 /// Query data for an entity's position and parent, with change detection.
 type Row = (Entity, Ref<'static, Position>, Option<Ref<'static, Parent>>);
 /// The columns of [`Row`] for one whole ECS table.
 type Table<'a> = (&'a [Entity], ContiguousRef<'a, Position>, Option<ContiguousRef<'a, Parent>>);
-/// Query data for a frame's pose, with change detection.
-type FrameRow = (Row, &'static Id, Option<Ref<'static, Rotation>>, Option<Ref<'static, Spin>>);
 /// Query data for what the index stores of an entity.
 type Member = (Entity, &'static Id, &'static Position, Option<&'static Parent>);
 
@@ -26,37 +25,23 @@ struct Sources<'w, 's, F: IndexFilter> {
     tables: Query<'w, 's, Row, F>,
     /// For a filter with a sparse-set component, which cannot pick whole tables.
     all_tables: Query<'w, 's, Row>,
-    frames: Query<'w, 's, FrameRow, With<Frame>>,
-    poses: Frames<'w, 's>,
-    structural_changes: ResMut<'w, StructuralChanges>,
-}
-
-fn place(position: &Position, parent: Option<&Parent>) -> Place {
-    Place::new(parent.map(|parent| parent.0), *position)
+    frames: FrameSources<'w, 's>,
 }
 
 impl<F: IndexFilter> Sources<'_, '_, F> {
     fn add_all(&self, index: &mut SpatialIndex) {
         for (entity, id, position, parent) in &self.members {
-            index.insert(entity, *id, place(position, parent));
-        }
-        for ((entity, ..), id, ..) in &self.frames {
-            index.carriers.update(entity, *id, &self.poses);
+            index.insert(entity, *id, Place::of(position, parent));
         }
     }
 
     /// Looks again at each entity that has come, gone, or gained or lost a component.
-    fn follow_structural_changes(&self, index: &mut SpatialIndex, cursor: u64) {
-        let journal = self.structural_changes.journal_since(cursor);
+    fn follow_structural_changes(&self, index: &mut SpatialIndex, journal: &[Entity]) {
         for entity in journal.chunk_by(Entity::eq).map(|repeats| repeats[0]) {
             if let Ok((_, id, position, parent)) = self.members.get(entity) {
-                index.insert(entity, *id, place(position, parent));
+                index.insert(entity, *id, Place::of(position, parent));
             } else if index.members.slot_of(entity).is_some() {
                 index.remove(entity);
-            }
-            match self.frames.get(entity) {
-                Ok((_, id, ..)) => index.carriers.update(entity, *id, &self.poses),
-                Err(_) => index.carriers.remove(entity),
             }
         }
     }
@@ -66,21 +51,6 @@ impl<F: IndexFilter> Sources<'_, '_, F> {
         match self.tables.contiguous_iter() {
             Ok(tables) => tables.for_each(follow),
             Err(_) => self.all_tables.contiguous_iter().into_iter().flatten().for_each(follow),
-        }
-    }
-
-    fn follow_frames(&self, index: &mut SpatialIndex) {
-        let tables = self.frames.contiguous_iter().into_iter().flatten();
-        for ((entities, positions, parents), ids, rotations, spins) in tables {
-            let columns = [
-                ChangedRows::of(&positions),
-                parents.as_ref().and_then(ChangedRows::of),
-                rotations.as_ref().and_then(ChangedRows::of),
-                spins.as_ref().and_then(ChangedRows::of),
-            ];
-            for row in columns.into_iter().flatten().flat_map(ChangedRows::rows) {
-                index.carriers.update(entities[row], ids[row], &self.poses);
-            }
         }
     }
 }
@@ -103,23 +73,28 @@ fn follow_table(index: &mut SpatialIndex, (entities, positions, parents): Table)
             prefetch(&positions[row].z);
             index.members.prefetch(slot);
         }
-        index
-            .move_all(moves.iter().map(|&(row, slot)| (slot, place(&positions[row], parent(row)))));
+        index.move_all(
+            moves.iter().map(|&(row, slot)| (slot, Place::of(&positions[row], parent(row)))),
+        );
     }
 }
 
-fn follow_world<F: IndexFilter>(mut index: ResMut<Index<F>>, mut sources: Sources<F>) {
+fn follow_world<F: IndexFilter>(
+    mut index: ResMut<Index<F>>,
+    sources: Sources<F>,
+    mut changes: ResMut<StructuralChanges>,
+) {
     let Index { spatial, cursor, .. } = &mut *index;
-    match *cursor {
+    let journal = changes.read_journal(cursor);
+    match journal {
         None => sources.add_all(spatial),
-        Some(cursor) => {
-            sources.follow_structural_changes(spatial, cursor);
+        Some(journal) => {
+            sources.follow_structural_changes(spatial, journal);
             sources.follow_moves(spatial);
-            sources.follow_frames(spatial);
         }
     }
+    spatial.carriers.follow(&sources.frames, journal);
     spatial.settle();
-    *cursor = Some(sources.structural_changes.keep_journal());
 }
 
 pub(super) fn update_index<F: IndexFilter>(world: &mut World) -> Result {

@@ -32,6 +32,7 @@ pub(super) fn feature(game: &mut Game) {
     game.cache::<AreaSettings>().cache::<index::AreaIndex>().section("streaming", settings::load);
     game.add(commands::feature).add(load::feature).add(status::feature);
     game.system(Phase::Streaming, tick::stream_areas).on_restore(index::rebuild);
+    game.emits::<AreaChanged, _>(tick::stream_areas).emits::<Crossed, _>(tick::stream_areas);
     let changes = |world: &World| {
         let changes = world.resource::<Events<AreaChanged>>().all().iter();
         changes.map(|change| (change.name.clone(), change.state)).collect()

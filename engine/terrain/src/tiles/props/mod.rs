@@ -13,7 +13,7 @@ use farwater_core::format::Value;
 use farwater_core::math::Position;
 use farwater_core::sim::{
     Archive, ArchiveView, Events, Game, Ids, Notice, Phase, Report, archive_entities, count_state,
-    discard_entities,
+    discard_entities, out_of_play,
 };
 use farwater_core::space::{Asleep, Family, Parent, Stationary, pack_entities};
 use farwater_core::stream::{ChunkChanged, LoadState};
@@ -47,11 +47,13 @@ fn arrive(world: &mut World, grown: Vec<Grown>, stored: Stored) -> Result<(), Er
             Ids::MAX_ENTITIES
         )));
     }
-    for grown in grown {
-        if stored.is_untouched(&grown) && world.resource::<Ids>().entity(grown.id).is_none() {
-            world.spawn((grown.id, grown.prop, grown.position, Stationary, Asleep::default()));
+    out_of_play(world, |world| {
+        for grown in grown {
+            if stored.is_untouched(&grown) && world.resource::<Ids>().entity(grown.id).is_none() {
+                world.spawn((grown.id, grown.prop, grown.position, Stationary, Asleep::default()));
+            }
         }
-    }
+    });
     if let Some(put_away) = stored.put_away {
         put_away.spawn(world);
     }

@@ -180,7 +180,7 @@ impl<'a> ser::Serializer for ValueSerializer<'a> {
                 Inside::Nothing
             }
             TABLE => {
-                node.push_value(&Encoder::at(depth).serialize_newtype_struct(name, value)?);
+                node.push_value(&Encoder::for_state(depth).serialize_newtype_struct(name, value)?);
                 return Ok(());
             }
             _ => Inside::Nothing,
@@ -224,7 +224,7 @@ impl<'a> ser::Serializer for ValueSerializer<'a> {
     }
 
     fn serialize_map(self, length: Option<usize>) -> Result<Map<'a>, Error> {
-        Ok(Map { node: self.node, entries: Encoder::at(self.depth).serialize_map(length)? })
+        Ok(Map { node: self.node, entries: Encoder::for_state(self.depth).serialize_map(length)? })
     }
 
     #[inline]
@@ -323,6 +323,10 @@ macro_rules! tables {
                 self.length += 1;
                 let place = ValueSerializer::new(&mut self.node.fields[number].1, self.depth);
                 value.serialize(place).map_err(|error| error.under(name))
+            }
+
+            fn skip_field(&mut self, name: &'static str) -> Result<(), Error> {
+                Err(encode::skipped_field(name))
             }
 
             #[inline]

@@ -198,7 +198,7 @@ impl<'a> Loader<'a> {
     /// done. Those components are written again, each in all groups before the next.
     fn undo_hooks(&self, world: &mut World) -> Result<(), Error> {
         let stored = self.plans.iter().flat_map(|plan| &plan.parts).map(|(number, _)| *number);
-        let last_hooked = stored.filter(|number| self.columns[*number].has_insert_hook).max();
+        let last_hooked = stored.filter(|number| self.columns[*number].has_insert_hook()).max();
         for number in (0..last_hooked.unwrap_or(0)).rev() {
             for plan in self.plans {
                 let Some(stored) = plan.part(number) else { continue };
