@@ -55,7 +55,9 @@ impl Bounds {
 
     #[inline]
     pub(crate) fn touches(&self, other: &Self) -> bool {
-        (0..3).all(|a| self.low[a] <= other.high[a] && other.low[a] <= self.high[a])
+        // One branch on the whole answer is mispredicted less often than one on each face.
+        let along = |a: usize| (self.low[a] <= other.high[a]) & (other.low[a] <= self.high[a]);
+        along(0) & along(1) & along(2)
     }
 
     pub(crate) fn holds(self, position: Position) -> bool {

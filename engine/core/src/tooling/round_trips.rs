@@ -23,7 +23,11 @@ impl Simulation {
         archive_entities(world, &Vec::from_iter(ids));
         unpack_entities(world, &packed, Position::ZERO)?.spawn(world);
         let Self { world, registry, .. } = self;
-        registry.rebaselines.iter().try_for_each(|rebaseline| rebaseline(world)).map_err(Error::failure)?;
+        registry
+            .rebaselines
+            .iter()
+            .try_for_each(|rebaseline| rebaseline(world))
+            .map_err(Error::failure)?;
         registry.audit(world).map_err(Error::failure)
     }
 

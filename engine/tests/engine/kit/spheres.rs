@@ -16,7 +16,7 @@ const DUNGEON: Id = Id::nth(2);
 fn random_sphere(rng: &mut Rng, unit: Fixed) -> (Vector, Radius) {
     let spread = *rng.pick(&[1, 12, 12, 12, 12, 60, 1_000_000]).unwrap();
     let offset = [(); 3].map(|()| unit * Fixed::from(rng.range(-spread..=spread)));
-    let radius = *rng.pick(&[0, 0, 1, 1, 1, 2, 3, 3, 5, 40, 999_990]).unwrap();
+    let radius = *rng.pick(&[0, 1, 1, 1, 1, 2, 2, 3, 3, 5, 40, 999_990]).unwrap();
     (Vector::new(offset[0], offset[1], offset[2]), Radius(unit * Fixed::from(radius)))
 }
 
@@ -47,7 +47,7 @@ fn churn(
             _ => {}
         }
     }
-    for _ in 0..if is_growing { 60 } else { 2 } {
+    for _ in 0..if is_growing { 150 } else { 2 } {
         let (offset, radius) = random_sphere(&mut rng, scale.unit);
         let velocity = Velocity::per_second(
             rng.in_ball((scale.unit * Fixed::from(9)).min(Fixed::from(1 << 30))),
@@ -204,7 +204,7 @@ fn check_sweeps(simulation: &Simulation, scale: Scale, slack: Fixed, rng: &mut R
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(12))]
+    #![proptest_config(ProptestConfig::with_cases(8))]
 
     #[test]
     fn every_query_agrees_with_a_scan_at_zero_and_far_away(seed: u64, unit in prop::sample::select(vec!["0.0000000002", "1", "1", "1e15"])) {

@@ -6,6 +6,7 @@
 
 mod leaf;
 mod overlaps;
+mod pairs;
 mod probes;
 mod store;
 mod sweep;

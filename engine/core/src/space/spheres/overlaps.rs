@@ -1,4 +1,4 @@
-//! Which spheres overlap a place, an entity or each other.
+//! Which spheres overlap a place or an entity.
 
 use super::SphereIndex;
 use super::leaf::{SLACK, Sphere};
@@ -27,27 +27,6 @@ impl SphereIndex {
         let mut found = self.overlapping_in(space, self.sphere(slot));
         found.retain(|other| *other != entity);
         found
-    }
-
-    /// Every two entities whose spheres overlap. Each pair has the lower id first, and the pairs are in order.
-    pub fn pairs(&self) -> Vec<[Id; 2]> {
-        let forest = &self.forest;
-        let mut candidates = Vec::new();
-        let mut note = |one: u32, other: u32| candidates.push([one, other]);
-        for (&(space, class), &root) in &forest.roots {
-            forest.visit_own_pairs(forest.node(root), &mut note);
-            for (_, &larger) in forest.roots.range((space, class + 1)..=(space, u32::MAX)) {
-                forest.visit_pairs(forest.node(root), forest.node(larger), &mut note);
-            }
-        }
-        // In a loop of their own, these reads of scattered memory overlap.
-        candidates.retain(|[one, other]| self.sphere(*one).touches(self.sphere(*other)));
-        let mut pairs = Vec::from_iter(candidates.into_iter().map(|slots| {
-            let [one, other] = slots.map(|slot| self.member(slot).id);
-            [one.min(other), one.max(other)]
-        }));
-        pairs.sort_unstable();
-        pairs
     }
 
     fn overlapping_in(&self, space: Option<Id>, sphere: &Sphere) -> Vec<Id> {
@@ -91,43 +70,5 @@ impl Forest {
                 });
             }
         }
-    }
-
-    /// Visits the slots of at least the overlapping pairs below `node`, once each.
-    fn visit_own_pairs(&self, node: &Node, visit: &mut impl FnMut(u32, u32)) {
-        match &node.content {
-            Content::Leaf(leaf) => leaf.visit_own_pairs(visit),
-            Content::Branch { children, .. } => {
-                let [low, high] = children.map(|child| self.node(child));
-                self.visit_own_pairs(low, visit);
-                self.visit_own_pairs(high, visit);
-                self.visit_pairs(low, high, visit);
-            }
-        }
-    }
-
-    /// The same for the pairs of a sphere below `one` and a sphere below `other`.
-    fn visit_pairs(&self, one: &Node, other: &Node, visit: &mut impl FnMut(u32, u32)) {
-        if !one.bounds.touches(&other.bounds) {
-            return;
-        }
-        let (children, kept) = match (&one.content, &other.content) {
-            (Content::Leaf(one), Content::Leaf(other)) => {
-                return if one.size.element_sum() >= other.size.element_sum() {
-                    one.visit_pairs_with(other, visit)
-                } else {
-                    other.visit_pairs_with(one, visit)
-                };
-            }
-            // The branch with the higher bit is the wider, so it is divided first.
-            (Content::Branch { bit, children, .. }, Content::Branch { bit: lower, .. })
-                if bit >= lower =>
-            {
-                (children, other)
-            }
-            (_, Content::Branch { children, .. }) => (children, one),
-            (Content::Branch { children, .. }, _) => (children, other),
-        };
-        children.iter().for_each(|child| self.visit_pairs(kept, self.node(*child), visit));
     }
 }

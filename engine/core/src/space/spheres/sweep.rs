@@ -185,13 +185,12 @@ impl<'a> Cast<'a> {
         mut found: impl FnMut(Touch),
     ) {
         // A ball around the stretch of the path that is in the leaf's bounds.
-        let [corner, _] = node.bounds.corners();
-        let middle =
-            (self.start - corner).to_f64() + self.path * 0.5 * (crossing.enters + crossing.leaves);
+        let middle = (self.start - leaf.anchor).to_f64()
+            + self.path * 0.5 * (crossing.enters + crossing.leaves);
         let half_length = self.path.length() * 0.5 * (crossing.leaves - crossing.enters);
         let reach = (half_length + 2.0 * crossing.margin) as f32;
         let reach = reach + 4.0 * SLACK * (reach + leaf.size.max_element());
-        leaf.visit_near(middle.as_vec3(), reach, 0, |rank| {
+        leaf.visit_near(middle.as_vec3a(), reach, 0, |rank| {
             let slot = leaf.slots[rank];
             let sphere = self.index.sphere(slot);
             if self.crossing(&sphere.bounds(), node.step_reach).is_some() {

@@ -1,6 +1,6 @@
 //! Bounding volume hierarchies that stay tight however their spheres move.
 //!
-//! Each is a crit-bit tree over the interleaved bits of the centres, with a few spheres in each leaf. So it
+//! Each is a crit-bit tree over the interleaved bits of the centres, with some dozens of spheres in each leaf. So it
 //! needs no balancing, and it is as fine far from zero as near it. A sphere changes leaf only when its centre
 //! crosses a plane of the tree. Leaves split and merge, and bounds are worked out, once for a whole batch of changes.
 
@@ -12,7 +12,7 @@ use crate::sim::Id;
 use crate::space::Bounds;
 
 /// A leaf with more spheres than this is split.
-const MOST_IN_LEAF: usize = 32;
+const MOST_IN_LEAF: usize = 96;
 /// Two leaves with no more than this between them are merged.
 const MOST_TO_MERGE: usize = MOST_IN_LEAF / 2;
 const NO_PARENT: u32 = u32::MAX;
@@ -312,6 +312,11 @@ impl Forest {
         sample: Position,
         children: [u32; 2],
     ) -> Option<u32> {
+        for child in children.into_iter().filter(|child| self.links[*child as usize].is_dirty) {
+            if let Content::Leaf(leaf) = &self.node(child).content {
+                leaf.prefetch(&self.spheres);
+            }
+        }
         let children = match children.map(|child| self.refit(child)) {
             [Some(low), Some(high)] => [low, high],
             [low, high] => {
