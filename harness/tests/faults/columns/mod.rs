@@ -77,7 +77,7 @@ pub(crate) fn tall_chunks_match_their_snapshot_and_pass_every_check() {
     }
     here.run("columns", "test", 0);
     let output = here.run("columns", "check scenarios/tower.toml", 0);
-    assert_eq!(output.matches(": ok\n").count(), 10, "{output}");
+    assert_eq!(output.matches(": ok\n").count(), 13, "{output}");
 }
 
 pub(crate) fn stored_voxel_edits_load_the_same_live_and_in_a_replay() {
