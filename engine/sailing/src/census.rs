@@ -4,7 +4,7 @@ use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use farwater_core::sim::is_in_play;
+use farwater_core::sim::is_restoring;
 
 use super::ActorKind;
 
@@ -35,7 +35,7 @@ impl Census {
 }
 
 pub(super) fn note_newcomer(mut world: DeferredWorld, context: HookContext) {
-    if is_in_play(&world)
+    if !is_restoring(&world)
         && let Some(mut census) = world.get_resource_mut::<Census>()
     {
         census.newcomers.insert(context.entity);

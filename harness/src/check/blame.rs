@@ -108,15 +108,19 @@ impl Checker<'_> {
             Summary::of([&mut run.map_err(Error::failure)?], tick + 1 - window.ticks.start())
         };
         let [cloned] = summarise(Variation::Cloned)?;
+        let differs = |variation| {
+            let [other] = summarise(variation)?;
+            Ok::<_, Error>(
+                cloned.first_suspect(&other, Variation::Plain).is_some_and(|it| it.differs),
+            )
+        };
+        // Runs that differ by themselves would put the blame on the first part that is tried.
+        if differs(Variation::Cloned)? {
+            return Ok(None);
+        }
         for (output, name) in self.plan.outputs.iter().enumerate() {
-            if self.plan.own_state.contains(&&**name) {
-                let [reserialized] = summarise(Variation::Reserialized(output))?;
-                if cloned
-                    .first_suspect(&reserialized, Variation::Plain)
-                    .is_some_and(|it| it.differs)
-                {
-                    return Ok(Some(name.clone()));
-                }
+            if self.plan.own_state.contains(&&**name) && differs(Variation::Reserialized(output))? {
+                return Ok(Some(name.clone()));
             }
         }
         Ok(None)

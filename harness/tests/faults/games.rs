@@ -7,6 +7,7 @@ use farwater::bevy_ecs::change_detection::DetectChangesMut;
 use farwater::bevy_ecs::system::Local;
 use farwater::prelude::*;
 use farwater::sim::Archive;
+use farwater::space::MeasuredIn;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -244,6 +245,18 @@ fn carry_over_openly(mut ledger: ResMut<Ledger>, mut harbour: ResMut<Harbour>) {
     harbour.dues += ledger.kept;
 }
 
+/// A place on the deck that its entity stands on.
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
+struct Post(Position);
+
+fn man_posts(mut crew: Query<(&mut Position, &Post)>) {
+    crew.iter_mut().for_each(|(mut position, post)| *position = post.0);
+}
+
+fn post_crew(game: &mut Game) -> &mut Game {
+    game.component::<Post>("post").system(Phase::Logic, man_posts)
+}
+
 pub(crate) fn register(game: &mut Game, fault: &str, is_mended: bool) {
     game.component::<Cargo>("cargo").resource::<Harbour>("harbour");
     let logic = Phase::Logic;
@@ -287,6 +300,8 @@ pub(crate) fn register(game: &mut Game, fault: &str, is_mended: bool) {
         ("rare local", true) => game.system(logic, collect_on_time),
         ("archived place", false) => game.system(logic, keep_log),
         ("archived place", true) => game.system(logic, keep_log_from_harbour),
+        ("local place", false) => post_crew(game),
+        ("local place", true) => post_crew(game).component_frame::<Post>(MeasuredIn::Parent),
         _ => panic!("no game is named {fault}"),
     };
 }

@@ -175,6 +175,13 @@ fn faults_that_a_tick_s_last_hash_or_an_even_sample_would_miss_are_caught() {
     }
 }
 
+fn a_place_in_a_frame_passes_shift_once_the_game_says_which_frame() {
+    let deck = "ticks = 3\nspawn = [{ name = 'ship', frame = {} }, { parent = 'ship', position = [0, 0], post = [1, 2] }]";
+    let here = Folder::with(&[("a.toml", deck)]);
+    assert_has(&here.run("local place", "check a.toml --only shift", 1), &["man_posts"]);
+    here.run("mended local place", "check a.toml --only shift", 0);
+}
+
 fn the_report_in_the_manual_is_real_and_repeats() {
     let ships = "ticks = 9\nspawn = [{ name = 'sloop', cargo.tons = 40 }, \
         { name = 'ketch', cargo.tons = 90 }, { name = 'yawl', cargo.tons = 70 }]";
@@ -399,6 +406,7 @@ fn main() -> ExitCode {
         unregistered_state_fails_every_run_and_check_lists_it,
         a_handler_that_changes_state_and_then_refuses_is_caught,
         faults_that_a_tick_s_last_hash_or_an_even_sample_would_miss_are_caught,
+        a_place_in_a_frame_passes_shift_once_the_game_says_which_frame,
         the_report_in_the_manual_is_real_and_repeats,
         a_recording_can_be_checked_and_a_scenario_can_skip_a_check,
         explore_finds_the_three_commands_the_same_way_each_time,

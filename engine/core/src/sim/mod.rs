@@ -35,7 +35,7 @@ pub use self::entity::id::{Id, Ids, Name};
 pub(crate) use self::entity::id::{get, label};
 pub(crate) use self::entity::id_order::{EarlierRows, IdOrder};
 pub(crate) use self::entity::lifecycle::without_play_hooks;
-pub use self::entity::lifecycle::{is_in_play, out_of_play};
+pub use self::entity::lifecycle::{is_in_play, is_restoring, out_of_play};
 pub(crate) use self::entity::reserved::Reserved;
 pub(crate) use self::entity::spawn::SpawnCounters;
 pub use self::entity::spawn::Spawner;

@@ -1,39 +1,8 @@
 //! Turning at a rate that the game can change. A game adds this [`feature`] by name.
 
-use bevy_ecs::prelude::*;
-use serde::{Deserialize, Serialize};
-
-use super::Stationary;
-use crate::Error;
-use crate::math::{Fixed, Period, Rotation, Vector};
-use crate::sim::{Clock, Game, Phase};
-
-/// In radians a second.
-const MAX_RATE: Fixed = Fixed::from_int(1_000_000_000);
-
-/// The component `angular_velocity`: it turns the entity's [`Rotation`] on each tick.
-///
-/// The vector is in the parent's axes. Its length is the rate in radians a second, up to 10⁹, and the turn is
-/// anticlockwise seen from its tip. For a rate that never changes, a [`Spin`](super::Spin) has an exact period.
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[component(summary_tick)]
-#[require(Rotation, CachedTurn)]
-#[serde(transparent)]
-pub struct AngularVelocity(pub Vector);
-
-impl AngularVelocity {
-    /// The turn that it makes in `period`.
-    pub fn over(self, period: Period) -> Rotation {
-        Rotation::at_rate(self.0.clamp_length_max(MAX_RATE), period).unwrap_or_default()
-    }
-}
-
-/// An angular velocity with its turn in one tick, which takes trigonometry to work out.
-#[derive(Component, Default)]
-struct CachedTurn {
-    rate: AngularVelocity,
-    turn: Rotation,
-}
+pub use super::frames::turning::AngularVelocity;
+use super::frames::turning::{CachedTurn, check_rate, turn_entities};
+use crate::sim::{Game, Phase};
 
 /// The feature that adds the component `angular_velocity`.
 pub fn feature(game: &mut Game) {
@@ -41,25 +10,4 @@ pub fn feature(game: &mut Game) {
         game.component::<AngularVelocity>("angular_velocity").validate(check_rate);
         game.cache_component::<CachedTurn>().system(Phase::Motion, turn_entities);
     });
-}
-
-fn check_rate(rate: &AngularVelocity, _: &World) -> Result<(), Error> {
-    if rate.0.magnitude() > MAX_RATE {
-        return Err(Error::input("an angular velocity is at most 1e9 radians a second"));
-    }
-    Ok(())
-}
-
-fn turn_entities(
-    mut entities: Query<(&AngularVelocity, &mut CachedTurn, &mut Rotation), Without<Stationary>>,
-    clock: Res<Clock>,
-) {
-    for (&rate, mut cached, mut rotation) in &mut entities {
-        if cached.rate != rate {
-            *cached = CachedTurn { rate, turn: rate.over(clock.tick_length()) };
-        }
-        if rate.0 != Vector::ZERO {
-            *rotation = cached.turn * *rotation;
-        }
-    }
 }

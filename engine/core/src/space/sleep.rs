@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Driven;
 use crate::math::Position;
-use crate::sim::{ChangedRows, Edit, Game, Phase, Refusal, Slot, TickStart, Trace, is_in_play};
+use crate::sim::{
+    ChangedRows, Edit, Game, Id, Ids, Phase, Refusal, Slot, TickStart, Trace, is_restoring,
+};
 
 /// The component `stationary`: motion and spin leave the entity alone, and after a full tick it is
 /// [`Asleep`]. Removing it wakes the entity.
@@ -38,7 +40,7 @@ pub(super) fn feature(game: &mut Game) {
     game.component::<Settling>("settling").read_only::<Settling>().trace("settling", Trace::Never);
     game.component::<Asleep>("asleep").read_only::<Asleep>();
     game.system_at(Phase::Logic, Slot::First, fall_asleep);
-    game.system_at(Phase::Streaming, Slot::Last, wake_moved_sleepers);
+    game.system_at(Phase::Streaming, Slot::Last, wake_moved_sleepers).on_arrival(stay_asleep);
 }
 
 fn guard(edit: &Edit, _: &World) -> Result<(), Refusal> {
@@ -74,8 +76,18 @@ fn fall_asleep(
 
 pub(super) fn wake(mut world: DeferredWorld, context: HookContext) {
     let entity = world.entity(context.entity);
-    if (entity.contains::<Asleep>() || entity.contains::<Settling>()) && is_in_play(&world) {
+    if (entity.contains::<Asleep>() || entity.contains::<Settling>()) && !is_restoring(&world) {
         world.commands().entity(context.entity).try_remove::<(Asleep, Settling)>();
+    }
+}
+
+/// Marks the sleep of arrivals as newer than their positions, which an arrival also writes.
+fn stay_asleep(world: &mut World, arrivals: &[Id]) {
+    for &id in arrivals {
+        let entity = world.resource::<Ids>().entity(id);
+        if let Some(mut asleep) = entity.and_then(|entity| world.get_mut::<Asleep>(entity)) {
+            asleep.set_changed();
+        }
     }
 }
 
@@ -88,7 +100,7 @@ fn wake_moved_sleepers(
     for (entities, positions, marks) in sleepers.contiguous_iter()? {
         let now = positions.this_run_tick();
         for row in ChangedRows::of(&positions).into_iter().flat_map(ChangedRows::rows) {
-            // A restore writes before the tick, and an arrival gives both components at once.
+            // A restore writes before the tick, and `stay_asleep` follows an arrival.
             let written = positions.changed_ticks_slice()[row];
             if written.is_newer_than(start.0, now)
                 && written.is_newer_than(marks.changed_ticks_slice()[row], now)

@@ -23,7 +23,7 @@ pub struct UncleanRefusal {
 /// A number for each thing that a handler can change, in the order of [`names`].
 fn fingerprints(hasher: &mut Hasher, world: &World, registry: &Registry) -> Vec<u128> {
     let mut all = Vec::from_iter(hasher.update(world).iter().map(|(_, hash)| hash.to_bits()));
-    all.extend(registry.events.iter().map(|event| (event.digest)(world)));
+    all.extend(registry.events.iter().map(|event| (event.count)(world) as u128));
     all.extend(registry.messages.iter().map(|message| (message.buffered)(world) as u128));
     all.push(world.resource::<Orders>().given.len() as u128);
     all

@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 use farwater_core::Error;
 use farwater_core::math::{Fixed, Position, Rotation, Vector};
-use farwater_core::sim::is_in_play;
+use farwater_core::sim::is_restoring;
 use farwater_core::space::Driven;
 use serde::{Deserialize, Serialize};
 
@@ -91,7 +91,7 @@ impl Actor {
 /// Counts the actor and stops it, because a route is not valid after a change of size or level.
 fn enter(mut world: DeferredWorld, context: HookContext) {
     count_actor(&mut world, context.entity, 1);
-    if is_in_play(&world)
+    if !is_restoring(&world)
         && let Some(mut walking) = world.get_mut::<Walking>(context.entity)
     {
         walking.stop();

@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 use farwater_core::Error;
 use farwater_core::math::{Fixed, Position, Rotation, Velocity};
-use farwater_core::sim::{Clock, is_in_play};
+use farwater_core::sim::{Clock, is_restoring};
 use farwater_core::space::Driven;
 use serde::{Deserialize, Serialize};
 
@@ -198,7 +198,7 @@ fn rig(mut world: DeferredWorld, context: HookContext) {
         *rotation = facing;
     }
     if let Some(pivot) = pivot.filter(|pivot| world.get(context.entity) != Some(pivot))
-        && is_in_play(&world)
+        && !is_restoring(&world)
     {
         world.commands().entity(context.entity).try_insert(pivot);
     }

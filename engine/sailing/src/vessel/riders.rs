@@ -3,7 +3,7 @@
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use farwater_core::sim::{Id, Ids, is_in_play};
+use farwater_core::sim::{Id, Ids, is_restoring};
 use farwater_core::space::Family;
 
 use super::Vessel;
@@ -14,7 +14,7 @@ use crate::{Level, actor, zone};
 /// runs.
 pub(super) fn put_ashore(mut world: DeferredWorld, context: HookContext) {
     let entity = world.entity(context.entity);
-    let is_live = is_in_play(&world);
+    let is_live = !is_restoring(&world);
     let (Some(id), Some(vessel), true) = (entity.get::<Id>(), entity.get::<Vessel>(), is_live)
     else {
         return;

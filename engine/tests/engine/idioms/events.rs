@@ -33,10 +33,8 @@ fn a_reader_before_every_writer_is_refused() {
         build(|game| _ = game.add(standard).system(Phase::Logic, count::<Arrived>)),
         &["`arrived`", "`Phase::Helm`"],
     );
-    assert_fails(
-        build(|game| _ = game.add(standard).system(Phase::Logic, count::<Rebased>)),
-        &["`Phase::Origins`"],
-    );
+    // A command can rebase an origin too, and that is before any system.
+    build(|game| _ = game.add(standard).system(Phase::Logic, count::<Rebased>)).unwrap();
     assert_fails(
         build(|game| _ = game.add(standard).system(Phase::Logic, count::<Crossed>)),
         &["`Phase::Streaming`"],

@@ -113,3 +113,28 @@ fn a_hook_or_an_observer_that_a_restore_would_break_is_refused() {
         &["during a tick", "game.observer"],
     );
 }
+
+#[test]
+fn an_observer_that_always_runs_keeps_a_cache_component_and_can_tell_a_log_out_from_play() {
+    #[derive(Component)]
+    struct Cached;
+    let cache = |added: On<Add<Purse>>, mut commands: Commands| {
+        commands.entity(added.entity).insert(Cached);
+    };
+    let look =
+        |_: On<Remove<Purse>>, world: DeferredWorld| assert!(!farwater::sim::is_in_play(&world));
+    let builder = Simulation::builder(|all| {
+        all.add(game)
+            .cache_component::<Cached>()
+            .always_run_observer(cache)
+            .always_run_observer(look);
+    });
+    let scenario = "ticks = 1\nplayers.player = { purse = {} }";
+    let mut simulation = crate::start_with(builder, scenario).unwrap().into_simulation();
+    for command in ["join", "leave", "join"] {
+        let player = if command == "join" { "ada" } else { "@ada" };
+        let table = format!("{{ player = '{player}' }}");
+        assert_eq!(crate::order(&mut simulation, command, &table), None);
+    }
+    assert_eq!(simulation.world().all_with::<Cached>().count(), 1);
+}

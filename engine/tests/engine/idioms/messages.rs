@@ -80,3 +80,36 @@ fn a_message_that_would_be_lost_is_refused() {
         &["`peek` reads the message `notes`"],
     );
 }
+
+#[test]
+fn a_system_with_the_whole_world_gets_messages_too() {
+    let read = |world: &mut World| {
+        let notes = Vec::from_iter(
+            world
+                .resource_mut::<farwater::bevy_ecs::message::Messages<Note>>()
+                .drain()
+                .map(|note| note.0),
+        );
+        world.resource_mut::<Log>().0.extend(notes);
+    };
+    let mut simulation =
+        build(|game| _ = game.message::<Note>("note").system(Phase::Logic, (write, read))).unwrap();
+    assert_eq!(logged(&mut simulation), [1]);
+}
+
+#[test]
+fn a_message_in_a_save_is_migrated() {
+    let game = |game: &mut Game| {
+        game.message::<Note>("note").system(Phase::Logic, (read::<0>, write));
+    };
+    let mut old = build(game).unwrap();
+    old.step().unwrap();
+    let mut new = build(|all| {
+        all.add(game).version::<Note>(2, |_, note| {
+            farwater::format::Value::of(&Note(note.decode::<Note>()?.0 + 100))
+        });
+    })
+    .unwrap();
+    new.load(&old.save().unwrap()).unwrap();
+    assert_eq!(logged(&mut new), [101]);
+}

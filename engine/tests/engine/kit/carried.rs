@@ -139,3 +139,17 @@ fn a_sleeper_whose_position_is_written_wakes_as_if_it_had_been_inserted() {
         assert_eq!(written.hash(), inserted.hash());
     }
 }
+
+#[test]
+fn an_angular_velocity_is_in_the_parents_axes_beside_a_spin() {
+    let scenario = "world.tick = '1s'
+        spawn = [
+            { name = 'top', frame = {}, spin = { angle = 90 }, angular_velocity = [1, 0, 0] },
+            { parent = 'top', position = [1, 0] },
+        ]";
+    let mut simulation = super::world(scenario, |_| {});
+    simulation.step().unwrap();
+    let tip = farwater::space::Poses::root_pose(simulation.world(), Id::nth(2)).unwrap().position;
+    // The spin has brought the tip to y, and from there it turns by a radian about x.
+    super::assert_near(Position::ZERO.vector_to(tip), [0.0, 0.540302306, 0.841470985], 1e-8);
+}

@@ -109,3 +109,27 @@ fn elements_that_make_no_orbit_are_refused() {
         assert!(error.contains(expected), "{orbit}: {error}");
     }
 }
+
+#[test]
+fn commands_that_would_break_an_orbit_are_refused() {
+    let scenario = SYSTEM.replace(
+        "spawn = [",
+        "spawn = [{ name = 'rock', position = [0, 0] },
+        { name = 'comet', orbit = { around = 'sun', semi_major_axis = 1e12, period = '100s' } },",
+    );
+    let scenario = scenario.replace("tick = '1s'", "tick = '600ms'");
+    let mut simulation = world(&scenario, farwater::standard);
+    let orbit = "orbit = { around = 'sun', period = '8s' }";
+    for (command, table, expected) in [
+        ("remove", "entity = 'comet', component = 'orbit'".to_owned(), "2^31 units"),
+        ("set", "entity = 'planet', orbit = { around = 'moon' }".to_owned(), "cycle"),
+        ("set", "entity = 'moon', orbit = { around = 'probe' }".to_owned(), "same parent"),
+        ("set", "entity = 'rock', orbit = { period = '8s' }".to_owned(), "`around`"),
+        ("set", format!("entity = 'rock', stationary = true, {orbit}"), "`stationary`"),
+        ("spawn", format!("vessel = {{}}, {orbit}"), "`vessel`"),
+    ] {
+        let refusal = order(&mut simulation, command, &format!("{{ {table} }}"));
+        assert!(refusal.as_ref().is_some_and(|it| it.contains(expected)), "{table}: {refusal:?}");
+    }
+    assert_eq!(order(&mut simulation, "set", &format!("{{ entity = 'rock', {orbit} }}")), None);
+}

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use farwater::bevy_ecs::lifecycle::{Add, Remove};
 use farwater::prelude::*;
 use farwater::sim::{ArchiveView, Order};
-use farwater::space::{Frame, Stationary};
+use farwater::space::{Asleep, Frame, Stationary};
 use farwater::stream::LoadState;
 use farwater::stream::sectors::{SectorContents, SectorGenerator, Sectors};
 use serde::{Deserialize, Serialize};
@@ -138,6 +138,51 @@ fn a_rock_that_carries_a_stranger_stays_in_the_world() {
     assert_eq!(simulation.ids().count(), 2 + 5 + 2);
     visit(&mut simulation, 0);
     assert_eq!((rocks(&simulation), simulation.ids().count()), (first, 2 + 5));
+    visit(&mut simulation, 3);
+    order(&mut simulation, "despawn", "{ entity = 'miner' }");
+    assert_eq!(simulation.ids().count(), 1 + 5);
+}
+
+#[test]
+fn strays_of_many_ticks_all_come_back_and_a_sleeper_sleeps_on() {
+    let mut simulation = world(ONE_AT_A_TIME, game);
+    visit(&mut simulation, 0);
+    for tons in 10..14 {
+        let wreck = format!("{{ ore = {tons}, position = [1e24, 0, 250], sector_member = {{}} }}");
+        assert_eq!(order(&mut simulation, "spawn", &wreck), None);
+        assert_eq!(simulation.ids().count(), 1 + 5);
+    }
+    let (sleeper, _) = rocks(&simulation)[&1];
+    order(&mut simulation, "set", &format!("{{ entity = '{sleeper}', ore = 9 }}"));
+    for _ in 0..2 {
+        visit(&mut simulation, 2);
+        assert!(rocks(&simulation).into_keys().eq([1, 2, 3, 4, 5, 10, 11, 12, 13]));
+        visit(&mut simulation, 7);
+    }
+    order(&mut simulation, "teleport", "{ entity = 'scout', position = [1e24, 0, 0] }");
+    steps(&mut simulation, 2);
+    assert!(simulation.get::<Asleep>(sleeper).is_some());
+}
+
+#[test]
+fn a_member_that_orbits_goes_with_its_centre_and_comes_back_on_its_orbit() {
+    let scenario = format!(
+        "world.tick = '1s'\n{}",
+        ONE_AT_A_TIME.replace(
+            "spawn = [",
+            "spawn = [{ name = 'sun', position = [1e24, 50, 50] },
+            { name = 'moon', sector_member = {}, orbit = { around = 'sun', semi_major_axis = 900, period = '4s' } },"
+        )
+    );
+    let mut simulation = world(&scenario, game);
+    steps(&mut simulation, 4);
+    let first: Position = crate::get(&simulation, "moon");
+    order(&mut simulation, "despawn", "{ entity = 'sun' }");
+    visit(&mut simulation, 5);
+    assert_eq!(simulation.ids().named("moon"), None);
+    visit(&mut simulation, 0);
+    steps(&mut simulation, 3);
+    assert_eq!(crate::get::<Position>(&simulation, "moon"), first);
 }
 
 #[test]
@@ -175,6 +220,7 @@ fn settings_that_cannot_work_are_refused_with_their_key() {
         ("max_loaded = 26", "sectors.max_loaded"),
         ("spawn = [{ count = 100001 }]", "sectors.spawn"),
         ("spawn = [{ name = 'rock' }]", "no `name`"),
+        ("spawn = [{ observer = {} }]", "without end"),
         ("spawn = [{ radius = -1 }]", "radius"),
     ] {
         let error =

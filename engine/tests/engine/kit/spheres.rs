@@ -88,17 +88,22 @@ struct Scanned {
 
 fn scan(simulation: &Simulation) -> Vec<Scanned> {
     let world = simulation.world();
+    let mut spin = *simulation.get::<Spin>(TURNTABLE).unwrap();
+    let seconds = spin.period.unwrap().as_secs_f64() as u128;
+    spin.angle -= Angle::from_bits((((1 << 64) + seconds / 2) / seconds) as u64);
+    let turned_before = spin.rotation() * Rotation::default();
     let scanned = world.all_with::<Radius>().map(|(id, radius)| {
-        let velocity =
-            simulation.read(id, "root_velocity").unwrap().unwrap().decode::<Velocity>().unwrap();
         let centre = world.root_pose(id).unwrap().position;
-        Scanned {
-            id,
-            space: world.space_of(id),
-            centre,
-            radius: radius.0,
-            step: velocity.to_vector(),
-        }
+        let step = if simulation.get(id) == Some(&Parent(TURNTABLE)) {
+            let arm = Position::ZERO.vector_to(*simulation.get(id).unwrap());
+            (*simulation.get::<Position>(TURNTABLE).unwrap() + turned_before * arm)
+                .vector_to(centre)
+        } else {
+            let velocity = simulation.get::<Velocity>(id);
+            let velocity = velocity.filter(|_| simulation.get::<Stationary>(id).is_none());
+            velocity.copied().unwrap_or_default().to_vector()
+        };
+        Scanned { id, space: world.space_of(id), centre, radius: radius.0, step }
     });
     scanned.collect()
 }
@@ -277,4 +282,24 @@ fn spheres_at_the_ends_of_the_range_and_on_one_spot_are_found() {
     let down = Sweep::ray(Position::ZERO, Vector::new(Fixed::MIN, Fixed::MIN, Fixed::MIN));
     assert_eq!(Vec::from_iter(spheres.contacts(down).iter().map(|it| it.entity)), [Id::nth(2)]);
     assert_eq!(spheres.overlapping(Position::ZERO, Fixed::MAX).len(), 101);
+}
+
+#[test]
+fn a_bullet_hits_a_rider_on_the_way_that_it_has_come_and_in_a_fleet_at_any_speed() {
+    for speed in [0, 1_000_000_000] {
+        let scenario = format!(
+            "world.tick = '1s'
+            spawn = [
+                {{ name = 'wheel', frame = {{}}, spin = {{ period = '4s' }}, velocity = [0, 0, {speed}] }},
+                {{ parent = 'wheel', position = [100, 0], radius = 1 }},
+            ]"
+        );
+        let mut simulation = world(&scenario, |_| {});
+        simulation.step().unwrap();
+        let hits = |x: i64| {
+            let sweep = Sweep::latest_move(Position::new(x, 50, speed), Velocity::new(0, 0, speed));
+            simulation.world().resource::<Spheres>().contacts(sweep).len()
+        };
+        assert_eq!([hits(50), hits(-50)], [1, 0]);
+    }
 }

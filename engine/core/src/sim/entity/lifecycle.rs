@@ -4,31 +4,29 @@
 //! does would happen twice: loot would drop at every log-out.
 
 use bevy_ecs::component::ComponentId;
-use bevy_ecs::lifecycle::{ComponentHook, ComponentHooks, HookContext};
+use bevy_ecs::lifecycle::{ComponentHooks, HookContext};
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 use foldhash::HashMap;
 
 use crate::sim::StructuralChanges;
+use crate::sim::state::hooks::{Hooks, ON_REMOVE};
 use crate::sim::state::undeclared::short_name;
 
-/// A component's hooks: on add, insert, discard, remove and despawn.
-pub(crate) type Hooks = [Option<ComponentHook>; 5];
-
-/// The place of the hook for a removal in [`Hooks`].
-pub(crate) const ON_REMOVE: usize = 3;
-
-/// The hooks that the type `T` itself declares.
-pub(crate) fn hooks_of<T: Component>() -> Hooks {
-    [T::on_add(), T::on_insert(), T::on_discard(), T::on_remove(), T::on_despawn()]
+/// Whether a hook or an observer is running because of gameplay. This is false in a restore or a load, and
+/// when an entity is put away or brought back. It must then leave the state as it is.
+///
+/// Only one that [always runs](crate::sim::Game::always_run_hooks) needs to ask.
+pub fn is_in_play(world: &World) -> bool {
+    !is_restoring(world) && !world.resource::<PlayHooks>().is_muted
 }
 
-/// Whether a component's hook is running because of gameplay. This is false while a restore, a load or
-/// the archive replaces entities, and a hook must then leave the state as it is.
+/// Whether a restore, a load or the archive is replacing entities, and sets all of their state itself.
 ///
-/// Only a hook that [always runs](crate::sim::Game::always_run_hooks) needs to ask.
-pub fn is_in_play(world: &World) -> bool {
-    world.get_resource::<StructuralChanges>().is_some_and(|changes| !changes.is_rebuilding)
+/// It is for a hook that keeps the state consistent. A frame that is put away at a log-out is not
+/// [in play](is_in_play), but it must still hand over the children that stay behind.
+pub fn is_restoring(world: &World) -> bool {
+    world.get_resource::<StructuralChanges>().is_none_or(|changes| changes.is_rebuilding)
 }
 
 /// Runs `work` without the game's hooks and observers. It is for entities that only come into memory or leave
@@ -41,8 +39,8 @@ pub fn out_of_play(world: &mut World, work: impl FnOnce(&mut World)) {
     world.resource_mut::<StructuralChanges>().is_rebuilding = was_rebuilding;
 }
 
-/// Runs `work` without the hooks and observers that answer play alone. Unlike in [`out_of_play`], those that
-/// always run are told that it is play, so a frame that goes still hands over its children.
+/// Runs `work` without the hooks and observers that answer play alone. Unlike in [`out_of_play`],
+/// [`is_restoring`] stays false.
 pub(crate) fn without_play_hooks<T>(world: &mut World, work: impl FnOnce(&mut World) -> T) -> T {
     let was_muted = std::mem::replace(&mut world.resource_mut::<PlayHooks>().is_muted, true);
     let result = work(world);
@@ -106,10 +104,10 @@ impl PlayHooks {
 }
 
 fn run_in_play<const KIND: usize>(mut world: DeferredWorld, context: HookContext) {
-    let play = world.resource::<PlayHooks>();
-    if play.is_muted || !is_in_play(&world) {
+    if !is_in_play(&world) {
         return;
     }
+    let play = world.resource::<PlayHooks>();
     let Some(hook) = play.hooks[&context.component_id][KIND] else { return };
     let began = world.as_unsafe_world_cell().increment_change_tick();
     hook(world.reborrow(), context);
@@ -136,7 +134,7 @@ fn are_observers_on(play: Res<PlayHooks>, changes: Res<StructuralChanges>) -> bo
 /// Gives a new observer its run condition. Bevy initializes the observer only after this.
 fn limit_observer(added: On<Add<Observer>>, mut world: DeferredWorld) {
     // A load adds the engine's own observers again.
-    if !is_in_play(&world) {
+    if is_restoring(&world) {
         return;
     }
     let mut play = world.resource_mut::<PlayHooks>();

@@ -107,15 +107,16 @@ impl Review<'_> {
         ))
     }
 
-    /// Whether something other than a system may emit the game's own `event`, and so before any system.
+    /// Whether something other than a system may emit `event`, and so before any system.
     fn may_come_first(&self, event: &EventType) -> bool {
-        let emits = |access: &Access| access.writes_all || access.writes.contains(&event.resource);
-        let handlers = self.schedule.runner.handlers.iter().zip(&self.registry.commands);
-        let mut own_handlers = handlers.filter(|(_, command)| !command.is_from_library);
-        !event.is_from_library
-            && (own_handlers.any(|(handler, _)| emits(&handler.access))
-                || self.observers.iter().any(|observer| emits(&observer.access))
-                || self.world.resource::<PlayHooks>().has_hooks())
+        let emits = |access: &Access, is_own: bool| {
+            access.writes.contains(&event.resource)
+                || access.writes_all && is_own && !event.is_from_library
+        };
+        let mut handlers = self.schedule.runner.handlers.iter().zip(&self.registry.commands);
+        handlers.any(|(handler, command)| emits(&handler.access, !command.is_from_library))
+            || self.observers.iter().any(|observer| emits(&observer.access, true))
+            || !event.is_from_library && self.world.resource::<PlayHooks>().has_hooks()
     }
 }
 

@@ -3,12 +3,15 @@
 use std::any::{TypeId, type_name};
 
 use bevy_ecs::component::ComponentId;
-use bevy_ecs::lifecycle::ComponentHook;
+use bevy_ecs::lifecycle::{
+    AddEvent, ComponentHook, DespawnEvent, DiscardEvent, InsertEvent, RemoveEvent,
+};
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::IntoObserverSystem;
 
-use crate::sim::entity::lifecycle::{ON_REMOVE, PlayHooks};
+use crate::sim::entity::lifecycle::PlayHooks;
 use crate::sim::state::column::Column;
+use crate::sim::state::hooks::ON_REMOVE;
 use crate::sim::state::registry::Registry;
 use crate::sim::state::undeclared::short_name;
 use crate::sim::tick::schedule::Access;
@@ -22,22 +25,50 @@ pub(super) struct ObserverInfo {
     pub(super) name: String,
     pub(super) access: Access,
     has_commands: bool,
+    /// Whether it runs out of play too, whatever it writes.
+    always_runs: bool,
 }
 
 impl Game {
     /// Adds one of Bevy's observers. It answers play alone: not a restore or a load, and not an entity that is
     /// put away or brought back.
     ///
-    /// An observer that writes only the game's caches answers those too, so that the caches stay right.
+    /// An observer that writes only the game's cache resources answers those too, so that they stay right.
     pub fn observer<E: EventPattern, M>(
         &mut self,
         system: impl IntoObserverSystem<E, M>,
+    ) -> &mut Self {
+        let lifecycle_events = [
+            TypeId::of::<AddEvent>(),
+            TypeId::of::<InsertEvent>(),
+            TypeId::of::<DiscardEvent>(),
+            TypeId::of::<RemoveEvent>(),
+            TypeId::of::<DespawnEvent>(),
+        ];
+        // A restore triggers no other event, so an observer of one needs no limit.
+        self.add_observer(system, !lifecycle_events.contains(&TypeId::of::<E::Event>()))
+    }
+
+    /// Adds an observer that also answers a restore, a load and the archive, so that it can keep a cache
+    /// component. It may change state only if [`is_in_play`](crate::sim::is_in_play).
+    pub fn always_run_observer<E: EventPattern, M>(
+        &mut self,
+        system: impl IntoObserverSystem<E, M>,
+    ) -> &mut Self {
+        self.add_observer(system, true)
+    }
+
+    fn add_observer<E: EventPattern, M>(
+        &mut self,
+        system: impl IntoObserverSystem<E, M>,
+        always_runs: bool,
     ) -> &mut Self {
         self.observers.push(Box::new(move |world| {
             let mut system = IntoObserverSystem::into_system(system);
             let access = Access::of(&system.initialize(world));
             let name = system.name().shortname().to_string();
-            let info = ObserverInfo { name, access, has_commands: system.has_deferred() };
+            let info =
+                ObserverInfo { name, access, has_commands: system.has_deferred(), always_runs };
             (Observer::new(system), info)
         }));
         self
@@ -95,7 +126,7 @@ pub(super) fn install(
     let mut infos = Vec::new();
     let mut for_play = Vec::new();
     for (observer, info) in observers {
-        if info.keeps_a_cache(&caches, world)? {
+        if info.always_runs || info.keeps_a_cache(&caches, world)? {
             world.spawn(observer);
         } else {
             for_play.push(observer);

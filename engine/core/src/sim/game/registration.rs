@@ -222,6 +222,7 @@ impl Game {
             resource: self.world.register_component::<Events<E>>(),
             is_from_library: self.is_in_library,
             clear: Events::<E>::clear,
+            count: |world| Events::<E>::of(world).len(),
             digest: |world| field_sum(Events::<E>::of(world)),
             values: |world| Events::<E>::of(world).iter().map(Value::of).collect(),
             check_pattern: check_pattern::<E>,

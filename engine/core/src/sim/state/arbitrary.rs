@@ -28,11 +28,18 @@ pub(crate) struct ValueGenerator<'a> {
     rng: &'a mut Rng,
     corpus: &'a Corpus,
     depth: u32,
+    /// Whether some integers are the least or the most of their type.
+    has_extremes: bool,
 }
 
 impl<'a> ValueGenerator<'a> {
     pub(crate) fn new(rng: &'a mut Rng, corpus: &'a Corpus) -> Self {
-        Self { rng, corpus, depth: 0 }
+        Self { rng, corpus, depth: 0, has_extremes: true }
+    }
+
+    /// For a type that is not a command, and so may take any integer for a size to allocate.
+    pub(crate) fn without_extremes(self) -> Self {
+        Self { has_extremes: false, ..self }
     }
 
     fn number(&mut self) -> Fixed {
@@ -47,8 +54,8 @@ impl<'a> ValueGenerator<'a> {
 
     fn integer(&mut self, least: i128, most: i128) -> i128 {
         match self.rng.below(32) {
-            0 => least,
-            1 => most,
+            0 if self.has_extremes => least,
+            1 if self.has_extremes => most,
             _ => self.number().floor().clamp(least, most),
         }
     }
@@ -65,8 +72,7 @@ impl<'a> ValueGenerator<'a> {
         if self.depth > 4 * MAX_DEPTH {
             return Err(Error::input("the type nests too deeply"));
         }
-        let generator =
-            ValueGenerator { rng: self.rng, corpus: self.corpus, depth: self.depth + 1 };
+        let generator = ValueGenerator { rng: self.rng, depth: self.depth + 1, ..*self };
         Ok(Items { generator, left, keys: &[] })
     }
 }

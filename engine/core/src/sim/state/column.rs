@@ -9,6 +9,7 @@ use super::column_snapshot::{ColumnSnapshot, Rows, Single};
 use super::column_source::{ColumnSource, TableSource};
 use super::hash::{ColumnSum, PartSum, ResourceSum};
 use super::history::History;
+use super::hooks::{Hooks, hooks_of};
 use super::registry::{CheckPattern, EntityEdit, Registry};
 use crate::Error;
 use crate::format::Value;
@@ -16,7 +17,6 @@ use crate::format::columns::{Block, ColumnWriter};
 use crate::format::decode::{Resolve, only_ids};
 use crate::format::mend::{self, Missing};
 use crate::format::pattern::check_pattern;
-use crate::sim::entity::lifecycle::{Hooks, hooks_of};
 use crate::sim::{Id, State, StateComponent, StructuralChanges};
 
 /// The stored values of a component or a resource: a list of [`Value`]s, or the bytes of an encoded

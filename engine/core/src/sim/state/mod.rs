@@ -9,6 +9,7 @@ pub(super) mod column_source;
 pub(super) mod difference;
 pub(super) mod hash;
 pub(super) mod history;
+pub(crate) mod hooks;
 pub(super) mod kind;
 pub(super) mod manifest;
 pub(super) mod payload;

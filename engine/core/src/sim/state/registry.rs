@@ -88,6 +88,7 @@ pub(crate) struct EventType {
     /// Whether it was registered in [`Game::library`](crate::sim::Game::library).
     pub(crate) is_from_library: bool,
     pub(crate) clear: fn(&mut World),
+    pub(crate) count: fn(&World) -> usize,
     pub(crate) digest: fn(&World) -> u128,
     pub(crate) values: fn(&World) -> Result<Vec<Value>, Error>,
     pub(crate) check_pattern: CheckPattern,

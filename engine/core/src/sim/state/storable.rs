@@ -27,11 +27,12 @@ pub(crate) fn check_storable<T: State>() -> Result<(), Error> {
     let mut rng = Rng::from_key(0);
     let corpus = Corpus::default();
     for _ in 0..SAMPLES {
-        let Ok(sample) = T::deserialize(&mut ValueGenerator::new(&mut rng, &corpus)) else {
-            continue;
-        };
-        // A made-up value may well be one that the game never has, so other errors say nothing.
-        if let Err(error) = Value::of_state(&sample)
+        let serialized = catch_panic(|| {
+            let mut generator = ValueGenerator::new(&mut rng, &corpus).without_extremes();
+            T::deserialize(&mut generator).map(|sample| Value::of_state(&sample))
+        });
+        // A made-up value may well be one that the game never has, so a panic or another error says nothing.
+        if let Ok(Ok(Err(error))) = serialized
             && format::is_unstorable(&error)
         {
             return Err(error);

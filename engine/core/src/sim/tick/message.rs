@@ -4,6 +4,8 @@
 //! registered resource, and Bevy's buffer holds them only while one system runs. They get new numbers each
 //! time, so no cursor is ever past them.
 
+use std::any::TypeId;
+
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -40,6 +42,9 @@ pub(crate) struct Loan {
 /// A registered message, with its type erased.
 pub(crate) struct MessageType {
     pub(crate) name: &'static str,
+    pub(crate) type_id: TypeId,
+    /// That of [`Undelivered<M>`].
+    pub(crate) state_type: TypeId,
     /// Bevy's resource `Messages<M>`.
     pub(crate) buffer: ComponentId,
     pub(crate) lend: fn(&mut World) -> Loan,
@@ -54,6 +59,8 @@ impl MessageType {
     pub(crate) fn new<M: Message + Payload>(name: &'static str, world: &mut World) -> Self {
         Self {
             name,
+            type_id: TypeId::of::<M>(),
+            state_type: TypeId::of::<Undelivered<M>>(),
             buffer: world.init_resource::<Messages<M>>(),
             lend: lend::<M>,
             collect: collect::<M>,

@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use foldhash::HashMap;
 
 use super::handlers::{Handler, HandlerWatch};
-use super::message::Loan;
+use super::message::{Loan, MessageType};
 use super::schedule::{Access, NamedSystem, SystemList, hint};
 use crate::profile;
 use crate::sim::state::registry::Registry;
@@ -45,7 +45,7 @@ impl Runner {
         }
         for message in &registry.messages {
             let systems = each_tick.systems.iter();
-            let users = systems.filter(|system| system.access.uses.contains(&message.buffer));
+            let users = systems.filter(|system| is_given(system, message));
             self.message_users.push(users.count() as u32);
         }
         Ok(())
@@ -79,8 +79,7 @@ impl Runner {
     ) -> Result<(), String> {
         let system = &mut list.systems[index];
         let loans = Vec::from_iter(registry.messages.iter().map(|message| {
-            let is_user = system.access.uses.contains(&message.buffer);
-            if is_user { (message.lend)(world) } else { Loan::default() }
+            if is_given(system, message) { (message.lend)(world) } else { Loan::default() }
         }));
         self.run_system(system, &mut list.verdicts, world, registry)?;
         for ((message, loan), users) in registry.messages.iter().zip(loans).zip(&self.message_users)
@@ -140,4 +139,10 @@ pub(super) fn refresh_for(
 ) -> Result<(), String> {
     let mut needed = refreshers.iter_mut().filter(|it| access.uses.contains(&it.resource));
     needed.try_for_each(|refresher| refresher.run(world))
+}
+
+/// Whether `system` can read `message`. One of the game's own may do so through the whole world.
+fn is_given(system: &NamedSystem, message: &MessageType) -> bool {
+    system.access.uses.contains(&message.buffer)
+        || system.access.reads_all && !system.placement.is_from_library
 }

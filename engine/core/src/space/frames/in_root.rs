@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 
-use super::{FrameSources, FrameTable, Parent, Place, Pose};
+use super::{FrameSources, FrameTable, Parent, Place, Pose, Span};
 use crate::math::{Position, Velocity};
 use crate::sim::{ById, Clock, Game, Id, Refusal, StructuralChanges};
 use crate::space::Stationary;
@@ -76,7 +76,7 @@ impl FramePoses<'_, '_> {
             return Some(velocity);
         }
         let tick = self.clock.tick_length();
-        let route = self.copies.table.moving_route(place.frame, to, tick)?;
+        let route = self.copies.table.moving_route(place.frame, to, tick, Span::Coming)?;
         let (_, shift) = route.carry(place.position, velocity)?;
         Velocity::covering(shift, tick.numerator().into(), tick.denominator().into())
     }

@@ -10,6 +10,7 @@ mod reparent;
 mod route;
 mod spin;
 mod table;
+pub(super) mod turning;
 
 use bevy_ecs::prelude::*;
 pub(crate) use cached::CachedPoses;
@@ -24,7 +25,7 @@ pub(crate) use reparent::velocity_in;
 pub(super) use route::{FrameStep, Route};
 use serde::{Deserialize, Serialize};
 pub use spin::{Axis, Spin};
-pub(super) use table::{FrameSources, FrameTable, MovingRoute};
+pub(super) use table::{FrameSources, FrameTable, MovingRoute, Span};
 
 use crate::math::Position;
 use crate::sim::{Game, Id, Phase, Trace};

@@ -1,11 +1,11 @@
-//! An entity's pose in its parent, now and one tick later.
+//! An entity's pose in its parent, now and one tick away.
 
 use bevy_ecs::prelude::*;
 
+use super::turning::{AngularVelocity, turned};
 use super::{Pivot, Pose, Spin};
 use crate::math::{Period, Position, Rotation, Vector, Velocity};
 use crate::space::Stationary;
-use crate::space::angular_velocity::AngularVelocity;
 
 /// A copy of the components that say where an entity is in its parent, and how it moves there.
 #[derive(Clone, Copy)]
@@ -44,10 +44,27 @@ impl LocalMotion {
         if !self.is_stationary {
             next.position = self.position.saturating_add(self.velocity.over(tick)?);
             next.spin = self.spin.map(|spin| spin.advanced(tick));
-            if let Some(rate) = self.angular_velocity.filter(|rate| rate.0 != Vector::ZERO) {
-                next.rotation = Some(rate.over(tick) * self.rotation.unwrap_or_default());
-            }
+            next.turn(tick, |turn| turn);
         }
         Some(next.pose())
+    }
+
+    /// The pose from which one tick of this motion has led here. `None` on overflow.
+    pub(super) fn previous_pose(&self, tick: Period) -> Option<Pose> {
+        let mut previous = *self;
+        if !self.is_stationary {
+            previous.position = self.position.saturating_add(-self.velocity.over(tick)?);
+            previous.turn(tick, Rotation::inverse);
+            previous.spin = self.spin.map(|spin| spin.rewound(tick));
+        }
+        Some(previous.pose())
+    }
+
+    fn turn(&mut self, tick: Period, direct: fn(Rotation) -> Rotation) {
+        if let Some(rate) = self.angular_velocity.filter(|rate| rate.0 != Vector::ZERO) {
+            let turn = direct(rate.over(tick));
+            self.rotation =
+                Some(turned(self.rotation.unwrap_or_default(), turn, self.spin.as_ref()));
+        }
     }
 }

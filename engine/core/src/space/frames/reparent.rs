@@ -6,10 +6,10 @@ use bevy_ecs::world::DeferredWorld;
 use serde::{Deserialize, Serialize};
 
 use super::family::check_parent;
+use super::turning::AngularVelocity;
 use super::{Family, LocalMotion, Parent, Pose, Poses, Spin};
 use crate::math::{Period, Position, Rotation, Velocity};
-use crate::sim::{Clock, Edit, Id, Ids, Refusal, Sent, is_in_play};
-use crate::space::angular_velocity::AngularVelocity;
+use crate::sim::{Clock, Edit, Id, Ids, Refusal, Sent, is_restoring};
 use crate::space::forecast::{Forecaster, Forecasters};
 use crate::space::motion::check_speed;
 use crate::space::{Driven, Jump, Stationary};
@@ -203,7 +203,7 @@ pub(super) fn reparent(In(sent): In<Sent<Reparent>>, world: &mut World) -> Resul
 
 pub(super) fn hand_over_children(mut world: DeferredWorld, context: HookContext) {
     // A restore sets every parent and pose itself, so it needs no handing over.
-    let is_live = is_in_play(&world);
+    let is_live = !is_restoring(&world);
     let Some(&frame) = world.get::<Id>(context.entity).filter(|_| is_live) else { return };
     let parent = world.local_pose(frame).and_then(|(_, parent)| parent);
     let plan = |child: Id| {

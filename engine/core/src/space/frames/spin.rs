@@ -101,6 +101,11 @@ impl Spin {
     pub(super) fn advanced(self, tick: Period) -> Self {
         Self { angle: self.angle + angle_per_tick(self.period, tick), ..self }
     }
+
+    /// This spin, one tick earlier.
+    pub(super) fn rewound(self, tick: Period) -> Self {
+        Self { angle: self.angle - angle_per_tick(self.period, tick), ..self }
+    }
 }
 
 fn angle_per_tick(period: Option<Period>, tick: Period) -> Angle {

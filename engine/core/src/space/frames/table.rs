@@ -7,6 +7,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use foldhash::HashMap;
 
+use super::turning::AngularVelocity;
 use super::{
     Frame, FrameStep, Independent, LocalMotion, Parent, Pivot, Place, Pose, Poses, Route, Sealed,
     Spin,
@@ -14,7 +15,6 @@ use super::{
 use crate::math::{Period, Position, Rotation, Shift, Velocity};
 use crate::sim::{ChangedRows, Id};
 use crate::space::Stationary;
-use crate::space::angular_velocity::AngularVelocity;
 
 /// Query data for a frame's pose and motion, with change detection.
 type Watched = (
@@ -41,8 +41,15 @@ struct Entry {
     is_independent: bool,
     step: FrameStep,
     motion: LocalMotion,
-    /// The step one tick later, once a velocity has needed it.
-    next_step: OnceLock<Option<FrameStep>>,
+    /// The step at the other end of each [`Span`], once it has been needed.
+    other_steps: [OnceLock<Option<Box<FrameStep>>>; 2],
+}
+
+/// The tick over which a move is measured.
+#[derive(Clone, Copy)]
+pub(in crate::space) enum Span {
+    Latest,
+    Coming,
 }
 
 /// The frames of a world, as they were at the latest [`follow`](Self::follow).
@@ -108,8 +115,10 @@ impl FrameTable {
         };
         let step = FrameStep::new(id, motion.pose(), parent.map(|parent| parent.0));
         self.ids.insert(entity, id);
-        self.entries
-            .insert(id, Entry { entity, is_independent, step, motion, next_step: OnceLock::new() });
+        self.entries.insert(
+            id,
+            Entry { entity, is_independent, step, motion, other_steps: Default::default() },
+        );
         true
     }
 
@@ -132,23 +141,27 @@ impl FrameTable {
         self.space_of(frame?)
     }
 
-    /// The routes from `from` to `to`, now and one tick later. `tick` must be the same in every call.
+    /// The routes from `from` to `to`, at both ends of `span`. `tick` must be the same in every call.
     pub(in crate::space) fn moving_route(
         &self,
         from: Option<Id>,
         to: Option<Id>,
         tick: Period,
+        span: Span,
     ) -> Option<MovingRoute> {
-        let next_step = |frame: Id| {
-            let Entry { step, motion, next_step, .. } = self.entries.get(&frame)?;
-            *next_step
-                .get_or_init(|| Some(FrameStep::new(frame, motion.next_pose(tick)?, step.parent)))
+        let other_step = |frame: Id| {
+            let Entry { step, motion, other_steps, .. } = self.entries.get(&frame)?;
+            let find = || {
+                let pose = match span {
+                    Span::Latest => motion.previous_pose(tick),
+                    Span::Coming => motion.next_pose(tick),
+                };
+                Some(Box::new(FrameStep::new(frame, pose?, step.parent)))
+            };
+            other_steps[span as usize].get_or_init(find).as_deref().copied()
         };
-        Some(MovingRoute {
-            now: self.route(from, to)?,
-            next: Route::of_steps(self, from, to, next_step)?,
-            tick,
-        })
+        let other = Route::of_steps(self, from, to, other_step)?;
+        Some(MovingRoute { now: self.route(from, to)?, other, tick, span })
     }
 
     /// `place` in the axes of the root of its space.
@@ -161,20 +174,26 @@ impl FrameTable {
 /// A [`Route`] between frames that move.
 pub(in crate::space) struct MovingRoute {
     now: Route,
-    next: Route,
+    /// At the other end of the span.
+    other: Route,
     tick: Period,
+    span: Span,
 }
 
 impl MovingRoute {
-    /// Converts the position of a point, and its move in the coming tick, to the destination's axes.
+    /// Converts the position of a point, and its move over the span, to the destination's axes.
     pub(in crate::space) fn carry(
         &self,
         position: Position,
         velocity: Velocity,
     ) -> Option<(Position, Shift)> {
         let now = self.now.carry_position(position)?;
-        let next = self.next.carry_position(position.saturating_add(velocity.over(self.tick)?))?;
-        Some((now, next - now))
+        let step = velocity.over(self.tick)?;
+        let other = |step| self.other.carry_position(position.saturating_add(step));
+        match self.span {
+            Span::Latest => Some((now, now - other(-step)?)),
+            Span::Coming => Some((now, other(step)? - now)),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use glam::Vec3A;
 
-use crate::math::{Fixed, Position, Square, Vector, bits, prefetch};
+use crate::math::{Fixed, Position, Square, bits, prefetch};
 use crate::space::Bounds;
 
 /// A bound on the rounding of the f32 tests, as a share of the lengths in them.
@@ -192,9 +192,4 @@ fn beyond(anchor: Position, offset: Vec3A) -> [i128; 3] {
     });
     let anchor = anchor.to_bits();
     [0, 1, 2].map(|axis| anchor[axis].saturating_add(halves[axis]).saturating_add(halves[axis]))
-}
-
-/// A bound on each axis of `step`.
-pub(super) fn reach_of(step: Vector) -> f32 {
-    step.x.abs().max(step.y.abs()).max(step.z.abs()).to_f32() * (1.0 + SLACK)
 }

@@ -8,6 +8,7 @@ mod leaf;
 mod overlaps;
 mod pairs;
 mod probes;
+mod steps;
 mod store;
 mod sweep;
 mod sync;

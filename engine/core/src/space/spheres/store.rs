@@ -3,7 +3,8 @@
 use bevy_ecs::entity::Entity;
 use foldhash::HashMap;
 
-use super::leaf::{Sphere, reach_of};
+use super::leaf::Sphere;
+use super::steps::rounded;
 use super::tree::{Forest, TreeKey, tree_key};
 use crate::math::{Period, Position, Vector};
 use crate::sim::{Clock, Id};
@@ -17,7 +18,7 @@ pub(super) struct Member {
     pub(super) id: Id,
     entity: Entity,
     pub(super) tree: TreeKey,
-    /// Its move in one tick, in the root.
+    /// Its move in the latest tick, in the root.
     pub(super) step: Vector,
 }
 
@@ -88,7 +89,7 @@ impl SphereIndex {
             let old = self.member(slot);
             if (old.id, old.tree) == (id, member.tree) {
                 self.members[slot as usize] = member;
-                return self.forest.change(slot, member.tree, sphere, reach_of(step));
+                return self.forest.change(slot, member.tree, sphere, rounded(step));
             }
             self.remove(old.entity);
         }
@@ -101,7 +102,7 @@ impl SphereIndex {
         self.by_entity.resize(self.by_entity.len().max(index + 1), NO_SLOT);
         self.by_entity[index] = slot;
         self.by_id.insert(id, slot);
-        self.forest.insert(slot, member.tree, sphere, reach_of(step));
+        self.forest.insert(slot, member.tree, sphere, rounded(step));
     }
 
     /// Moves a living entity, if it is in the index.

@@ -5,8 +5,9 @@ use glam::DVec3;
 
 use super::SphereIndex;
 use super::leaf::{Leaf, SLACK, Sphere};
+use super::steps::{StepRange, rounded};
 use super::sync::RootRoutes;
-use super::tree::{Content, Node};
+use super::tree::Content;
 use crate::math::{Fixed, Position, Vector, Velocity, WHOLE_PATH, first_touch};
 use crate::sim::Id;
 use crate::space::{Bounds, Place};
@@ -37,7 +38,7 @@ impl Sweep {
     }
 
     /// The move that has brought a point to `end` at `velocity` during this tick. Each sphere is taken to have
-    /// come to where it is at its own velocity in the root.
+    /// come straight to where it is, by its own velocity and the motion of what carries it.
     ///
     /// In [`AfterMotion`](crate::sim::Phase::AfterMotion), this finds what a bullet has hit, however fast it and
     /// its target are.
@@ -152,7 +153,7 @@ impl<'a> Cast<'a> {
         let forest = &self.index.forest;
         let enter = |node: u32| {
             let node = forest.node(node);
-            Some((self.crossing(&node.bounds, node.step_reach)?, node))
+            Some((self.crossing(&node.bounds, node.steps)?, node))
         };
         let mut latest = WHOLE_PATH;
         let mut waiting = Vec::from_iter(forest.roots_in(self.space).filter_map(enter));
@@ -162,7 +163,7 @@ impl<'a> Cast<'a> {
             }
             match &node.content {
                 Content::Leaf(leaf) => {
-                    self.visit_leaf(node, leaf, &crossing, |touch| latest = found(touch))
+                    self.visit_leaf(leaf, &crossing, |touch| latest = found(touch))
                 }
                 Content::Branch { children, .. } => {
                     let mut children = children.map(enter);
@@ -177,27 +178,23 @@ impl<'a> Cast<'a> {
         }
     }
 
-    fn visit_leaf(
-        &self,
-        node: &Node,
-        leaf: &Leaf,
-        crossing: &Crossing,
-        mut found: impl FnMut(Touch),
-    ) {
+    fn visit_leaf(&self, leaf: &Leaf, crossing: &Crossing, mut found: impl FnMut(Touch)) {
+        let path = self.path - crossing.drift;
         // A ball around the stretch of the path that is in the leaf's bounds.
         let middle = (self.start - leaf.anchor).to_f64()
-            + self.path * 0.5 * (crossing.enters + crossing.leaves);
-        let half_length = self.path.length() * 0.5 * (crossing.leaves - crossing.enters);
+            + crossing.drift
+            + path * 0.5 * (crossing.enters + crossing.leaves);
+        let half_length = path.length() * 0.5 * (crossing.leaves - crossing.enters);
         let reach = (half_length + 2.0 * crossing.margin) as f32;
         let reach = reach + 4.0 * SLACK * (reach + leaf.size.max_element());
         leaf.visit_near(middle.as_vec3a(), reach, 0, |rank| {
             let slot = leaf.slots[rank];
             let sphere = self.index.sphere(slot);
-            if self.crossing(&sphere.bounds(), node.step_reach).is_some() {
-                let member = self.index.member(slot);
-                if let Some(time) = self.time_of_touch(sphere, member.step) {
-                    found(Touch { time, entity: member.id });
-                }
+            let member = self.index.member(slot);
+            if self.crossing(&sphere.bounds(), StepRange::of(rounded(member.step))).is_some()
+                && let Some(time) = self.time_of_touch(sphere, member.step)
+            {
+                found(Touch { time, entity: member.id });
             }
         });
     }
@@ -215,18 +212,20 @@ impl<'a> Cast<'a> {
     }
 
     /// The slab test. It finds at least the stretch of the path on which the sweep can touch what is in `bounds`,
-    /// and moves by up to `step_reach` along an axis.
-    fn crossing(&self, bounds: &Bounds, step_reach: f32) -> Option<Crossing> {
-        let [low, high] = bounds.corners().map(|corner| (corner - self.start).to_f64());
-        let margin =
-            self.radius.to_f64() + if self.do_spheres_move { step_reach.into() } else { 0.0 };
+    /// and has come there by one of `steps`.
+    fn crossing(&self, bounds: &Bounds, steps: StepRange) -> Option<Crossing> {
+        let steps = if self.do_spheres_move { steps } else { StepRange::AT_REST };
+        let (drift, spread) = steps.middle_and_spread();
+        let [low, high] = bounds.corners().map(|corner| (corner - self.start).to_f64() - drift);
+        let path = self.path - drift;
+        let margin = self.radius.to_f64() + spread;
         let longest = low.abs().max(high.abs()).max_element();
         let margin = margin + WIDE_SLACK * (margin + longest) + Fixed::STEP.to_f64();
-        let mut crossing = Crossing { enters: 0.0, leaves: 1.0, margin };
+        let mut crossing = Crossing { enters: 0.0, leaves: 1.0, margin, drift };
         for axis in 0..3 {
             let faces = [low[axis] - margin, high[axis] + margin];
-            if self.path[axis] != 0.0 {
-                let [one, other] = faces.map(|face| face / self.path[axis]);
+            if path[axis] != 0.0 {
+                let [one, other] = faces.map(|face| face / path[axis]);
                 crossing.enters = crossing.enters.max(one.min(other));
                 crossing.leaves = crossing.leaves.min(one.max(other));
             } else if faces[0] > 0.0 || faces[1] < 0.0 {
@@ -243,4 +242,6 @@ struct Crossing {
     leaves: f64,
     /// By how much the bounds were grown on each side.
     margin: f64,
+    /// The step that the spheres have in common. The path is relative to it.
+    drift: DVec3,
 }

@@ -7,7 +7,7 @@ use super::leaf::Sphere;
 use super::{Radius, SphereIndex, Spheres};
 use crate::math::{Fixed, Position, Vector, Velocity, read_ahead};
 use crate::sim::{ChangedRows, Clock, Id, StructuralChanges};
-use crate::space::frames::{FrameSources, MovingRoute};
+use crate::space::frames::{FrameSources, MovingRoute, Span};
 use crate::space::{Independent, IndexFilter, Parent, Place, Stationary};
 
 /// Query data for all that an index stores of an entity.
@@ -34,7 +34,7 @@ type Watched = (
 pub(super) struct RootRoutes(HashMap<Id, Option<(Option<Id>, MovingRoute)>>);
 
 impl RootRoutes {
-    /// `place` in the root of its space, and the move there in one tick of a point that has `velocity`.
+    /// `place` in the root of its space, and the move there in the latest tick of a point that has `velocity`.
     pub(super) fn carry(
         &mut self,
         place: Place,
@@ -45,7 +45,7 @@ impl RootRoutes {
         let Some(frame) = place.frame else { return Some((place, velocity.over(*tick_length)?)) };
         let find = || {
             let space = frames.space_around(place.frame);
-            Some((space, frames.moving_route(place.frame, space, *tick_length)?))
+            Some((space, frames.moving_route(place.frame, space, *tick_length, Span::Latest)?))
         };
         let (space, route) = self.0.entry(frame).or_insert_with(find).as_ref()?;
         let (position, step) = route.carry(place.position, velocity)?;

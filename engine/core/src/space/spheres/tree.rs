@@ -6,7 +6,10 @@
 
 use std::collections::BTreeMap;
 
+use glam::Vec3A;
+
 use super::leaf::{Leaf, Sphere};
+use super::steps::StepRange;
 use crate::math::Position;
 use crate::sim::Id;
 use crate::space::Bounds;
@@ -59,8 +62,10 @@ pub(super) enum Content {
 
 pub(super) struct Node {
     pub(super) bounds: Bounds,
-    /// A bound on how far any sphere below moves along an axis in a tick.
-    pub(super) step_reach: f32,
+    /// It holds the step of every sphere below.
+    pub(super) steps: StepRange,
+    /// How often a leaf has gained, lost or changed a step since `steps` was last made tight.
+    step_edits: usize,
     pub(super) content: Content,
 }
 
@@ -89,7 +94,7 @@ pub(super) struct Forest {
     links: Vec<Link>,
     free_nodes: Vec<u32>,
     pub(super) spheres: Vec<Sphere>,
-    step_reaches: Vec<f32>,
+    steps: Vec<Vec3A>,
     listings: Vec<Listing>,
     /// Whether any root is dirty.
     is_dirty: bool,
@@ -107,14 +112,14 @@ impl Forest {
     }
 
     /// Adds a sphere in a `slot` that is free, and at most one past the last.
-    pub(super) fn insert(&mut self, slot: u32, tree: TreeKey, sphere: Sphere, step_reach: f32) {
+    pub(super) fn insert(&mut self, slot: u32, tree: TreeKey, sphere: Sphere, step: Vec3A) {
         if slot as usize == self.spheres.len() {
             self.spheres.push(sphere);
-            self.step_reaches.push(step_reach);
+            self.steps.push(step);
             self.listings.push(Listing::default());
         }
         self.spheres[slot as usize] = sphere;
-        self.step_reaches[slot as usize] = step_reach;
+        self.steps[slot as usize] = step;
         let leaf = self.leaf_for(tree, sphere.centre);
         self.list(slot, leaf);
         self.mark_dirty(leaf);
@@ -127,6 +132,7 @@ impl Forest {
         if let Some(&moved) = slots.get(rank as usize) {
             self.listings[moved as usize].rank = rank;
         }
+        self.nodes[leaf as usize].step_edits += 1;
         self.mark_dirty(leaf);
     }
 
@@ -139,19 +145,15 @@ impl Forest {
             self.mark_dirty(leaf);
         } else {
             self.remove(slot);
-            self.insert(
-                slot,
-                tree(),
-                self.spheres[slot as usize],
-                self.step_reaches[slot as usize],
-            );
+            self.insert(slot, tree(), self.spheres[slot as usize], self.steps[slot as usize]);
         }
     }
 
     /// Gives a sphere another place, radius and step within its tree.
-    pub(super) fn change(&mut self, slot: u32, tree: TreeKey, sphere: Sphere, step_reach: f32) {
+    pub(super) fn change(&mut self, slot: u32, tree: TreeKey, sphere: Sphere, step: Vec3A) {
         self.spheres[slot as usize].radius = sphere.radius;
-        self.step_reaches[slot as usize] = step_reach;
+        self.steps[slot as usize] = step;
+        self.note_step(slot, self.listings[slot as usize].leaf);
         self.move_to(slot, sphere.centre, || tree);
     }
 
@@ -192,7 +194,7 @@ impl Forest {
     /// A new node is dirty, and has no parent.
     fn add_node(&mut self, content: Content) -> u32 {
         self.is_dirty = true;
-        let node = Node { bounds: Bounds::ALL, step_reach: 0.0, content };
+        let node = Node { bounds: Bounds::ALL, steps: StepRange::EMPTY, step_edits: 0, content };
         let link = Link { parent: NO_PARENT, limit: Bit::MAX, is_dirty: true };
         let Some(free) = self.free_nodes.pop() else {
             self.nodes.push(node);
@@ -233,6 +235,13 @@ impl Forest {
         let slots = self.slots_mut(leaf);
         slots.push(slot);
         self.listings[slot as usize] = Listing { leaf, rank: slots.len() as u32 - 1 };
+        self.note_step(slot, leaf);
+    }
+
+    fn note_step(&mut self, slot: u32, leaf: u32) {
+        let node = &mut self.nodes[leaf as usize];
+        node.steps = node.steps.union(StepRange::of(self.steps[slot as usize]));
+        node.step_edits += 1;
     }
 
     fn add_leaf(&mut self, slots: impl IntoIterator<Item = u32>) -> u32 {
@@ -280,8 +289,9 @@ impl Forest {
     }
 
     fn refit_leaf(&mut self, node: u32) -> Option<u32> {
-        let Self { nodes, spheres, step_reaches, .. } = self;
-        let Node { bounds, step_reach, content: Content::Leaf(leaf) } = &mut nodes[node as usize]
+        let Self { nodes, spheres, steps: all_steps, .. } = self;
+        let Node { bounds, steps, step_edits, content: Content::Leaf(leaf) } =
+            &mut nodes[node as usize]
         else {
             return Some(node);
         };
@@ -295,8 +305,12 @@ impl Forest {
         // Spheres with one centre cannot be divided, however many they are.
         if bit == 0 {
             *bounds = leaf.refit(spheres);
-            *step_reach =
-                leaf.slots.iter().map(|slot| step_reaches[*slot as usize]).fold(0.0, f32::max);
+            // A range that is too wide is still right, so one pass is shared between many edits.
+            if 2 * *step_edits >= leaf.slots.len() {
+                let each = leaf.slots.iter().map(|slot| StepRange::of(all_steps[*slot as usize]));
+                *steps = each.fold(StepRange::EMPTY, StepRange::union);
+                *step_edits = 0;
+            }
             return Some(node);
         }
         let (low, high): (Vec<u32>, Vec<u32>) =
@@ -334,7 +348,8 @@ impl Forest {
         }
         self.nodes[node as usize] = Node {
             bounds: low.bounds.union(&high.bounds),
-            step_reach: low.step_reach.max(high.step_reach),
+            steps: low.steps.union(high.steps),
+            step_edits: 0,
             content: Content::Branch { bit, sample, children },
         };
         children.into_iter().for_each(|child| self.attach(child, node, bit));

@@ -10,6 +10,7 @@ mod interest;
 mod members;
 mod record;
 mod settings;
+mod strays;
 mod streaming;
 mod transfer;
 

@@ -31,10 +31,6 @@ impl Record {
         })
     }
 
-    pub(super) fn read(at: SectorCoord, world: &World) -> Result<Self, Error> {
-        Self::decode(ArchiveView::of(world).value(&key(at))?)
-    }
-
     /// A sector that is as it was generated takes no room.
     pub(super) fn write(self, at: SectorCoord, world: &mut World) -> Result<(), Error> {
         if self.changed.is_empty() && self.put_away.is_empty() {

@@ -76,6 +76,9 @@ fn read_table(table: &Value, setup: &Setup) -> Result<SpawnTable, Error> {
             )
         })?;
     }
+    Error::require(table.get("observer").is_none(), "observer", || {
+        "an observer in every sector would load the next one, without end".to_owned()
+    })?;
     let world = setup.world();
     let count = spawned_names(table)?.len();
     let blueprint = Blueprint::read(table, world, &|name| Reserved::resolve(world, name))?;

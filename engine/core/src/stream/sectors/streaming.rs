@@ -7,6 +7,7 @@ use bevy_ecs::system::SystemParam;
 
 use super::interest::Interest;
 use super::record::{self, Record};
+use super::strays::PreparedStrays;
 use super::transfer::{Arrival, Stored, Transfers};
 use super::{SectorChanged, SectorContents, SectorCoord, SectorGrid, Sectors};
 use crate::format::Value;
@@ -22,6 +23,7 @@ use crate::{Error, profile};
 struct Prepared {
     contents: SectorContents,
     stored: ReadAhead<Stored>,
+    strays: PreparedStrays,
 }
 
 /// A cache with what is wanted, waiting or being prepared.
@@ -86,17 +88,18 @@ impl Resources<'_, '_> {
             let _zone = profile::zone(profile::Work::Job, "generate sector");
             generators.fill(&mut contents);
             let stored = archive.read(&record::key(at), |stored| decode(stored, corner, &unpacker));
-            Prepared { contents, stored }
+            let strays = PreparedStrays::read(&archive, at, corner, &unpacker);
+            Prepared { contents, stored, strays }
         }
     }
 
-    fn arrival(&self, Prepared { contents, stored }: Prepared) -> Result<Arrival, Error> {
+    fn arrival(&self, Prepared { contents, stored, strays }: Prepared) -> Result<Arrival, Error> {
         let archive = self.archive.view();
         let read_again = || {
             decode(archive.value(&record::key(contents.at()))?, contents.corner(), &self.unpacker.0)
         };
         let stored = stored.take(archive).unwrap_or_else(read_again)?;
-        Ok(Arrival { contents, stored })
+        Ok(Arrival { contents, stored, strays: strays.take(archive, &self.unpacker.0)? })
     }
 }
 

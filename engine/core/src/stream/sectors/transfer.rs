@@ -7,7 +7,9 @@ use bevy_ecs::prelude::*;
 use super::generator::{GeneratedEntity, generated_id};
 use super::members::{AsGenerated, Members};
 use super::record::Record;
-use super::{SectorChanged, SectorContents, SectorCoord, SectorGrid, SectorMember, Sectors};
+use super::{
+    SectorChanged, SectorContents, SectorCoord, SectorGrid, SectorMember, Sectors, strays,
+};
 use crate::Error;
 use crate::math::Position;
 use crate::sim::{
@@ -27,18 +29,17 @@ pub(super) struct Stored {
 pub(super) struct Arrival {
     pub(super) contents: SectorContents,
     pub(super) stored: Stored,
+    pub(super) strays: Vec<DecodedEntities>,
 }
 
 /// What the earlier systems of this tick have left for [`transfer_entities`].
 #[derive(Resource, Default)]
 pub(super) struct Transfers {
     pub(super) arriving: BTreeMap<SectorCoord, Arrival>,
-    /// The members that have entered each sector.
-    pub(super) entered: BTreeMap<SectorCoord, BTreeSet<Id>>,
 }
 
 pub(super) fn transfer_entities(world: &mut World) -> Result {
-    let Transfers { mut arriving, entered } = std::mem::take(&mut *world.resource_mut());
+    let Transfers { mut arriving } = std::mem::take(&mut *world.resource_mut());
     for SectorChanged { at, state } in world.resource::<Events<SectorChanged>>().all().to_vec() {
         if state == LoadState::Active
             && let Some(arrival) = arriving.remove(&at)
@@ -46,11 +47,14 @@ pub(super) fn transfer_entities(world: &mut World) -> Result {
             arrive(world, arrival).map_err(|error| format!("the sector {at:?}: {error}"))?;
         } else if state == LoadState::Unloading {
             depart(world, at).map_err(|error| format!("the sector {at:?}: {error}"))?;
+        } else if state == LoadState::Unloaded {
+            world.resource_mut::<Members>().maybe_unloaded.insert(at);
         }
     }
-    for (at, ids) in entered {
+    for at in std::mem::take(&mut world.resource_mut::<Members>().maybe_unloaded) {
         if world.resource::<Sectors>().state(at) == LoadState::Unloaded
-            && let Err(error) = put_away_strays(world, at, ids)
+            && let Err(error) = put_away_strays(world, at)
+            && !std::mem::replace(&mut world.resource_mut::<Members>().has_warned, true)
         {
             let warning = format!("what has entered the sector {at:?} stays in the world: {error}");
             world.resource_mut::<Report>().notice(Notice::Warning(warning));
@@ -59,7 +63,7 @@ pub(super) fn transfer_entities(world: &mut World) -> Result {
     Ok(())
 }
 
-fn arrive(world: &mut World, Arrival { contents, stored }: Arrival) -> Result<(), Error> {
+fn arrive(world: &mut World, Arrival { contents, stored, strays }: Arrival) -> Result<(), Error> {
     let at = contents.at();
     let corner = contents.corner();
     world.resource_mut::<Sectors>().generated.insert(at, contents.entities.len() as u32);
@@ -76,7 +80,7 @@ fn arrive(world: &mut World, Arrival { contents, stored }: Arrival) -> Result<()
     });
     announce_arrival(world, &spawned);
     stored.put_away.into_iter().for_each(|entities| entities.spawn(world));
-    outcome
+    outcome.and_then(|()| strays::bring_back(world, at, strays))
 }
 
 /// Whether to spawn a generated entity. In a cluster, each area spawns those that lie in it.
@@ -153,17 +157,14 @@ fn depart(world: &mut World, at: SectorCoord) -> Result<(), Error> {
     Ok(())
 }
 
-/// Adds to the record of a sector that is not loaded the members that have entered it.
-fn put_away_strays(world: &mut World, at: SectorCoord, strays: BTreeSet<Id>) -> Result<(), Error> {
+/// Puts away the members of a sector that is not loaded. Any that cannot go yet are tried again on the next tick.
+fn put_away_strays(world: &mut World, at: SectorCoord) -> Result<(), Error> {
     let Some(corner) = world.resource::<SectorGrid>().corner(at) else { return Ok(()) };
-    let leaving =
-        BTreeSet::from_iter(strays.into_iter().filter_map(|id| family_of(id, world)).flatten());
-    if leaving.is_empty() {
-        return Ok(());
+    let members = world.resource::<Members>().of(at);
+    if !members.is_empty() {
+        world.resource_mut::<Members>().maybe_unloaded.insert(at);
     }
-    let mut record = Record::read(at, world)?;
-    record.put_away.push(pack_entities(world, &leaving, corner)?);
-    record.write(at, world)?;
-    archive_entities(world, &Vec::from_iter(leaving));
-    Ok(())
+    let leaving =
+        BTreeSet::from_iter(members.into_iter().filter_map(|id| family_of(id, world)).flatten());
+    if leaving.is_empty() { Ok(()) } else { strays::put_away(world, at, corner, leaving) }
 }

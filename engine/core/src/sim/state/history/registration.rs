@@ -51,6 +51,17 @@ impl Registry {
         }
     }
 
+    /// Says whether the type is registered.
+    fn set_history(&mut self, type_id: TypeId, history: History) -> bool {
+        let columns = self.columns.iter_mut().map(|column| &mut column.part);
+        let parts = columns.chain(self.resources.iter_mut().map(|resource| &mut resource.part));
+        for part in parts.filter(|part| part.type_id == type_id) {
+            part.history = history;
+        }
+        let own = self.written.iter_mut().filter(|written| written.type_id == type_id);
+        own.map(|written| written.history = history).count() > 0
+    }
+
     /// The history of a type whose values are put in the archive, if it has one.
     pub(crate) fn archive_history<T: ?Sized>(&self) -> History {
         let name = type_name::<T>().trim_start_matches('&');
@@ -60,7 +71,7 @@ impl Registry {
 }
 
 impl Game {
-    /// Gives a registered component, resource, command, data file, section or spawn key a version
+    /// Gives a registered component, resource, message, command, data file, section or spawn key a version
     /// above the first, 1. `migrate(n, value)` turns a value of version n into one of n + 1.
     ///
     /// It applies to all that an earlier version stored: saves, stores and recordings.
@@ -70,14 +81,13 @@ impl Game {
         migrate: fn(u32, Value) -> Result<Value, Error>,
     ) -> &mut Self {
         let history = self.checked_history::<T>(version, migrate);
-        let Registry { columns, resources, written, .. } = &mut self.registry;
-        let columns = columns.iter_mut().map(|column| &mut column.part);
-        let parts = columns.chain(resources.iter_mut().map(|resource| &mut resource.part));
-        for part in parts.filter(|part| part.type_id == TypeId::of::<T>()) {
-            part.history = history;
+        let mut is_named = self.registry.set_history(TypeId::of::<T>(), history);
+        let messages = &self.registry.messages;
+        if let Some(message) = messages.iter().find(|it| it.type_id == TypeId::of::<T>()) {
+            let history = History { field: Some("message"), ..history };
+            is_named |= self.registry.set_history(message.state_type, history);
         }
-        let own = written.iter_mut().filter(|written| written.type_id == TypeId::of::<T>());
-        if own.map(|written| written.history = history).count() == 0 {
+        if !is_named {
             self.registration_error(format!("`{}` has a version but no name", type_name::<T>()));
         }
         self
@@ -106,7 +116,7 @@ impl Game {
                 type_name::<T>()
             ));
         }
-        History { version, migrate }
+        History { version, migrate, field: None }
     }
 
     /// Says that the game no longer has what it registered as `name`. Saves, stores and

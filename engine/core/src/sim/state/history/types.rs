@@ -16,11 +16,13 @@ use crate::sim::{Kind, State, catch_panic};
 pub(crate) struct History {
     pub(crate) version: u32,
     pub(super) migrate: fn(u32, Value) -> Result<Value, Error>,
+    /// The field that holds the versioned values, in a type that only stores them.
+    pub(super) field: Option<&'static str>,
 }
 
 impl Default for History {
     fn default() -> Self {
-        Self { version: 1, migrate: |_, value| Ok(value) }
+        Self { version: 1, migrate: |_, value| Ok(value), field: None }
     }
 }
 
@@ -39,7 +41,11 @@ impl History {
     pub(crate) fn migrate(self, from: u32, value: Value) -> Result<Value, Error> {
         (from..self.version).try_fold(value, |value, from| {
             let panicked = |cause| Error::failure(format_args!("migrating version {from} {cause}"));
-            catch_panic(|| (self.migrate)(from, value)).map_err(panicked)?
+            let step = |value| catch_panic(|| (self.migrate)(from, value)).map_err(panicked)?;
+            match self.field {
+                Some(field) => value.converted(field, step),
+                None => step(value),
+            }
         })
     }
 }

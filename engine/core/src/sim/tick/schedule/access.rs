@@ -10,6 +10,8 @@ pub(crate) struct Access {
     /// What it reads or writes.
     pub(crate) uses: Vec<ComponentId>,
     pub(crate) writes: Vec<ComponentId>,
+    /// Whether it can read anything, as with `&World`.
+    pub(crate) reads_all: bool,
     /// Whether it can write anything, as with `&mut World`.
     pub(crate) writes_all: bool,
 }
@@ -24,8 +26,9 @@ impl Access {
     pub(crate) fn add(&mut self, access: &SystemAccess) {
         for parameter in access.to_filtered_access_set().filtered_accesses() {
             let access = parameter.access();
-            if let Some(uses) = access.reads().as_finite_set() {
-                self.uses.extend(uses.iter());
+            match access.reads().as_finite_set() {
+                Some(uses) => self.uses.extend(uses.iter()),
+                None => self.reads_all = true,
             }
             match access.writes().as_finite_set() {
                 Some(writes) => self.writes.extend(writes.iter()),
