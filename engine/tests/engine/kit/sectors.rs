@@ -211,6 +211,18 @@ fn threads_and_restores_in_the_middle_of_loads_change_nothing() {
 }
 
 #[test]
+fn a_game_without_sectors_opens_a_save_in_which_they_were_idle() {
+    let scenario = "spawn = [{ name = 'scout', position = [1, 2, 3] }]";
+    let mut with_sectors = world(scenario, |_| {});
+    let scenario =
+        farwater::replay::Scenario::parse("test.toml", &format!("ticks = 1\n{scenario}")).unwrap();
+    let builder = Simulation::builder(farwater::standard);
+    let mut without = scenario.start(builder).unwrap().into_simulation();
+    without.load(&with_sectors.save().unwrap()).unwrap();
+    assert_eq!(without.hash(), with_sectors.hash());
+}
+
+#[test]
 fn settings_that_cannot_work_are_refused_with_their_key() {
     for (settings, key) in [
         ("size = 0", "sectors.size"),

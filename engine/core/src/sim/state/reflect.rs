@@ -69,9 +69,12 @@ impl Simulation {
     }
 
     /// Fails if `argument` is not one for the probe `name`, which is not run. It may name an entity that a
-    /// scenario's command will bring.
+    /// scenario's command will bring. It also fails if the world lacks what the probe
+    /// [needs](crate::sim::Game::probe_needs).
     pub fn check_probe(&self, name: &str, argument: &Value) -> Result<(), Error> {
-        (self.find_probe(name)?.check_argument)(argument, &|name| self.ids().resolve_ahead(name))
+        let probe = self.find_probe(name)?;
+        ask(name, || (probe.check_world)(&self.world))?;
+        (probe.check_argument)(argument, &|name| self.ids().resolve_ahead(name))
     }
 
     pub(crate) fn find_probe(&self, name: &str) -> Result<&Probe, Error> {

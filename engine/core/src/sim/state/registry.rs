@@ -108,6 +108,8 @@ pub(crate) struct Probe {
     pub(crate) answer: Box<Ask>,
     /// Checks that an argument decodes, with its names looked up in the given way.
     pub(crate) check_argument: fn(&Value, Resolve<'_>) -> Result<(), Error>,
+    /// Fails if the probe has nothing to answer from, as its feature is turned off.
+    pub(crate) check_world: fn(&World) -> Result<(), Error>,
     /// Checks the fields that an expectation gives for the answer.
     pub(crate) check_pattern: fn(&Value, &World, Resolve<'_>) -> Result<(), Error>,
 }

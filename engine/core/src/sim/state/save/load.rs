@@ -39,7 +39,7 @@ struct Plan<'a> {
 
 /// The parts that the game still has, each with its number among the names `registered`.
 fn match_parts<'a>(
-    parts: &'a [StoredPart<'a>],
+    parts: impl IntoIterator<Item = &'a StoredPart<'a>>,
     kind: Kind,
     registered: &[&str],
     registry: &Registry,
@@ -250,7 +250,12 @@ impl<'a> Loader<'a> {
 /// The value of each registered resource. One that the save lacks has its default.
 fn decode_resources(save: &Save, registry: &Registry) -> Result<Values, Error> {
     let names = Vec::from_iter(registry.resources.iter().map(|resource| resource.name));
-    let stored = match_parts(&save.resources, Kind::Resource, &names, registry)?;
+    // A resource at its default holds nothing to lose, so a game without it may open the save.
+    let is_needed = |part: &&StoredPart| {
+        !save.is_at_default(part.name) || registry.stored_name(Kind::Resource, part.name).is_ok()
+    };
+    let stored =
+        match_parts(save.resources.iter().filter(is_needed), Kind::Resource, &names, registry)?;
     let values = registry.resources.iter().enumerate().map(|(number, resource)| {
         let part = &resource.part;
         match stored.iter().find(|(known, _)| *known == number && resource.name != ARCHIVE) {
