@@ -14,6 +14,8 @@ IMPLIED = {"StructuralPartialEq", "TrivialClone"}
 def plain(markup: str) -> str:
     markup = re.sub(r"<summary.*?</summary>|ⓘ", "", markup, flags=re.DOTALL)
     text = html.unescape(re.sub(r"<[^>]+>", "", markup.replace("<div", " <div")))
+    # Rustdoc lists these two in either order.
+    text = text.replace("Out = (), In = ()", "In = (), Out = ()")
     return " ".join(text.split()).replace("( ", "(").replace(", )", ")")
 
 

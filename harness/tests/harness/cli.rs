@@ -106,6 +106,7 @@ fn a_recording_replays_without_its_files_on_any_thread_count() {
 fn an_expectation_of_what_is_not_turned_on_is_refused() {
     expecting("chunk = [0, 0]\nstate = 'unloaded'").expect(2, "`[chunks]`");
     expecting("near = { position = [0, 0], radius = 1 }\nentities = []").expect(2, "`[space]`");
+    expecting("voxel_surface = [0, 0]\nhit = true").expect(2, "`[voxels]`");
 }
 
 #[test]

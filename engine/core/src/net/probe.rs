@@ -13,6 +13,7 @@ use crate::sim::{Game, Id, Ids, Probe};
 
 pub(super) fn feature(game: &mut Game) {
     game.add_probe(Probe {
+        check_world: |_| Ok(()),
         name: "sees",
         answer: Box::new(sees),
         check_argument: Probe::decodes::<Id>,

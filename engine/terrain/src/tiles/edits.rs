@@ -109,6 +109,7 @@ pub(super) fn feature(game: &mut Game) {
         Ok(())
     });
     game.probe("tile", |position: Position, world| TerrainView::of(world)?.ground(position));
+    game.probe_needs("tile", |world| TerrainView::of(world).map(drop));
     game.chunk_loader::<EditLoader>();
 }
 

@@ -93,4 +93,7 @@ pub(super) fn feature(game: &mut Game) {
         let [x, y, _] = grid.cell_at(position);
         Ok(planet.climate([x, y]))
     });
+    for name in ["voxel", "voxel_surface", "voxel_ray", "planet"] {
+        game.probe_needs(name, |world| Reader::of(world).map(drop));
+    }
 }

@@ -334,7 +334,24 @@ impl Game {
         let check_pattern =
             |pattern: &Value, _: &World, resolve: Resolve<'_>| check_pattern::<R>(pattern, resolve);
         let check_argument = Probe::decodes::<A>;
-        self.add_probe(Probe { name, answer: Box::new(answer), check_argument, check_pattern })
+        let check_world = |_: &World| Ok(());
+        self.add_probe(Probe {
+            name,
+            answer: Box::new(answer),
+            check_argument,
+            check_world,
+            check_pattern,
+        })
+    }
+
+    /// Refuses an expectation of the [probe](Self::probe) `name` before the first tick, if `check` fails.
+    /// It suits a probe that needs a section of the scenario.
+    pub fn probe_needs(&mut self, name: &str, check: fn(&World) -> Result<(), Error>) -> &mut Self {
+        match self.registry.probes.iter_mut().find(|probe| probe.name == name) {
+            Some(probe) => probe.check_world = check,
+            None => self.registration_error(format!("there is no probe `{name}`")),
+        }
+        self
     }
 
     pub(crate) fn add_probe(&mut self, probe: Probe) -> &mut Self {

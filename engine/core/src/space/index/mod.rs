@@ -175,12 +175,16 @@ pub(super) fn feature(game: &mut Game) {
         index.map(|index| index.partition_count() as u64)
     });
     game.probe("near", |near: Near, world| {
-        let index = world.get_resource::<Index>();
-        let index = index.ok_or_else(|| Error::input("this needs the section `[space]`"))?;
+        let index = index_of(world)?;
         if !index.knows_frame(near.frame) {
             return Err(Error::input("this is not a frame").under("frame"));
         }
         not_negative(near.radius, "radius")?;
         Ok(Found { entities: index.within(Place::new(near.frame, near.position), near.radius) })
     });
+    game.probe_needs("near", |world| index_of(world).map(drop));
+}
+
+fn index_of(world: &World) -> Result<&Index, Error> {
+    world.get_resource().ok_or_else(|| Error::input("this needs the section `[space]`"))
 }

@@ -71,6 +71,7 @@ pub(super) fn feature(game: &mut Game) {
     game.streamed_kind("legal chunk steps", |world| &world.resource::<Chunks>().0, changes);
     game.world_reading("chunks_active", |world| world.resource::<Chunks>().active());
     game.world_reading("chunks_detail", count_details).probe("chunk", read_chunk);
+    game.probe_needs("chunk", |world| settings_of(world).map(drop));
 }
 
 fn count_details(world: &World) -> DetailCounts {
@@ -87,10 +88,12 @@ fn count_details(world: &World) -> DetailCounts {
     counts
 }
 
+fn settings_of(world: &World) -> Result<&ChunkSettings, Error> {
+    world.get_resource().ok_or_else(|| Error::input("there are no chunks without `[chunks]`"))
+}
+
 fn read_chunk(at: ChunkCoord, world: &World) -> Result<ChunkReading, Error> {
-    let settings = world.get_resource::<ChunkSettings>();
-    let settings =
-        settings.ok_or_else(|| Error::input("there are no chunks without `[chunks]`"))?;
+    let settings = settings_of(world)?;
     let state = world.resource::<Chunks>().state(at);
     let sight = world.resource::<Sight>();
     let entities = match world.get_resource::<Index>() {
