@@ -215,7 +215,7 @@ fn a_game_without_sectors_opens_a_save_in_which_they_were_idle() {
     let scenario = "spawn = [{ name = 'scout', position = [1, 2, 3] }]";
     let mut with_sectors = world(scenario, |_| {});
     let scenario =
-        farwater::replay::Scenario::parse("test.toml", &format!("ticks = 1\n{scenario}")).unwrap();
+        farwater::replay::Scenario::parse("test.toml", format!("ticks = 1\n{scenario}")).unwrap();
     let builder = Simulation::builder(farwater::standard);
     let mut without = scenario.start(builder).unwrap().into_simulation();
     without.load(&with_sectors.save().unwrap()).unwrap();
