@@ -85,6 +85,7 @@ pub struct VisibilityGrid {
     range: i64,
     cell_bits: u32,
     has_height: bool,
+    groups: usize,
     /// The number of each block's first cell. Before those comes a cell for each group.
     blocks: HashMap<Block, u32>,
     unsorted: Vec<Entry>,
@@ -99,6 +100,7 @@ impl VisibilityGrid {
     pub fn reset(&mut self, range: Fixed, has_height: bool, groups: usize) {
         self.range = range.to_bits() as i64;
         self.has_height = has_height;
+        self.groups = groups;
         // A query then looks at no more than five cells along each axis.
         self.cell_bits = self.range.max(1).ilog2().max(8);
         self.blocks.clear();
@@ -156,6 +158,8 @@ impl VisibilityGrid {
     }
 
     pub(super) fn finish(&mut self) {
+        // A table without locations never resets its grid, so the last bulletin's end may still be here.
+        self.starts.truncate(self.groups + self.blocks.len() * (BLOCK * BLOCK) as usize);
         self.starts.push(0);
         self.starts.iter_mut().fold(0, |before, count| {
             *count += before;
@@ -291,5 +295,19 @@ impl VisibilityGrid {
                 y += run(y, 1);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grid_that_is_never_reset_does_not_grow_with_each_bulletin() {
+        let mut grid = VisibilityGrid::default();
+        for _ in 0..3 {
+            grid.finish();
+        }
+        assert_eq!(grid.starts, [0]);
     }
 }
