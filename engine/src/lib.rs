@@ -30,7 +30,7 @@ pub mod sync;
 #[cfg(feature = "sqlite")]
 pub use farwater_core::store;
 pub use farwater_core::{
-    Error, ErrorKind, bevy_ecs, fixed, format, glam, host, math, profile, replay, sim, space,
+    Error, ErrorKind, bevy_ecs, fixed, format, glam, host, look, math, profile, replay, sim, space,
     stream, tooling, zone,
 };
 #[cfg(feature = "sailing")]

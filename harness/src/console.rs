@@ -9,6 +9,8 @@ use farwater::replay::Scenario;
 use farwater::sim::Notice;
 use serde_json::json;
 
+use crate::lead::Lead;
+
 /// The longest source line that is worth quoting.
 const MAX_QUOTED: usize = 160;
 
@@ -123,16 +125,32 @@ impl Console {
     }
 
     pub(crate) fn error(&mut self, error: &Error, scenario: Option<&Scenario>) {
+        self.error_with_lead(error, scenario, None);
+    }
+
+    /// Prints an error, and then where to look next. The text of that is empty or starts with a line break.
+    pub(crate) fn error_with_lead(
+        &mut self,
+        error: &Error,
+        scenario: Option<&Scenario>,
+        lead: Option<(&Lead, &str)>,
+    ) {
         if self.json {
-            self.line(json!({
+            let mut line = json!({
                 "type": "error",
                 "message": without_urls(error),
                 "file": error.file().map(without_urls),
                 "line": error.line(),
                 "column": error.column(),
-            }));
+            });
+            if let Some((Lead { tick, entity, field, remark }, _)) = lead {
+                line["lead"] =
+                    json!({"tick": tick, "entity": entity, "field": field, "remark": remark});
+            }
+            self.line(line);
         }
-        self.print_to_stderr("error", quoted(error, scenario));
+        let hint = lead.map_or("", |(_, text)| text);
+        self.print_to_stderr("error", quoted(error, scenario) + hint);
     }
 
     /// Shows a line of progress. On a terminal, each line replaces the one before.

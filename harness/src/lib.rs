@@ -26,6 +26,7 @@ mod expect;
 mod game_factory;
 mod input;
 mod interrupt;
+mod lead;
 mod output;
 #[cfg(feature = "pictures")]
 mod picture;
@@ -96,6 +97,7 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../docs/store.md")]
 #[doc = include_str!("../../docs/sync.md")]
 #[doc = include_str!("../../docs/terrain.md")]
+#[doc = include_str!("../../docs/viewer.md")]
 #[doc = include_str!("../../docs/voxels.md")]
 struct Manual;
 

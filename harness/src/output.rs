@@ -33,6 +33,7 @@ pub(crate) enum Kind {
     #[cfg_attr(not(feature = "pictures"), expect(dead_code))]
     Model,
     Report,
+    Capture,
 }
 
 impl Kind {
@@ -45,6 +46,7 @@ impl Kind {
             Self::Picture => "a PNG",
             Self::Model => "binary glTF",
             Self::Report => "a JUnit report",
+            Self::Capture => "a Tracy capture",
         }
     }
 
@@ -58,6 +60,7 @@ impl Kind {
             Self::Picture => start.starts_with(b"\x89PNG\r\n\x1a\n"),
             Self::Model => start.starts_with(b"glTF"),
             Self::Report => text.starts_with('<') && text.contains("<testsuite"),
+            Self::Capture => start.starts_with(b"tr\xfdP"),
         }
     }
 }

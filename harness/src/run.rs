@@ -87,11 +87,14 @@ impl<'a> Run<'a> {
     /// The results of the expectations so far.
     pub(crate) fn verdict(&self) -> Verdict {
         let mut verdict = self.expectations.verdict(self.playback.simulation().tick());
-        let locate = |error: Error| self.scenario.locate(error.under("expect"));
-        // Locating parses the scenario again, so only the first failures get a line number.
-        let mut failures = std::mem::take(&mut verdict.failures).into_iter();
-        verdict.failures.extend(failures.by_ref().take(20).map(locate));
-        verdict.failures.extend(failures.map(|e| e.under("expect").in_file(self.scenario.file())));
+        for (number, failure) in verdict.failures.iter_mut().enumerate() {
+            let error = failure.error.clone().under("expect");
+            // Locating parses the scenario again, so only the first failures get a line number.
+            failure.error = match number {
+                ..20 => self.scenario.locate(error),
+                _ => error.in_file(self.scenario.file()),
+            };
+        }
         verdict
     }
 }

@@ -100,28 +100,48 @@ impl TickCursor {
         }
     }
 
-    /// Runs the next tick and hashes it, or returns `false` at the end.
+    /// The recording, if that is the source, with its simulation.
+    pub(crate) fn recording(&mut self) -> Option<(&mut Recording, &mut Simulation)> {
+        match &mut self.source {
+            Source::Scenario(..) => None,
+            Source::Recording(recording, simulation) => Some((recording, simulation)),
+        }
+    }
+
+    /// Runs the next tick, or returns `false` at the end. A recording's hash is checked.
     pub(crate) fn step(&mut self) -> Result<bool, Error> {
+        self.step_with(Simulation::step)
+    }
+
+    /// Like [`step`](Self::step), but `run` is what runs the tick once its commands are queued.
+    pub(crate) fn step_with(
+        &mut self,
+        run: impl FnOnce(&mut Simulation) -> Result<(), Error>,
+    ) -> Result<bool, Error> {
         let tick = self.simulation().tick();
         match &mut self.source {
             _ if self.to.is_some_and(|to| tick >= to) => return Ok(false),
             Source::Scenario(playback, _) if tick >= playback.ticks() => return Ok(false),
             Source::Scenario(playback, _) => {
-                playback.step()?;
-                playback.simulation_mut().part_hashes();
+                playback.send_next()?;
+                run(playback.simulation_mut())?;
             }
             Source::Recording(recording, simulation) => {
-                if !recording
-                    .step_unchecked(simulation)
-                    .map_err(|e| e.in_file(self.path.display()))?
-                {
+                let in_file = |error: Error| error.in_file(self.path.display());
+                if !recording.send_next(simulation).map_err(in_file)? {
                     return Ok(false);
                 }
+                run(simulation).map_err(in_file)?;
                 let diverged = recording.differing(simulation).map(|_| tick + 1);
                 self.diverged_at = self.diverged_at.or(diverged);
             }
         }
         Ok(true)
+    }
+
+    /// Whether this build has done anything other than what was recorded.
+    pub(crate) fn has_diverged(&self) -> bool {
+        self.diverged_at.is_some()
     }
 
     /// Warnings about a recording that diverged, failed or is cut short. They refer to it as `name`.

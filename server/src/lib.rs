@@ -27,15 +27,18 @@ pub mod bots;
 mod client;
 #[cfg(feature = "postgres")]
 pub mod cluster;
+mod host_notes;
 mod identity;
 mod key;
 mod limits;
 mod link;
 mod live_world;
+mod local_files;
 mod metrics;
 mod net;
 mod pacer;
 mod refusal_notes;
+mod replayed;
 mod segments;
 mod send_gate;
 mod server;
@@ -49,6 +52,7 @@ mod wire;
 
 pub use self::client::{Connection, ConnectionOf, Login, News};
 pub use self::limits::Limits;
+pub use self::replayed::ReplayedServer;
 pub use self::server::Server;
 pub use self::settings::{Page, Settings};
 pub use self::token::Secret;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use farwater::Error;
+use farwater::profile::{Work, zone};
 use farwater::replay::Playback;
 use farwater::sim::Simulation;
 use farwater::sync::Feed;
@@ -95,29 +96,43 @@ impl LiveWorld {
     pub(crate) fn tick<B: Backend>(&mut self, backend: &mut B) -> Result<(), B::Error> {
         let began = Instant::now();
         let Self { playback, sessions, metrics, .. } = self;
-        metrics.time("step", || {
+        {
+            let _zone = zone(Work::Engine, "take commands");
             backend.queue_commands(playback, sessions)?;
-            backend.step(playback.simulation_mut())?;
-            sessions.after_tick(playback.simulation());
-            Ok::<_, B::Error>(())
-        })?;
-        let simulation = playback.simulation_mut();
-        let has_update = Feed::is_due(simulation.clock()) || backend.needs_update(simulation);
-        backend.log(simulation, sessions, has_update)?;
-        if has_update {
-            metrics.time("publish", || sessions.publish(simulation));
         }
-        metrics.tick_seconds.observe(began.elapsed().as_secs_f64());
-
-        backend.end_tick(simulation, sessions, has_update)?;
+        let simulation = playback.simulation_mut();
+        let has_update = serve_queued(simulation, sessions, backend, metrics, began)?;
         if has_update && self.saved_at.elapsed() >= self.save_every {
             backend.save(simulation)?;
             self.saved_at = Instant::now();
         }
         if let Some(page) = self.page.as_ref().filter(|_| backend.is_on_page()) {
+            let _zone = zone(Work::Engine, "live page");
             metrics.time("page", || page.observe(simulation));
         }
         self.pacer.end_tick(simulation, sessions.players());
         Ok(())
     }
+}
+
+/// Runs a tick whose commands are queued, logs it, and tells the clients of it if an update is due. Returns
+/// whether one was. The tick counts as having begun at `began`.
+pub(crate) fn serve_queued<B: Backend>(
+    simulation: &mut Simulation,
+    sessions: &mut Sessions,
+    backend: &mut B,
+    metrics: &Metrics,
+    began: Instant,
+) -> Result<bool, B::Error> {
+    backend.step(simulation)?;
+    sessions.after_tick(simulation);
+    metrics.add_time("step", began.elapsed());
+    let has_update = Feed::is_due(simulation.clock()) || backend.needs_update(simulation);
+    backend.log(simulation, sessions, has_update)?;
+    if has_update {
+        metrics.time("publish", || sessions.publish(simulation));
+    }
+    metrics.tick_seconds.observe(began.elapsed().as_secs_f64());
+    backend.end_tick(simulation, sessions, has_update)?;
+    Ok(has_update)
 }

@@ -1,5 +1,6 @@
 //! A recording that rolls over into segments, each of which replays alone.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,6 +9,8 @@ use std::thread::JoinHandle;
 use farwater::Error;
 use farwater::replay::{BackgroundOutput, Ending, Recorder, RecorderSettings, Replay, Scenario};
 use farwater::sim::Simulation;
+
+use crate::host_notes::{self, ClientNote, ServerNote};
 
 /// Records a server's run, and starts a new file after a set number of ticks, as log rotation does.
 pub(crate) struct Segments {
@@ -20,6 +23,8 @@ pub(crate) struct Segments {
     next: Option<BackgroundOutput<File>>,
     /// The thread that is getting the segment before this one onto the disk.
     syncing: Option<JoinHandle<io::Result<()>>>,
+    /// The connections that this segment has notes of. `None` until it has the server's own note.
+    noted: Option<BTreeMap<String, ClientNote>>,
     ticks_each: u64,
     last_tick: u64,
 }
@@ -129,6 +134,7 @@ impl Segments {
             settings,
             next: None,
             syncing: None,
+            noted: None,
             ticks_each,
             last_tick: simulation.tick() + ticks_each,
         })
@@ -136,6 +142,38 @@ impl Segments {
 
     fn recorder(&mut self) -> Result<&mut Recorder<File>, Error> {
         self.recorder.as_mut().ok_or_else(|| Error::input("the recording has stopped"))
+    }
+
+    /// Notes how the server and its connections differ from what the segment says. `connections` lists them by
+    /// the player's name.
+    pub(crate) fn note_host<'a, I: Iterator<Item = (&'a String, ClientNote)>>(
+        &mut self,
+        has_store: bool,
+        connections: impl Fn() -> I,
+    ) -> Result<(), Error> {
+        let earlier = self.noted.take();
+        if earlier.is_none() {
+            let note = host_notes::to_text(&ServerNote { store: has_store });
+            self.recorder()?.set_note(host_notes::SERVER, Some(&note))?;
+        }
+        let mut noted = earlier.unwrap_or_default();
+        let is_noted = |(player, note): (&String, ClientNote)| noted.get(player) == Some(&note);
+        if noted.len() != connections().count() || !connections().all(is_noted) {
+            let now =
+                BTreeMap::from_iter(connections().map(|(player, note)| (player.clone(), note)));
+            for player in noted.keys().filter(|player| !now.contains_key(*player)) {
+                self.recorder()?.set_note(&host_notes::client_key(player), None)?;
+            }
+            for (player, note) in
+                now.iter().filter(|(player, note)| noted.get(*player) != Some(note))
+            {
+                let text = host_notes::to_text(note);
+                self.recorder()?.set_note(&host_notes::client_key(player), Some(&text))?;
+            }
+            noted = now;
+        }
+        self.noted = Some(noted);
+        Ok(())
     }
 
     pub(crate) fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
@@ -158,6 +196,7 @@ impl Segments {
             let whole = self.end_segment(simulation, &Ending::Finished)?;
             let Self { path, scenario, settings, .. } = &*self;
             self.recorder = Some(begin(path, out, scenario, simulation, settings)?);
+            self.noted = None;
             self.last_tick = simulation.tick() + self.ticks_each;
             let syncing = std::thread::Builder::new().spawn(move || sync(whole));
             self.syncing = Some(syncing.map_err(|error| self.error(error))?);

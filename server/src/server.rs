@@ -2,21 +2,22 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use farwater::Error;
-use farwater::replay::{Ending, Playback, Scenario};
+use farwater::replay::{Ending, Scenario};
 use farwater::sim::{Builder, Simulation};
 use farwater::store::{BackgroundStore, Store};
 
 use crate::key::Key;
 use crate::link::SessionRouter;
-use crate::live_world::{Backend, LiveWorld};
+use crate::live_world::LiveWorld;
+use crate::local_files::LocalFiles;
 use crate::metrics::Metrics;
 use crate::net::Listener;
 use crate::pacer::{Pacer, ticks_in};
 use crate::segments::Segments;
-use crate::sessions::{Placement, Sessions};
+use crate::sessions::Sessions;
 use crate::{Closed, Settings, refusal_notes};
 
 /// A world that clients can join. The caller's thread runs its ticks, and another the network.
@@ -143,81 +144,5 @@ impl Server {
         sessions.publish(simulation);
         recorded?;
         Ok(self.world.playback.into_simulation())
-    }
-}
-
-/// The backend of a single server: its SQLite store and its recording, each of which is optional.
-struct LocalFiles {
-    store: Option<BackgroundStore>,
-    segments: Option<Segments>,
-    metrics: Arc<Metrics>,
-}
-
-/// Starts to time a stage that another thread ends, by calling the result.
-fn start_timer(metrics: &Arc<Metrics>, stage: &'static str) -> impl FnOnce() + Send + 'static {
-    let metrics = metrics.clone();
-    let began = Instant::now();
-    move || metrics.add_time(stage, began.elapsed())
-}
-
-impl Backend for LocalFiles {
-    type Error = Error;
-
-    fn queue_commands(
-        &mut self,
-        playback: &mut Playback,
-        sessions: &mut Sessions,
-    ) -> Result<(), Error> {
-        playback.send_next()?;
-        sessions.gather();
-        sessions.before_tick(playback.simulation_mut(), |_| Placement::Here)
-    }
-
-    fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        match &mut self.segments {
-            Some(segments) => segments.step(simulation),
-            None => simulation.step(),
-        }
-    }
-
-    fn log(
-        &mut self,
-        simulation: &mut Simulation,
-        sessions: &mut Sessions,
-        has_update: bool,
-    ) -> Result<(), Error> {
-        let refusals = sessions.refusals.take_changes();
-        let Some(store) = &mut self.store else { return Ok(()) };
-        refusal_notes::write(store, refusals);
-        store.log(simulation)?;
-        if !has_update || !store.has_unflushed() {
-            return Ok(());
-        }
-        let gate = sessions.gate.clone();
-        let end_timer = start_timer(&self.metrics, "flush");
-        gate.begin_write();
-        store.flush(move || {
-            gate.end_write();
-            end_timer();
-        })
-    }
-
-    fn end_tick(
-        &mut self,
-        simulation: &mut Simulation,
-        _: &mut Sessions,
-        has_update: bool,
-    ) -> Result<(), Error> {
-        match &mut self.segments {
-            Some(segments) if has_update => {
-                self.metrics.time("record", || segments.flush(simulation))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn save(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        let Some(store) = &mut self.store else { return Ok(()) };
-        store.commit(simulation, start_timer(&self.metrics, "commit")).map(drop)
     }
 }

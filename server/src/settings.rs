@@ -91,7 +91,8 @@ pub trait Page: Send + Sync {
     /// The answer to `GET /`.
     fn html(&self) -> String;
 
-    /// Called after each tick, once clients have been told of it. The next tick waits for it.
+    /// Called after each tick, once clients have been told of it. The next tick waits for it, so it
+    /// should leave any drawing to another thread.
     fn observe(&self, simulation: &Simulation);
 
     /// The JSON that answers `GET /frames?after=TICK`. It is called on another thread.

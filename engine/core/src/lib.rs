@@ -6,6 +6,7 @@
 mod error;
 pub mod format;
 pub mod host;
+pub mod look;
 pub mod math;
 pub mod net;
 pub mod profile;

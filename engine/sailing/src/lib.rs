@@ -14,6 +14,7 @@ mod collision;
 mod cycle;
 pub mod flags;
 mod loc_shape;
+mod looks;
 mod lookup;
 mod map;
 pub mod net;
@@ -45,7 +46,7 @@ pub fn feature(game: &mut Game) {
         game.add(map::feature).add(collision::feature);
         game.event::<NoRoute>("no_route").add(admission::feature);
         game.add(vessel::feature).add(actor::feature).add(zone::feature);
-        game.add(players::feature).add(net::feature);
+        game.add(players::feature).add(net::feature).add(looks::feature);
     });
 }
 

@@ -18,6 +18,7 @@ mod idioms;
 mod index;
 mod kit;
 mod long_runs;
+mod looks;
 mod map_locs;
 mod maps;
 mod meshes;

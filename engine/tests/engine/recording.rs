@@ -38,6 +38,32 @@ fn replay(game: fn(&mut Game), bytes: &[u8]) -> Result<(Replay<&[u8]>, Simulatio
 }
 
 #[test]
+fn a_hosts_notes_hold_from_their_tick_even_after_a_seek() {
+    let scenario = Scenario::parse("a.toml", "ticks = 200").unwrap();
+    let builder = || Simulation::builder(farwater::standard);
+    let mut simulation = scenario.start(builder()).unwrap().into_simulation();
+    let mut recorder =
+        Recorder::new(Vec::new(), &scenario, &mut simulation, &Default::default()).unwrap();
+    for tick in 0..200 {
+        match tick {
+            3 => recorder.set_note("ada", Some("here")).unwrap(),
+            150 => recorder.set_note("ada", None).unwrap(),
+            _ => {}
+        }
+        recorder.step(&mut simulation).unwrap();
+    }
+    let bytes = recorder.finish(&simulation, &Ending::Finished).unwrap();
+    for (tick, note) in [(2, None), (140, Some("here")), (160, None)] {
+        let mut replay = Replay::open(std::io::Cursor::new(&bytes)).unwrap();
+        let mut simulation = replay.seek(builder(), tick).unwrap();
+        while simulation.tick() < tick {
+            replay.step(&mut simulation).unwrap();
+        }
+        assert_eq!(replay.notes().get("ada").map(String::as_str), note, "tick {tick}");
+    }
+}
+
+#[test]
 fn a_recording_cut_anywhere_replays_as_far_as_it_goes() {
     let (bytes, hashes) = record(farwater::standard);
     let mut reached = Vec::new();

@@ -1,5 +1,6 @@
 //! Asteroid fields, which load around ships and remember what has been mined.
 
+use farwater::look::{Look, Shape};
 use farwater::prelude::*;
 use farwater::space::Stationary;
 use farwater::space::spheres::{Radius, Spheres, Sweep};
@@ -79,6 +80,7 @@ fn mine(
 /// Adds the belt, which a scenario turns on with `[sectors]`, and lets each player mine with their own ship.
 pub fn feature(game: &mut Game) {
     game.component::<Asteroid>("asteroid").sector_generator::<Belt>().command("mine", mine);
+    game.look(|_: &Asteroid| Look::new(Shape::Ball).colour([161, 136, 127]));
     game.show_to_all::<Asteroid>().show_to_all::<Radius>().show_to_owner::<Ship>();
     game.open(|mine: &Mine, player, world| check_owner(mine.ship, player, world));
 }

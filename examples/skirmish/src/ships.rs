@@ -1,5 +1,6 @@
 //! Ships, which players fly.
 
+use farwater::look::{Look, Shape};
 use farwater::prelude::*;
 use farwater::space::spheres::Radius;
 use farwater::sync::Visible;
@@ -60,6 +61,7 @@ fn accelerate(mut ships: Query<(&Ship, &mut Velocity)>, clock: Res<Clock>) {
 pub fn feature(game: &mut Game) {
     game.component::<Ship>("ship").command("fly", fly).command("fire", fire);
     game.system(Phase::Logic, accelerate);
+    game.look(|_: &Ship| Look::new(Shape::Arrow).along_velocity().colour([79, 195, 255]).notable());
     game.open(|fly: &Fly, player, world| check_owner(fly.ship, player, world));
     game.open(|fire: &Fire, player, world| check_owner(fire.ship, player, world));
 }

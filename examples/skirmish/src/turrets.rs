@@ -1,5 +1,6 @@
 //! Turrets, which turn to the nearest ship and fire at where it will be.
 
+use farwater::look::{Look, Shape};
 use farwater::prelude::*;
 use farwater::space::{IndexSettings, Parent, Pose};
 use farwater::sync::Visible;
@@ -55,4 +56,5 @@ fn defend(
 pub fn feature(game: &mut Game) {
     Index::<With<Ship>>::add(game, "ships", IndexSettings::new(400).without_partitions());
     game.component::<Turret>("turret").system(Phase::Logic, defend);
+    game.look(|_: &Turret| Look::new(Shape::Arrow).size(16).colour([255, 107, 125]));
 }

@@ -1,6 +1,7 @@
 //! Guns, the bullets that they fire, and the damage that those do.
 
 use farwater::bevy_ecs::system::SystemParam;
+use farwater::look::{Look, Shape};
 use farwater::prelude::*;
 use farwater::sim::expiry::{self, Expires};
 use farwater::space::spheres::{self, Spheres, Sweep};
@@ -117,6 +118,10 @@ pub fn feature(game: &mut Game) {
     game.add(spheres::feature).add(expiry::feature);
     game.component::<Hull>("hull").component::<Gun>("gun").component::<Projectile>("projectile");
     game.event::<Hit>("hit").system(Phase::AfterMotion, resolve_hits);
+    game.look(|_: &Projectile| {
+        Look::new(Shape::Line).size(10).along_velocity().colour([255, 213, 79])
+    });
+    game.look(|hull: &Hull| Look::default().label(format_args!("{} points", hull.points)));
     game.show_to_all::<Hull>().show_to_owner::<Gun>();
     game.announce(|hit: &Hit| Audience::Near(hit.target));
 }

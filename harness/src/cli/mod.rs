@@ -26,6 +26,9 @@ pub(crate) struct Cli {
     /// Wait for the Tracy profiler to connect before the first tick
     #[arg(long, global = true)]
     pub(crate) tracy: bool,
+    /// Write a Tracy capture of this command; it needs `tracy-capture`
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) capture: Option<PathBuf>,
 }
 
 const EXIT_CODES: &str =
@@ -51,6 +54,10 @@ pub(crate) enum Command {
     Test(Test),
     /// Print the state of a scenario or a recording at one tick
     Inspect(Inspect),
+    /// List the latest changes to a value, and the system or command that made each
+    Why(Why),
+    /// Find the first tick on which a condition holds
+    Find(Find),
     /// Run again under changes that must not matter, and name the system that differs
     Check(Check),
     /// Find where two recordings or saves differ
@@ -123,7 +130,7 @@ pub(crate) struct Run {
     pub(crate) set: Vec<String>,
 }
 
-// The arguments that `view` and `profile` share: which ticks to run, and changes to the scenario.
+// The arguments that `view`, `find` and `profile` share: which ticks to run, and changes to the scenario.
 #[derive(Args)]
 pub(crate) struct Stretch {
     /// The first tick; a recording seeks to it
@@ -149,6 +156,12 @@ pub(crate) struct View {
     pub(crate) against: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) stretch: Stretch,
+    /// Open the page on this tick
+    #[arg(long, value_name = "N")]
+    pub(crate) tick: Option<u64>,
+    /// Open the page with this entity selected, by name or as #ID
+    #[arg(long, value_name = "NAME")]
+    pub(crate) entity: Option<String>,
     /// Thin the run until the page is no larger
     #[arg(long, value_name = "MB", default_value_t = 16, value_parser = value_parser!(u32).range(1..=64))]
     pub(crate) max_mb: u32,
@@ -215,6 +228,41 @@ pub(crate) struct Inspect {
     /// Change a value of the scenario
     #[arg(long, value_name = "KEY=VALUE")]
     pub(crate) set: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Why {
+    /// A scenario, a track file or a recording
+    pub(crate) file: PathBuf,
+    /// Whose value it is, by name or as #ID [default: the world's]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) entity: Option<String>,
+    /// A component, resource or reading, or a field of one, as in cargo.tons or position.x
+    #[arg(long, value_name = "PATH")]
+    pub(crate) field: String,
+    /// Explain the value that this tick ended with [default: the last]
+    #[arg(long, value_name = "N")]
+    pub(crate) tick: Option<u64>,
+    /// List this many changes, however far back they are [default: up to 10 near the latest]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    pub(crate) last: Option<u32>,
+    /// Change a value of the scenario
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Find {
+    /// A scenario, a track file or a recording
+    pub(crate) file: PathBuf,
+    /// The keys of an [[expect]], as in 'entity = "tug", tank.fuel.at_most = 0'
+    #[arg(required = true)]
+    pub(crate) condition: Vec<String>,
+    /// Find the first tick on which it does not hold
+    #[arg(long)]
+    pub(crate) not: bool,
+    #[command(flatten)]
+    pub(crate) stretch: Stretch,
 }
 
 #[derive(Args)]

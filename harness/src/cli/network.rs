@@ -71,6 +71,9 @@ pub(crate) struct Serve {
     /// Stop after this tick [default: on SIGTERM or Ctrl-C]
     #[arg(long, value_name = "N", value_parser = tick_count())]
     pub(crate) ticks: Option<u64>,
+    /// Time every system, command and part of the server, and print the table on stopping
+    #[arg(long, conflicts_with = "node")]
+    pub(crate) profile: bool,
 }
 
 #[derive(Args)]

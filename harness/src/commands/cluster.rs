@@ -26,12 +26,14 @@ pub(super) fn serve_node(
         .ok_or_else(|| Error::input("a server on PostgreSQL needs `--node NAME`"))?;
     let database = url.parse()?;
     let (scenario, builder) = open(&args.world, context)?;
-    let mut node = Node::start(&database, name, &scenario, &builder, settings(args)?)?;
+    let (settings, page) = settings(args)?;
+    let mut node = Node::start(&database, name, &scenario, &builder, settings)?;
     if let Some(tick) = args.ticks {
         node.stop_after(tick);
     }
     announce(node.address(), node.key(), &mut context.console);
-    node.run(interrupt::is_interrupted, |notice| context.console.notice(&notice))?;
+    let run = || node.run(interrupt::is_interrupted, |notice| context.console.notice(&notice));
+    page.draw_during(&scenario, &builder, run)?;
     interrupt::accept_interrupt();
     Ok(Exit::Success)
 }

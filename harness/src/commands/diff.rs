@@ -15,6 +15,7 @@ use crate::differences::MOST_LISTED;
 use crate::game_factory::GameFactory;
 use crate::input::Input;
 use crate::quiet::QuietPanics;
+use crate::tick_cursor::TickCursor;
 use crate::{cli, differences as report, interrupt};
 
 /// The bytes of a file if it is a save.
@@ -88,6 +89,19 @@ fn written(order: Option<&Order>) -> String {
     order.map_or("nothing".to_owned(), Order::to_string)
 }
 
+/// A command that came after `tick`, with the names that its entities had then, if this code replays that far.
+fn with_names(order: Option<&Order>, path: &Path, tick: u64, factory: GameFactory) -> String {
+    let named = || {
+        let order = order?;
+        let stretch = cli::Stretch { from: Some(tick + 1), to: None, set: Vec::new() };
+        let mut cursor = TickCursor::open(path, &stretch, factory, &mut None).ok()?;
+        let simulation = cursor.simulation();
+        let value = simulation.with_names(order.value.clone());
+        Some(Order::new(&order.name, value).sent_by(simulation.with_names(order.sender.clone())))
+    };
+    written(named().as_ref().or(order))
+}
+
 fn ending(goes_on: bool, ending: Option<&Ending>) -> String {
     match ending.filter(|_| !goes_on) {
         None => "goes on".to_owned(),
@@ -131,10 +145,11 @@ fn diff_recordings(
         let next = [skip(&mut both, 0)?, skip(&mut both, 1)?];
         let begun = |side: usize| next[side].as_deref().or(both[side].unfinished_tick());
         if let [Some(a), Some(b)] = [0, 1].map(begun) {
-            let commands = (0..a.len().max(b.len())).map(|i| [a.get(i), b.get(i)].map(written));
-            if let Some([a, b]) =
-                commands.into_iter().find(|[a, b]| a != b).filter(|_| heading.is_none())
+            let mut pairs = (0..a.len().max(b.len())).map(|i| [a.get(i), b.get(i)]);
+            if heading.is_none()
+                && let Some(pair) = pairs.find(|[a, b]| written(*a) != written(*b))
             {
+                let [a, b] = [0, 1].map(|side| with_names(pair[side], paths[side], tick, factory));
                 heading = Some(format!("the commands differ first, at tick {}", tick + 1));
                 lines.extend([format!("{a} {}", sides[0]), format!("{b} {}", sides[1])]);
                 json["first"] = "commands".into();

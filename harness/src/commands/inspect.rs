@@ -10,6 +10,7 @@ use super::replay::Stretch;
 use super::report::Reporter;
 use super::{Context, Exit};
 use crate::console::{Console, to_json};
+use crate::differences::is_short;
 use crate::input::Input;
 use crate::run::Run;
 use crate::{cli, interrupt};
@@ -78,7 +79,10 @@ fn print(
         let parts = parts.iter().copied().filter(|name| *name != "name");
         let values = read(parts, |name| simulation.read(id, name))?;
         let name = simulation.ids().name(id);
-        let title = name.map_or(id.to_string(), |name| format!("{name} ({id})"));
+        let title = match name {
+            Some(name) if is_short(id) => format!("{name} ({id})"),
+            _ => simulation.ids().label(id),
+        };
         let json = json!({"type": "entity", "id": id.to_string(), "name": name, "values": to_json(&values)});
         console.result(block(&title, &values), json);
     }

@@ -8,6 +8,7 @@ mod cluster;
 mod diff;
 mod explore;
 mod extract;
+mod find;
 mod inspect;
 mod junit;
 #[cfg(feature = "pictures")]
@@ -23,6 +24,7 @@ mod serve;
 mod shrink;
 mod test;
 mod view;
+mod why;
 
 use std::process::ExitCode;
 
@@ -36,7 +38,7 @@ use crate::cli::network::Network;
 use crate::cli::{Cli, Command};
 use crate::console::Console;
 use crate::game_factory::GameFactory;
-use crate::interrupt;
+use crate::{interrupt, tracy};
 
 /// A command's exit code, ordered from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,8 +62,17 @@ struct Context<'a> {
     scenario: Option<Scenario>,
 }
 
-pub(crate) fn execute(game: &(dyn Fn(&mut Game) + Sync), cli: Cli) -> ExitCode {
+pub(crate) fn execute(game: &(dyn Fn(&mut Game) + Sync), mut cli: Cli) -> ExitCode {
     interrupt::catch_interrupts();
+    if tracy::is_being_captured() {
+        cli.tracy = true;
+    } else if let Some(path) = &cli.capture {
+        let mut console = Console::new(cli.json);
+        return tracy::capture(path, &mut console).unwrap_or_else(|error| {
+            console.error(&error, None);
+            ExitCode::from(Exit::of(&error) as u8)
+        });
+    }
     let factory = GameFactory { game, threads: cli.threads() };
     // `check` tries many threads in child processes, and everything else on one.
     size_global_pools(if matches!(cli.command, Command::Check(_)) { 1 } else { factory.threads });
@@ -72,7 +83,7 @@ pub(crate) fn execute(game: &(dyn Fn(&mut Game) + Sync), cli: Cli) -> ExitCode {
         Exit::of(&error)
     });
     if cli.tracy && farwater::profile::HAS_TRACY {
-        crate::tracy::linger_for_tracy();
+        tracy::linger_for_tracy();
     }
     ExitCode::from(interrupt::exit_code().unwrap_or(exit as u8))
 }
@@ -87,7 +98,7 @@ fn size_global_pools(threads: usize) {
 fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
     // `profile` waits for Tracy itself, once it has reached `--from`.
     if cli.tracy && !matches!(cli.command, Command::Profile(_)) {
-        crate::tracy::wait_for_tracy(&mut context.console)?;
+        tracy::wait_for_tracy(&mut context.console)?;
     }
     match &cli.command {
         Command::New(args) => new::new(args, context),
@@ -97,6 +108,8 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Replay(args) => replay::replay(args, context),
         Command::Test(args) => test::test(args, context),
         Command::Inspect(args) => inspect::inspect(args, context),
+        Command::Why(args) => why::why(args, context),
+        Command::Find(args) => find::find(args, context),
         Command::Check(args) => check::check(args, context),
         Command::Diff(args) => diff::diff(args, context),
         Command::Extract(args) => extract::extract(args, context),

@@ -1,14 +1,14 @@
 //! `profile`.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use farwater::Error;
 use serde_json::{Value, json};
 
 use super::{Context, Exit};
 use crate::input::{cannot_read, read_at_most};
-use crate::profile::{FORMAT, Profile, Profiler};
+use crate::profile::{FORMAT, Profile, Profiler, ServerWork};
 use crate::progress::Progress;
 use crate::tick_cursor::TickCursor;
 use crate::{cli, interrupt};
@@ -51,11 +51,20 @@ pub(super) fn profile(
         console.warn("this is a debug build; build with `--release` for real figures");
     }
     let mut progress = Progress::new(cursor.last()).starting_at(cursor.simulation().tick());
+    let mut server = ServerWork::start(&mut cursor, console)?;
     let mut profiler = Profiler::start(cursor.simulation())?;
     let outcome = loop {
-        let began = Instant::now();
-        match cursor.step() {
-            Ok(true) => profiler.note(cursor.simulation(), began.elapsed())?,
+        server.between_ticks(&mut cursor);
+        let mut time = Duration::ZERO;
+        let stepped = cursor.step_with(|simulation| {
+            let began = Instant::now();
+            server.step(simulation)?;
+            simulation.part_hashes();
+            time = began.elapsed();
+            Ok(())
+        });
+        match stepped {
+            Ok(true) => profiler.note(cursor.simulation(), time)?,
             ended => break ended,
         }
         cursor.simulation().take_notices().iter().for_each(|notice| console.notice(notice));
@@ -71,8 +80,7 @@ pub(super) fn profile(
             Error::input("there is no tick in that stretch").in_file(args.file.display())
         ));
     }
-    let mut json = serde_json::to_value(&profile).map_err(Error::failure)?;
-    json["type"] = "profile".into();
+    let mut json = profile.to_json()?;
     if let Some(old) = &baseline {
         let change = |((work, name), [before, now]): ((_, &str), [f64; 2])| json!({"work": work, "name": name, "before_us": before, "now_us": now});
         let changes = Vec::from_iter(profile.means_against(old).into_iter().map(change));

@@ -13,10 +13,11 @@ use crate::atomic_file::{self, Draft};
 use crate::autosave::Autosave;
 use crate::build_id::build_id;
 use crate::console::Console;
+use crate::expect::Failure;
 use crate::input::{Input, database_url};
 use crate::output::{self, Kind, Output};
 use crate::run::Run;
-use crate::{cli, interrupt};
+use crate::{cli, interrupt, lead};
 
 pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error> {
     let Input::Scenario(mut scenario, folder) = Input::open(&args.file, &args.set)? else {
@@ -76,7 +77,13 @@ pub(super) fn run(args: &cli::Run, context: &mut Context) -> Result<Exit, Error>
         atomic_file::sync(&recorder.finish(run.simulation(), &ending)?, output.path())
     });
     let verdict = run.verdict();
-    verdict.failures.iter().for_each(|failure| console.error(failure, Some(scenario)));
+    for Failure { error, lead } in &verdict.failures {
+        // The scenario alone does not give the ticks of a run that went on from a store.
+        let is_repeatable = autosave.is_none() || first == 0;
+        let hint = is_repeatable.then(|| lead.lines(&lead::own_program(), &args.file, scenario));
+        let remark = || lead.remark.iter().map(|remark| format!("\n  {remark}")).collect();
+        console.error_with_lead(error, Some(scenario), Some((lead, &hint.unwrap_or_else(remark))));
+    }
     outcome.and(recorded)?;
     if let Some(output) = save {
         output.write_with(&run.inputs(&args.file), |out| run.simulation().save_to(out))?;

@@ -19,7 +19,7 @@ use crate::console::Console;
 use crate::input::{Input, database_url};
 use crate::interrupt;
 use crate::output::{self, Kind, Output};
-use crate::profile::{Figures, Histogram};
+use crate::profile::{Figures, Histogram, Profiler};
 use crate::view::Live;
 
 /// The longest sleep between ticks, so that a signal is noticed within this time however long they are.
@@ -33,7 +33,8 @@ pub(super) fn read_secret(path: &Path, audience: Option<&str>) -> Result<Secret,
     })
 }
 
-pub(super) fn settings(args: &network::Serve) -> Result<Settings, Error> {
+/// The server's settings, and the live page that is among them.
+pub(super) fn settings(args: &network::Serve) -> Result<(Settings, Arc<Live>), Error> {
     let mut settings = Settings::default();
     args.limit.iter().try_for_each(|limit| settings.limits.set(limit))?;
     settings.listen = args.listen;
@@ -48,8 +49,9 @@ pub(super) fn settings(args: &network::Serve) -> Result<Settings, Error> {
     settings.origins = args.origin.clone();
     settings.build = build_id().to_owned();
     let name = args.world.file.file_name().unwrap_or_default().display().to_string();
-    settings.page = Some(Arc::new(Live::new(name)));
-    Ok(settings)
+    let page = Arc::new(Live::new(name));
+    settings.page = Some(page.clone());
+    Ok((settings, page))
 }
 
 /// Opens the scenario, and returns it with a function that makes builders which can read its files.
@@ -97,38 +99,58 @@ pub(super) fn serve(args: &network::Serve, context: &mut Context) -> Result<Exit
         Output::claim(path, Kind::Recording, scenario_file)?;
     }
     let (scenario, builder) = open(&args.world, context)?;
+    let (settings, page) = settings(args)?;
+    let server = Server::start(&scenario, builder(), settings)?;
+    announce(server.address(), server.key(), &mut context.console);
+    page.draw_during(&scenario, &builder, || run_until_stopped(server, args, context))?;
+    interrupt::accept_interrupt();
+    Ok(Exit::Success)
+}
+
+fn run_until_stopped(
+    mut server: Server,
+    args: &network::Serve,
+    context: &mut Context,
+) -> Result<(), Error> {
     let console = &mut context.console;
-    let mut server = Server::start(&scenario, builder(), settings(args)?)?;
     let first = server.simulation().tick();
-    announce(server.address(), server.key(), console);
     if args.store.is_some() && first > 0 {
         console.note(format_args!("the store is at tick {first}"));
     }
-
     let reporter = Reporter::new(server.simulation(), None);
     let mut times = Histogram::default();
+    let mut profiler =
+        args.profile.then(|| Profiler::start(server.simulation_mut())).transpose()?;
     while args.ticks.is_none_or(|last| server.simulation().tick() < last)
         && !interrupt::is_interrupted()
     {
         server.simulation_mut().take_notices().iter().for_each(|notice| console.notice(notice));
-        match server.until_next_tick() {
-            Duration::ZERO => {
-                let began = Instant::now();
-                server.step()?;
-                times.add(began.elapsed(), server.simulation().tick());
-            }
-            wait => std::thread::sleep(wait.min(MAX_SLEEP)),
+        let wait = server.until_next_tick();
+        if !wait.is_zero() {
+            std::thread::sleep(wait.min(MAX_SLEEP));
+            continue;
         }
+        let began = Instant::now();
+        server.step()?;
+        let time = began.elapsed();
+        times.add(time, server.simulation().tick());
+        if let Some(profiler) = &mut profiler {
+            profiler.note(server.simulation(), time)?;
+        }
+    }
+    if let Some(profiler) = profiler.filter(|_| times.count() > 0) {
+        let profile =
+            profiler.finish(server.simulation_mut().hash().to_string(), context.factory.threads);
+        console.result(profile.to_text(None), profile.to_json()?);
     }
     let Figures { mean_us, p99_us, worst_us, .. } = times.over(times.count());
     let [mean, p99, worst] = [mean_us, p99_us, worst_us].map(|time| time / 1e3);
     console.result(
-        format_args!("tick time {mean:.1} ms mean, {p99:.1} ms p99, {worst:.1} ms at worst"),
+        format_args!("tick time {mean:.2} ms mean, {p99:.2} ms p99, {worst:.2} ms at worst"),
         json!({"type": "tick_time", "mean_ms": mean, "p99_ms": p99, "worst_ms": worst}),
     );
     reporter.finish(&mut server.stop()?, None, console);
-    interrupt::accept_interrupt();
-    Ok(Exit::Success)
+    Ok(())
 }
 
 pub(super) fn token(args: &network::Token, context: &mut Context) -> Result<Exit, Error> {

@@ -10,7 +10,7 @@ use super::junit::{self, Case};
 use super::{Context, Exit};
 use crate::output::{Kind, Output};
 use crate::snapshot::{Compared, Outcome, Suite, Test, compare_with_file};
-use crate::{cli, interrupt};
+use crate::{cli, interrupt, lead};
 
 pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Error> {
     let Suite { mut tests, snapshots } = Suite::find(&args.folder)?;
@@ -29,7 +29,7 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
     for test in &tests {
         let name = &test.name;
         let began = Instant::now();
-        let mut outcome = test.run(context.factory);
+        let mut outcome = test.run(context.factory, &lead::own_program());
         if interrupt::is_interrupted() {
             break;
         }
@@ -68,12 +68,15 @@ pub(super) fn test(args: &cli::Test, context: &mut Context) -> Result<Exit, Erro
 /// Returns whether the snapshot was written.
 fn check_snapshot(test: &Test, outcome: &mut Outcome, snapshots: &Path, accept: bool) -> bool {
     let Some(transcript) = &outcome.transcript else { return false };
-    let path = snapshots.join(format!("{}.snap", test.name));
+    let path = test.snapshot_in(snapshots);
     match compare_with_file(transcript, &path, accept && outcome.failures.is_empty()) {
         Ok(Compared::Written) => return true,
         Ok(Compared::Same) => {}
-        Ok(Compared::Differs(text)) => outcome.failures.push(text),
-        Err(error) => outcome.fail(&error, None),
+        Ok(Compared::Differs(text)) => {
+            let hint = test.explain_snapshot(outcome, snapshots, &lead::own_program());
+            outcome.failures.push(text.trim_end().to_owned() + &hint.unwrap_or_default());
+        }
+        Err(error) => outcome.fail(&error, None, ""),
     }
     false
 }

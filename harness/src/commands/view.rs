@@ -9,7 +9,7 @@ use crate::differences::MOST_LISTED;
 use crate::output::{Kind, Output};
 use crate::progress::Progress;
 use crate::tick_cursor::TickCursor;
-use crate::view::FrameLog;
+use crate::view::{FrameLog, Opening};
 use crate::{cli, differences as report, interrupt};
 
 /// What differs between two runs that are on the same tick, if anything does.
@@ -50,9 +50,12 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
         .max()
         .unwrap_or(0);
     let last = cursors.iter().filter_map(TickCursor::last).max();
-    let mut frame_log = FrameLog::new(&names, first, last, args.max_mb as usize * 1_000_000);
+    let opening = Opening { tick: args.tick, entity: args.entity.clone() };
+    let mut frame_log =
+        FrameLog::new(&names, first, last, opening, args.max_mb as usize * 1_000_000);
     let mut progress = Progress::new(last).starting_at(first);
     let mut failure = None;
+    let mut unseen = args.entity.as_deref();
     let mut is_running = vec![true; cursors.len()];
     for tick in first.. {
         for (side, cursor) in cursors.iter_mut().enumerate() {
@@ -74,6 +77,7 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
             frame_log.differ(tick, lines);
         }
         let simulations = Vec::from_iter(cursors.iter_mut().map(|cursor| &*cursor.simulation()));
+        unseen = unseen.filter(|name| simulations.iter().all(|it| it.find(name).is_none()));
         frame_log
             .capture(&simulations, !is_running.contains(&true) || interrupt::is_interrupted())?;
         if !is_running.contains(&true) || interrupt::is_interrupted() {
@@ -95,6 +99,13 @@ pub(super) fn view(args: &cli::View, context: &mut Context) -> Result<Exit, Erro
         if Some(last) < end {
             frame_log.note(format!("{name} ends on tick {last}."));
         }
+    }
+    if let Some(tick) = args.tick.filter(|tick| *tick < first || Some(*tick) > end) {
+        let cause = format!("the page has ticks {first} to {}, not {tick}", end.unwrap_or(first));
+        return Err(Error::input(cause).in_file(args.file.display()));
+    }
+    if let Some(name) = unseen {
+        context.console.warn(format_args!("no entity on this page is called {name:?}"));
     }
     let page = frame_log.into_page()?;
     output.write(&inputs(&cursors), page.html.as_bytes())?;

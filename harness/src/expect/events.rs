@@ -7,7 +7,8 @@ use farwater::format::Value;
 use farwater::sim::{Kind, Simulation};
 use farwater::tooling::Inspect;
 
-use super::{optional, pattern, read_tick};
+use super::{Failure, optional, pattern, read_tick};
+use crate::lead::Lead;
 
 const KEYS: [&str; 6] = ["event", "where", "tick", "ticks", "count", "within"];
 /// How many ticks a message lists.
@@ -26,6 +27,11 @@ pub(super) struct EventCheck {
     seen_ticks: Vec<u64>,
     seen: u64,
     read_error: Option<Error>,
+    /// The ticks of the first events that missed the filter only by rounding, and how many did.
+    near_ticks: Vec<u64>,
+    near_misses: u64,
+    /// The power of ten within which all of those match.
+    near_power: i32,
 }
 
 impl EventCheck {
@@ -79,26 +85,58 @@ impl EventCheck {
             seen_ticks: Vec::new(),
             seen: 0,
             read_error: None,
+            near_ticks: Vec::new(),
+            near_misses: 0,
+            near_power: i32::MIN,
         })
+    }
+
+    /// How many of `events` pass the filter.
+    fn count_matches(&self, events: &[Value], simulation: &Simulation) -> usize {
+        let Some(filter) = &self.filter else { return events.len() };
+        let filter = pattern::named(filter, simulation);
+        events
+            .iter()
+            .filter(|event| pattern::compare(&filter, event, self.within.as_ref()).is_ok())
+            .count()
+    }
+
+    /// Checks the latest tick's events alone against the filter and the count.
+    pub(super) fn check_tick(&self, simulation: &Simulation) -> Result<(), Error> {
+        let seen = Value::from(
+            self.count_matches(&simulation.read_events(&self.name)?, simulation) as u64,
+        );
+        let context = format!("tick {}, `{}`", simulation.tick(), self.name);
+        let miss = self.count.as_ref().and_then(|count| pattern::compare(count, &seen, None).err());
+        miss.map_or(Ok(()), |miss| Err(miss.into_error(&context, None).under("count")))
     }
 
     fn see(&mut self, tick: u64, events: &[Value], simulation: &Simulation) {
         if events.is_empty() {
             return;
         }
-        let filter = self.filter.as_ref().map(|filter| pattern::named(filter, simulation));
-        let matches = |event: &&Value| {
-            filter.as_ref().is_none_or(|f| pattern::compare(f, event, self.within.as_ref()).is_ok())
-        };
-        let matches = events.iter().filter(matches).count();
+        let matches = self.count_matches(events, simulation);
+        let most = self.ticks.as_ref().map_or(0, Vec::len) + MOST_LISTED + 1;
+        if let Some(filter) = self.filter.as_ref().filter(|_| matches < events.len()) {
+            let filter = pattern::named(filter, simulation);
+            let missed = events
+                .iter()
+                .filter(|event| pattern::compare(&filter, event, self.within.as_ref()).is_err());
+            for power in missed.filter_map(|event| pattern::rounding_power(&filter, event)) {
+                self.near_power = self.near_power.max(power);
+                self.near_misses += 1;
+                if self.near_ticks.len() < most {
+                    self.near_ticks.push(tick);
+                }
+            }
+        }
         self.seen += matches as u64;
-        let room =
-            self.ticks.as_ref().map_or(0, Vec::len) + MOST_LISTED + 1 - self.seen_ticks.len();
+        let room = most - self.seen_ticks.len();
         self.seen_ticks.extend(std::iter::repeat_n(tick, matches.min(room)));
     }
 
     /// Whether the expectation holds, or `None` if a run that has reached `tick` is too short to tell.
-    pub(super) fn verdict(&self, tick: u64) -> Option<Result<(), Error>> {
+    pub(super) fn verdict(&self, tick: u64) -> Option<Result<(), Failure>> {
         if tick < self.last_tick {
             return None;
         }
@@ -106,7 +144,7 @@ impl EventCheck {
         let when = self.only_tick.map(|tick| format!(" on tick {tick}")).unwrap_or_default();
         let what = format!("`{}`{filter}{when}", self.name);
         let seen = Value::from(self.seen);
-        Some(match (&self.read_error, &self.ticks, &self.count) {
+        let verdict = match (&self.read_error, &self.ticks, &self.count) {
             (Some(read_error), ..) => Err(read_error.clone()),
             (_, Some(ticks), _) if *ticks != self.seen_ticks => {
                 let same = ticks.iter().zip(&self.seen_ticks).take_while(|(a, b)| a == b).count();
@@ -119,7 +157,38 @@ impl EventCheck {
             (_, _, Some(count)) => pattern::compare(count, &seen, None)
                 .map_err(|miss| miss.into_error(&what, None).under("count")),
             _ => Ok(()),
-        })
+        };
+        Some(verdict.map_err(|error| Failure { error, lead: Box::new(self.lead()) }))
+    }
+
+    fn holds_with_near_misses(&self) -> bool {
+        let mut seen_ticks = [&self.seen_ticks[..], &self.near_ticks].concat();
+        seen_ticks.sort_unstable();
+        let seen = Value::from(self.seen + self.near_misses);
+        self.ticks.as_ref().is_none_or(|ticks| *ticks == seen_ticks)
+            && self.count.as_ref().is_none_or(|count| pattern::compare(count, &seen, None).is_ok())
+    }
+
+    /// The first tick on which the events were not as expected, as far as the expectation says when they come.
+    fn lead(&self) -> Lead {
+        if let Some(tick) = self.near_ticks.first().filter(|_| self.holds_with_near_misses()) {
+            let remark = format!("on tick {tick} {}", pattern::suggest_margin(self.near_power));
+            return Lead { tick: *tick, remark: Some(remark), ..Lead::default() };
+        }
+        let first_wrong = match (&self.ticks, &self.count) {
+            (Some(ticks), _) => {
+                let same = ticks.iter().zip(&self.seen_ticks).take_while(|(a, b)| a == b).count();
+                ticks.get(same).into_iter().chain(self.seen_ticks.get(same)).min()
+            }
+            (None, count) => {
+                let most = count
+                    .as_ref()
+                    .and_then(|count| count.get("at_most").unwrap_or(count).decode().ok());
+                most.and_then(|most: usize| self.seen_ticks.get(most))
+            }
+        };
+        let remark = first_wrong.map(|tick| format!("it first differs on tick {tick}"));
+        Lead { tick: first_wrong.copied().unwrap_or(self.last_tick), remark, ..Lead::default() }
     }
 }
 

@@ -1,5 +1,6 @@
 //! A scenario's `[[expect]]` tables.
 
+mod condition;
 mod events;
 mod pattern;
 mod state;
@@ -10,8 +11,17 @@ use farwater::Error;
 use farwater::format::Value;
 use farwater::sim::Simulation;
 
+pub(crate) use self::condition::Condition;
 use self::events::EventCheck;
 use self::state::StateCheck;
+use crate::lead::Lead;
+
+/// A failed expectation, and where to look next.
+#[derive(Clone)]
+pub(crate) struct Failure {
+    pub(crate) error: Error,
+    pub(crate) lead: Box<Lead>,
+}
 
 /// Checks a scenario's `[[expect]]` tables as it runs. Each check is stored with its table's index.
 #[derive(Default)]
@@ -20,8 +30,8 @@ pub(crate) struct Expectations {
     by_tick: BTreeMap<u64, Vec<(usize, StateCheck)>>,
     always: Vec<(usize, StateCheck)>,
     events: Vec<(usize, EventCheck)>,
-    /// The state checks that have failed: the table's index, the tick and the error.
-    failures: Vec<(usize, u64, Error)>,
+    /// The state checks that have failed: the table's index, the tick and the failure.
+    failures: Vec<(usize, u64, Failure)>,
     count: usize,
     last_tick: u64,
     /// How many expectations need ticks that this run did not see.
@@ -31,7 +41,7 @@ pub(crate) struct Expectations {
 /// Which of a run's expectations passed, failed or were skipped.
 pub(crate) struct Verdict {
     pub(crate) passed: usize,
-    pub(crate) failures: Vec<Error>,
+    pub(crate) failures: Vec<Failure>,
     /// How many expectations the run saw too few ticks to decide.
     pub(crate) skipped: usize,
 }
@@ -101,8 +111,8 @@ impl Expectations {
         }
         let mut holds = |(index, check): &(usize, StateCheck)| match check.check(simulation) {
             Ok(()) => true,
-            Err(error) => {
-                self.failures.push((*index, tick, error));
+            Err(failure) => {
+                self.failures.push((*index, tick, failure));
                 false
             }
         };
@@ -117,16 +127,19 @@ impl Expectations {
     pub(crate) fn verdict(&self, tick: u64) -> Verdict {
         let (failures, skipped) = self.outcome(tick);
         let passed = self.count - skipped - failures.len();
-        let failures = failures.into_iter().map(|(index, _, error)| error.at_index(index));
+        let failures = failures.into_iter().map(|(index, _, Failure { error, lead })| Failure {
+            error: error.at_index(index),
+            lead,
+        });
         Verdict { passed, failures: failures.collect(), skipped }
     }
 
     /// The failed expectation that is first in the file: its index, the tick that showed it, and the error.
     pub(crate) fn first_failure(&self, tick: u64) -> Option<(usize, u64, Error)> {
-        self.outcome(tick).0.into_iter().next()
+        self.outcome(tick).0.into_iter().next().map(|(index, tick, it)| (index, tick, it.error))
     }
 
-    fn outcome(&self, tick: u64) -> (Vec<(usize, u64, Error)>, usize) {
+    fn outcome(&self, tick: u64) -> (Vec<(usize, u64, Failure)>, usize) {
         let mut failures = self.failures.clone();
         let mut skipped = self.missed + self.by_tick.values().map(Vec::len).sum::<usize>();
         if tick < self.last_tick {
@@ -135,7 +148,7 @@ impl Expectations {
         for (index, check) in &self.events {
             match check.verdict(tick) {
                 Some(Ok(())) => {}
-                Some(Err(error)) => failures.push((*index, tick, error)),
+                Some(Err(failure)) => failures.push((*index, tick, failure)),
                 None => skipped += 1,
             }
         }

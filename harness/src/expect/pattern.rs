@@ -86,7 +86,46 @@ pub(super) struct Miss<'a> {
     found: Option<&'a Value>,
 }
 
+/// The largest miss of an exact number that is put down to rounding. It is about 4,000 steps of 2⁻³².
+const ROUNDING: f64 = 1e-6;
+/// The same for a float, in units of its last place.
+const FLOAT_STEPS: f64 = 100.0;
+
+/// The largest miss of any number in `found` that is put down to rounding.
+fn rounding_of(found: &Value) -> f64 {
+    match found {
+        Value::F32(number) => FLOAT_STEPS * f64::from(number.abs() * f32::EPSILON),
+        Value::F64(number) => FLOAT_STEPS * number.abs() * f64::EPSILON,
+        Value::List(items) => items.iter().map(rounding_of).fold(0.0, f64::max),
+        Value::Table(fields) => {
+            fields.iter().map(|(_, field)| rounding_of(field)).fold(0.0, f64::max)
+        }
+        _ => 0.0,
+    }
+    .max(ROUNDING)
+}
+
+/// The least power of ten within which `found` matches, if its miss is small enough to be from rounding.
+pub(super) fn rounding_power(expected: &Value, found: &Value) -> Option<i32> {
+    let widest = rounding_of(found).log10().floor().min(0.0) as i32;
+    let matches =
+        |power: &i32| compare(expected, found, Some(&Value::Decimal(format!("1e{power}")))).is_ok();
+    (-9..=widest).rev().take_while(matches).last()
+}
+
+pub(super) fn suggest_margin(power: i32) -> String {
+    format!("it misses only by rounding; add `within = 1e{power}`")
+}
+
 impl Miss<'_> {
+    /// The path from `part` to the field, as `why` takes it.
+    pub(super) fn field_in(&self, part: &str) -> String {
+        let key = |key: &&str| {
+            if key.contains(['.', '[', ']']) { format!(".\"{key}\"") } else { format!(".{key}") }
+        };
+        std::iter::once(part.to_owned()).chain(self.keys.iter().rev().map(key)).collect()
+    }
+
     pub(super) fn into_error(self, context: &str, within: Option<&Value>) -> Error {
         let margin = within.map(|within| format!(" within {within}")).unwrap_or_default();
         let found = self.found.filter(|found| **found != Value::Null);

@@ -5,7 +5,8 @@ use farwater::format::Value;
 use farwater::sim::{Kind, Simulation};
 use farwater::tooling::Inspect;
 
-use super::{optional, pattern};
+use super::{Failure, optional, pattern};
+use crate::lead::Lead;
 
 const SCENARIO_KEYS: [&str; 5] = ["tick", "always", "entity", "within", "exists"];
 const UNORDERED_KEY: &str = "entities";
@@ -67,39 +68,71 @@ impl StateCheck {
         }
     }
 
-    pub(super) fn check(&self, simulation: &Simulation) -> Result<(), Error> {
+    pub(super) fn check(&self, simulation: &Simulation) -> Result<(), Failure> {
         let tick = simulation.tick();
-        let within = self.within.as_ref();
-        let compare = |label: &dyn std::fmt::Display,
-                       read: &dyn Fn(&str) -> Result<Value, Error>| {
-            self.fields.iter().try_for_each(|(key, expected)| {
-                let mut sides = [pattern::named(expected, simulation), read(key)?];
-                if key == UNORDERED_KEY {
-                    sides = sides.map(pattern::sorted);
-                }
-                pattern::compare(&sides[0], &sides[1], within).map_err(|miss| {
-                    miss.into_error(&format!("tick {tick}{label}"), within).under(key)
-                })
-            })
-        };
         match &self.subject {
-            Subject::World => compare(&"", &|key| simulation.read_world(key)),
+            Subject::World => self.compare("", simulation, |key| simulation.read_world(key)),
             Subject::Probe { name, argument } => {
-                let answer = simulation.probe(name, argument)?;
+                let answer =
+                    simulation.probe(name, argument).map_err(|error| self.failure(error, tick))?;
                 let read = |key: &str| Ok(answer.get(key).cloned().unwrap_or_default());
-                compare(&format_args!(", {name} {argument}"), &read)
+                self.compare(format_args!(", {name} {argument}"), simulation, read)
             }
             Subject::Entity { name, exists } => match (simulation.find(name), exists) {
-                (Some(id), true) => compare(&format_args!(", {name}"), &|key| {
-                    Ok(simulation.read(id, key)?.unwrap_or_default())
-                }),
+                (Some(id), true) => {
+                    let read = |key: &str| Ok(simulation.read(id, key)?.unwrap_or_default());
+                    self.compare(format_args!(", {name}"), simulation, read)
+                }
                 (None, false) => Ok(()),
                 (found, _) => {
                     let state = if found.is_some() { "exists" } else { "does not exist" };
-                    Err(Error::failure(format_args!("tick {tick}: {name} {state}")).under("entity"))
+                    let error = Error::failure(format_args!("tick {tick}: {name} {state}"));
+                    let mut failure = self.failure(error.under("entity"), tick);
+                    // A name comes and goes with its entity.
+                    failure.lead.field =
+                        Some(if name.starts_with('#') { "position" } else { "name" }.to_owned());
+                    Err(failure)
                 }
             },
         }
+    }
+
+    fn failure(&self, error: Error, tick: u64) -> Failure {
+        let entity = if let Subject::Entity { name, .. } = &self.subject {
+            Some(name.clone())
+        } else {
+            None
+        };
+        Failure { error, lead: Box::new(Lead { tick, entity, ..Lead::default() }) }
+    }
+
+    /// Compares each pattern with what `read` gives for its key. `label` follows the tick in a message.
+    fn compare(
+        &self,
+        label: impl std::fmt::Display,
+        simulation: &Simulation,
+        read: impl Fn(&str) -> Result<Value, Error>,
+    ) -> Result<(), Failure> {
+        let tick = simulation.tick();
+        let within = self.within.as_ref();
+        for (key, expected) in &self.fields {
+            let found = read(key).map_err(|error| self.failure(error, tick))?;
+            let mut sides = [pattern::named(expected, simulation), found];
+            if key == UNORDERED_KEY {
+                sides = sides.map(pattern::sorted);
+            }
+            let [expected, found] = &sides;
+            let Err(miss) = pattern::compare(expected, found, within) else { continue };
+            let field = miss.field_in(key);
+            let mut failure = self
+                .failure(miss.into_error(&format!("tick {tick}{label}"), within).under(key), tick);
+            failure.lead.field =
+                Some(field).filter(|_| !matches!(self.subject, Subject::Probe { .. }));
+            failure.lead.remark =
+                pattern::rounding_power(expected, found).map(pattern::suggest_margin);
+            return Err(failure);
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,8 @@
 //! Where the time of a run goes.
 
 mod histogram;
+#[cfg_attr(not(feature = "server"), path = "no_server.rs")]
+mod server;
 mod table;
 
 use std::collections::BTreeMap;
@@ -12,6 +14,7 @@ use farwater::sim::{Kind, Simulation};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::histogram::{Figures, Histogram};
+pub(crate) use self::server::ServerWork;
 
 pub(crate) const FORMAT: u64 = 1;
 const SLOWEST: usize = 5;
@@ -106,7 +109,9 @@ impl Profiler {
                 self.rows.entry(number).or_insert_with(|| (lap.clone(), Histogram::default()));
             all.calls += if histogram.count() == 0 { 0 } else { lap.calls };
             histogram.add(lap.time, tick);
-            self.latest.push((lap.time, number));
+            if lap.work != Work::Io {
+                self.latest.push((lap.time, number));
+            }
         });
         let stalls = stalls(simulation) - self.stalls[1];
         self.stalls[1] += stalls;
@@ -154,6 +159,12 @@ impl Profiler {
 impl Profile {
     pub(crate) fn is_empty(&self) -> bool {
         self.ticks == 0
+    }
+
+    pub(crate) fn to_json(&self) -> Result<serde_json::Value, Error> {
+        let mut json = serde_json::to_value(self).map_err(Error::failure)?;
+        json["type"] = "profile".into();
+        Ok(json)
     }
 
     /// By how many percent the mean tick is slower than in `old`.

@@ -8,7 +8,7 @@ use super::histogram::Figures;
 use super::{Profile, Row};
 
 /// The most rows in each table. JSON has them all.
-const MOST_ROWS: usize = 20;
+const MOST_ROWS: usize = 25;
 const MOST_CHANGES: usize = 10;
 
 fn time(us: f64) -> String {
@@ -53,13 +53,18 @@ impl Profile {
             " share     total      mean       p99     worst  on tick     calls".to_owned(),
             self.line(&self.tick, ticks, "the whole tick"),
         ];
-        let (shown, rest) = self.rows.split_at(self.rows.len().min(MOST_ROWS));
-        lines.extend(
-            shown.iter().map(|row| self.line(&row.figures, row.calls, &label(row.work, &row.name))),
-        );
+        let (apart, rows): (Vec<&Row>, Vec<&Row>) =
+            self.rows.iter().partition(|row| row.work == Work::Io);
+        let (shown, rest) = rows.split_at(rows.len().min(MOST_ROWS));
+        let line = |row: &&Row| self.line(&row.figures, row.calls, &label(row.work, &row.name));
+        lines.extend(shown.iter().map(line));
         let rest_us: f64 = rest.iter().map(|row| row.figures.total_us).sum();
         if !rest.is_empty() {
             lines.push(format!("{:>16} in {} more", time(rest_us), rest.len()));
+        }
+        if !apart.is_empty() {
+            lines.push("\nbeside the ticks".to_owned());
+            lines.extend(apart.iter().map(line));
         }
         lines.push("\nthe slowest ticks".to_owned());
         for slow in &self.slowest {

@@ -1,6 +1,7 @@
 //! Snapshot tests of a folder of scenarios and recordings.
 
 mod events;
+mod first_difference;
 mod messages;
 mod store;
 mod suite;
@@ -29,14 +30,21 @@ pub fn test_folder(
     settings.set_omit_expression(true);
     let _bound = settings.bind_to_scope();
 
+    // A test is not the game's program, but cargo knows which that is.
+    let package = std::env::var("CARGO_PKG_NAME").map(|name| format!(" -p {name}"));
+    let program = format!("cargo run{} --", package.unwrap_or_default());
     let mut failures = Vec::new();
     for test in &suite.tests {
-        let mut outcome = test.run(GameFactory { game: &game, threads: 2 });
+        let mut outcome = test.run(GameFactory { game: &game, threads: 2 }, &program);
         // Insta prints the diff and panics. The other scenarios should still run.
         if let Some(transcript) = &outcome.transcript
             && catch_unwind(AssertUnwindSafe(|| assert_snapshot(&test.name, transcript))).is_err()
         {
-            outcome.failures.push("the snapshot is new or differs; see the diff above".to_owned());
+            let hint =
+                test.explain_snapshot(&outcome, &suite.snapshots, &program).unwrap_or_default();
+            outcome
+                .failures
+                .push(format!("the snapshot is new or differs; see the diff above{hint}"));
         }
         failures.extend(outcome.failures.iter().map(|cause| format!("{}: {cause}", test.name)));
     }

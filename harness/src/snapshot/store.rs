@@ -6,8 +6,10 @@ use std::path::Path;
 use farwater::Error;
 use similar::TextDiff;
 
+use super::first_difference::{Vocabulary, first_difference};
 use crate::atomic_file;
 use crate::input::read_at_most;
+use crate::lead::Lead;
 
 const MAX_MIB: u64 = 256;
 const NEW_HEADER: &str = "---\nsource: farwater test\n---\n";
@@ -20,17 +22,30 @@ pub(crate) enum Compared {
     Differs(String),
 }
 
+fn read(path: &Path) -> std::io::Result<Option<String>> {
+    match read_at_most(path, MAX_MIB) {
+        Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Where `transcript` first differs from the snapshot at `path`, if there is one and it does.
+pub(super) fn lead_from_file(
+    transcript: &str,
+    vocabulary: &Vocabulary,
+    path: &Path,
+) -> Option<Lead> {
+    first_difference(split(&read(path).ok()??).1, transcript, vocabulary)
+}
+
 pub(crate) fn compare_with_file(
     transcript: &str,
     path: &Path,
     accept: bool,
 ) -> Result<Compared, Error> {
     let in_file = |cause: std::io::Error| Error::io("use it", &cause).in_file(path.display());
-    let stored = match read_at_most(path, MAX_MIB) {
-        Ok(bytes) => Some(String::from_utf8_lossy(&bytes).replace("\r\n", "\n")),
-        Err(error) if error.kind() == ErrorKind::NotFound => None,
-        Err(error) => return Err(in_file(error)),
-    };
+    let stored = read(path).map_err(in_file)?;
     let (header, old) = split(stored.as_deref().unwrap_or_default());
     if stored.is_some() && old.trim() == transcript.trim() {
         return Ok(Compared::Same);

@@ -6,8 +6,11 @@ use std::path::{Path, PathBuf};
 use farwater::replay::Scenario;
 use farwater::{Error, ErrorKind};
 
+use super::first_difference::Vocabulary;
+use super::store::lead_from_file;
 use super::transcript::Transcript;
 use crate::console::quoted;
+use crate::expect::Failure;
 use crate::game_factory::GameFactory;
 use crate::input::{Input, Recording, has_extension};
 use crate::interrupt::check_running;
@@ -97,25 +100,53 @@ pub(crate) struct Outcome {
     /// Messages that are ready to print.
     pub(crate) failures: Vec<String>,
     pub(crate) is_bad_input: bool,
+    scenario: Option<Scenario>,
+    vocabulary: Vocabulary,
 }
 
 impl Outcome {
-    pub(crate) fn fail(&mut self, error: &Error, scenario: Option<&Scenario>) {
+    pub(crate) fn fail(&mut self, error: &Error, scenario: Option<&Scenario>, hint: &str) {
         self.is_bad_input |= error.kind() == ErrorKind::Input;
-        self.failures.push(quoted(error, scenario));
+        self.failures.push(quoted(error, scenario) + hint);
     }
 }
 
 impl Test {
-    pub(crate) fn run(&self, factory: GameFactory) -> Outcome {
+    /// Where its snapshot is.
+    pub(crate) fn snapshot_in(&self, snapshots: &Path) -> PathBuf {
+        snapshots.join(format!("{}.snap", self.name))
+    }
+
+    /// Lines that say where `outcome` first differs from its snapshot, and how `program` can show why.
+    pub(crate) fn explain_snapshot(
+        &self,
+        outcome: &Outcome,
+        snapshots: &Path,
+        program: &str,
+    ) -> Option<String> {
+        let lead = lead_from_file(
+            outcome.transcript.as_ref()?,
+            &outcome.vocabulary,
+            &self.snapshot_in(snapshots),
+        )?;
+        Some(lead.lines(program, &self.path, outcome.scenario.as_ref()?))
+    }
+
+    /// `program` is the command that runs the game, for the hints after a failure.
+    pub(crate) fn run(&self, factory: GameFactory, program: &str) -> Outcome {
         let mut outcome = Outcome::default();
-        if let Err(error) = self.run_into(&mut outcome, factory) {
-            outcome.fail(&error.in_file(self.path.display()), None);
+        if let Err(error) = self.run_into(&mut outcome, factory, program) {
+            outcome.fail(&error.in_file(self.path.display()), None, "");
         }
         outcome
     }
 
-    fn run_into(&self, outcome: &mut Outcome, factory: GameFactory) -> Result<(), Error> {
+    fn run_into(
+        &self,
+        outcome: &mut Outcome,
+        factory: GameFactory,
+        program: &str,
+    ) -> Result<(), Error> {
         if has_extension(&self.path, &["snap"]) {
             return Err(Error::failure("no scenario has this snapshot's name; delete it"));
         }
@@ -123,14 +154,21 @@ impl Test {
             Input::Recording(mut recording) => return replay(&mut recording, factory),
             Input::Scenario(scenario, folder) => (scenario, folder),
         };
-        let failures;
-        (outcome.transcript, failures) = match transcribe(&scenario, &folder, factory) {
-            Ok((transcript, failures)) => (Some(transcript), failures),
-            Err(error) => (None, vec![error]),
-        };
-        for failure in &failures {
-            outcome.fail(failure, Some(&scenario));
+        match transcribe(&scenario, &folder, factory) {
+            Ok(((transcript, vocabulary), failures)) => {
+                outcome.transcript = Some(transcript);
+                outcome.vocabulary = vocabulary;
+                for Failure { error, lead } in failures {
+                    outcome.fail(
+                        &error,
+                        Some(&scenario),
+                        &lead.lines(program, &self.path, &scenario),
+                    );
+                }
+            }
+            Err(error) => outcome.fail(&error, Some(&scenario), ""),
         }
+        outcome.scenario = Some(scenario);
         Ok(())
     }
 }
@@ -139,7 +177,7 @@ fn transcribe(
     scenario: &Scenario,
     folder: &Path,
     factory: GameFactory,
-) -> Result<(String, Vec<Error>), Error> {
+) -> Result<((String, Vocabulary), Vec<Failure>), Error> {
     let mut run = Run::start(factory, scenario, folder)?;
     let mut transcript = Transcript::new(run.selection.clone());
     transcript.observe(run.simulation())?;

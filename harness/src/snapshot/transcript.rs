@@ -10,6 +10,7 @@ use farwater::tooling::Inspect;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::events;
+use super::first_difference::Vocabulary;
 use super::messages::Viewers;
 use crate::selection::Selection;
 
@@ -39,6 +40,7 @@ pub(super) struct Transcript {
     before: BTreeMap<Option<Id>, (String, Fields)>,
     viewers: Viewers,
     omitted: Omitted,
+    vocabulary: Vocabulary,
 }
 
 /// A summary of the lines past [`MOST_LINES`], so that a change in them still changes the snapshot.
@@ -55,7 +57,9 @@ impl Transcript {
         let text = String::new();
         let before = BTreeMap::new();
         let viewers = Viewers::new(&selection.messages);
-        Self { selection, text, lines: 0, before, viewers, omitted: Omitted::default() }
+        let omitted = Omitted::default();
+        let vocabulary = Vocabulary::default();
+        Self { selection, text, lines: 0, before, viewers, omitted, vocabulary }
     }
 
     /// Adds the tick that has just run.
@@ -99,7 +103,11 @@ impl Transcript {
             let label = subject.map_or("world".to_owned(), |id| simulation.ids().label(id));
             let fields = self.read(subject, simulation)?;
             let before = self.before.remove(&subject).map(|(_, fields)| fields);
-            lines.extend(describe(&label, before.as_ref(), &fields));
+            let described = describe(&label, before.as_ref(), &fields);
+            if !described.is_empty() {
+                self.learn(subject.map(|_| &*label), &fields);
+            }
+            lines.extend(described);
             now.insert(subject, (label, fields));
         }
         for (subject, (label, _)) in std::mem::replace(&mut self.before, now) {
@@ -108,6 +116,16 @@ impl Transcript {
             }
         }
         Ok(())
+    }
+
+    fn learn(&mut self, entity: Option<&str>, fields: &Fields) {
+        let Vocabulary { entities, world_parts, lazy_fields } = &mut self.vocabulary;
+        match entity {
+            Some(entity) => _ = entities.insert(entity.to_owned()),
+            None => world_parts.extend(fields.iter().map(|field| field.part)),
+        }
+        let lazy = fields.iter().filter(|field| field.trace != Trace::Changes);
+        lazy_fields.extend(lazy.map(|field| (field.part, field.key.clone())));
     }
 
     fn read(&self, subject: Option<Id>, simulation: &Simulation) -> Result<Fields, Error> {
@@ -145,7 +163,7 @@ impl Transcript {
     }
 
     /// Ends with the whole state of what was followed, and the hashes, which cover the rest.
-    pub(super) fn finish(mut self, simulation: &mut Simulation) -> String {
+    pub(super) fn finish(mut self, simulation: &mut Simulation) -> (String, Vocabulary) {
         let text = &mut self.text;
         let Omitted { first_tick, lines, events, digest } = &self.omitted;
         if let Some(first) = first_tick {
@@ -172,7 +190,7 @@ impl Transcript {
         for (name, hash) in &parts {
             _ = writeln!(text, "  {hash} {name}");
         }
-        self.text
+        (self.text, self.vocabulary)
     }
 }
 

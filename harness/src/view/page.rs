@@ -11,15 +11,26 @@ use serde::Serialize;
 const MARKUP: &str = include_str!("../../viewer/src/page.html");
 const STYLE: &str = include_str!("../../viewer/src/page.css");
 /// The page's scripts, each after the modules that it imports.
-const MODULES: [&str; 10] = [
+const MODULES: [&str; 21] = [
     include_str!("../../viewer/src/dom.js"),
+    include_str!("../../viewer/src/numbers.js"),
+    include_str!("../../viewer/src/geometry.js"),
     include_str!("../../viewer/src/data.js"),
     include_str!("../../viewer/src/camera.js"),
+    include_str!("../../viewer/src/projection.js"),
     include_str!("../../viewer/src/state.js"),
+    include_str!("../../viewer/src/fit.js"),
+    include_str!("../../viewer/src/link.js"),
+    include_str!("../../viewer/src/pictures.js"),
+    include_str!("../../viewer/src/voxels.js"),
     include_str!("../../viewer/src/ground.js"),
+    include_str!("../../viewer/src/shapes.js"),
     include_str!("../../viewer/src/map.js"),
     include_str!("../../viewer/src/timeline.js"),
-    include_str!("../../viewer/src/panels.js"),
+    include_str!("../../viewer/src/inspector.js"),
+    include_str!("../../viewer/src/plots.js"),
+    include_str!("../../viewer/src/entities.js"),
+    include_str!("../../viewer/src/events.js"),
     include_str!("../../viewer/src/live.js"),
     include_str!("../../viewer/src/main.js"),
 ];

@@ -5,6 +5,7 @@
 
 mod beacon;
 mod boiler;
+mod causes;
 mod columns;
 mod crowds;
 mod games;
@@ -23,6 +24,14 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use self::beacon::a_snapshot_has_the_announced_events_of_every_tick;
+use self::causes::{
+    a_failed_expectation_or_snapshot_prints_commands_that_explain_it,
+    a_margin_is_suggested_only_if_it_mends_an_expectation_of_events,
+    find_tests_every_tick_and_not_only_the_keyframes,
+    why_does_not_pass_over_ticks_that_this_build_cannot_run,
+    why_names_each_writer_with_its_line_across_keyframes, why_says_what_it_cannot_explain,
+    why_shows_what_differs_and_knows_an_entity_that_has_gone,
+};
 #[cfg(feature = "pictures")]
 use self::columns::tall_chunks_are_drawn_and_exported_in_their_places;
 use self::columns::{
@@ -387,6 +396,8 @@ fn main() -> ExitCode {
                 (game, "sluggard" | "brisk") => sluggard::register(game, name == "sluggard"),
                 (game, "old" | "new") => versions::register(game, name == "new"),
                 (game, "beacon") => beacon::register(game),
+                (game, "hold") => causes::register(game),
+                (game, "leaking hold") => causes::register_leaking(game),
                 (game, "columns") => columns::register(game),
                 (game, "aliased") => generations::register_aliased(game),
                 (game, name) if let Some(version) = name.strip_prefix("version ") => {
@@ -425,6 +436,13 @@ fn main() -> ExitCode {
         an_extract_leaves_the_files_of_an_earlier_one_alone,
         a_game_that_does_not_repeat_is_never_taken_for_another_fault,
         a_panic_that_a_client_sets_off_is_extracted_and_shrunk,
+        why_names_each_writer_with_its_line_across_keyframes,
+        why_says_what_it_cannot_explain,
+        a_margin_is_suggested_only_if_it_mends_an_expectation_of_events,
+        why_does_not_pass_over_ticks_that_this_build_cannot_run,
+        why_shows_what_differs_and_knows_an_entity_that_has_gone,
+        find_tests_every_tick_and_not_only_the_keyframes,
+        a_failed_expectation_or_snapshot_prints_commands_that_explain_it,
         a_slow_system_tops_the_profile_with_its_tick,
         a_baseline_shows_what_slowed_and_fails_past_a_share,
         tall_chunks_match_their_snapshot_and_pass_every_check,

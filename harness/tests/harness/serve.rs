@@ -105,6 +105,26 @@ fn bots_with_tokens_play_and_the_run_replays_after_sigterm() {
 
 #[cfg(unix)]
 #[test]
+fn the_servers_own_work_has_rows_live_and_in_a_profile_of_its_recording() {
+    let here = Place::new();
+    let server = here.serve("127.0.0.1:0", "--record a.rec --store a.db --profile");
+    here.run(&format!("bots ws://{} --ticks 25 --players 3", server.address), 0);
+    let live = server.terminate();
+    let store = fs::read(here.0.path().join("a.db")).unwrap();
+    let replayed = here.run("profile a.rec", 0);
+    for row in
+        ["collect changes", "client updates", "client digests", "encode updates", "store log"]
+    {
+        assert_has(&live, row);
+        assert_has(&replayed, row);
+    }
+    assert!(fs::read(here.0.path().join("a.db")).unwrap() == store);
+    here.run("run sea.toml --record b.rec", 0);
+    assert!(!here.run("profile b.rec", 0).contains("client updates"));
+}
+
+#[cfg(unix)]
+#[test]
 fn a_server_with_an_audience_takes_only_tokens_for_it() {
     let here = Place::new();
     here.run("token ada --secret key --audience sea", 0);

@@ -1,40 +1,20 @@
-// Between the world and the screen. Only differences from the centre ever become floats.
+// Between a projection and the screen. Only differences from the centre ever become floats.
+
+import { STEPS } from "./numbers.js";
 
 /** @typedef {import("./data.js").Point} Point */
 
-export const STEPS = 2 ** 32;
-
-/**
- * A length in steps as the shortest decimal that means the same, or with just so many places.
- * @param {bigint} steps
- * @param {number} [mostPlaces]
- * @returns {string}
- */
-export function decimal(steps, mostPlaces = 10) {
-  if (steps < 0n) return `-${decimal(-steps, mostPlaces)}`;
-  for (let places = 0; ; places++) {
-    const ten = 10n ** BigInt(places);
-    const rounded = (steps * ten + (1n << 31n)) >> 32n;
-    if (places >= mostPlaces || ((rounded << 33n) + ten) / (2n * ten) === steps) {
-      return `${rounded / ten}${places ? `.${String(rounded % ten).padStart(places, "0")}` : ""}`;
-    }
-  }
-}
-
 export class Camera {
-  x = 0n;
-  y = 0n;
+  /** @type {Point} Rightwards, upwards and in depth. */
+  centre = [0n, 0n, 0n];
   /** Steps to a pixel. */
   scale = STEPS;
   width = 1;
   height = 1;
 
-  /**
-   * @param {Point} point
-   * @returns {[number, number]}
-   */
-  toScreen({ x, y }) {
-    return [this.width / 2 + Number(x - this.x) / this.scale, this.height / 2 - Number(y - this.y) / this.scale];
+  /** @param {Point} point */
+  toScreen([x, y]) {
+    return [this.width / 2 + Number(x - this.centre[0]) / this.scale, this.height / 2 - Number(y - this.centre[1]) / this.scale];
   }
 
   /**
@@ -44,12 +24,14 @@ export class Camera {
    */
   toWorld(left, top) {
     const steps = (/** @type {number} */ pixels) => BigInt(Math.round(pixels * this.scale));
-    return { x: this.x + steps(left - this.width / 2), y: this.y - steps(top - this.height / 2) };
+    const [x, y, depth] = this.centre;
+    return [x + steps(left - this.width / 2), y - steps(top - this.height / 2), depth];
   }
 
   /** @param {Point} point */
-  centreOn({ x, y }) {
-    [this.x, this.y] = [x, y];
+  shows(point) {
+    const [x, y] = this.toScreen(point);
+    return x >= 0 && y >= 0 && x <= this.width && y <= this.height;
   }
 
   /**
@@ -62,27 +44,32 @@ export class Camera {
     const before = this.toWorld(left, top);
     this.scale = Math.min(Math.max(this.scale * factor, 1 / 16), 2 ** 122);
     const after = this.toWorld(left, top);
-    this.centreOn({ x: this.x + before.x - after.x, y: this.y + before.y - after.y });
+    this.centre = this.centre.map((at, axis) => at + before[axis] - after[axis]);
   }
 
   /**
-   * Shows all of `points`, and at least some tiles around them.
-   * @param {Iterable<Point>} points
+   * Shows all of `points`, and at least some units around them.
+   * @param {Point[]} points
    */
   fit(points) {
-    /** @type {Point[]} */
-    let ends = [];
-    for (const { x, y } of points) {
-      const [low = { x, y }, high = { x, y }] = ends;
-      ends = [
-        { x: x < low.x ? x : low.x, y: y < low.y ? y : low.y },
-        { x: x > high.x ? x : high.x, y: y > high.y ? y : high.y },
-      ];
-    }
-    const [low = this, high = this] = ends;
-    const margin = 10 * STEPS;
-    const [width, depth] = [Number(high.x - low.x) + margin, Number(high.y - low.y) + margin];
-    this.scale = 1.2 * Math.max(width / this.width, depth / this.height);
-    this.centreOn({ x: (low.x + high.x) / 2n, y: (low.y + high.y) / 2n });
+    const [low, high] = extremes(points.length ? points : [this.centre]);
+    const [width, height] = [0, 1].map((axis) => Number(high[axis] - low[axis]) + 10 * STEPS);
+    this.scale = 1.25 * Math.max(width / this.width, height / this.height);
+    this.centre = low.map((at, axis) => (at + high[axis]) / 2n);
   }
+}
+
+/**
+ * The lowest and the highest corner of the box around some points.
+ * @param {Point[]} points
+ */
+export function extremes(points) {
+  const [low, high] = [[...points[0]], [...points[0]]];
+  for (const point of points) {
+    for (let axis = 0; axis < 3; axis++) {
+      if (point[axis] < low[axis]) low[axis] = point[axis];
+      if (point[axis] > high[axis]) high[axis] = point[axis];
+    }
+  }
+  return [low, high];
 }

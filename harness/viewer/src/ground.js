@@ -1,133 +1,183 @@
-// Terrain, chunks, areas and borders.
+// Terrain, voxels, chunks, areas and borders. All are in the root's space.
 
-import { make } from "./dom.js";
+import { readBounds } from "./data.js";
+import { cached } from "./dom.js";
+import { CORNERS, clip, combine, convexHull, outline } from "./geometry.js";
+import { drawBitmap, drawPicture, readPicture } from "./pictures.js";
+import { readVoxels, section, topView } from "./voxels.js";
 
 /**
+ * @typedef {import("./data.js").Bounds} Bounds
  * @typedef {import("./data.js").Patch} Patch
- * @typedef {import("./state.js").State} State
- * @typedef {Map<string, string>} Legend
+ * @typedef {import("./map.js").Scene} Scene
+ * @typedef {Patch & {differs: boolean}} ChosenPatch
  */
 
-const FLOOR = "#b9a37a";
+export const SKY = [18, 38, 61];
+export const OTHER_RUN = "#ffab70";
 /** @type {Record<string, string>} */
-const SIGNS = {
-  "#": "#5b5148",
-  0: "#2c5585", 1: "#4c7a45", 2: "#7a6446", 3: "#85858b",
-  A: "#24507f", B: "#b4c8d6", C: "#dde3e8", D: "#8a8e7a", E: "#39604b",
-  F: "#42793b", G: "#8aa058", H: "#c4b080", I: "#a29c50", J: "#1f5c2d",
-};
-/** @type {Record<string, string>} */
-const STATES = {
+const STATE_COLOURS = {
   active: "#6fd08c", border: "#c792ea", loading: "#ffd54f", unloading: "#ff8a65", failed: "#ff5370", unloaded: "#66778a",
 };
-const PICTURE_ORDER = ["planet", "tiles", "map"];
-/** Far off the screen, but near enough for a canvas to be exact. */
-const OFF_SCREEN = 1e4;
-
-/** @type {Map<string, HTMLCanvasElement>} */
-const bitmaps = new Map();
+/** Smaller boxes and pictures of tiles show only as a tint. */
+const LEAST_PIXELS = 10;
 
 /**
- * A pixel for each sign. They are in rows from the south, as its rows are.
- * @param {string} signs
- * @param {number} columns
+ * The patches of a group that are there now. Of one that both runs have, it takes the chosen run's.
+ * @param {Scene} scene
+ * @param {string} group
+ * @returns {ChosenPatch[]}
  */
-function bitmap(signs, columns) {
-  const known = bitmaps.get(signs);
-  if (known?.width === columns) return known;
-  if (bitmaps.size > 10_000) bitmaps.clear();
-  const canvas = Object.assign(make("canvas"), { width: columns, height: signs.length / columns });
-  const image = new ImageData(canvas.width, canvas.height);
-  [...signs].forEach((sign, at) => {
-    const colour = parseInt((SIGNS[sign] ?? FLOOR).slice(1), 16);
-    if (sign !== " ") image.data.set([colour >> 16, (colour >> 8) & 255, colour & 255, 255], 4 * at);
-  });
-  canvas.getContext("2d")?.putImageData(image, 0, 0);
-  bitmaps.set(signs, canvas);
-  return canvas;
-}
-
-/**
- * Draws signs with their walls, in a space whose unit is one sign and whose y is north.
- * @param {CanvasRenderingContext2D} pen
- * @param {string} signs
- * @param {number} columns
- * @param {number} pixels The size of a sign on the screen.
- */
-export function drawSigns(pen, signs, columns, pixels) {
-  pen.imageSmoothingEnabled = false;
-  pen.drawImage(bitmap(signs, columns), 0, 0);
-  if (pixels < 4) return;
-  pen.beginPath();
-  for (const { 0: sign, index = 0 } of signs.matchAll(/[b-p]/g)) {
-    const [x, y, walls] = [index % columns, Math.floor(index / columns), sign.charCodeAt(0) - 97];
-    [[x, y, 0, 1], [x + 1, y, 0, 1], [x, y, 1, 0], [x, y + 1, 1, 0]].forEach(([left, low, width, depth], side) => {
-      if ((walls >> side) & 1) pen.rect(left - 0.07, low - 0.07, width + 0.14, depth + 0.14);
-    });
+function patchesOf({ state: { runs, tick, ground } }, group) {
+  const [top, other = top] = (ground ? [...runs].reverse() : runs).map((run) => run.patches(group));
+  const chosen = [];
+  for (const key of top === other ? top.keys() : new Set([...top.keys(), ...other.keys()])) {
+    const [own, theirs] = [top.get(key), other.get(key)].map((patch) => (patch?.track.at(tick) ? patch : undefined));
+    const patch = own ?? theirs;
+    if (patch) chosen.push({ ...patch, differs: own?.track.at(tick) !== theirs?.track.at(tick) });
   }
-  pen.fillStyle = "#2a2018";
-  pen.fill();
+  return chosen;
 }
 
 /**
- * Its left, top, right and bottom on the screen, unless it is off it.
- * @param {State} state
- * @param {Patch} patch
+ * A box's lowest corner and its three edges on the screen, with its size there. `null` if it is off the screen.
+ * @param {Scene} scene
+ * @param {Bounds} bounds
  */
-function edges({ camera }, { rectangle: { x, y, width, depth } }) {
-  const [left, bottom] = camera.toScreen({ x, y });
-  if (left > camera.width || bottom < 0) return null;
-  const [right, top] = camera.toScreen({ x: x + width, y: y + depth });
-  return right < 0 || top > camera.height ? null : [left, top, right, bottom];
+function placeBox({ camera, projection }, { corner, edges }) {
+  const start = camera.toScreen(projection.point(corner));
+  const sides = edges.map((edge, axis) => projection.onScreen([0, 1, 2].map((it) => (it === axis ? edge / camera.scale : 0))));
+  const [low, high] = [Math.min, Math.max].map((pick) => start.map((at, axis) => sides.reduce((sum, side) => sum + pick(side[axis], 0), at)));
+  if (low[0] > camera.width || low[1] > camera.height || high[0] < 0 || high[1] < 0) return null;
+  return { start, sides, low, size: high.map((at, axis) => at - low[axis]) };
 }
 
 /**
- * @param {CanvasRenderingContext2D} pen
- * @param {State} state
- * @param {Legend} legend
+ * @param {Scene} scene
+ * @param {{start: number[], sides: number[][]}} box
  */
-function drawPictures(pen, state, legend) {
-  for (const kind of PICTURE_ORDER) {
-    for (const patch of state.runs[0].patches.picture) {
-      const text = patch.kind === kind && patch.track.at(state.tick);
-      const [left, top, right, bottom] = (text && edges(state, patch)) || [];
-      if (!text || left === undefined || right - left < (kind === "tiles" ? 10 : 1)) continue;
-      const [columns, signs] = [parseInt(text), text.slice(text.indexOf(",") + 1)];
-      const pixels = (right - left) / columns;
-      pen.save();
-      pen.transform(pixels, 0, 0, (top - bottom) / (signs.length / columns), left, bottom);
-      drawSigns(pen, signs, columns, kind === "map" ? pixels : 0);
-      pen.restore();
-      if (kind === "map") legend.set("land", FLOOR);
-      if (kind === "tiles") ["water", "grass", "dirt", "stone"].forEach((name, at) => legend.set(name, SIGNS[at]));
+function boxOutline({ camera }, { start, sides }) {
+  return outline(clip(convexHull(CORNERS.map((ends) => combine(start, sides, ends))), camera));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {string} kind
+ * @param {ChosenPatch[]} patches
+ * @param {Bounds[]} differing Gets those in which two runs differ.
+ */
+function drawPictures(scene, kind, patches, differing) {
+  const { pen, camera, state, legend } = scene;
+  for (const { track, differs } of patches.filter((patch) => patch.kind === kind)) {
+    const picture = track.read(state.tick, readPicture);
+    const box = picture && placeBox(scene, picture.bounds);
+    if (!picture || !box || Math.max(...box.size) < (kind === "tiles" ? LEAST_PIXELS : 1)) continue;
+    if (Math.min(...box.size) < 1) {
+      legend.set("flat ground shows only from above", "");
+      continue;
+    }
+    drawPicture(pen, camera, picture, { start: box.start, across: box.sides[0], up: box.sides[1] });
+    for (const [colour, , name] of picture.palette) if (colour && name) legend.set(name, colour);
+    if (differs) differing.push(picture.bounds);
+  }
+}
+
+/**
+ * Draws the voxels of one level of detail: their highest cells from above, and from a side the section through the
+ * middle of the map.
+ * @param {Scene} scene
+ * @param {ChosenPatch[]} patches
+ * @param {Bounds[]} differing
+ */
+function drawVoxels(scene, patches, differing) {
+  const { pen, camera, projection, state, legend } = scene;
+  const [right, , depth] = projection.axes;
+  /** @type {Map<string, import("./voxels.js").Voxels[]>} */
+  const stacks = new Map();
+  for (const { track, differs } of patches) {
+    const voxels = track.read(state.tick, readVoxels);
+    const box = voxels && placeBox(scene, voxels.bounds);
+    if (!voxels || !box || Math.max(...box.size) < 2) continue;
+    const { corner, edges } = voxels.bounds;
+    if (differs) differing.push(voxels.bounds);
+    if (depth === 2) {
+      cached(stacks, `${corner[0]} ${corner[1]}`, () => []).push(voxels);
+    } else if (projection.unturn) {
+      legend.set("voxels show only from above in a turned frame", "");
+    } else {
+      const layer = Math.floor((Number(camera.centre[2] - projection.point(corner)[2]) / edges[depth]) * voxels.size[depth]);
+      legend.set("voxels: a section through the middle of the map", "");
+      if (layer < 0 || layer >= voxels.size[depth]) continue;
+      drawBitmap(pen, camera, section(voxels, depth, layer, SKY), { start: box.start, across: box.sides[right], up: box.sides[2] });
     }
   }
+  for (const stack of stacks.values()) {
+    stack.sort((a, b) => Number(a.bounds.corner[2] - b.bounds.corner[2]));
+    const box = placeBox(scene, stack[0].bounds);
+    if (box) drawBitmap(pen, camera, topView(stack), { start: box.start, across: box.sides[0], up: box.sides[1] });
+    legend.set("voxels: the highest that have loaded", "");
+  }
 }
 
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {State} state
- * @param {Legend} legend Gets the name and the colour of all that is drawn.
- */
-export function drawGround(pen, state, legend) {
-  if (state.layers.has("terrain")) drawPictures(pen, state, legend);
-  for (const patch of state.runs[0].patches.box) {
-    const isChunk = patch.kind === "chunk" || patch.kind === "voxels";
-    const status = state.layers.has(isChunk ? "chunks" : "areas") && patch.track.at(state.tick);
-    const found = status && edges(state, patch);
-    if (!status || !found) continue;
-    const [left, top, right, bottom] = found.map((at) => Math.min(Math.max(at, -OFF_SCREEN), OFF_SCREEN));
-    const colour = STATES[patch.kind === "border" ? "border" : status] ?? STATES.unloaded;
-    const isTiny = right - left < 10;
+/** @param {string} text */
+function readBox(text) {
+  return { ...readBounds(text), status: text.slice(text.lastIndexOf(",") + 1) };
+}
+
+/** @param {Scene} scene */
+function drawBoxes(scene) {
+  const { pen, state, legend } = scene;
+  /** Boxes that are one behind another are drawn once. */
+  const drawn = new Set();
+  for (const { kind, key, track, differs } of patchesOf(scene, "box")) {
+    const isGrid = kind !== "area" && kind !== "border";
+    const bounds = state.layers.has(isGrid ? "chunks" : "areas") && track.read(state.tick, readBox);
+    const box = bounds && placeBox(scene, bounds);
+    if (!bounds || !box) continue;
+    const { status } = bounds;
+    const colour = differs ? OTHER_RUN : (STATE_COLOURS[kind === "border" ? "border" : status] ?? STATE_COLOURS.unloaded);
+    const place = `${kind} ${colour} ${box.low.map(Math.round)} ${isGrid || key}`;
+    if (drawn.has(place)) continue;
+    drawn.add(place);
+    const isTiny = Math.max(...box.size) < LEAST_PIXELS;
+    const isQuiet = isGrid && status === "active";
     pen.fillStyle = pen.strokeStyle = colour;
-    pen.globalAlpha = isTiny ? 0.3 : status === "unloaded" ? 0.05 : isChunk && status === "active" ? 0.04 : 0.16;
-    pen.fillRect(left, top, Math.max(right - left, 1), Math.max(bottom - top, 1));
-    pen.globalAlpha = isChunk ? 0.5 : 1;
-    pen.setLineDash(patch.kind === "border" ? [5, 4] : []);
-    if (!isTiny) pen.strokeRect(left, top, right - left, bottom - top);
+    pen.globalAlpha = isTiny ? 0.3 : status === "unloaded" ? 0.05 : isQuiet ? 0.02 : 0.16;
+    if (isTiny) {
+      pen.fillRect(box.low[0], box.low[1], Math.max(box.size[0], 1), Math.max(box.size[1], 1));
+    } else {
+      const path = boxOutline(scene, box);
+      pen.fill(path);
+      pen.globalAlpha = isQuiet ? 0.25 : isGrid ? 0.5 : 1;
+      pen.setLineDash(kind === "border" ? [5, 4] : []);
+      pen.stroke(path);
+    }
     pen.globalAlpha = 1;
-    if (right - left > 60 && patch.label) pen.fillText(`${patch.label} (${status})`, Math.max(left, 0) + 5, Math.max(top, 0) + 15);
-    legend.set(patch.kind === "border" ? "border" : `${patch.kind}: ${status}`, colour);
+    if (kind === "area" && box.size[0] > 60) pen.fillText(`${key} (${status})`, Math.max(box.low[0], 0) + 5, Math.max(box.low[1], 0) + 15);
+    legend.set(differs ? "ground that differs" : kind === "border" ? kind : `${kind}: ${status}`, colour);
   }
   pen.setLineDash([]);
+}
+
+/** @param {Scene} scene */
+export function drawGround(scene) {
+  const { pen, state, legend } = scene;
+  if (scene.projection.space !== null) return;
+  /** @type {Bounds[]} */
+  const differing = [];
+  if (state.layers.has("terrain")) {
+    const [pictures, voxels] = [patchesOf(scene, "picture"), patchesOf(scene, "voxels")];
+    for (const kind of ["planet", "tiles"]) drawPictures(scene, kind, pictures, differing);
+    // A region is too coarse to say where two runs differ.
+    drawVoxels(scene, voxels.filter(({ kind }) => kind === "voxel region"), []);
+    drawVoxels(scene, voxels.filter(({ kind }) => kind === "voxel chunk"), differing);
+    drawPictures(scene, "map", pictures, differing);
+  }
+  drawBoxes(scene);
+  Object.assign(pen, { strokeStyle: OTHER_RUN, lineWidth: 2 });
+  for (const box of differing.flatMap((bounds) => placeBox(scene, bounds) ?? [])) {
+    pen.stroke(boxOutline(scene, box));
+    legend.set("ground that differs", OTHER_RUN);
+  }
+  pen.lineWidth = 1;
 }

@@ -1,26 +1,34 @@
-// The map: the ground, and on it trails, origins, entities and names.
+// The map: the ground, and on it trails, origins, entities and names. Other spaces are in insets.
 
-import { STEPS } from "./camera.js";
-import { blank } from "./dom.js";
-import { drawGround, drawSigns } from "./ground.js";
+import { Camera } from "./camera.js";
+import { readPoint } from "./data.js";
+import { blank, cached } from "./dom.js";
+import { OTHER_RUN, SKY, drawGround } from "./ground.js";
+import { STEPS } from "./numbers.js";
+import { colourOf, drawEntity } from "./shapes.js";
 
 /**
  * @typedef {import("./data.js").Entity} Entity
- * @typedef {import("./ground.js").Legend} Legend
+ * @typedef {import("./data.js").Run} Run
+ * @typedef {import("./projection.js").Projection} Projection
+ * @typedef {import("./shapes.js").Sprite} Sprite
  * @typedef {import("./state.js").State} State
- * @typedef {{entity: Entity, x: number, y: number, radius: number, isOther: boolean}} Sprite
+ * @typedef {Map<string, string>} Legend The name and the colour of all that is drawn. A remark has no colour.
+ * @typedef {{pen: CanvasRenderingContext2D, state: State, camera: Camera, frame: string | null, legend: Legend}} Viewport
+ * @typedef {Viewport & {run: Run, projection: Projection}} Scene
+ * @typedef {{space: string | null, left: number, top: number}} Inset
  */
 
-export const OTHER_RUN = "#ffab70";
-/** @type {Record<string, string>} */
-const COLOURS = {
-  vessel: "#f3f0e6", player: "#4fc3ff", npc: "#ff6b7d", frame: "#ffe082", sleeper: "#8a9a8a", entity: "#9be7d0",
-};
 const ORIGIN = "#e08cff";
 const TRAIL = "#7fb4e6";
-/** In changes of place, for all but the selected entity. */
+/** In frames. The selected entity, and each of a few, has its whole trail. */
 const TRAIL_LENGTH = 40;
+const FEW = 20;
+/** Far off the screen, but near enough for a canvas to be exact. */
 const FAR = 2e4;
+export const INSET = { width: 170, height: 130, gap: 8 };
+/** @type {Record<string, string>} */
+const SIDE_NAMES = { above: "y up", south: "x right, z up", east: "y right, z up" };
 
 /**
  * Adds a line, cut down to the part that is near the screen.
@@ -29,7 +37,7 @@ const FAR = 2e4;
  * @param {number[]} to
  */
 function addLine(pen, from, to) {
-  const [near, far] = [from, to].sort((a, b) => Math.hypot(a[0], a[1]) - Math.hypot(b[0], b[1]));
+  const [near, far] = Math.hypot(from[0], from[1]) < Math.hypot(to[0], to[1]) ? [from, to] : [to, from];
   const start = Math.hypot(near[0], near[1]);
   const share = Math.min(1, (FAR + 2 * start) / Math.hypot(far[0] - near[0], far[1] - near[1]));
   if (start > 100 * FAR) return;
@@ -38,155 +46,184 @@ function addLine(pen, from, to) {
 }
 
 /**
- * Adds the way that a track of points has gone, and returns its points on the screen.
- * @param {CanvasRenderingContext2D} pen
- * @param {State} state
- * @param {import("./data.js").Track | undefined} track
- * @param {number} length
+ * Each point of a trail is in the frame's axes as they were on its own tick, so that a walk on a moon is a walk.
+ * @param {Scene} scene
+ * @param {Entity[]} entities
+ * @param {string} colour
+ * @param {boolean} isAhead Whether to draw, faintly, the way that is still to come.
  */
-function addTrail(pen, { camera, tick }, track, length) {
-  const points = [];
-  for (let index = track?.indexAt(tick) ?? -1; points.length <= length; index--) {
-    const point = track?.point(index);
-    if (!point) break;
-    points.push(camera.toScreen(point));
-    if (points.length > 1) addLine(pen, points[points.length - 2], points[points.length - 1]);
+function drawTrails({ pen, state, camera, frame, run, legend }, entities, colour, isAhead) {
+  const { index, replay: { frames } } = state;
+  /** @type {Map<number, Projection>} */
+  const projections = new Map();
+  pen.beginPath();
+  for (const entity of entities.filter((it) => frame !== null || it.parts.get("@place")?.ticks.length !== 1)) {
+    const first = entity.key === state.selected || entities.length < FEW ? 0 : Math.max(index - TRAIL_LENGTH, 0);
+    let last = null;
+    for (let at = index; at >= first && at < frames.length; at += isAhead ? 1 : -1) {
+      const point = cached(projections, at, () => state.projection(run, frames[at], frame)).entity(entity, frames[at]);
+      if (!point) break;
+      const next = camera.toScreen(point);
+      if (last && Math.hypot(next[0] - last[0], next[1] - last[1]) < 1) continue;
+      if (last) {
+        addLine(pen, next, last);
+        legend.set(isAhead ? "way ahead" : "trail", isAhead ? `${TRAIL}40` : TRAIL);
+      }
+      last = next;
+    }
   }
-  return points;
+  Object.assign(pen, { strokeStyle: colour, lineWidth: 1, globalAlpha: isAhead ? 0.25 : 0.6 });
+  pen.stroke();
+  pen.globalAlpha = 1;
 }
 
 /**
- * Crosses where the origin is and has been. The selected one also has the circle at which it jumps.
- * @param {CanvasRenderingContext2D} pen
- * @param {State} state
- * @param {Entity} entity
+ * Crosses where an origin is and has been. The selected one also has the circle at which it jumps.
+ * @param {Scene} scene
+ * @param {Entity[]} entities
+ * @param {string} colour
  */
-function addOrigin(pen, state, entity) {
-  const track = entity.parts.get("@origin");
-  const origin = track?.point(track.indexAt(state.tick));
-  if (!origin) return false;
-  const isSelected = entity.id === state.selected;
-  const radius = Number(origin.third) / state.camera.scale;
-  if (!isSelected && radius < 25) return false;
-  const points = addTrail(pen, state, track, isSelected || state.replay.runs[0].entities.size < 20 ? Infinity : 0);
-  for (const [x, y] of points) {
-    addLine(pen, [x - 5, y], [x + 5, y]);
-    addLine(pen, [x, y - 5], [x, y + 5]);
+function drawOrigins({ pen, state, camera, projection, legend }, entities, colour) {
+  pen.beginPath();
+  for (const entity of entities) {
+    const track = entity.parts.get("@origin");
+    const now = track?.read(state.tick, readPoint);
+    const isSelected = entity.key === state.selected;
+    const radius = Number(now?.[3]) / camera.scale;
+    if (!track || !now || (!isSelected && radius < 25)) continue;
+    const ticks = isSelected || entities.length < FEW ? track.ticks.filter((tick) => tick <= state.tick) : [state.tick];
+    const places = ticks.map((tick) => track.read(tick, readPoint)?.slice(0, 3)).filter((place) => place !== undefined);
+    const points = places.map((place) => camera.toScreen(projection.point(place)));
+    points.forEach(([x, y], at) => {
+      addLine(pen, [x - 5, y], [x + 5, y]);
+      addLine(pen, [x, y - 5], [x, y + 5]);
+      if (at) addLine(pen, points[at - 1], [x, y]);
+    });
+    const [x, y] = points[points.length - 1];
+    if (isSelected && radius < FAR) {
+      pen.moveTo(x + radius, y);
+      pen.arc(x, y, radius, 0, 2 * Math.PI);
+    }
+    legend.set("origin and its rebases", ORIGIN);
   }
-  const [[x, y]] = points;
-  if (isSelected && radius < FAR) {
-    pen.moveTo(x + radius, y);
-    pen.arc(x, y, radius, 0, 2 * Math.PI);
-  }
-  return true;
+  Object.assign(pen, { strokeStyle: colour, lineWidth: 1 });
+  pen.stroke();
 }
 
 /**
- * Draws in the vessel's own axes, in which its bow points south.
- * @param {CanvasRenderingContext2D} pen
- * @param {import("./data.js").Look} look
- * @param {number} unit In pixels.
- * @param {boolean} isOther
- */
-function drawVessel(pen, { hull, deck }, unit, isOther) {
-  const [width, length] = (hull ?? (deck ? deck.size : [1, 3])).map((tiles) => Number(tiles) * unit);
-  const [half, bow] = length < 14 ? [3.5, 7] : [width / 2, length / 2];
-  const hasDeck = deck && !isOther && length >= 14;
-  const outline = new Path2D();
-  for (const [x, y] of [[-half, bow], [half, bow], [half, -bow], [0, -bow - Math.min(half, 8)], [-half, -bow]]) outline.lineTo(x, y);
-  outline.closePath();
-  pen.fillStyle = hasDeck ? "#6b4a2e" : COLOURS.vessel;
-  if (!isOther) pen.fill(outline);
-  if (hasDeck) {
-    pen.save();
-    pen.scale(unit, unit);
-    pen.translate(-deck.size[0] / 2 - deck.pivot[0], -deck.size[1] / 2 - deck.pivot[1]);
-    // Darker than land, to tell them apart at a quay.
-    pen.filter = "brightness(0.8) saturate(1.9) hue-rotate(-14deg)";
-    drawSigns(pen, deck.tiles, deck.size[0], unit);
-    pen.restore();
-  }
-  pen.stroke(outline);
-  return Math.min(half, bow);
-}
-
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {State} state
- * @param {Entity} entity
- * @param {boolean} isOther
- * @returns {Sprite | null}
- */
-function drawEntity(pen, { camera, tick }, entity, isOther) {
-  const [place, look, unit] = [entity.place(tick), entity.look(tick), Math.min(STEPS / camera.scale, 2000)];
-  if (!place) return null;
-  let [x, y] = camera.toScreen(place);
-  const reach = 20 + (look.kind === "vessel" ? 256 : (look.size ?? 0) * 2) * unit;
-  if (x < -reach || y < -reach || x > camera.width + reach || y > camera.height + reach) return null;
-  const turn = Number(entity.text("@turn", tick));
-  // An actor stands at the south-west corner of its tiles.
-  const half = ((look.size ?? 0) * unit) / 2;
-  [x, y] = [x + half * (Math.cos(turn) - Math.sin(turn)), y - half * (Math.cos(turn) + Math.sin(turn))];
-  let radius = Math.max(half * 0.8, look.kind === "frame" ? 5 : look.kind === "sleeper" ? 1.5 : 3);
-  pen.save();
-  pen.translate(x, y);
-  pen.fillStyle = COLOURS[look.kind];
-  pen.strokeStyle = isOther ? OTHER_RUN : look.kind === "vessel" ? COLOURS.vessel : "#10151c";
-  pen.lineWidth = isOther ? 2 : 1;
-  if (look.kind === "vessel") {
-    pen.scale(1, -1);
-    pen.rotate(turn);
-    radius = drawVessel(pen, look, unit, isOther);
-  } else {
-    pen.beginPath();
-    pen.arc(0, 0, radius + (isOther ? 2 : 0), 0, 2 * Math.PI);
-    if (!isOther) pen.fill();
-    pen.stroke();
-  }
-  pen.restore();
-  return { entity, x, y, radius, isOther };
-}
-
-/**
- * Writes the names that fit. One that hides others at its very place says how many.
- * @param {CanvasRenderingContext2D} pen
- * @param {State} state
+ * Writes the names and labels that fit. One that hides others at its very place says how many.
+ * @param {Viewport} viewport
  * @param {Sprite[]} sprites
  */
-function drawNames(pen, state, sprites) {
-  const isSelected = (/** @type {Sprite} */ it) => it.entity.id === state.selected;
-  const named = sprites.filter((it) => isSelected(it) || (!it.isOther && it.entity.name !== it.entity.id && state.layers.has("names")));
+function drawNames({ pen, state, camera }, sprites) {
+  const isSelected = (/** @type {Sprite} */ it) => it.entity.key === state.selected;
+  const textOf = (/** @type {Sprite} */ it) =>
+    [isSelected(it) ? it.entity.title : it.entity.name, it.entity.text("@label", state.tick)].filter(Boolean).join(": ").slice(0, 48);
+  const named = sprites.filter((it) => isSelected(it) || (!it.isOther && state.layers.has("names") && textOf(it)));
   /** @type {{sprite: Sprite, left: number, width: number, hidden: number}[]} */
   const labels = [];
   for (const sprite of named.sort((a, b) => Number(isSelected(b)) - Number(isSelected(a))).slice(0, 600)) {
-    const [left, width] = [sprite.x + sprite.radius + 6, Math.min(sprite.entity.name.length, 40) * 7 + 28];
+    const [left, width] = [sprite.x + Math.min(sprite.radius, 60) + 6, textOf(sprite).length * 7 + 28];
     const over = labels.find((it) => Math.abs(it.sprite.y - sprite.y) < 16 && left < it.left + it.width && it.left < left + width);
     if (!over) labels.push({ sprite, left, width, hidden: 0 });
     else if (!sprite.isOther && Math.hypot(over.sprite.x - sprite.x, over.sprite.y - sprite.y) < 3) over.hidden++;
   }
   Object.assign(pen, { strokeStyle: "#0c1118", lineWidth: 3, lineJoin: "round" });
   for (const { sprite, left, hidden } of labels) {
-    const text = sprite.entity.name.slice(0, 40) + (hidden ? ` +${hidden}${named.length < 20 ? " more here" : ""}` : "");
+    const text = textOf(sprite) + (hidden ? ` +${hidden}${named.length < FEW ? " more here" : ""}` : "");
     pen.fillStyle = sprite.isOther ? OTHER_RUN : "#fff";
-    pen.strokeText(text, left, sprite.y + 4);
-    pen.fillText(text, left, sprite.y + 4);
+    // A name that would run off the map goes on the other side of its entity.
+    const { width } = pen.measureText(text);
+    const x = left + width > camera.width && sprite.x < camera.width ? 2 * sprite.x - left - width : left;
+    pen.strokeText(text, x, sprite.y + 4);
+    pen.fillText(text, x, sprite.y + 4);
   }
   Object.assign(pen, { strokeStyle: "#fff", lineWidth: 1.5 });
-  for (const { x, y, radius } of sprites.filter(isSelected)) pen.strokeRect(x - radius - 4, y - radius - 4, 2 * radius + 8, 2 * radius + 8);
+  for (const { x, y, radius } of sprites.filter((it) => isSelected(it) && it.radius < FAR)) {
+    pen.strokeRect(x - radius - 4, y - radius - 4, 2 * radius + 8, 2 * radius + 8);
+  }
 }
 
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {State} state
- */
-function drawScale(pen, { camera }) {
+/** @param {Viewport} viewport */
+function drawScale({ pen, state, camera }) {
   const most = (140 * camera.scale) / STEPS;
   const power = 10 ** Math.floor(Math.log10(most));
   const units = power * ([5, 2].find((digit) => digit * power <= most) ?? 1);
-  const text = units >= 1e7 || units < 1e-3 ? units.toExponential(0).replace("+", "") : units.toLocaleString("en");
-  pen.fillStyle = "#dfe6ee";
+  const number = units >= 1e7 || units < 1e-3 ? units.toExponential(0).replace("+", "") : units.toLocaleString("en");
+  const text = `${number} ${units === 1 ? "unit" : "units"}, ${SIDE_NAMES[state.side]}`;
+  Object.assign(pen, { fillStyle: "#dfe6ee", strokeStyle: "#0c1118", lineWidth: 3 });
   pen.fillRect(14, camera.height - 16, (units * STEPS) / camera.scale, 3);
-  pen.fillText(`${text} ${units === 1 ? "unit" : "units"}, north up`, 14, camera.height - 22);
+  pen.strokeText(text, 14, camera.height - 22);
+  pen.fillText(text, 14, camera.height - 22);
+}
+
+/**
+ * Draws one space as one camera sees it. Of a second run it draws only the entities that differ.
+ * @param {Viewport} viewport
+ */
+function drawSpace(viewport) {
+  const { pen, state, camera, frame, legend } = viewport;
+  const { runs, tick, layers } = state;
+  /** @type {Sprite[]} */
+  const sprites = [];
+  pen.fillStyle = `rgb(${SKY})`;
+  pen.fillRect(0, 0, camera.width, camera.height);
+  runs.forEach((run, side) => {
+    const scene = { ...viewport, run, projection: state.projection(run, tick, frame) };
+    const differs = (/** @type {Entity} */ it) =>
+      ["@place", "@turn", "@space"].some((name) => it.text(name, tick) !== (runs[0].entities.get(it.key)?.text(name, tick) ?? null));
+    const isHere = (/** @type {Entity} */ it) => it.place(tick) && it.space(tick) === scene.projection.space;
+    const entities = [...run.entities.values()].filter((it) => isHere(it) && (side === 0 || differs(it)));
+    if (side === 0) drawGround(scene);
+    if (layers.has("origins")) drawOrigins(scene, entities, side ? OTHER_RUN : ORIGIN);
+    if (layers.has("trails")) {
+      for (const isAhead of entities.length < FEW ? [true, false] : [false]) drawTrails(scene, entities, side ? OTHER_RUN : TRAIL, isAhead);
+    }
+    // Large shapes, such as a carrier's, go under small ones.
+    const sized = entities.map((entity) => ({ entity, size: Math.max(...(entity.look(tick).edges ?? [0])) }));
+    for (const { entity } of sized.sort((a, b) => b.size - a.size)) {
+      const sprite = drawEntity(scene, entity, side > 0);
+      if (!sprite) continue;
+      sprites.push(sprite);
+      legend.set(side ? `in ${run.name}` : entity.look(tick).kind, side ? OTHER_RUN : colourOf(entity.look(tick)));
+    }
+  });
+  drawNames(viewport, sprites);
+  return sprites;
+}
+
+/**
+ * Draws each other space that has entities in a small map of its own, as far as there is room.
+ * @param {Viewport} viewport
+ * @returns {Inset[]}
+ */
+function drawInsets(viewport) {
+  const { pen, state, camera, legend } = viewport;
+  const { tick, runs: [run] } = state;
+  /** @type {Map<string | null, Entity[]>} */
+  const spaces = new Map();
+  for (const entity of run.entities.values()) if (entity.place(tick)) cached(spaces, entity.space(tick), () => []).push(entity);
+  spaces.delete(state.projection().space);
+  const { width, height, gap } = INSET;
+  const room = camera.height < 2 * height ? 0 : Math.max(Math.floor((camera.width - 200) / (width + gap)), 0);
+  if (spaces.size > room) legend.set(`${spaces.size - room} more spaces are not drawn; pick one under Frame`, "");
+  return [...spaces].slice(0, room).map(([space, entities], number) => {
+    const [left, top] = [camera.width - (number + 1) * (width + gap), camera.height - height - gap];
+    const own = Object.assign(new Camera(), { width, height });
+    const projection = state.projection(run, tick, space);
+    own.fit(entities.map((entity) => projection.entity(entity, tick)).filter((point) => point !== null));
+    pen.save();
+    pen.translate(left, top);
+    pen.beginPath();
+    pen.rect(0, 0, width, height);
+    pen.clip();
+    drawSpace({ ...viewport, camera: own, frame: space });
+    Object.assign(pen, { strokeStyle: "#8fa3b8", fillStyle: "#8fa3b8", lineWidth: 2 });
+    pen.strokeRect(0, 0, width, height);
+    pen.fillText(space === null ? "the root" : `in ${run.entities.get(space)?.title ?? space}`, 6, 15);
+    pen.restore();
+    return { space, left, top };
+  });
 }
 
 /**
@@ -194,41 +231,9 @@ function drawScale(pen, { camera }) {
  * @param {State} state
  */
 export function drawMap(canvas, state) {
-  const [pen, { runs, tick, camera }] = [blank(canvas), state];
-  /** @type {Legend} */
-  const legend = new Map();
-  /** @type {Sprite[]} */
-  const sprites = [];
-  Object.assign(pen, { fillStyle: "#12263d", font: "12px system-ui, sans-serif" });
-  pen.fillRect(0, 0, camera.width, camera.height);
-  drawGround(pen, state, legend);
-  runs.forEach((run, side) => {
-    const differs = (/** @type {Entity} */ it) =>
-      ["@place", "@turn"].some((name) => it.text(name, tick) !== runs[0].entities.get(it.id)?.text(name, tick));
-    const entities = [...run.entities.values()].filter((it) => it.place(tick) && (side === 0 || differs(it)));
-    pen.beginPath();
-    const origins = state.layers.has("origins") ? entities.filter((it) => addOrigin(pen, state, it)) : [];
-    Object.assign(pen, { strokeStyle: side ? OTHER_RUN : ORIGIN, lineWidth: 1 });
-    pen.stroke();
-    if (origins.length) legend.set("origin and its rebases", ORIGIN);
-    pen.beginPath();
-    for (const entity of state.layers.has("trails") ? entities : []) {
-      const length = entity.id === state.selected || entities.length < 20 ? Infinity : TRAIL_LENGTH;
-      if (addTrail(pen, state, entity.parts.get("@place"), length).length > 1) legend.set("trail", TRAIL);
-    }
-    Object.assign(pen, { strokeStyle: side ? OTHER_RUN : TRAIL, globalAlpha: 0.6 });
-    pen.stroke();
-    pen.globalAlpha = 1;
-    // Carriers go under what they carry.
-    const height = (/** @type {Entity} */ it) => (it.look(tick).kind === "vessel" ? Number(it.text("parent", tick) !== null) : 2);
-    for (const entity of entities.sort((a, b) => height(a) - height(b))) {
-      const sprite = drawEntity(pen, state, entity, side > 0);
-      const { kind } = entity.look(tick);
-      if (sprite) sprites.push(sprite);
-      if (sprite) legend.set(side ? `in ${run.name}` : kind, side ? OTHER_RUN : COLOURS[kind]);
-    }
-  });
-  drawNames(pen, state, sprites);
-  drawScale(pen, state);
-  return { sprites, legend };
+  /** @type {Viewport} */
+  const viewport = { pen: blank(canvas), state, camera: state.camera, frame: state.frame, legend: new Map() };
+  const sprites = drawSpace(viewport);
+  drawScale(viewport);
+  return { sprites, insets: drawInsets(viewport), legend: viewport.legend };
 }

@@ -1,46 +1,69 @@
-// What the viewer is looking at, and the link that says so.
+// What the viewer is looking at.
 
 import { Camera } from "./camera.js";
 import { countUpTo } from "./data.js";
+import { Projection, SIDES } from "./projection.js";
+
+/** @typedef {import("./data.js").Run} Run */
 
 export const LAYERS = ["terrain", "chunks", "areas", "origins", "trails", "names"];
-/** So frequent that they would hide the others. */
-export const NOISY_EVENTS = ["chunk", "voxels", "> received"];
 
 export class State {
-  /** @param {import("./data.js").Replay} replay */
-  constructor(replay) {
+  camera = new Camera();
+  /** @type {string | null} The key of the frame whose axes the map has, or `null` for the root. */
+  frame = null;
+  side = "above";
+  /** @type {string | null} */
+  selected = null;
+  isFollowing = false;
+  isPlaying = false;
+  /** Whether the camera is still as the page chose it. A live page then keeps its entities in view. */
+  isFitted = true;
+  layers = new Set(LAYERS);
+  /** The number of the run whose ground is on top. */
+  ground = 0;
+  /** @type {Set<string>} The kinds of event that are listed. */
+  kinds = new Set();
+  /** @type {string[]} The paths of the numbers that are plotted. */
+  plots = [];
+  /** What the latest action could not do as asked. */
+  notice = "";
+
+  /**
+   * @param {import("./data.js").Replay} replay
+   * @param {boolean} isLive Whether a server adds to it. It then plays by keeping to the last frame.
+   */
+  constructor(replay, isLive) {
     this.replay = replay;
-    this.camera = new Camera();
-    this.frame = 0;
-    /** @type {string | null} */
-    this.selected = null;
-    this.isFollowing = false;
-    this.isPlaying = false;
-    this.layers = new Set(LAYERS);
-    /** @type {Set<string>} */
-    this.kinds = new Set();
+    this.isLive = isLive;
+    this.tick = replay.frames[0];
   }
 
-  get tick() {
-    return this.replay.frames[this.frame];
+  /** The number of the present frame. */
+  get index() {
+    return countUpTo(this.replay.frames, this.tick) - 1;
   }
 
   get isAtEnd() {
-    return this.frame === this.replay.frames.length - 1;
+    return this.tick === this.replay.frames.at(-1);
   }
 
-  /** @param {number} frame */
-  goToFrame(frame) {
-    this.frame = Math.min(Math.max(frame, 0), this.replay.frames.length - 1);
+  /** @param {number} index */
+  goToIndex(index) {
+    const { frames } = this.replay;
+    this.tick = frames[Math.min(Math.max(index, 0), frames.length - 1)];
+    this.notice = "";
   }
 
   /**
-   * Goes to the first frame that shows what a tick did.
+   * Goes to the first frame that shows what a tick did, or with `isBackwards` the last that comes no later.
    * @param {number} tick
+   * @param {boolean} [isBackwards]
    */
-  goToTick(tick) {
-    this.goToFrame(countUpTo(this.replay.frames, tick - 1));
+  goToTick(tick, isBackwards = false) {
+    const { frames } = this.replay;
+    this.goToIndex(isBackwards ? countUpTo(frames, tick) - 1 : countUpTo(frames, tick - 1));
+    if (this.tick !== tick) this.notice = `This page does not have tick ${tick}, so it shows tick ${this.tick}.`;
   }
 
   /** Those that have not ended before this tick. */
@@ -48,55 +71,37 @@ export class State {
     return this.replay.runs.filter((run) => run.lastTick >= this.tick);
   }
 
-  /** The selected entity in each of those. */
+  /** The selected entity, in the first run that has it now, or else at any time. */
   get chosen() {
-    return this.runs.map((run) => run.entities.get(this.selected ?? ""));
-  }
-
-  follow() {
-    const place = this.chosen.map((entity) => entity?.place(this.tick)).find(Boolean);
-    if (this.isFollowing && place) this.camera.centreOn(place);
-  }
-
-  fitAll() {
-    const { runs } = this.replay;
-    const tracks = runs.flatMap((run) => [...run.entities.values()].flatMap((it) => it.parts.get("@place") ?? []));
-    const points = tracks.flatMap((track) => {
-      const stride = Math.ceil(track.values.length / 50);
-      const indexes = [...track.values.keys()].filter((at) => at % stride === 0 || at + 1 === track.values.length);
-      return indexes.flatMap((at) => track.point(at) ?? []);
-    });
-    const areas = runs[0].patches.box.filter(({ kind }) => kind === "area");
-    const corners = (areas.length <= 50 ? areas : []).flatMap(({ rectangle: { x, y, width, depth } }) => [
-      { x, y },
-      { x: x + width, y: y + depth },
-    ]);
-    this.isFollowing = false;
-    this.camera.fit([...points, ...corners]);
-  }
-
-  toLink() {
-    const { x, y, scale } = this.camera;
-    const link = new URLSearchParams({ tick: String(this.tick), view: [x, y, scale.toPrecision(5)].join("_") });
-    if (this.selected) link.set(this.isFollowing ? "follow" : "select", this.selected);
-    return `#${link}`;
+    const all = [...this.runs, ...this.replay.runs].flatMap((run) => run.entities.get(this.selected ?? "") ?? []);
+    return all.find((entity) => entity.text("@id", this.tick)) ?? all.at(0);
   }
 
   /**
-   * Takes what it can from a link. An entity may be given by its name.
-   * @param {string} hash
+   * Each run is measured from its own copy of the frame.
+   * @param {Run} [run]
+   * @param {number} [tick]
+   * @param {string | null} [frame]
    */
-  readLink(hash) {
-    const link = new URLSearchParams(hash.slice(1));
-    if (/^\d+$/.test(link.get("tick") ?? "")) this.goToTick(Number(link.get("tick")));
-    const [, x, y, scale] = /^(-?\d{1,40})_(-?\d{1,40})_(.+)$/.exec(link.get("view") ?? "") ?? [];
-    if (Number(scale) >= 1 / 16 && Number(scale) < 2 ** 123) {
-      this.camera.centreOn({ x: BigInt(x), y: BigInt(y) });
-      this.camera.scale = Number(scale);
-    }
-    const wanted = link.get("follow") ?? link.get("select");
-    const all = this.replay.runs.flatMap((run) => [...run.entities.values()]);
-    this.selected = all.find((entity) => entity.id === wanted || entity.name === wanted)?.id ?? null;
-    this.isFollowing = this.selected !== null && link.has("follow");
+  projection(run = this.runs[0], tick = this.tick, frame = this.frame) {
+    const entity = frame === null ? undefined : [run, ...this.replay.runs].map((it) => it.entities.get(frame)).find(Boolean);
+    return new Projection(entity, this.side, tick);
+  }
+
+  /** Where the selected entity is on the map, or was last. */
+  get chosenPoint() {
+    const { chosen } = this;
+    const run = this.replay.runs.find((it) => it.entities.get(this.selected ?? "") === chosen);
+    return chosen ? this.projection(run).entity(chosen, chosen.nearestTick(this.tick)) : null;
+  }
+
+  /**
+   * Turns the camera about its centre.
+   * @param {string} side
+   */
+  lookFrom(side) {
+    const { camera } = this;
+    camera.centre = SIDES[side].map((axis) => camera.centre[SIDES[this.side].indexOf(axis)]);
+    this.side = side;
   }
 }

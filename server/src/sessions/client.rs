@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use farwater::bevy_ecs::world::World;
+use farwater::profile::{Work, zone};
 use farwater::sim::{Clock, Id, Ids};
 use farwater::stream::{ChunkSettings, Detail};
 use farwater::sync::{Bulletin, ChunkKey, Client, Session};
 
 use super::refusals::Refusals;
+use crate::host_notes::ClientNote;
 use crate::link::{ConnectionGuard, Link};
 use crate::wire::{Closed, Code, Reply, Request, Update, Welcome};
 
@@ -54,6 +56,11 @@ impl ClientState {
         }
     }
 
+    pub(super) fn note(&self) -> ClientNote {
+        let Link { encoding, wants_digests, .. } = *self.link;
+        ClientNote { encoding, digests: wants_digests, watches_chunks: self.is_watching }
+    }
+
     pub(super) fn has_joined(&self) -> bool {
         self.view.is_some()
     }
@@ -72,6 +79,7 @@ impl ClientState {
 
     pub(super) fn tell(&mut self, world: &World, bulletin: &Bulletin, refusals: &Refusals) {
         let Some(view) = self.view.as_mut().filter(|_| !self.link.is_closed()) else { return };
+        let _zone = zone(Work::Engine, "client updates");
         let player = view.viewer();
         let clock = world.resource::<Clock>();
         let entity = world.resource::<Ids>().entity(player);
@@ -103,7 +111,12 @@ impl ClientState {
         if let Some((number, _)) = refused.last() {
             self.last_refusal = *number;
         }
-        let digest = self.link.wants_digests.then(|| bulletin.digest(view)).flatten();
+        let digest = self.link.wants_digests.then(|| {
+            let _zone = zone(Work::Engine, "client digests");
+            bulletin.digest(view)
+        });
+        let digest = digest.flatten();
+        let _zone = zone(Work::Engine, "encode updates");
         self.link.send(&Reply::Update(Update { tick, done, refused, messages, digest }));
     }
 }

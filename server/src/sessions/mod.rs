@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use farwater::Error;
 use farwater::format::Value;
 use farwater::host::{Received, check_is_open};
+use farwater::profile::{Work, zone};
 use farwater::sim::{Id, Order, Simulation, WorldById};
 use farwater::sync::{Feed, Join, Leave, Session};
 use rayon::prelude::*;
@@ -22,6 +23,7 @@ use rayon::prelude::*;
 use self::chunks::Chunks;
 use self::client::ClientState;
 pub(crate) use self::refusals::{RefusalChanges, Refusals};
+use crate::host_notes::ClientNote;
 use crate::identity::Right;
 use crate::limits::{Limits, seconds};
 use crate::link::{ConnectionEvent, ConnectionGuard, Link};
@@ -300,6 +302,27 @@ impl Sessions {
         }
     }
 
+    /// The connected players, by name.
+    pub(crate) fn connections(&self) -> impl Iterator<Item = (&String, ClientNote)> {
+        self.slots.iter().filter_map(|(player, slot)| Some((player, slot.client.as_ref()?.note())))
+    }
+
+    /// Gives a player who is in the world a connection, with no `join`. It is for a replay, which has its own.
+    pub(crate) fn attach(&mut self, link: Arc<Link>, player: Id, is_watching: bool) {
+        self.connect(ConnectionGuard { link: link.clone(), nodes: Vec::new() });
+        if let Some(client) = slot_of(&mut self.slots, &link).and_then(|slot| slot.client.as_mut())
+        {
+            client.join(player);
+            client.is_watching = is_watching;
+        }
+    }
+
+    /// Ends a connection from [`attach`](Self::attach), with no `leave`.
+    pub(crate) fn detach(&mut self, player: &str) {
+        let client = self.slots.remove(player).and_then(|slot| slot.client);
+        self.chunks.release(client);
+    }
+
     /// The number of clients' players in the world, connected or lingering.
     pub(crate) fn players(&self) -> usize {
         self.slots.values().filter(|slot| slot.player.is_some()).count()
@@ -330,6 +353,7 @@ impl Sessions {
 
     /// Collects the tick's joins, refusals and changes. Clients hear nothing of them yet.
     pub(crate) fn after_tick(&mut self, simulation: &Simulation) {
+        let _zone = zone(Work::Engine, "collect changes");
         for (index, link, awaited) in std::mem::take(&mut self.awaited) {
             match (awaited, simulation.refusal(index)) {
                 (Awaited::Command(_), None) => {}
@@ -375,6 +399,7 @@ impl Sessions {
 
     /// Tells each client what has changed. The ticks so far must be durable, or the gate must wait for that.
     pub(crate) fn publish(&mut self, simulation: &Simulation) {
+        let _zone = zone(Work::Engine, "publish");
         let world = simulation.world();
         let bulletin = self.feed.update(world);
         let mut clients =
@@ -384,6 +409,7 @@ impl Sessions {
             .par_iter_mut()
             .with_min_len(64)
             .for_each(|client| client.tell(world, &bulletin, refusals));
+        let _zone = zone(Work::Engine, "serve chunks");
         self.chunks.notice_objects(clients.iter().any(|client| client.is_watching), world);
         // Changes go first, so that they do not wait behind this update's new chunks.
         self.chunks.send_edits(world);

@@ -102,7 +102,8 @@ pub(crate) struct Welcome {
 
 /// How messages are serialised: as JSON in text frames, or with postcard in binary frames. The frame of a
 /// client's hello picks the encoding for the whole connection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Encoding {
     Json,
     Binary,

@@ -4,6 +4,8 @@
 
 mod stopwatch;
 
+use std::panic::Location;
+
 use self::stopwatch::Timer;
 pub use self::stopwatch::{Lap, Stopwatch, Work};
 
@@ -39,22 +41,32 @@ macro_rules! zone {
 pub struct Zone {
     _timer: Option<Timer>,
     #[cfg(feature = "tracy")]
-    _span: tracy_client::Span,
+    _span: Option<tracy_client::Span>,
 }
 
 /// Starts a zone that `farwater profile` measures in every build, as it does a system. It is for a
 /// [job](crate::sim::Job) or other large work; in a hot loop use [`zone!`](crate::zone).
 #[inline]
+#[track_caller]
 pub fn zone(work: Work, name: &str) -> Zone {
+    zone_at(work, name, Location::caller())
+}
+
+/// A [`zone()`] for which Tracy shows the source at `_source`.
+#[inline]
+pub(crate) fn zone_at(work: Work, name: &str, _source: &Location) -> Zone {
     Zone {
         #[cfg(feature = "tracy")]
-        _span: tracy_client::Client::start().span_alloc(Some(name), name, "", 0, 0),
+        _span: Some(tracy_client::Client::start())
+            .filter(|_| tracy_client::Client::is_connected())
+            .map(|client| client.span_alloc(Some(name), name, _source.file(), _source.line(), 0)),
         _timer: Timer::start(work, name),
     }
 }
 
+/// Marks the start of a tick, so that Tracy's frame also holds what a host does after it.
 #[inline]
-pub(crate) fn end_frame() {
+pub(crate) fn begin_frame() {
     #[cfg(feature = "tracy")]
     tracy_client::Client::start().frame_mark();
 }

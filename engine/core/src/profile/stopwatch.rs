@@ -26,6 +26,8 @@ pub enum Work {
     Engine,
     /// A [`zone!`](crate::zone).
     Zone,
+    /// Writing to a disk on a thread of its own, which no tick waits for.
+    Io,
 }
 
 /// The calls and the time of one named piece of work, such as a system, since [`Stopwatch::take`] last
@@ -48,7 +50,7 @@ pub struct Lap {
 struct Laps {
     all: Vec<Lap>,
     /// For each kind of [`Work`], the index in `all` of each name.
-    numbers: [HashMap<Arc<str>, usize>; 5],
+    numbers: [HashMap<Arc<str>, usize>; 6],
 }
 
 static IS_RUNNING: AtomicBool = AtomicBool::new(false);

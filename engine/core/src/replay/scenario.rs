@@ -162,8 +162,8 @@ impl Scenario {
         Ok(aliases.map_err(|error| error.under("files"))?.unwrap_or_default())
     }
 
-    /// The world, at tick 0 or at its save.
-    pub(super) fn build(&self, builder: Builder) -> Result<Simulation, Error> {
+    /// Builds the world, at tick 0 or at its save. Unlike [`start`](Self::start), it reads no commands and needs no length.
+    pub fn build(&self, builder: Builder) -> Result<Simulation, Error> {
         self.build_resolved(builder.alias(self.aliases()?))
     }
 

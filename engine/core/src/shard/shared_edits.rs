@@ -83,6 +83,7 @@ impl Game {
 
     /// Adds a command that is its own [shared edit](Self::shared_edit): `apply` carries it out here, and
     /// then in every other area.
+    #[track_caller]
     pub fn shared_command<C: Payload>(
         &mut self,
         name: &'static str,

@@ -55,7 +55,6 @@ pub use self::state::archive::{Archive, ArchiveReader, ArchiveSnapshot, ArchiveV
 pub use self::state::checkpoint::Checkpoint;
 pub(crate) use self::state::column::{Part, Stored};
 pub use self::state::column_snapshot::StateComponent;
-#[cfg(feature = "recording")]
 pub(crate) use self::state::difference::is_same;
 pub use self::state::difference::{Difference, differences};
 pub(crate) use self::state::hash::Hasher;
@@ -86,5 +85,6 @@ pub use self::tick::report::{Notice, Report};
 pub use self::tick::schedule::{Phase, Slot};
 pub use self::tick::simulation::Simulation;
 pub(crate) use self::tick::simulation::Stage;
+pub(crate) use self::tick::step_watch::{Step, StepWatch};
 pub use self::tick::timer::{Timer, every};
 pub use self::tick::workers::{Job, Workers};

@@ -60,6 +60,7 @@ pub use sleep::{Asleep, Stationary};
 pub use transforms::Transforms;
 pub use view::{Camera, View, ViewChanges, WideTransform};
 
+use crate::look::{Look, Shape};
 use crate::math::{Position, Rotation, Velocity};
 use crate::sim::{Game, Trace, WorldById};
 
@@ -76,6 +77,8 @@ fn register(game: &mut Game) {
     game.add(motion::feature).add(frames::feature).add(origin::feature).add(scatter::feature);
     game.add(jump::feature).cache::<forecast::Forecasters>();
     game.add(sleep::feature).add(index::feature);
+    game.fallback_look(|_: &Stationary| Look::default().kind("sleeper").colour([138, 154, 138]));
+    game.fallback_look(|_: &Frame| Look::new(Shape::Diamond).colour([255, 224, 130]));
     game.cache::<Drivers>().cache::<ShiftHooks>();
     game.component_frame::<Position>(MeasuredIn::Parent);
     game.component_frame::<Origin>(MeasuredIn::Field("frame"));

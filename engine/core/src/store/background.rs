@@ -183,7 +183,7 @@ fn write_all(database: &Database, tasks: &Receiver<Task>) -> Result<(), Error> {
                 Task::Flush(flush) => gathered.extend(flush),
                 Task::Commit(commit, save, on_durable) => {
                     std::mem::take(&mut gathered).write(database)?;
-                    let _zone = profile::zone(profile::Work::Job, "commit");
+                    let _zone = profile::zone(profile::Work::Io, "commit");
                     database.commit(&commit, |sink| save.iter().try_for_each(|it| sink(it)))?;
                     database.checkpoint()?;
                     // The commit's archive holds an old generation, which the next one should prune.
@@ -206,7 +206,7 @@ impl Flush {
 
     fn write(self, database: &Database) -> Result<(), Error> {
         if !self.entries.is_empty() || !self.notes.is_empty() {
-            let _zone = profile::zone(profile::Work::Job, "flush");
+            let _zone = profile::zone(profile::Work::Io, "flush");
             database.append(&self.entries, &self.notes)?;
             database.checkpoint()?;
         }

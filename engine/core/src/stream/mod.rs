@@ -40,6 +40,7 @@ pub use self::pins::Pin;
 pub use self::source::StreamingSources;
 pub use self::streamer::{DirtyKeys, LoadLimits, Streamed, Streamer};
 use crate::Error;
+use crate::look::Look;
 pub use crate::shard::{Copies, Shard, SharedEdits};
 use crate::sim::{Game, Phase, Slot};
 
@@ -47,6 +48,7 @@ use crate::sim::{Game, Phase, Slot};
 pub fn feature(game: &mut Game) {
     game.add(crate::space::feature).library(|game| {
         game.component::<Observer>("observer").validate(check_observer);
+        game.fallback_look(|_: &Observer| Look::default().notable());
         game.add(configure::feature);
         game.add(pins::feature).add(focus::feature).add(chunks::feature).add(areas::feature);
         game.add(crate::shard::state_feature);

@@ -3,7 +3,7 @@
 use crate::Error;
 use crate::format::Value;
 use crate::format::pattern::resolve_aliases;
-use crate::sim::{CheckPattern, Kind, Simulation, Trace};
+use crate::sim::{CheckPattern, Ids, Kind, Simulation, Trace};
 use crate::stream::StreamedKinds;
 
 /// What a check, a snapshot or an expectation has to know of a game. [`Simulation`] implements it.
@@ -26,6 +26,9 @@ pub trait Inspect {
 
     /// Checks that an entity has this name, or is due to be spawned with it.
     fn check_name(&self, name: &str) -> Result<(), Error>;
+
+    /// Makes patterns accept any name from now on. It is for a run whose later spawns are not known.
+    fn accept_any_name(&mut self);
 }
 
 impl Inspect for Simulation {
@@ -53,7 +56,7 @@ impl Inspect for Simulation {
                 .or_else(|| {
                     registry.readings.iter().find(|it| it.name == name).map(|r| r.check_pattern)
                 })
-                .ok_or_else(|| self.unknown_of_entity(name))?,
+                .ok_or_else(|| registry.unknown_of_entity(name))?,
             Kind::Resource | Kind::WorldReading => (registry.resource(name))
                 .map(|resource| resource.part.check_pattern)
                 .or_else(|| {
@@ -63,7 +66,7 @@ impl Inspect for Simulation {
                         .find(|it| it.name == name)
                         .map(|r| r.check_pattern)
                 })
-                .ok_or_else(|| self.unknown_of_world(name))?,
+                .ok_or_else(|| registry.unknown_of_world(name))?,
             Kind::Event => (registry.events.iter().find(|event| event.name == name))
                 .map(|event| event.check_pattern)
                 .ok_or_else(|| registry.unknown("event", name, &[Kind::Event]))?,
@@ -86,5 +89,9 @@ impl Inspect for Simulation {
 
     fn check_name(&self, name: &str) -> Result<(), Error> {
         self.ids().resolve_ahead(name).map(drop)
+    }
+
+    fn accept_any_name(&mut self) {
+        self.world.resource_mut::<Ids>().is_open_ended = true;
     }
 }

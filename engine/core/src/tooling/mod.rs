@@ -1,9 +1,10 @@
-//! The interface for tools: what the harness's `check`, `explore`, `extract`, `shrink` and snapshots need,
-//! and a game does not.
+//! The interface for tools: what the harness's commands and snapshots need, and a game does not.
 //!
 //! | To | Use |
 //! |---|---|
 //! | Find what breaks determinism | A [`VariantRun`] for each [`Variation`], and the [`Blame`] from their [traces](TickTrace) |
+//! | Find who writes a value | [`Field`] and [`FieldWatch`] |
+//! | Read only what has changed | [`StateWatch`] |
 //! | Make up commands | [`Explorer`] |
 //! | Take a run apart and write it again | [`Script`] and [`CommandList`] |
 //! | Check an expectation, or filter a snapshot | [`Inspect`] |
@@ -11,18 +12,24 @@
 
 mod access;
 mod explorer;
+mod field;
+mod field_watch;
 mod inspect;
 mod output_hasher;
 mod refusals;
 mod round_trips;
 mod shift;
+mod state_watch;
 mod trace;
 mod variant_run;
 mod variation;
 
 pub use self::explorer::Explorer;
+pub use self::field::Field;
+pub use self::field_watch::{Author, FieldChange, FieldWatch};
 pub use self::inspect::Inspect;
 pub use self::refusals::UncleanRefusal;
+pub use self::state_watch::{StateChanges, StateWatch};
 pub use self::trace::{Blame, TickTrace};
 pub use self::variant_run::{UnregisteredState, VariantRun};
 pub use self::variation::{Setting, Variation};

@@ -91,6 +91,15 @@ impl<'a> Collision<'a> {
         land == [0]
     }
 
+    pub(crate) fn is_deck(&self) -> bool {
+        matches!(self.extent, Extent::Deck(_))
+    }
+
+    /// Whether any [`Loc`](super::Loc) changes this world.
+    pub(crate) fn has_own_locs(&self) -> bool {
+        self.patches.is_some()
+    }
+
     /// Whether `tile` is inside the world.
     #[inline]
     pub(super) fn holds(&self, tile: Tile) -> bool {

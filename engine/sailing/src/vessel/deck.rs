@@ -15,7 +15,7 @@ use crate::tile::check_size;
 ///
 /// It holds no tiles: all decks read the map and its locs, and each has only its own
 /// [`Loc`](crate::Loc)s on top.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Deck {
     from: [i128; 2],
     zones: [u8; 2],

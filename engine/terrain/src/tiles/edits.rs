@@ -38,10 +38,16 @@ impl SetTile {
 pub(super) type Edit = ([u8; 2], Tile, i16);
 
 /// What the archive's keys of edited tiles start with.
-pub(super) const KEY_PREFIX: &str = "farwater/tiles/";
+const KEY_PREFIX: &str = "farwater/tiles/";
 
 pub(super) fn key([x, y]: [i128; 2]) -> String {
     format!("{KEY_PREFIX}{x},{y}")
+}
+
+/// The inverse of [`key`].
+pub(super) fn block_of_key(key: &str) -> Option<[i128; 2]> {
+    let (x, y) = key.strip_prefix(KEY_PREFIX)?.split_once(',')?;
+    Some([x.parse().ok()?, y.parse().ok()?])
 }
 
 /// Decodes what the archive has under a block's key.

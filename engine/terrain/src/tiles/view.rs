@@ -11,7 +11,7 @@ use farwater_core::sim::{ArchiveReader, ArchiveView};
 use farwater_core::stream::{ChunkContents, ChunkCoord, Chunks, Sight};
 use serde::{Deserialize, Serialize};
 
-use super::edits::{Edit, KEY_PREFIX, decode_block, key};
+use super::edits::{Edit, block_of_key, decode_block, key};
 use super::generator::to_fixed;
 use crate::{Biome, ChunkTiles, Tile, TileMap};
 
@@ -85,9 +85,54 @@ impl<'a> TerrainView<'a> {
         read_edits(self.map, first_tile, size, |key| self.archive.value(key))
     }
 
-    /// Whether the latest tick has edited any tile.
-    pub fn has_new_edits(&self) -> bool {
-        self.archive.written_keys().iter().any(|key| key.starts_with(KEY_PREFIX))
+    /// The chunks whose tiles may have been edited, given that this key of the archive has been written.
+    pub fn chunks_under_key(&self, key: &str) -> Vec<ChunkCoord> {
+        let Some(block) = block_of_key(key) else { return Vec::new() };
+        let edge = self.map.block_edge();
+        let tile = self.map.tile_size().to_bits();
+        let [low, high] = [(0, 0), (1, -1)].map(|(blocks, steps)| {
+            let along = |at: i128| {
+                at.saturating_add(blocks).saturating_mul(edge * tile).saturating_add(steps)
+            };
+            let [x, y] = block.map(|at| Fixed::saturating_from_bits(along(at)));
+            self.map.settings.chunk_at(Position::new(x, y, 0))
+        });
+        (low.y..=high.y)
+            .flat_map(|y| (low.x..=high.x).map(move |x| ChunkCoord::new(x, y)))
+            .collect()
+    }
+
+    /// A picture of a chunk, loaded or not: `side` × `side` evenly spaced tiles, in rows from the south. An
+    /// edit takes the place of the sample nearest to it, so that none is too small to show.
+    pub fn sketch(&self, at: ChunkCoord, side: usize) -> Result<Vec<Tile>, Error> {
+        let (x, width) = self.map.span(at.x);
+        let (y, height) = self.map.span(at.y);
+        let mut tiles = Vec::with_capacity(side * side);
+        if [width, height] == [side; 2] {
+            tiles = self.map.kinds([x, y], [side; 2]);
+        } else {
+            let middle =
+                |sample: usize, tiles: usize| ((2 * sample + 1) * tiles / (2 * side)) as i128;
+            for (row, column) in
+                (0..side).flat_map(|row| (0..side).map(move |column| (row, column)))
+            {
+                tiles.extend(
+                    self.map.kinds([x + middle(column, width), y + middle(row, height)], [1, 1]),
+                );
+            }
+        }
+        for (offset, kind, _) in self.edits_in(at)? {
+            let sample = |axis: usize, tiles: usize| {
+                usize::try_from(offset[axis])
+                    .ok()
+                    .filter(|by| *by < tiles)
+                    .map(|by| by * side / tiles)
+            };
+            if let (Some(column), Some(row)) = (sample(0, width), sample(1, height)) {
+                tiles[row * side + column] = kind;
+            }
+        }
+        Ok(tiles)
     }
 
     /// Whether the latest tick has edited a tile in or near a chunk.

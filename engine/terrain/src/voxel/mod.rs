@@ -20,6 +20,7 @@ mod probes;
 mod ray;
 mod settings;
 mod shape;
+mod strata;
 mod view;
 mod volume;
 
@@ -35,6 +36,7 @@ pub use generator::VoxelGenerator;
 pub use grid::{Face, Piece, Scale, VoxelGrid};
 pub use mesh::{Mesh, Meshes, Quad};
 pub use ray::Hit;
+pub use strata::Stratum;
 pub use view::{VoxelView, Voxels};
 pub use volume::{Volume, VolumeChanged};
 

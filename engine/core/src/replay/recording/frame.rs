@@ -72,6 +72,8 @@ pub(super) enum Frame {
     },
     /// A blob that the run has read from the archive that it started with.
     Inherited(Inherited),
+    /// A host's note under a key, or the end of one.
+    Note(String, Option<String>),
     Order(Order),
     Tick(Fingerprint),
     /// The next tick began, and did not finish.
@@ -126,6 +128,10 @@ pub(super) fn write_inherited(out: &mut Writer, (key, outcome): &Inherited) {
         Ok(bytes) => out.number(11_u8).text(key).sized(bytes),
         Err(reason) => out.number(12_u8).text(key).text(reason),
     };
+}
+
+pub(super) fn write_note(out: &mut Writer, key: &str, text: Option<&str>) {
+    out.number(14_u8).text(key).list(text.as_slice(), |out, text| out.text(text));
 }
 
 pub(super) fn write_order(out: &mut Writer, order: &Order) {
@@ -198,6 +204,7 @@ impl Frame {
                 number: from.number()?,
                 digest: Digest { len: from.number()?, hash: u128::from_le_bytes(from.raw()?) },
             },
+            14 => Self::Note(from.text()?, from.list(Reader::text)?.pop()),
             kind => return Err(Error::input(format_args!("unknown frame {kind}"))),
         })
     }

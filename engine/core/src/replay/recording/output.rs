@@ -60,7 +60,7 @@ impl<W: Write> Output<W> {
 
     /// Compresses outside the lock, so that a tick waits for the writing of one piece at most.
     fn write_pieces(&self, number: u64, bytes: &[u8]) -> Result<(), Error> {
-        let _zone = profile::zone(profile::Work::Job, "record asset");
+        let _zone = profile::zone(profile::Work::Io, "record asset");
         for piece in bytes.chunks(PIECE_BYTES) {
             let packed = Packed::new(piece)?;
             self.with_blocks(|out| out.write_packed(&packed, BlockKind::Asset as u32, number))?;

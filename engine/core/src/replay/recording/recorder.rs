@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::blocks::{BLOCK_BYTES, BlockKind};
 use super::frame::{self, Ending, Fingerprint, Header, START};
 use super::output::{BackgroundOutput, Output};
-use crate::Error;
 use crate::format::binary::Writer;
 use crate::replay::Scenario;
 use crate::sim::{BlobWriter, Blobs, Extent, FileData, FileRead, Files, Simulation, Watch};
+use crate::{Error, profile};
 
 /// Worlds up to this size also get keyframes early on and at the end, for short runs.
 const SMALL_WORLD: usize = 100_000;
@@ -136,6 +136,7 @@ impl<W: Write> Recorder<W> {
             let cause = format!("the recording is at tick {ours} and the simulation at {theirs}");
             return Err(Error::input(cause));
         }
+        let _zone = profile::zone(profile::Work::Engine, "record");
         // Invariants and expectations read between ticks.
         self.write_files(simulation)?;
         simulation.collect_mail();
@@ -157,6 +158,16 @@ impl<W: Write> Recorder<W> {
             self.write_keyframe(simulation)?;
         }
         Ok(())
+    }
+
+    /// Sets a note from this tick on, or ends it with `None`.
+    ///
+    /// A note is text that a host keeps with a recording, such as who was connected. No tick reads it.
+    pub fn set_note(&mut self, key: &str, text: Option<&str>) -> Result<(), Error> {
+        frame::write_note(&mut self.frames, key, text);
+        // A seek reads the earlier blocks of this kind.
+        self.holds = BlockKind::Files;
+        self.flush_if_full()
     }
 
     /// Writes the files and the inherited blobs that have been read since the last call.

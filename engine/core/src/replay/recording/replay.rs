@@ -55,6 +55,7 @@ pub struct Replay<R> {
     base: u128,
     /// The key of each blob that was read from that archive, by its path in `files`.
     blob_keys: BTreeMap<String, String>,
+    notes: BTreeMap<String, String>,
     pub(super) versions: Versions,
     /// Migrates recorded data to the game that has been started.
     upgrade: Arc<Upgrade>,
@@ -105,6 +106,7 @@ impl<R: Read> Replay<R> {
             asset_paths: BTreeSet::new(),
             base: 0,
             blob_keys: BTreeMap::new(),
+            notes: BTreeMap::new(),
             versions: Versions::default(),
             upgrade: Arc::default(),
             rehashed: Vec::new(),
@@ -141,6 +143,11 @@ impl<R: Read> Replay<R> {
     /// The tick that it has read up to.
     pub fn tick(&self) -> u64 {
         self.tick.unwrap_or_default()
+    }
+
+    /// The host's [notes](super::Recorder::set_note) by key, as far as it has read.
+    pub fn notes(&self) -> &BTreeMap<String, String> {
+        &self.notes
     }
 
     /// How the run ended, once reading has got there.
@@ -204,16 +211,26 @@ impl<R: Read> Replay<R> {
 
     /// Runs the next tick with its recorded inputs, whatever comes of it.
     pub fn step_unchecked(&mut self, simulation: &mut Simulation) -> Result<bool, Error> {
-        Ok(self.read_tick()?.is_some() && self.step_unfinished(simulation).map(|()| true)?)
+        Ok(self.send_next(simulation)? && simulation.step().map(|()| true)?)
+    }
+
+    /// Queues the next tick's inputs, for a caller that steps the simulation itself. It returns `false` when
+    /// the recording has no more.
+    pub fn send_next(&mut self, simulation: &mut Simulation) -> Result<bool, Error> {
+        Ok(self.read_tick()?.is_some() && self.send_inputs(simulation).map(|()| true)?)
     }
 
     /// After the last whole tick, runs the one on which the run failed or was killed, with the
     /// commands that it had. There is no hash to check.
     pub fn step_unfinished(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        self.send_inputs(simulation)?;
+        simulation.step()
+    }
+
+    fn send_inputs(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         self.files.drain(..).for_each(|read| simulation.settle_file(read));
         let mut orders = self.orders.drain(..).filter_map(|order| self.upgrade.order(order));
-        orders.try_for_each(|order| simulation.send_order(order))?;
-        simulation.step()
+        orders.try_for_each(|order| simulation.send_order(order))
     }
 
     /// Reads the next tick without running it, and returns its commands.
@@ -360,7 +377,7 @@ impl<R: Read> Replay<R> {
         }
     }
 
-    /// Keeps a frame of versions, a file, an asset, the start or a blob. Any other frame is given back.
+    /// Keeps a frame of versions, a file, an asset, the start, a blob or a note. Any other frame is given back.
     pub(super) fn take_input(&mut self, frame: Frame) -> Result<Option<Frame>, Error> {
         match frame {
             Frame::Versions(versions) => self.versions = versions,
@@ -385,6 +402,8 @@ impl<R: Read> Replay<R> {
                 self.blob_keys.insert(path.clone(), key);
                 self.files.push(FileRead::kept(path, outcome));
             }
+            Frame::Note(key, Some(text)) => _ = self.notes.insert(key, text),
+            Frame::Note(key, None) => _ = self.notes.remove(&key),
             other => return Ok(Some(other)),
         }
         Ok(None)

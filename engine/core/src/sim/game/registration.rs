@@ -1,6 +1,7 @@
 //! Registration: what exists in a game and what happens in it.
 
 use std::any::{Any, TypeId, type_name};
+use std::panic::Location;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::BoxedSystem;
@@ -55,7 +56,7 @@ pub struct Game {
     pub(crate) error: Option<String>,
     features: Vec<TypeId>,
     /// Whether [`library`](Self::library) is running.
-    pub(super) is_in_library: bool,
+    pub(crate) is_in_library: bool,
 }
 
 impl Game {
@@ -176,6 +177,7 @@ impl Game {
     }
 
     /// Adds a command. `handler` is a system whose input is `In<Sent<C>>`.
+    #[track_caller]
     pub fn command<C: Payload, M>(
         &mut self,
         name: &'static str,
@@ -196,7 +198,12 @@ impl Game {
             right: None,
         });
         let handler: BoxedSystem<_, _> = Box::new(IntoSystem::into_system(handler));
-        self.runner.handlers.push(Handler { system: Box::new(handler), access: Access::default() });
+        let source = Location::caller();
+        self.runner.handlers.push(Handler {
+            system: Box::new(handler),
+            access: Access::default(),
+            source,
+        });
         self
     }
 

@@ -1,6 +1,7 @@
 //! Registering systems.
 
 use std::any::TypeId;
+use std::panic::Location;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::InternedSystemSet;
@@ -11,11 +12,13 @@ use crate::sim::tick::schedule::{NamedSystem, Placement};
 use crate::sim::{Game, Payload, Phase, Slot};
 
 impl Game {
+    #[track_caller]
     fn placement(&self, phase: Phase, slot: Slot) -> Placement {
-        Placement { phase, slot, is_from_library: self.is_in_library }
+        Placement { phase, slot, is_from_library: self.is_in_library, source: Location::caller() }
     }
 
     /// The placement of a system that is in no phase.
+    #[track_caller]
     fn outside_tick(&self, slot: Slot) -> Placement {
         self.placement(Phase::Logic, slot)
     }
@@ -25,6 +28,7 @@ impl Game {
     ///
     /// Bevy's `chain`, `before`, `after`, `in_set` and `run_if` apply. They are resolved to one fixed order, in
     /// which a system moves only as far as they require.
+    #[track_caller]
     pub fn system<M>(
         &mut self,
         phase: Phase,
@@ -34,6 +38,7 @@ impl Game {
     }
 
     /// Adds [systems](Self::system) that run before or after the others of their phase.
+    #[track_caller]
     pub fn system_at<M>(
         &mut self,
         phase: Phase,
@@ -55,6 +60,7 @@ impl Game {
     }
 
     /// Runs systems once, at tick 0, when everything has been spawned.
+    #[track_caller]
     pub fn on_start<M>(
         &mut self,
         systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
@@ -65,6 +71,7 @@ impl Game {
     }
 
     /// Runs systems after a checkpoint or a save has replaced the state, to rebuild caches.
+    #[track_caller]
     pub fn on_restore<M>(
         &mut self,
         systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
@@ -75,6 +82,7 @@ impl Game {
     }
 
     /// Runs `system` both [at the start](Self::on_start) and [after a restore](Self::on_restore).
+    #[track_caller]
     pub fn on_start_and_restore<M>(
         &mut self,
         slot: Slot,
@@ -90,6 +98,7 @@ impl Game {
     /// parameters. It also runs at the start, after a restore and at the end of each tick.
     ///
     /// If the setup ends without an `R`, the system never runs.
+    #[track_caller]
     pub fn refresh<R: Resource, M>(&mut self, system: impl IntoSystem<(), (), M>) -> &mut Self {
         let system = Box::new(IntoSystem::into_system(system));
         let system = NamedSystem::new(system, self.outside_tick(Slot::Main));

@@ -2,13 +2,14 @@
 
 use std::any::Any;
 
+use bevy_ecs::world::World;
 use serde::Deserialize;
 
-use super::registry::NamedQuery;
+use super::registry::{NamedQuery, Registry};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::Decoder;
-use crate::sim::{Id, Kind, Order, Probe, Simulation, catch_panic};
+use crate::sim::{Id, Ids, Kind, Order, Probe, Simulation, catch_panic};
 
 fn find<'a, F: ?Sized>(questions: &'a [NamedQuery<F>], name: &str) -> Option<&'a NamedQuery<F>> {
     questions.iter().find(|question| question.name == name)
@@ -39,27 +40,12 @@ impl Simulation {
 
     /// A component or a reading of an entity, if the entity exists and has it.
     pub fn read(&self, id: Id, name: &str) -> Result<Option<Value>, Error> {
-        let entity = self.ids().entity(id).map(|entity| self.world.entity(entity));
-        let value = if let Some(column) = self.registry.component(name) {
-            entity.and_then(column.read)
-        } else if let Some(reading) = find(&self.registry.readings, name) {
-            ask(name, || Ok(entity.and_then(|entity| (reading.answer)(entity, &self.world))))?
-        } else {
-            return Err(self.unknown_of_entity(name));
-        };
-        Ok(value.transpose().map_err(|e| e.under(name))?.map(|value| self.with_names(value)))
+        Ok(self.registry.read(id, name, &self.world)?.map(|value| self.with_names(value)))
     }
 
     /// A resource or a reading of the world.
     pub fn read_world(&self, name: &str) -> Result<Value, Error> {
-        let value = if let Some(resource) = self.registry.resource(name) {
-            (resource.read)(&self.world)
-        } else if let Some(reading) = find(&self.registry.world_readings, name) {
-            ask(name, || (reading.answer)(&self.world))
-        } else {
-            return Err(self.unknown_of_world(name));
-        };
-        Ok(self.with_names(value.map_err(|error| error.under(name))?))
+        Ok(self.with_names(self.registry.read_world(name, &self.world)?))
     }
 
     /// The answer of a [probe](crate::sim::Game::probe).
@@ -108,15 +94,42 @@ impl Simulation {
         };
         check().map_err(|error| error.under(&order.name))
     }
+}
+
+impl Registry {
+    /// [`Simulation::read`], with ids left as they are.
+    pub(crate) fn read(&self, id: Id, name: &str, world: &World) -> Result<Option<Value>, Error> {
+        let entity = world.resource::<Ids>().entity(id).map(|entity| world.entity(entity));
+        let value = if let Some(column) = self.component(name) {
+            entity.and_then(column.read)
+        } else if let Some(reading) = find(&self.readings, name) {
+            ask(name, || Ok(entity.and_then(|entity| (reading.answer)(entity, world))))?
+        } else {
+            return Err(self.unknown_of_entity(name));
+        };
+        value.transpose().map_err(|error| error.under(name))
+    }
+
+    /// [`Simulation::read_world`], with ids left as they are.
+    pub(crate) fn read_world(&self, name: &str, world: &World) -> Result<Value, Error> {
+        let value = if let Some(resource) = self.resource(name) {
+            (resource.read)(world)
+        } else if let Some(reading) = find(&self.world_readings, name) {
+            ask(name, || (reading.answer)(world))
+        } else {
+            return Err(self.unknown_of_world(name));
+        };
+        value.map_err(|error| error.under(name))
+    }
 
     pub(crate) fn unknown_of_entity(&self, name: &str) -> Error {
-        self.registry.unknown("component", name, &[Kind::Component, Kind::Reading])
+        self.unknown("component", name, &[Kind::Component, Kind::Reading])
     }
 
     pub(crate) fn unknown_of_world(&self, name: &str) -> Error {
-        if self.registry.component(name).is_some() {
+        if self.component(name).is_some() {
             return Error::input(format_args!("`{name}` is a component, so it needs an `entity`"));
         }
-        self.registry.unknown("key", name, &[Kind::Resource, Kind::WorldReading, Kind::Probe])
+        self.unknown("key", name, &[Kind::Resource, Kind::WorldReading, Kind::Probe])
     }
 }

@@ -1,6 +1,7 @@
 //! Carrying out commands: their rights, their handlers, and the commands that those give.
 
 use std::any::Any;
+use std::panic::Location;
 
 use bevy_ecs::change_detection::CheckChangeTicks;
 use bevy_ecs::prelude::*;
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use super::command::{Boxed, Dispatch, QueuedCommand};
 use super::runner::{Runner, refresh_for};
 use super::schedule::{Access, outcome};
+use super::step_watch::Step;
 use crate::format::Value;
 use crate::format::decode::Decoder;
 use crate::sim::state::registry::Registry;
@@ -25,6 +27,8 @@ const MAX_ROUNDS: usize = 64;
 pub(crate) struct Handler {
     pub(crate) system: Box<dyn HandlerSystem>,
     pub(crate) access: Access,
+    /// The line that registered it.
+    pub(crate) source: &'static Location<'static>,
 }
 
 /// The system of a [`Handler`].
@@ -82,13 +86,14 @@ impl Runner {
         index: usize,
         command: Boxed,
         sender: Option<Id>,
+        is_given: bool,
         world: &mut World,
         registry: &Registry,
     ) -> Result<Option<String>, String> {
         let name = registry.commands[index].name;
         let handler = &mut self.handlers[index];
-        refresh_for(&mut self.refreshers, &handler.access, world)?;
-        let _zone = profile::zone(profile::Work::Command, name);
+        refresh_for(&mut self.refreshers, &handler.access, world, &mut self.step_watch)?;
+        let _zone = profile::zone_at(profile::Work::Command, name, handler.source);
         let handled = self.handled.entry((sender, index)).or_default();
         let clock = world.resource::<Clock>().clone();
         let dispatch = Dispatch { sender, name, ordinal: *handled, clock };
@@ -100,6 +105,8 @@ impl Runner {
             Ok(()) => handler.system.handle(command, dispatch, world),
             Err(error) => Ok(Err(error.into())),
         });
+        self.step_watch
+            .tell(Step::Command { name, source: handler.source, sender, is_given }, world);
         let run = outcome(run).map_err(|cause| format!("the command `{name}` {cause}"))?;
         let refusal = run.unwrap_or_else(|| Err("what it acts on is not there".into())).err();
         if let Some(watch) = self.watch.as_mut().filter(|_| refusal.is_some()) {
@@ -117,19 +124,21 @@ impl Runner {
         world: &mut World,
         registry: &Registry,
     ) -> Result<Option<String>, String> {
-        let refusal = self.handle_by_name(order, registry.is_restricted, world, registry)?;
+        let refusal = self.handle_by_name(order, false, world, registry)?;
         self.apply_given(world, registry)?;
         self.collect_messages(world, registry);
+        self.step_watch.tell(Step::Engine("the messages of a command"), world);
         Ok(refusal)
     }
 
     fn handle_by_name(
         &mut self,
         order: &Order,
-        is_restricted: Option<fn(Id, &World) -> bool>,
+        is_given: bool,
         world: &mut World,
         registry: &Registry,
     ) -> Result<Option<String>, String> {
+        let is_restricted = registry.is_restricted.filter(|_| !is_given);
         let resolve = |name: &str| Reserved::resolve(world, name);
         let read = || -> Result<_, Error> {
             let index = registry.command(&order.name)?;
@@ -151,7 +160,9 @@ impl Runner {
         match catch_panic(read)
             .map_err(|cause| format!("reading the command `{}` {cause}", order.name))?
         {
-            Ok((index, command, sender)) => self.handle(index, command, sender, world, registry),
+            Ok((index, command, sender)) => {
+                self.handle(index, command, sender, is_given, world, registry)
+            }
             Err(error) => Ok(Some(refuse(world, &order.name, error.message()))),
         }
     }
@@ -173,13 +184,13 @@ impl Runner {
             for (sender, given) in given {
                 match given {
                     QueuedCommand::Named(order) => {
-                        self.handle_by_name(&order, None, world, registry)?;
+                        self.handle_by_name(&order, true, world, registry)?;
                     }
                     QueuedCommand::Typed(command, name) => {
                         let index = registry.command_of((*command).type_id());
                         let index = index
                             .ok_or_else(|| format!("`{name}` is not registered as a command"))?;
-                        self.handle(index, command, Some(sender), world, registry)?;
+                        self.handle(index, command, Some(sender), true, world, registry)?;
                     }
                 }
             }

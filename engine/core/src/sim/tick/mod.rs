@@ -12,5 +12,6 @@ pub(super) mod report;
 pub(super) mod runner;
 pub(super) mod schedule;
 pub(super) mod simulation;
+pub(super) mod step_watch;
 pub(super) mod timer;
 pub(super) mod workers;

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::handlers::{Handler, HandlerWatch};
 use super::message::{Loan, MessageType};
 use super::schedule::{Access, NamedSystem, SystemList, hint};
+use super::step_watch::{Step, StepWatch};
 use crate::profile;
 use crate::sim::state::registry::Registry;
 use crate::sim::{Id, Orders, catch_panic};
@@ -26,6 +27,7 @@ pub(crate) struct Runner {
     /// How many commands of each type each sender has had handled on this tick.
     pub(crate) handled: HashMap<(Option<Id>, usize), u64>,
     pub(crate) watch: Option<HandlerWatch>,
+    pub(crate) step_watch: StepWatch,
     /// For each of [`Registry::messages`], how many of a tick's systems use it.
     message_users: Vec<u32>,
 }
@@ -85,6 +87,7 @@ impl Runner {
         for ((message, loan), users) in registry.messages.iter().zip(loans).zip(&self.message_users)
         {
             (message.collect)(world, loan, *users);
+            self.step_watch.tell(system.as_step(), world);
         }
         Ok(())
     }
@@ -104,30 +107,48 @@ impl Runner {
         world: &mut World,
         registry: &Registry,
     ) -> Result<(), String> {
-        refresh_for(&mut self.refreshers, &system.access, world)?;
-        let _zone = profile::zone(profile::Work::System, &system.name);
-        system.run(verdicts, world)?;
+        refresh_for(&mut self.refreshers, &system.access, world, &mut self.step_watch)?;
+        let _zone = profile::zone_at(profile::Work::System, &system.name, system.placement.source);
+        let outcome = system.run(verdicts, world);
+        self.step_watch.tell(system.as_step(), world);
+        outcome?;
         let mut follow_up = || {
             registry.audit(world)?;
             if world.resource::<Orders>().given.is_empty() {
                 return Ok(());
             }
             self.apply_given(world, registry)?;
-            registry.end_batch(world)
+            self.end_batch(world, registry)
         };
         follow_up().map_err(|cause| format!("the system `{}`: {cause}", system.name))
     }
 
+    /// Runs the hooks that follow a batch of commands.
+    pub(crate) fn end_batch(
+        &mut self,
+        world: &mut World,
+        registry: &Registry,
+    ) -> Result<(), String> {
+        registry.end_batch(world)?;
+        self.step_watch.tell(Step::Engine("the end of a batch of commands"), world);
+        Ok(())
+    }
+
     /// Brings every refreshed cache up to date.
     pub(crate) fn refresh_all(&mut self, world: &mut World) -> Result<(), String> {
-        self.refreshers.iter_mut().try_for_each(|refresher| refresher.run(world))
+        self.refreshers
+            .iter_mut()
+            .try_for_each(|refresher| refresher.run(world, &mut self.step_watch))
     }
 }
 
 impl Refresher {
-    fn run(&mut self, world: &mut World) -> Result<(), String> {
-        let _zone = profile::zone(profile::Work::System, &self.system.name);
-        self.system.run(&mut [], world)
+    fn run(&mut self, world: &mut World, watch: &mut StepWatch) -> Result<(), String> {
+        let system = &mut self.system;
+        let _zone = profile::zone_at(profile::Work::System, &system.name, system.placement.source);
+        system.run(&mut [], world)?;
+        watch.tell(Step::Engine("the refresh of a cache"), world);
+        Ok(())
     }
 }
 
@@ -136,9 +157,10 @@ pub(super) fn refresh_for(
     refreshers: &mut [Refresher],
     access: &Access,
     world: &mut World,
+    watch: &mut StepWatch,
 ) -> Result<(), String> {
     let mut needed = refreshers.iter_mut().filter(|it| access.uses.contains(&it.resource));
-    needed.try_for_each(|refresher| refresher.run(world))
+    needed.try_for_each(|refresher| refresher.run(world, watch))
 }
 
 /// Whether `system` can read `message`. One of the game's own may do so through the whole world.

@@ -9,6 +9,7 @@ use super::clock::{Restores, TickStart};
 use super::handlers::HandlerWatch;
 use super::mailbox::{Mail, Mailbox};
 use super::schedule::Schedule;
+use super::step_watch::{Step, StepWatch};
 use crate::sim::entity::lifecycle::PlayHooks;
 use crate::sim::entity::spawn::SpawnCounters;
 use crate::sim::game::setup::NaturalLength;
@@ -227,7 +228,6 @@ impl Simulation {
             return self.check_not_poisoned();
         }
         self.tell_listeners();
-        profile::end_frame();
         Ok(())
     }
 
@@ -248,10 +248,12 @@ impl Simulation {
             Some(observe) => observe,
             None => &mut ignore,
         };
+        profile::begin_frame();
         let _zone = profile::zone(profile::Work::Engine, "step");
         self.forget_tick();
         self.world.resource_mut::<Clock>().tick = tick;
         std::mem::swap(&mut self.pending, &mut self.applied);
+        self.schedule.runner.step_watch.tell(Step::Engine("the start of the tick"), &self.world);
         observe(Stage::Nothing, self);
         let began = self.world.increment_change_tick();
         self.world.resource_mut::<TickStart>().0 = began;
@@ -260,7 +262,7 @@ impl Simulation {
             let Self { schedule, applied, world, registry, refusals, .. } = self;
             refusals.push(schedule.runner.apply(&applied[index], world, registry)?);
             if is_observed || index + 1 == applied.len() {
-                registry.end_batch(world)?;
+                schedule.runner.end_batch(world, registry)?;
             }
             observe(Stage::Command(index), self);
         }
@@ -308,6 +310,11 @@ impl Simulation {
     /// Sets or removes the callback that looks at the world around each command's handler.
     pub(crate) fn watch_handlers(&mut self, watch: Option<HandlerWatch>) {
         self.schedule.runner.watch = watch;
+    }
+
+    /// Replaces the callback that looks at the world after each system and handler.
+    pub(crate) fn watch_steps(&mut self, watch: StepWatch) {
+        self.schedule.runner.step_watch = watch;
     }
 
     /// The command that runs after `stage`, if one does.

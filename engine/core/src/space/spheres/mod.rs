@@ -24,6 +24,7 @@ pub use self::store::SphereIndex;
 pub use self::sweep::{Contact, Sweep};
 use super::IndexFilter;
 use crate::Error;
+use crate::look::{Look, Shape};
 use crate::math::{Fixed, Position};
 use crate::sim::Game;
 
@@ -80,9 +81,13 @@ impl<F: IndexFilter> Deref for Spheres<F> {
 /// probes `overlaps` and `ray`.
 pub fn feature(game: &mut Game) {
     game.add(super::feature).library(|game| {
-        game.component::<Radius>("radius").validate(check_radius);
+        game.component::<Radius>("radius").validate(check_radius).fallback_look(look);
         game.add(Spheres::<()>::register).add(probes::feature);
     });
+}
+
+fn look(radius: &Radius) -> Look {
+    Look::new(Shape::Ball).kind("sphere").size(radius.0.checked_add(radius.0).unwrap_or(Fixed::MAX))
 }
 
 fn check_radius(radius: &Radius, _: &World) -> Result<(), Error> {

@@ -49,6 +49,14 @@ pub(super) fn feature(game: &mut Game) {
         Ok(add_border(sent.into_inner(), world)?)
     });
     game.command("remove_area", remove_area);
+    game.registry.tick_resets.push(|world| world.resource_mut::<AreaIndex>().redefined.clear());
+}
+
+impl Areas {
+    /// The names of the areas that the latest tick has added, removed or given a border.
+    pub fn redefined(world: &World) -> &[Arc<str>] {
+        world.get_resource::<AreaIndex>().map_or(&[], |index| &index.redefined)
+    }
 }
 
 fn add_all<T>(
@@ -96,6 +104,7 @@ fn add_area(area: Area, world: &mut World) -> Result<(), Error> {
         })?;
         let area = Arc::new(area);
         index.add_area(&area);
+        index.redefined.push(area.name.clone());
         areas.defined.insert(area.name.clone(), StoredArea(area));
         Ok(())
     })
@@ -116,6 +125,7 @@ fn add_border(
             format!("there are at most {} borders", Areas::MAX)
         })?;
         index.add_border(pair, overlap);
+        index.redefined.extend([one.clone(), other.clone()]);
         areas.borders.insert(key, overlap);
         areas.borders.insert((other, one), overlap);
         Ok(())
@@ -136,10 +146,7 @@ pub(super) fn drop_leavers(areas: &mut Areas, index: &mut AreaIndex) {
     let gone: Vec<AreaName> = areas.leaving.extract_if(.., is_gone).collect();
     for area in gone.iter().filter_map(|name| areas.defined.get(name).cloned()).collect::<Vec<_>>()
     {
-        let own = areas.borders.range((area.name.clone(), AreaName::default())..);
-        let own = own.take_while(|((one, _), _)| *one == area.name);
-        for (other, overlap) in
-            Vec::from_iter(own.map(|((_, other), overlap)| (other.clone(), *overlap)))
+        for Border { between: [_, other], overlap } in Vec::from_iter(areas.borders_of(&area.name))
         {
             if let Ok(other) = areas.get(&other) {
                 index.remove_border([&area, other], overlap);
@@ -148,6 +155,7 @@ pub(super) fn drop_leavers(areas: &mut Areas, index: &mut AreaIndex) {
             areas.borders.remove(&(other, area.name.clone()));
         }
         index.remove_area(&area);
+        index.redefined.push(area.name.clone());
         areas.defined.remove(&area.name);
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct AreaIndex {
     pub(super) areas: Boxes<Arc<Area>>,
     pub(super) borders: Boxes<IndexedBorder>,
     pub(super) always_loaded: BTreeSet<AreaName>,
+    /// The areas that the latest tick has added, removed or given a border.
+    pub(super) redefined: Vec<AreaName>,
     /// The hashes of the definitions that it was built from, to tell whether a restore needs a rebuild.
     pub(super) holds: [u128; 2],
 }
@@ -43,7 +45,13 @@ impl Default for AreaIndex {
 impl AreaIndex {
     pub(super) fn new(settings: &AreaSettings) -> Self {
         let areas = Boxes::for_queries_of(settings.radii_of(&Observer::default()).unload);
-        Self { areas, borders: Boxes::default(), always_loaded: BTreeSet::new(), holds: [0; 2] }
+        Self {
+            areas,
+            borders: Boxes::default(),
+            always_loaded: BTreeSet::new(),
+            redefined: Vec::new(),
+            holds: [0; 2],
+        }
     }
 
     pub(super) fn add_area(&mut self, area: &Arc<Area>) {

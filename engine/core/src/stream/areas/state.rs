@@ -37,13 +37,28 @@ impl Areas {
     pub fn get(&self, name: &str) -> Result<&Area, Error> {
         let unknown =
             || Error::unknown("area", name, self.iter().take(1000).map(|area| &*area.name));
-        self.defined.get(name).map(|area| &**area).ok_or_else(unknown)
+        self.find(name).ok_or_else(unknown)
+    }
+
+    /// Like [`get`](Self::get), but quick for a name that no area has.
+    pub fn find(&self, name: &str) -> Option<&Area> {
+        self.defined.get(name).map(|area| &**area)
     }
 
     /// Every border, by the names of its areas.
     pub fn borders(&self) -> impl Iterator<Item = Border> {
         let once = self.borders.range(..).filter(|((one, other), _)| one < other);
         once.map(|((one, other), overlap)| Border::new(one, other, *overlap))
+    }
+
+    /// The borders of one area, each with that area's name first.
+    pub fn borders_of(&self, name: &str) -> impl Iterator<Item = Border> {
+        let from = self.borders.range((AreaName::from(name), AreaName::default())..);
+        let own = from.take_while(move |((one, _), _)| **one == *name);
+        own.map(|((one, other), overlap)| Border {
+            between: [one.clone(), other.clone()],
+            overlap: *overlap,
+        })
     }
 
     pub(in crate::stream) fn queued(&self) -> u64 {

@@ -37,6 +37,11 @@ impl Sectors {
         self.lifecycle.state(&at)
     }
 
+    /// Every sector that is not unloaded, in order.
+    pub fn iter(&self) -> impl Iterator<Item = (SectorCoord, LoadState)> {
+        self.lifecycle.iter().map(|(at, state)| (*at, state))
+    }
+
     /// How many are loaded.
     pub fn loaded(&self) -> u64 {
         self.lifecycle.loaded()

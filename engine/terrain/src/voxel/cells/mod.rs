@@ -199,6 +199,24 @@ impl ChunkCells {
         kind_of(&self.palette, (0..self.planes()).map(bit).sum::<u64>() as u32)
     }
 
+    /// A bit for each cell in the section's row through `at` that differs from the one below it, or has none.
+    pub(super) fn unlike_below(&self, at @ [_, y, z]: [usize; 3]) -> u64 {
+        if z == 0 {
+            return self.shape.full_row();
+        }
+        let layer = self.shape.layer_of(at);
+        let differing = |plane| self.row(plane, y % 64, layer) ^ self.row(plane, y % 64, layer - 1);
+        (0..self.planes()).fold(0, |bits, plane| bits | differing(plane))
+    }
+
+    /// A bit for each cell in the section's row through `at` that equals the one there.
+    pub(super) fn equal_in_row(&self, at @ [x, y, _]: [usize; 3]) -> u64 {
+        let layer = self.shape.layer_of(at);
+        let rows = (0..self.planes()).map(|plane| self.row(plane, y % 64, layer));
+        let agreeing = rows.map(|row| if row >> (x % 64) & 1 == 1 { row } else { !row });
+        agreeing.fold(self.shape.full_row(), |bits, row| bits & row)
+    }
+
     /// Its cell, if it has only one.
     pub(super) fn only(&self) -> Option<Kind> {
         self.sheets.is_empty().then(|| self.palette[0].1)

@@ -51,6 +51,19 @@ pub(in crate::voxel) fn key(Piece { scale, at: [x, y, z] }: Piece) -> String {
     format!("farwater/{scale}/{x},{y},{z}")
 }
 
+impl Piece {
+    /// The piece whose edits are under this key of the archive, if any are.
+    pub fn under_key(key: &str) -> Option<Self> {
+        let (scale, at) = match key.strip_prefix("farwater/")?.split_once('/')? {
+            ("voxels", at) => (Scale::Chunk, at),
+            ("regions", at) => (Scale::Region, at),
+            _ => return None,
+        };
+        let mut numbers = at.split(',').map(|number| number.parse().ok());
+        Some(Self { scale, at: [numbers.next()??, numbers.next()??, numbers.next()??] })
+    }
+}
+
 /// A piece's edits as stored, not yet decoded, or the error from reading them. Each run is encoded as the
 /// cells skipped before it, its length and its bits.
 pub(in crate::voxel) struct Edits(Result<Vec<u8>, Error>);

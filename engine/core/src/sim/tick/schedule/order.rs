@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
+use std::panic::Location;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{
@@ -23,6 +24,8 @@ pub(crate) struct Placement {
     pub(crate) slot: Slot,
     /// Whether it was added in [`Game::library`](crate::sim::Game::library).
     pub(crate) is_from_library: bool,
+    /// The line that added it.
+    pub(crate) source: &'static Location<'static>,
 }
 
 impl Placement {

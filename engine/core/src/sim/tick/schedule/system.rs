@@ -9,6 +9,7 @@ use bevy_ecs::system::{BoxedSystem, RunSystemError};
 
 use super::{Access, Placement};
 use crate::sim::catch_panic;
+use crate::sim::tick::step_watch::Step;
 
 /// Flattens a system's run into its output or the text of its failure or panic. `None` if the system was
 /// skipped.
@@ -61,6 +62,11 @@ impl NamedSystem {
     /// The name with its modules.
     pub(crate) fn path(&self) -> String {
         self.system.name().to_string()
+    }
+
+    #[inline]
+    pub(crate) fn as_step(&self) -> Step<'_> {
+        Step::System { name: &self.name, source: self.placement.source }
     }
 
     pub(crate) fn system_type(&self) -> TypeId {
