@@ -35,6 +35,11 @@ traveller:
     cargo build --release
     python3 benches/traveller.py target/release/farwater
 
+# Measure what `why`, `profile`, the viewer and Tracy cost, or only those named
+observing *names:
+    cargo build --release -p farwater-harness -p skirmish --features tracy --bin farwater --example faulty
+    python3 benches/observing.py target/release "$@"
+
 # Compare with the peers, or only in the comparisons named
 bench *names:
     cargo run --release --manifest-path benches/Cargo.toml -- "$@"
@@ -55,7 +60,7 @@ review:
 profile file *flags:
     tools/capture "$@"
 
-# Lint the viewer, and drive its pages in Chromium
+# Lint the viewer, and drive its pages in Chromium and Firefox
 viewer:
     cargo build
     cd harness/viewer && npm install && npm run lint && npm test
