@@ -112,7 +112,7 @@ export async function open(args, hash = "") {
   execFileSync(farwater, ["view", ...args, "-o", file], { cwd: folder, stdio: "pipe" });
   const tab = await newTab();
   tab.page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-  tab.page.on("request", (request) => request.url().startsWith("file:") || problems.push(request.url()));
+  tab.page.on("request", (request) => /^(file|data):/.test(request.url()) || problems.push(request.url()));
   await tab.page.goto(pathToFileURL(file).href + hash);
   await tab.page.waitForSelector("body[data-ready]");
   return { ...tab, bytes: statSync(file).size };

@@ -42,7 +42,7 @@ describe("the map", () => {
   });
 
   it("draws voxels and their edits, from above and in section", async () => {
-    const { page, colourAt, text } = await open([sample("voxels-dig")], "#tick=3");
+    const { page, clickText, colourAt, text } = await open([sample("voxels-dig")], "#tick=3");
     const stone = await colourAt(30, -20);
     assert.ok(Math.min(...stone) > 100 && Math.max(...stone) - Math.min(...stone) < 20, `${stone}`);
     assert.ok(isBlue(...(await colourAt(63.5, 0.5))));
@@ -54,6 +54,8 @@ describe("the map", () => {
     await page.evaluate(() => (location.hash = location.hash.replace(/depth=[^&]*/, "depth=0")));
     await page.waitForFunction(() => document.getElementById("link").hash.includes("depth=0&"));
     assert.match(await text("#legend"), /section/);
+    // An active region tints the sky, and the pit lies below it.
+    await clickText("label", "chunks");
     const [sky, pit, water, ground] = await Promise.all([[30, 5], [62.5, -2], [62.5, -7], [30, -5]].map((place) => colourAt(...place)));
     assert.deepEqual(pit, sky);
     assert.ok(isBlue(...water) && !isBlue(...ground));
