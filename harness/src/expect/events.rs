@@ -91,21 +91,21 @@ impl EventCheck {
         })
     }
 
-    /// How many of `events` pass the filter.
-    fn count_matches(&self, events: &[Value], simulation: &Simulation) -> usize {
-        let Some(filter) = &self.filter else { return events.len() };
-        let filter = pattern::named(filter, simulation);
-        events
-            .iter()
-            .filter(|event| pattern::compare(&filter, event, self.within.as_ref()).is_ok())
-            .count()
+    /// The filter, with the names that its entities have now.
+    fn named_filter(&self, simulation: &Simulation) -> Option<Value> {
+        self.filter.as_ref().map(|filter| pattern::named(filter, simulation))
+    }
+
+    fn passes(&self, filter: Option<&Value>, event: &Value) -> bool {
+        filter.is_none_or(|filter| pattern::compare(filter, event, self.within.as_ref()).is_ok())
     }
 
     /// Checks the latest tick's events alone against the filter and the count.
     pub(super) fn check_tick(&self, simulation: &Simulation) -> Result<(), Error> {
-        let seen = Value::from(
-            self.count_matches(&simulation.read_events(&self.name)?, simulation) as u64,
-        );
+        let filter = self.named_filter(simulation);
+        let events = simulation.read_events(&self.name)?;
+        let matches = events.iter().filter(|event| self.passes(filter.as_ref(), event)).count();
+        let seen = Value::from(matches as u64);
         let context = format!("tick {}, `{}`", simulation.tick(), self.name);
         let miss = self.count.as_ref().and_then(|count| pattern::compare(count, &seen, None).err());
         miss.map_or(Ok(()), |miss| Err(miss.into_error(&context, None).under("count")))
@@ -115,14 +115,15 @@ impl EventCheck {
         if events.is_empty() {
             return;
         }
-        let matches = self.count_matches(events, simulation);
+        let filter = self.named_filter(simulation);
         let most = self.ticks.as_ref().map_or(0, Vec::len) + MOST_LISTED + 1;
-        if let Some(filter) = self.filter.as_ref().filter(|_| matches < events.len()) {
-            let filter = pattern::named(filter, simulation);
-            let missed = events
-                .iter()
-                .filter(|event| pattern::compare(&filter, event, self.within.as_ref()).is_err());
-            for power in missed.filter_map(|event| pattern::rounding_power(&filter, event)) {
+        let mut matches = 0;
+        for event in events {
+            if self.passes(filter.as_ref(), event) {
+                matches += 1;
+            } else if let Some(filter) = &filter
+                && let Some(power) = pattern::rounding_power(filter, event)
+            {
                 self.near_power = self.near_power.max(power);
                 self.near_misses += 1;
                 if self.near_ticks.len() < most {
