@@ -39,7 +39,7 @@ fn between([low, high]: [Position; 2], state: LoadState) -> Option<StateBox> {
 
 /// The space in which an observer is near both areas of a border.
 fn border_box(border: &Border, areas: &Areas) -> Option<StateBox> {
-    let [a, b] = border.between.each_ref().map(|name| areas.get(name).ok());
+    let [a, b] = border.between.each_ref().map(|name| areas.find(name));
     let [a, b] = [a?, b?].map(|area| corners(area, border.overlap * Fixed::HALF));
     let low = Position::new(a[0].x.max(b[0].x), a[0].y.max(b[0].y), a[0].z.max(b[0].z));
     let high = Position::new(a[1].x.min(b[1].x), a[1].y.min(b[1].y), a[1].z.min(b[1].z));

@@ -57,9 +57,10 @@ impl StaleTerrain {
     pub(super) fn add_tick(&mut self, world: &World) {
         let changes = events::<VolumeChanged>(world).iter();
         self.pieces.extend(changes.map(|change| Piece { scale: change.scale, at: change.at }));
+        let terrain = TerrainView::if_any(world);
         for key in ArchiveView::of(world).written_keys() {
             self.edited_pieces.extend(Piece::under_key(key));
-            if let Some(terrain) = TerrainView::if_any(world) {
+            if let Some(terrain) = &terrain {
                 self.edited_chunks.extend(terrain.chunks_under_key(key));
             }
         }

@@ -62,8 +62,9 @@ class Viewer {
     const rows = [...this.drawn.legend].map(([name, colour]) => make("div", colour ? swatch(colour) : "", name));
     part("legend", HTMLElement).replaceChildren(...rows);
     this.showPointer();
-    part("link", HTMLAnchorElement).href = toLink(state);
-    showInAddress(toLink(state));
+    const link = toLink(state);
+    part("link", HTMLAnchorElement).href = link;
+    showInAddress(link);
   }
 
   showPointer() {

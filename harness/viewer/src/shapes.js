@@ -1,6 +1,7 @@
 // An entity, drawn as its look says.
 
 import { readFloats } from "./data.js";
+import { cached } from "./dom.js";
 import { CORNERS, clip, combine, convexHull, cross, outline, rotate } from "./geometry.js";
 import { OTHER_RUN } from "./ground.js";
 import { STEPS } from "./numbers.js";
@@ -32,8 +33,7 @@ const kindColours = new Map([["entity", KIND_COLOURS[0]]]);
 
 /** @param {import("./data.js").Look} look */
 export function colourOf({ colour, kind }) {
-  if (!colour && !kindColours.has(kind)) kindColours.set(kind, KIND_COLOURS[kindColours.size % KIND_COLOURS.length]);
-  return colour ?? kindColours.get(kind) ?? "";
+  return colour ?? cached(kindColours, kind, () => KIND_COLOURS[kindColours.size % KIND_COLOURS.length]);
 }
 
 /**

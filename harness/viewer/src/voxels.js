@@ -2,6 +2,7 @@
 
 import { readBounds } from "./data.js";
 import { cached } from "./dom.js";
+import { STEPS } from "./numbers.js";
 import { paint } from "./pictures.js";
 
 /**
@@ -64,7 +65,7 @@ export function topView(stack) {
         Math.sign(step) * ((ground[isInside ? column + step : column - step]?.top ?? land.top) - land.top) * (isInside ? 1 : -1);
       const slope = rise(1, (column + 1) % width > 0) - rise(width, column + width < width * depth);
       const light = 1 + 0.3 * Math.tanh(slope / 2);
-      const share = sea && sea.top > land.top ? 1 - 0.35 * Math.exp((land.top - sea.top) * (bounds.edges[2] / layers / 2 ** 32) / CLEAR_DEPTH) : 0;
+      const share = sea && sea.top > land.top ? 1 - 0.35 * Math.exp((land.top - sea.top) * (bounds.edges[2] / layers / STEPS) / CLEAR_DEPTH) : 0;
       return land.colour.map((channel, at) => channel * light * (1 - share) + (share && sea.colour[at] * share));
     });
   }, 8000);
