@@ -1,6 +1,7 @@
 //! What a server notes in its recording, so that a profile can do the server's work again.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,9 +13,11 @@ pub(crate) const SERVER: &str = "server";
 const CLIENT: &str = "client/";
 
 /// How the server was set up.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct ServerNote {
     pub(crate) store: bool,
+    /// The real time between two ticks.
+    pub(crate) interval: Duration,
 }
 
 /// What a connection has asked for, as far as that changes the cost of its updates.
@@ -37,7 +40,7 @@ pub(crate) fn client_key(player: &str) -> String {
 }
 
 pub(crate) fn to_text(note: &impl Serialize) -> String {
-    serde_json::to_string(note).expect("a note holds only flags and names")
+    serde_json::to_string(note).expect("a note holds only flags, numbers and names")
 }
 
 impl ServerNote {

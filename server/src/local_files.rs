@@ -1,7 +1,7 @@
 //! Where a single server keeps its ticks.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use farwater::Error;
 use farwater::profile::{Work, zone};
@@ -9,6 +9,7 @@ use farwater::replay::Playback;
 use farwater::sim::Simulation;
 use farwater::store::BackgroundStore;
 
+use crate::host_notes::ServerNote;
 use crate::live_world::Backend;
 use crate::metrics::Metrics;
 use crate::refusal_notes;
@@ -20,6 +21,8 @@ pub(crate) struct LocalFiles {
     pub(crate) store: Option<BackgroundStore>,
     pub(crate) segments: Option<Segments>,
     pub(crate) metrics: Arc<Metrics>,
+    /// The real time between two ticks, which the recording notes.
+    pub(crate) interval: Duration,
 }
 
 /// Starts to time a stage that another thread ends, by calling the result.
@@ -40,10 +43,9 @@ impl Backend for LocalFiles {
         playback.send_next()?;
         sessions.gather();
         sessions.before_tick(playback.simulation_mut(), |_| Placement::Here)?;
-        let has_store = self.store.is_some();
-        self.segments
-            .as_mut()
-            .map_or(Ok(()), |it| it.note_host(has_store, || sessions.connections()))
+        let Some(segments) = &mut self.segments else { return Ok(()) };
+        let server = ServerNote { store: self.store.is_some(), interval: self.interval };
+        segments.note_host(server, || sessions.connections())
     }
 
     fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {

@@ -18,7 +18,7 @@ pub(crate) fn ticks_in(clock: &Clock, seconds: u32) -> u64 {
 /// Works out when each tick is due, to keep a simulation to real time.
 pub(crate) struct Pacer {
     /// The real time between two ticks.
-    interval: Duration,
+    pub(crate) interval: Duration,
     due: Instant,
     metrics: AreaMetrics,
 }

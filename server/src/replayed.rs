@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::channel;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use farwater::Error;
 use farwater::replay::Scenario;
@@ -51,7 +51,7 @@ impl ReplayedServer {
         let metrics = Arc::new(Metrics::new(false));
         Ok(Some(Self {
             sessions: Sessions::new(simulation, channel().1, &limits, metrics.clone())?,
-            files: LocalFiles { store: None, segments: None, metrics },
+            files: LocalFiles { store: None, segments: None, metrics, interval: Duration::ZERO },
             limits,
             clients: BTreeMap::new(),
             saved_on: simulation.tick(),
@@ -68,12 +68,18 @@ impl ReplayedServer {
         simulation: &mut Simulation,
     ) -> Result<(), Error> {
         let Some(server) = ServerNote::read(notes) else { return Ok(()) };
+        self.files.interval = server.interval;
         let store = server.store.then(|| Store::open(folder.join("world.db"), simulation));
         let ticks = ticks_in(simulation.clock(), self.limits.segment_s);
         self.files.segments =
             Some(Segments::start(&folder.join("run.rec"), scenario, simulation, "", ticks)?);
         self.files.store = store.transpose()?.map(BackgroundStore::new).transpose()?;
         Ok(())
+    }
+
+    /// The real time between two ticks of the recorded server. It is zero until the files are open.
+    pub fn interval(&self) -> Duration {
+        self.files.interval
     }
 
     /// Stands in for the network between two ticks: it takes the clients' messages, and connects those that

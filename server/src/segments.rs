@@ -148,12 +148,12 @@ impl Segments {
     /// the player's name.
     pub(crate) fn note_host<'a, I: Iterator<Item = (&'a String, ClientNote)>>(
         &mut self,
-        has_store: bool,
+        server: ServerNote,
         connections: impl Fn() -> I,
     ) -> Result<(), Error> {
         let earlier = self.noted.take();
         if earlier.is_none() {
-            let note = host_notes::to_text(&ServerNote { store: has_store });
+            let note = host_notes::to_text(&server);
             self.recorder()?.set_note(host_notes::SERVER, Some(&note))?;
         }
         let mut noted = earlier.unwrap_or_default();

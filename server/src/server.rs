@@ -75,9 +75,10 @@ impl Server {
             }
         }
         let store = store.map(BackgroundStore::new).transpose()?;
+        let interval = pacer.interval;
         Ok(Self {
             world: LiveWorld::new(playback, sessions, pacer, &settings, metrics.clone()),
-            files: LocalFiles { store, segments, metrics },
+            files: LocalFiles { store, segments, metrics, interval },
             listener,
             failure: None,
         })

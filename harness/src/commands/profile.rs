@@ -54,7 +54,7 @@ pub(super) fn profile(
     let mut server = ServerWork::start(&mut cursor, console)?;
     let mut profiler = Profiler::start(cursor.simulation())?;
     let outcome = loop {
-        server.between_ticks(&mut cursor);
+        server.between_ticks(&mut cursor, console);
         let mut time = Duration::ZERO;
         let stepped = cursor.step_with(|simulation| {
             let began = Instant::now();

@@ -17,7 +17,7 @@ impl ServerWork {
         Ok(Self)
     }
 
-    pub(crate) fn between_ticks(&mut self, _: &mut TickCursor) {}
+    pub(crate) fn between_ticks(&mut self, _: &mut TickCursor, _: &mut Console) {}
 
     pub(crate) fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         simulation.step()
