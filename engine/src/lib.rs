@@ -30,8 +30,8 @@ pub mod sync;
 #[cfg(feature = "sqlite")]
 pub use farwater_core::store;
 pub use farwater_core::{
-    Error, ErrorKind, bevy_ecs, fixed, format, glam, host, look, math, profile, replay, sim, space,
-    stream, tooling, zone,
+    Error, ErrorKind, bevy_ecs, fixed, format, glam, host, look, math, predict, profile, replay,
+    sim, space, stream, tooling, zone,
 };
 #[cfg(feature = "sailing")]
 #[doc(inline)]

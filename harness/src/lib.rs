@@ -21,6 +21,7 @@ mod check;
 mod cli;
 mod commands;
 mod console;
+mod delay;
 mod differences;
 mod expect;
 mod game_factory;
@@ -30,6 +31,7 @@ mod lead;
 mod output;
 #[cfg(feature = "pictures")]
 mod picture;
+mod prediction;
 mod profile;
 mod progress;
 mod quiet;
@@ -90,6 +92,7 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/extending.md")]
 #[doc = include_str!("../../docs/kit.md")]
+#[doc = include_str!("../../docs/prediction.md")]
 #[doc = include_str!("../../docs/profiling.md")]
 #[doc = include_str!("../../docs/sectors.md")]
 #[doc = include_str!("../../docs/server.md")]

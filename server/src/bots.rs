@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use farwater::Error;
 use farwater::math::Rng;
+use farwater::predict::BotPolicy;
 use farwater::sim::{Clock, Id, Order};
-use farwater::sync::Scene;
+use farwater::sync::{Message, Scene, StateMirror};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -35,6 +36,8 @@ pub struct Plan {
     pub secret: Option<Secret>,
     /// What each bot does after an update.
     pub behaviour: Behaviour,
+    /// With this, bots get the state stream and play as their game says, in place of `behaviour`.
+    pub policy: Option<BotPolicy>,
 }
 
 impl Plan {
@@ -47,6 +50,7 @@ impl Plan {
             name: "bot".to_owned(),
             secret: None,
             behaviour: |_, _, _| None,
+            policy: None,
         }
     }
 }
@@ -59,7 +63,7 @@ pub struct Report {
     pub joined: u32,
     /// The ticks that the bots saw pass.
     pub ticks: u64,
-    /// The updates received. Each was checked against the server's digest.
+    /// The updates that were checked against the server's digest: all, or of the state stream one in eight.
     pub updates: u64,
     /// The updates after which the mirror differed from the server's view.
     pub mismatches: u64,
@@ -128,6 +132,7 @@ pub fn run(plan: &Plan, should_stop: impl Fn() -> bool) -> Result<Report, Error>
                 .as_ref()
                 .map(|secret| secret.token(&name, false, Duration::from_hours(24)));
             let login = token.transpose()?.map_or_else(|| Login::named(&name), Login::with_token);
+            let login = if plan.policy.is_some() { login.with_state() } else { login };
             bots.spawn(play(
                 shared.clone(),
                 name,
@@ -155,8 +160,13 @@ async fn play(
     mut stopped: watch::Receiver<bool>,
 ) -> Report {
     let rng = Clock::default().random("bot", Id::of(&name));
-    let mut bot =
-        Bot { behaviour: plan.behaviour, rng, sent: VecDeque::new(), report: Report::default() };
+    let mut bot = Bot {
+        plan: plan.clone(),
+        mirror: StateMirror::default(),
+        rng,
+        sent: VecDeque::new(),
+        report: Report::default(),
+    };
     let mut connection = None;
     let whole = async {
         let connection = connection.insert(Connection::open(&plan.url, login).await?);
@@ -180,7 +190,9 @@ async fn play(
 
 /// One player, and what it has measured.
 struct Bot {
-    behaviour: Behaviour,
+    plan: Arc<Plan>,
+    /// It is empty without a policy.
+    mirror: StateMirror,
     rng: Rng,
     /// The commands that have not been acknowledged, and when each was sent.
     sent: VecDeque<(u64, Instant)>,
@@ -188,7 +200,7 @@ struct Bot {
 }
 
 impl Bot {
-    /// Plays for `ticks` ticks. The bot sends one command after each update, at a random time before the
+    /// Plays for `ticks` ticks. The bot acts once after each update, at a random time before the
     /// next.
     async fn play(&mut self, connection: &mut Connection, ticks: u64) -> Result<(), Closed> {
         let mut heard = None::<(u64, Instant)>;
@@ -198,16 +210,14 @@ impl Bot {
                 news = connection.next() => news,
                 () = sleep_until(acts_at.unwrap_or_else(Instant::now)), if acts_at.is_some() => {
                     acts_at = None;
-                    if let Some(number) = self.act(connection) {
-                        self.sent.push_back((number, Instant::now()));
-                    }
+                    self.act(connection)?;
                     continue;
                 }
             };
             match news {
                 Ok(News::Update(update)) => {
                     let now = Instant::now();
-                    self.count(&update);
+                    self.take_in(&update)?;
                     if let Some((tick, at)) = heard.replace((update.tick, now)) {
                         self.report.ticks += update.tick.saturating_sub(tick);
                         self.report.longest_gap = self.report.longest_gap.max(now - at);
@@ -235,12 +245,19 @@ impl Bot {
         Ok(())
     }
 
-    fn count(&mut self, update: &Update) {
-        self.report.updates += 1;
+    fn take_in(&mut self, update: &Update) -> Result<(), Closed> {
+        for message in &update.messages {
+            if let Message::State(state) = message {
+                self.mirror.apply(state).map_err(|error| Closed::new(Code::Mismatch, error))?;
+            }
+        }
+        self.report.updates =
+            if self.plan.policy.is_some() { self.mirror.checks() } else { self.report.updates + 1 };
         self.report.refused += update.refused.len() as u64;
         while let Some((_, at)) = self.sent.pop_front_if(|(number, _)| *number <= update.done) {
             self.report.latencies.push(at.elapsed());
         }
+        Ok(())
     }
 
     async fn get_back_in(&mut self, connection: &mut Connection) -> Result<(), Closed> {
@@ -257,9 +274,20 @@ impl Bot {
         Ok(())
     }
 
-    /// Sends the bot's next command, if it has one, and returns its number.
-    fn act(&mut self, connection: &mut Connection) -> Option<u64> {
-        let order = (self.behaviour)(connection.scene(), connection.player(), &mut self.rng)?;
-        connection.send(&order.name, &order.value).ok()
+    /// Sends the bot's next commands, if it has any.
+    fn act(&mut self, connection: &mut Connection) -> Result<(), Closed> {
+        let player = connection.player();
+        let orders = match &self.plan.policy {
+            Some(policy) => policy
+                .play(&self.mirror, player, &mut self.rng)
+                .map_err(|error| Closed::new(Code::Failed, error))?,
+            None => {
+                Vec::from_iter((self.plan.behaviour)(connection.scene(), player, &mut self.rng))
+            }
+        };
+        let numbers =
+            orders.iter().filter_map(|order| connection.send(&order.name, &order.value).ok());
+        self.sent.extend(numbers.map(|number| (number, Instant::now())));
+        Ok(())
     }
 }

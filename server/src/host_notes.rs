@@ -24,6 +24,8 @@ pub(crate) struct ServerNote {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct ClientNote {
     pub(crate) encoding: Encoding,
+    /// Whether it gets the state stream.
+    pub(crate) state: bool,
     pub(crate) digests: bool,
     pub(crate) watches_chunks: bool,
 }
@@ -31,7 +33,7 @@ pub(crate) struct ClientNote {
 /// That of the Rust client.
 impl Default for ClientNote {
     fn default() -> Self {
-        Self { encoding: Encoding::Binary, digests: false, watches_chunks: true }
+        Self { encoding: Encoding::Binary, state: false, digests: false, watches_chunks: true }
     }
 }
 

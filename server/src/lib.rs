@@ -1,7 +1,8 @@
 //! Runs a Farwater world in real time for clients on WebSocket, and connects to one.
 //!
 //! A [`Server`] gives each command its tick and its order, so every live run replays. A
-//! [`Connection`] is the other end, with a mirror of what its player sees.
+//! [`Connection`] is the other end, with a mirror of what its player sees. A [`PredictingClient`] also
+//! predicts that player, by the game's own systems.
 //!
 //! ```
 //! use farwater::replay::Scenario;
@@ -50,7 +51,9 @@ mod token;
 mod token_bucket;
 mod wire;
 
-pub use self::client::{Connection, ConnectionOf, Login, News};
+pub use self::client::{
+    Connection, ConnectionOf, Login, News, PredictingClient, PredictingClientOf,
+};
 pub use self::limits::Limits;
 pub use self::replayed::ReplayedServer;
 pub use self::server::Server;

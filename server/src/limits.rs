@@ -4,7 +4,12 @@ use std::time::Duration;
 
 use farwater::Error;
 
-/// The limits of a server. Each is at least 1.
+/// A client may send at least this many messages of the greatest size in a second.
+const MESSAGES_PER_S: u32 = 30;
+/// The limits follow the tick up to this rate.
+const MAX_TICKS_PER_S: f64 = 1000.0;
+
+/// The limits of a server. Each is at least 1, but for `messages_per_s`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
@@ -14,12 +19,17 @@ pub struct Limits {
     pub handshake_s: u32,
     /// The size of a message from a client.
     pub message_bytes: u32,
-    /// A client's messages in a second. It may save up two seconds' worth.
+    /// A client's messages in a second. It may save up as many as `silence_s` allows, so a stall is no flood. The
+    /// default, 0, follows the tick: it allows `commands_per_tick` on each and some more, and at least 30.
     pub messages_per_s: u32,
     /// A client's commands in one tick. More wait for the next.
     pub commands_per_tick: u32,
-    /// A client's requests that wait for a tick.
+    /// A client's requests that wait for a tick. Further ones are left unread until there is room.
     pub waiting: u32,
+    /// How far ahead of the server a command's tick may be.
+    pub lead_ms: u32,
+    /// The state that a predicting client is sent in a second of the world's time. Over it, changes wait.
+    pub state_bytes_per_s: u32,
     /// The chunks that a client holds.
     pub chunks: u32,
     /// The bytes that wait to be sent to a client.
@@ -34,6 +44,8 @@ pub struct Limits {
     pub segment_s: u32,
     /// How long a node of a cluster may be silent before others take its areas.
     pub lease_s: u32,
+    /// The real time between two ticks, once a server has started.
+    pub(crate) interval: Duration,
 }
 
 impl Default for Limits {
@@ -42,9 +54,11 @@ impl Default for Limits {
             connections: 4096,
             handshake_s: 5,
             message_bytes: 16 << 10,
-            messages_per_s: 30,
+            messages_per_s: 0,
             commands_per_tick: 4,
             waiting: 256,
+            lead_ms: 1000,
+            state_bytes_per_s: 256 << 10,
             chunks: 512,
             backlog_bytes: 4 << 20,
             silence_s: 20,
@@ -52,12 +66,13 @@ impl Default for Limits {
             commit_s: 30,
             segment_s: 3600,
             lease_s: 3,
+            interval: Duration::from_secs(1),
         }
     }
 }
 
 impl Limits {
-    fn by_name(&mut self) -> [(&'static str, &mut u32); 13] {
+    fn by_name(&mut self) -> [(&'static str, &mut u32); 15] {
         [
             ("connections", &mut self.connections),
             ("handshake_s", &mut self.handshake_s),
@@ -65,6 +80,8 @@ impl Limits {
             ("messages_per_s", &mut self.messages_per_s),
             ("commands_per_tick", &mut self.commands_per_tick),
             ("waiting", &mut self.waiting),
+            ("lead_ms", &mut self.lead_ms),
+            ("state_bytes_per_s", &mut self.state_bytes_per_s),
             ("chunks", &mut self.chunks),
             ("backlog_bytes", &mut self.backlog_bytes),
             ("silence_s", &mut self.silence_s),
@@ -87,9 +104,32 @@ impl Limits {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        let zero =
-            self.clone().by_name().into_iter().find(|(_, limit)| **limit == 0).map(|it| it.0);
-        zero.map_or(Ok(()), |name| Err(bad(name)))
+        let mut limits = Self { messages_per_s: self.message_rate(), ..self.clone() };
+        let zero = limits.by_name().into_iter().find(|(_, limit)| **limit == 0);
+        zero.map_or(Ok(()), |(name, _)| Err(bad(name)))
+    }
+
+    /// `messages_per_s`, or its default for this tick.
+    pub(crate) fn message_rate(&self) -> u32 {
+        let ticks_per_s = self.interval.as_secs_f64().recip().min(MAX_TICKS_PER_S);
+        let commands = ticks_per_s * f64::from(self.commands_per_tick);
+        // A client keeps a fifth below the limit, and also asks for the time and for chunks.
+        let with_room = (1.25 * commands + 15.0).round() as u32;
+        if self.messages_per_s == 0 { with_room.max(MESSAGES_PER_S) } else { self.messages_per_s }
+    }
+
+    /// The bytes that a client may send in a second. A quicker tick allows more messages, but not more large ones.
+    pub(crate) fn byte_rate(&self) -> f64 {
+        const SMALL_MESSAGE_BYTES: f64 = 256.0;
+        let large = if self.messages_per_s == 0 { MESSAGES_PER_S } else { self.messages_per_s };
+        f64::from(large) * f64::from(self.message_bytes)
+            + f64::from(self.message_rate()) * SMALL_MESSAGE_BYTES
+    }
+
+    /// `lead_ms` in ticks. A slow tick still allows two.
+    pub(crate) fn lead_ticks(&self) -> u64 {
+        (Duration::from_millis(self.lead_ms.into()).div_duration_f64(self.interval).ceil() as u64)
+            .max(2)
     }
 }
 

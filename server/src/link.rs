@@ -4,9 +4,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
-use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
 use crate::Limits;
+use crate::host_notes::ClientNote;
 use crate::identity::Identity;
 use crate::send_gate::SendGate;
 use crate::wire::{Closed, Code, Encoding, Reply, Request};
@@ -88,9 +89,10 @@ pub(crate) struct Queued {
 pub(crate) struct Link {
     pub(crate) identity: Identity,
     pub(crate) encoding: Encoding,
+    pub(crate) wants_state: bool,
     pub(crate) wants_digests: bool,
-    /// Requests that no tick has taken yet.
-    pub(crate) waiting: AtomicUsize,
+    /// A permit for each further request that may wait for a tick.
+    pub(crate) room: Semaphore,
     /// Chunks that are being generated for this client.
     pub(crate) making: AtomicUsize,
     /// The client has had the refusals up to this number.
@@ -108,16 +110,16 @@ impl Link {
     /// Returns the link, and the receiver of the messages that are to be written to the socket.
     pub(crate) fn new(
         identity: Identity,
-        encoding: Encoding,
-        wants_digests: bool,
+        asked: ClientNote,
         limits: Limits,
     ) -> (Arc<Self>, mpsc::UnboundedReceiver<Queued>) {
         let (outbox, messages) = mpsc::unbounded_channel();
         let link = Self {
             identity,
-            encoding,
-            wants_digests,
-            waiting: AtomicUsize::new(0),
+            encoding: asked.encoding,
+            wants_state: asked.state,
+            wants_digests: asked.digests,
+            room: Semaphore::new((limits.waiting as usize).min(Semaphore::MAX_PERMITS)),
             making: AtomicUsize::new(0),
             confirmed_refusal: AtomicU64::new(0),
             outbox,

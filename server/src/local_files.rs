@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use farwater::Error;
+use farwater::math::Period;
 use farwater::profile::{Work, zone};
 use farwater::replay::Playback;
 use farwater::sim::Simulation;
@@ -15,6 +16,9 @@ use crate::metrics::Metrics;
 use crate::refusal_notes;
 use crate::segments::Segments;
 use crate::sessions::{Placement, Sessions};
+
+/// How often the recording is written out, in the world's time. Each flush takes a block of its own.
+const FLUSH_EVERY: Period = Period::from_millis(50);
 
 /// The backend of a single server: its SQLite store and its recording, each of which is optional.
 pub(crate) struct LocalFiles {
@@ -82,10 +86,11 @@ impl Backend for LocalFiles {
         &mut self,
         simulation: &mut Simulation,
         _: &mut Sessions,
-        has_update: bool,
+        _: bool,
     ) -> Result<(), Error> {
+        let is_due = simulation.tick().is_multiple_of(simulation.clock().ticks_in(FLUSH_EVERY));
         match &mut self.segments {
-            Some(segments) if has_update => {
+            Some(segments) if is_due => {
                 let _zone = zone(Work::Engine, "record");
                 self.metrics.time("record", || segments.flush(simulation))
             }

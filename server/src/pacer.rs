@@ -15,18 +15,22 @@ pub(crate) fn ticks_in(clock: &Clock, seconds: u32) -> u64 {
     Period::from_ratio(seconds.into(), 1).map_or(1, |period| clock.ticks_in(period))
 }
 
+/// The real time between two ticks of a world that runs at `speed`.
+pub(crate) fn interval(clock: &Clock, speed: f64) -> Duration {
+    Duration::from_secs_f64((clock.tick_length().as_secs_f64() / speed).min(1e9))
+}
+
 /// Works out when each tick is due, to keep a simulation to real time.
 pub(crate) struct Pacer {
     /// The real time between two ticks.
-    pub(crate) interval: Duration,
+    interval: Duration,
     due: Instant,
     metrics: AreaMetrics,
 }
 
 impl Pacer {
     pub(crate) fn new(clock: &Clock, speed: f64, metrics: AreaMetrics) -> Self {
-        let tick_s = clock.tick_length().as_secs_f64();
-        let interval = Duration::from_secs_f64((tick_s / speed).min(1e9));
+        let interval = interval(clock, speed);
         metrics.set(clock.tick(), 0, 0);
         metrics.all.expect_tick(interval);
         Self { interval, due: Instant::now() + interval, metrics }

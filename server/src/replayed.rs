@@ -99,9 +99,8 @@ impl ReplayedServer {
             let known = earlier.remove(player).filter(|it| it.note == note && !it.link.is_closed());
             let mut client = known.unwrap_or_else(|| {
                 let identity = Identity { player: player.to_owned(), right: Right::Player };
-                let (link, outbox) =
-                    Link::new(identity, note.encoding, note.digests, self.limits.clone());
-                self.sessions.attach(link.clone(), id, note.watches_chunks);
+                let (link, outbox) = Link::new(identity, note, self.limits.clone());
+                self.sessions.attach(link.clone(), id, note.watches_chunks, simulation.clock());
                 ReplayedClient { note, link, outbox }
             });
             while let Ok(message) = client.outbox.try_recv() {

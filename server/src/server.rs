@@ -15,7 +15,7 @@ use crate::live_world::LiveWorld;
 use crate::local_files::LocalFiles;
 use crate::metrics::Metrics;
 use crate::net::Listener;
-use crate::pacer::{Pacer, ticks_in};
+use crate::pacer::{Pacer, interval, ticks_in};
 use crate::segments::Segments;
 use crate::sessions::Sessions;
 use crate::{Closed, Settings, refusal_notes};
@@ -40,16 +40,22 @@ pub(crate) fn without_end(scenario: &Scenario) -> Result<Scenario, Error> {
 impl Server {
     /// Builds the world or takes it from the store, and listens. `builder` brings the game, the
     /// threads and the files. The scenario's own commands come on their ticks.
-    pub fn start(scenario: &Scenario, builder: Builder, settings: Settings) -> Result<Self, Error> {
+    pub fn start(
+        scenario: &Scenario,
+        builder: Builder,
+        mut settings: Settings,
+    ) -> Result<Self, Error> {
         settings.check()?;
         if settings.advertise.is_some() {
             return Err(Error::input("only a node of a cluster advertises an address"));
         }
         let scenario = without_end(scenario)?;
-        let limits = &settings.limits;
         let mut playback = scenario.start(builder)?;
         let simulation = playback.simulation_mut();
         Sessions::check_game(simulation)?;
+        let interval = interval(simulation.clock(), settings.speed);
+        settings.limits.interval = interval;
+        let limits = &settings.limits;
         let metrics = Arc::new(Metrics::new(false));
         let (sender, events) = std::sync::mpsc::channel();
         // A server that cannot have its port leaves the files as they are.
@@ -75,7 +81,6 @@ impl Server {
             }
         }
         let store = store.map(BackgroundStore::new).transpose()?;
-        let interval = pacer.interval;
         Ok(Self {
             world: LiveWorld::new(playback, sessions, pacer, &settings, metrics.clone()),
             files: LocalFiles { store, segments, metrics, interval },

@@ -9,6 +9,7 @@ pub mod host;
 pub mod look;
 pub mod math;
 pub mod net;
+pub mod predict;
 pub mod profile;
 pub mod replay;
 mod shard;

@@ -23,6 +23,7 @@ mod map_locs;
 mod maps;
 mod meshes;
 mod planet;
+mod prediction;
 mod recording;
 mod rollback;
 mod saves;

@@ -307,13 +307,13 @@ fn the_default_player_is_an_actor_only_at_a_tick_that_sailing_can_run_at() {
 }
 
 #[test]
-fn an_update_is_due_after_each_tick_but_at_most_once_in_fifty_milliseconds() {
+fn an_update_is_due_after_each_tick_but_at_most_once_in_five_milliseconds() {
     for (tick, expected) in [
         ("600ms", vec![1, 2, 3, 4, 5, 6]),
-        ("50ms", vec![1, 2, 3, 4, 5, 6]),
-        ("30Hz", vec![2, 4, 6]),
-        ("60Hz", vec![3, 6]),
-        ("16ms", vec![4]),
+        ("60Hz", vec![1, 2, 3, 4, 5, 6]),
+        ("200Hz", vec![1, 2, 3, 4, 5, 6]),
+        ("240Hz", vec![2, 4, 6]),
+        ("1ms", vec![5]),
     ] {
         let mut world = start(&format!("ticks = 6\nworld.tick = '{tick}'"));
         let simulation = world.simulation_mut();

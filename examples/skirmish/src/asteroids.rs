@@ -81,6 +81,6 @@ fn mine(
 pub fn feature(game: &mut Game) {
     game.component::<Asteroid>("asteroid").sector_generator::<Belt>().command("mine", mine);
     game.look(|_: &Asteroid| Look::new(Shape::Ball).colour([161, 136, 127]));
-    game.show_to_all::<Asteroid>().show_to_all::<Radius>().show_to_owner::<Ship>();
+    game.show_to_all::<Asteroid>().show_to_all::<Radius>();
     game.open(|mine: &Mine, player, world| check_owner(mine.ship, player, world));
 }

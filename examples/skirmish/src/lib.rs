@@ -1,6 +1,7 @@
 //! A 3D space game at 60 Hz: ships, bullets, asteroid fields, and turrets on a station that turns and orbits.
 
 pub mod asteroids;
+pub mod bots;
 pub mod ships;
 pub mod turrets;
 pub mod weapons;
@@ -11,4 +12,5 @@ use farwater::prelude::*;
 pub fn game(game: &mut Game) {
     game.add(farwater::sync::feature).add(farwater::space::orbits::feature);
     game.add(weapons::feature).add(ships::feature).add(turrets::feature).add(asteroids::feature);
+    game.bot(bots::play);
 }

@@ -57,10 +57,12 @@ fn accelerate(mut ships: Query<(&Ship, &mut Velocity)>, clock: Res<Clock>) {
     }
 }
 
-/// Adds ships, and lets each player command their own.
+/// Adds ships, and lets each player command their own, which their client predicts.
 pub fn feature(game: &mut Game) {
-    game.component::<Ship>("ship").command("fly", fly).command("fire", fire);
-    game.system(Phase::Logic, accelerate);
+    game.component::<Ship>("ship").show_to_owner::<Ship>();
+    game.predicted(|game| {
+        game.command("fly", fly).command("fire", fire).system(Phase::Logic, accelerate);
+    });
     game.look(|_: &Ship| Look::new(Shape::Arrow).along_velocity().colour([79, 195, 255]).notable());
     game.open(|fly: &Fly, player, world| check_owner(fly.ship, player, world));
     game.open(|fire: &Fire, player, world| check_owner(fire.ship, player, world));

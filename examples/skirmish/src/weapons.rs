@@ -122,6 +122,6 @@ pub fn feature(game: &mut Game) {
         Look::new(Shape::Line).size(10).along_velocity().colour([255, 213, 79])
     });
     game.look(|hull: &Hull| Look::default().label(format_args!("{} points", hull.points)));
-    game.show_to_all::<Hull>().show_to_owner::<Gun>();
+    game.show_to_all::<Hull>().show_to_all::<Projectile>().show_to_owner::<Gun>();
     game.announce(|hit: &Hit| Audience::Near(hit.target));
 }

@@ -79,3 +79,61 @@ async fn a_served_fight_is_replayed_checked_and_viewed() {
 fn every_scenario_passes_every_check() {
     run(Path::new(SCENARIOS), &["check", "."]);
 }
+
+#[test]
+fn predict_names_the_system_and_the_field_of_a_hit_and_holds_a_scenario_to_its_bound() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let dogfight = format!("{SCENARIOS}/dogfight.toml");
+    run(folder, &["run", &dogfight, "--record", "a.rec"]);
+    for arguments in
+        [&["predict", &dogfight][..], &["predict", "a.rec", "--player", "ada", "--latency", "0ms"]]
+    {
+        let report = run(folder, arguments);
+        assert!(
+            report.contains("hull.points, 1 time: the system resolve_hits is not predicted"),
+            "{report}"
+        );
+        assert!(report.contains("@ada had 75, and not 100"), "{report}");
+    }
+
+    let strict =
+        std::fs::read_to_string(&dogfight).unwrap().replace("at_most = 0.05", "at_most = 0.01");
+    std::fs::write(folder.join("strict.toml"), strict).unwrap();
+    for (arguments, code, expected) in [
+        (&["predict", "strict.toml"][..], 1, "strict.toml:5"),
+        (&["test", ".", "--filter", "strict"], 1, "which is over this share"),
+        (&["predict", "strict.toml", "--player", "adda"], 2, "unknown player"),
+        (&["predict", "strict.toml", "--latency", "9s"], 2, "ends before any prediction"),
+    ] {
+        let output = skirmish(folder, arguments).output().unwrap();
+        let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+        assert!(
+            output.status.code() == Some(code) && text.contains(expected),
+            "{arguments:?}\n{text}"
+        );
+    }
+}
+
+#[test]
+fn bots_play_by_the_games_own_function() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let arena = format!("{SCENARIOS}/arena.toml");
+    let mut server = skirmish(folder, &["serve", &arena, "--listen", "127.0.0.1:0"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let url = lines.next().unwrap().replace("listening on ", "ws://");
+    let output = skirmish(folder, &["bots", &url, "--players", "4", "--ticks", "120", "--json"])
+        .output()
+        .unwrap();
+    server.kill().and(server.wait()).unwrap();
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success() && report.contains(r#""mirrors_wrong":0"#), "{report}");
+    assert!(
+        !report.contains(r#""commands":0"#) && !report.contains(r#""mirrors_checked":0"#),
+        "{report}"
+    );
+}

@@ -11,6 +11,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, value_parser};
 use farwater::replay::Scenario;
 
+use crate::delay::Delay;
+
 /// Runs, replays, tests and inspects Farwater scenarios.
 #[derive(Parser)]
 #[command(name = "farwater", version, after_help = EXIT_CODES)]
@@ -60,6 +62,8 @@ pub(crate) enum Command {
     Find(Find),
     /// Run again under changes that must not matter, and name the system that differs
     Check(Check),
+    /// Play through a simulated network, and name what a client predicts wrongly
+    Predict(Predict),
     /// Find where two recordings or saves differ
     Diff(Diff),
     /// Write a stretch of a recording as a scenario
@@ -95,6 +99,24 @@ pub(crate) enum Command {
 
 fn tick_count() -> clap::builder::RangedU64ValueParser {
     value_parser!(u64).range(1..=Scenario::MAX_TICKS)
+}
+
+#[derive(Args)]
+pub(crate) struct Predict {
+    /// A scenario or a recording
+    pub(crate) file: PathBuf,
+    /// Whose client it is [default: that of the scenario's `check.predict`]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) player: Option<String>,
+    /// The round trip [default: the scenario's, or 150ms]
+    #[arg(long, value_name = "DURATION")]
+    pub(crate) latency: Option<Delay>,
+    /// Each way takes up to this much more or less [default: a tenth of the latency]
+    #[arg(long, value_name = "DURATION")]
+    pub(crate) jitter: Option<Delay>,
+    /// The seed of the jitter [default: the scenario's, or 0]
+    #[arg(long, value_name = "N")]
+    pub(crate) seed: Option<u64>,
 }
 
 #[derive(Args)]

@@ -15,7 +15,7 @@ pub(crate) enum Network {
     Serve(Serve),
     /// Print a signed token that lets a player connect
     Token(Token),
-    /// Connect players that sail and walk, and check their mirrors
+    /// Connect bots that play the game, and check their mirrors
     Bots(Bots),
     /// Look after a world that several nodes share in PostgreSQL
     Cluster(Cluster),

@@ -1,6 +1,7 @@
 //! `bots`.
 
 use farwater::Error;
+use farwater::predict::BotPolicy;
 use farwater_server::bots::{self, Plan};
 use serde_json::json;
 
@@ -12,8 +13,10 @@ use crate::interrupt;
 pub(super) fn bots(args: &network::Bots, context: &mut Context) -> Result<Exit, Error> {
     let mut plan = Plan::new(&args.url, args.players, args.ticks);
     plan.name.clone_from(&args.name);
+    plan.policy = Some(BotPolicy::of(context.factory.builder()));
+    // Sailing's entities go through its own channel, so it has its own bot.
     #[cfg(feature = "sailing")]
-    {
+    if plan.policy.take_if(|policy| !policy.is_games_own() && policy.is_open("steer")).is_some() {
         plan.behaviour = farwater::sailing::bot::act;
     }
     if let Some(path) = &args.secret {

@@ -13,15 +13,18 @@ use crate::check::{Check, Checker, Coverage, Divergence, Finding, Plan};
 use crate::console::Console;
 use crate::game_factory::GameFactory;
 use crate::input::has_extension;
+use crate::prediction::PredictionCheck;
 use crate::quiet::QuietPanics;
 use crate::snapshot::Suite;
 use crate::{cli, differences, source};
 
-/// A scenario's `[check]` table, which lists the checks to skip.
+/// A scenario's `[check]` table.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Section {
     skip: Vec<Check>,
+    /// `test` and `predict` read it.
+    predict: Option<PredictionCheck>,
 }
 
 pub(super) fn check(args: &cli::Check, context: &mut Context) -> Result<Exit, Error> {

@@ -14,6 +14,7 @@ mod junit;
 #[cfg(feature = "pictures")]
 mod map;
 mod new;
+mod predict;
 mod profile;
 mod replay;
 mod report;
@@ -111,6 +112,7 @@ fn dispatch(cli: &Cli, context: &mut Context) -> Result<Exit, Error> {
         Command::Why(args) => why::why(args, context),
         Command::Find(args) => find::find(args, context),
         Command::Check(args) => check::check(args, context),
+        Command::Predict(args) => predict::predict(args, context),
         Command::Diff(args) => diff::diff(args, context),
         Command::Extract(args) => extract::extract(args, context),
         Command::Explore(args) => explore::explore(args, context),

@@ -61,6 +61,7 @@ pub(super) fn schema(context: &mut Context) -> Exit {
     );
     let parts = one_of(&[Kind::Component, Kind::Resource, Kind::WorldReading]);
     let snapshot = json!({"parts": list(parts), "events": list(one_of(&[Kind::Event])), "messages": list(text.clone())});
+    let predict = json!({"player": text, "latency": text, "jitter": text, "seed": count, "at_most": {"type": "number"}});
     let own = json!({
         "format": count,
         "ticks": count,
@@ -73,7 +74,7 @@ pub(super) fn schema(context: &mut Context) -> Exit {
         "at": list(table(json!({"tick": count, "from": text, "file": text}), commands)),
         "expect": list(expect),
         "snapshot": table(snapshot, Keys::new()),
-        "check": table(json!({"skip": list(json!({"enum": checks}))}), Keys::new()),
+        "check": table(json!({"skip": list(json!({"enum": checks})), "predict": table(predict, Keys::new())}), Keys::new()),
     });
     let mut schema = table(own, of(&[Kind::Section]));
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();

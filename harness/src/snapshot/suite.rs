@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use farwater::replay::Scenario;
+use farwater::sim::Folder;
+use farwater::tooling::Script;
 use farwater::{Error, ErrorKind};
 
 use super::first_difference::Vocabulary;
@@ -14,6 +16,7 @@ use crate::expect::Failure;
 use crate::game_factory::GameFactory;
 use crate::input::{Input, Recording, has_extension};
 use crate::interrupt::check_running;
+use crate::prediction::{PredictionCheck, describe};
 use crate::run::Run;
 
 const MAX_DEPTH: usize = 16;
@@ -168,6 +171,11 @@ impl Test {
             }
             Err(error) => outcome.fail(&error, Some(&scenario), ""),
         }
+        if outcome.transcript.is_some()
+            && let Err(error) = check_prediction(&scenario, &folder, factory, outcome)
+        {
+            outcome.fail(&error.in_file(self.path.display()), Some(&scenario), "");
+        }
         outcome.scenario = Some(scenario);
         Ok(())
     }
@@ -187,6 +195,24 @@ fn transcribe(
         transcript.observe(run.simulation())?;
     }
     Ok((transcript.finish(run.simulation()), run.verdict().failures))
+}
+
+/// Holds the scenario to its `check.predict`, if it has one.
+fn check_prediction(
+    scenario: &Scenario,
+    folder: &Path,
+    factory: GameFactory,
+    outcome: &mut Outcome,
+) -> Result<(), Error> {
+    let Some(check) = PredictionCheck::of(scenario)? else { return Ok(()) };
+    let report =
+        check.run(&Script::new(scenario, Folder::new(folder), factory.builder())?, factory)?;
+    if let Err(error) = check.judge(&report, scenario) {
+        let kinds: String =
+            report.kinds.iter().map(|kind| format!("\n{}", describe(kind))).collect();
+        outcome.fail(&error, Some(scenario), &kinds);
+    }
+    Ok(())
 }
 
 fn replay(recording: &mut Recording, factory: GameFactory) -> Result<(), Error> {

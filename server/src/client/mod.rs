@@ -1,9 +1,12 @@
 //! The client's end of a connection.
 
 mod outbox;
+mod predicting;
+mod round_trip;
 mod socket;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use farwater::format::Value;
 use farwater::math::{Fixed, Period};
@@ -16,8 +19,10 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 
 use self::outbox::Outbox;
+pub use self::predicting::{PredictingClient, PredictingClientOf};
+use self::round_trip::{Awaited, RoundTrip};
 use self::socket::{Socket, is_as_safe, onward};
-use crate::wire::{Closed, Code, Hello, Reply, Update, VERSION, Welcome};
+use crate::wire::{Closed, Code, Hello, Reply, STATE_VERSION, Timing, Update, VERSION, Welcome};
 
 /// How far the player may get from the local frame's origin before the origin moves.
 const REBASE_AT: Fixed = Fixed::from_int(1024);
@@ -59,6 +64,14 @@ impl Login {
     #[must_use]
     pub fn checked(self) -> Self {
         Self { hello: Hello { digests: true, ..self.hello }, ..self }
+    }
+
+    /// Has entities and components come as [`Message::State`](farwater::sync::Message::State), for a
+    /// [`StateMirror`](farwater::sync::StateMirror), and not into the [scene](ConnectionOf::scene). It takes far fewer
+    /// bytes. A [`PredictingClient`] asks for this itself.
+    #[must_use]
+    pub fn with_state(self) -> Self {
+        Self { hello: Hello { version: STATE_VERSION, ..self.hello }, ..self }
     }
 
     /// Has the server send only the chunks that are [asked for](ConnectionOf::ask_for), and no objects. By
@@ -117,6 +130,9 @@ pub struct ConnectionOf<R> {
     frame: LocalFrame,
     chunks: BTreeMap<ChunkKey, Chunk>,
     objects: BTreeMap<ChunkKey, ChunkObjects>,
+    round_trip: RoundTrip,
+    /// The latest answer to a timing request, until it is taken.
+    timing: Option<Timing>,
 }
 
 /// A [connection](ConnectionOf) to a game that has no channel of its own.
@@ -146,6 +162,8 @@ impl<R: Replica> ConnectionOf<R> {
             frame: LocalFrame::default(),
             chunks: BTreeMap::new(),
             objects: BTreeMap::new(),
+            round_trip: RoundTrip::default(),
+            timing: None,
         })
     }
 
@@ -169,6 +187,9 @@ impl<R: Replica> ConnectionOf<R> {
         if (welcome.player, welcome.born) != (self.welcome.player, self.welcome.born) {
             self.outbox.give_up_commands("given up, as the player has started anew");
         }
+        if welcome.tick < self.tick {
+            self.outbox.drop_ticks();
+        }
         self.outbox.start_over(&welcome);
         self.earlier_bytes = self.received_bytes();
         self.socket = socket;
@@ -177,6 +198,7 @@ impl<R: Replica> ConnectionOf<R> {
         self.mirror = Default::default();
         self.chunks = BTreeMap::new();
         self.objects = BTreeMap::new();
+        self.round_trip.abandon();
     }
 
     /// Replaces the login for the next `reconnect`, as when a token is about to expire.
@@ -192,7 +214,9 @@ impl<R: Replica> ConnectionOf<R> {
     /// Queues the command that the game has registered as `name`, and returns its number. It goes
     /// out with the next call of `next` or `flush`. A [`Value`] will do for any command.
     pub fn send(&mut self, name: &str, command: &impl Serialize) -> Result<u64, farwater::Error> {
-        self.outbox.command(name, Value::of(command)?)
+        let number = self.outbox.command(name, Value::of(command)?, None)?;
+        self.round_trip.start(Awaited::Command(number));
+        Ok(number)
     }
 
     /// Asks for every cell of a chunk, in view or not, and for its edits from then on.
@@ -216,6 +240,11 @@ impl<R: Replica> ConnectionOf<R> {
     /// Sends as much of what is queued as the server's limits allow. It is safe to cancel.
     pub async fn flush(&mut self) {
         self.socket.write(|| self.outbox.next()).await;
+    }
+
+    fn ask_time(&mut self) {
+        self.outbox.wants_timing = true;
+        self.round_trip.start(Awaited::Timing);
     }
 
     /// Flushes, then waits for the next message and takes it in. It is safe to cancel.
@@ -288,6 +317,11 @@ impl<R: Replica> ConnectionOf<R> {
                 let applied = self.objects.get_mut(&changes.key).map(|held| held.apply(&changes));
                 applied.transpose().map_err(mismatch)?.map(|()| News::Objects(changes.key))
             }
+            Reply::Timing(timing) => {
+                self.round_trip.finish(|awaited| awaited == Awaited::Timing);
+                self.timing = Some(timing);
+                None
+            }
             Reply::Objects(_) | Reply::Welcome(_) | Reply::Closed(_) => None,
         })
     }
@@ -306,6 +340,8 @@ impl<R: Replica> ConnectionOf<R> {
         }
         self.tick = update.tick;
         self.outbox.acknowledge(update.done);
+        self.round_trip
+            .finish(|it| matches!(it, Awaited::Command(number) if number <= update.done));
         self.outbox.complete_refusals(&mut update);
         let eye = self.scene().pose_in(self.scene().camera.unwrap_or(self.player()), None);
         if let Some(eye) = eye.filter(|eye| !eye.position.is_within(self.frame.origin(), REBASE_AT))
@@ -338,6 +374,18 @@ impl<R: Replica> ConnectionOf<R> {
     /// The number of the latest command that has been acknowledged.
     pub fn done(&self) -> u64 {
         self.outbox.done()
+    }
+
+    /// How many commands have not been acknowledged. If it keeps growing, they are sent faster than the server's
+    /// `commands_per_tick` allows, or the network has stalled.
+    pub fn backlog(&self) -> usize {
+        self.outbox.backlog()
+    }
+
+    /// How long it takes from sending a command to hearing of its tick, as last measured. While an answer is overdue,
+    /// it is the wait so far. `None` until a command has been answered.
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.round_trip.latest()
     }
 
     /// What the player sees, with exact positions.

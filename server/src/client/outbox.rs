@@ -7,9 +7,9 @@ use farwater::format::Value;
 use farwater::sync::ChunkKey;
 
 use crate::token_bucket::TokenBucket;
-use crate::wire::{Command, Encoding, Request, Update, Welcome};
+use crate::wire::{Command, Encoding, Request, TimedCommand, Update, Welcome};
 
-/// The most commands that are sent and not yet answered. Chunk requests have the same limit.
+/// The most chunk requests that are sent and not yet answered. As many commands can be, or a second's worth.
 const WINDOW: usize = 32;
 const MAX_QUEUED: usize = 4096;
 
@@ -32,7 +32,10 @@ pub(super) struct Outbox {
     about_chunks: VecDeque<Request>,
     unanswered: BTreeSet<ChunkKey>,
     rate_limit: TokenBucket,
+    command_window: usize,
     message_bytes: usize,
+    /// Whether a timing request is to go out, after all else that can.
+    pub(super) wants_timing: bool,
 }
 
 /// A limit below the server's, as the server also counts pongs and sees messages bunch up on the way.
@@ -55,7 +58,9 @@ impl Outbox {
             about_chunks: is_watching.then_some(Request::Watch {}).into_iter().collect(),
             unanswered: BTreeSet::new(),
             rate_limit: rate_limit(welcome),
+            command_window: WINDOW.max(welcome.messages_per_s as usize),
             message_bytes: welcome.message_bytes as usize,
+            wants_timing: false,
         }
     }
 
@@ -69,9 +74,22 @@ impl Outbox {
         }
         self.unanswered.clear();
         self.rate_limit = rate_limit(welcome);
+        self.command_window = WINDOW.max(welcome.messages_per_s as usize);
+        self.wants_timing = false;
         self.message_bytes = welcome.message_bytes as usize;
         // `done` waits for the first update, which also says which of these were refused.
         self.drop_commands_up_to(welcome.done);
+    }
+
+    /// Makes every command one for the next tick, for a server that has restarted on an earlier one.
+    pub(super) fn drop_ticks(&mut self) {
+        for (_, message) in &mut self.commands {
+            if let Ok(Request::TimedCommand(timed)) = Encoding::Binary.read(message)
+                && let Ok(plain) = Encoding::Binary.write(&Request::Command(timed.command))
+            {
+                *message = plain;
+            }
+        }
     }
 
     pub(super) fn give_up_commands(&mut self, cause: &str) {
@@ -87,10 +105,22 @@ impl Outbox {
         self.reported = update.done;
     }
 
-    pub(super) fn command(&mut self, name: &str, value: Value) -> Result<u64, Error> {
+    /// With `ticks`, the command is for the first, from a client that was showing the second.
+    pub(super) fn command(
+        &mut self,
+        name: &str,
+        value: Value,
+        ticks: Option<(u64, u64)>,
+    ) -> Result<u64, Error> {
         let number =
             self.numbered.checked_add(1).ok_or_else(|| Error::input("the numbers have run out"))?;
-        let request = Request::Command(Command { number, name: name.to_owned(), value });
+        let command = Command { number, name: name.to_owned(), value };
+        let request = match ticks {
+            Some((tick, seen)) => {
+                Request::TimedCommand(TimedCommand { command, tick, seen: Some(seen) })
+            }
+            None => Request::Command(command),
+        };
         let message = Encoding::Binary.write(&request).map_err(Error::input)?;
         if message.len() > self.message_bytes {
             return Err(Error::input(format_args!(
@@ -122,6 +152,11 @@ impl Outbox {
         self.done
     }
 
+    /// How many commands have not been acknowledged.
+    pub(super) fn backlog(&self) -> usize {
+        self.commands.len()
+    }
+
     pub(super) fn is_watching(&self) -> bool {
         self.is_watching
     }
@@ -149,13 +184,16 @@ impl Outbox {
 
     /// The next message that may go out now.
     pub(super) fn next(&mut self) -> Option<Vec<u8>> {
-        let has_command = self.sent < self.commands.len().min(WINDOW);
+        let has_command = self.sent < self.commands.len().min(self.command_window);
         let has_other = !self.about_chunks.is_empty() && self.unanswered.len() < WINDOW;
-        if !(has_command || has_other) || !self.rate_limit.take(1) {
+        if !(self.wants_timing || has_command || has_other) || !self.rate_limit.take(1) {
             return None;
         } else if has_command {
             self.sent += 1;
             return Some(self.commands[self.sent - 1].1.clone());
+        } else if !has_other {
+            self.wants_timing = false;
+            return Encoding::Binary.write(&Request::Timing {}).ok();
         }
         let request = self.about_chunks.pop_front()?;
         if let Request::Chunk(key) = request {

@@ -74,7 +74,7 @@ impl<'a> Node<'a> {
         name: &str,
         scenario: &Scenario,
         builder: &'a (dyn Fn() -> Builder + Sync),
-        settings: Settings,
+        mut settings: Settings,
     ) -> Result<Self, Error> {
         settings.check()?;
         Session::check_name(name)
@@ -89,6 +89,7 @@ impl<'a> Node<'a> {
         let scenario = without_end(scenario)?;
         let simulation = scenario.start(builder())?.into_simulation();
         Sessions::check_game(&simulation)?;
+        settings.limits.interval = crate::pacer::interval(simulation.clock(), settings.speed);
         let metrics = Arc::new(Metrics::new(true));
         let (router, pending_clients) = channel();
         let listener = Listener::open(&settings, metrics.clone(), SessionRouter::Cluster(router))?;

@@ -25,8 +25,7 @@ pub(super) struct MeteredStream {
 
 impl MeteredStream {
     pub(super) fn new(stream: TcpStream, limits: &Limits, connections: IntGauge) -> Self {
-        let with_framing = f64::from(limits.message_bytes) + 64.0;
-        let per_second = with_framing * f64::from(limits.messages_per_s);
+        let per_second = limits.byte_rate();
         connections.inc();
         let most = 2.0 * per_second + super::MAX_HEADER_BYTES as f64;
         Self { stream, bytes: TokenBucket::new(per_second, most), connections }

@@ -1,7 +1,6 @@
 //! One client's WebSocket, from its hello to its end.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use axum::body::Bytes;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
@@ -15,10 +14,11 @@ use tokio_tungstenite::tungstenite::error::ProtocolError;
 use super::heartbeat::Heartbeat;
 use super::meter::OVER_QUOTA;
 use super::{FAREWELL, Shared, access};
+use crate::host_notes::ClientNote;
 use crate::limits::{Limits, seconds};
 use crate::link::{ConnectionEvent, Link, Queued, SessionSender};
 use crate::token_bucket::TokenBucket;
-use crate::wire::{Closed, Code, Encoding, Reply, Request};
+use crate::wire::{Closed, Code, Encoding, Reply, Request, STATE_VERSION};
 
 /// How a connection has ended: the client closed it, the network lost it, or the server closes it for a
 /// reason.
@@ -68,7 +68,7 @@ impl Reader<'_> {
     fn flood(&self) -> End {
         close(
             Code::Flood,
-            format_args!("a client sends at most {} messages a second", self.limits.messages_per_s),
+            format_args!("a client sends at most {} messages a second", self.limits.message_rate()),
         )
     }
 
@@ -86,7 +86,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Passes requests on to the tick.
+    /// Passes requests on to the tick. While too many wait, it reads no more, so that what a stall has held up waits
+    /// in the network. The answers to pings wait behind it, so a client that never catches up is dropped as slow.
     async fn listen(&mut self, link: &Arc<Link>, sender: &SessionSender) -> End {
         loop {
             let request = match self.next().await {
@@ -94,11 +95,8 @@ impl Reader<'_> {
                 Ok(request) => request,
                 Err(end) => return end,
             };
-            if link.waiting.fetch_add(1, Relaxed) >= self.limits.waiting as usize {
-                return close(
-                    Code::Flood,
-                    format_args!("at most {} requests wait for a tick", self.limits.waiting),
-                );
+            if let Ok(room) = link.room.acquire().await {
+                room.forget();
             }
             _ = sender.send((link.clone(), ConnectionEvent::Asked(request)));
         }
@@ -166,15 +164,22 @@ async fn greet(
     };
     let identity =
         access::identify(&shared.settings, shared.key.get(), &hello).map_err(End::Closed)?;
-    Ok(Link::new(identity, reader.encoding, hello.digests, limits.clone()))
+    let state = hello.version == STATE_VERSION;
+    let asked = ClientNote {
+        encoding: reader.encoding,
+        state,
+        digests: hello.digests,
+        watches_chunks: false,
+    };
+    Ok(Link::new(identity, asked, limits.clone()))
 }
 
 pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     let limits = &shared.settings.limits;
     let (mut sink, stream) = socket.split();
-    let rate = f64::from(limits.messages_per_s);
+    let rate = f64::from(limits.message_rate());
     let heartbeat = &Heartbeat::default();
-    let rate_limit = TokenBucket::new(rate, 2.0 * rate);
+    let rate_limit = TokenBucket::new(rate, f64::from(limits.silence_s.max(2)) * rate);
     let mut reader = Reader { stream, limits, rate_limit, encoding: Encoding::Json, heartbeat };
     let (end, encoding, mut last_messages) = match greet(&mut reader, &shared).await {
         Err(end) => (end, reader.encoding, Vec::new()),

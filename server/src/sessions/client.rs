@@ -7,7 +7,8 @@ use farwater::bevy_ecs::world::World;
 use farwater::profile::{Work, zone};
 use farwater::sim::{Clock, Id, Ids};
 use farwater::stream::{ChunkSettings, Detail};
-use farwater::sync::{Bulletin, ChunkKey, Client, Session};
+use farwater::sync::lag::SetLag;
+use farwater::sync::{Bulletin, ChunkKey, Client, Feed, Session};
 
 use super::refusals::Refusals;
 use crate::host_notes::ClientNote;
@@ -29,9 +30,11 @@ pub(super) struct ClientState {
     guard: ConnectionGuard,
     /// How many commands it has in the coming tick.
     pub(super) commands: u32,
+    /// The lag that its latest command ran with.
+    pub(super) lag: Option<SetLag>,
     /// `None` until its player has joined.
     view: Option<Client>,
-    is_welcomed: bool,
+    pub(super) is_welcomed: bool,
     /// The number of the latest refusal that has been sent on it.
     last_refusal: u64,
     /// Its requests about chunks since the last update.
@@ -47,6 +50,7 @@ impl ClientState {
             link: guard.link.clone(),
             guard,
             commands: 0,
+            lag: None,
             view: None,
             is_welcomed: false,
             last_refusal: 0,
@@ -57,16 +61,27 @@ impl ClientState {
     }
 
     pub(super) fn note(&self) -> ClientNote {
-        let Link { encoding, wants_digests, .. } = *self.link;
-        ClientNote { encoding, digests: wants_digests, watches_chunks: self.is_watching }
+        let Link { encoding, wants_state, wants_digests, .. } = *self.link;
+        ClientNote {
+            encoding,
+            state: wants_state,
+            digests: wants_digests,
+            watches_chunks: self.is_watching,
+        }
     }
 
     pub(super) fn has_joined(&self) -> bool {
         self.view.is_some()
     }
 
-    pub(super) fn join(&mut self, player: Id) {
-        self.view = Some(Client::new(player).without_empty_headings());
+    pub(super) fn join(&mut self, player: Id, clock: &Clock) {
+        let mut view = Client::new(player).without_empty_headings();
+        if self.link.wants_state {
+            let seconds = clock.tick_length().as_secs_f64() * Feed::ticks_per_update(clock) as f64;
+            view =
+                view.with_state((f64::from(self.link.limits.state_bytes_per_s) * seconds) as usize);
+        }
+        self.view = Some(if self.link.wants_digests { view.checked() } else { view });
     }
 
     pub(super) fn player(&self) -> Option<Id> {
@@ -100,7 +115,7 @@ impl ClientState {
                 tick,
                 tick_length: clock.tick_length(),
                 message_bytes: self.link.limits.message_bytes,
-                messages_per_s: self.link.limits.messages_per_s,
+                messages_per_s: self.link.limits.message_rate(),
                 silence_s: self.link.limits.silence_s,
                 chunk_size: world.get_resource().map(ChunkSettings::size),
                 nodes: std::mem::take(&mut self.guard.nodes),

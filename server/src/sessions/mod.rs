@@ -3,21 +3,19 @@
 
 mod chunks;
 mod client;
+mod intake;
 mod refusals;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use farwater::Error;
-use farwater::format::Value;
-use farwater::host::{Received, check_is_open};
 use farwater::profile::{Work, zone};
-use farwater::sim::{Id, Order, Simulation, WorldById};
-use farwater::sync::{Feed, Join, Leave, Session};
+use farwater::sim::{Clock, Id, Simulation, WorldById};
+use farwater::sync::{Feed, Forms, Join, Session};
 use rayon::prelude::*;
 
 use self::chunks::Chunks;
@@ -29,7 +27,7 @@ use crate::limits::{Limits, seconds};
 use crate::link::{ConnectionEvent, ConnectionGuard, Link};
 use crate::metrics::Metrics;
 use crate::send_gate::SendGate;
-use crate::wire::{Closed, Code, Command, Request};
+use crate::wire::{Closed, Code};
 
 /// The server's record of a player who is in the world or is about to be. It outlasts a lost connection, so
 /// that the player can come back.
@@ -85,12 +83,6 @@ pub(crate) struct Sessions {
 
 fn full() -> Closed {
     Closed::new(Code::Full, "the server is full")
-}
-
-fn client_join(player: &str, right: Right) -> Join {
-    let mut join = Join::new(player, right.is_operator());
-    join.client = true;
-    join
 }
 
 /// The slot of `link`'s player, unless a later connection has taken it.
@@ -154,120 +146,6 @@ impl Sessions {
         arrived.map(|(link, _)| link.identity.player.clone()).collect()
     }
 
-    /// Makes plain players of the operators whose tokens have expired.
-    fn end_expired_rights(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        for (name, slot) in self.slots.iter_mut().filter(|(_, slot)| slot.right.has_expired()) {
-            slot.right = Right::Player;
-            let session = slot.player.and_then(|player| simulation.get::<Session>(player));
-            if session.is_some_and(Session::is_operator) {
-                simulation.send(&client_join(name, slot.right))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn drop_confirmed_refusals(&mut self) {
-        for client in self.slots.values().flat_map(|slot| &slot.client) {
-            let confirmed = client.link.confirmed_refusal.load(Relaxed);
-            self.refusals.remove(&client.link.identity.player, ..=confirmed);
-        }
-    }
-
-    /// Queues the ends of expired rights; then what has been gathered, in the order in which it came;
-    /// then the leaves; then the joins, so that no command runs with the right of a later connection.
-    pub(crate) fn before_tick(
-        &mut self,
-        simulation: &mut Simulation,
-        placement: impl Fn(&str) -> Placement,
-    ) -> Result<(), Error> {
-        self.end_expired_rights(simulation)?;
-        self.drop_confirmed_refusals();
-        let mut received = Received::default();
-        let mut joining = Vec::new();
-        let now = Instant::now();
-        for client in self.slots.values_mut().flat_map(|slot| &mut slot.client) {
-            client.commands = 0;
-        }
-        // Once one event of a link has to wait, so do all its later ones.
-        let mut held = HashSet::new();
-        for (link, event) in std::mem::take(&mut self.waiting) {
-            let slot = slot_of(&mut self.slots, &link);
-            let must_wait = match (&event, slot.as_ref().and_then(|slot| slot.client.as_ref())) {
-                _ if held.contains(&Arc::as_ptr(&link)) => true,
-                (ConnectionEvent::Arrived(_), _) => {
-                    matches!(placement(&link.identity.player), Placement::OnTheWay)
-                }
-                (_, Some(client)) if !client.has_joined() => true,
-                (ConnectionEvent::Asked(Request::Command(_)), Some(client)) => {
-                    // Each of this tick's commands may yet be refused.
-                    let at_stake = client.commands as usize + 1;
-                    client.commands == link.limits.commands_per_tick
-                        || !self.refusals.have_room(&link.identity.player, at_stake)
-                }
-                _ => false,
-            };
-            match (event, slot) {
-                (event, _) if must_wait => {
-                    held.insert(Arc::as_ptr(&link));
-                    self.waiting.push((link, event));
-                }
-                (ConnectionEvent::Arrived(_guard), _)
-                    if let Placement::Elsewhere(way) = placement(&link.identity.player) =>
-                {
-                    link.close(way)
-                }
-                (ConnectionEvent::Arrived(guard), _) => {
-                    self.connect(guard);
-                    joining.push(link);
-                }
-                (_, None) => {}
-                (ConnectionEvent::Asked(request), Some(slot)) => {
-                    link.waiting.fetch_sub(1, Relaxed);
-                    match request {
-                        // A repeated command has run already.
-                        Request::Command(command) if command.number <= slot.taken => {}
-                        Request::Command(command) => {
-                            slot.taken = command.number;
-                            if let Some(client) = &mut slot.client {
-                                client.commands += 1;
-                            }
-                            if let Some(player) = slot.player {
-                                received.0.insert(player, command.number);
-                            }
-                            self.submit_command(command, link, simulation);
-                        }
-                        request => {
-                            if let Some(client) = &mut slot.client {
-                                client.ask(request);
-                            }
-                        }
-                    }
-                }
-                (ConnectionEvent::Ended { is_clean }, Some(slot)) => {
-                    self.chunks.release(slot.client.take());
-                    slot.leaves_at = if is_clean { now } else { now + self.linger };
-                }
-            }
-        }
-        if !received.0.is_empty() {
-            simulation.send(&received)?;
-        }
-        for (_, slot) in
-            self.slots.extract_if(.., |_, slot| slot.client.is_none() && slot.leaves_at <= now)
-        {
-            let player = slot.player.filter(|player| simulation.get::<Session>(*player).is_some());
-            if let Some(player) = player {
-                simulation.send(&Leave::new(player))?;
-            }
-        }
-        for link in joining.into_iter().filter(|link| !link.is_closed()) {
-            let index = simulation.pending_orders().len();
-            simulation.send(&client_join(&link.identity.player, link.identity.right))?;
-            self.awaited.push((index, link, Awaited::Join));
-        }
-        Ok(())
-    }
-
     fn connect(&mut self, guard: ConnectionGuard) {
         guard.link.gate.get_or_init(|| self.gate.clone());
         let new = || PlayerSlot::new(None, 0, Instant::now());
@@ -308,11 +186,11 @@ impl Sessions {
     }
 
     /// Gives a player who is in the world a connection, with no `join`. It is for a replay, which has its own.
-    pub(crate) fn attach(&mut self, link: Arc<Link>, player: Id, is_watching: bool) {
+    pub(crate) fn attach(&mut self, link: Arc<Link>, player: Id, is_watching: bool, clock: &Clock) {
         self.connect(ConnectionGuard { link: link.clone(), nodes: Vec::new() });
         if let Some(client) = slot_of(&mut self.slots, &link).and_then(|slot| slot.client.as_mut())
         {
-            client.join(player);
+            client.join(player, clock);
             client.is_watching = is_watching;
         }
     }
@@ -326,24 +204,6 @@ impl Sessions {
     /// The number of clients' players in the world, connected or lingering.
     pub(crate) fn players(&self) -> usize {
         self.slots.values().filter(|slot| slot.player.is_some()).count()
-    }
-
-    fn submit_command(&mut self, command: Command, link: Arc<Link>, simulation: &mut Simulation) {
-        let Command { number, name, value } = command;
-        let index = simulation.pending_orders().len();
-        // By name, so that it is refused if the entity has gone by its turn.
-        let sender = Value::Text(Session::entity_name(&link.identity.player));
-        self.metrics.commands.inc();
-        let order = Order::new(name, value).sent_by(sender);
-        let screened = if link.identity.right.is_operator() {
-            Ok(())
-        } else {
-            check_is_open(simulation, &order)
-        };
-        match screened.and_then(|()| simulation.send_order(order)) {
-            Ok(()) => self.awaited.push((index, link, Awaited::Command(number))),
-            Err(error) => self.refuse(&link, number, error.message()),
-        }
     }
 
     fn refuse(&mut self, link: &Link, number: u64, reason: &str) {
@@ -376,7 +236,7 @@ impl Sessions {
                 slot.player = Some(player);
                 slot.taken = session.last_acked();
                 if let Some(client) = &mut slot.client {
-                    client.join(player);
+                    client.join(player, simulation.clock());
                 }
                 // A player who has started anew numbers their commands from 1 again.
                 let unused = (Bound::Excluded(session.last_acked()), Bound::Unbounded);
@@ -401,9 +261,13 @@ impl Sessions {
     pub(crate) fn publish(&mut self, simulation: &Simulation) {
         let _zone = zone(Work::Engine, "publish");
         let world = simulation.world();
-        let bulletin = self.feed.update(world);
         let mut clients =
             Vec::from_iter(self.slots.values_mut().filter_map(|slot| slot.client.as_mut()));
+        let forms = Forms {
+            poses: clients.iter().any(|client| !client.link.wants_state),
+            state: clients.iter().any(|client| client.link.wants_state),
+        };
+        let bulletin = self.feed.update_for(world, forms);
         let refusals = &self.refusals;
         clients
             .par_iter_mut()

@@ -1,14 +1,14 @@
 //! The entry point for the fuzz targets in `fuzz/`.
 
 use farwater::format::Value;
-use farwater::sync::{ChunkObjects, Mirror, Scene, StandardReplica};
+use farwater::sync::{ChunkObjects, Message, Mirror, Scene, StandardReplica};
 
 use super::{Encoding, Reply, Request};
 
 /// Reads `bytes` as each end would, in each encoding. The callbacks get what has been read.
-pub fn fuzz(bytes: &[u8], decode: fn(&Value), use_scene: fn(&Scene)) {
+pub fn fuzz(bytes: &[u8], decode: fn(&Value), use_scene: fn(&Scene), predict: fn(&[Message])) {
     for encoding in [Encoding::Json, Encoding::Binary] {
-        if let Ok(Request::Command(command)) = encoding.read(bytes) {
+        if let Some(command) = encoding.read(bytes).as_ref().ok().and_then(Request::command) {
             _ = (command.value.to_string().parse::<Value>(), Encoding::Json.write(&command.value));
             decode(&command.value);
         }
@@ -20,6 +20,7 @@ pub fn fuzz(bytes: &[u8], decode: fn(&Value), use_scene: fn(&Scene)) {
             let scene = mirror.scene();
             use_scene(scene);
             scene.digest();
+            predict(&update.messages);
         }
         Ok(Reply::Chunk(mut chunk) | Reply::SeenChunk { mut chunk, .. }) => {
             let mut other = chunk.clone();

@@ -20,6 +20,8 @@ pub use self::closed::{Closed, Code};
 pub use self::update::Update;
 
 pub(crate) const VERSION: u32 = 1;
+/// The version in which entities and components come as the state stream. It has no JSON.
+pub(crate) const STATE_VERSION: u32 = 2;
 /// How deep a request's lists and tables may nest.
 const MAX_DEPTH: usize = 16;
 const MAX_NAME_BYTES: usize = 64;
@@ -36,6 +38,9 @@ pub(crate) enum Request {
     Forget(ChunkKey),
     /// Asks for the chunks in view, and for the objects of every chunk, from now on.
     Watch {},
+    TimedCommand(TimedCommand),
+    /// Asks for a [`Reply::Timing`].
+    Timing {},
 }
 
 /// A client's first message: who it is, and what it asks for.
@@ -57,6 +62,38 @@ pub(crate) struct Command {
     pub(crate) value: Value,
 }
 
+/// A command that waits for its tick.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct TimedCommand {
+    pub(crate) command: Command,
+    pub(crate) tick: u64,
+    /// The tick on which the client was showing other entities.
+    pub(crate) seen: Option<u64>,
+}
+
+impl Request {
+    pub(crate) fn command(&self) -> Option<&Command> {
+        match self {
+            Self::Command(command) | Self::TimedCommand(TimedCommand { command, .. }) => {
+                Some(command)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The answer to a timing request.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Timing {
+    /// The tick that the timing request arrived for.
+    pub(crate) tick: u64,
+    /// The real time between two ticks.
+    pub(crate) interval_ns: u64,
+    pub(crate) commands_per_tick: u32,
+    /// How far ahead of the next tick a command may be.
+    pub(crate) lead_ticks: u64,
+}
+
 /// What the server sends.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -71,7 +108,7 @@ pub(crate) enum Reply {
         key: ChunkKey,
         reason: String,
     },
-    /// This and the variants after it go only to a client that has sent [`Request::Watch`].
+    /// This and the next three go only to a client that has sent [`Request::Watch`].
     SeenChunk {
         detail: Detail,
         chunk: Chunk,
@@ -80,6 +117,8 @@ pub(crate) enum Reply {
     /// All the objects of a chunk, as the changes from none.
     Objects(ObjectChanges),
     ObjectChanges(ObjectChanges),
+    /// Only in answer to [`Request::Timing`].
+    Timing(Timing),
 }
 
 /// The server's first message, once the player has joined.
@@ -125,9 +164,14 @@ fn too_deep() -> Closed {
     malformed(format_args!("a message nests at most {MAX_DEPTH} deep"))
 }
 
-fn check_version(version: u32) -> Result<(), Closed> {
-    let cause = format_args!("this server speaks version {VERSION} of the protocol, not {version}");
-    if version == VERSION { Ok(()) } else { Err(Closed::new(Code::Version, cause)) }
+fn check_version(version: u32, encoding: Encoding) -> Result<(), Closed> {
+    if version == VERSION || version == STATE_VERSION && encoding == Encoding::Binary {
+        return Ok(());
+    }
+    let cause = format!(
+        "this server speaks version {VERSION} of the protocol and, in binary, version {STATE_VERSION}; this hello has {version}"
+    );
+    Err(Closed::new(Code::Version, cause))
 }
 
 /// Refuses values that only the binary encoding can express, as every accepted command must fit in a
@@ -173,14 +217,13 @@ impl Reply {
 
 impl Encoding {
     pub(crate) fn read(self, bytes: &[u8]) -> Result<Request, Closed> {
-        match self.decode(bytes)? {
-            Request::Command(Command { number: 0, .. }) => {
-                Err(malformed("commands are numbered from 1"))
-            }
-            Request::Command(Command { name, .. }) if name.len() > MAX_NAME_BYTES => {
+        let request = self.decode(bytes)?;
+        match request.command() {
+            Some(Command { number: 0, .. }) => Err(malformed("commands are numbered from 1")),
+            Some(Command { name, .. }) if name.len() > MAX_NAME_BYTES => {
                 Err(malformed(format_args!("a command's name has at most {MAX_NAME_BYTES} bytes")))
             }
-            request => Ok(request),
+            _ => Ok(request),
         }
     }
 
@@ -190,14 +233,17 @@ impl Encoding {
             let value = json::read(bytes)?;
             if let Some(hello) = value.get("hello") {
                 let version = hello.get("version").and_then(|version| version.decode().ok());
-                check_version(version.ok_or_else(|| malformed("a hello needs a `version`"))?)?;
+                check_version(
+                    version.ok_or_else(|| malformed("a hello needs a `version`"))?,
+                    self,
+                )?;
             }
             return value.decode().map_err(malformed);
         } else if let Ok(((0_u32, version), _)) = postcard::take_from_bytes(bytes) {
-            check_version(version)?;
+            check_version(version, self)?;
         }
-        let request = from_binary(bytes)?;
-        if let Request::Command(command) = &request {
+        let request: Request = from_binary(bytes)?;
+        if let Some(command) = request.command() {
             check_value(&command.value, 2)?;
         }
         Ok(request)

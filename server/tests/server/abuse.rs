@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::Message;
 use crate::{Running, SEA, assert_has, order, serve, until, update};
 
 /// The honest one must get every tick while `abuse` runs, and still be obeyed after it.
-async fn beside_an_honest_player(
+pub(crate) async fn beside_an_honest_player(
     scenario: &str,
     change: impl FnOnce(&mut Settings),
     abuse: fn(&Running),
@@ -77,7 +77,7 @@ async fn a_message_that_cannot_be_taken_closes_its_connection() {
             raw.send(json!({"hello": {"version": 2, "anything": []}}));
             assert_eq!(
                 raw.why_closed(),
-                "version: this server speaks version 1 of the protocol, not 2"
+                "version: this server speaks version 1 of the protocol and, in binary, version 2; this hello has 2"
             );
             let mut raw = server.raw();
             raw.send(json!({"chunk": {"tiles": [0, 0]}}));
@@ -94,12 +94,12 @@ async fn a_flood_is_cut_off() {
         |settings| settings.limits.messages_per_s = 30,
         |server| {
             let mut raw = server.raw_as("vandal");
-            (1..500).for_each(|number| {
+            (1..3000).for_each(|number| {
                 raw.send(json!({"command": {"number": number, "name": "x", "value": 0}}))
             });
             assert_eq!(raw.why_closed(), "flood: a client sends at most 30 messages a second");
             let mut raw = server.raw_as("vandal");
-            (1..500).for_each(|_| _ = raw.0.send(Message::Ping(Vec::new().into())));
+            (1..3000).for_each(|_| _ = raw.0.send(Message::Ping(Vec::new().into())));
             assert_has(&raw.why_closed(), "flood");
         },
     )

@@ -7,6 +7,7 @@ mod durability;
 mod play;
 mod raw;
 mod refusals;
+mod timing;
 mod wire;
 
 use std::net::SocketAddr;

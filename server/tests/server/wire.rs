@@ -1,4 +1,4 @@
-//! Version 1 of the protocol stays as it is, in both encodings.
+//! Each version of the protocol stays as it is.
 
 use std::fmt::Write;
 
@@ -84,4 +84,9 @@ fn json_is_as_it_was() {
 #[test]
 fn binary_is_as_it_was() {
     converse(include_str!("../golden/wire-1.binary.txt"), true);
+}
+
+#[test]
+fn the_state_stream_is_as_it_was() {
+    converse(include_str!("../golden/wire-2.binary.txt"), true);
 }

@@ -24,11 +24,26 @@ libfuzzer_sys::fuzz_target!(init: seeds::write(&PARSER), |bytes: &[u8]| match PA
     "saves" => _ = save(bytes),
     "commands" => _ = commands(bytes),
     "stores" => _ = store(bytes),
-    "wire" => farwater_server::fuzz(bytes, decode_command, place_players),
+    "wire" => farwater_server::fuzz(bytes, decode_command, place_players, predict),
     other => panic!("there is no parser {other}"),
 });
 
 type Outcome = Result<(), farwater::Error>;
+
+/// Takes each state as an update of its own, and predicts beyond it.
+fn predict(messages: &[farwater::sync::Message]) {
+    let mut states =
+        messages.chunks(1).filter(|it| matches!(it, [farwater::sync::Message::State(_)]));
+    let new =
+        |first| farwater::predict::Predictor::new(farwater::standard, Id::of("@ada"), first).ok();
+    let Some(mut predictor) = states.next().and_then(new) else { return };
+    for state in states {
+        let ahead = predictor.tick().saturating_add(2);
+        if predictor.receive(state, 0).and_then(|()| predictor.advance(ahead, u64::MAX)).is_err() {
+            return;
+        }
+    }
+}
 
 fn builder() -> Builder {
     let files = Memory::default()

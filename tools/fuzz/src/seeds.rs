@@ -92,6 +92,30 @@ fn wire_message(line: &str) -> Option<Vec<u8>> {
     Some(binary.collect::<Option<_>>().unwrap_or_else(|| text.into()))
 }
 
+/// One update that holds the states of several, as the target then applies them in turn.
+fn state_stream() -> Vec<u8> {
+    use farwater::sync::{Client, Feed, Forms};
+
+    let world = "ticks = 4\nat = [{ tick = 2, set = { entity = '#2', velocity = [1, 2], owned_by = '#1' } }, { tick = 3, despawn.entity = '#3' }]
+        spawn = [{ visible = {}, frame = {}, spin.period = '9s' }, { parent = '#1', visible = {} }, { visible = {} }]";
+    let builder = farwater::sim::Simulation::builder(farwater::standard);
+    let mut playback = Scenario::parse("a.toml", world).unwrap().start(builder).unwrap();
+    let mut feed = Feed::default();
+    let mut client =
+        Client::new(farwater::sim::Id::nth(1)).without_empty_headings().with_state(usize::MAX);
+    let mut messages = Vec::new();
+    for _ in 0..playback.ticks() {
+        playback.step().unwrap();
+        messages.extend(
+            feed.update_for(playback.simulation().world(), Forms::STATE).messages(&mut client),
+        );
+    }
+    // An update of tick 1, with no command done or refused. It ends with no digest.
+    let start = vec![2, 1, 0, 0, messages.len() as u8];
+    [messages.iter().fold(start, |bytes, message| message.write_binary(bytes).unwrap()), vec![0]]
+        .concat()
+}
+
 /// Into the folder that `CORPUS` names, if it is empty.
 pub(crate) fn write(parser: &str) {
     let Some(corpus) = std::env::var("CORPUS")
@@ -117,7 +141,10 @@ pub(crate) fn write(parser: &str) {
             files(&["engine/tests/golden"], &["commands"]).into_iter().map(without_checksum).chain([walk.to_vec()]).collect()
         }
         "stores" => store_rows(),
-        _ => String::from_utf8(files(&["server/tests/golden"], &["txt"]).concat()).unwrap().lines().filter_map(wire_message).collect(),
+        _ => {
+            let conversations = String::from_utf8(files(&["server/tests/golden"], &["txt"]).concat()).unwrap();
+            conversations.lines().filter_map(wire_message).chain([state_stream()]).collect()
+        }
     };
     seeds
         .iter()

@@ -8,10 +8,29 @@ use super::components::ComponentTables;
 use super::events::EventQueue;
 use super::index_lookup::{InView, Tables};
 use super::settings::ViewSettings;
+use super::state::StateClient;
 use super::{
-    Changes, Indexes, Message, MirrorOf, Outbox, Replica, SceneOf, Seen, Viewer, digest_term,
+    Changes, IndexTable, Indexes, Message, MirrorOf, Outbox, Replica, SceneOf, Seen, Viewer,
+    digest_term,
 };
+use crate::math::Position;
 use crate::sim::Id;
+
+/// The forms in which a feed's clients get entities and components. A feed reads only those that are needed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Forms {
+    /// As poses and values, for a [`Client::new`].
+    pub poses: bool,
+    /// As exact state, for a [`Client::with_state`].
+    pub state: bool,
+}
+
+impl Forms {
+    /// Only poses.
+    pub const POSES: Self = Self { poses: true, state: false };
+    /// Only state.
+    pub const STATE: Self = Self { poses: false, state: true };
+}
 
 /// The server's record of one client: what one [feed](super::FeedOf) last sent it. The next update is the
 /// difference from that.
@@ -22,12 +41,36 @@ pub struct Client {
     told: u64,
     interest: InterestSet,
     wants_every_heading: bool,
+    /// For a client of the state stream.
+    state: Option<StateClient>,
 }
 
 impl Client {
     /// A client that knows nothing yet. `viewer` is a player, or any entity with a position.
     pub fn new(viewer: Id) -> Self {
-        Self { viewer, told: 0, interest: InterestSet::default(), wants_every_heading: true }
+        Self {
+            viewer,
+            told: 0,
+            interest: InterestSet::default(),
+            wants_every_heading: true,
+            state: None,
+        }
+    }
+
+    /// Has it sent [`Message::State`] in place of the poses and components of entities. What is over
+    /// `budget_bytes` in one update waits for a later one, the least [relevant](super::Relevance) longest.
+    #[must_use]
+    pub fn with_state(self, budget_bytes: usize) -> Self {
+        Self { state: Some(StateClient::new(budget_bytes)), ..self }
+    }
+
+    /// Has its state, if it gets that, bring a digest now and then, which its mirror checks.
+    #[must_use]
+    pub fn checked(mut self) -> Self {
+        if let Some(state) = &mut self.state {
+            state.is_checked = true;
+        }
+        self
     }
 
     /// Lets channels leave out a [heading](super::ChannelMessage::IS_HEADING) that has nothing under it,
@@ -47,6 +90,8 @@ impl Client {
 #[derive(Clone, Debug, Default)]
 pub(super) struct InterestSet {
     camera: Option<Id>,
+    /// Where it looks from.
+    eye: Position,
     pub(super) in_view: InView,
     components: Indexes,
     own_components: Indexes,
@@ -57,6 +102,8 @@ pub(super) struct InterestSet {
 pub(super) struct Readings {
     /// How many bulletins there have been.
     pub(super) number: u64,
+    /// The forms that the latest has.
+    pub(super) forms: Forms,
     pub(super) settings: ViewSettings,
     pub(super) tables: Tables,
     pub(super) components: ComponentTables,
@@ -85,9 +132,11 @@ fn push_changes<T: Seen>(
 impl<R: Replica> BulletinOf<'_, R> {
     /// What `client` has to be told, however many bulletins it has missed. It then counts as told.
     pub fn messages(&self, client: &mut Client) -> Vec<Message> {
-        let Readings { number, tables, components, events, .. } = self.readings;
-        let Client { viewer, told, interest: ref before, wants_every_heading } = *client;
-        let now = self.interest(viewer);
+        let Readings { number, forms, settings, tables, components, events } = self.readings;
+        let Client { viewer, told, interest: ref before, wants_every_heading, ref mut state } =
+            *client;
+        let wanted = Forms { poses: state.is_none(), state: state.is_some() };
+        let now = self.interest(viewer, wanted);
 
         let mut out = Outbox { first: Vec::new(), later: Vec::new(), wants_every_heading };
         for (place, channel) in tables.channels.iter().enumerate() {
@@ -98,6 +147,11 @@ impl<R: Replica> BulletinOf<'_, R> {
         let entities =
             tables.entities.changes(&before.in_view.entities, told, &now.in_view.entities);
         push_changes(&mut messages, entities, Message::Entities);
+        if let Some(state) = state.as_mut().filter(|_| forms.state) {
+            let seen = (&now.in_view.state[..], now.eye);
+            let update = state.update(&tables.state, viewer, told, seen, settings.entities);
+            messages.push(Message::State(update));
+        }
         messages.extend(out.later);
         if now.camera != before.camera {
             messages.push(Message::Camera { on: now.camera });
@@ -116,24 +170,41 @@ impl<R: Replica> BulletinOf<'_, R> {
 
     /// What the viewer `id` sees now. A viewer that is despawned, or has no position, sees only what it
     /// owns.
-    pub(super) fn interest(&self, id: Id) -> InterestSet {
-        let Readings { settings, tables, components, .. } = self.readings;
+    pub(super) fn interest(&self, id: Id, wanted: Forms) -> InterestSet {
+        let Readings { forms, settings, tables, components, .. } = self.readings;
         let viewer = Viewer::find(self.world, id);
-        let entities = viewer.map(|Viewer { eye, space, position, .. }| {
-            let most = settings.most_entities as usize;
-            let mut found = Vec::new();
-            tables.entities.grid.near((space, 0), position, most, |_| true, &mut found);
-            tables.entities.take_nearest(&mut found, most, eye)
-        });
         let channels = tables.channels.iter().map(|channel| channel.interest(viewer.as_ref()));
-        let in_view =
-            InView { entities: entities.unwrap_or_default(), channels: channels.collect() };
-        InterestSet {
+        let mut interest = InterestSet {
             camera: viewer.map(|viewer| viewer.eye).filter(|eye| *eye != id),
-            components: components.in_view.gather(tables, &in_view),
-            own_components: components.by_owner.get(&id).cloned().unwrap_or_default(),
-            in_view,
+            eye: viewer.map(|viewer| viewer.position).unwrap_or_default(),
+            in_view: InView { channels: channels.collect(), ..InView::default() },
+            ..InterestSet::default()
+        };
+        if wanted.state && forms.state {
+            // The state stream does not have the entities of channels, so their components go as values.
+            interest.components = components.in_view.gather(tables, &interest.in_view);
+            interest.in_view.state =
+                viewer.map(|it| tables.state.seen_by(&it, settings)).unwrap_or_default();
         }
+        if wanted.poses && forms.poses {
+            if let Some(Viewer { eye, space, position, .. }) = viewer {
+                let Tables { entities, ranges, .. } = tables;
+                let most = settings.most_entities as usize;
+                let mut found = Vec::new();
+                entities.grid.near((space, 0), position, most, |_| true, &mut found);
+                ranges.add_seen(
+                    space,
+                    position,
+                    &entities.grid,
+                    |id| entities.index_of(id),
+                    &mut found,
+                );
+                interest.in_view.entities = entities.take_nearest(&mut found, most, eye);
+            }
+            interest.components = components.in_view.gather(tables, &interest.in_view);
+            interest.own_components = components.by_owner.get(&id).cloned().unwrap_or_default();
+        }
+        interest
     }
 
     /// What `viewer` sees: what a new client's [mirror](MirrorOf) holds after this bulletin.

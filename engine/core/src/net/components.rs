@@ -2,12 +2,14 @@
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use foldhash::HashMap;
 
 use super::index_lookup::{IndexLookup, Tables};
 use super::players::owner_of;
+use super::state::{Codec, Codecs, Readers, pack};
 use super::table::Table;
 use super::{IndexTable, Indexes, SeenComponents};
 use crate::format::Value;
@@ -32,27 +34,33 @@ pub(super) struct Shown(Vec<ShownComponent>);
 impl Game {
     /// Shows a registered component to every client that sees its entity.
     pub fn show_to_all<T: StateComponent>(&mut self) -> &mut Self {
-        self.show::<T>(false, |component| Value::of(component).ok())
+        self.show::<T>(Readers::All, |component| Value::of(component).ok(), pack)
     }
 
     /// Shows a registered component to one client alone: the player that has it, or that the
     /// entity is [`OwnedBy`](super::OwnedBy). The entity need not be in view.
     pub fn show_to_owner<T: StateComponent>(&mut self) -> &mut Self {
-        self.show::<T>(true, |component| Value::of(component).ok())
+        self.show::<T>(Readers::Owner, |component| Value::of(component).ok(), pack)
     }
 
+    /// `describe` gives the component for [`Message::Components`](super::Message::Components), and `pack` for the
+    /// state stream.
     pub(super) fn show<T: StateComponent>(
         &mut self,
-        is_private: bool,
+        readers: Readers,
         describe: fn(&T) -> Option<Value>,
+        pack: fn(&T) -> Arc<[u8]>,
     ) -> &mut Self {
         let Some(name) = self.name_of::<T>() else { return self };
+        self.library(|game| {
+            game.cache_mut::<Codecs>().add(Codec::of_component(name, readers, pack))
+        });
         let shown = &mut self.cache_mut::<Shown>().0;
         shown.retain(|earlier| earlier.name != name);
         shown.push(ShownComponent {
             name,
             type_id: TypeId::of::<T>(),
-            is_private,
+            is_private: readers == Readers::Owner,
             written: |entity| Some(entity.get_change_ticks::<T>()?.changed.get()),
             read: Box::new(move |entity| describe(entity.get()?)),
             read_copies: Box::new(move |copies| {

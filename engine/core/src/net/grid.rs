@@ -187,6 +187,11 @@ impl VisibilityGrid {
         square(x) + square(y) + square(z)
     }
 
+    /// The rank of a thing that is these shares of the range away along each axis.
+    pub(super) fn rank_of_shares(&self, shares: [f64; 3]) -> u64 {
+        self.rank(shares.map(|share| (share * self.range as f64) as u64))
+    }
+
     /// Whether it holds nothing.
     #[inline]
     pub fn is_empty(&self) -> bool {

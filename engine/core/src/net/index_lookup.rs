@@ -1,6 +1,8 @@
 //! Finds the components and the events that belong to the entities that a client sees.
 
 use super::channel::{AnyChannel, AnyInterest};
+use super::relevance::RangeIndex;
+use super::state::StateTable;
 use super::{IndexTable, Indexes, SeenEntity, Table};
 use crate::sim::Id;
 
@@ -11,19 +13,25 @@ const NONE: u32 = u32::MAX;
 #[derive(Default)]
 pub(super) struct Tables {
     pub(super) entities: Table<SeenEntity>,
+    /// Those of `entities` that have a range of their own.
+    pub(super) ranges: RangeIndex,
     pub(super) channels: Vec<Box<dyn AnyChannel>>,
+    /// What clients of the state stream get in place of `entities`.
+    pub(super) state: StateTable,
 }
 
 /// The entries of the [`Tables`] that one client sees.
 #[derive(Clone, Debug, Default)]
 pub(super) struct InView {
     pub(super) entities: Indexes,
+    pub(super) state: Indexes,
     /// The client's interest in each channel.
     pub(super) channels: Vec<AnyInterest>,
 }
 
 impl Tables {
-    /// Each table with its name, in the order in which [`visit`](Self::visit) numbers them.
+    /// Each table with its name, in the order in which [`visit`](Self::visit) numbers them. The state's comes
+    /// after those.
     pub(super) fn all(&self) -> impl Iterator<Item = (&'static str, Option<&dyn IndexTable>)> {
         let of_channels = self.channels.iter().flat_map(|channel| {
             let names = channel.table_names().iter().enumerate();
@@ -40,6 +48,7 @@ impl Tables {
             first += channel.table_names().len();
         }
         visit(first, &view.entities);
+        visit(first + 1, &view.state);
     }
 }
 
@@ -54,7 +63,8 @@ impl IndexLookup {
 
     /// Gives `number` to an entity, in each table that has it.
     pub(super) fn insert(&mut self, tables: &Tables, id: Id, number: u32) {
-        for (place, (_, table)) in tables.all().enumerate() {
+        let all = tables.all().map(|(_, table)| table);
+        for (place, table) in all.chain([Some(&tables.state as &dyn IndexTable)]).enumerate() {
             let Some(index) = table.and_then(|table| table.index_of(id)) else { continue };
             self.0.resize_with(self.0.len().max(place + 1), Vec::new);
             let numbers = &mut self.0[place];

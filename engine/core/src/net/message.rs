@@ -13,7 +13,7 @@ use crate::sim::Id;
 /// One message from the server to a client. A bulletin has them in this order:
 ///
 /// 1. What channels [send first](super::Outbox::send_first).
-/// 2. `Entities`.
+/// 2. `Entities`, or `State`.
 /// 3. The other messages of each channel, in the order in which the channels were added.
 /// 4. `Camera`, if that has changed.
 /// 5. `Components`, `OwnComponents`, and each `Event`.
@@ -44,6 +44,8 @@ pub enum Message {
     },
     /// A message of a [`Channel`](super::Channel).
     Channel(Envelope),
+    /// An update for a [`StateMirror`](super::StateMirror), in place of `Entities` and their components.
+    State(Vec<u8>),
 }
 
 /// The number and the name of one of the engine's own messages. Channels have the numbers between.
@@ -55,7 +57,8 @@ const COMPONENTS: Tag = (8, "components");
 const OWN_COMPONENTS: Tag = (9, "own_components");
 const EVENT: Tag = (10, "event");
 const CHANNEL: Tag = (11, "channel");
-const TAGS: [Tag; 6] = [ENTITIES, CAMERA, COMPONENTS, OWN_COMPONENTS, EVENT, CHANNEL];
+const STATE: Tag = (12, "state");
+const TAGS: [Tag; 7] = [ENTITIES, CAMERA, COMPONENTS, OWN_COMPONENTS, EVENT, CHANNEL, STATE];
 
 /// The body of `camera`.
 #[derive(Serialize, Deserialize)]
@@ -86,6 +89,7 @@ impl Serialize for Message {
             Self::Components(changes) => variant(serializer, COMPONENTS, changes),
             Self::OwnComponents(changes) => variant(serializer, OWN_COMPONENTS, changes),
             Self::Event { name, value } => variant(serializer, EVENT, &Named { name, value }),
+            Self::State(update) => variant(serializer, STATE, update),
             Self::Channel(envelope) => match envelope.numbered() {
                 // Only text can be read back without the message's type.
                 Some((number, body)) if serializer.is_human_readable() => {
@@ -151,6 +155,7 @@ impl<'de> de::Visitor<'de> for MessageVisitor {
                 let Named { name, value } = body.newtype_variant()?;
                 Message::Event { name, value }
             }
+            Some(STATE) => Message::State(body.newtype_variant()?),
             Some(_) => {
                 let Named { name, value } = body.newtype_variant()?;
                 Message::Channel(Envelope::untyped(name, value))
@@ -172,6 +177,13 @@ impl Message {
         let written = match self {
             Self::Channel(envelope) if let Some((number, body)) = envelope.numbered() => {
                 postcard::to_extend(&number, out).and_then(|out| body.write_binary(out))
+            }
+            // Serde would write the bytes one at a time.
+            Self::State(update) => {
+                postcard::to_extend(&(STATE.0, update.len()), out).map(|mut out| {
+                    out.extend_from_slice(update);
+                    out
+                })
             }
             _ => postcard::to_extend(self, out),
         };

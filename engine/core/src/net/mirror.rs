@@ -28,7 +28,7 @@ impl<R: Replica> MirrorOf<R> {
             }
             Message::Components(changes) => changes.apply(&mut scene.components),
             Message::OwnComponents(changes) => changes.apply(&mut scene.own_components),
-            Message::Event { .. } => Ok(()),
+            Message::Event { .. } | Message::State(_) => Ok(()),
             Message::Channel(envelope) => scene.channels.apply(envelope),
         }
     }

@@ -6,7 +6,8 @@
 //! the other end, a [mirror](MirrorOf) applies them.
 //!
 //! The engine itself sends [`Visible`] entities, the components that a game shows and the events that
-//! it announces. Anything else goes through a [`Channel`].
+//! it announces. Anything else goes through a [`Channel`]. A client that [predicts](crate::predict) gets its
+//! entities and components as [state](Client::with_state).
 
 mod bulletin;
 mod changes;
@@ -22,17 +23,20 @@ mod feed;
 mod grid;
 mod index_lookup;
 mod invariant;
+pub mod lag;
 mod message;
 mod mirror;
 pub(crate) mod players;
 mod probe;
+mod relevance;
 mod scene;
 mod seen;
 mod settings;
+pub(crate) mod state;
 mod table;
 mod visible;
 
-pub use self::bulletin::{BulletinOf, Client};
+pub use self::bulletin::{BulletinOf, Client, Forms};
 pub use self::changes::{Change, Changes, Seen};
 pub use self::channel::{Channel, Outbox, Replica, Viewer};
 pub use self::chunk::{Chunk, ChunkKey, ChunkLabel};
@@ -48,19 +52,22 @@ pub use self::players::{
     Join, Joined, Leave, Left, OwnedBy, PlayerDefaults, Session, Vehicle, check_owner,
 };
 pub(crate) use self::players::{PlayerSettings, absent_players};
+pub use self::relevance::Relevance;
 pub use self::scene::{SceneOf, digest_term};
 pub use self::seen::{SeenComponents, SeenEntity};
 pub use self::settings::check_view_limit;
+pub use self::state::StateMirror;
 pub use self::table::{IndexTable, Indexes, Table};
 pub use self::visible::Visible;
 use crate::sim::Game;
+use crate::space::trajectory::MotionQuery;
 
 /// The feature that lets players join, and says who sees what.
 pub fn feature(game: &mut Game) {
     game.add(crate::stream::feature).library(|game| {
         game.add(settings::feature).add(visible::feature).cache::<components::Shown>();
         game.add(players::feature).add(crate::shard::command_feature).add(probe::feature);
-        game.add(chunk_probe::feature);
+        game.add(chunk_probe::feature).add(relevance::feature).add(MotionQuery::prepare);
         game.invariant("mirrors hold what is in view", invariant::mirrors_match());
     });
 }

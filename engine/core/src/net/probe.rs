@@ -3,8 +3,8 @@
 use bevy_ecs::prelude::*;
 use serde::Deserialize;
 
-use super::FeedOf;
 use super::channel::ChannelTypes;
+use super::{FeedOf, Forms};
 use crate::Error;
 use crate::format::Value;
 use crate::format::decode::{Decoder, Resolve};
@@ -29,11 +29,14 @@ fn sees(viewer: &Value, world: &World) -> Result<Value, Error> {
     let bulletin = feed.update(world);
     let tables = Vec::from_iter(bulletin.readings.tables.all());
     let mut lists = vec![Vec::new(); tables.len()];
-    bulletin.readings.tables.visit(&bulletin.interest(viewer).in_view, |number, indexes| {
-        if let Some((_, Some(table))) = tables.get(number) {
-            lists[number].extend(indexes.iter().filter_map(|index| table.id_at(*index)));
-        }
-    });
+    bulletin.readings.tables.visit(
+        &bulletin.interest(viewer, Forms::POSES).in_view,
+        |number, indexes| {
+            if let Some((_, Some(table))) = tables.get(number) {
+                lists[number].extend(indexes.iter().filter_map(|index| table.id_at(*index)));
+            }
+        },
+    );
     let fields = tables.iter().zip(lists).map(|((name, _), mut ids)| {
         ids.sort_unstable();
         (*name, Value::List(ids.into_iter().map(Value::from).collect()))

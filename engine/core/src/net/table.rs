@@ -22,6 +22,35 @@ pub trait IndexTable {
     fn id_at(&self, index: u32) -> Option<Id>;
 }
 
+/// [`Table::take_nearest`], for any kind of table.
+#[inline]
+pub(super) fn take_nearest(
+    table: &impl IndexTable,
+    found: &mut Vec<Ranked>,
+    most: usize,
+    first: Id,
+) -> Indexes {
+    if found.len() > most {
+        keep_nearest(table, found, most, first);
+    }
+    let mut indexes = Indexes::from_iter(found.drain(..).map(|(_, index)| index));
+    indexes.sort_unstable();
+    indexes
+}
+
+fn keep_nearest(table: &impl IndexTable, found: &mut Vec<Ranked>, most: usize, first: Id) {
+    let first = table.index_of(first);
+    for (rank, index) in found.iter_mut() {
+        *rank = if Some(*index) == first { 0 } else { *rank + 1 };
+    }
+    // Reading an id is likely to miss the cache, so ids are read only for entries that tie for last place.
+    let last = found.select_nth_unstable_by_key(most - 1, |one| one.0).1.0;
+    let mut tied = Vec::from_iter(found.iter().copied().filter(|one| one.0 == last));
+    found.retain(|one| one.0 < last);
+    tied.sort_by_cached_key(|(_, index)| table.id_at(*index));
+    found.extend(&tied[..most - found.len()]);
+}
+
 /// One entry of a [`Table`]: the thing as the latest bulletin found it.
 struct Row<T> {
     thing: T,
@@ -185,26 +214,7 @@ impl<T: Seen> Table<T> {
     /// always kept, and ties go to the lowest id.
     #[inline]
     pub fn take_nearest(&self, found: &mut Vec<Ranked>, most: usize, first: Id) -> Indexes {
-        if found.len() > most {
-            self.keep_nearest(found, most, first);
-        }
-        let mut indexes = Indexes::from_iter(found.drain(..).map(|(_, index)| index));
-        indexes.sort_unstable();
-        indexes
-    }
-
-    fn keep_nearest(&self, found: &mut Vec<Ranked>, most: usize, first: Id) {
-        let first = self.index_of(first);
-        for (rank, index) in found.iter_mut() {
-            *rank = if Some(*index) == first { 0 } else { *rank + 1 };
-        }
-        // Reading an id is likely to miss the cache, so ids are read only for entries that tie for last
-        // place.
-        let last = found.select_nth_unstable_by_key(most - 1, |one| one.0).1.0;
-        let mut tied = Vec::from_iter(found.iter().copied().filter(|one| one.0 == last));
-        found.retain(|one| one.0 < last);
-        tied.sort_by_cached_key(|(_, index)| self.get(*index).id());
-        found.extend(&tied[..most - found.len()]);
+        take_nearest(self, found, most, first)
     }
 
     /// What the things at `indexes` add to a [digest](super::Channel::digest).

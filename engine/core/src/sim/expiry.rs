@@ -40,8 +40,10 @@ pub struct Expired {
 pub fn feature(game: &mut Game) {
     game.library(|game| {
         game.component::<Expires>("expires").event::<Expired>("expired");
-        game.system_at(Phase::Motion, Slot::First, set_deadlines);
-        game.system_at(Phase::AfterMotion, Slot::Last, despawn_expired);
+        game.predicted(|game| {
+            game.system_at(Phase::Motion, Slot::First, set_deadlines);
+            game.system_at(Phase::AfterMotion, Slot::Last, despawn_expired);
+        });
     });
 }
 

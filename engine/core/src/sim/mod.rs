@@ -42,6 +42,7 @@ pub use self::entity::spawn::Spawner;
 pub(crate) use self::entity::structure::{StructuralChanges, table_of};
 pub use self::game::builder::Builder;
 pub use self::game::compatibility::CompatibilityKeys;
+pub(crate) use self::game::public::PublicSettings;
 pub use self::game::registration::Game;
 pub(crate) use self::game::registration::SCENARIO_KEYS;
 pub use self::game::setup::Setup;
@@ -55,8 +56,8 @@ pub use self::state::archive::{Archive, ArchiveReader, ArchiveSnapshot, ArchiveV
 pub use self::state::checkpoint::Checkpoint;
 pub(crate) use self::state::column::{Part, Stored};
 pub use self::state::column_snapshot::StateComponent;
-pub(crate) use self::state::difference::is_same;
 pub use self::state::difference::{Difference, differences};
+pub(crate) use self::state::difference::{descend, is_same};
 pub(crate) use self::state::hash::Hasher;
 #[cfg(feature = "recording")]
 pub(crate) use self::state::hash::total as total_hash;
@@ -64,7 +65,7 @@ pub use self::state::hash::{StateHash, entry_hash};
 pub(crate) use self::state::history::{InputUpgrade, Upgrade, Versions};
 pub use self::state::kind::{Kind, Trace};
 pub use self::state::payload::{Payload, State};
-pub(crate) use self::state::registry::{CheckPattern, Probe, Registry};
+pub(crate) use self::state::registry::{CheckPattern, EntityEdit, Probe, Registry};
 pub use self::state::rollback::Rollback;
 #[cfg(feature = "recording")]
 pub(crate) use self::state::save::BlobWriter;

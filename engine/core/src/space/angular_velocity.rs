@@ -8,6 +8,7 @@ use crate::sim::{Game, Phase};
 pub fn feature(game: &mut Game) {
     game.add(super::feature).library(|game| {
         game.component::<AngularVelocity>("angular_velocity").validate(check_rate);
-        game.cache_component::<CachedTurn>().system(Phase::Motion, turn_entities);
+        game.cache_component::<CachedTurn>();
+        game.predicted(|game| _ = game.system(Phase::Motion, turn_entities));
     });
 }

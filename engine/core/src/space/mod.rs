@@ -27,6 +27,7 @@ mod scatter;
 mod shift;
 mod sleep;
 pub mod spheres;
+pub(crate) mod trajectory;
 mod transforms;
 mod view;
 

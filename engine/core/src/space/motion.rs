@@ -50,7 +50,7 @@ impl ReachedEdge {
 
 pub(super) fn feature(game: &mut Game) {
     game.command("teleport", teleport).event::<ReachedEdge>("reached_edge");
-    game.system(Phase::Motion, update_steps).system(Phase::Motion, move_entities);
+    game.predicted(|game| _ = game.system(Phase::Motion, (update_steps, move_entities)));
     game.cache_component::<Step>().validate(check_speed);
 }
 

@@ -177,7 +177,7 @@ impl Simulation {
     /// `written` as the command of that name would write it, which shows where its positions are.
     pub(crate) fn retype_command(&self, name: &str, written: &Value) -> Option<Value> {
         let command = &self.registry.commands[self.registry.command(name).ok()?];
-        (command.retype)(written).ok()
+        (command.retype)(written, &|_| Ok(0)).ok()
     }
 
     /// Like [`retype_command`](Self::retype_command), for a component or a resource.

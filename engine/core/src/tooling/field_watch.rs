@@ -61,6 +61,7 @@ fn author_of(step: Step, given_by: Option<&Author>, ids: &Ids) -> Author {
             sender: sender.map(|sender| ids.label(sender)),
             given_by: given_by.filter(|_| is_given).cloned().map(Box::new),
         },
+        Step::TickStart => Author::Engine("the start of the tick"),
         Step::Engine(what) => Author::Engine(what),
     }
 }

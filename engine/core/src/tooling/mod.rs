@@ -5,6 +5,7 @@
 //! | Find what breaks determinism | A [`VariantRun`] for each [`Variation`], and the [`Blame`] from their [traces](TickTrace) |
 //! | Find who writes a value | [`Field`] and [`FieldWatch`] |
 //! | Read only what has changed | [`StateWatch`] |
+//! | Try prediction on a simulated link | [`PredictionTrial`] |
 //! | Make up commands | [`Explorer`] |
 //! | Take a run apart and write it again | [`Script`] and [`CommandList`] |
 //! | Check an expectation, or filter a snapshot | [`Inspect`] |
@@ -16,6 +17,7 @@ mod field;
 mod field_watch;
 mod inspect;
 mod output_hasher;
+mod prediction;
 mod refusals;
 mod round_trips;
 mod shift;
@@ -28,6 +30,7 @@ pub use self::explorer::Explorer;
 pub use self::field::Field;
 pub use self::field_watch::{Author, FieldChange, FieldWatch};
 pub use self::inspect::Inspect;
+pub use self::prediction::{Misprediction, PredictionReport, PredictionTrial};
 pub use self::refusals::UncleanRefusal;
 pub use self::state_watch::{StateChanges, StateWatch};
 pub use self::trace::{Blame, TickTrace};

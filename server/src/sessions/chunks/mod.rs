@@ -102,7 +102,10 @@ impl Chunks {
                 }
                 Request::Forget(key) => self.take_back(key, client),
                 Request::Watch {} => client.is_watching = true,
-                Request::Hello(_) | Request::Command(_) => {}
+                Request::Hello(_)
+                | Request::Command(_)
+                | Request::TimedCommand(_)
+                | Request::Timing {} => {}
             }
         }
         if let Ok(reach) = &reach

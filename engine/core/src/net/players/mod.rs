@@ -1,5 +1,6 @@
 //! Who is in the game, and what they may do.
 
+mod held;
 mod hooks;
 mod join;
 mod leave;
@@ -16,12 +17,15 @@ pub(crate) use self::section::PlayerSettings;
 pub use self::section::{PlayerDefaults, Vehicle};
 pub(crate) use self::session::check_is_from_host;
 pub use self::session::{Received, Session};
+use super::state::{Readers, pack};
 use crate::sim::{Game, Trace};
 
 pub(super) fn feature(game: &mut Game) {
     game.component::<Session>("session").read_only::<Session>().trace("session.done", Trace::Never);
     game.trace("session.client", Trace::Never);
-    game.show(false, |session: &Session| Some(session.player().into()));
+    let only_name =
+        |session: &Session| pack(&Session { player: session.player.clone(), ..Session::default() });
+    game.show(Readers::All, |session: &Session| Some(session.player().into()), only_name);
     game.command("received", session::receive).add(section::feature).add(hooks::feature);
     game.add(join::feature).add(leave::feature).add(rights::feature);
 }

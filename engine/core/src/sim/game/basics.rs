@@ -16,6 +16,7 @@ pub(super) fn feature(game: &mut Game) {
     game.cache::<Ids>().cache::<Orders>().cache::<SpawnCounters>().cache::<Report>();
     game.cache::<Restores>().cache::<WrittenKeys>().cache::<CompatibilityKeys>();
     game.cache::<TickStart>().cache::<PlayHooks>().cache::<SetupComponents>();
+    game.cache::<super::public::PublicSections>();
     StructuralChanges::install(&mut game.world);
     game.cache_component::<StructuralChanges>().cache_component::<RegistryHandle>();
     game.cache_component::<Workers>().cache_component::<Files>().cache_component::<InputUpgrade>();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::mistakes::Review;
+use super::public::{PublicSections, PublicSettings};
 use super::registration::CORE_SECTIONS;
 use super::sections::load_sections;
 use crate::Error;
@@ -13,6 +14,7 @@ use crate::sim::content::files::FileRead;
 use crate::sim::content::source::Aliased;
 use crate::sim::state::history::{InputUpgrade, Upgrade};
 use crate::sim::state::registry::{Registry, RegistryHandle};
+use crate::sim::tick::public_streams::PublicStreams;
 use crate::sim::tick::schedule::Schedule;
 use crate::sim::{
     Clock, Content, Files, Game, Kind, Memory, Seed, Setup, Simulation, Workers, catch_panic,
@@ -152,7 +154,24 @@ impl Builder {
     }
 
     /// Builds the world of tick 0.
-    pub fn build(self) -> Result<Simulation, Error> {
+    pub fn build(mut self) -> Result<Simulation, Error> {
+        self.clock.streams = self.clock.seed.public_streams(&self.game.registry.public_streams);
+        self.build_as(None)
+    }
+
+    /// Builds a client's world. It has the server's public settings, and runs only the predicted systems.
+    pub(crate) fn build_client(mut self, settings: &PublicSettings) -> Result<Simulation, Error> {
+        self.clock.tick_length = settings.tick_length;
+        self.clock.streams = PublicStreams::with_keys(settings.stream_keys.clone());
+        self.sections.clone_from(&settings.sections);
+        let mut simulation = self.build_as(Some(&settings.data))?;
+        simulation.hide_seed();
+        Ok(simulation)
+    }
+
+    /// A client has `public_data` in place of the data files.
+    fn build_as(self, public_data: Option<&[(String, Value)]>) -> Result<Simulation, Error> {
+        let is_client = public_data.is_some();
         for (name, _) in &self.sections {
             if !self.section_names().any(|known| known == name) {
                 let known = self.section_names().map(|known| -> &str { known });
@@ -166,12 +185,15 @@ impl Builder {
         let registry = Arc::new(registry);
         world.insert_resource(RegistryHandle(registry.clone()));
         world.insert_resource(self.clock);
+        let public =
+            self.sections.iter().filter(|(it, _)| registry.public_sections.contains(&&**it));
+        world.insert_resource(PublicSections(public.cloned().collect()));
         world.insert_resource(Workers::new(self.threads)?);
         world.insert_resource(Files::new(self.content, self.earlier_reads));
         world.insert_resource(InputUpgrade(self.upgrade));
         let observers = super::observers::install(observers, &mut world, &registry);
         let observers = observers.map_err(wrongly_registered)?;
-        let schedule = Schedule::new(systems, runner, &mut world, &registry);
+        let schedule = Schedule::new(systems, runner, is_client, &mut world, &registry);
         let schedule = schedule.map_err(wrongly_registered)?;
         let review = Review {
             schedule: &schedule,
@@ -179,11 +201,14 @@ impl Builder {
             world: &world,
             registry: &registry,
         };
-        review.run().map_err(wrongly_registered)?;
+        // The server has reviewed the whole game, of which a client has only a part.
+        if !is_client {
+            review.run().map_err(wrongly_registered)?;
+        }
 
         let mut setup = Setup::new(&mut world);
         catch_panic(|| {
-            load_sections(&Value::Table(self.sections), &registry, &mut setup)?;
+            load_sections(&Value::Table(self.sections), public_data, &registry, &mut setup)?;
             self.populate.into_iter().try_for_each(|fill| fill(&mut setup))
         })
         .map_err(|cause| Error::failure(format_args!("tick 0: the setup {cause}")))??;

@@ -19,8 +19,10 @@ impl Game {
     /// Only here may a name start with `farwater_`. That prefix is for Farwater's own crates.
     pub fn library(&mut self, register: impl FnOnce(&mut Game)) -> &mut Self {
         let was_in_library = std::mem::replace(&mut self.is_in_library, true);
+        let was_predicted = std::mem::replace(&mut self.is_predicted, false);
         register(self);
         self.is_in_library = was_in_library;
+        self.is_predicted = was_predicted;
         self
     }
 

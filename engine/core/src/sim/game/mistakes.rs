@@ -25,15 +25,29 @@ impl Review<'_> {
             let checked =
                 self.check_declared(&system.access).and_then(|()| check_conditions(system));
             checked.map_err(|cause| about(system, cause))?;
+            if system.placement.is_predicted {
+                self.check_public(&system.access).map_err(|cause| about(system, cause))?;
+            }
         }
         // These systems may write what is undeclared: every world starts in the same way.
         for system in on_start.systems.iter().chain(&on_restore.systems) {
             self.check_reads_no_messages(&system.access).map_err(|cause| about(system, cause))?;
         }
+        let is_needed = self.schedule.client_needs(self.registry);
+        let cache_keepers =
+            on_restore.systems.iter().chain(runner.refreshers.iter().map(|it| &it.system));
+        for system in cache_keepers.filter(|it| {
+            !it.placement.is_from_library && is_needed(it) && self.has_predicted_code()
+        }) {
+            self.check_public(&system.access).map_err(|cause| about(system, cause))?;
+        }
         for (handler, command) in runner.handlers.iter().zip(&self.registry.commands) {
             let access = &handler.access;
-            let checked =
+            let mut checked =
                 self.check_declared(access).and_then(|()| self.check_reads_no_messages(access));
+            if command.is_predicted {
+                checked = checked.and_then(|()| self.check_public(access));
+            }
             checked.map_err(|cause| {
                 format!("the handler of the command `{}` {cause}", command.name)
             })?;
@@ -56,6 +70,34 @@ impl Review<'_> {
             };
             if !self.registry.declares(component, self.world) {
                 return Err(format!("{verb} {}", explain(component, self.world)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the game itself has marked anything as predicted. One that has not may never have such a client.
+    fn has_predicted_code(&self) -> bool {
+        let mut systems = self.schedule.each_tick.systems.iter().map(|system| system.placement);
+        systems.any(|it| it.is_predicted && !it.is_from_library)
+            || self.registry.commands.iter().any(|command| command.is_predicted)
+    }
+
+    /// Fails if what a client runs would use a data file or a resource of the game that clients lack.
+    fn check_public(&self, access: &Access) -> Result<(), String> {
+        let Registry { data, resources, own_state, public_types, messages, .. } = self.registry;
+        let data = data.iter().map(|data| (data.type_id, "public_data"));
+        let resources = resources.iter().filter(|it| own_state.contains(&it.name));
+        let resources =
+            resources.filter(|it| messages.iter().all(|message| message.name != it.name));
+        for (type_id, remedy) in data.chain(resources.map(|it| (it.part.type_id, "show_resource")))
+        {
+            let read =
+                self.world.components().get_id(type_id).filter(|id| access.uses.contains(id));
+            if let Some(read) = read.filter(|_| !public_types.contains(&type_id)) {
+                let name = short_name(read, self.world);
+                return Err(format!(
+                    "runs on clients, and uses `{name}`, which they lack; write `game.{remedy}::<{name}>()`"
+                ));
             }
         }
         Ok(())

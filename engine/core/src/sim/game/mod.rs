@@ -6,6 +6,7 @@ pub(super) mod compatibility;
 pub(super) mod hooks;
 pub(super) mod mistakes;
 pub(super) mod observers;
+pub(super) mod public;
 pub(super) mod registration;
 pub(super) mod rights;
 pub(super) mod sections;

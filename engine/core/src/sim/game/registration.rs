@@ -57,6 +57,8 @@ pub struct Game {
     features: Vec<TypeId>,
     /// Whether [`library`](Self::library) is running.
     pub(crate) is_in_library: bool,
+    /// Whether [`predicted`](Self::predicted) is running.
+    pub(crate) is_predicted: bool,
 }
 
 impl Game {
@@ -71,6 +73,7 @@ impl Game {
             error: None,
             features: Vec::new(),
             is_in_library: false,
+            is_predicted: false,
         }
     }
 
@@ -191,11 +194,13 @@ impl Game {
             name,
             type_id: TypeId::of::<C>(),
             is_from_library: self.is_in_library,
+            is_predicted: self.is_predicted,
             decode: |value, resolve| Ok(Box::new(C::deserialize(Decoder::new(value, resolve))?)),
-            retype: |value| Value::of(&C::deserialize(Decoder::new(value, &|_| Ok(0)))?),
+            retype: |value, resolve| Value::of(&C::deserialize(Decoder::new(value, resolve))?),
             arbitrary: |generator| Value::of(&C::deserialize(generator)?),
             check_ahead: |_, _| Ok(()),
             right: None,
+            hold: None,
         });
         let handler: BoxedSystem<_, _> = Box::new(IntoSystem::into_system(handler));
         let source = Location::caller();
@@ -232,6 +237,9 @@ impl Game {
             count: |world| Events::<E>::of(world).len(),
             digest: |world| field_sum(Events::<E>::of(world)),
             values: |world| Events::<E>::of(world).iter().map(Value::of).collect(),
+            emit: |value, world| {
+                value.decode().map(|event| world.resource_mut::<Events<E>>().emit(event))
+            },
             check_pattern: check_pattern::<E>,
         });
         self
@@ -264,8 +272,10 @@ impl Game {
         let default_path = default_path.to_owned();
         self.registry.data.push(DataFile {
             name,
+            type_id: TypeId::of::<T>(),
             default_path,
             load: Box::new(load),
+            read: |world| Value::of(world.resource::<T>()),
             edit: |world, edit| {
                 let mut value = Value::of(world.resource::<T>())?;
                 edit(&mut value)?;

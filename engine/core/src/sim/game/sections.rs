@@ -8,9 +8,10 @@ use crate::sim::state::registry::{DataFile, Load, Registry};
 use crate::sim::{Files, InputUpgrade, Kind, Setup};
 
 /// Fills the starting world from a scenario's tables. The entities of `[[spawn]]` get their ids and names
-/// first, so that any table may refer to any of them.
+/// first, so that any table may refer to any of them. A client has `public_data` in place of the data files.
 pub(crate) fn load_sections(
     sections: &Value,
+    public_data: Option<&[(String, Value)]>,
     registry: &Registry,
     setup: &mut Setup,
 ) -> Result<(), Error> {
@@ -26,7 +27,11 @@ pub(crate) fn load_sections(
     let reserved = spawns.iter().enumerate().map(|(i, s)| setup.reserve(s).map_err(in_spawn(i)));
     let reserved = reserved.collect::<Result<Vec<_>, _>>()?;
 
-    load_data(sections.get("data"), registry, setup).map_err(|error| error.under("data"))?;
+    let loaded = match public_data {
+        Some(values) => load_public_data(values, registry, setup),
+        None => load_data(sections.get("data"), registry, setup),
+    };
+    loaded.map_err(|error| error.under("data"))?;
     for (name, load) in &registry.sections {
         if let Some(value) = sections.get(name) {
             load_section(name, load, value, registry, setup).map_err(|error| error.under(name))?;
@@ -63,6 +68,19 @@ fn load_section(
     let extensions = registry.section_extensions.iter().filter(|it| it.written.name == name);
     let loads = std::iter::once(load).chain(extensions.map(|extension| &*extension.load));
     loads.zip(parts).try_for_each(|(load, part)| load(&part, setup))
+}
+
+fn load_public_data(
+    values: &[(String, Value)],
+    registry: &Registry,
+    setup: &mut Setup,
+) -> Result<(), Error> {
+    for (name, value) in values {
+        let data = registry.data.iter().find(|data| data.name == name);
+        let data = data.ok_or_else(|| registry.unknown("data file", name, &[Kind::Data]))?;
+        (data.load)(value, setup).map_err(|error| error.under(name))?;
+    }
+    Ok(())
 }
 
 fn load_data(paths: Option<&Value>, registry: &Registry, setup: &mut Setup) -> Result<(), Error> {

@@ -14,7 +14,13 @@ use crate::sim::{Game, Payload, Phase, Slot};
 impl Game {
     #[track_caller]
     fn placement(&self, phase: Phase, slot: Slot) -> Placement {
-        Placement { phase, slot, is_from_library: self.is_in_library, source: Location::caller() }
+        Placement {
+            phase,
+            slot,
+            is_from_library: self.is_in_library,
+            is_predicted: self.is_predicted,
+            source: Location::caller(),
+        }
     }
 
     /// The placement of a system that is in no phase.

@@ -73,7 +73,7 @@ impl Simulation {
     /// Refuses a state whose world has another seed or tick length.
     pub(crate) fn check_clock(&self, theirs: &Clock) -> Result<(), Error> {
         let ours = self.clock();
-        if ours.seed() != theirs.seed() {
+        if ours.seed != theirs.seed {
             return Err(Error::input("the state comes from a world with another seed"));
         }
         if ours.tick_length() != theirs.tick_length() {

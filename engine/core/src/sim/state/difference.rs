@@ -152,7 +152,8 @@ pub(crate) fn is_same(a: &Value, b: &Value) -> bool {
     crate::format::binary::to_bytes(a) == crate::format::binary::to_bytes(b)
 }
 
-fn descend(
+/// Calls `found` with the path and both values of each field that differs.
+pub(crate) fn descend(
     values: [Option<&Value>; 2],
     path: &str,
     found: &mut dyn FnMut(&str, [Option<&Value>; 2]),

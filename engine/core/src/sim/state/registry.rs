@@ -59,9 +59,11 @@ pub(crate) struct CommandType {
     pub(crate) type_id: TypeId,
     /// Whether it was registered in [`Game::library`](crate::sim::Game::library).
     pub(crate) is_from_library: bool,
+    /// Whether it was registered in [`Game::predicted`](crate::sim::Game::predicted).
+    pub(crate) is_predicted: bool,
     pub(crate) decode: Decode,
     /// Normalises a written command by decoding it as the type and encoding it again.
-    pub(crate) retype: fn(&Value) -> Result<Value, Error>,
+    pub(crate) retype: fn(&Value, Resolve<'_>) -> Result<Value, Error>,
     /// Makes up a command, for `explore`.
     pub(crate) arbitrary: fn(&mut ValueGenerator) -> Result<Value, Error>,
     /// Checks a command before its tick, beyond whether it decodes.
@@ -69,6 +71,8 @@ pub(crate) struct CommandType {
     /// The rule for when a player (a restricted sender) may give the command. Without one, players never
     /// may.
     pub(crate) right: Option<Box<Right>>,
+    /// For a command that is held: makes the edit that keeps it on its sender.
+    pub(crate) hold: Option<fn(&dyn Any) -> EntityEdit>,
 }
 
 impl CommandType {
@@ -91,6 +95,7 @@ pub(crate) struct EventType {
     pub(crate) count: fn(&World) -> usize,
     pub(crate) digest: fn(&World) -> u128,
     pub(crate) values: fn(&World) -> Result<Vec<Value>, Error>,
+    pub(crate) emit: fn(&Value, &mut World) -> Result<(), Error>,
     pub(crate) check_pattern: CheckPattern,
 }
 
@@ -133,8 +138,10 @@ pub(crate) struct SectionExtension {
 /// A TOML file that is read into a resource before the first tick.
 pub(crate) struct DataFile {
     pub(crate) name: &'static str,
+    pub(crate) type_id: TypeId,
     pub(crate) default_path: String,
     pub(crate) load: Box<Load>,
+    pub(crate) read: fn(&World) -> Result<Value, Error>,
     pub(crate) edit: fn(&mut World, &EditValue<'_>) -> Result<(), Error>,
 }
 
@@ -189,6 +196,10 @@ pub(crate) struct Registry {
     pub(crate) own_caches: Vec<TypeId>,
     pub(crate) own_state: Vec<&'static str>,
     pub(crate) read_only: Vec<TypeId>,
+    /// The data files and resources, the sections and the random streams that clients are given.
+    pub(crate) public_types: Vec<TypeId>,
+    pub(crate) public_sections: Vec<&'static str>,
+    pub(crate) public_streams: Vec<&'static str>,
     pub(crate) traces: Vec<(&'static str, Trace)>,
 }
 

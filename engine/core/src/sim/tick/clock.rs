@@ -5,6 +5,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
+use super::public_streams::PublicStreams;
 use crate::math::{Fixed, Period, Rng};
 use crate::sim::Id;
 
@@ -21,15 +22,23 @@ impl Seed {
     /// The random numbers of one stream, for one entity, which are the same on every tick. Use them for what an
     /// entity is, such as its size, and [`Clock::random`] for what happens to it.
     pub fn random(self, stream: &str, id: Id) -> Rng {
-        Rng::from_key(xxh3_128(&self.key(stream, id)))
+        Rng::from_key(xxh3_128(&entity_key(self.stream_key(stream), id)))
     }
 
-    fn key(self, stream: &str, id: Id) -> [u8; 32] {
-        let mut key = [0; 32];
-        key[..16].copy_from_slice(&xxh3_128_with_seed(stream.as_bytes(), self.0).to_le_bytes());
-        key[16..].copy_from_slice(&id.to_bits().to_le_bytes());
-        key
+    fn stream_key(self, stream: &str) -> u128 {
+        xxh3_128_with_seed(stream.as_bytes(), self.0)
     }
+
+    pub(crate) fn public_streams(self, names: &[&str]) -> PublicStreams {
+        PublicStreams::derive(self.0, names)
+    }
+}
+
+fn entity_key(stream_key: u128, id: Id) -> [u8; 32] {
+    let mut key = [0; 32];
+    key[..16].copy_from_slice(&stream_key.to_le_bytes());
+    key[16..].copy_from_slice(&id.to_bits().to_le_bytes());
+    key
 }
 
 impl From<u64> for Seed {
@@ -51,11 +60,18 @@ pub struct Clock {
     pub(crate) tick: u64,
     pub(crate) tick_length: Period,
     pub(crate) seed: Seed,
+    #[serde(skip)]
+    pub(crate) streams: PublicStreams,
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Self { tick: 0, tick_length: Period::from_millis(600), seed: Seed::default() }
+        Self {
+            tick: 0,
+            tick_length: Period::from_millis(600),
+            seed: Seed::default(),
+            streams: PublicStreams::default(),
+        }
     }
 }
 
@@ -77,7 +93,11 @@ impl Clock {
     }
 
     /// The world's seed.
+    ///
+    /// # Panics
+    /// In a client's [prediction](crate::predict), which is never given the seed.
     pub fn seed(&self) -> Seed {
+        assert!(!self.streams.is_seed_hidden, "a client has no seed; use a `game.public_stream`");
         self.seed
     }
 
@@ -92,9 +112,13 @@ impl Clock {
     ///
     /// They follow from those three and the seed alone, so a draw here moves no other. Asking
     /// twice gives the same numbers twice.
+    ///
+    /// # Panics
+    /// In a client's [prediction](crate::predict), unless the stream is [public](crate::sim::Game::public_stream).
     pub fn random(&self, stream: &str, id: Id) -> Rng {
+        let stream_key = self.streams.key(stream).unwrap_or_else(|| self.seed.stream_key(stream));
         let mut key = [0; 40];
-        key[..32].copy_from_slice(&self.seed.key(stream, id));
+        key[..32].copy_from_slice(&entity_key(stream_key, id));
         key[32..].copy_from_slice(&self.tick.to_le_bytes());
         Rng::from_key(xxh3_128(&key))
     }
@@ -123,6 +147,10 @@ impl Moment {
     /// The latest tick of `world`.
     pub fn of(world: &World) -> Self {
         Self { restores: world.resource::<Restores>().0, tick: world.resource::<Clock>().tick() }
+    }
+
+    pub(crate) fn has_no_restore_since(self, earlier: Self) -> bool {
+        self.restores == earlier.restores
     }
 
     /// Whether this is the tick after `earlier`, with no restore between them.

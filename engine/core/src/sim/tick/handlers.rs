@@ -16,7 +16,7 @@ use crate::format::Value;
 use crate::format::decode::Decoder;
 use crate::sim::state::registry::Registry;
 use crate::sim::{
-    Clock, Events, Id, Order, Orders, Payload, Refusal, Refused, Reserved, Sent, catch_panic,
+    Clock, Events, Id, Ids, Order, Orders, Payload, Refusal, Refused, Reserved, Sent, catch_panic,
 };
 use crate::{Error, profile};
 
@@ -161,7 +161,16 @@ impl Runner {
             .map_err(|cause| format!("reading the command `{}` {cause}", order.name))?
         {
             Ok((index, command, sender)) => {
-                self.handle(index, command, sender, is_given, world, registry)
+                let hold = registry.commands[index].hold.filter(|_| !is_given);
+                let hold = hold.map(|hold| hold(&*command));
+                let refusal = self.handle(index, command, sender, is_given, world, registry)?;
+                if let (Some(hold), Some(sender), None) = (hold, sender, &refusal)
+                    && let Some(holder) = world.resource::<Ids>().entity(sender)
+                {
+                    hold(&mut world.entity_mut(holder));
+                    self.step_watch.tell(Step::Engine("the holding of a command"), world);
+                }
+                Ok(refusal)
             }
             Err(error) => Ok(Some(refuse(world, &order.name, error.message()))),
         }

@@ -7,6 +7,7 @@ pub(super) mod handlers;
 pub(super) mod mailbox;
 pub(super) mod message;
 pub(super) mod panic;
+pub(super) mod public_streams;
 pub(super) mod refusal;
 pub(super) mod report;
 pub(super) mod runner;

@@ -8,6 +8,7 @@ use bevy_ecs::prelude::*;
 use super::clock::{Restores, TickStart};
 use super::handlers::HandlerWatch;
 use super::mailbox::{Mail, Mailbox};
+use super::public_streams::PublicStreams;
 use super::schedule::Schedule;
 use super::step_watch::{Step, StepWatch};
 use crate::sim::entity::lifecycle::PlayHooks;
@@ -20,7 +21,7 @@ use crate::sim::state::registry::Registry;
 use crate::sim::state::undeclared::{SetupComponents, UndeclaredWatch};
 use crate::sim::{
     Clock, Events, Id, Ids, Notice, Order, Orders, Payload, Report, StateHash, StructuralChanges,
-    catch_panic,
+    catch_panic, out_of_play,
 };
 use crate::{Error, profile};
 
@@ -67,6 +68,8 @@ pub struct Simulation {
     listeners: Vec<Listener>,
     failure: Option<Error>,
     natural_length: NaturalLength,
+    /// What the clock is given again after a load, as a save does not hold it.
+    streams: PublicStreams,
 }
 
 impl Simulation {
@@ -85,6 +88,7 @@ impl Simulation {
             manifests: Mutex::new(Manifests::new(&mut world)),
             undeclared: UndeclaredWatch::new(&mut world, &registry).map_err(failure)?,
             stage_starts: Vec::new(),
+            streams: world.resource::<Clock>().streams.clone(),
             world,
             registry,
             schedule,
@@ -253,7 +257,7 @@ impl Simulation {
         self.forget_tick();
         self.world.resource_mut::<Clock>().tick = tick;
         std::mem::swap(&mut self.pending, &mut self.applied);
-        self.schedule.runner.step_watch.tell(Step::Engine("the start of the tick"), &self.world);
+        self.schedule.runner.step_watch.tell(Step::TickStart, &self.world);
         observe(Stage::Nothing, self);
         let began = self.world.increment_change_tick();
         self.world.resource_mut::<TickStart>().0 = began;
@@ -274,6 +278,12 @@ impl Simulation {
         }
         self.schedule.runner.refresh_all(&mut self.world)?;
         self.check_declared(began)?;
+        self.end_tick();
+        Ok(())
+    }
+
+    /// Drops the records of this tick's changes.
+    fn end_tick(&mut self) {
         self.world.clear_trackers();
         self.world.resource_mut::<StructuralChanges>().end_tick();
         if let Some(check) = self.world.check_change_ticks() {
@@ -281,7 +291,6 @@ impl Simulation {
             self.world.resource_mut::<StructuralChanges>().expire();
             self.hasher().forget();
         }
-        Ok(())
     }
 
     fn begin_stage(&mut self, stage: Stage) {
@@ -360,8 +369,49 @@ impl Simulation {
     /// Carries on from a state that has just been written into the world.
     pub(crate) fn resume(&mut self) -> Result<(), Error> {
         self.forget_tick();
-        self.pending.clear();
         self.world.resource_mut::<Restores>().0 += 1;
+        self.rebuild_caches()
+    }
+
+    /// Has `write` replace the state with that of `tick`, out of play. It is for a client, whose state comes from
+    /// its server. To listeners, a tick that follows the latest is a step, and any other is a restore.
+    pub(crate) fn overwrite(
+        &mut self,
+        tick: u64,
+        write: impl FnOnce(&mut World) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.check_not_poisoned()?;
+        self.forget_tick();
+        self.end_tick();
+        if self.tick().checked_add(1) != Some(tick) {
+            self.world.resource_mut::<Restores>().0 += 1;
+        }
+        self.world.increment_change_tick();
+        self.world.resource_mut::<Clock>().tick = tick;
+        let mut written = Ok(());
+        out_of_play(&mut self.world, |world| {
+            written = catch_panic(|| write(world)).map_err(Error::failure).flatten();
+        });
+        let audited = self.registry.audit(&mut self.world).map_err(Error::failure);
+        self.failure = written.and(audited).err();
+        self.check_not_poisoned()?;
+        self.rebuild_caches()
+    }
+
+    /// The names of the systems that run on each tick.
+    pub(crate) fn system_names(&self) -> impl Iterator<Item = &str> {
+        self.schedule.each_tick.systems.iter().map(|system| &*system.name)
+    }
+
+    /// From now on, a system that asks for the seed fails.
+    pub(crate) fn hide_seed(&mut self) {
+        self.streams.is_seed_hidden = true;
+        self.world.resource_mut::<Clock>().streams = self.streams.clone();
+    }
+
+    fn rebuild_caches(&mut self) -> Result<(), Error> {
+        self.pending.clear();
+        self.world.resource_mut::<Clock>().streams = self.streams.clone();
         self.world.resource_mut::<Orders>().given.clear();
         let Self { world, registry, schedule, .. } = self;
         registry.messages.iter().for_each(|message| (message.clear)(world));

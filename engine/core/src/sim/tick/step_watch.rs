@@ -20,6 +20,8 @@ pub(crate) enum Step<'a> {
         sender: Option<Id>,
         is_given: bool,
     },
+    /// The engine's work before a tick's first command.
+    TickStart,
     /// The engine's own work between those, in words.
     Engine(&'static str),
 }

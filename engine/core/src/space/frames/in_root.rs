@@ -54,6 +54,11 @@ pub struct FramePoses<'w, 's> {
 }
 
 impl FramePoses<'_, '_> {
+    /// `place` in the root of its space.
+    pub(crate) fn in_root(&self, place: Place) -> Option<Place> {
+        self.copies.table.in_root(place)
+    }
+
     /// Converts `pose` from the axes of the frame `from` to those of `to`.
     pub fn convert(&self, pose: Pose, from: Option<Id>, to: Option<Id>) -> Option<Pose> {
         self.copies.table.route(from, to)?.carry(pose)

@@ -78,7 +78,8 @@ pub(super) fn feature(game: &mut Game) {
     game.component::<Spin>("spin").trace("spin.angle", Trace::Alongside);
     game.guard(family::guard).validate_spawned(family::check_spawned);
     game.command("reparent", reparent::reparent);
-    game.system(Phase::Motion, spin::turn).system(Phase::Poses, family::check_adopted);
+    game.predicted(|game| _ = game.system(Phase::Motion, spin::turn));
+    game.system(Phase::Poses, family::check_adopted);
     game.system(Phase::Poses, family::check_unframed);
     let root = |entity: EntityRef, world: &World| world.root_pose(*entity.get()?);
     game.reading("root_position", move |entity, world| Some(root(entity, world)?.position));

@@ -98,7 +98,7 @@ impl Spin {
     }
 
     /// This spin, one tick later.
-    pub(super) fn advanced(self, tick: Period) -> Self {
+    pub(in crate::space) fn advanced(self, tick: Period) -> Self {
         Self { angle: self.angle + angle_per_tick(self.period, tick), ..self }
     }
 

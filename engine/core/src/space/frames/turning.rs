@@ -44,7 +44,11 @@ pub(in crate::space) fn check_rate(rate: &AngularVelocity, _: &World) -> Result<
 }
 
 /// `rotation` after a `turn` in the parent's axes. A spin lies between those axes and the rotation.
-pub(super) fn turned(rotation: Rotation, turn: Rotation, spin: Option<&Spin>) -> Rotation {
+pub(in crate::space) fn turned(
+    rotation: Rotation,
+    turn: Rotation,
+    spin: Option<&Spin>,
+) -> Rotation {
     match spin.map(Spin::rotation) {
         Some(spin) => spin.inverse() * turn * spin * rotation,
         None => turn * rotation,

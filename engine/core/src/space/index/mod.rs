@@ -107,10 +107,11 @@ impl<F: IndexFilter> Index<F> {
 
     fn register(game: &mut Game, name: &'static str) {
         game.section(name, move |settings, setup| Self::install(name, settings, setup));
-        game.cache_component::<Self>();
-        game.system_at(Phase::Logic, Slot::First, sync::update_index::<F>);
-        game.system_at(Phase::AfterMotion, Slot::First, sync::update_index::<F>);
-        game.system_at(Phase::Streaming, Slot::Last, sync::close_index::<F>);
+        game.cache_component::<Self>().public_section(name).predicted(|game| {
+            game.system_at(Phase::Logic, Slot::First, sync::update_index::<F>);
+            game.system_at(Phase::AfterMotion, Slot::First, sync::update_index::<F>);
+            game.system_at(Phase::Streaming, Slot::Last, sync::close_index::<F>);
+        });
         game.emits::<PartitionsMerged, _>(sync::close_index::<F>);
         game.emits::<PartitionSplit, _>(sync::close_index::<F>);
         game.on_start_and_restore(Slot::First, sync::update_index::<F>);

@@ -47,12 +47,8 @@ impl Satellite {
         parent: Option<Parent>,
         clock: &Clock,
     ) -> Result<Self, Error> {
-        let tick = clock.tick_length();
-        let now = Position::ZERO + orbit.offset_at(clock.tick(), tick)?;
-        let next = Position::ZERO + orbit.offset_at(clock.tick().saturating_add(1), tick)?;
-        let velocity =
-            Velocity::covering(next - now, tick.numerator().into(), tick.denominator().into());
-        let offset = Motion { position: now, velocity: velocity.unwrap_or_default() };
+        let (offset, velocity) = orbit.motion_at(clock.tick(), clock.tick_length())?;
+        let offset = Motion { position: Position::ZERO + offset, velocity };
         let last_focus = Motion { position: last_focus, ..Motion::default() };
         Ok(Self { orbit, parent, last_focus, offset })
     }

@@ -15,11 +15,11 @@ use self::follow::follow_orbits;
 use super::frames::velocity_in;
 use super::{Driven, Poses};
 use crate::Error;
-use crate::math::{Angle, Fixed, Period, Rotation, Vector, Velocity, ellipse_point};
+use crate::math::{Angle, Fixed, Period, Position, Rotation, Vector, Velocity, ellipse_point};
 use crate::sim::{Game, Id, Phase, Slot, Trace, is_restoring};
 
 /// How many orbiting bodies can lie between an entity and one that does not orbit.
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 const MAX_AXIS: Fixed = Fixed::from_bits_unchecked(1_000_000_000_000_000_000_000_000_000 << 32);
 /// In units a second.
 const MAX_SPEED: f64 = 1e18;
@@ -74,6 +74,23 @@ impl Orbit {
             .ok_or_else(|| Error::input("the orbit is out of range"))
     }
 
+    /// The offset from the body on `tick`, and the mean velocity over the tick after it.
+    pub(super) fn motion_at(
+        &self,
+        tick: u64,
+        tick_length: Period,
+    ) -> Result<(Vector, Velocity), Error> {
+        let now = self.offset_at(tick, tick_length)?;
+        let next = self.offset_at(tick.saturating_add(1), tick_length)?;
+        let covered = (Position::ZERO + next) - (Position::ZERO + now);
+        let velocity = Velocity::covering(
+            covered,
+            tick_length.numerator().into(),
+            tick_length.denominator().into(),
+        );
+        Ok((now, velocity.unwrap_or_default()))
+    }
+
     /// The period, if all elements are in range.
     fn checked_period(&self) -> Result<Period, Error> {
         let wrong = |field: &str, cause: &str| Err(Error::input(cause).under(field));
@@ -100,7 +117,7 @@ impl Orbit {
 #[derive(Component, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[component(summary_tick)]
 pub(crate) struct OrbitOffset {
-    from_body: Vector,
+    pub(super) from_body: Vector,
     /// From the nearest of its bodies that does not orbit.
     pub(crate) from_centre: Vector,
 }
@@ -113,7 +130,8 @@ pub fn feature(game: &mut Game) {
         game.trace("orbit_offset", Trace::Never);
         game.validate(|orbit: &Orbit, _| orbit.checked_period().map(drop));
         game.validate_spawned(rules::check_spawned).guard(rules::guard);
-        game.system_at(Phase::Motion, Slot::Last, follow_orbits).on_start(follow_orbits);
+        game.predicted(|game| _ = game.system_at(Phase::Motion, Slot::Last, follow_orbits));
+        game.on_start(follow_orbits);
         game.reading("root_velocity", |entity, world| {
             let id = *entity.get()?;
             velocity_in(world, id, world.space_of(id))

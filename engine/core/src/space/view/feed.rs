@@ -76,7 +76,8 @@ impl Feed {
             );
         }
         let shift = frame.turn_wide((before.frame.origin() - frame.origin()).to_f64());
-        Interval { tick: world.resource::<Clock>().tick(), before, latest, shift, earlier_rows }
+        let tick = world.resource::<Clock>().tick();
+        Interval { tick, before, latest, shift, earlier_rows, components: Vec::new() }
     }
 
     /// Moves the eye, and returns the frame that it is measured in.

@@ -1,6 +1,7 @@
 //! What a camera sees, for any renderer.
 
 mod camera;
+mod components;
 mod feed;
 mod fraction;
 mod snapshot;
@@ -8,8 +9,11 @@ mod snapshot;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use bevy_ecs::component::Component;
+
 pub use self::camera::Camera;
 use self::camera::Eye;
+use self::components::Included;
 use self::feed::Feed;
 use self::fraction::Fraction;
 pub use self::fraction::WideTransform;
@@ -49,6 +53,7 @@ pub struct View {
 /// What a view and its feed tell each other. Neither holds the lock while it works.
 struct Shared {
     camera: Camera,
+    included: Vec<Included>,
     interval: Arc<Interval>,
 }
 
@@ -60,14 +65,18 @@ impl View {
     /// A view of `simulation` that has not looked yet. Until it is dropped, each tick costs a
     /// visit to every entity in range.
     pub fn new(simulation: &mut Simulation, camera: Camera) -> Self {
-        let shared = Arc::new(Mutex::new(Shared { camera, interval: Arc::default() }));
+        let shared =
+            Arc::new(Mutex::new(Shared { camera, included: Vec::new(), interval: Arc::default() }));
         let weak = Arc::downgrade(&shared);
         let mut feed = Feed::default();
         simulation.listen_while(move |world| {
             let Some(shared) = weak.upgrade() else { return false };
             let camera = lock(&shared).camera;
-            let interval = Arc::new(feed.update(world, camera));
-            lock(&shared).interval = interval;
+            let included = lock(&shared).included.clone();
+            let mut interval = feed.update(world, camera);
+            interval.components =
+                included.iter().map(|it| (it.copy)(world, interval.ids())).collect();
+            lock(&shared).interval = Arc::new(interval);
             true
         });
         let frame = lock(&shared).interval.latest.frame;
@@ -83,6 +92,24 @@ impl View {
     /// Makes it follow `entity`, from the next tick.
     pub fn follow(&mut self, entity: Id) {
         lock(&self.shared).camera.eye = Eye::On(entity);
+    }
+
+    /// Makes it copy each `T` in view, from the next tick, for [`get`](Self::get).
+    pub fn include<T: Component + Clone>(&mut self) -> &mut Self {
+        let new = Included::of::<T>();
+        let mut shared = lock(&self.shared);
+        if shared.included.iter().all(|known| known.type_id != new.type_id) {
+            shared.included.push(new);
+        }
+        drop(shared);
+        self
+    }
+
+    /// An [included](Self::include) component of an entity in view, as the latest tick left it.
+    pub fn get<T: Component>(&self, entity: Id) -> Option<&T> {
+        let mut columns = self.interval.components.iter();
+        let column: &Vec<Option<T>> = columns.find_map(|column| column.downcast_ref())?;
+        column[self.row(entity)?].as_ref()
     }
 
     /// Catches up with the simulation, however many ticks have run.
@@ -133,12 +160,17 @@ impl View {
     }
 
     fn track(&self, entity: Id) -> Option<Track> {
+        Some(self.interval.track(self.row(entity)?))
+    }
+
+    #[inline]
+    fn row(&self, entity: Id) -> Option<usize> {
         let order = &self.interval.latest.order;
         let is_it = |rank: &usize| order.row(*rank).is_some_and(|row| order.ids()[row] == entity);
         let likely = Some(self.next_rank.load(Ordering::Relaxed)).filter(is_it);
         let rank = likely.or_else(|| order.rank_of(entity))?;
         self.next_rank.store(rank + 1, Ordering::Relaxed);
-        Some(self.interval.track(order.row(rank)?))
+        order.row(rank)
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use glam::{DQuat, DVec3};
 
+use super::components::ComponentColumn;
 use crate::sim::{EarlierRows, Id, IdOrder};
 use crate::space::LocalFrame;
 
@@ -36,6 +37,8 @@ pub(super) struct Interval {
     pub(super) shift: DVec3,
     /// The rows of `before`, unless they are those of `latest`. An entity without one is not interpolated.
     pub(super) earlier_rows: Option<EarlierRows>,
+    /// The included components, by the rows of `latest`.
+    pub(super) components: Vec<ComponentColumn>,
 }
 
 impl Interval {

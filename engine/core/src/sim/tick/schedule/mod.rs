@@ -33,10 +33,12 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    /// Puts the systems in order, and initializes them and the handlers.
+    /// Puts the systems in order, and initializes them and the handlers. A client has only the predicted
+    /// systems, and leaves the game's own start to the server.
     pub(crate) fn new(
         graphs: SystemGraphs,
         runner: Runner,
+        is_client: bool,
         world: &mut World,
         registry: &Registry,
     ) -> Result<Self, String> {
@@ -46,9 +48,37 @@ impl Schedule {
             on_start: graphs.on_start.into_list()?,
             on_restore: graphs.on_restore.into_list()?,
         };
+        if is_client {
+            schedule.each_tick.retain(|system| system.placement.is_predicted);
+            schedule.on_start.retain(|system| system.placement.is_from_library);
+        }
         schedule.systems().try_for_each(|system| system.initialize(world))?;
         schedule.runner.initialize(&schedule.each_tick, world, registry)?;
+        if is_client {
+            let is_needed = schedule.client_needs(registry);
+            schedule.on_restore.retain(&is_needed);
+            schedule.runner.refreshers.retain(|refresher| is_needed(&refresher.system));
+        }
         Ok(schedule)
+    }
+
+    /// Tells whether a client runs a system that keeps a cache. It does if that is a library's, is predicted, or writes
+    /// a cache that predicted code uses.
+    pub(crate) fn client_needs(
+        &self,
+        registry: &Registry,
+    ) -> impl Fn(&NamedSystem) -> bool + use<> {
+        let systems = self.each_tick.systems.iter().filter(|it| it.placement.is_predicted);
+        let handlers =
+            self.runner.handlers.iter().zip(&registry.commands).filter(|(_, it)| it.is_predicted);
+        let accesses = systems.map(|it| &it.access).chain(handlers.map(|(it, _)| &it.access));
+        let used = Vec::from_iter(accesses.flat_map(|access| access.uses.iter().copied()));
+        move |system| {
+            let Placement { is_from_library, is_predicted, .. } = system.placement;
+            is_from_library
+                || is_predicted
+                || system.access.writes.iter().any(|it| used.contains(it))
+        }
     }
 
     fn systems(&mut self) -> impl Iterator<Item = &mut NamedSystem> {

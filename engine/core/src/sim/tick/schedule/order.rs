@@ -24,6 +24,8 @@ pub(crate) struct Placement {
     pub(crate) slot: Slot,
     /// Whether it was added in [`Game::library`](crate::sim::Game::library).
     pub(crate) is_from_library: bool,
+    /// Whether it was added in [`Game::predicted`](crate::sim::Game::predicted).
+    pub(crate) is_predicted: bool,
     /// The line that added it.
     pub(crate) source: &'static Location<'static>,
 }

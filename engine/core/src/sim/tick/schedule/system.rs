@@ -33,6 +33,21 @@ pub(crate) struct SystemList {
     pub(crate) verdicts: Vec<bool>,
 }
 
+impl SystemList {
+    /// Drops the systems that are not wanted. The condition of a set passes to the first of its members that stays.
+    pub(crate) fn retain(&mut self, is_wanted: impl Fn(&NamedSystem) -> bool) {
+        let mut spare = Vec::new();
+        self.systems.retain_mut(|system| {
+            spare.append(&mut system.conditions);
+            if is_wanted(system) {
+                let own = spare.extract_if(.., |(number, _)| system.requires.contains(number));
+                system.conditions = own.collect();
+            }
+            is_wanted(system)
+        });
+    }
+}
+
 /// A scheduled system, with the short name that errors and profiles show.
 pub(crate) struct NamedSystem {
     pub(crate) name: String,
