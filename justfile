@@ -15,6 +15,7 @@ slow:
 # Test Skirmish, in a build without terrain or sailing
 skirmish:
     cargo test -p skirmish
+    cargo test -p skirmish --test crowd
 
 # Compare routes and lines of sight with those of rsmod-pathfinder
 peers:
@@ -23,7 +24,7 @@ peers:
 # Check formatting, lints and documentation links
 lint:
     cargo fmt --all --check
-    cargo clippy --locked --workspace --all-targets --test cluster --all-features -- -D warnings
+    cargo clippy --locked --workspace --all-targets --test cluster --test crowd --all-features -- -D warnings
     cargo clippy --locked -p skirmish -- -D warnings
     cargo fmt --all --check --manifest-path benches/Cargo.toml
     cargo clippy --locked --manifest-path benches/Cargo.toml --workspace --all-targets --all-features -- -D warnings
@@ -34,6 +35,11 @@ lint:
 traveller:
     cargo build --release
     python3 benches/traveller.py target/release/farwater
+
+# Count the late ticks and the bytes of Skirmish's server under bots, as in `just crowd 60:200`
+crowd *trials:
+    cargo build --release -p skirmish
+    python3 benches/crowd.py target/release/skirmish "$@"
 
 # Measure what `why`, `profile`, the viewer and Tracy cost, or only those named
 observing *names:

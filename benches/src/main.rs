@@ -6,6 +6,7 @@ mod churn;
 mod commands;
 mod meshing;
 mod noise;
+mod replication;
 mod rollback;
 mod sailing;
 mod saves;
@@ -18,6 +19,7 @@ mod voxels;
 use std::io::Write;
 use std::process::ExitCode;
 
+use replication::{entities, players};
 use sailing::{house, route};
 use space::{carried, index, motion, pairs, planet, radius, sleep};
 use timing::{Timing, in_turns};
@@ -35,12 +37,14 @@ type Compare = fn() -> Result<Comparison, String>;
 enum Target {
     AtLeast(f64),
     AtMost(f64),
+    /// The ratio is only reported.
+    Unbounded,
 }
 
-use Target::{AtLeast, AtMost};
+use Target::{AtLeast, AtMost, Unbounded};
 
 /// Comparisons with other people's crates. Each ratio is the peer's cost over Farwater's.
-const PEERS: [(&str, Target, Compare); 13] = [
+const PEERS: [(&str, Target, Compare); 20] = [
     ("move", AtLeast(5.0), motion::compare_moving),
     ("carried", AtLeast(5.0), carried::compare_with_peer),
     ("index-dense", AtLeast(5.0), index::compare_dense),
@@ -50,6 +54,13 @@ const PEERS: [(&str, Target, Compare); 13] = [
     ("pairs", AtLeast(1.0), pairs::compare),
     ("rebase", AtLeast(1000.0), sleep::compare_rebasing),
     ("rollback", AtLeast(8.0), rollback::compare_with_peer),
+    ("replicate", AtLeast(2.0), entities::compare_time),
+    ("replicate-bytes", AtLeast(2.0), entities::compare_bytes),
+    ("replicate-all", Unbounded, entities::compare_time_of_all),
+    ("replicate-all-bytes", Unbounded, entities::compare_bytes_of_all),
+    ("replicate-bytes-reckoned", Unbounded, entities::compare_bytes_with_reckoning),
+    ("players", Unbounded, players::compare_time),
+    ("players-bytes", Unbounded, players::compare_bytes),
     ("route", AtLeast(3.0), route::compare),
     ("mesh", AtLeast(1.3), meshing::compare),
     ("noise", AtLeast(1.0), noise::compare),
@@ -131,12 +142,13 @@ fn main() -> ExitCode {
 
 /// A comparison's line of output, and whether it has met its target.
 fn report(name: &str, target: Target, Comparison { ratio, detail }: Comparison) -> (String, bool) {
+    let places = if ratio < 0.5 { 3 } else { 2 };
     let (words, bound, is_met) = match target {
         AtLeast(bound) => ("at least", bound, ratio >= bound),
         AtMost(bound) => ("at most", bound, ratio <= bound),
+        Unbounded => return (format!("{name} {ratio:.places$} (no target) {detail}"), true),
     };
     let verdict = if is_met { "met" } else { "MISSED" };
-    let places = if ratio < 0.5 { 3 } else { 2 };
     let bound = (bound * 1000.0).round() / 1000.0;
     (format!("{name} {ratio:.places$} ({words} {bound}: {verdict}) {detail}"), is_met)
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use bevy_for_ggrs::ecs as bevy_ecs;
-use bevy_for_ggrs::prelude::*;
 use bevy_ggrs::prelude::{Rollback, RollbackApp};
 use bevy_ggrs::{
     AdvanceWorld, Checksum, ChecksumPlugin, ConfirmedFrameCount, EntityChecksumPlugin, LoadWorld,
     RollbackFrameCount, SaveWorld, SnapshotPlugin,
 };
+use older_bevy::ecs as bevy_ecs;
+use older_bevy::prelude::*;
 
 use super::round;
 use crate::churn::{LIFETIME, first_expiry};

@@ -11,6 +11,7 @@ use farwater::sim::{Refused, Setup};
 use farwater::space::Parent;
 use farwater::sync::{Client, Feed, Message};
 
+use super::wander::{Home, wander};
 use crate::timing::Timing;
 use crate::{Comparison, alone};
 use farwater_rsmod::Ground;
@@ -18,22 +19,7 @@ use farwater_rsmod::Ground;
 /// Islands lie on a grid, with lanes of water between them.
 const ISLAND: i32 = 96;
 const PITCH: i32 = 128;
-const WANDER: i64 = 5;
 const CYCLES: usize = 100;
-
-/// The tile that an actor wanders about. It never changes, so it need not be state.
-#[derive(Component)]
-struct Home(Position);
-
-/// Each actor sets off for another tile in one cycle of eight, as in the original game.
-fn wander(actors: Query<(&Id, &Home)>, clock: Res<Clock>, mut orders: ResMut<Orders>) {
-    let turn = |id: &Id| (id.to_bits() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 61;
-    for (&id, home) in actors.iter().filter(|(id, _)| turn(id) == clock.tick() % 8) {
-        let mut rng = clock.random("wander", id);
-        let by = Vector::new(rng.range(-WANDER..=WANDER), rng.range(-WANDER..=WANDER), 0);
-        orders.give(id, Walk::new(id, home.0 + by));
-    }
-}
 
 fn circle(vessels: Query<(&Id, &Vessel)>, mut orders: ResMut<Orders>) {
     for (&id, vessel) in &vessels {

@@ -2,6 +2,7 @@
 
 pub(crate) mod house;
 pub(crate) mod route;
+pub(crate) mod wander;
 
 use farwater::math::Rng;
 use farwater::prelude::*;
