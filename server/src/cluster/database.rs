@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use farwater::Error;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::runtime::Runtime;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Config, Row, Statement};
@@ -23,6 +24,8 @@ const SESSION: &str = "
 const FIRST_PATIENCE: Duration = Duration::from_secs(3);
 const LAST_PATIENCE: Duration = Duration::from_secs(65);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
+/// How long one host is tried alone, before the next is tried too.
+const HEAD_START: Duration = Duration::from_millis(500);
 
 /// The values of a statement's `$1`, `$2` and so on.
 pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
@@ -91,13 +94,19 @@ pub(super) struct Database {
     runtime: Runtime,
 }
 
-/// Takes the first host that lets it in and takes writes.
+/// Takes the first host that lets it in and takes writes. A host that is silent for its head start is still
+/// waited for, beside the next, as it may be frozen or only slow.
 async fn connect(address: &Address) -> Result<Session, Fault> {
+    let mut hosts = address.hosts.iter();
+    let mut tries = FuturesUnordered::new();
     let mut faults = Vec::new();
-    for host in &address.hosts {
-        match connect_to(host, &address.tls).await {
-            Ok(session) => return Ok(session),
-            Err(fault) => faults.push(fault),
+    loop {
+        tries.extend(hosts.next().map(|host| connect_to(host, &address.tls)));
+        match tokio::time::timeout(HEAD_START, tries.next()).await {
+            Ok(Some(Ok(session))) => return Ok(session),
+            Ok(Some(Err(fault))) => faults.push(fault),
+            Ok(None) => break,
+            Err(_) => {}
         }
     }
     Err(faults.into_iter().reduce(Fault::followed_by).expect("an address has a host"))
