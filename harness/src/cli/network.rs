@@ -153,6 +153,16 @@ pub(crate) enum Task {
         #[arg(long, value_name = "N")]
         keep_ticks: u64,
     },
+    /// Set how much of the logs the nodes keep when they prune by themselves
+    #[group(required = true, multiple = false)]
+    Retain {
+        /// Keep at least this many hours of the world's time
+        #[arg(long, value_name = "N")]
+        hours: Option<std::num::NonZeroU32>,
+        /// Keep all
+        #[arg(long)]
+        forever: bool,
+    },
     /// Write an area's log as a recording
     Log {
         /// The area's name

@@ -87,6 +87,11 @@ pub(super) fn cluster(args: &network::Cluster, context: &mut Context) -> Result<
             let count = cluster.prune(*keep_ticks)?;
             (format!("pruned {count} entries"), json!({"type": "pruned", "entries": count}))
         }
+        Task::Retain { hours, .. } => {
+            cluster.set_retention(*hours)?;
+            let age = hours.map_or("for ever".to_owned(), |hours| format!("for {hours} h"));
+            (format!("logs are kept {age}"), json!({"type": "retention", "hours": hours}))
+        }
         Task::Log { area, output, failed } => {
             let recording = Output::claim(output, Kind::Recording, &[])?;
             recording.write_with(&[], |out| cluster.write_log(area, *failed, out))?;

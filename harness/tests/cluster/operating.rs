@@ -123,6 +123,16 @@ fn a_node_that_does_not_belong_is_refused_by_name() {
 }
 
 #[test]
+fn a_host_that_accepts_and_then_hangs_is_passed_over() {
+    let postgres = Postgres::new();
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = postgres.url().replace('@', &format!("@{},", silent.local_addr().unwrap()));
+    let here = Place::new("spawn = [{ velocity = [1, 0] }]", url);
+    here.run(&format!("{SERVE} a --speed 100 --ticks 5"), 0);
+    assert_eq!(postgres.sql("SELECT tick FROM farwater.areas"), "5");
+}
+
+#[test]
 fn old_entries_are_pruned_and_the_rest_replays() {
     let postgres = Postgres::new();
     let here = Place::new("spawn = [{ velocity = [1, 0] }]", postgres.url());
@@ -138,6 +148,35 @@ fn old_entries_are_pruned_and_the_rest_replays() {
     assert_has(&here.run("cluster prune --store DB --keep-ticks 0", 0), "pruned 10 entries");
     here.run(&format!("{SERVE} a --speed 100 --ticks 35"), 0);
     assert_eq!(hash(&here.run("replay DB", 0)), hash(&here.run("run a.toml --ticks 35", 0)));
+}
+
+#[test]
+fn a_new_world_prunes_its_logs_to_its_retention() {
+    let postgres = Postgres::new();
+    let here = Place::new("world.tick = '3600s'\nspawn = [{ velocity = [1, 0] }]", postgres.url());
+    let first_entry = || postgres.sql("SELECT min(tick) FROM farwater.log").parse::<u64>().unwrap();
+    // A tick is an hour, so a node at its usual speed runs at most one. A node that stops leaves a save.
+    let serve_after = |saves: &[u64]| {
+        for tick in saves {
+            here.run(&format!("{SERVE} a --speed 1000000 --ticks {tick} --limit segment_s=1"), 0);
+        }
+        here.node("a", "--limit segment_s=1")
+    };
+
+    let node = serve_after(&[20, 35, 90, 100]);
+    wait_until("the default retention of 72 hours", || first_entry() == 21);
+    assert_has(&here.run("cluster retain --store DB --hours 10", 0), "for 10 h");
+    wait_until("the new retention", || first_entry() == 91);
+    assert_has(&here.run("cluster retain --store DB", 2), "--forever");
+    assert_has(&here.run("cluster retain --store DB --forever", 0), "for ever");
+    stop([node]);
+
+    let node = serve_after(&[200]);
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    stop([node]);
+    assert_eq!(first_entry(), 91);
+    let area = here.replay(|_| {}).remove(0);
+    assert_eq!(area.get(Id::nth(1)), Some(&Position::new(3600 * area.tick() as i64, 0, 0)));
 }
 
 const ISLANDS: &str = r#"ticks = 40
@@ -336,7 +375,7 @@ fn a_node_of_the_same_build_migrates_the_schema() {
     let postgres = Postgres::new();
     let here = Place::new("", postgres.url());
     here.run(&format!("{SERVE} a --speed 100 --ticks 3"), 0);
-    postgres.sql("DROP TABLE farwater.refusals; ALTER TABLE farwater.world DROP key; UPDATE farwater.world SET version = 1");
+    postgres.sql("DROP TABLE farwater.refusals; ALTER TABLE farwater.world DROP key, DROP retention_hours; UPDATE farwater.world SET version = 1");
     here.run(&format!("{SERVE} a --speed 100 --ticks 6"), 0);
     assert_eq!(postgres.sql("SELECT version FROM farwater.world"), "2");
 }
@@ -360,7 +399,9 @@ fn cluster_1_opens_and_runs_on() {
     let here =
         Place::new(include_str!("../../../engine/tests/golden/world-1.toml"), postgres.url());
     assert_eq!(here.replay(|_| {})[0].tick(), 6);
+    assert_has(&here.run("cluster retain --store DB --hours 1", 2), "run `cluster upgrade` first");
     here.run("cluster upgrade a.toml --store DB", 0);
+    assert_eq!(postgres.sql("SELECT retention_hours IS NULL FROM farwater.world"), "t");
     here.run(&format!("{SERVE} a --speed 100 --ticks 10"), 0);
     let areas = here.replay(|_| {});
     assert_eq!(areas[1].get(areas[1].find("swimmer").unwrap()), Some(&Position::new(33, -9, 0)));

@@ -94,10 +94,6 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
         seconds(self.context.settings.limits.lease_s)
     }
 
-    fn is_stopping(&self) -> bool {
-        self.context.deadline.get().is_some()
-    }
-
     fn stop(&mut self) {
         if self.context.deadline.set(Instant::now() + LAST_WAIT).is_ok() {
             self.renewed_at = None;
@@ -140,10 +136,10 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
             }
             Err(fault) => self.fail(fault.into()),
         }
-        if self.is_stopping() {
+        if self.context.is_stopping() {
             self.workers.values().for_each(|worker| worker.is_released.store(true, Relaxed));
         }
-        !self.is_stopping() || !self.workers.is_empty()
+        !self.context.is_stopping() || !self.workers.is_empty()
     }
 
     fn renew(&mut self) -> Result<(), Fault> {
@@ -151,7 +147,7 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
             UPDATE farwater.nodes SET lease = clock_timestamp() + make_interval(secs => $2), is_draining = is_draining OR $3
             WHERE life = $1 RETURNING 1";
         let lease = self.lease();
-        let is_stopping = self.is_stopping();
+        let is_stopping = self.context.is_stopping();
         let began = Instant::now();
         if self.renewed_at.is_some_and(|at| at.elapsed() < lease / RENEWALS_PER_LEASE) {
             return Ok(());
@@ -189,7 +185,7 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
             self.stop();
         }
         player_router.learn(membership.clone());
-        if self.is_stopping() {
+        if self.context.is_stopping() {
             return Ok(());
         }
         // This also finds a claim whose answer was lost.

@@ -11,11 +11,13 @@ mod lease_manager;
 mod membership;
 mod node;
 mod player_router;
+mod pruning;
 mod status;
 mod tls;
 mod world;
 
 use std::io::Write;
+use std::num::NonZeroU32;
 use std::path::Path;
 
 use farwater::Error;
@@ -33,7 +35,7 @@ use self::world::{BuildFingerprint, WorldRow};
 use crate::server::without_end;
 use crate::sessions::Sessions;
 
-/// The ticks of a log that are read, or deleted, at a time.
+/// The ticks of a log that are read at a time.
 const BATCH: i64 = 256;
 
 /// An operator's handle to a cluster's database, to inspect, drain, import, upgrade and prune. Its calls
@@ -112,34 +114,26 @@ impl Cluster {
     /// In each area, finds the latest save that is at least `keep_ticks` old, and deletes the history
     /// before it. Returns how many entries of the logs have gone. Nodes may be running.
     pub fn prune(&self, keep_ticks: u64) -> Result<u64, Error> {
-        const SAVES: &str = "
-            WITH last AS (
-                UPDATE farwater.saves SET is_kept = true
-                WHERE area = $1 AND tick = (SELECT max(tick) FROM farwater.saves WHERE area = $1 AND tick <= $2) RETURNING tick
-            ),
-            older AS (DELETE FROM farwater.saves USING last WHERE area = $1 AND saves.tick < last.tick),
-            failed AS (DELETE FROM farwater.failures USING last WHERE area = $1 AND failures.tick <= last.tick)
-            SELECT tick FROM last";
-        const LOG: &str = "
-            DELETE FROM farwater.log WHERE area = $1 AND tick <= $2
-            AND tick < (SELECT min(tick) FROM farwater.log WHERE area = $1) + $3 RETURNING 1";
         let mut database = self.open()?;
         let mut deleted = 0;
         for assignment in Membership::read(&mut database)?.assignments {
-            let Some(until) = assignment.tick.checked_sub(keep_ticks) else { continue };
-            let Some(save) =
-                database.query(SAVES, &[&assignment.area, &until.cast_signed()])?.pop()
-            else {
-                continue;
-            };
-            while let count @ 1.. = database
-                .query(LOG, &[&assignment.area, &save.get::<_, i64>(0), &(64 * BATCH)])?
-                .len()
-            {
-                deleted += count as u64;
-            }
+            deleted += pruning::prune_area(&mut database, &assignment, keep_ticks, || false)?;
         }
         Ok(deleted)
+    }
+
+    /// Sets how many hours of the world's time the nodes keep when they [prune](Self::prune) by themselves.
+    /// With `None` they keep all. A new world keeps 72 hours. Nodes may be running.
+    pub fn set_retention(&self, hours: Option<NonZeroU32>) -> Result<(), Error> {
+        let mut database = self.open()?;
+        if world::is_at_version_1(&mut database)? {
+            return Err(Error::input(
+                "this world has version 1 of the schema; run `cluster upgrade` first",
+            ));
+        }
+        let hours = hours.map(|hours| i64::from(hours.get()));
+        database.query("UPDATE farwater.world SET retention_hours = $1", &[&hours])?;
+        Ok(())
     }
 
     /// Writes an area's log as a recording: from its oldest save of the present build and scenario

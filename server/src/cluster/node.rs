@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 use farwater::Error;
 use farwater::host::InitialSplit;
 use farwater::replay::Scenario;
-use farwater::sim::{Builder, Notice};
+use farwater::sim::{Builder, Clock, Notice};
 use farwater::sync::Session;
 
-use super::Address;
 use super::database::Database;
 use super::lease_manager::{LeaseManager, enrol};
 use super::membership::Membership;
 use super::player_router::PlayerRouter;
 use super::world::{BuildFingerprint, WorldRow};
+use super::{Address, pruning};
 use crate::link::{PendingClient, SessionRouter};
 use crate::metrics::Metrics;
 use crate::net::Listener;
@@ -33,6 +33,8 @@ pub(super) struct NodeContext<'a> {
     pub(super) builder: &'a (dyn Fn() -> Builder + Sync),
     pub(super) settings: Settings,
     pub(super) fingerprint: BuildFingerprint,
+    /// The world's clock as it starts, for the length of a tick.
+    pub(super) clock: Clock,
     pub(super) home: String,
     pub(super) area_count: usize,
     pub(super) last_tick: Option<u64>,
@@ -46,6 +48,10 @@ pub(super) struct NodeContext<'a> {
 impl NodeContext<'_> {
     pub(super) fn tell(&self, notice: Notice) {
         _ = self.notices.send(notice);
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
+        self.deadline.get().is_some()
     }
 
     pub(super) fn is_out_of_time(&self) -> bool {
@@ -117,6 +123,7 @@ impl<'a> Node<'a> {
             name: name.to_owned(),
             run_id,
             address: database.clone(),
+            clock: simulation.clock().clone(),
             home: world.home,
             area_count: Membership::read(&mut connection)?.assignments.len(),
             last_tick: None,
@@ -159,7 +166,9 @@ impl<'a> Node<'a> {
         let Self { context, mut listener, pending_clients, notices } = self;
         let context = &context;
         let router_database = Database::new(&context.address)?;
+        let pruning_database = Database::new(&context.address)?;
         let outcome = std::thread::scope(|scope| {
+            scope.spawn(move || pruning::run(context, pruning_database));
             scope.spawn(move || {
                 context.player_router.run(router_database, &context.home, &pending_clients)
             });
@@ -170,6 +179,8 @@ impl<'a> Node<'a> {
                 }
                 lease_manager.leave()
             });
+            // The lease manager has set no deadline if it failed to start.
+            _ = context.deadline.set(Instant::now());
             listener.shut(Closed::stopping());
             outcome
         });

@@ -8,6 +8,7 @@ use farwater::stream::Areas;
 use sha2::{Digest, Sha256};
 
 use super::database::Database;
+use super::pruning::DEFAULT_RETENTION_HOURS;
 use crate::key::Key;
 
 const VERSION: i64 = 2;
@@ -87,7 +88,7 @@ fn migrate(database: &mut Database) -> Result<(), Error> {
     Ok(())
 }
 
-fn is_at_version_1(database: &mut Database) -> Result<bool, Error> {
+pub(super) fn is_at_version_1(database: &mut Database) -> Result<bool, Error> {
     Ok(!database.query("SELECT FROM farwater.world WHERE version = 1", &[])?.is_empty())
 }
 
@@ -163,7 +164,7 @@ impl WorldRow {
         const FILL: &str = "
             WITH areas AS (INSERT INTO farwater.areas SELECT unnest($8::text[]), NULL, 0, $9, clock_timestamp()),
             players AS (INSERT INTO farwater.players SELECT unnest($10::text[]), unnest($11::text[]), 0)
-            INSERT INTO farwater.world VALUES ($1, $2, $3, $4, $5, $6, $7)";
+            INSERT INTO farwater.world VALUES ($1, $2, $3, $4, $5, $6, $7, NULL, $12)";
         if Self::read(database)?.is_some() {
             return Ok(false);
         }
@@ -179,8 +180,18 @@ impl WorldRow {
             database.query(
                 FILL,
                 &[
-                    &VERSION, build, scenario, digest, &stamps, &home, &start, &areas, &tick,
-                    &names, &places,
+                    &VERSION,
+                    build,
+                    scenario,
+                    digest,
+                    &stamps,
+                    &home,
+                    &start,
+                    &areas,
+                    &tick,
+                    &names,
+                    &places,
+                    &DEFAULT_RETENTION_HOURS,
                 ],
             )?;
             insert_refusals(database, refusals)?;
