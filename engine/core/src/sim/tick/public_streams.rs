@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
-
 /// The keys of the [public streams](crate::sim::Game::public_stream). They follow from the seed and the game, so
 /// they are not state, and all compare as equal.
 #[derive(Clone, Debug, Default, Eq)]
@@ -24,8 +22,7 @@ impl PublicStreams {
     /// Derives each key with SHA-256. The seed could be worked back out of the quick hash of other streams.
     pub(crate) fn derive(seed: u64, names: &[&str]) -> Self {
         let key = |name: &&str| {
-            let digest =
-                Sha256::new().chain_update(seed.to_le_bytes()).chain_update(name).finalize();
+            let digest = hmac_sha256::Hash::hash(&[&seed.to_le_bytes(), name.as_bytes()].concat());
             ((*name).to_owned(), u128::from_le_bytes(std::array::from_fn(|at| digest[at])))
         };
         Self::with_keys(names.iter().map(key).collect())
@@ -51,5 +48,17 @@ impl PublicStreams {
             "a client cannot draw from the stream {stream:?}; write `game.public_stream({stream:?})`"
         );
         found.map(|(_, key)| *key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Recordings depend on the key. The expected one is from Python's `hashlib`.
+    #[test]
+    fn a_key_is_the_start_of_the_sha_256_of_the_seed_and_the_name() {
+        let key = PublicStreams::derive(42, &["spread"]).key("spread");
+        assert_eq!(key, Some(0xf9a9e66892e089a4db0da357ffdaae24));
     }
 }
