@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::Error;
 use crate::format::Value;
-use crate::sim::tick::simulation::{MAX_PENDING, too_many_commands};
+use crate::sim::tick::command::{MAX_PENDING, too_many_commands};
 use crate::sim::{Checkpoint, Order, Simulation};
 
 /// Steps a simulation and keeps its recent states, so that a late command can take its place.

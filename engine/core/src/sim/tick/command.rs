@@ -11,6 +11,13 @@ use crate::format::{Value, binary};
 use crate::math::Rng;
 use crate::sim::{Clock, Id, Payload};
 
+/// The most commands from outside on one tick.
+pub(crate) const MAX_PENDING: usize = 1_000_000;
+
+pub(crate) fn too_many_commands() -> Error {
+    Error::input(format_args!("a tick takes at most {MAX_PENDING} commands"))
+}
+
 /// A command with its type erased.
 pub(crate) type Boxed = Box<dyn Any + Send + Sync>;
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use super::simulation::{MAX_PENDING, too_many_commands};
+use super::command::{MAX_PENDING, too_many_commands};
 use crate::Error;
 use crate::sim::state::registry::Registry;
 use crate::sim::{Id, Order, Payload};

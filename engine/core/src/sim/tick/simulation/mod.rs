@@ -1,11 +1,14 @@
 //! A running game.
 
+mod resume;
+
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
 
-use super::clock::{Restores, TickStart};
+use super::clock::TickStart;
+use super::command::{MAX_PENDING, too_many_commands};
 use super::handlers::HandlerWatch;
 use super::mailbox::{Mail, Mailbox};
 use super::public_streams::PublicStreams;
@@ -18,19 +21,12 @@ use crate::sim::state::archive::WrittenKeys;
 use crate::sim::state::hash::{Hasher, total};
 use crate::sim::state::manifest::Manifests;
 use crate::sim::state::registry::Registry;
-use crate::sim::state::undeclared::{SetupComponents, UndeclaredWatch};
+use crate::sim::state::undeclared::UndeclaredWatch;
 use crate::sim::{
-    Clock, Events, Id, Ids, Notice, Order, Orders, Payload, Report, StateHash, StructuralChanges,
-    catch_panic, out_of_play,
+    Clock, Events, Id, Ids, Notice, Order, Payload, Report, StateHash, StructuralChanges,
+    catch_panic,
 };
 use crate::{Error, profile};
-
-/// The most commands from outside on one tick.
-pub(crate) const MAX_PENDING: usize = 1_000_000;
-
-pub(crate) fn too_many_commands() -> Error {
-    Error::input(format_args!("a tick takes at most {MAX_PENDING} commands"))
-}
 
 /// The step of a tick that has just run, for an observer: none yet, or the command or system with this
 /// index.
@@ -193,7 +189,7 @@ impl Simulation {
     /// Whether the state is still what the builder made.
     #[cfg(feature = "recording")]
     pub(crate) fn is_as_built(&self) -> bool {
-        self.tick() == 0 && self.world.resource::<Restores>().0 == 0
+        self.tick() == 0 && self.world.resource::<super::clock::Restores>().0 == 0
     }
 
     /// Runs one tick: the queued commands in order, then each [`Phase`](crate::sim::Phase).
@@ -358,46 +354,6 @@ impl Simulation {
         self.registry.tick_resets.iter().for_each(|reset| reset(&mut self.world));
     }
 
-    /// Gets ready for another state to be written into the world.
-    pub(crate) fn abandon_tick(&mut self) {
-        if self.failure.is_some() {
-            self.world.resource_mut::<PlayHooks>().is_muted = false;
-            self.schedule.drain_deferred(&mut self.world);
-        }
-    }
-
-    /// Carries on from a state that has just been written into the world.
-    pub(crate) fn resume(&mut self) -> Result<(), Error> {
-        self.forget_tick();
-        self.world.resource_mut::<Restores>().0 += 1;
-        self.rebuild_caches()
-    }
-
-    /// Has `write` replace the state with that of `tick`, out of play. It is for a client, whose state comes from
-    /// its server. To listeners, a tick that follows the latest is a step, and any other is a restore.
-    pub(crate) fn overwrite(
-        &mut self,
-        tick: u64,
-        write: impl FnOnce(&mut World) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        self.check_not_poisoned()?;
-        self.forget_tick();
-        self.end_tick();
-        if self.tick().checked_add(1) != Some(tick) {
-            self.world.resource_mut::<Restores>().0 += 1;
-        }
-        self.world.increment_change_tick();
-        self.world.resource_mut::<Clock>().tick = tick;
-        let mut written = Ok(());
-        out_of_play(&mut self.world, |world| {
-            written = catch_panic(|| write(world)).map_err(Error::failure).flatten();
-        });
-        let audited = self.registry.audit(&mut self.world).map_err(Error::failure);
-        self.failure = written.and(audited).err();
-        self.check_not_poisoned()?;
-        self.rebuild_caches()
-    }
-
     /// The names of the systems that run on each tick.
     pub(crate) fn system_names(&self) -> impl Iterator<Item = &str> {
         self.schedule.each_tick.systems.iter().map(|system| &*system.name)
@@ -407,20 +363,6 @@ impl Simulation {
     pub(crate) fn hide_seed(&mut self) {
         self.streams.is_seed_hidden = true;
         self.world.resource_mut::<Clock>().streams = self.streams.clone();
-    }
-
-    fn rebuild_caches(&mut self) -> Result<(), Error> {
-        self.pending.clear();
-        self.world.resource_mut::<Clock>().streams = self.streams.clone();
-        self.world.resource_mut::<Orders>().given.clear();
-        let Self { world, registry, schedule, .. } = self;
-        registry.messages.iter().for_each(|message| (message.clear)(world));
-        let run = SetupComponents::check_kept(world)
-            .and_then(|()| schedule.runner.run_list(&mut schedule.on_restore, world, registry));
-        self.failure = run.err().map(|cause| Error::failure(format_args!("restoring: {cause}")));
-        self.check_not_poisoned()?;
-        self.tell_listeners();
-        Ok(())
     }
 
     /// Calls `listener` now, and after every tick and every restore.
