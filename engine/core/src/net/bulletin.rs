@@ -10,8 +10,7 @@ use super::index_lookup::{InView, Tables};
 use super::settings::ViewSettings;
 use super::state::StateClient;
 use super::{
-    Changes, IndexTable, Indexes, Message, MirrorOf, Outbox, Replica, SceneOf, Seen, Viewer,
-    digest_term,
+    Changes, Indexes, Message, MirrorOf, Outbox, Replica, SceneOf, Seen, Viewer, digest_term,
 };
 use crate::math::Position;
 use crate::sim::Id;
@@ -187,20 +186,9 @@ impl<R: Replica> BulletinOf<'_, R> {
                 viewer.map(|it| tables.state.seen_by(&it, settings)).unwrap_or_default();
         }
         if wanted.poses && forms.poses {
-            if let Some(Viewer { eye, space, position, .. }) = viewer {
-                let Tables { entities, ranges, .. } = tables;
-                let most = settings.most_entities as usize;
-                let mut found = Vec::new();
-                entities.grid.near((space, 0), position, most, |_| true, &mut found);
-                ranges.add_seen(
-                    space,
-                    position,
-                    &entities.grid,
-                    |id| entities.index_of(id),
-                    &mut found,
-                );
-                interest.in_view.entities = entities.take_nearest(&mut found, most, eye);
-            }
+            let Tables { entities, ranges, .. } = tables;
+            let seen = viewer.map(|it| ranges.seen_by(&it, entities, &entities.grid, settings));
+            interest.in_view.entities = seen.unwrap_or_default();
             interest.components = components.in_view.gather(tables, &interest.in_view);
             interest.own_components = components.by_owner.get(&id).cloned().unwrap_or_default();
         }

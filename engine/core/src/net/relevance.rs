@@ -4,7 +4,9 @@ use bevy_ecs::prelude::*;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Ranked, VisibilityGrid, Visible};
+use super::settings::ViewSettings;
+use super::table::take_nearest;
+use super::{IndexTable, Indexes, Ranked, Viewer, VisibilityGrid, Visible};
 use crate::Error;
 use crate::math::{Fixed, Position};
 use crate::sim::{Game, Id};
@@ -91,14 +93,31 @@ impl RangeIndex {
         }
     }
 
+    /// The indexes in `table` of the entities that `viewer` sees, in order. `grid` has those with no range of their own.
+    #[inline]
+    pub(super) fn seen_by(
+        &self,
+        viewer: &Viewer,
+        table: &impl IndexTable,
+        grid: &VisibilityGrid,
+        settings: &ViewSettings,
+    ) -> Indexes {
+        let &Viewer { eye, space, position, .. } = viewer;
+        let most = settings.most_entities as usize;
+        let mut found = Vec::with_capacity(256);
+        grid.near((space, 0), position, most, |_| true, &mut found);
+        self.add_seen(space, position, grid, table, &mut found);
+        take_nearest(table, &mut found, most, eye)
+    }
+
     /// Adds those that `eye` is in range of to a search of `grid`. Each is ranked by the share of its range that it
     /// is away, so that a cap drops a near pebble before a planet that fills the sky.
-    pub(super) fn add_seen(
+    fn add_seen(
         &self,
         space: Option<Id>,
         eye: Position,
         grid: &VisibilityGrid,
-        index_of: impl Fn(Id) -> Option<u32>,
+        table: &impl IndexTable,
         found: &mut Vec<Ranked>,
     ) {
         for level in (0..128).take_while(|level| self.levels >> level != 0) {
@@ -110,7 +129,7 @@ impl RangeIndex {
                 let apart = apart(position, eye);
                 if apart.iter().all(|steps| *steps <= range) {
                     let rank = grid.rank_of_shares(apart.map(|steps| steps as f64 / range as f64));
-                    found.extend(index_of(id).map(|index| (rank, index)));
+                    found.extend(table.index_of(id).map(|index| (rank, index)));
                 }
             }
         }

@@ -80,9 +80,7 @@ impl Display {
         own: &BTreeSet<Id>,
     ) -> Result<(), Error> {
         self.fade();
-        let present = own.iter().filter_map(|id| predicted.get(*id));
-        let ahead = present.flat_map(|entity| predicted.ancestors(entity));
-        let ahead = BTreeMap::from_iter(ahead.map(|entity| (entity.id, entity)));
+        let ahead = predicted.with_frames(own);
         let others = confirmed
             .entities()
             .iter()

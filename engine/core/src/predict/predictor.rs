@@ -71,11 +71,12 @@ fn no_state() -> Error {
     Error::input("the server has sent no state")
 }
 
-fn state_in(messages: &[Message]) -> Option<&[u8]> {
-    messages.iter().find_map(|message| match message {
+fn state_in(messages: &[Message]) -> Result<&[u8], Error> {
+    let state = messages.iter().find_map(|message| match message {
         Message::State(update) => Some(&update[..]),
         _ => None,
-    })
+    });
+    state.ok_or_else(no_state)
 }
 
 impl Predictor {
@@ -83,7 +84,7 @@ impl Predictor {
     /// must be the server's.
     pub fn new(game: impl Fn(&mut Game), player: Id, messages: &[Message]) -> Result<Self, Error> {
         let mut mirror = StateMirror::default();
-        mirror.apply(state_in(messages).ok_or_else(no_state)?)?;
+        mirror.apply(state_in(messages)?)?;
         let header = mirror.header().ok_or_else(no_state)?;
         let build = || Simulation::builder(&game).build_client(&header.settings);
         let future = Future::new(build()?)?;
@@ -114,7 +115,7 @@ impl Predictor {
     /// [`advance`](Self::advance). A new connection's first update carries on from the last one's.
     pub fn receive(&mut self, messages: &[Message], done: u64) -> Result<(), Error> {
         self.keep_events(messages);
-        self.mirror.apply(state_in(messages).ok_or_else(no_state)?)?;
+        self.mirror.apply(state_in(messages)?)?;
         let tick = self.mirror.tick();
         if self.pending.iter().any(|it| it.tick < tick || it.tick == tick && it.number > done) {
             self.accuracy.latest_late = Some(tick);
@@ -260,10 +261,7 @@ impl Predictor {
         let after = self.future.latest();
         if before.tick == after.tick {
             let own = self.own_entities([&before, after]);
-            let ahead =
-                own.iter().filter_map(|id| after.get(*id)).flat_map(|it| after.ancestors(it));
-            for entity in BTreeMap::from_iter(ahead.map(|entity| (entity.id, entity))).into_values()
-            {
+            for entity in after.with_frames(&own).into_values() {
                 if let Some(old) = before.get(entity.id) {
                     self.display.smooth(old, entity);
                 }

@@ -61,7 +61,8 @@ async fn play(url: &str, name: String) -> Outcome {
         let thrust = give_commands(&mut client, step);
         client.next_tick().await.unwrap();
 
-        let (accuracy, predictor) = (client.accuracy(), client.predictor());
+        let accuracy = client.accuracy();
+        let predictor = client.predictor();
         if is_next && predictor.tick() > before.1 && accuracy.latest_late == before.0.latest_late {
             assert_eq!(client.simulation().get::<Ship>(ship).unwrap().thrust, thrust);
         }

@@ -2,19 +2,13 @@
 
 use super::table::{RESOURCES, Role, StateTable};
 use crate::net::settings::ViewSettings;
-use crate::net::table::take_nearest;
 use crate::net::{IndexTable, Indexes, Viewer};
 use crate::sim::Id;
 
 impl StateTable {
     /// The indexes of the entities that `viewer` sees, in order.
     pub(in crate::net) fn seen_by(&self, viewer: &Viewer, settings: &ViewSettings) -> Indexes {
-        let &Viewer { eye, space, position, .. } = viewer;
-        let most = settings.most_entities as usize;
-        let mut found = Vec::with_capacity(256);
-        self.grid.near((space, 0), position, most, |_| true, &mut found);
-        self.ranges.add_seen(space, position, &self.grid, |id| self.index_of(id), &mut found);
-        take_nearest(self, &mut found, most, eye)
+        self.ranges.seen_by(viewer, self, &self.grid, settings)
     }
 
     /// What `player` should hold, by index: what they have `seen`, what they own, and all that those depend on.

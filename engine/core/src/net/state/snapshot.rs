@@ -1,5 +1,7 @@
 //! The entities of the state stream on one tick, and how they get into a simulation and out of it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use bevy_ecs::prelude::*;
 use foldhash::HashMap;
 
@@ -144,14 +146,17 @@ impl Snapshot {
     }
 
     /// `entity`, and then each frame above it.
-    pub(crate) fn ancestors<'a>(
-        &'a self,
-        entity: &'a EntityState,
-    ) -> impl Iterator<Item = &'a EntityState> {
+    fn ancestors<'a>(&'a self, entity: &'a EntityState) -> impl Iterator<Item = &'a EntityState> {
         let parent = |child: &&EntityState| {
             self.get(child.motion.parent()?).filter(|it| it.motion.is_frame())
         };
         std::iter::successors(Some(entity), parent).take(Family::MAX_DEPTH + 1)
+    }
+
+    /// Those of `ids` that it has, and the frames that carry them.
+    pub(crate) fn with_frames(&self, ids: &BTreeSet<Id>) -> BTreeMap<Id, &EntityState> {
+        let present = ids.iter().filter_map(|id| self.get(*id));
+        present.flat_map(|entity| self.ancestors(entity)).map(|it| (it.id, it)).collect()
     }
 
     pub(crate) fn entities(&self) -> &[EntityState] {
