@@ -7,7 +7,7 @@
 //! | Apply each numbered command exactly once | [`Received`], and [`Session::last_acked`](crate::net::Session::last_acked) |
 //! | Serve chunks | [`Reach`], [`ChunkKey::recipe`](crate::net::ChunkKey::recipe), [`ChunkEdit`] and [`ObjectChanges`] |
 //! | Run one area of several | [`InitialSplit`] and [`ShardLink`] |
-//! | Keep a run's log in a database | `Journal` and `RecordingAssembler`, with the feature `recording` |
+//! | Keep a run in a database | `Opening`, `Journal` and `RecordingAssembler`, with the feature `recording` |
 
 use crate::Error;
 pub use crate::net::chunk::ChunkEdit;
@@ -15,9 +15,18 @@ pub use crate::net::chunk_objects::ObjectChanges;
 pub use crate::net::chunk_source::Reach;
 pub use crate::net::players::Received;
 #[cfg(feature = "recording")]
-pub use crate::replay::recording::{Journal, RecordingAssembler};
-pub use crate::shard::{Departure, Incoming, InitialSplit, Outgoing, ShardLink};
+pub use crate::replay::recording::{Journal, JournalFile, Opening, RecordingAssembler};
+pub use crate::shard::{
+    AreaMessage, Departure, Incoming, InitialSplit, NameEntry, Outgoing, Recipient, ShardLink,
+    StoredMessage,
+};
 use crate::sim::{Order, Simulation, catch_panic};
+
+/// Whether players may ever give the command with this name.
+pub fn is_open(simulation: &Simulation, command: &str) -> bool {
+    let registry = &simulation.registry;
+    registry.command(command).is_ok_and(|index| registry.commands[index].right.is_some())
+}
 
 /// Fails if `order` is sure to be refused to a player, whatever the state: if it is not
 /// [open](crate::sim::Game::open), or is not of its command's type. A host need not record such a one.

@@ -48,10 +48,10 @@ pub use self::feed::FeedOf;
 pub use self::grid::{Location, Ranked, Scope, VisibilityGrid};
 pub use self::message::Message;
 pub use self::mirror::MirrorOf;
+pub(crate) use self::players::PlayerSettings;
 pub use self::players::{
     Join, Joined, Leave, Left, OwnedBy, PlayerDefaults, Session, Vehicle, check_owner,
 };
-pub(crate) use self::players::{PlayerSettings, absent_players};
 pub use self::relevance::Relevance;
 pub use self::scene::{SceneOf, digest_term};
 pub use self::seen::{SeenComponents, SeenEntity};

@@ -117,10 +117,13 @@ impl Predictor {
         self.keep_events(messages);
         self.mirror.apply(state_in(messages)?)?;
         let tick = self.mirror.tick();
-        if self.pending.iter().any(|it| it.tick < tick || it.tick == tick && it.number > done) {
+        // Updates skip ticks while a client changes servers, and a command for one of those may have been on time.
+        let earlier = self.confirmed_tick().min(tick.saturating_sub(1));
+        if self.pending.iter().any(|it| it.tick <= earlier || it.tick <= tick && it.number > done) {
             self.accuracy.latest_late = Some(tick);
         }
         self.pending.retain(|pending| pending.number > done);
+        let confirmed = Arc::new(self.mirror.snapshot());
         if let Some(header) = self.mirror.header().filter(|it| !Arc::ptr_eq(it, &self.header)) {
             if *header != self.header {
                 return Err(Error::input(
@@ -128,11 +131,16 @@ impl Predictor {
                 ));
             }
             self.header = header.clone();
+            // A new connection does not say which entities left the view before it began.
+            let latest = self.future.at(tick);
+            for (id, spawned) in &mut self.spawned {
+                let is_expected = latest.is_some_and(|predicted| predicted.get(*id).is_some());
+                spawned.is_out_of_view |= is_expected && confirmed.get(*id).is_none();
+            }
         }
         for id in self.mirror.left_view() {
             self.spawned.entry(*id).and_modify(|spawned| spawned.is_out_of_view = true);
         }
-        let confirmed = Arc::new(self.mirror.snapshot());
         self.judge(&confirmed);
         if tick < self.confirmed_tick() {
             self.start_again(&confirmed)?;

@@ -18,8 +18,19 @@ pub struct Playback {
     ticks: u64,
 }
 
+/// Whether a scenario's commands are checked against its world before the first tick.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Checks {
+    All,
+    None,
+}
+
 impl Playback {
-    pub(super) fn new(scenario: &Scenario, mut simulation: Simulation) -> Result<Self, Error> {
+    pub(super) fn new(
+        scenario: &Scenario,
+        mut simulation: Simulation,
+        checks: Checks,
+    ) -> Result<Self, Error> {
         let ticks = scenario
             .ticks()?
             .map_or_else(|| simulation.natural_length(), |ticks| Ok(Some(ticks)))?;
@@ -48,7 +59,7 @@ impl Playback {
             inline.push((index, tick, order));
         }
         promise_recorded_names(&from_files, &mut simulation);
-        for (index, _, order) in &inline {
+        for (index, _, order) in inline.iter().filter(|_| checks == Checks::All) {
             simulation.check_order(order).map_err(in_entry(*index))?;
         }
         inline.sort_by_key(|(_, tick, _)| *tick);

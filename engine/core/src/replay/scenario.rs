@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::playback::Checks;
 use super::{Playback, overrides};
 use crate::error::PathStep;
 use crate::format::binary::check_version;
@@ -140,7 +141,23 @@ impl Scenario {
     /// Builds the world and checks the commands. `builder` brings the game, the threads and the
     /// files.
     pub fn start(&self, builder: Builder) -> Result<Playback, Error> {
-        let start = || Playback::new(self, self.build(builder)?);
+        let start = || Playback::new(self, self.build(builder)?, Checks::All);
+        start().map_err(|error| self.locate(error))
+    }
+
+    /// Like [`start`](Self::start), for a caller that loads a save of this scenario's world next. It leaves out the
+    /// entities of `[[spawn]]` and of `save`, and so cannot check them or the commands.
+    ///
+    /// A game that has an [`on_start`](crate::sim::Game::on_start) system still gets the entities of `[[spawn]]`, as
+    /// that system may make of them what no save holds.
+    pub fn start_empty(&self, builder: Builder) -> Result<Playback, Error> {
+        let start = || {
+            let simulation =
+                self.configure(builder.alias(self.aliases()?).skip_spawns())?.build()?;
+            // The save is still one of the scenario's files.
+            self.read_save(&simulation)?;
+            Playback::new(self, simulation, Checks::None)
+        };
         start().map_err(|error| self.locate(error))
     }
 
@@ -179,21 +196,24 @@ impl Scenario {
 
     fn build_resolved(&self, builder: Builder) -> Result<Simulation, Error> {
         let mut simulation = self.configure(builder)?.build()?;
-        if let Some(path) = self.get("save") {
-            let mut load = || {
-                let files = simulation.world().resource::<Files>();
-                let save = files.read_unkept(&path.decode::<String>()?)?;
-                simulation.load(&save).map_err(Error::input)
-            };
-            load().map_err(|error| error.under("save"))?;
+        if let Some(save) = self.read_save(&simulation)? {
+            simulation.load(&save).map_err(|error| Error::input(error).under("save"))?;
         }
         Ok(simulation)
+    }
+
+    fn read_save(&self, simulation: &Simulation) -> Result<Option<Arc<[u8]>>, Error> {
+        let files = simulation.world().resource::<Files>();
+        let read = |path: &Value| files.read_unkept(&path.decode::<String>()?);
+        self.get("save").map(read).transpose().map_err(|error| error.under("save"))
     }
 
     fn configure(&self, mut builder: Builder) -> Result<Builder, Error> {
         self.ticks()?;
         for (key, value) in self.root.fields()? {
-            if builder.section_names().any(|name| name == key) {
+            if key == "spawn" && builder.skips_spawns() {
+                builder = builder.section(key, names_and_counts(value));
+            } else if builder.section_names().any(|name| name == key) {
                 builder = builder.section(key, value.clone());
             } else if !SCENARIO_KEYS.contains(&key.as_str()) {
                 let known =
@@ -221,6 +241,16 @@ pub(super) fn in_recording(error: Error) -> Error {
         }
         _ => Error::failure(error.message()),
     }
+}
+
+/// The tables of `[[spawn]]` without their components, which can be large to copy.
+fn names_and_counts(spawns: &Value) -> Value {
+    let keep = |spawn: &Value| {
+        Value::table(
+            ["name", "count"].into_iter().filter_map(|key| Some((key, spawn.get(key)?.clone()))),
+        )
+    };
+    Value::List(spawns.items().unwrap_or_default().iter().map(keep).collect())
 }
 
 fn source(assignment: &str) -> String {

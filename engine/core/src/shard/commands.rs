@@ -1,20 +1,23 @@
-//! The commands that cut a world down to one area's shard, and move entities between shards.
+//! The commands that cut a world down to one area's shard, and apply what other areas have sent.
 
 use std::collections::BTreeMap;
 
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::SharedEdits;
-use super::placement::{descendants, home_of, roots};
+use super::copies::WITHIN_REACH;
+use super::placement::{descendants, home_of, members_by_area};
+use super::shared_edits::EditReceiver;
+use super::{AreaUpdate, Copies, SendQueue, Shard, SharedEdits, forwarding};
 use crate::Error;
 use crate::format::Value;
-use crate::math::Position;
-use crate::net::players::{check_is_from_host, forget_absent};
-use crate::net::{OwnedBy, PlayerSettings};
-use crate::sim::{Game, Id, Notice, Refusal, Report, Sent, SpawnCounters, discard_entities};
+use crate::format::binary::Reader;
+use crate::net::PlayerSettings;
+use crate::net::players::{absent, absent_riders, check_is_from_host};
+use crate::sim::{
+    Game, Id, Ids, Notice, Refusal, Report, Reserved, Sent, SpawnCounters, discard_entities,
+};
 use crate::space::{bytes_of, unpack_entities};
-use crate::stream::{Copies, Shard};
 
 /// The command `keep_area`: the world becomes the shard of one area, and discards all that belongs to the
 /// others.
@@ -23,30 +26,46 @@ pub(super) struct KeepArea {
     pub(super) area: String,
 }
 
-/// The command `migrate`: applies what the previous tick sent across borders. Entities leave and arrive,
-/// and the copies and shared edits of other areas come in.
+/// The command `migrate`: applies what has been sent across borders. Entities leave and arrive, and the copies,
+/// shared edits and updates of other areas come in.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Migrate {
     pub(super) leave: Vec<Id>,
     pub(super) arrive: Vec<Value>,
-    /// The copies that have changed, by the area that sent them.
+    /// The groups of copies that have changed, by their keys.
     pub(super) copies: BTreeMap<String, Value>,
-    /// The areas that have sent no copies this time, so their earlier ones are dropped.
+    /// The keys of the groups of copies that have ended.
     pub(super) clear: Vec<String>,
-    /// The shared edits of the other areas, each as the name of its type and its value.
+    /// The edits to repeat, each as the name of its type and its value.
     pub(super) echoes: Vec<(String, Value)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) updates: Vec<AreaUpdate>,
+    /// The names of other areas' entities that this tick's commands mention.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) names: BTreeMap<String, Id>,
+    /// The same for entities that are put away.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) put_away_names: Vec<String>,
+    /// The senders that have so many commands waiting that no more of theirs are forwarded on this tick.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) blocked_senders: Vec<Id>,
+    /// Sets [`Shard::is_routing`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) starts_routing: bool,
 }
 
 pub(crate) fn feature(game: &mut Game) {
-    game.command("keep_area", keep_area).command("migrate", migrate).on_restore(number_spawns);
+    game.command("keep_area", keep_area).command("migrate", migrate).on_restore(follow_shard);
+    game.add(forwarding::feature);
 }
 
-/// Gives this area ids of its own for what its spawners make.
-fn number_spawns(world: &mut World) {
+/// Gives an area ids of its own for what its spawners make, and has it note how its names change.
+fn follow_shard(world: &mut World) {
     let shard = world.resource::<Shard>();
     let area = shard.own_area().map(|_| shard.own as u64);
     world.resource_mut::<SpawnCounters>().area = area;
+    world.resource_mut::<Ids>().renames = area.map(|_| Vec::new());
 }
 
 fn keep_area(In(sent): In<Sent<KeepArea>>, world: &mut World) -> Result<(), Refusal> {
@@ -56,30 +75,16 @@ fn keep_area(In(sent): In<Sent<KeepArea>>, world: &mut World) -> Result<(), Refu
     }
     let mut shard = Shard::of(world.resource(), &sent.area)?;
     shard.zero = world.resource::<PlayerSettings>().zero;
-    let map = shard.map();
-    let is_home = home_of(&shard, world) == shard.own;
-    let mut foreign = Vec::new();
-    roots(world, |id, position| {
-        if map.owner_of(position) != shard.own {
-            foreign.push(id);
-        }
-    });
-    let mut gone = descendants(world, foreign);
-    // An entity without a position goes with its owner, or else stays in the area where new players start.
-    let mut placeless = world.query_filtered::<(&Id, Option<&OwnedBy>), Without<Position>>();
-    let placeless = placeless.iter(world).filter(|(_, owner)| {
-        match owner.filter(|owner| crate::sim::get::<Position>(world, owner.0).is_some()) {
-            Some(owner) => gone.contains(&owner.0),
-            None => !is_home,
-        }
-    });
-    gone.extend(Vec::from_iter(placeless.map(|(id, _)| *id)));
-    if !is_home {
-        forget_absent(world)?;
+    let mut members = members_by_area(&shard, world);
+    members.remove(shard.own);
+    if home_of(&shard, world) != shard.own {
+        absent::forget_all(world)?;
     }
-    discard_entities(world, &Vec::from_iter(gone));
+    let mut gone = Vec::from_iter(members.into_iter().flatten());
+    gone.sort_unstable();
+    discard_entities(world, &gone);
     *world.resource_mut::<Shard>() = shard;
-    number_spawns(world);
+    follow_shard(world);
     Ok(())
 }
 
@@ -88,29 +93,84 @@ fn migrate(In(sent): In<Sent<Migrate>>, world: &mut World) -> Result<(), Refusal
     let shard = world.resource::<Shard>();
     let origin =
         shard.own_area().and(Some(shard.zero)).ok_or("this world is not shared out among areas")?;
-    let Migrate { leave, arrive, copies, clear, echoes } = sent.into_inner();
+    let Migrate {
+        leave,
+        arrive,
+        copies,
+        clear,
+        echoes,
+        updates,
+        names,
+        put_away_names,
+        blocked_senders,
+        starts_routing,
+    } = sent.into_inner();
     let arrivals = arrive.iter().map(|packed| unpack_entities(world, packed, origin));
     let arrivals = arrivals.collect::<Result<Vec<_>, _>>()?;
-    let copies = copies.into_iter().map(|(source, packed)| {
+    let copies = copies.into_iter().map(|(key, packed)| {
         let packed = Value::Bytes(bytes_of(&packed)?.into_owned());
-        Ok((source, Copies::read(world, Some(&packed))?.map(|read| (packed, read))))
+        Ok((key, Copies::read(world, Some(&packed))?.map(|read| (packed, read))))
     });
-    let copies = copies.chain(clear.into_iter().map(|source| Ok((source, None))));
+    let copies = copies.chain(clear.into_iter().map(|key| Ok((key, None))));
     let copies = copies.collect::<Result<Vec<_>, Error>>()?;
 
-    discard_entities(world, &Vec::from_iter(descendants(world, leave)));
+    let leaving = descendants(world, leave);
+    absent_riders::send_off(world, &leaving)?;
+    discard_entities(world, &Vec::from_iter(leaving));
+    if starts_routing {
+        world.resource_mut::<Shard>().is_routing = true;
+    }
     for mut arrival in arrivals {
-        for name in arrival.give_up_taken_names(world) {
+        for (name, id) in arrival.give_up_taken_names(world) {
+            world.resource_mut::<Ids>().note_rename(&name, id, true);
             let warning = format!("an entity has lost the name {name} to another in its new area");
             world.resource_mut::<Report>().notice(Notice::Warning(warning));
         }
         arrival.spawn(world);
     }
-    for (source, with) in copies {
-        Copies::replace(world, &source, with);
+    let has_reach_changed = copies.iter().any(|(key, _)| key.ends_with(WITHIN_REACH));
+    for (key, with) in copies {
+        Copies::replace(world, &key, with);
+    }
+    if has_reach_changed {
+        Copies::announce_change(world);
     }
     for (name, edit) in echoes {
-        SharedEdits::receive(world, &name, &edit);
+        SharedEdits::apply(world, &name, &edit);
     }
+    apply_updates(updates, world)?;
+    world.resource_mut::<SendQueue>().blocked_senders = blocked_senders.into_iter().collect();
+    let put_away = put_away_names.into_iter().map(|name| (name, None));
+    let remote = put_away.chain(names.into_iter().map(|(name, id)| (name, Some(id))));
+    let remote = remote.filter(|(name, _)| Reserved::holder_here(world, name).is_none());
+    world.resource_mut::<Ids>().remote = remote.collect();
+    Ok(())
+}
+
+fn apply_updates(updates: Vec<AreaUpdate>, world: &mut World) -> Result<(), Error> {
+    let mut edits = EditReceiver::default();
+    for update in updates {
+        match update {
+            AreaUpdate::Edit { name, value, writer } => {
+                EditReceiver::take_request(world, name, value, writer);
+            }
+            AreaUpdate::OwnersEdit { name, value, writer, owner } => {
+                edits.take_from_owner(world, (&name, &value), writer, owner);
+            }
+            AreaUpdate::Left { player } => absent::put_property_away(world, player)?,
+            AreaUpdate::Returned { player } => absent::bring_property_back(world, player)?,
+            AreaUpdate::AbsentRider { player, record } => {
+                let record = Reader::whole(&bytes_of(&record)?).value()?;
+                absent_riders::take_in(world, &player, &record)?;
+            }
+            AreaUpdate::Refused { player, command, reason } => {
+                forwarding::tell(world, player, command, reason);
+            }
+            AreaUpdate::Undelivered { command, entity, player } => {
+                forwarding::refuse_undelivered(world, command, entity, player);
+            }
+        }
+    }
+    edits.finish(world);
     Ok(())
 }

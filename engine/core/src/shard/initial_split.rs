@@ -2,12 +2,13 @@
 
 use bevy_ecs::prelude::*;
 
-use super::Shard;
-use super::placement::home_of;
+use super::placement::{home_of, members_by_area};
+use super::{NameEntry, Shard, names};
 use crate::Error;
 use crate::format::Value;
-use crate::net::{Session, absent_players};
-use crate::sim::{CompatibilityKeys, Simulation, get};
+use crate::net::Session;
+use crate::net::players::absent;
+use crate::sim::{CompatibilityKeys, Id, Simulation, get};
 use crate::space::Family;
 use crate::stream::{Area, Areas};
 
@@ -15,9 +16,14 @@ use crate::stream::{Area, Areas};
 const WHOLE: &str = "world";
 
 /// How a whole world is first divided among area servers: its areas, and the area of each player.
+#[non_exhaustive]
 pub struct InitialSplit {
     /// The names of the areas, sorted.
     pub areas: Vec<String>,
+    /// The entities of each of them, in order.
+    pub entities: Vec<Vec<Id>>,
+    /// What the directory of names starts with. A world of one area needs none.
+    pub names: Vec<NameEntry>,
     /// The area in which new players start.
     pub home: String,
     /// The area of each player who has joined, or whose entity the scenario has placed.
@@ -47,9 +53,17 @@ impl InitialSplit {
             Some((player, place.map_or_else(|| home.clone(), |at| name(map.owner_of(*at)))))
         });
         let players =
-            present.chain(absent_players(world).into_iter().map(|name| (name, home.clone())));
+            present.chain(absent::players(world).into_iter().map(|name| (name, home.clone())));
+        let (entities, names) = if shard.areas.len() > 1 {
+            let members = members_by_area(&shard, world).into_iter().map(Vec::from_iter);
+            (members.collect(), names::all(world))
+        } else {
+            (vec![simulation.ids().all()], Vec::new())
+        };
         Ok(Self {
             areas: (0..shard.areas.len().max(1)).map(name).collect(),
+            entities,
+            names,
             players: players.collect(),
             home,
         })

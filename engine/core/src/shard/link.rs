@@ -1,40 +1,61 @@
 //! Joining one area's simulation to the others, tick by tick.
 
-use std::collections::BTreeMap;
-
 use bevy_ecs::prelude::*;
 
-use super::Outgoing;
 use super::commands::{KeepArea, Migrate};
-use super::copies::EncodedCopies;
+use super::copying::CopySender;
+use super::inbox::Inbox;
+use super::routes::{first_entity, first_position, place_of};
+use super::waiting::WaitingMessages;
+use super::{AreaUpdate, Incoming, NameEntry, Outgoing, SendQueue, Shard, StoredMessage, names};
 use crate::Error;
-use crate::format::{Value, binary};
+use crate::format::Value;
 use crate::math::Position;
-use crate::sim::{Order, Simulation};
-use crate::stream::Shard;
+use crate::net::{Joined, OwnedBy, Session};
+use crate::sim::{Id, Ids, Order, Reserved, Simulation};
+use crate::space::unpack_entities;
 
-/// What the other areas have sent to one area at the end of a tick. Each list is in a fixed order.
-#[derive(Default)]
-pub struct Incoming {
-    /// The entities of each [`Departure`](super::Departure) that is bound for it.
-    pub migrations: Vec<Vec<u8>>,
-    /// The packed copies of entities near a border, by the area that sent them.
-    pub copies: BTreeMap<String, Vec<u8>>,
-    /// The [shared edits](super::Outgoing::edits) of the other areas.
-    pub edits: Vec<Vec<u8>>,
-}
-
-/// Connects one area's simulation to the others. Before each tick it turns what is [`Incoming`] into a
-/// command, and after the tick it collects what is [`Outgoing`].
+/// Connects one area's simulation to the others. Before each tick it turns what is [`Incoming`] into
+/// commands, and after the tick it collects what is [`Outgoing`].
 pub struct ShardLink {
+    area: String,
     /// The area's part of the world. The simulation has it only after its first tick.
     shard: Shard,
     outgoing: Outgoing,
+    copies: CopySender,
+    waiting: WaitingMessages,
+    /// The players whose forwarded `join` ends in this area on the running tick, whether or not it succeeds.
+    joiners: Vec<String>,
+    /// Whether the running tick is the first that keeps the directory of names.
+    is_first_routed: bool,
+}
+
+fn joining_player(order: &Order) -> Option<String> {
+    order.value.get("player").filter(|_| order.name == "join")?.decode().ok()
+}
+
+/// Whether an entity is in this area, and does not leave it before the next tick.
+fn stays(id: Id, outgoing: &Outgoing, world: &World) -> bool {
+    world.resource::<Ids>().entity(id).is_some() && outgoing.leave.binary_search(&id).is_err()
+}
+
+/// Every entity of `incoming` that has a `T`, with that component.
+fn arriving<T: Component + Clone>(
+    incoming: &Incoming,
+    world: &World,
+) -> Result<Vec<(Id, T)>, Error> {
+    let mut found = Vec::new();
+    for packed in &incoming.migrations {
+        let zero = world.resource::<Shard>().zero;
+        let arrival = unpack_entities(world, &Value::Bytes(packed.clone()), zero)?;
+        let (ids, values) = arrival.column::<T>().unwrap_or_default();
+        found.extend(ids.iter().copied().zip(values.iter().cloned()));
+    }
+    Ok(found)
 }
 
 impl ShardLink {
-    /// `simulation` has the share of `area`, or has the whole world and keeps that share from its
-    /// next tick on.
+    /// `simulation` has the share of `area`, or has yet to cut itself down to that on its next tick.
     pub fn new(simulation: &Simulation, area: &str, is_the_only_one: bool) -> Result<Self, Error> {
         let world = simulation.world();
         let shard = match world.resource::<Shard>() {
@@ -43,7 +64,15 @@ impl ShardLink {
             }
             known => known.clone(),
         };
-        Ok(Self { shard, outgoing: Outgoing::of(world)? })
+        Ok(Self {
+            area: area.to_owned(),
+            shard,
+            outgoing: Outgoing::departing(world)?,
+            copies: CopySender::new(world),
+            waiting: WaitingMessages::default(),
+            joiners: Vec::new(),
+            is_first_routed: false,
+        })
     }
 
     /// What the latest tick has for the other areas.
@@ -51,39 +80,78 @@ impl ShardLink {
         &self.outgoing
     }
 
-    /// Queues the next tick's first command, if it needs one.
-    pub fn begin_tick(&self, simulation: &mut Simulation, incoming: Incoming) -> Result<(), Error> {
-        let (Some(own), world) = (self.shard.own_area(), simulation.world()) else {
-            return Ok(());
+    /// The sessions of the players who are in `incoming`.
+    pub fn arriving_players(
+        simulation: &Simulation,
+        incoming: &Incoming,
+    ) -> Result<Vec<(Id, Session)>, Error> {
+        arriving(incoming, simulation.world())
+    }
+
+    /// Queues the next tick's first commands. Returns the messages that it has taken, which the host deletes when
+    /// it stores that tick, as it does the migrations.
+    ///
+    /// `upcoming` has the name and the value of each command that the host may queue next. `look_up` gives the
+    /// directory's rows for some names and some entities, as they were at the end of this area's latest tick. Most ticks
+    /// do not call it.
+    pub fn begin_tick<'a, E: From<Error>>(
+        &mut self,
+        simulation: &mut Simulation,
+        incoming: Incoming,
+        upcoming: impl IntoIterator<Item = (&'a str, &'a Value)>,
+        look_up: impl FnOnce(&[String], &[Id]) -> Result<Vec<NameEntry>, E>,
+    ) -> Result<Vec<StoredMessage>, E> {
+        if self.shard.own_area().is_none() {
+            return Ok(Vec::new());
+        }
+        let world = simulation.world();
+        let mut inbox = Inbox::default();
+        let stays = |id: Id| stays(id, &self.outgoing, world);
+        let taken = self.waiting.sort(&self.area, &incoming, stays, &mut inbox)?;
+        inbox.settle_copies(world);
+        let ended = inbox.commands.iter().chain(&inbox.undelivered);
+        self.joiners = ended.filter_map(joining_player).collect();
+        self.is_first_routed = !world.resource::<Shard>().is_routing;
+
+        let mut mentions = names::Mentions::default();
+        inbox.commands.iter().for_each(|order| mentions.add(&order.name, &order.value, world));
+        upcoming.into_iter().for_each(|(name, value)| mentions.add(name, value, world));
+        let is_here = |name: &str| match world.resource::<Ids>().named(name) {
+            Some(id) => stays(id),
+            None => Reserved::holder(world, name).is_some(),
         };
-        if world.resource::<Shard>().areas.is_empty() {
-            return simulation.send(&KeepArea { area: own.name.to_string() });
+        // Property that comes late may have missed the word that its owner has left.
+        if incoming.settled_tick < simulation.tick() {
+            mentions
+                .owners
+                .extend(arriving::<OwnedBy>(&incoming, world)?.iter().map(|(_, owner)| owner.0));
         }
-        let known = &world.resource::<EncodedCopies>().0;
-        let mut echoes = Vec::new();
-        for bytes in incoming.edits {
-            for edit in binary::Reader::whole(&bytes).value()?.items()? {
-                let [name, value] = edit.items()? else {
-                    return Err(edit.mismatch("a shared edit"));
-                };
-                echoes.push((name.decode()?, value.clone()));
-            }
-        }
-        let clear =
-            known.keys().filter(|area| !incoming.copies.contains_key(*area)).cloned().collect();
-        let copies = incoming.copies.into_iter().map(|(area, bytes)| (area, Value::Bytes(bytes)));
+        let found = mentions.resolve(is_here, look_up)?;
+        inbox
+            .migrate
+            .updates
+            .extend(found.absent_owners.into_iter().map(|player| AreaUpdate::Left { player }));
         let migrate = Migrate {
             leave: self.outgoing.leave.clone(),
             arrive: incoming.migrations.into_iter().map(Value::Bytes).collect(),
-            copies: copies.filter(|(area, packed)| known.get(area) != Some(packed)).collect(),
-            clear,
-            echoes,
+            names: found.ids,
+            put_away_names: found.put_away,
+            blocked_senders: self.waiting.blocked_senders(),
+            starts_routing: self.is_first_routed,
+            ..inbox.migrate
         };
-        if migrate == Migrate::default() { Ok(()) } else { simulation.send(&migrate) }
+        if world.resource::<Shard>().areas.is_empty() {
+            simulation.send(&KeepArea { area: self.area.clone() })?;
+        }
+        if migrate != Migrate::default() {
+            simulation.send(&migrate)?;
+        }
+        inbox.commands.into_iter().try_for_each(|order| simulation.send_order(order))?;
+        Ok(taken)
     }
 
-    /// Whether a scenario's command runs here. One that has a place and names no entity runs in
-    /// the area of that place, and any other in all.
+    /// Whether a scenario's command runs here. One from the host that is for a place runs in the area of that
+    /// place. Any other runs in all, and is refused where its sender or its entity is not.
     pub fn takes(&self, order: &Order, simulation: &Simulation) -> bool {
         let place = || match order.name.as_str() {
             _ if order.sender != Value::Null => None,
@@ -92,13 +160,11 @@ impl ShardLink {
             }
             "spawn" | "set" | "add_area" => None,
             name => {
-                let typed = simulation.retype_command(name, &order.value)?;
-                let is_about_an_entity = typed.find(&|it| matches!(it, Value::Id(_))).is_some();
-                typed
-                    .find(&|it| matches!(it, Value::Position(_)))
-                    .filter(|_| !is_about_an_entity)?
-                    .decode()
-                    .ok()
+                let kind = &simulation.registry.commands[simulation.registry.command(name).ok()?];
+                let command = (kind.decode)(&order.value, &|_| Ok(0)).ok()?;
+                let typed = (kind.encode)(&*command).ok()?;
+                let plain_place = first_position(&typed).filter(|_| first_entity(&typed).is_none());
+                place_of(kind, &*command, simulation.world()).or(plain_place)
             }
         };
         place().is_none_or(|place| self.shard.owns(place))
@@ -107,17 +173,38 @@ impl ShardLink {
     /// Works out what the tick that has just run has for the others. It fails if the tick has
     /// refused what it had from them, as to go on would lose or double an entity.
     pub fn end_tick(&mut self, simulation: &Simulation) -> Result<(), Error> {
-        let first = simulation.applied_orders().first().filter(|order| order.sender == Value::Null);
-        if let Some(order) = first.filter(|order| matches!(&*order.name, "keep_area" | "migrate"))
-            && let Some(reason) = simulation.refusal(0)
+        let is_link_command = |order: &&Order| {
+            order.sender == Value::Null && matches!(&*order.name, "keep_area" | "migrate")
+        };
+        for (index, order) in
+            simulation.applied_orders().iter().take_while(is_link_command).enumerate()
         {
-            let tick = simulation.tick();
-            let name = &order.name;
-            return Err(Error::failure(format_args!(
-                "tick {tick}: `{name}` was refused: {reason}"
-            )));
+            if let Some(reason) = simulation.refusal(index) {
+                let tick = simulation.tick();
+                let name = &order.name;
+                return Err(Error::failure(format_args!(
+                    "tick {tick}: `{name}` was refused: {reason}"
+                )));
+            }
         }
-        self.outgoing = Outgoing::of(simulation.world())?;
+        let world = simulation.world();
+        let mut outgoing = Outgoing::departing(world)?;
+        outgoing.add_queued(world)?;
+        outgoing.messages.extend(self.copies.messages(world)?);
+        [outgoing.given_names, outgoing.freed_names] = names::changes(world);
+        if self.is_first_routed {
+            outgoing.given_names = names::all(world);
+        }
+        for (_, order) in &world.resource::<SendQueue>().commands {
+            outgoing.players.extend(joining_player(order).map(|player| (player, None)));
+        }
+        let joined = simulation.events::<Joined>().iter().filter_map(|joined| {
+            Some(Session::player_of(simulation.ids().name(joined.player)?)?.to_owned())
+        });
+        for player in joined.chain(self.joiners.drain(..)) {
+            outgoing.players.entry(player).or_insert_with(|| Some(self.area.clone()));
+        }
+        self.outgoing = outgoing;
         Ok(())
     }
 }

@@ -1,20 +1,22 @@
 //! What an area has for the others at the end of a tick.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use bevy_ecs::prelude::*;
 
-use super::SharedEdits;
-use super::placement::{descendants, roots};
+use super::message::{AreaMessage, Recipient, kind};
+use super::placement::{descendants, pack, roots};
+use super::{AreaUpdate, NameEntry, SendQueue, Shard};
 use crate::Error;
 use crate::format::{Value, binary};
 use crate::math::Position;
+use crate::net::players::absent_riders;
 use crate::net::{OwnedBy, Session};
-use crate::sim::{Id, get};
-use crate::space::{bytes_of, pack_entities};
-use crate::stream::Shard;
+use crate::sim::{Destination, Id, Order, get};
 
 /// An entity of the root that has crossed into another area, packed with all that it carries.
+#[derive(Clone)]
+#[non_exhaustive]
 pub struct Departure {
     /// The entity that carries the others.
     pub entity: Id,
@@ -22,20 +24,26 @@ pub struct Departure {
     pub to: String,
     /// The packed entities, for [`Incoming::migrations`](super::Incoming::migrations).
     pub entities: Vec<u8>,
-    /// The names of the players among them.
+    /// The names of the players among them, and of those who have left from aboard them.
     pub players: Vec<String>,
 }
 
-/// What an area has for the others at the end of a tick. All but the edits follows from the state.
-#[derive(Default)]
+/// What an area has for the others at the end of a tick. The host stores all of it with that tick, or none.
+#[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct Outgoing {
     /// The entities that are leaving. They stay in this world until the next tick begins.
     pub departures: Vec<Departure>,
-    /// Packed copies of the entities near a border, each with the area that it is for, which may be this
-    /// one.
-    pub copies: Vec<(String, Vec<u8>)>,
-    /// What [`SharedEdits`] has been sent, for every other area.
-    pub edits: Option<Vec<u8>>,
+    /// Copies, edits and commands, in order.
+    pub messages: Vec<AreaMessage>,
+    /// The players whose area has changed, each with the new one. It is `None` while their `join` is on its way
+    /// to whichever area has the frame that they start in.
+    pub players: BTreeMap<String, Option<String>>,
+    /// What the directory of names gains or must replace.
+    pub given_names: Vec<NameEntry>,
+    /// What the directory of names loses.
+    pub freed_names: Vec<NameEntry>,
+    /// Every entity that is leaving, in order.
     pub(super) leave: Vec<Id>,
 }
 
@@ -50,65 +58,77 @@ fn belongings(world: &World) -> BTreeMap<Id, Vec<Id>> {
     all
 }
 
+fn updates_message(to: Recipient, updates: &[AreaUpdate]) -> Result<AreaMessage, Error> {
+    Ok(AreaMessage { to, kind: kind::UPDATES, bytes: binary::to_bytes(&Value::of(&updates)?) })
+}
+
 impl Outgoing {
-    pub(super) fn of(world: &World) -> Result<Self, Error> {
+    /// The entities that are leaving, which follow from the state alone.
+    pub(super) fn departing(world: &World) -> Result<Self, Error> {
         let shard = world.resource::<Shard>();
         let mut outgoing = Self::default();
         if shard.own_area().is_none() {
             return Ok(outgoing);
         }
-        let own = shard.own;
         let map = shard.map();
         let mut leavers = BTreeMap::<Id, usize>::new();
-        let mut shown = BTreeMap::<usize, BTreeSet<Id>>::new();
         roots(world, |id, position| {
-            let owner = if map.holds(own, position) { own } else { map.owner_of(position) };
-            if owner != own {
+            let owner = map.next_owner(shard.own, position);
+            if owner != shard.own {
                 leavers.insert(id, owner);
             }
-            for (other, overlap) in shard.borders() {
-                if map.is_in_border([own, other], overlap, position) {
-                    // This area keeps a copy of an entity that is leaving, as the new owner is a tick away
-                    // from sending one back.
-                    for area in [own, other] {
-                        if area != owner {
-                            shown.entry(area).or_default().insert(id);
-                        }
-                    }
-                }
-            }
         });
-        let pack_for = |area: usize, ids: &BTreeSet<Id>| {
-            let area = &shard.areas[area];
-            Ok::<_, Error>((
-                area.name.to_string(),
-                bytes_of(&pack_entities(world, ids, shard.zero)?)?.into_owned(),
-            ))
-        };
         let belongings = if leavers.is_empty() { BTreeMap::new() } else { belongings(world) };
         for (entity, area) in leavers {
+            let to = shard.areas[area].name.to_string();
             let mut party = descendants(world, [entity]);
             party
                 .extend(Vec::from_iter(party.iter().filter_map(|id| belongings.get(id)).flatten()));
-            let players =
-                party.iter().filter_map(|id| Some(get::<Session>(world, *id)?.player().to_owned()));
-            let (to, entities) = pack_for(area, &party)?;
+            let sessions = party.iter().filter_map(|id| get::<Session>(world, *id));
+            let mut players = Vec::from_iter(sessions.map(|session| session.player().to_owned()));
+            for (player, record) in absent_riders::aboard(world, &party)? {
+                players.push(player.clone());
+                let record = Value::Bytes(binary::to_bytes(&record));
+                let rider = AreaUpdate::AbsentRider { player, record };
+                outgoing.messages.push(updates_message(Recipient::Area(to.clone()), &[rider])?);
+            }
+            outgoing.players.extend(players.iter().map(|name| (name.clone(), Some(to.clone()))));
             outgoing.departures.push(Departure {
                 entity,
                 to,
-                entities,
-                players: players.collect(),
+                entities: pack(world, &party)?,
+                players,
             });
             outgoing.leave.extend(party);
         }
-        for (area, ids) in shown {
-            outgoing.copies.push(pack_for(area, &descendants(world, ids))?);
-        }
-        let edits = world.resource::<SharedEdits>().sent.iter();
-        let edits = Vec::from_iter(
-            edits.map(|(name, edit)| Value::List(vec![(*name).into(), edit.clone()])),
-        );
-        outgoing.edits = (!edits.is_empty()).then(|| binary::to_bytes(&Value::List(edits)));
+        outgoing.leave.sort_unstable();
         Ok(outgoing)
+    }
+
+    /// Adds the messages that the latest tick has queued.
+    pub(super) fn add_queued(&mut self, world: &World) -> Result<(), Error> {
+        let SendQueue { echoes, updates, for_entities, commands, .. } = world.resource();
+        if !echoes.is_empty() {
+            let bytes = binary::to_bytes(&Value::of(echoes)?);
+            self.messages.push(AreaMessage { to: Recipient::Others, kind: kind::ECHOES, bytes });
+        }
+        for (area, updates) in updates {
+            let to = area.map_or(Recipient::Others, |area| Recipient::area(area, world));
+            self.messages.push(updates_message(to, updates)?);
+        }
+        for (entity, update) in for_entities {
+            let updates = std::slice::from_ref(update);
+            self.messages.push(updates_message(Recipient::Entity(*entity), updates)?);
+        }
+        for (destination, order) in commands {
+            let to = match *destination {
+                Destination::Area(area) => Recipient::area(area, world),
+                Destination::Entity(entity) => Recipient::Entity(entity),
+            };
+            let mut out = binary::Writer::default();
+            Order::write(&mut out, order);
+            self.messages.push(AreaMessage { to, kind: kind::COMMAND, bytes: out.bytes });
+        }
+        Ok(())
     }
 }

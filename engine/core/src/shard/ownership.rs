@@ -22,6 +22,9 @@ pub struct Shard {
     pub(crate) zero: Position,
     /// Its borders, each as the other area and the overlap.
     borders: Vec<(usize, Fixed)>,
+    /// Whether commands and edits go to their owners. That is false in the logs of version 1.
+    #[serde(default)]
+    pub(crate) is_routing: bool,
 }
 
 /// The boxes of all areas, ready to find the owner of many places.
@@ -39,8 +42,32 @@ impl ShardMap {
         ranked().find(|area| self.holds(*area, position)).or_else(nearest).unwrap_or(0)
     }
 
+    /// The area that an entity of `area` belongs in at `position`. It stays for as long as it is in the box.
+    pub(crate) fn next_owner(&self, area: usize, position: Position) -> usize {
+        if self.holds(area, position) { area } else { self.owner_of(position) }
+    }
+
     pub(crate) fn holds(&self, area: usize, position: Position) -> bool {
         self.boxes[area].holds(position)
+    }
+
+    /// Whether `area` may own a place within `reach` of `position`, which `owner` owns. Outside all boxes, a
+    /// step can lead away from one as far as it leads towards another, so the reach counts twice.
+    pub(crate) fn is_within_reach(
+        &self,
+        area: usize,
+        owner: usize,
+        reach: Fixed,
+        position: Position,
+    ) -> bool {
+        let grown = self.boxes[area].grown(reach).grown(reach);
+        grown.distance_to(position) <= self.boxes[owner].distance_to(position)
+    }
+
+    /// The areas that can be [within reach](Self::is_within_reach) of a place in the box of `area`.
+    pub(crate) fn neighbours(&self, area: usize, reach: Fixed) -> Vec<usize> {
+        let grown = self.boxes[area].grown(reach).grown(reach);
+        (0..self.boxes.len()).filter(|other| grown.touches(&self.boxes[*other])).collect()
     }
 
     /// Whether `position` is within half of `overlap` of both boxes.
@@ -75,6 +102,7 @@ impl Shard {
             borders: borders.collect(),
             areas: all,
             zero: Position::ZERO,
+            is_routing: false,
         })
     }
 
@@ -94,9 +122,14 @@ impl Shard {
         ShardMap { boxes: self.areas.iter().map(Area::bounds).collect(), ranked }
     }
 
+    /// The area whose box holds `position`, or else the nearest. A [`map`](Self::map) is quicker for many.
+    pub(crate) fn owner_of(&self, position: Position) -> usize {
+        self.map().owner_of(position)
+    }
+
     /// Whether the entities at `position` live here. Content that spawns entities by place must ask.
     pub fn owns(&self, position: Position) -> bool {
-        self.areas.is_empty() || self.map().owner_of(position) == self.own
+        self.areas.is_empty() || self.owner_of(position) == self.own
     }
 
     /// Whether the entities of an area's scene appear here.

@@ -12,6 +12,7 @@ mod tick;
 #[cfg(feature = "recording")]
 pub(crate) use self::content::assets::{AssetBytes, AssetSink, Digest, RecordedAsset};
 pub(crate) use self::content::assets::{AssetCache, AssetHandle};
+pub use self::content::digests::{FileDigest, FileHasher};
 pub use self::content::files::Files;
 #[cfg(feature = "recording")]
 pub(crate) use self::content::files::{FileData, FileRead, Outcome, refusal_path};
@@ -30,9 +31,10 @@ pub use self::entity::cached_query::CachedQuery;
 pub(crate) use self::entity::change_window::ChangeWindow;
 pub use self::entity::changed_rows::ChangedRows;
 pub use self::entity::commands::Despawn;
+pub(crate) use self::entity::commands::{Set, Spawn};
 pub use self::entity::edit::Edit;
 pub use self::entity::id::{Id, Ids, Name};
-pub(crate) use self::entity::id::{get, label};
+pub(crate) use self::entity::id::{Rename, get, label};
 pub(crate) use self::entity::id_order::{EarlierRows, IdOrder};
 pub(crate) use self::entity::lifecycle::without_play_hooks;
 pub use self::entity::lifecycle::{is_in_play, is_restoring, out_of_play};
@@ -47,8 +49,8 @@ pub use self::game::registration::Game;
 pub(crate) use self::game::registration::SCENARIO_KEYS;
 pub use self::game::setup::Setup;
 pub(crate) use self::state::arbitrary::{Corpus, ValueGenerator};
-#[cfg(feature = "sqlite")]
-pub(crate) use self::state::archive::BlobSource;
+#[cfg(any(feature = "recording", feature = "sqlite"))]
+pub use self::state::archive::BlobSource;
 pub(crate) use self::state::archive::Blobs;
 #[cfg(feature = "recording")]
 pub(crate) use self::state::archive::{ARCHIVE, Inherited, Watch, recorded_path};
@@ -65,10 +67,10 @@ pub use self::state::hash::{StateHash, entry_hash};
 pub(crate) use self::state::history::{InputUpgrade, Upgrade, Versions};
 pub use self::state::kind::{Kind, Trace};
 pub use self::state::payload::{Payload, State};
-pub(crate) use self::state::registry::{CheckPattern, EntityEdit, Probe, Registry};
+pub(crate) use self::state::registry::{CheckPattern, CommandType, EntityEdit, Probe, Registry};
 pub use self::state::rollback::Rollback;
 #[cfg(feature = "recording")]
-pub(crate) use self::state::save::BlobWriter;
+pub(crate) use self::state::save::{BlobWriter, in_memory, write_with_blobs};
 #[cfg(any(feature = "recording", feature = "sqlite"))]
 pub(crate) use self::state::save::{Extent, Save};
 pub(crate) use self::state::save::{Saved, SavedPart, with_blobs};
@@ -83,6 +85,7 @@ pub use self::tick::mailbox::Mailbox;
 pub(crate) use self::tick::panic::catch_panic;
 pub use self::tick::refusal::{Refusal, Refused};
 pub use self::tick::report::{Notice, Report};
+pub(crate) use self::tick::router::{CheckRight, Destination, RemoteSender, Route, Router, Source};
 pub use self::tick::schedule::{Phase, Slot};
 pub use self::tick::simulation::Simulation;
 pub(crate) use self::tick::simulation::Stage;

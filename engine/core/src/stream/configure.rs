@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::areas::{self, AreaSettings};
-use super::{ChunkSettings, ChunksChange, SharedEdits, StreamingChange, chunks};
+use super::{ChunkSettings, ChunksChange, Shard, SharedEdits, StreamingChange, chunks};
 use crate::Error;
 use crate::sim::{Game, Refusal, Sent, Slot};
 
@@ -71,6 +71,8 @@ struct ScenarioSettings(Option<Settings>);
 pub(super) fn feature(game: &mut Game) {
     game.internal_resource::<Configured>("farwater_configured").cache::<ScenarioSettings>();
     game.command("farwater_configure", configure).shared_edit("farwater_configure", apply);
+    // One area of a cluster takes all changes, so that they have one order.
+    game.command_place(|_: &Configure, world| Some(world.resource::<Shard>().zero));
     game.on_start_and_restore(Slot::First, follow_restore);
 }
 

@@ -41,7 +41,7 @@ pub use self::source::StreamingSources;
 pub use self::streamer::{DirtyKeys, LoadLimits, Streamed, Streamer};
 use crate::Error;
 use crate::look::Look;
-pub use crate::shard::{Copies, Shard, SharedEdits};
+pub use crate::shard::{Copies, LateRefusal, Shard, SharedEdits};
 use crate::sim::{Game, Phase, Slot};
 
 /// The feature that streams chunks and areas. It is idle until either is given.

@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use farwater_core::math::Position;
 
-use super::patches::{LocPatch, TileMark};
+use super::patches::{LocKey, LocPatch, TileMark};
 use super::{Collision, Extent};
 use crate::PlacedLoc;
 use crate::loc_shape::{LocShape, Mark};
@@ -22,7 +22,7 @@ impl Collision<'_> {
             found.push(loc.seen_from(self.zero));
         }
         if let Some(patches) = self.patches {
-            let own = self.entities_on(tile).filter_map(|entity| patches.placed(entity));
+            let own = self.marks_on(tile).iter().filter_map(|mark| patches.placed(mark.loc));
             found.extend(own.filter(|loc| loc.shape().mark_on(tile).is_some()));
         }
         found.sort_by_key(|loc| {
@@ -34,7 +34,10 @@ impl Collision<'_> {
 
     /// The [`Loc`](crate::Loc)s that change the flags of a tile.
     pub(crate) fn entities_on(&self, tile: Tile) -> impl Iterator<Item = Entity> {
-        self.marks_on(tile).iter().map(|mark| mark.loc)
+        self.marks_on(tile).iter().filter_map(|mark| match mark.loc {
+            LocKey::Entity(entity) => Some(entity),
+            LocKey::Copy(_) => None,
+        })
     }
 
     /// The map's loc that has the same place as `shape`: its number, and its shape in this world.

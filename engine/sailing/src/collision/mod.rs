@@ -14,8 +14,8 @@ use farwater_core::math::Position;
 use farwater_core::sim::{Game, Id, Ids, WorldById};
 use farwater_terrain::{Terrain, TerrainView};
 
-pub(super) use self::patches::Patches;
 use self::patches::WorldPatches;
+pub(super) use self::patches::{LocKey, Patches};
 pub(super) use self::standing::for_each_probe;
 pub(super) use self::vicinity::Vicinity;
 use super::flags::BLOCKED_FLOOR;

@@ -1,6 +1,7 @@
 //! How each world's collision flags differ from the static map's. This is a cache, derived from the locs.
 
-use bevy_ecs::entity::EntityHashMap;
+use std::collections::BTreeMap;
+
 use bevy_ecs::prelude::*;
 use farwater_core::sim::Id;
 use foldhash::HashMap;
@@ -10,6 +11,14 @@ use crate::loc_shape::Mark;
 use crate::map::{SquareKey, set_bit, split};
 use crate::tile::Tile;
 use crate::{Level, PlacedLoc};
+
+/// Which loc a patch comes from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum LocKey {
+    Entity(Entity),
+    /// One that another area of a cluster has.
+    Copy(Id),
+}
 
 /// What one loc does to its world.
 pub(crate) struct LocPatch {
@@ -23,7 +32,7 @@ pub(crate) struct LocPatch {
 
 /// The part of a [`LocPatch`] that is on one tile.
 pub(super) struct TileMark {
-    pub(super) loc: Entity,
+    pub(super) loc: LocKey,
     pub(super) clears: u32,
     pub(super) sets: u32,
     pub(super) replaces: Option<u32>,
@@ -39,7 +48,7 @@ struct Patch {
 #[derive(Default)]
 pub(super) struct WorldPatches {
     squares: HashMap<SquareKey, Patch>,
-    placed: EntityHashMap<PlacedLoc>,
+    placed: HashMap<LocKey, PlacedLoc>,
 }
 
 impl WorldPatches {
@@ -53,7 +62,7 @@ impl WorldPatches {
         self.squares.get(&SquareKey(key)).map(|patch| &patch.marked)
     }
 
-    pub(super) fn placed(&self, loc: Entity) -> Option<PlacedLoc> {
+    pub(super) fn placed(&self, loc: LocKey) -> Option<PlacedLoc> {
         self.placed.get(&loc).copied()
     }
 }
@@ -66,7 +75,9 @@ type WorldLevel = (Option<Id>, Level);
 #[derive(Resource, Default)]
 pub(crate) struct Patches {
     worlds: HashMap<WorldLevel, WorldPatches>,
-    locs: EntityHashMap<(WorldLevel, Vec<Tile>)>,
+    locs: HashMap<LocKey, (WorldLevel, Vec<Tile>)>,
+    /// The ids of the [copies](LocKey::Copy) among them.
+    copies: Vec<Id>,
 }
 
 impl Patches {
@@ -75,11 +86,22 @@ impl Patches {
         self.worlds.get(&(parent, level))
     }
 
+    /// How many locs are entities of this world.
     pub(crate) fn count(&self) -> usize {
-        self.locs.len()
+        self.locs.len() - self.copies.len()
     }
 
-    pub(crate) fn insert(&mut self, loc: Entity, world: WorldLevel, patch: LocPatch) {
+    /// Replaces the locs of other areas, all of which are in the root.
+    pub(crate) fn set_copies(&mut self, copies: BTreeMap<Id, (Level, LocPatch)>) {
+        for id in std::mem::replace(&mut self.copies, copies.keys().copied().collect()) {
+            self.remove(LocKey::Copy(id));
+        }
+        for (id, (level, patch)) in copies {
+            self.insert(LocKey::Copy(id), (None, level), patch);
+        }
+    }
+
+    pub(crate) fn insert(&mut self, loc: LocKey, world: WorldLevel, patch: LocPatch) {
         self.remove(loc);
         let LocPatch { marks, replaces, placed } = patch;
         let own = self.worlds.entry(world).or_default();
@@ -94,7 +116,7 @@ impl Patches {
         self.locs.insert(loc, (world, marks.iter().map(|mark| mark.tile).collect()));
     }
 
-    pub(crate) fn remove(&mut self, loc: Entity) {
+    pub(crate) fn remove(&mut self, loc: LocKey) {
         let Some((world, tiles)) = self.locs.remove(&loc) else { return };
         let Some(own) = self.worlds.get_mut(&world) else { return };
         own.placed.remove(&loc);

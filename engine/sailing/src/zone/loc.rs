@@ -9,17 +9,20 @@ use farwater_core::sim::{
     ById, ChangedRows, Edit, Game, Id, Ids, Phase, Refusal, Sent, Slot, Spawner, WorldById,
 };
 use farwater_core::space::Parent;
-use farwater_core::stream::FromScene;
+use farwater_core::stream::{Copies, FromScene};
 use serde::{Deserialize, Serialize};
 
 use super::Lifetime;
-use crate::collision::Patches;
+use crate::collision::{LocKey, Patches};
 use crate::loc_shape::LocShape;
 use crate::lookup::{first_of, parent_of};
 use crate::tile::{check_loc_shape, corner_of, tile_of};
 use crate::{Collision, Collisions, Footprint, Level, PlacedLoc, Side, Vessel};
 
 const MAX_LOCS: usize = 1_000_000;
+/// How far from an actor a loc can change its route: half of the search's window, the widest loc and the widest
+/// actor.
+const ROUTE_REACH: i32 = 64 + 64 + 16;
 
 /// The component `loc`: an object or a wall that overrides the static map at one place of one world.
 /// [`SetLoc`] makes it. When it is despawned, the map applies again.
@@ -132,7 +135,13 @@ pub(super) fn feature(game: &mut Game) {
     game.component::<Loc>("loc").read_only::<Loc>().guard(guard).always_run_hooks::<Loc>();
     game.command("set_loc", set_loc).validate(SetLoc::check);
     game.command_frame(|order: &SetLoc, _| order.parent).on_arrival(patch_locs);
+    game.command_entity(|order: &SetLoc, _| order.parent).command_place(place_in_root);
+    game.copy_within::<Loc>(ROUTE_REACH, patch_copies);
     game.on_restore(patch_all).system_at(Phase::Streaming, Slot::Last, patch_new);
+}
+
+fn place_in_root(order: &SetLoc, _: &World) -> Option<Position> {
+    order.parent.is_none().then(|| corner_of(tile_of(order.position), order.position.z))
 }
 
 fn guard(edit: &Edit, _: &World) -> Result<(), Refusal> {
@@ -215,7 +224,7 @@ fn set_loc(
 
 fn forget(mut world: DeferredWorld, context: HookContext) {
     if let Some(mut patches) = world.get_resource_mut::<Patches>() {
-        patches.remove(context.entity);
+        patches.remove(LocKey::Entity(context.entity));
     }
 }
 
@@ -227,7 +236,21 @@ fn patch(world: &mut World, entity: Entity) {
     let level = loc.level;
     let collision = Collision::of(world, parent, level);
     let patch = collision.patch_for(loc.shape(*position), loc.placed(*position));
-    world.resource_mut::<Patches>().insert(entity, (parent, level), patch);
+    world.resource_mut::<Patches>().insert(LocKey::Entity(entity), (parent, level), patch);
+}
+
+/// Patches in the locs that other areas of a cluster have in the root.
+fn patch_copies(world: &mut World) {
+    let copies = world.resource::<Copies>();
+    let in_root =
+        copies.within_reach::<Loc>().filter(|(id, _)| copies.get::<Parent>(**id).is_none());
+    let patches = in_root.filter_map(|(&id, loc)| {
+        let position = *copies.get::<Position>(id)?;
+        let collision = Collision::of(world, None, loc.level);
+        Some((id, (loc.level, collision.patch_for(loc.shape(position), loc.placed(position)))))
+    });
+    let patches = patches.collect();
+    world.resource_mut::<Patches>().set_copies(patches);
 }
 
 /// Patches in the locs among entities that have just arrived, so that they block from this tick on.

@@ -4,8 +4,8 @@ use bevy_ecs::prelude::*;
 use farwater_core::Error;
 use farwater_core::format::Value;
 use farwater_core::math::{Fixed, Position};
-use farwater_core::sim::{Archive, Game, Refusal};
-use farwater_core::stream::{ChunkCoord, LoadState};
+use farwater_core::sim::{Archive, Game, Refusal, Sent};
+use farwater_core::stream::{ChunkCoord, LoadState, SharedEdits};
 use serde::{Deserialize, Serialize};
 
 use super::edit_loader::EditLoader;
@@ -36,6 +36,15 @@ impl SetTile {
 /// One edited tile: its x and y within its block, its kind, and its elevation times 8,192. It takes five
 /// bytes in a blob.
 pub(super) type Edit = ([u8; 2], Tile, i16);
+
+/// The shared edit `farwater_tile`: what a [`SetTile`] has made of its tile.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct TileResult {
+    block: [i128; 2],
+    place: [u8; 2],
+    /// As in an [`Edit`]. `None` if the tile is as it was generated.
+    edited: Option<(Tile, i16)>,
+}
 
 /// What the archive's keys of edited tiles start with.
 const KEY_PREFIX: &str = "farwater/tiles/";
@@ -82,6 +91,13 @@ impl TileMap {
         (tile.map(|at| at.div_euclid(edge)), tile.map(|at| at.rem_euclid(edge) as u8))
     }
 
+    /// The south-west corner of a tile, at sea level.
+    fn corner_of(&self, tile: [i128; 2]) -> Position {
+        let edge = self.tile_size().to_bits();
+        let [x, y] = tile.map(|at| Fixed::saturating_from_bits(at.saturating_mul(edge)));
+        Position::new(x, y, self.sea_level)
+    }
+
     /// The blocks that a rectangle overlaps, each with the offset of its first tile from the
     /// rectangle's.
     pub(super) fn blocks_within(
@@ -108,7 +124,8 @@ impl TileMap {
 }
 
 pub(super) fn feature(game: &mut Game) {
-    game.shared_command("set_tile", set_tile).validate(|edit: &SetTile, _| {
+    game.shared_edit("farwater_tile", write_tile);
+    game.command("set_tile", set_tile).validate(|edit: &SetTile, _| {
         if edit.elevation.is_some_and(|elevation| elevation.abs() > Fixed::ONE) {
             return Err(Error::input("this must be from -1 to 1").under("elevation"));
         }
@@ -119,21 +136,36 @@ pub(super) fn feature(game: &mut Game) {
     game.chunk_loader::<EditLoader>();
 }
 
-fn set_tile(sent: &SetTile, world: &mut World) -> Result<(), Refusal> {
+fn set_tile(In(sent): In<Sent<SetTile>>, world: &mut World) -> Result<(), Refusal> {
     let terrain = TerrainView::of(world)?;
     let chunk = terrain.map.settings.chunk_at(sent.position);
     if terrain.chunks.state(chunk) == LoadState::Failed {
         return Err(format!("the chunk [{}, {}] has failed", chunk.x, chunk.y).into());
     }
-    let (block, place) = terrain.map.split(terrain.map.tile_number(sent.position));
-    let mut edits = terrain.block(block)?;
+    let tile = terrain.map.tile_number(sent.position);
+    let (block, place) = terrain.map.split(tile);
+    let edits = terrain.block(block)?;
     let generated = terrain.map.sample(sent.position);
-    let earlier = edits.extract_if(.., |edit| edit.0 == place).last();
+    let earlier = edits.iter().rfind(|edit| edit.0 == place);
     let sample =
         sent.elevation.and_then(to_sample).unwrap_or(earlier.map_or(generated.1, |edit| edit.2));
-    if (sent.kind, sample) != generated {
-        edits.push((place, sent.kind, sample));
-    }
+    let edited = Some((sent.kind, sample)).filter(|edited| *edited != generated);
+    let result = TileResult { block, place, edited };
+    let corner = terrain.map.corner_of(tile);
+    store(&result, edits, world)?;
+    SharedEdits::send_result(world, corner, &result)
+}
+
+fn write_tile(result: &TileResult, world: &mut World) -> Result<(), Refusal> {
+    let edits = TerrainView::of(world)?.block(result.block)?;
+    store(result, edits, world)
+}
+
+/// Stores the `edits` of a block, with `result` among them.
+fn store(result: &TileResult, mut edits: Vec<Edit>, world: &mut World) -> Result<(), Refusal> {
+    let TileResult { block, place, edited } = *result;
+    edits.retain(|edit| edit.0 != place);
+    edits.extend(edited.map(|(kind, sample)| (place, kind, sample)));
     edits.sort_unstable_by_key(|edit| edit.0);
     let write =
         |([x, y], kind, sample): Edit| [x, y, kind as u8, sample as u8, (sample >> 8) as u8];

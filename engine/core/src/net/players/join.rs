@@ -3,10 +3,14 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{PlayerSettings, Session, check_is_from_host, hooks, leave};
+use super::{PlayerSettings, Session, absent, absent_riders, check_is_from_host, hooks};
 use crate::Error;
 use crate::format::Value;
-use crate::sim::{Clock, Game, Id, Ids, Refusal, Sent, discard_entities, get, spawn_tables};
+use crate::shard::{AreaUpdate, SendQueue};
+use crate::sim::{
+    Clock, Destination, Game, Id, Ids, Order, Refusal, RemoteSender, Reserved, Sent,
+    discard_entities, get, spawn_tables,
+};
 use crate::stream::Shard;
 
 /// The command `join`. The player comes back as they left, or else starts as `[players]` says. For a player
@@ -58,9 +62,14 @@ fn join(In(sent): In<Sent<Join>>, world: &mut World) -> Result<(), Refusal> {
     }
     let player = match present {
         Some(id) => id,
-        None => match leave::bring_back(world, &sent.player)? {
-            Some(id) => id,
-            None => spawn(world, &sent.player)?,
+        None => match (bring_back(world, &sent.player)?, remote_frame(world, &sent.player)) {
+            (Some(id), _) => id,
+            (None, Some(frame)) => {
+                let order = Order::new("join", Value::of(&*sent)?);
+                let host = RemoteSender::default();
+                return SendQueue::forward(world, Destination::Entity(frame), order, &host);
+            }
+            (None, None) => spawn(world, &sent.player)?,
         },
     };
     let earlier = get::<Session>(world, player).cloned();
@@ -74,6 +83,26 @@ fn join(In(sent): In<Sent<Join>>, world: &mut World) -> Result<(), Refusal> {
         hooks::announce(world, &Joined { player, is_new });
     }
     Ok(())
+}
+
+fn bring_back(world: &mut World, name: &str) -> Result<Option<Id>, Error> {
+    let returned = absent::bring_player_back(world, name)?;
+    let Some(absent::Returned { player, carrier }) = returned else { return Ok(None) };
+    absent_riders::forget(world, carrier, name);
+    SendQueue::broadcast(world, AreaUpdate::Returned { player });
+    Ok(Some(player))
+}
+
+/// The frame that a new player starts in, if another area of a cluster has it.
+fn remote_frame(world: &World, player: &str) -> Option<Id> {
+    let settings = world.resource::<PlayerSettings>();
+    let remote = &world.resource::<Ids>().remote;
+    let own_vehicle = settings.vehicle_name(&Session::entity_name(player));
+    if own_vehicle.as_ref().is_some_and(|name| Reserved::holder_here(world, name).is_some()) {
+        return None;
+    }
+    let parent = settings.tables().next()?.get("parent").and_then(|name| name.decode().ok());
+    own_vehicle.into_iter().chain(parent).find_map(|name: String| *remote.get(&name)?)
 }
 
 fn spawn_named(
@@ -99,10 +128,12 @@ fn spawn(world: &mut World, player: &str) -> Result<Id, Error> {
     let settings = world.resource::<PlayerSettings>().clone();
     let name = Session::entity_name(player);
     let id = Id::of(&name);
+    // Other commands of this tick may have been promised this very entity.
+    world.resource_mut::<Ids>().remote.remove(&name);
     let Some(vehicle) = &settings.vehicle else {
         return spawn_named(world, (id, &name), &settings.player, []);
     };
-    // A vehicle outlives a player who is despawned. If it is in another area, they get a second.
+    // A vehicle outlives a player who is despawned.
     let vehicle_name = vehicle.name_for(&name);
     let existing = world.resource::<Ids>().named(&vehicle_name);
     let vehicle_id = match existing {

@@ -1,5 +1,7 @@
 //! Who is in the game, and what they may do.
 
+pub(crate) mod absent;
+pub(crate) mod absent_riders;
 mod held;
 mod hooks;
 mod join;
@@ -10,7 +12,6 @@ mod session;
 
 pub use self::join::{Join, Joined};
 pub use self::leave::{Leave, Left};
-pub(crate) use self::leave::{absent_players, forget_absent};
 pub(super) use self::rights::owner_of;
 pub use self::rights::{OwnedBy, check_owner};
 pub(crate) use self::section::PlayerSettings;
@@ -28,4 +29,5 @@ pub(super) fn feature(game: &mut Game) {
     game.show(Readers::All, |session: &Session| Some(session.player().into()), only_name);
     game.command("received", session::receive).add(section::feature).add(hooks::feature);
     game.add(join::feature).add(leave::feature).add(rights::feature);
+    game.add(absent::feature).add(absent_riders::feature);
 }

@@ -112,8 +112,19 @@ impl PlayerSettings {
     /// The names of the entities that `player` gets on first joining.
     pub(crate) fn names_for(player: &str, world: &World) -> Vec<String> {
         let name = Session::entity_name(player);
-        let vehicle = world.get_resource::<Self>().and_then(|settings| settings.vehicle.as_ref());
-        vehicle.map(|vehicle| vehicle.name_for(&name)).into_iter().chain([name]).collect()
+        let vehicle =
+            world.get_resource::<Self>().and_then(|settings| settings.vehicle_name(&name));
+        vehicle.into_iter().chain([name]).collect()
+    }
+
+    /// The name of the vehicle that is given to the entity named `owner`.
+    pub(crate) fn vehicle_name(&self, owner: &str) -> Option<String> {
+        self.vehicle.as_ref().map(|vehicle| vehicle.name_for(owner))
+    }
+
+    /// The tables that a new player and their vehicle are spawned from.
+    pub(crate) fn tables(&self) -> impl Iterator<Item = &Value> {
+        self.vehicle.iter().map(|vehicle| &vehicle.table).chain([&self.player])
     }
 
     /// Where a new player is in the root, before any scatter.

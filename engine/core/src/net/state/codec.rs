@@ -11,7 +11,7 @@ use crate::Error;
 use crate::format::Value;
 use crate::format::binary::{self, Reader};
 use crate::sim::{Game, Id, Payload, State, entry_hash};
-use crate::space::trajectory::{ComponentSource, Motion};
+use crate::space::trajectory::Motion;
 use crate::stream::Copies;
 
 /// The first byte of a packed value.
@@ -38,12 +38,6 @@ fn unpack<T: Payload>(bytes: &[u8]) -> Result<T, Error> {
         [POSTCARD, body @ ..] => postcard::from_bytes(body).map_err(Error::input),
         [VALUE, body @ ..] => Reader::new(body).value()?.decode(),
         _ => Err(Error::input("a component has an unknown encoding")),
-    }
-}
-
-impl ComponentSource for Copies {
-    fn component<T: Component>(&self, id: Id) -> Option<&T> {
-        self.get(id)
     }
 }
 

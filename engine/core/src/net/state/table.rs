@@ -20,6 +20,7 @@ use crate::net::visible::ChannelComponents;
 use crate::net::{
     IndexTable, Indexes, Location, OwnedBy, Relevance, Scope, Session, VisibilityGrid, Visible,
 };
+use crate::shard::AdvancedCopies;
 use crate::sim::{CachedQuery, Clock, Id, Ids, entry_hash};
 use crate::space::trajectory::{Correction, Motion, MotionQuery, Trajectory};
 use crate::space::{CachedPoses, Frame, Poses};
@@ -184,21 +185,19 @@ impl StateTable {
         self.finish();
     }
 
-    /// Reads the entities of other areas. No client here owns one.
+    /// Reads the entities of other areas, moved on to this tick so that one does not jump at the border. No client
+    /// here owns one.
     fn read_copies(&mut self, copies: &Copies, is_sent_by_channel: impl Fn(Id) -> bool) {
+        let advanced = AdvancedCopies::new(copies, &self.clock);
         let visible = copies.iter::<Visible>().map(|(id, _)| *id);
         for id in visible.chain(copies.iter::<Frame>().map(|(id, _)| *id)) {
             if !self.has_read(id) {
                 let found = Found {
                     is_visible: copies.get::<Visible>(id).is_some() && !is_sent_by_channel(id),
                     relevance: copies.get(id).copied().unwrap_or_default(),
-                    ..Found::hidden(
-                        id,
-                        Motion::of(id, copies, &self.clock),
-                        Holder::Copy(copies, id),
-                    )
+                    ..Found::hidden(id, advanced.motion(id), Holder::Copy(copies, id))
                 };
-                self.note(&found, copies);
+                self.note(&found, &advanced);
             }
         }
     }

@@ -2,25 +2,29 @@
 
 use std::io::Write;
 
-use super::blocks::{BLOCK_BYTES, BlockKind, BlockWriter, MAX_BLOCK};
-use super::frame::{self, Ending, Fingerprint, Frame, Header, START, total_mark};
+use super::Opening;
+use super::blocks::{BLOCK_BYTES, BlockKind, BlockWriter};
+use super::frame::{self, Ending, Fingerprint, Frame, total_mark};
 use crate::Error;
 use crate::format::binary::{Reader, Writer};
-use crate::replay::Scenario;
-use crate::sim::{FileData, FileRead, Files, Simulation};
+use crate::sim::{FileDigest, FileHasher, FileRead, Files, Simulation, write_with_blobs};
 
-/// Encodes a run as separate byte strings for a database: an opening (a header and a save), the files that
-/// were read, and one entry for each tick. [`RecordingAssembler`] joins them into a recording.
+/// Encodes a run as separate byte strings for a database: the files that were read, and one entry for each
+/// tick. [`RecordingAssembler`] joins them and an [`Opening`] into a recording.
 pub struct Journal {
     marks: Vec<u16>,
     files_given: usize,
 }
 
-fn unpack(opening: &[u8]) -> Result<Vec<u8>, Error> {
-    let damaged = || Error::input("a save is damaged");
-    let size =
-        zstd::zstd_safe::get_frame_content_size(opening).ok().flatten().ok_or_else(damaged)?;
-    zstd::bulk::decompress(opening, size.min(MAX_BLOCK as u64) as usize).map_err(|_| damaged())
+/// A read of a file, as a [`Journal`] gives it.
+#[non_exhaustive]
+pub struct JournalFile {
+    /// What tells it from other reads.
+    pub key: String,
+    /// Its frame, for [`RecordingAssembler::new`].
+    pub frame: Vec<u8>,
+    /// The file, for comparing it with another machine's.
+    pub digest: FileDigest,
 }
 
 impl Journal {
@@ -31,44 +35,8 @@ impl Journal {
         Self { marks, files_given: 0 }
     }
 
-    /// The compressed first frames of a recording that starts on this tick. They hold a save, but no other
-    /// files.
-    pub fn opening(
-        scenario: &Scenario,
-        simulation: &mut Simulation,
-        build: &str,
-    ) -> Result<Vec<u8>, Error> {
-        let mut header = Header::of(scenario, simulation, build);
-        let mut out = Writer::default();
-        let save = simulation.save()?;
-        if save.len() as u64 > Files::MAX_BYTES {
-            return Err(Error::input(format_args!(
-                "its save is over {} MiB",
-                Files::MAX_BYTES >> 20
-            )));
-        }
-        header.overrides.push(format!("save={START}"));
-        header.write(&mut out);
-        frame::write_file(&mut out, START, &Ok(save.into()));
-        frame::write_versions(&mut out, simulation);
-        Fingerprint::next(&mut Vec::new(), simulation).write(&mut out);
-        zstd::bulk::compress(&out.bytes, 1).map_err(Error::failure)
-    }
-
-    /// Takes `simulation` to the state in an opening.
-    pub fn load(opening: &[u8], simulation: &mut Simulation) -> Result<(), Error> {
-        let frames = unpack(opening)?;
-        let mut from = Reader::new(&frames);
-        match (Frame::read(&mut from)?, Frame::read(&mut from)?) {
-            (Frame::Header(_), Frame::File(FileRead { outcome: Ok(FileData::Kept(save)), .. })) => {
-                simulation.load(&save)
-            }
-            _ => Err(Error::input("a save is damaged")),
-        }
-    }
-
-    /// The files that have been read since the last call, each as its path and its frame.
-    pub fn new_files(&mut self, simulation: &Simulation) -> Vec<(String, Vec<u8>)> {
+    /// The files that have been read since the last call.
+    pub fn new_files(&mut self, simulation: &Simulation) -> Vec<JournalFile> {
         let files = simulation.world().resource::<Files>();
         let reads = files.reads_from(self.files_given);
         self.files_given += reads.len();
@@ -78,7 +46,8 @@ impl Journal {
             files.pin(&path);
             let bytes = outcome.and_then(|data| files.bytes_of(&path, data));
             frame::write_file(&mut out, &path, &bytes);
-            (path, out.bytes)
+            let digest = FileHasher::of(files).of_read(&path, bytes.ok().as_deref());
+            JournalFile { key: path, frame: out.bytes, digest }
         };
         reads.into_iter().map(framed).collect()
     }
@@ -133,22 +102,34 @@ pub struct RecordingAssembler<W: Write> {
 }
 
 impl<W: Write> RecordingAssembler<W> {
-    /// `files` has the frame of each file that the run has read.
+    /// `files` has the frame of each file that the run has read. `blobs` has the archive as it was on the
+    /// opening's tick.
     pub fn new(
         out: W,
-        opening: &[u8],
+        opening: &Opening,
         files: impl IntoIterator<Item = Vec<u8>>,
+        blobs: impl Iterator<Item = Result<(String, Vec<u8>), Error>>,
     ) -> Result<Self, Error> {
+        if opening.header.is_empty() {
+            return Err(Error::input("this save starts no recording"));
+        }
+        let tick = opening.first_tick;
         let mut blocks = BlockWriter::new(out)?;
-        let opening = unpack(opening)?;
-        let mut from = Reader::new(&opening);
-        let Frame::Header(Header { first_tick: tick, .. }) = Frame::read(&mut from)? else {
-            return Err(Error::input("a save is damaged"));
-        };
-        let (header, state) = opening.split_at(opening.len() - from.remaining());
-        blocks.write(header, BlockKind::Ticks, tick)?;
+        blocks.write(&opening.header, BlockKind::Ticks, tick)?;
         files.into_iter().try_for_each(|file| blocks.write(&file, BlockKind::Files, tick))?;
-        blocks.write(state, BlockKind::Files, tick)?;
+        let mut start = Writer::default();
+        frame::write_start(&mut start, 0);
+        let mut sink =
+            |bytes: &[u8]| blocks.stream(&mut start.bytes, bytes, BlockKind::Files, tick);
+        match opening.archive_sum {
+            Some(_) => {
+                let blobs = blobs.map(|blob| blob.map(|(key, bytes)| (key, Some(bytes))));
+                write_with_blobs(&opening.save, blobs, &mut sink)?;
+            }
+            None => sink(&opening.save)?,
+        }
+        blocks.write(&start.bytes, BlockKind::Files, tick)?;
+        blocks.write(&opening.rest, BlockKind::Files, tick)?;
         Ok(Self { blocks, frames: Writer::default(), tick })
     }
 

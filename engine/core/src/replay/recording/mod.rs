@@ -8,6 +8,7 @@ mod files;
 mod frame;
 mod journal;
 mod keyframes;
+mod opening;
 mod output;
 mod recorder;
 mod replay;
@@ -15,7 +16,8 @@ mod version_1;
 
 pub use assets::RecordingFile;
 pub use frame::Ending;
-pub use journal::{Journal, RecordingAssembler};
+pub use journal::{Journal, JournalFile, RecordingAssembler};
+pub use opening::Opening;
 pub use output::BackgroundOutput;
 pub use recorder::{Recorder, RecorderSettings};
 pub use replay::Replay;

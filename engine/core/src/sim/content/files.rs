@@ -94,6 +94,12 @@ pub(crate) fn refusal_path(path: &str, limit_bytes: u64) -> String {
     format!(".refused/{limit_bytes}/{path}")
 }
 
+/// The inverse of [`refusal_path`].
+#[cfg(feature = "recording")]
+pub(super) fn refused_file(logged: &str) -> Option<&str> {
+    Some(logged.strip_prefix(".refused/")?.split_once('/')?.1)
+}
+
 /// The resource through which systems read files.
 ///
 /// The first read of a path, a failed one too, settles the answer for the whole run and goes into its

@@ -114,8 +114,9 @@ impl DecodedEntities {
         })
     }
 
-    /// Removes each name that another entity of `world` has or has reserved, and returns those names.
-    pub(crate) fn give_up_taken_names(&mut self, world: &World) -> Vec<Arc<str>> {
+    /// Removes each name that another entity of `world` has or has reserved, and returns those names with their
+    /// entities.
+    pub(crate) fn give_up_taken_names(&mut self, world: &World) -> Vec<(Arc<str>, Id)> {
         let mut columns = self.columns.iter_mut();
         let named = columns.find_map(|(ids, values)| {
             Some((ids, (&mut **values as &mut dyn Any).downcast_mut::<Rows<Name>>()?))
@@ -124,11 +125,10 @@ impl DecodedEntities {
         let mut taken = Vec::new();
         for row in (0..ids.len()).rev() {
             let name = &self.names[row];
-            let holder = world.resource::<Ids>().named(name).or(Reserved::holder(world, name));
+            let holder = Reserved::holder_here(world, name);
             if holder.is_some_and(|holder| holder != ids[row]) {
-                ids.remove(row);
                 names.remove(row);
-                taken.push(self.names.remove(row));
+                taken.push((self.names.remove(row), ids.remove(row)));
             }
         }
         taken
@@ -140,6 +140,24 @@ impl DecodedEntities {
         for name in &self.names {
             Reserved::release(world, name);
         }
+        self.write(world);
+        announce_arrival(world, &self.ids);
+    }
+
+    /// Has the entities in the world only while `work` reads it. None of them may be there already.
+    pub(crate) fn while_spawned<T>(
+        mut self,
+        world: &mut World,
+        work: impl FnOnce(&World) -> T,
+    ) -> T {
+        self.give_up_taken_names(world);
+        self.write(world);
+        let result = work(world);
+        discard_entities(world, &self.ids);
+        result
+    }
+
+    fn write(&self, world: &mut World) {
         out_of_play(world, |world| {
             for &id in &self.ids {
                 if world.resource::<Ids>().entity(id).is_none() {
@@ -150,7 +168,6 @@ impl DecodedEntities {
             // before its own, and writing those afterwards undoes that.
             self.columns.iter().rev().for_each(|(holders, values)| values.write(holders, world));
         });
-        announce_arrival(world, &self.ids);
     }
 }
 

@@ -33,12 +33,12 @@ impl Despawn {
 /// The command `spawn`: a table of components, in the form of a scenario's `[[spawn]]`.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-struct Spawn(Value);
+pub(crate) struct Spawn(pub(crate) Value);
 
 /// The command `set`: a table of components to write to its `entity`, or without one, of resources.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-struct Set(Value);
+pub(crate) struct Set(pub(crate) Value);
 
 /// The command `remove`: takes the component with this registered name from an entity.
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Stable ids and names, and the index from them to Bevy's entities.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bevy_ecs::lifecycle::HookContext;
@@ -192,6 +193,21 @@ pub struct Ids {
     promised: HashSet<String>,
     /// Whether files that have not been read yet may give any name.
     pub(crate) is_open_ended: bool,
+    /// The names that this tick's commands mention, and that entities of other areas have. One whose entity is put
+    /// away has `None`.
+    pub(crate) remote: HashMap<String, Option<Id>>,
+    /// The names that have been given or given up in this tick. Only an area of a cluster keeps them.
+    pub(crate) renames: Option<Vec<Rename>>,
+    /// During a setup that leaves out the entities of `[[spawn]]`: the numbers of the ids of each table that has
+    /// a name and a count.
+    pub(crate) skipped: HashMap<String, Range<u64>>,
+}
+
+/// A name that an entity has been given, or has given up.
+pub(crate) struct Rename {
+    pub(crate) name: Arc<str>,
+    pub(crate) id: Id,
+    pub(crate) is_given_up: bool,
 }
 
 impl Ids {
@@ -240,8 +256,15 @@ impl Ids {
 
     /// Reads a name, or an id such as `#7`, as the world is now.
     pub(crate) fn resolve(&self, text: &str) -> Result<u128, Error> {
-        let found = self.named(text).map(Id::to_bits).or_else(|| parse_id(text));
+        let named = self.named(text).or_else(|| self.skipped_named(text));
+        let found = named.map(Id::to_bits).or_else(|| parse_id(text));
         found.ok_or_else(|| Error::input(format_args!("no entity is named {}", shorten(text))))
+    }
+
+    fn skipped_named(&self, text: &str) -> Option<Id> {
+        let (name, number) = text.rsplit_once('-')?;
+        let place = number.parse::<usize>().ok()?.checked_sub(1)?;
+        self.skipped.get(name)?.clone().nth(place).map(Id::nth)
     }
 
     /// Like `resolve`, for checking ahead of time: a name that will be given later resolves to the
@@ -273,18 +296,37 @@ impl Ids {
         self.promised.insert(name);
     }
 
-    pub(crate) fn forget_departed(&mut self) {
+    /// Drops what belongs to the latest tick alone.
+    pub(crate) fn forget_tick(&mut self) {
         self.departed.clear();
+        self.remote.clear();
+        if let Some(renames) = &mut self.renames {
+            renames.clear();
+        }
     }
 
-    fn release_name(&mut self, id: Id) {
+    pub(crate) fn note_rename(&mut self, name: &Arc<str>, id: Id, is_given_up: bool) {
+        if let Some(renames) = &mut self.renames {
+            renames.push(Rename { name: name.clone(), id, is_given_up });
+        }
+    }
+
+    /// An entity that only leaves memory or this area, and so is not in play, still has its name elsewhere.
+    fn release_name(&mut self, id: Id, is_in_play: bool) {
         let Some(name) = self.names.remove(&id) else { return };
         // In a restore, the name may have gone to its next owner already.
         if self.named(&name) == Some(id) {
             self.named.remove(&name);
         }
+        if is_in_play {
+            self.note_rename(&name, id, true);
+        }
         self.departed.insert(id, name);
     }
+}
+
+pub(super) fn is_rebuilding(world: &World) -> bool {
+    world.get_resource::<StructuralChanges>().is_none_or(StructuralChanges::is_rebuilding)
 }
 
 /// Checks that `more` entities fit beside the `living`.
@@ -331,10 +373,11 @@ fn index_id(mut world: DeferredWorld, context: HookContext) {
 }
 
 fn forget_id(mut world: DeferredWorld, context: HookContext) {
+    let is_in_play = !is_rebuilding(&world);
     if let Some(&id) = world.get::<Id>(context.entity)
         && let Some(mut ids) = world.get_resource_mut::<Ids>()
     {
-        ids.release_name(id);
+        ids.release_name(id, is_in_play);
         if ids.entity(id) == Some(context.entity) {
             ids.entities.remove(id);
         }
@@ -348,6 +391,7 @@ fn index_name(mut world: DeferredWorld, context: HookContext) {
     };
     let Some(mut ids) = world.get_resource_mut::<Ids>() else { return };
     ids.names.insert(id, name.clone());
+    ids.note_rename(&name, id, false);
     if ids.named.insert(name.clone(), id).is_some_and(|owner| owner != id) {
         world.resource_mut::<StructuralChanges>().fail(format!("two entities are named {name}"));
     } else if !world.resource::<StructuralChanges>().is_rebuilding()
@@ -360,9 +404,10 @@ fn index_name(mut world: DeferredWorld, context: HookContext) {
 }
 
 fn forget_name(mut world: DeferredWorld, context: HookContext) {
+    let is_in_play = !is_rebuilding(&world);
     if let Some(&id) = world.get::<Id>(context.entity)
         && let Some(mut ids) = world.get_resource_mut::<Ids>()
     {
-        ids.release_name(id);
+        ids.release_name(id, is_in_play);
     }
 }

@@ -17,7 +17,7 @@ use crate::sim::state::registry::{Registry, RegistryHandle};
 use crate::sim::tick::public_streams::PublicStreams;
 use crate::sim::tick::schedule::Schedule;
 use crate::sim::{
-    Clock, Content, Files, Game, Kind, Memory, Seed, Setup, Simulation, Workers, catch_panic,
+    Clock, Content, Files, Game, Ids, Kind, Memory, Seed, Setup, Simulation, Workers, catch_panic,
 };
 
 /// A callback from [`Builder::populate`], which fills the starting world in code.
@@ -34,6 +34,8 @@ pub struct Builder {
     upgrade: Arc<Upgrade>,
     sections: Vec<(String, Value)>,
     populate: Vec<Populate>,
+    /// Whether the entities of `[[spawn]]` are left out.
+    skips_spawns: bool,
 }
 
 impl Simulation {
@@ -66,6 +68,7 @@ impl Builder {
             upgrade: Arc::default(),
             sections: Vec::new(),
             populate: Vec::new(),
+            skips_spawns: false,
         }
     }
 
@@ -134,6 +137,17 @@ impl Builder {
     ) -> Self {
         self.populate.push(Box::new(fill));
         self
+    }
+
+    /// Leaves out the entities of `[[spawn]]`, for a world that a save is about to replace. It does nothing for a game
+    /// whose own code runs at the start, as that may make of them what no save holds.
+    pub(crate) fn skip_spawns(mut self) -> Self {
+        self.skips_spawns = !self.game.has_own_start && self.populate.is_empty();
+        self
+    }
+
+    pub(crate) fn skips_spawns(&self) -> bool {
+        self.skips_spawns
     }
 
     /// The top-level keys that the game accepts.
@@ -207,12 +221,14 @@ impl Builder {
         }
 
         let mut setup = Setup::new(&mut world);
+        setup.skips_spawns = self.skips_spawns;
         catch_panic(|| {
             load_sections(&Value::Table(self.sections), public_data, &registry, &mut setup)?;
             self.populate.into_iter().try_for_each(|fill| fill(&mut setup))
         })
         .map_err(|cause| Error::failure(format_args!("tick 0: the setup {cause}")))??;
         let natural_length = setup.natural_length;
+        world.resource_mut::<Ids>().skipped.clear();
         world.flush();
         registry.audit(&mut world).map_err(Error::input)?;
         Simulation::start(world, registry, schedule, natural_length)

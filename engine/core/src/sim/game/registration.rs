@@ -55,6 +55,8 @@ pub struct Game {
     /// The first error in the registration, which `build` reports.
     pub(crate) error: Option<String>,
     features: Vec<TypeId>,
+    /// Whether the game itself has a system that runs only [at the start](Self::on_start).
+    pub(super) has_own_start: bool,
     /// Whether [`library`](Self::library) is running.
     pub(crate) is_in_library: bool,
     /// Whether [`predicted`](Self::predicted) is running.
@@ -72,6 +74,7 @@ impl Game {
             observers: Vec::new(),
             error: None,
             features: Vec::new(),
+            has_own_start: false,
             is_in_library: false,
             is_predicted: false,
         }
@@ -196,6 +199,9 @@ impl Game {
             is_from_library: self.is_in_library,
             is_predicted: self.is_predicted,
             decode: |value, resolve| Ok(Box::new(C::deserialize(Decoder::new(value, resolve))?)),
+            encode: |command| {
+                Value::of(command.downcast_ref::<C>().expect("commands are looked up by type"))
+            },
             retype: |value, resolve| Value::of(&C::deserialize(Decoder::new(value, resolve))?),
             arbitrary: |generator| Value::of(&C::deserialize(generator)?),
             check_ahead: |_, _| Ok(()),

@@ -5,7 +5,7 @@ use std::any::{TypeId, type_name};
 use bevy_ecs::prelude::*;
 
 use crate::sim::state::registry::CommandType;
-use crate::sim::{Game, Id, Payload, Refusal};
+use crate::sim::{Game, Id, Payload, Refusal, Router};
 
 impl Game {
     /// Lets players give the command `C` whenever `rule` agrees. It gets the command, the player
@@ -37,6 +37,10 @@ impl Game {
     pub fn restrict(&mut self, is_restricted: fn(Id, &World) -> bool) -> &mut Self {
         self.registry.is_restricted = Some(is_restricted);
         self
+    }
+
+    pub(crate) fn set_router(&mut self, router: &'static dyn Router) {
+        self.runner.router = Some(router);
     }
 
     pub(crate) fn command_type<C: Payload>(&mut self) -> Option<&mut CommandType> {

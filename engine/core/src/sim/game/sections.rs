@@ -24,8 +24,14 @@ pub(crate) fn load_sections(
         crate::sim::entity::id::check_room(total, count).map_err(in_spawn(index))?;
         total += count;
     }
-    let reserved = spawns.iter().enumerate().map(|(i, s)| setup.reserve(s).map_err(in_spawn(i)));
-    let reserved = reserved.collect::<Result<Vec<_>, _>>()?;
+    let mut reserved = Vec::new();
+    for (index, spawn) in spawns.iter().enumerate() {
+        if setup.skips_spawns {
+            setup.skip(spawn).map_err(in_spawn(index))?;
+        } else {
+            reserved.push(setup.reserve(spawn).map_err(in_spawn(index))?);
+        }
+    }
 
     let loaded = match public_data {
         Some(values) => load_public_data(values, registry, setup),

@@ -15,13 +15,15 @@ pub(crate) type NaturalLength = Result<Option<u64>, Error>;
 /// Fills a world before its first tick. Ids count up from 1 in the order of spawning.
 pub struct Setup<'w> {
     pub(super) world: &'w mut World,
-    spawned: u64,
+    pub(super) spawned: u64,
+    /// Whether the entities of `[[spawn]]` are left out.
+    pub(super) skips_spawns: bool,
     pub(crate) natural_length: NaturalLength,
 }
 
 impl<'w> Setup<'w> {
     pub(crate) fn new(world: &'w mut World) -> Self {
-        Self { world, spawned: 0, natural_length: Ok(None) }
+        Self { world, spawned: 0, skips_spawns: false, natural_length: Ok(None) }
     }
 
     /// The world so far.

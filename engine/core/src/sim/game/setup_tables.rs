@@ -35,6 +35,20 @@ impl Setup<'_> {
         names.map(reserve).collect()
     }
 
+    /// Uses up the ids of `spawn`, and keeps its names known to the other sections. A section may add to an entity
+    /// that it names, so one that has a name and no count is still made.
+    pub(super) fn skip(&mut self, spawn: &Value) -> Result<(), Error> {
+        let name = spawn.get("name").map(Value::decode::<String>).transpose()?;
+        if name.is_some() && spawn.get("count").is_none() {
+            return self.reserve(spawn).map(drop);
+        }
+        let first = self.spawned + 1;
+        self.spawned += spawned_names(spawn)?.len() as u64;
+        let skipped = &mut self.world.resource_mut::<Ids>().skipped;
+        skipped.extend(name.map(|name| (name, first..self.spawned + 1)));
+        Ok(())
+    }
+
     pub(crate) fn fill(&mut self, spawn: &Value, ids: &[Id]) -> Result<(), Error> {
         let resolve = |name: &str| resolve_now(self.world, name);
         let blueprint = Blueprint::read(spawn, self.world, &resolve)?;

@@ -73,6 +73,7 @@ impl Game {
     ) -> &mut Self {
         let placement = self.outside_tick(Slot::Main);
         self.systems.on_start.add(placement, systems.into_configs());
+        self.has_own_start |= !self.is_in_library;
         self
     }
 

@@ -83,9 +83,13 @@ impl Simulation {
     /// Checks what can be told of a command before its tick: names, types and ranges.
     pub fn check_order(&self, order: &Order) -> Result<(), Error> {
         let resolve = |name: &str| self.ids().resolve_ahead(name);
-        if order.sender != Value::Null {
-            Id::deserialize(Decoder::new(&order.sender, &resolve)).map_err(|e| e.under("from"))?;
-        }
+        let sender = match &order.sender {
+            Value::Null => None,
+            // The sender of a command that another area has forwarded.
+            Value::Table(_) if order.sender.get("is_from_outside").is_some() => None,
+            sender => Some(Decoder::new(sender, &resolve)),
+        };
+        sender.map(Id::deserialize).transpose().map_err(|error| error.under("from"))?;
         let check = || {
             let command = &self.registry.commands[self.registry.command(&order.name)?];
             let decoded = (command.decode)(&order.value, &resolve)?;

@@ -62,6 +62,8 @@ pub(crate) struct CommandType {
     /// Whether it was registered in [`Game::predicted`](crate::sim::Game::predicted).
     pub(crate) is_predicted: bool,
     pub(crate) decode: Decode,
+    /// The inverse of `decode`.
+    pub(crate) encode: fn(&dyn Any) -> Result<Value, Error>,
     /// Normalises a written command by decoding it as the type and encoding it again.
     pub(crate) retype: fn(&Value, Resolve<'_>) -> Result<Value, Error>,
     /// Makes up a command, for `explore`.

@@ -10,6 +10,7 @@ pub(super) mod panic;
 pub(super) mod public_streams;
 pub(super) mod refusal;
 pub(super) mod report;
+pub(super) mod router;
 pub(super) mod runner;
 pub(super) mod schedule;
 pub(super) mod simulation;

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::handlers::{Handler, HandlerWatch};
 use super::message::{Loan, MessageType};
+use super::router::Router;
 use super::schedule::{Access, NamedSystem, SystemList, hint};
 use super::step_watch::{Step, StepWatch};
 use crate::profile;
@@ -26,6 +27,7 @@ pub(crate) struct Runner {
     pub(crate) refreshers: Vec<Refresher>,
     /// How many commands of each type each sender has had handled on this tick.
     pub(crate) handled: HashMap<(Option<Id>, usize), u64>,
+    pub(crate) router: Option<&'static dyn Router>,
     pub(crate) watch: Option<HandlerWatch>,
     pub(crate) step_watch: StepWatch,
     /// For each of [`Registry::messages`], how many of a tick's systems use it.

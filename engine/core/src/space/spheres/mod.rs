@@ -4,6 +4,7 @@
 //! Floats only rule spheres out. Integers decide every answer, and answers are sorted, so neither history nor
 //! the distance from zero shows in them.
 
+mod copied;
 mod leaf;
 mod overlaps;
 mod pairs;
@@ -44,6 +45,9 @@ impl Radius {
 
 /// A resource that indexes the entities that have a [`Radius`] and match `F`. Its queries are those of
 /// [`SphereIndex`]. The [`feature`] adds the one without a filter.
+///
+/// In a cluster, the sweeps of that one also find the [copies](crate::stream::Copies) from other areas. No query has
+/// such an entity, so act on it with a command.
 #[derive(Resource)]
 pub struct Spheres<F: IndexFilter = ()> {
     index: SphereIndex,
@@ -82,6 +86,7 @@ impl<F: IndexFilter> Deref for Spheres<F> {
 pub fn feature(game: &mut Game) {
     game.add(super::feature).library(|game| {
         game.component::<Radius>("radius").validate(check_radius).fallback_look(look);
+        game.refresh::<Spheres, _>(copied::update_copied_spheres);
         game.add(Spheres::<()>::register).add(probes::feature);
     });
 }

@@ -37,6 +37,17 @@ pub struct SphereIndex {
     /// The slot of each entity, by the index of Bevy's `Entity`.
     by_entity: Vec<u32>,
     pub(super) by_id: HashMap<Id, u32>,
+    /// The spheres of other areas of a cluster, if there are any.
+    pub(super) copies: Option<Box<CopiedSpheres>>,
+}
+
+/// The spheres that other areas have sent copies of.
+#[derive(Default)]
+pub(super) struct CopiedSpheres {
+    /// Where the previous tick has left them.
+    pub(super) before_motion: SphereIndex,
+    /// Where this tick's motion takes them.
+    pub(super) after_motion: SphereIndex,
 }
 
 impl Default for SphereIndex {
@@ -49,6 +60,7 @@ impl Default for SphereIndex {
             free_slots: Vec::new(),
             by_entity: Vec::new(),
             by_id: HashMap::default(),
+            copies: None,
         }
     }
 }

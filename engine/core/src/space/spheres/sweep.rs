@@ -73,7 +73,7 @@ impl SphereIndex {
     pub fn contacts(&self, sweep: Sweep) -> Vec<Contact> {
         let Some(cast) = Cast::new(self, sweep) else { return Vec::new() };
         let mut touches = Vec::new();
-        cast.run(|touch| {
+        cast.run_with_copies(|touch| {
             touches.push(touch);
             WHOLE_PATH
         });
@@ -85,7 +85,7 @@ impl SphereIndex {
     pub fn first_contact(&self, sweep: Sweep, accepts: impl Fn(Id) -> bool) -> Option<Contact> {
         let cast = Cast::new(self, sweep)?;
         let mut first = None::<Touch>;
-        cast.run(|touch| {
+        cast.run_with_copies(|touch| {
             if first.is_none_or(|first| touch < first) && accepts(touch.entity) {
                 first = Some(touch);
             }
@@ -145,6 +145,16 @@ impl<'a> Cast<'a> {
     fn contact(&self, Touch { time, entity }: Touch) -> Contact {
         let fraction = Fixed::ONE.mul_ratio(time, WHOLE_PATH).unwrap_or_default();
         Contact { entity, fraction, position: self.start.interpolate(self.end, time, WHOLE_PATH) }
+    }
+
+    /// Like [`run`](Self::run), and then among the spheres of other areas.
+    fn run_with_copies(&self, mut found: impl FnMut(Touch) -> i128) {
+        self.run(&mut found);
+        if let Some(copies) = &self.index.copies {
+            let index =
+                if self.do_spheres_move { &copies.after_motion } else { &copies.before_motion };
+            Cast { index, ..*self }.run(found);
+        }
     }
 
     /// Gives `found` the touches, the earlier ones first as a rule. It returns the latest time that still

@@ -63,7 +63,7 @@ pub(super) fn update_spheres<F: IndexFilter>(
     clock: Res<Clock>,
 ) -> Result {
     let Spheres { index, journal_cursor, .. } = &mut *spheres;
-    if tables.is_empty() {
+    if tables.is_empty() && index.copies.is_none() {
         // A world without spheres pays for neither the journal nor the frames.
         if journal_cursor.take().is_some() {
             *index = SphereIndex::default();

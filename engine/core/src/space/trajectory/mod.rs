@@ -30,6 +30,16 @@ fn to_velocity(bits: Triple) -> Velocity {
     Velocity::from_bits_unchecked(bits.map(|axis| axis.max(-i128::MAX)))
 }
 
+impl Motion {
+    /// This motion one tick later, if nothing acts on its entity.
+    pub(crate) fn advanced(&self, tick_length: Period) -> Self {
+        let mut trajectory = Trajectory::default();
+        trajectory.follow(self, false, tick_length);
+        trajectory.advance(tick_length);
+        trajectory.motion
+    }
+}
+
 /// A [`Motion`], with what each tick adds to it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Trajectory {

@@ -14,7 +14,7 @@ use crate::math::{Angle, Fixed, Period, Position, Rotation, Vector, Velocity};
 use crate::sim::{Clock, Game, Id};
 use crate::space::angular_velocity::AngularVelocity;
 use crate::space::orbits::{MAX_DEPTH, Orbit, OrbitOffset};
-use crate::space::{Driven, Frame, Independent, Parent, Pivot, Spin, Stationary};
+use crate::space::{Driven, Frame, Independent, Parent, Pivot, Pose, Spin, Stationary};
 
 /// Finds the components of any entity: in a world, or among the copies from other areas.
 pub(crate) trait ComponentSource {
@@ -272,6 +272,13 @@ impl Motion {
             self.rules.has(Mark::Position).then_some(Position { x, y, z }),
             self.rules.has(Mark::Velocity).then_some(velocity),
         )
+    }
+
+    /// The entity's pose in its parent, if this is its motion on `tick`.
+    pub(crate) fn pose(&self, tick: u64, tick_length: Period) -> Option<Pose> {
+        let position = self.place(tick, tick_length).0?;
+        let pivot = self.rules.rare.as_ref().and_then(|rare| rare.pivot.as_ref());
+        Some(Pose::of(position, Some(&self.rotation), self.spin().as_ref()).about(pivot))
     }
 
     /// The offset and the turn that take `other` to this. `None` unless both follow the same rules.

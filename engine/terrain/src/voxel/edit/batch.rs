@@ -89,6 +89,12 @@ impl EditBatch {
         patch.faces |= touches.into_iter().rev().fold(0, |faces, is| faces << 1 | u8::from(is));
     }
 
+    /// The runs that it sets in each chunk, in any order. Those of the regions follow from them.
+    pub(super) fn chunk_runs(&self) -> impl Iterator<Item = (Piece, &[Run])> {
+        let chunks = self.patches.iter().filter(|(piece, _)| piece.scale == Scale::Chunk);
+        chunks.map(|(piece, patch)| (*piece, &patch.runs[..]))
+    }
+
     /// Applies the edit. It changes nothing if any of its chunks is damaged.
     pub(super) fn make(self, world: &mut World) -> Result<(), Error> {
         if self.patches.is_empty() {

@@ -3,6 +3,7 @@
 mod batch;
 mod model;
 mod runs;
+mod shared;
 mod splice;
 mod vox;
 
@@ -10,7 +11,7 @@ use bevy_ecs::prelude::*;
 use farwater_core::Error;
 use farwater_core::format::Value;
 use farwater_core::math::{Fixed, Position};
-use farwater_core::sim::{Game, Refusal};
+use farwater_core::sim::{Game, Payload, Refusal, Sent};
 use serde::{Deserialize, Serialize};
 
 use self::batch::{EditBatch, MAX_EDGE, too_large};
@@ -149,7 +150,7 @@ fn fill_box(order: &FillBox, world: &mut World) -> Result<(), Refusal> {
     let span = order.span(grid)?;
     let mut batch = EditBatch::new(grid, span)?;
     span.rows().for_each(|[x, y, z]| batch.row(x..span.high[0] + 1, y, z, bits));
-    Ok(batch.make(world)?)
+    shared::make_and_send(batch, world)
 }
 
 fn set_voxel(order: &SetVoxel, world: &mut World) -> Result<(), Refusal> {
@@ -176,7 +177,7 @@ fn fill_sphere(order: &FillSphere, world: &mut World) -> Result<(), Refusal> {
         let east = middle[0] + (half - away(0, middle[0])).div_euclid(edge) as i64;
         batch.row(west..east + 1, y, z, bits);
     }
-    Ok(batch.make(world)?)
+    shared::make_and_send(batch, world)
 }
 
 fn stamp(order: &Stamp, world: &mut World) -> Result<(), Refusal> {
@@ -189,26 +190,35 @@ fn stamp(order: &Stamp, world: &mut World) -> Result<(), Refusal> {
         let [x, y, z] = place(at);
         batch.row(x..x + 1, y, z, bits);
     }
-    Ok(batch.make(world)?)
+    shared::make_and_send(batch, world)
+}
+
+#[track_caller]
+fn add_command<C: Payload>(
+    game: &mut Game,
+    name: &'static str,
+    apply: fn(&C, &mut World) -> Result<(), Refusal>,
+) {
+    game.command(name, move |In(sent): In<Sent<C>>, world: &mut World| apply(&sent, world));
 }
 
 pub(super) fn feature(game: &mut Game) {
-    game.after_commands(batch::write_edits);
-    game.shared_command("set_voxel", set_voxel);
+    game.after_commands(batch::write_edits).add(shared::feature);
+    add_command(game, "set_voxel", set_voxel);
     game.validate(|order: &SetVoxel, world| bits_of(&order.cell, world).map(drop));
-    game.shared_command("fill_box", fill_box);
+    add_command(game, "fill_box", fill_box);
     game.validate(|order: &FillBox, world| {
         bits_of(&order.cell, world)?;
         let grid = Reader::of(world)?.grid;
         let batch = order.span(grid).and_then(|span| EditBatch::new(grid, span));
         batch.map(drop).map_err(|error| error.under("to"))
     });
-    game.shared_command("fill_sphere", fill_sphere);
+    add_command(game, "fill_sphere", fill_sphere);
     game.validate(|order: &FillSphere, world| {
         bits_of(&order.cell, world)?;
         order.reach(Reader::of(world)?.grid).map(drop)
     });
-    game.shared_command("stamp", stamp);
+    add_command(game, "stamp", stamp);
     game.validate(|order: &Stamp, world| {
         Reader::of(world)?;
         world.resource::<Models>().get(&order.model).map(drop).map_err(|error| error.under("model"))

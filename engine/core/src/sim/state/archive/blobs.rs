@@ -18,9 +18,12 @@ use crate::sim::{Files, entry_hash};
 /// The name of the resource.
 pub(crate) const ARCHIVE: &str = "archive";
 
-/// A read-only snapshot of a store's blobs as of one commit. Later commits do not change it.
-pub(crate) trait BlobSource: Any + Send + Sync {
-    fn get(&self, key: &str) -> Result<Option<Bytes>, String>;
+/// A read-only snapshot of the [archive](crate::sim::Archive)'s blobs in a store or a database, as of one commit.
+/// Later commits do not change it.
+#[cfg_attr(not(any(feature = "recording", feature = "sqlite")), expect(unreachable_pub))]
+pub trait BlobSource: Any + Send + Sync {
+    /// The blob under `key`, or why it cannot be read.
+    fn get(&self, key: &str) -> Result<Option<Arc<[u8]>>, String>;
     /// Every key that has or has had a blob.
     fn keys(&self) -> Result<BTreeSet<String>, Error>;
 }
@@ -32,8 +35,8 @@ enum Base {
     Empty,
     /// An archive with this hash sum. A recording holds only those of its blobs that the run read.
     Recorded(u128),
-    /// A store on disk.
-    #[cfg_attr(not(feature = "sqlite"), expect(dead_code))]
+    /// A store or a database.
+    #[cfg_attr(not(any(feature = "recording", feature = "sqlite")), expect(dead_code))]
     Stored(Arc<dyn BlobSource>),
 }
 
@@ -249,10 +252,16 @@ impl Blobs {
     }
 }
 
-#[cfg(feature = "sqlite")]
+#[cfg(any(feature = "recording", feature = "sqlite"))]
 impl Blobs {
     pub(crate) fn on_source(source: Arc<dyn BlobSource>, sum: u128) -> Self {
         Self { base: Base::Stored(source), changed: Map::new(), sum, last_commit: None }
+    }
+
+    /// The archive of a save that holds all of its blobs, as changes to a `source` that has none.
+    #[cfg(feature = "recording")]
+    pub(crate) fn over_empty(self, source: Arc<dyn BlobSource>) -> Self {
+        Self { base: Base::Stored(source), ..self }
     }
 
     /// Moves onto `source`, which is a commit of `committed`, and keeps only the changes since that. After a
@@ -281,6 +290,7 @@ impl Blobs {
     }
 
     /// The store under the changes, or `None` if the changes are all there is.
+    #[cfg(feature = "sqlite")]
     pub(crate) fn source(&self) -> Result<Option<&Arc<dyn BlobSource>>, Error> {
         match &self.base {
             Base::Empty => Ok(None),

@@ -6,8 +6,8 @@ mod snapshot;
 mod watch;
 
 pub use self::access::{Archive, ArchiveReader, ArchiveView};
-#[cfg(feature = "sqlite")]
-pub(crate) use self::blobs::BlobSource;
+#[cfg(any(feature = "recording", feature = "sqlite"))]
+pub use self::blobs::BlobSource;
 #[cfg(feature = "recording")]
 pub(crate) use self::blobs::recorded_path;
 pub(crate) use self::blobs::{ARCHIVE, Blobs, WrittenKeys};

@@ -47,6 +47,16 @@ fn encode_group(ids: &[Id], sources: &[Source], world: &World) -> Result<Vec<u8>
 
 impl Simulation {
     pub(crate) fn save_with(&self, extent: Extent, sink: Sink) -> Result<(), Error> {
+        self.save_entities(&self.ids().all(), extent, sink)
+    }
+
+    /// Saves all resources, but only the entities with these ids, which are living and in order.
+    pub(crate) fn save_entities(
+        &self,
+        ids: &[Id],
+        extent: Extent,
+        sink: Sink,
+    ) -> Result<(), Error> {
         self.check_not_poisoned()?;
         let sources = self.sources();
         let mut writer = SaveWriter::new(sink)?;
@@ -61,7 +71,7 @@ impl Simulation {
         }
 
         let world = &self.world;
-        for ids in self.ids().all().chunks(GROUPS_AT_ONCE * MAX_ROWS) {
+        for ids in ids.chunks(GROUPS_AT_ONCE * MAX_ROWS) {
             let groups = world
                 .resource::<Workers>()
                 .map(ids.len(), ids.chunks(MAX_ROWS), |ids| encode_group(ids, &sources, world));
@@ -73,7 +83,7 @@ impl Simulation {
             Extent::Whole => writer.whole_archive(archive)?,
             #[cfg(feature = "recording")]
             Extent::Sums { base } => writer.sums(base, archive.sum())?,
-            #[cfg(feature = "sqlite")]
+            #[cfg(any(feature = "recording", feature = "sqlite"))]
             Extent::Nothing => {}
         }
         writer.finish()

@@ -14,9 +14,9 @@ use std::io::Write;
 
 pub(crate) use packed::{Saved, SavedPart};
 pub(crate) use read::Save;
-#[cfg(feature = "recording")]
-pub(crate) use write::BlobWriter;
 pub(crate) use write::with_blobs;
+#[cfg(feature = "recording")]
+pub(crate) use write::{BlobWriter, in_memory, write_with_blobs};
 
 use crate::Error;
 use crate::format::binary::{Reader, check_version};
@@ -44,7 +44,7 @@ pub(crate) enum Extent {
     #[cfg(feature = "recording")]
     Sums { base: u128 },
     /// None of it, because a store holds the blobs.
-    #[cfg(feature = "sqlite")]
+    #[cfg(any(feature = "recording", feature = "sqlite"))]
     Nothing,
 }
 

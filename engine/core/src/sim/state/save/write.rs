@@ -135,15 +135,13 @@ pub(super) fn write_part(out: &mut Writer, name: &str, version: u32, rows: &[u16
     out.sized(column);
 }
 
-fn in_memory(write: impl FnOnce(&mut SaveWriter) -> Result<(), Error>) -> Result<Vec<u8>, Error> {
+/// Gathers the pieces that `write` gives its sink.
+pub(crate) fn in_memory(write: impl FnOnce(Sink) -> Result<(), Error>) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
-    let mut sink = |piece: &[u8]| {
+    write(&mut |piece| {
         bytes.extend_from_slice(piece);
         Ok(())
-    };
-    let mut writer = SaveWriter::new(&mut sink)?;
-    write(&mut writer)?;
-    writer.finish()?;
+    })?;
     Ok(bytes)
 }
 
@@ -152,11 +150,20 @@ pub(crate) fn with_blobs<'a>(
     save: &[u8],
     blobs: impl Iterator<Item = (&'a str, Option<&'a [u8]>)>,
 ) -> Result<Vec<u8>, Error> {
+    in_memory(|sink| write_with_blobs(save, blobs.map(Ok), sink))
+}
+
+/// Like [`with_blobs`], a piece at a time.
+pub(crate) fn write_with_blobs<B: AsRef<[u8]>>(
+    save: &[u8],
+    blobs: impl Iterator<Item = Result<(impl AsRef<str>, Option<B>), Error>>,
+    sink: Sink,
+) -> Result<(), Error> {
     let save = super::Save::current(save)?;
-    in_memory(|writer| {
-        writer.blobs(blobs.map(Ok))?;
-        writer.raw(super::checked_body(&save)?.1)
-    })
+    let mut writer = SaveWriter::new(sink)?;
+    writer.blobs(blobs)?;
+    writer.raw(super::checked_body(&save)?.1)?;
+    writer.finish()
 }
 
 impl Saved {
@@ -165,7 +172,8 @@ impl Saved {
         self.check_rows(SavedPart::is_resource)?;
         let (resources, components): (Vec<_>, Vec<_>) =
             self.parts.iter().partition(|part| part.is_resource());
-        in_memory(|writer| {
+        in_memory(|sink| {
+            let mut writer = SaveWriter::new(sink)?;
             for SavedPart { name, version, rows } in resources {
                 if name == ARCHIVE {
                     let blobs = Blobs::from_value(&rows[0].1).map_err(|e| e.under(ARCHIVE))?;
@@ -178,7 +186,8 @@ impl Saved {
             }
             self.ids.chunks(MAX_ROWS).try_for_each(|ids| {
                 writer.section(section::ENTITIES, &group_of_values(ids, &components))
-            })
+            })?;
+            writer.finish()
         })
     }
 }

@@ -349,7 +349,7 @@ impl Simulation {
         self.schedule.runner.handled.clear();
         self.world.resource_mut::<WrittenKeys>().0.clear();
         self.registry.events.iter().for_each(|event| (event.clear)(&mut self.world));
-        self.world.resource_mut::<Ids>().forget_departed();
+        self.world.resource_mut::<Ids>().forget_tick();
         self.world.resource_mut::<SpawnCounters>().clear();
         self.registry.tick_resets.iter().for_each(|reset| reset(&mut self.world));
     }

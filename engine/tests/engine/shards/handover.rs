@@ -1,26 +1,17 @@
-//! A world that is shared out among areas, stepped side by side without any database.
+//! Entities that cross a border, and their copies.
 
 use std::collections::BTreeSet;
 
-use farwater::host::{Incoming, InitialSplit, ShardLink};
+use farwater::host::InitialSplit;
 use farwater::prelude::*;
 use farwater::replay::{Playback, Scenario};
-use farwater::sim::{Kind, Memory};
 use farwater::space::Poses;
 use farwater::stream::Copies;
 use farwater::sync::Feed;
-use farwater::terrain::{Prop, TerrainView, Tile};
+use farwater::terrain::Prop;
 use serde::{Deserialize, Serialize};
 
-/// The border between them is at x = 0.
-const TWO: &str = r#"ticks = 99
-world.tick = "600ms"
-area = [
-    { name = "a", position = [-500, 0] },
-    { name = "b", position = [500, 0], scene = "b.toml" },
-]
-border = [{ between = ["a", "b"], overlap = 20 }]
-"#;
+use super::{Areas, TWO, builder, parts};
 
 #[derive(Component, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Cargo(u32);
@@ -33,81 +24,7 @@ fn game(game: &mut Game) {
 }
 
 fn whole(game: fn(&mut Game), more: &str) -> Playback {
-    let files = Memory::default().with("b.toml", "spawn = [{ name = 'crane' }]");
-    Scenario::parse("a.toml", format!("{TWO}{more}"))
-        .unwrap()
-        .start(Simulation::builder(game).content(files))
-        .unwrap()
-}
-
-struct Areas(Vec<(String, Playback, ShardLink)>);
-
-impl Areas {
-    fn of(game: fn(&mut Game), more: &str) -> Self {
-        let names = InitialSplit::of(whole(game, more).simulation()).unwrap().areas;
-        let area = |name: String| {
-            let playback = whole(game, more);
-            let share = ShardLink::new(playback.simulation(), &name, false).unwrap();
-            (name, playback, share)
-        };
-        Self(names.into_iter().map(area).collect())
-    }
-
-    fn incoming(&self, own: &str) -> Incoming {
-        let mut incoming = Incoming::default();
-        for (source, outgoing) in self.0.iter().map(|(name, _, share)| (name, share.outgoing())) {
-            incoming.migrations.extend(
-                outgoing.departures.iter().filter(|it| it.to == own).map(|it| it.entities.clone()),
-            );
-            incoming.copies.extend(
-                outgoing
-                    .copies
-                    .iter()
-                    .filter(|it| it.0 == own)
-                    .map(|it| (source.clone(), it.1.clone())),
-            );
-            incoming.edits.extend(outgoing.edits.clone().filter(|_| source != own));
-        }
-        incoming
-    }
-
-    fn step(&mut self, ticks: u64) {
-        for _ in 0..ticks {
-            let incoming = Vec::from_iter(self.0.iter().map(|(name, ..)| self.incoming(name)));
-            for ((_, playback, share), incoming) in self.0.iter_mut().zip(incoming) {
-                let mut orders = playback.next_orders();
-                orders.retain(|order| share.takes(order, playback.simulation()));
-                let simulation = playback.simulation_mut();
-                share.begin_tick(simulation, incoming).unwrap();
-                orders.into_iter().for_each(|order| simulation.send_order(order).unwrap());
-                simulation
-                    .step()
-                    .and(simulation.check_invariants())
-                    .and(share.end_tick(simulation))
-                    .unwrap();
-            }
-            let ids = Vec::from_iter(self.each().into_iter().flat_map(|area| area.ids().all()));
-            assert_eq!(ids.len(), BTreeSet::from_iter(&ids).len());
-        }
-    }
-
-    fn each(&self) -> [&Simulation; 2] {
-        [0, 1].map(|area| self.0[area].1.simulation())
-    }
-
-    fn have(&self, name: &str) -> [bool; 2] {
-        self.each().map(|area| area.find(name).is_some())
-    }
-}
-
-fn parts(simulation: &Simulation, name: &str) -> Vec<String> {
-    let read = |part| {
-        simulation
-            .read(simulation.find(name)?, part)
-            .unwrap()
-            .map(|value| format!("{part} {value}"))
-    };
-    simulation.names(Kind::Component).into_iter().filter_map(read).collect()
+    super::whole(game, &format!("{TWO}{more}"))
 }
 
 #[test]
@@ -121,7 +38,7 @@ fn what_crosses_misses_no_tick_and_a_wall_on_its_deck_stands_throughout() {
             { tick = 1, set_loc = { parent = "ship", position = [2, 0], size = [1, 3], kind = 1 } },
             { tick = 3, walk = { actor = "cook", to = [3, 0] } },
         ]"#;
-    let mut areas = Areas::of(game, more);
+    let mut areas = Areas::two(game, more);
     let mut alone = whole(game, more);
     for tick in 1..=12 {
         areas.step(1);
@@ -129,10 +46,7 @@ fn what_crosses_misses_no_tick_and_a_wall_on_its_deck_stands_throughout() {
         // It is on the border after tick 2.
         assert_eq!(areas.have("cook"), [tick <= 2, tick > 2]);
         for name in ["ship", "cook"] {
-            assert_eq!(
-                parts(areas.each()[usize::from(tick > 2)], name),
-                parts(alone.simulation(), name)
-            );
+            assert_eq!(parts(&areas.each(), name), parts(&[alone.simulation()], name));
         }
     }
 }
@@ -141,7 +55,7 @@ fn what_crosses_misses_no_tick_and_a_wall_on_its_deck_stands_throughout() {
 fn each_side_sees_copies_within_the_overlap_without_a_gap() {
     let more = r#"view.entities = 999
         spawn = [{ name = "eye", position = [-50, 0] }, { position = [-12, 0], velocity = [5, 0], visible = {}, cargo = 0 }]"#;
-    let mut areas = Areas::of(game, more);
+    let mut areas = Areas::two(game, more);
     let swimmer = Id::nth(2);
     let mut seen = Vec::new();
     for _ in 0..9 {
@@ -175,7 +89,7 @@ fn each_side_sees_copies_within_the_overlap_without_a_gap() {
 #[test]
 fn copies_come_back_with_a_save() {
     let more = "spawn = [{ position = [3, 0], cargo = 0 }]";
-    let mut areas = Areas::of(game, more);
+    let mut areas = Areas::two(game, more);
     let mut fresh = whole(game, more).into_simulation();
     areas.step(3);
     fresh.load(&areas.each()[0].save().unwrap()).unwrap();
@@ -187,7 +101,7 @@ fn copies_come_back_with_a_save() {
 
 #[test]
 fn a_place_outside_every_box_belongs_to_the_nearest() {
-    let mut areas = Areas::of(
+    let mut areas = Areas::two(
         game,
         "spawn = [{ name = 'high', position = [-1, 0, 9999] }, { name = 'far', position = [1e20, 1e20] }]",
     );
@@ -201,7 +115,7 @@ fn a_scene_a_prop_and_a_scripted_spawn_each_appear_once() {
         terrain.tile_thresholds = [-2, 2, 2]
         spawn = [{ position = [-1, 0], observer = {} }, { position = [1, 0], observer = {} }]
         at = [{ tick = 2, spawn = { name = "gull", count = 40, scatter.radius = 30 } }]"#;
-    let mut areas = Areas::of(game, more);
+    let mut areas = Areas::two(game, more);
     let mut alone = whole(game, more);
     areas.step(8);
     (0..8).for_each(|_| alone.step().unwrap());
@@ -231,30 +145,17 @@ fn what_every_area_spawns_has_ids_of_its_own_and_a_clash_loses_only_a_name() {
             },
         );
     }
-    let mut areas = Areas::of(weather, "");
+    let mut areas = Areas::two(weather, "");
     areas.step(3);
     assert_eq!((areas.each()[0].ids().count(), areas.have("storm")), (2, [true, false]));
-}
-
-#[test]
-fn an_edit_of_the_terrain_reaches_the_other_areas_a_tick_later() {
-    let more = "chunks = {}\nterrain.tile_thresholds = [2, 2, 2]\nat = [{ tick = 2, set_tile = { position = [-5, 0], kind = 'stone' } }]";
-    let mut areas = Areas::of(game, more);
-    for expected in [[false, false], [true, false], [true, true]] {
-        areas.step(1);
-        let kind = |area: &Simulation| {
-            TerrainView::of(area.world()).unwrap().ground(Position::new(-5, 0, 0)).unwrap().kind
-        };
-        assert_eq!(areas.each().map(|area| kind(area) == Tile::Stone), expected);
-    }
-    assert!(areas.0.iter().all(|(.., share)| share.outgoing().edits.is_none()));
+    assert_eq!(areas.tables.names.iter().filter(|entry| entry.name == "storm").count(), 1);
 }
 
 #[test]
 fn an_entity_crosses_from_the_end_of_the_range() {
     let more = "spawn = [{ name = 'far', position = [9, 0] }]
         at = [{ tick = 2, teleport = { entity = 'far', position = ['-39614081257132168796771975000', 0] } }]";
-    let mut areas = Areas::of(game, more);
+    let mut areas = Areas::two(game, more);
     areas.step(3);
     assert_eq!(areas.have("far"), [true, false]);
 }
@@ -264,4 +165,71 @@ fn a_player_whom_the_scenario_has_placed_belongs_to_that_area() {
     let world = whole(game, "spawn = [{ name = '@ada', position = [-9, 0] }]");
     let InitialSplit { home, players, .. } = InitialSplit::of(world.simulation()).unwrap();
     assert_eq!((&*home, players), ("b", vec![("ada".to_owned(), "a".to_owned())]));
+}
+
+#[test]
+fn a_name_that_another_area_has_is_refused_until_it_is_freed() {
+    let more = "spawn = [{ name = 'gull', position = [-9, 0], velocity = [5, 0] }, { name = 'tern', position = [-9, 9] }]
+        at = [
+            { tick = 1, spawn = { name = 'gull', position = [90, 0] } },
+            { tick = 2, despawn = { entity = 'tern' } },
+            { tick = 3, spawn = { name = 'tern', position = [90, 0] } },
+        ]";
+    let mut areas = Areas::two(game, more);
+    areas.step(6);
+    assert_eq!(areas.each().map(|area| area.find("gull")), [None, Some(Id::nth(1))]);
+    assert_eq!(areas.have("tern"), [false, true]);
+}
+
+#[test]
+fn a_wall_within_a_route_of_the_border_stands_in_a_world_without_any_overlap() {
+    let scenario = format!(
+        "ticks = 99
+        area = [{{ name = 'a', position = [-500, 0] }}, {{ name = 'b', position = [500, 0] }}]
+        map = [{{ at = [-80, 0], rows = ['{}'] }}]
+        spawn = [{{ name = 'cook', position = [10, 0], actor = {{}} }}]
+        at = [
+            {{ tick = 1, set_loc = {{ position = [-60, 0], size = [64, 1], kind = 1 }} }},
+            {{ tick = 2, walk = {{ actor = 'cook', to = [2, 0] }} }},
+            {{ tick = 20, set_loc = {{ position = [-60, 0], restore = true }} }},
+            {{ tick = 21, walk = {{ actor = 'cook', to = [2, 0] }} }},
+        ]",
+        ".".repeat(100)
+    );
+    let mut areas = Areas::of(game, &scenario);
+    areas.step(19);
+    // The wall ends at x = 4, and a walk to a blocked tile ends beside it.
+    assert_eq!(areas.get("cook"), Some(&Position::new(4, 0, 0)));
+    areas.step(9);
+    assert_eq!(areas.get("cook"), Some(&Position::new(2, 0, 0)));
+}
+
+#[test]
+fn a_world_that_is_about_to_be_loaded_spawns_nothing_unless_the_game_has_a_start_of_its_own() {
+    fn with_start(game: &mut Game) {
+        game.add(farwater::standard).on_start(|| {});
+    }
+    let scenario = "ticks = 1
+        players.player.parent = 'raft-2'
+        spawn = [{ count = 50 }, { name = 'raft', count = 3, frame = {} }]";
+    let scenario = Scenario::parse("a.toml", scenario).unwrap();
+    let count = |game| scenario.start_empty(builder(game)).unwrap().simulation().ids().count();
+    assert_eq!([count(game as fn(&mut Game)), count(with_start)], [0, 53]);
+}
+
+#[test]
+fn props_grow_across_a_border_for_an_observer_who_is_near_it() {
+    let more = "chunks = { load_radius = 1, unload_radius = 1, props = true }
+        terrain.tile_thresholds = [-2, 2, 2]
+        spawn = [{ position = [-1, 0], observer = {} }]";
+    let mut areas = Areas::two(game, more);
+    let mut alone = whole(game, more);
+    areas.step(12);
+    (0..12).for_each(|_| alone.step().unwrap());
+    let props = |area: &Simulation| {
+        area.world().all_with::<Prop>().map(|(id, _)| id).collect::<BTreeSet<_>>()
+    };
+    let [west, east] = areas.each().map(props);
+    assert!(!east.is_empty());
+    assert_eq!(&west | &east, props(alone.simulation()));
 }
