@@ -80,6 +80,12 @@ cluster file="scenarios/players-straits.toml" *flags:
     cargo build --release
     tools/cluster target/release/farwater "$@"
 
+# Measure three area servers: pause, commits, start and skirmish, or only those named. It needs `websockets`.
+areas *names:
+    cargo build --release
+    cargo build --release -p skirmish
+    python3 benches/cluster.py target/release/farwater target/release/skirmish "$@"
+
 # Kill, freeze and cut off nodes and their database, and check that nothing is lost or doubled
 faults rounds="20" seed="1":
     FARWATER_FAULT_ROUNDS="$1" FARWATER_FAULT_SEED="$2" cargo test --test cluster faults -- --nocapture

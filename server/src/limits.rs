@@ -44,6 +44,8 @@ pub struct Limits {
     pub segment_s: u32,
     /// How long a node of a cluster may be silent before others take its areas.
     pub lease_s: u32,
+    /// How long a node's heartbeat may stop before the other nodes go on without its areas.
+    pub heartbeat_ms: u32,
     /// The real time between two ticks, once a server has started.
     pub(crate) interval: Duration,
 }
@@ -66,13 +68,14 @@ impl Default for Limits {
             commit_s: 30,
             segment_s: 3600,
             lease_s: 3,
+            heartbeat_ms: 300,
             interval: Duration::from_secs(1),
         }
     }
 }
 
 impl Limits {
-    fn by_name(&mut self) -> [(&'static str, &mut u32); 15] {
+    fn by_name(&mut self) -> [(&'static str, &mut u32); 16] {
         [
             ("connections", &mut self.connections),
             ("handshake_s", &mut self.handshake_s),
@@ -89,6 +92,7 @@ impl Limits {
             ("commit_s", &mut self.commit_s),
             ("segment_s", &mut self.segment_s),
             ("lease_s", &mut self.lease_s),
+            ("heartbeat_ms", &mut self.heartbeat_ms),
         ]
     }
 

@@ -101,6 +101,8 @@ pub(crate) struct Link {
     /// The gate of the simulation that has taken the connection.
     pub(crate) gate: OnceLock<Arc<SendGate>>,
     backlog_bytes: AtomicUsize,
+    /// The area that a predicting client's player has left for. Its further commands are relayed there.
+    pub(crate) next_area: OnceLock<String>,
     pub(crate) limits: Limits,
     closed: OnceLock<Closed>,
     closing: Notify,
@@ -125,6 +127,7 @@ impl Link {
             outbox,
             gate: OnceLock::new(),
             backlog_bytes: AtomicUsize::new(0),
+            next_area: OnceLock::new(),
             limits,
             closed: OnceLock::new(),
             closing: Notify::new(),

@@ -29,7 +29,11 @@ pub(crate) trait Backend {
     ) -> Result<(), Self::Error>;
 
     /// Runs the tick.
-    fn step(&mut self, simulation: &mut Simulation) -> Result<(), Self::Error>;
+    fn step(
+        &mut self,
+        simulation: &mut Simulation,
+        sessions: &mut Sessions,
+    ) -> Result<(), Self::Error>;
 
     /// Whether clients must get an update after this tick, though none is due.
     fn needs_update(&self, _simulation: &Simulation) -> bool {
@@ -124,7 +128,7 @@ pub(crate) fn serve_queued<B: Backend>(
     metrics: &Metrics,
     began: Instant,
 ) -> Result<bool, B::Error> {
-    backend.step(simulation)?;
+    backend.step(simulation, sessions)?;
     sessions.after_tick(simulation);
     metrics.add_time("step", began.elapsed());
     let has_update = Feed::is_due(simulation.clock()) || backend.needs_update(simulation);

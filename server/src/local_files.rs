@@ -52,7 +52,7 @@ impl Backend for LocalFiles {
         segments.note_host(server, || sessions.connections())
     }
 
-    fn step(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+    fn step(&mut self, simulation: &mut Simulation, _: &mut Sessions) -> Result<(), Error> {
         match &mut self.segments {
             Some(segments) => segments.step(simulation),
             None => simulation.step(),

@@ -36,7 +36,7 @@ impl Pacer {
         Self { interval, due: Instant::now() + interval, metrics }
     }
 
-    /// Makes the first tick due at once, for an area that the others have been waiting for.
+    /// Makes the first tick due at once, for an area that the others may be waiting for.
     pub(crate) fn overdue(self) -> Self {
         Self { due: Instant::now(), ..self }
     }

@@ -5,6 +5,7 @@ use farwater::look::{Look, Shape};
 use farwater::prelude::*;
 use farwater::sim::expiry::{self, Expires};
 use farwater::space::spheres::{self, Spheres, Sweep};
+use farwater::stream::Copies;
 use farwater::sync::Visible;
 use serde::{Deserialize, Serialize};
 
@@ -86,38 +87,68 @@ impl Gunnery<'_, '_> {
     }
 }
 
+/// The command `strike`: a bullet damages a hull. In a cluster, the engine takes it to the target's area.
+#[derive(Clone, Serialize, Deserialize)]
+struct Strike {
+    target: Id,
+    shooter: Id,
+}
+
+/// A system parameter that damages hulls.
+#[derive(SystemParam)]
+struct Damage<'w, 's> {
+    hulls: ById<'w, 's, &'static mut Hull>,
+    hits: ResMut<'w, Events<Hit>>,
+    orders: ResMut<'w, Orders>,
+}
+
+impl Damage<'_, '_> {
+    fn deal(&mut self, Strike { target, shooter }: Strike, bullet: Id) -> Result<(), Refusal> {
+        let mut hull = self.hulls.get_mut(target)?;
+        hull.points = hull.points.saturating_sub(BULLET_DAMAGE);
+        self.hits.emit(Hit { target, shooter, points: hull.points });
+        if hull.points == 0 {
+            self.orders.give(bullet, Despawn::new(target));
+        }
+        Ok(())
+    }
+}
+
+fn strike(In(strike): In<Sent<Strike>>, mut damage: Damage) -> Result<(), Refusal> {
+    let bullet = strike.sender().unwrap_or_default();
+    damage.deal(strike.into_inner(), bullet)
+}
+
 /// Any sphere stops a bullet. It goes by id, as the order decides which bullet destroys a hull.
 fn resolve_hits(
     bullets: ById<(&Projectile, &Position, &Velocity)>,
-    mut hulls: ById<&mut Hull>,
     spheres: Res<Spheres>,
-    mut hits: ResMut<Events<Hit>>,
-    mut orders: ResMut<Orders>,
+    copies: Res<Copies>,
+    mut damage: Damage,
 ) {
     for (bullet, (&Projectile { shooter }, position, velocity)) in bullets.iter() {
-        let is_wrecked = |id: Id| hulls.get(id).is_ok_and(|hull| hull.points == 0);
+        let is_wrecked = |id: Id| damage.hulls.get(id).is_ok_and(|hull| hull.points == 0);
         let flight = Sweep::latest_move(*position, *velocity);
         let Some(contact) = spheres.first_contact(flight, |id| id != shooter && !is_wrecked(id))
         else {
             continue;
         };
-        let target = contact.entity;
-        orders.give(bullet, Despawn::new(bullet));
-        if let Ok(mut hull) = hulls.get_mut(target) {
-            hull.points = hull.points.saturating_sub(BULLET_DAMAGE);
-            hits.emit(Hit { target, shooter, points: hull.points });
-            if hull.points == 0 {
-                orders.give(bullet, Despawn::new(target));
-            }
+        let strike = Strike { target: contact.entity, shooter };
+        damage.orders.give(bullet, Despawn::new(bullet));
+        if copies.get::<Hull>(strike.target).is_some() {
+            damage.orders.give(bullet, strike);
+        } else {
+            // What has no hull takes no damage.
+            _ = damage.deal(strike, bullet);
         }
     }
 }
 
 /// Adds guns, bullets and hulls.
 pub fn feature(game: &mut Game) {
-    game.add(spheres::feature).add(expiry::feature);
+    game.add(farwater::stream::feature).add(spheres::feature).add(expiry::feature);
     game.component::<Hull>("hull").component::<Gun>("gun").component::<Projectile>("projectile");
-    game.event::<Hit>("hit").system(Phase::AfterMotion, resolve_hits);
+    game.event::<Hit>("hit").command("strike", strike).system(Phase::AfterMotion, resolve_hits);
     game.look(|_: &Projectile| {
         Look::new(Shape::Line).size(10).along_velocity().colour([255, 213, 79])
     });

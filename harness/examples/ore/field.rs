@@ -24,6 +24,13 @@ impl Field {
         let zero = units(self.zero);
         [0, 1, 2].map(|axis| (at[axis] - zero[axis]).div_euclid(CELL_SIZE))
     }
+
+    /// The lowest corner of a cell, or the nearest place in range.
+    pub(crate) fn corner(&self, cell: Cell) -> Position {
+        let [x, y, z] =
+            cell.map(|at| Fixed::saturating_from_bits(at.saturating_mul(CELL_SIZE << 32)));
+        self.zero.saturating_add(Vector::new(x, y, z))
+    }
 }
 
 /// The tons that a cell has before any is mined: from 100 to 199. It stands for costly work.

@@ -37,6 +37,11 @@ fn mine(order: &Mine, world: &mut World) -> Result<(), Refusal> {
 pub(crate) fn feature(game: &mut Game) {
     // Every area of a cluster has the whole field, so each must get the edit.
     game.shared_command("mine", mine);
+    // All commands for one cell must go to one area, so that they have one order.
+    game.command_place(|order: &Mine, world| {
+        let field = world.resource::<Field>();
+        Some(field.corner(field.cell_at(order.position)))
+    });
     game.open(|order: &Mine, player, world| {
         let is_near = world.component_of::<Position>(player)?.is_within(order.position, 100);
         if is_near { Ok(()) } else { Err("that is out of reach".into()) }

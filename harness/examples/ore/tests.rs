@@ -1,6 +1,6 @@
 //! The field through a store, a server, a transport of its own, and the areas of a cluster.
 
-use farwater::host::{Incoming, Received, ShardLink, check_is_open};
+use farwater::host::{Incoming, Received, Recipient, ShardLink, StoredMessage, check_is_open};
 use farwater::prelude::*;
 use farwater::replay::{Ending, Playback, Recorder, RecorderSettings, Replay, Scenario};
 use farwater::sim::{ArchiveView, Order, Seed};
@@ -137,11 +137,20 @@ fn another_area_gets_an_edit_once() {
         (ShardLink::new(&simulation, name, false).unwrap(), simulation)
     });
     for tick in 1..=5 {
-        let sent = areas.each_ref().map(|(link, _)| link.outgoing().edits.clone());
+        let sent = areas.each_ref().map(|(link, _)| link.outgoing().messages.clone());
         for (own, (link, simulation)) in areas.iter_mut().enumerate() {
-            let incoming =
-                Incoming { edits: Vec::from_iter(sent[1 - own].clone()), ..Incoming::default() };
-            link.begin_tick(simulation, incoming).unwrap();
+            let edits = sent[1 - own].iter().filter(|message| message.to == Recipient::Others);
+            let messages = edits.map(|message| StoredMessage {
+                tick: tick - 1,
+                source: ["east", "west"][own].to_owned(),
+                number: 0,
+                entity: None,
+                kind: message.kind,
+                bytes: message.bytes.clone().into(),
+            });
+            let incoming = Incoming { messages: messages.collect(), ..Incoming::default() };
+            link.begin_tick(simulation, incoming, [], |_, _| Ok::<_, farwater::Error>(Vec::new()))
+                .unwrap();
             if (tick, own) == (2, 0) {
                 simulation.send(&DIG).unwrap();
             }

@@ -173,5 +173,8 @@ pub(crate) enum Task {
         /// End with the latest tick that failed, even if the area has gone on since
         #[arg(long)]
         failed: bool,
+        /// End with this tick, which may be from before an upgrade
+        #[arg(long, value_name = "TICK", conflicts_with = "failed")]
+        to: Option<u64>,
     },
 }

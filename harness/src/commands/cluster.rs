@@ -92,9 +92,12 @@ pub(super) fn cluster(args: &network::Cluster, context: &mut Context) -> Result<
             let age = hours.map_or("for ever".to_owned(), |hours| format!("for {hours} h"));
             (format!("logs are kept {age}"), json!({"type": "retention", "hours": hours}))
         }
-        Task::Log { area, output, failed } => {
+        Task::Log { area, output, failed, to } => {
             let recording = Output::claim(output, Kind::Recording, &[])?;
-            recording.write_with(&[], |out| cluster.write_log(area, *failed, out))?;
+            recording.write_with(&[], |out| match to {
+                Some(tick) => cluster.write_log_to(area, *tick, out),
+                None => cluster.write_log(area, *failed, out),
+            })?;
             (
                 format!("wrote {}", output.display()),
                 json!({"type": "log", "file": output.display().to_string()}),

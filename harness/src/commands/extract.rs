@@ -14,7 +14,7 @@ use crate::input::Input;
 use crate::output::{Kind, Output};
 use crate::quiet::QuietPanics;
 use crate::shrink::{MAX_INLINE_COMMANDS, ScenarioFile};
-use crate::{cli, interrupt, source};
+use crate::{cli, interrupt};
 
 pub(super) fn extract(args: &cli::Extract, context: &mut Context) -> Result<Exit, Error> {
     let output = Output::claim(&args.output, Kind::Scenario, std::slice::from_ref(&args.file))?;
@@ -86,30 +86,42 @@ fn starting_state(
     Ok((simulation.tick(), simulation.save()?))
 }
 
-/// The script's world after its last tick or its failure, and how it failed.
-fn play(script: &Script, factory: GameFactory) -> Result<(Simulation, Option<Error>), Error> {
-    let mut playback = script.start(factory.builder())?;
-    let failure = source::play(&mut playback).err();
-    interrupt::check_running()?;
-    Ok((playback.into_simulation(), failure))
+/// How a script has run.
+#[derive(PartialEq)]
+struct Outcome {
+    /// The sum of the hashes of all its ticks.
+    hashes: u128,
+    failure: Option<Error>,
 }
 
-/// Plays the script, and drops its malformed commands if the run ends the same without them. One malformed
+/// The script's world after its last tick or its failure, and how it got there.
+fn play(script: &Script, factory: GameFactory) -> Result<(Simulation, Outcome), Error> {
+    let mut playback = script.start(factory.builder())?;
+    let mut outcome = Outcome { hashes: 0, failure: None };
+    while playback.simulation().tick() < playback.ticks() && outcome.failure.is_none() {
+        interrupt::check_running()?;
+        let stepped = playback.step().and_then(|()| playback.simulation().check_invariants());
+        outcome.hashes = outcome.hashes.wrapping_add(playback.simulation_mut().hash().to_bits());
+        outcome.failure = stepped.err();
+    }
+    Ok((playback.into_simulation(), outcome))
+}
+
+/// Plays the script, and drops its malformed commands if every tick is the same without them. One malformed
 /// command would keep all the others from being written as text.
 fn tidied(
     script: Script,
     factory: GameFactory,
     console: &mut Console,
 ) -> Result<(Script, Simulation), Error> {
-    let (mut played, failure) = play(&script, factory)?;
+    let (played, outcome) = play(&script, factory)?;
     if script.commands().len() > MAX_INLINE_COMMANDS {
         return Ok((script, played));
     }
     let tidy = well_formed(&script, factory)?;
     if let dropped @ 1.. = script.commands().len() - tidy.commands().len()
-        && let (mut other, other_failure) = play(&tidy, factory)?
-        && other.hash() == played.hash()
-        && other_failure == failure
+        && let (other, other_outcome) = play(&tidy, factory)?
+        && other_outcome == outcome
     {
         console.note(format_args!("left out {dropped} malformed commands, which change nothing"));
         return Ok((tidy, other));

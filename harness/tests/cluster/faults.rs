@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 
 use farwater::format::Value;
 use farwater::prelude::*;
+use farwater::sailing::{Collision, Level};
+use farwater::sim::Refused;
+use farwater::terrain::TerrainView;
 use farwater_server::{Connection, Login, News};
 
 use crate::postgres::{PASSWORD, Postgres};
@@ -26,6 +29,7 @@ enum Fault {
     Cuts,
     Restart,
     FailOver,
+    HungPrimary,
 }
 
 fn setting(name: &str) -> i64 {
@@ -52,24 +56,48 @@ fn world(rounds: i64) -> String {
     let [areas, borders, swimmers] =
         [String::from_iter(areas), String::from_iter(borders), String::from_iter(swimmers)];
     format!(
-        "players.player.visible = {{}}\narea = [{areas}]\nborder = [{borders}]\nspawn = [{swimmers}]"
+        "players.player.visible = {{}}\nchunks = {{ load_radius = 0, unload_radius = 0 }}
+        area = [{areas}]\nborder = [{borders}]
+        spawn = [{swimmers}{{ name = 'ferry', position = [100, 0], frame = {{}} }}]"
     )
 }
 
-/// Odd commands drop a marker whose height is their number, and even ones jump to another area.
-/// Returns the latest that was acknowledged.
-async fn play(url: String, key: String, player: i64, is_over: Arc<AtomicBool>) -> i64 {
+/// A player's command with this number. An odd one drops a marker whose height is the number.
+///
+/// Most of them concern other areas: the marker's owner, the ferry that carries it, and the tiles and the door
+/// that all players change.
+fn command(player: i64, number: i64) -> (&'static str, String) {
+    let x = (number * 7 + player * 31) % (30 * AREAS);
+    let marker = format!("position = [{x}, {}, {number}]", 1000 + player);
+    let kind = ["water", "dirt", "stone"][((number / 12 + player) % 3) as usize];
+    match number % 12 {
+        1 | 7 => ("spawn", format!("{{ {marker} }}")),
+        3 | 9 => ("spawn", format!("{{ {marker}, parent = 'ferry' }}")),
+        5 | 11 => ("spawn", format!("{{ {marker}, owned_by = '@p{}' }}", (player + 1) % PLAYERS)),
+        2 => ("set_tile", format!("{{ position = [{}, 0], kind = '{kind}' }}", x / 30 * 30)),
+        6 => ("set_loc", format!("{{ position = [59, 0], size = [2, 1], kind = {number} }}")),
+        10 if player == 0 => ("teleport", format!("{{ entity = 'ferry', position = [{x}, 0] }}")),
+        _ => ("teleport", format!("{{ entity = '@p{player}', position = [{x}, 0] }}")),
+    }
+}
+
+/// Returns the number of the latest command that was acknowledged.
+async fn play(
+    url: String,
+    key: String,
+    player: i64,
+    [has_begun, is_over]: [Arc<AtomicBool>; 2],
+) -> i64 {
     let login = Login::with_key(format!("p{player}"), key).checked();
     let mut connection = Connection::open(&url, login).await.unwrap();
     let mut sent = 0;
+    while !has_begun.load(SeqCst) {
+        connection.next().await.unwrap();
+    }
     while !is_over.load(SeqCst) || connection.done() < sent as u64 {
         while !is_over.load(SeqCst) && (sent as u64) < connection.done() + 2 {
             sent += 1;
-            let x = (sent * 7 + player * 31) % (30 * AREAS);
-            let (name, value) = match sent % 2 {
-                1 => ("spawn", format!("{{ position = [{x}, {}, {sent}] }}", 1000 + player)),
-                _ => ("teleport", format!("{{ entity = '@p{player}', position = [{x}, 0] }}")),
-            };
+            let (name, value) = command(player, sent);
             connection.send(name, &value.parse::<Value>().unwrap()).unwrap();
         }
         match connection.next().await {
@@ -102,19 +130,28 @@ fn faults_lose_and_double_nothing() {
     let mut nodes = names.map(|name| here.node(name, FLAGS));
     here.wait_for_owners(3);
 
-    let is_over = Arc::new(AtomicBool::new(false));
+    let flags = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+    let [has_begun, is_over] = flags.clone();
     let url = nodes[0].url.clone();
     let players = Vec::from_iter((0..PLAYERS).map(|player| {
         let url = url.clone();
-        let is_over = is_over.clone();
+        let flags = flags.clone();
         let key = nodes[0].key.clone();
-        std::thread::spawn(move || block_on(play(url, key, player, is_over)))
+        std::thread::spawn(move || block_on(play(url, key, player, flags)))
     }));
     wait_until("the players", || {
         primary.sql("SELECT count(*) FROM farwater.players") == PLAYERS.to_string()
     });
+    has_begun.store(true, SeqCst);
     for _ in 0..rounds {
-        let mut faults = [Fault::Kill, Fault::Freeze, Fault::Cuts, Fault::Restart, Fault::FailOver];
+        let mut faults = [
+            Fault::Kill,
+            Fault::Freeze,
+            Fault::Cuts,
+            Fault::Restart,
+            Fault::FailOver,
+            Fault::HungPrimary,
+        ];
         faults.sort_by_cached_key(|_| dice.next_u64());
         for fault in faults {
             here.wait_for_owners(3);
@@ -132,6 +169,11 @@ fn faults_lose_and_double_nothing() {
                     signal(&nodes[victim].child, "STOP");
                     here.wait_for_ticks(3);
                     signal(&nodes[victim].child, "CONT");
+                    // This time it thaws with its lease, and its own areas catch up.
+                    here.wait_for_owners(3);
+                    signal(&nodes[victim].child, "STOP");
+                    std::thread::sleep(Duration::from_millis(dice.below(1200)));
+                    signal(&nodes[victim].child, "CONT");
                 }
                 Fault::Cuts => {
                     for cut in [Cut::Before, Cut::After].repeat(5) {
@@ -144,11 +186,16 @@ fn faults_lose_and_double_nothing() {
                     std::thread::sleep(Duration::from_millis(dice.below(3000)));
                     primary.start();
                 }
-                Fault::FailOver => {
-                    primary.crash();
+                Fault::FailOver | Fault::HungPrimary => {
+                    match fault {
+                        Fault::FailOver => primary.crash(),
+                        _ => primary.freeze(),
+                    }
                     standby.sql("SELECT pg_promote()");
                     let next = standby.synchronous_standby();
-                    primary = std::mem::replace(&mut standby, next);
+                    let _old =
+                        std::mem::replace(&mut primary, std::mem::replace(&mut standby, next));
+                    here.wait_for_ticks(3);
                     proxies.swap(0, 1);
                     proxies[1].target.store(standby.port, SeqCst);
                 }
@@ -162,13 +209,19 @@ fn faults_lose_and_double_nothing() {
     }
     is_over.store(true, SeqCst);
     let done = Vec::from_iter(players.into_iter().map(|player| player.join().unwrap()));
-    here.wait_for_ticks(3);
+    here.wait_for("all areas to be in step", |status| {
+        status.areas.iter().all(|area| area.lag <= 1)
+    });
+    wait_until("the last swimmer", || primary.sql("SELECT count(*) FROM farwater.transit") == "0");
+    here.wait_for_ticks(10 * AREAS as u64);
     stop(nodes);
     assert_has(&here.log(), "lost the area");
 
     let shared = "SELECT count(*) FROM (SELECT FROM farwater.log GROUP BY area, epoch HAVING count(DISTINCT node) > 1) AS _";
     let back = "SELECT count(*) FROM farwater.log a JOIN farwater.log b ON (b.area, b.tick) = (a.area, a.tick + 1) WHERE b.epoch < a.epoch";
     assert_eq!([primary.sql(shared), primary.sql(back)], ["0", "0"]);
+    // An entity misses the ticks for which an area that is behind has it in transit.
+    let mut ticks_swum = vec![0; SWIMMERS as usize];
     let areas = here.replay(|areas| {
         let mut holders = BTreeMap::new();
         for (area, id) in
@@ -180,11 +233,17 @@ fn faults_lose_and_double_nothing() {
                 area.tick()
             );
         }
-        for swimmer in 1..=SWIMMERS {
+        for (swimmer, ticks) in (1..=SWIMMERS).zip(&mut ticks_swum) {
             let id = Id::nth(swimmer as u64);
-            let x = start_of(swimmer, rounds) + 6 * areas[0].tick() as i64;
-            assert_eq!(holders[&id].get(id), Some(&Position::new(x, 5, 0)));
+            if let Some(holder) = holders.get(&id) {
+                *ticks += 1;
+                assert_eq!(
+                    holder.get(id),
+                    Some(&Position::new(start_of(swimmer, rounds) + 6 * *ticks, 5, 0))
+                );
+            }
         }
+        assert!(areas.iter().all(|area| area.events::<Refused>().is_empty()));
     });
     assert!(
         (1..=SWIMMERS as u64)
@@ -203,6 +262,16 @@ fn faults_lose_and_double_nothing() {
         (1..=done[player as usize]).step_by(2).map(move |number| (player, number))
     });
     assert_eq!(markers, Vec::from_iter(expected));
+    let views = areas.iter().map(|area| {
+        let tile = |n| {
+            TerrainView::of(area.world()).unwrap().ground(Position::new(30 * n, 0, 0)).unwrap().kind
+        };
+        let doors =
+            Collision::of(area.world(), None, Level::GROUND).locs_at(Position::new(60, 0, 0));
+        (Vec::from_iter((0..AREAS).map(tile)), doors)
+    });
+    let views = Vec::from_iter(views);
+    assert!(views.iter().all(|view| *view == views[0]) && views[0].1.len() == 1, "{views:?}");
     assert!(done.iter().all(|done| *done > 20), "{done:?}");
     println!("{} ticks, {} commands", areas[0].tick(), done.iter().sum::<i64>());
 }

@@ -2,46 +2,27 @@
 
 #![cfg(unix)]
 
+mod failing_alone;
 mod faults;
+mod files;
 mod operating;
 mod postgres;
 mod proxy;
 mod tls;
+mod upgrading;
 mod voyage;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Cursor};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use farwater::prelude::*;
 use farwater::replay::Replay;
 use farwater_server::cluster::{Cluster, Status};
 use tempfile::TempDir;
 
-use self::postgres::PASSWORD;
-
-const PATIENCE: Duration = Duration::from_secs(120);
-
-#[track_caller]
-fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
-}
-
-fn signal(child: &Child, name: &str) {
-    assert!(
-        Command::new("sh")
-            .args(["-c", &format!("kill -{name} {}", child.id())])
-            .status()
-            .unwrap()
-            .success()
-    );
-}
+use self::postgres::{PASSWORD, PATIENCE, signal, wait_until};
 
 #[track_caller]
 fn assert_has(text: &str, part: &str) {

@@ -133,6 +133,23 @@ fn a_host_that_accepts_and_then_hangs_is_passed_over() {
 }
 
 #[test]
+fn a_host_that_has_refused_is_tried_again_while_another_hangs() {
+    let mut postgres = Postgres::new();
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = postgres.url().replace('@', &format!("@{},", silent.local_addr().unwrap()));
+    let here = Place::new("", url);
+    postgres.crash();
+    // It makes only one attempt to connect.
+    let status = here.command("cluster status --store DB").stderr(Stdio::piped()).spawn().unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    postgres.start();
+    assert_has(
+        &String::from_utf8_lossy(&status.wait_with_output().unwrap().stderr),
+        "holds no world",
+    );
+}
+
+#[test]
 fn old_entries_are_pruned_and_the_rest_replays() {
     let postgres = Postgres::new();
     let here = Place::new("spawn = [{ velocity = [1, 0] }]", postgres.url());
@@ -371,16 +388,6 @@ fn an_import_takes_the_refusals_that_no_client_has_confirmed() {
 }
 
 #[test]
-fn a_node_of_the_same_build_migrates_the_schema() {
-    let postgres = Postgres::new();
-    let here = Place::new("", postgres.url());
-    here.run(&format!("{SERVE} a --speed 100 --ticks 3"), 0);
-    postgres.sql("DROP TABLE farwater.refusals; ALTER TABLE farwater.world DROP key, DROP retention_hours; UPDATE farwater.world SET version = 1");
-    here.run(&format!("{SERVE} a --speed 100 --ticks 6"), 0);
-    assert_eq!(postgres.sql("SELECT version FROM farwater.world"), "2");
-}
-
-#[test]
 fn a_node_says_so_when_an_area_gets_no_connection() {
     let postgres = Postgres::new();
     postgres.sql(&format!("CREATE ROLE few LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT 2; GRANT CREATE ON DATABASE postgres TO few"));
@@ -389,23 +396,4 @@ fn a_node_says_so_when_an_area_gets_no_connection() {
     wait_until("a warning", || here.log().contains("waits for the database: too many connections"));
     postgres.sql("ALTER ROLE few CONNECTION LIMIT 9");
     here.wait_for_ticks(3);
-}
-
-/// It was dumped after tick 6, with an entity in transit and a player put away.
-#[test]
-fn cluster_1_opens_and_runs_on() {
-    let postgres = Postgres::new();
-    postgres.sql(include_str!("../golden/cluster-1.sql"));
-    let here =
-        Place::new(include_str!("../../../engine/tests/golden/world-1.toml"), postgres.url());
-    assert_eq!(here.replay(|_| {})[0].tick(), 6);
-    assert_has(&here.run("cluster retain --store DB --hours 1", 2), "run `cluster upgrade` first");
-    here.run("cluster upgrade a.toml --store DB", 0);
-    assert_eq!(postgres.sql("SELECT retention_hours IS NULL FROM farwater.world"), "t");
-    here.run(&format!("{SERVE} a --speed 100 --ticks 10"), 0);
-    let areas = here.replay(|_| {});
-    assert_eq!(areas[1].get(areas[1].find("swimmer").unwrap()), Some(&Position::new(33, -9, 0)));
-    assert!(areas[0].find("@bob").is_some_and(|bob| {
-        areas[0].get::<farwater::sync::Session>(bob).unwrap().joined_tick() == 1
-    }));
 }

@@ -6,18 +6,39 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use crate::{signal, wait_until};
-
 pub(crate) const PASSWORD: &str = "hunter-two";
 const NOBODY: u32 = 65534;
+
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
+
+#[track_caller]
+pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+pub(crate) fn signal(child: &Child, name: &str) {
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
+}
 
 pub(crate) struct Postgres {
     pub(crate) folder: TempDir,
     pub(crate) port: u16,
     server: Option<Child>,
+    is_frozen: bool,
 }
 
 fn program(name: &str) -> PathBuf {
@@ -37,7 +58,7 @@ impl Postgres {
             chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
         }
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        Self { folder, port, server: None }
+        Self { folder, port, server: None, is_frozen: false }
     }
 
     fn command(&self, name: &str, arguments: &str) -> Command {
@@ -114,10 +135,37 @@ impl Postgres {
 
     /// Every process quits where it is, without a checkpoint.
     pub(crate) fn crash(&mut self) {
+        if self.is_frozen {
+            self.signal_all("QUIT");
+            self.signal_all("CONT");
+            self.is_frozen = false;
+        }
         if let Some(mut server) = self.server.take() {
             signal(&server, "QUIT");
             server.wait().unwrap();
         }
+    }
+
+    /// Every process stands still, so connections stay open and get no answer.
+    pub(crate) fn freeze(&mut self) {
+        self.is_frozen = true;
+        self.signal_all("STOP");
+    }
+
+    fn signal_all(&self, name: &str) {
+        let server = self.server.as_ref().unwrap();
+        let signal_children = || {
+            let children =
+                fs::read_to_string(format!("/proc/{0}/task/{0}/children", server.id())).unwrap();
+            // One of them may have ended since.
+            _ = Command::new("sh").args(["-c", &format!("kill -{name} {children}")]).output();
+        };
+        // The server starts and ends its children, so it stands still while they are listed.
+        if name == "STOP" {
+            signal(server, name);
+        }
+        signal_children();
+        signal(server, name);
     }
 
     #[track_caller]

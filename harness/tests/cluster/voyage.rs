@@ -79,8 +79,9 @@ async fn sail(url: &str, key: &str) -> (Vec<String>, Vec<String>) {
 fn a_crewed_vessel_arrives_where_it_does_on_one_server() {
     let postgres = Postgres::new();
     let here = Place::new(WORLD, postgres.url());
-    let nodes =
-        ["a", "b", "c"].map(|name| here.node(name, "--speed 15 --limit messages_per_s=500"));
+    let nodes = ["a", "b", "c"].map(|name| {
+        here.node(name, "--speed 15 --limit messages_per_s=500 --limit heartbeat_ms=9000")
+    });
     here.wait_for_owners(3);
     let (script, mut urls) = block_on(sail(&nodes[2].url, &nodes[0].key));
     urls.sort_unstable();

@@ -250,13 +250,13 @@ impl<R: Replica> ConnectionOf<R> {
     /// Flushes, then waits for the next message and takes it in. It is safe to cancel.
     pub async fn next(&mut self) -> Result<News, Closed> {
         loop {
+            self.flush().await;
             if let Some(following) = &mut self.following {
                 let found = following.await;
                 self.following = None;
                 self.resume(found?);
                 return Ok(News::Moved);
             }
-            self.flush().await;
             let reply = match self.socket.read::<R>().await {
                 Ok(reply) => reply,
                 Err(closed) if let Some(url) = onward(&self.socket.url, &closed) => {

@@ -141,6 +141,8 @@ impl Socket {
             };
             self.received_bytes += bytes.len() as u64;
             return match Reply::from_binary::<R>(&bytes)? {
+                // The server relays what is sent here until the next connection is up.
+                Reply::Closed(closed) if closed.code == Code::Moved => Err(closed),
                 Reply::Closed(closed) => {
                     // The server waits for this before it lets go of the socket.
                     _ = futures_util::FutureExt::now_or_never(self.stream.close(None));

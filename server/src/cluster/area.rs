@@ -2,17 +2,18 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use farwater::Error;
-use farwater::host::Incoming;
 use farwater::sim::{Notice, Simulation};
 
 use super::area_backend::AreaBackend;
-use super::area_log::{AreaLease, AreaLog, Stop};
-use super::database::{Database, Fault};
+use super::area_log::AreaLog;
+use super::barrier::Clearance;
+use super::membership::AreaLease;
 use super::node::NodeContext;
+use super::pool::Stop;
 use crate::Closed;
 use crate::live_world::{Backend, LiveWorld};
 use crate::pacer::Pacer;
@@ -20,8 +21,6 @@ use crate::sessions::Sessions;
 
 /// A request to stop is noticed within this time.
 const NAP: Duration = Duration::from_millis(50);
-/// The least and the greatest pause between polls of the database, while another area is behind.
-const PAUSES: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(20)];
 
 /// One area of the world, while this node holds its lease.
 struct Area<'a> {
@@ -33,30 +32,15 @@ struct Area<'a> {
 /// Runs the area until its lease is released or lost.
 pub(super) fn run(
     context: &NodeContext,
-    area_lease: &AreaLease,
+    lease: &AreaLease,
     is_released: &AtomicBool,
 ) -> Result<(), Error> {
-    let name = &area_lease.area;
-    let give_up = |fault: &Fault, tries: u32| {
-        if tries >= 8 && tries.is_power_of_two() {
-            let cause = &fault.cause;
-            context
-                .tell(Notice::Warning(format!("the area {name} waits for the database: {cause}")));
-        }
-        context.is_out_of_time()
-    };
-    let log = AreaLog::new(
-        Database::new(&context.address)?,
-        area_lease,
-        &context.name,
-        context.fingerprint.key(),
-        &give_up,
-    );
-    let outcome = Area::load(context, name, log, is_released).and_then(|mut area| {
+    let name = &lease.area;
+    let outcome = Area::load(context, lease, is_released).and_then(|mut area| {
         context.tell(Notice::Note(format!(
             "took the area {name} at tick {}, in epoch {}",
             area.simulation().tick(),
-            area_lease.epoch
+            lease.epoch
         )));
         let outcome = area.run();
         context.player_router.close(name);
@@ -78,28 +62,28 @@ pub(super) fn run(
 impl<'a> Area<'a> {
     fn load(
         context: &'a NodeContext,
-        name: &'a str,
-        mut log: AreaLog<'a>,
+        lease: &'a AreaLease,
         is_released: &'a AtomicBool,
     ) -> Result<Self, Stop> {
-        let mut playback = context.scenario.start((context.builder)())?;
+        let NodeContext { scenario, settings, metrics, .. } = context;
+        let mut playback = scenario.start_empty((context.builder)())?;
         let (sender, events) = channel();
         let simulation = playback.simulation_mut();
-        let settings = &context.settings;
-        let is_saved = log.load(simulation)?;
+        let log = AreaLog::load(&context.pool, lease, &context.edition, simulation)?;
         // Drop the notices from loading, as they have been reported before.
         simulation.take_notices();
-        let metrics = &context.metrics;
-        let mut backend = AreaBackend::new(context, name, log, simulation)?;
-        if !is_saved {
+        let mut backend = AreaBackend::new(context, log, simulation)?;
+        if !backend.log.is_saved {
             backend.save(simulation)?;
         }
         let mut sessions = Sessions::new(simulation, events, &settings.limits, metrics.clone())?;
+        // A command that has to be relayed across a border takes a tick to get there.
+        sessions.early_ticks = (context.area_count > 1).into();
         backend.send_leavers_on(&mut sessions);
-        let pacer =
-            Pacer::new(simulation.clock(), settings.speed, metrics.of_area(Some(name))).overdue();
+        let metrics_of_area = metrics.of_area(Some(&lease.area));
+        let pacer = Pacer::new(simulation.clock(), settings.speed, metrics_of_area).overdue();
         let world = LiveWorld::new(playback, sessions, pacer, settings, metrics.clone());
-        context.player_router.open(name, sender);
+        context.player_router.open(&lease.area, sender);
         Ok(Self { world, backend, is_released })
     }
 
@@ -108,33 +92,35 @@ impl<'a> Area<'a> {
     }
 
     fn run(&mut self) -> Result<(), Stop> {
-        while let Some(incoming) = self.wait()? {
-            self.backend.incoming = incoming;
+        while let Some(clearance) = self.wait()? {
+            self.backend.clearance = clearance;
             self.world.tick(&mut self.backend)?;
         }
         self.backend.save(self.world.playback.simulation_mut())?;
         self.backend.log.release()
     }
 
-    /// Waits until the next tick is due and every area has committed the last. `None` means that the area
-    /// is to be released.
-    fn wait(&mut self) -> Result<Option<Incoming>, Stop> {
-        let mut pause = PAUSES[0];
+    /// Waits until the other areas let the next tick run, and it is due. `None` means that the area is to be
+    /// released.
+    fn wait(&mut self) -> Result<Option<Clearance>, Stop> {
+        let AreaBackend { context, log, .. } = &self.backend;
+        let is_over = context.last_tick.is_some_and(|last| self.simulation().tick() >= last);
+        let awaited = (!is_over).then(|| context.barrier.ask(log.lease, log.tick));
+        let mut clearance = None::<Clearance>;
         while !self.is_released.load(Relaxed) {
-            let is_over =
-                self.backend.context.last_tick.is_some_and(|last| self.simulation().tick() >= last);
-            let nap = match self.world.pacer.until_due() {
-                _ if is_over => NAP,
-                Duration::ZERO if let Some(incoming) = self.backend.log.incoming()? => {
-                    return Ok(Some(incoming));
+            let until_due = self.world.pacer.until_due();
+            match (&clearance, &awaited) {
+                (Some(cleared), _) if cleared.is_behind || until_due.is_zero() => {
+                    return Ok(clearance);
                 }
-                Duration::ZERO => {
-                    pause = PAUSES[1].min(pause.mul_f32(1.25));
-                    pause
-                }
-                wait => wait.min(NAP),
-            };
-            std::thread::sleep(nap);
+                (Some(_), _) => std::thread::sleep(until_due.min(NAP)),
+                (None, None) => std::thread::sleep(NAP),
+                (None, Some(awaited)) => match awaited.recv_timeout(NAP) {
+                    Ok(answer) => clearance = Some(answer?),
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => return Err(Stop::Lost),
+                },
+            }
         }
         Ok(None)
     }

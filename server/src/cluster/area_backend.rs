@@ -1,20 +1,29 @@
 //! An area's part in a tick: what it takes from the other areas, and what it commits for them.
 
-use std::collections::BTreeMap;
-
-use farwater::host::{Incoming, Journal, ShardLink};
+use farwater::Error;
+use farwater::format::Value;
+use farwater::host::{
+    AreaMessage, Incoming, Journal, Opening, Recipient, ShardLink, StoredMessage,
+};
 use farwater::replay::Playback;
-use farwater::sim::{Notice, Order, Simulation};
-use farwater::sync::{Joined, Session};
+use farwater::sim::{Id, Notice, Order, Simulation};
 
-use super::area_log::{AreaLog, Commit, Stop};
+use super::area_log::AreaLog;
+use super::barrier::Clearance;
+use super::committer::Commit;
 use super::node::NodeContext;
+use super::pool::Stop;
 use crate::live_world::Backend;
 use crate::pacer::ticks_in;
 use crate::sessions::{Placement, Sessions};
 
+/// The kind of the messages that hold a client's relayed command.
+const RELAYED: u8 = AreaMessage::HOST_KIND;
+/// PostgreSQL takes no value of 1 GiB.
+const MAX_OPENING_BYTES: usize = 1000 << 20;
+
 /// The backend of an area in a cluster. It commits each tick to the database, and through that exchanges
-/// entities with the other areas.
+/// entities and messages with the other areas.
 pub(super) struct AreaBackend<'a> {
     name: &'a str,
     pub(super) context: &'a NodeContext<'a>,
@@ -22,9 +31,9 @@ pub(super) struct AreaBackend<'a> {
     link: ShardLink,
     journal: Journal,
     /// What the other areas have sent for the next tick.
-    pub(super) incoming: Incoming,
-    /// How many entities came in with the latest tick.
-    arrivals: usize,
+    pub(super) clearance: Clearance,
+    /// The messages that the running tick has taken.
+    taken: Vec<StoredMessage>,
     is_first_tick: bool,
 }
 
@@ -36,21 +45,22 @@ fn joiner(order: &Order) -> Option<String> {
 impl<'a> AreaBackend<'a> {
     pub(super) fn new(
         context: &'a NodeContext,
-        name: &'a str,
-        mut log: AreaLog<'a>,
+        log: AreaLog<'a>,
         simulation: &mut Simulation,
     ) -> Result<Self, Stop> {
-        let link = ShardLink::new(simulation, name, context.area_count == 1)?;
+        let name = &log.lease.area;
+        let link = ShardLink::new(simulation, name, context.area_count == 1);
+        log.blobs.check()?;
         let mut journal = Journal::new(simulation);
         log.keep_files(journal.new_files(simulation))?;
         Ok(Self {
             name,
             context,
             log,
-            link,
+            link: link?,
             journal,
-            incoming: Incoming::default(),
-            arrivals: 0,
+            clearance: Clearance::default(),
+            taken: Vec::new(),
             is_first_tick: true,
         })
     }
@@ -64,20 +74,37 @@ impl<'a> AreaBackend<'a> {
             }
         }
     }
-}
 
-/// The players who have joined `area` or left it in the latest tick, each with their area now.
-fn moved_players<'a>(
-    area: &'a str,
-    link: &'a ShardLink,
-    simulation: &'a Simulation,
-) -> BTreeMap<&'a str, &'a str> {
-    let joined = simulation.events::<Joined>().iter().filter_map(|joined| {
-        Some((Session::player_of(simulation.ids().name(joined.player)?)?, area))
-    });
-    let departures = link.outgoing().departures.iter();
-    let leaving = departures.flat_map(|it| it.players.iter().map(|player| (&**player, &*it.to)));
-    joined.chain(leaving).collect()
+    fn take_relayed(
+        &self,
+        incoming: &Incoming,
+        sessions: &mut Sessions,
+        simulation: &Simulation,
+    ) -> Result<(), Error> {
+        let mut relayed =
+            incoming.messages.iter().filter(|message| message.kind == RELAYED).peekable();
+        if relayed.peek().is_none() {
+            return Ok(());
+        }
+        let arriving = ShardLink::arriving_players(simulation, incoming)?;
+        for message in relayed {
+            let command = postcard::from_bytes(&message.bytes).map_err(Error::failure)?;
+            sessions.add_relayed(command, &arriving, &self.context.settings.limits, simulation);
+        }
+        Ok(())
+    }
+
+    /// The commands of clients whose players have left, as messages to their areas.
+    fn relay(&self, sessions: &mut Sessions) -> Result<Vec<AreaMessage>, Error> {
+        for departure in &self.link.outgoing().departures {
+            departure.players.iter().for_each(|player| sessions.start_relay(player, &departure.to));
+        }
+        let message = |(area, command)| {
+            let bytes = postcard::to_allocvec(&command).map_err(Error::failure)?;
+            Ok(AreaMessage { to: Recipient::Area(area), kind: RELAYED, bytes })
+        };
+        sessions.take_relayed().into_iter().map(message).collect()
+    }
 }
 
 impl Backend for AreaBackend<'_> {
@@ -92,14 +119,19 @@ impl Backend for AreaBackend<'_> {
     ) -> Result<(), Stop> {
         let mut scripted = playback.next_orders();
         scripted.retain(|order| self.link.takes(order, playback.simulation()));
-        let mut names = sessions.gather();
+        let connecting = sessions.gather();
+        let joins = Vec::from_iter(
+            connecting.iter().map(|name| Value::table([("player", (&**name).into())])),
+        );
+        let mut names = connecting;
         names.extend(scripted.iter().filter_map(joiner));
-        let known = self.log.whereabouts(&names)?;
+        let known = self.log.whereabouts(&names, &self.clearance.parcels)?;
         let context = self.context;
         let placement = |player: &str| match known
             .get(player)
             .map_or((&context.home, true), |(area, is_in)| (area, *is_in))
         {
+            (area, _) if area.is_empty() => Placement::OnTheWay,
             (area, _) if area != self.name => {
                 Placement::Elsewhere(context.player_router.way_to(area))
             }
@@ -108,9 +140,15 @@ impl Backend for AreaBackend<'_> {
         };
         names.retain(|player| matches!(placement(player), Placement::Here));
         self.log.restore_refusals(&names, &mut sessions.refusals)?;
+
         let simulation = playback.simulation_mut();
-        self.arrivals = self.incoming.migrations.len();
-        self.link.begin_tick(simulation, std::mem::take(&mut self.incoming))?;
+        let incoming = std::mem::take(&mut self.clearance.incoming);
+        self.take_relayed(&incoming, sessions, simulation)?;
+        let mut upcoming = sessions.upcoming(simulation);
+        upcoming.extend(scripted.iter().map(|order| (&*order.name, &order.value)));
+        upcoming.extend(joins.iter().map(|join| ("join", join)));
+        let look_up = |names: &[String], entities: &[Id]| self.log.look_up(names, entities);
+        self.taken = self.link.begin_tick(simulation, incoming, upcoming, look_up)?;
         let is_ours = |order: &_| {
             joiner(order).is_none_or(|player| matches!(placement(&player), Placement::Here))
         };
@@ -118,17 +156,23 @@ impl Backend for AreaBackend<'_> {
         Ok(sessions.before_tick(simulation, placement)?)
     }
 
-    fn step(&mut self, simulation: &mut Simulation) -> Result<(), Stop> {
+    fn step(&mut self, simulation: &mut Simulation, sessions: &mut Sessions) -> Result<(), Stop> {
         let stepped = simulation.step().and_then(|()| self.link.end_tick(simulation));
+        self.log.blobs.check()?;
         self.log.keep_files(self.journal.new_files(simulation))?;
         if let Err(error) = &stepped {
             _ = self.log.note_failure(&Journal::failure(simulation, error));
         }
-        Ok(stepped?)
+        stepped?;
+        // The client of a join that has been forwarded connects again, and waits until its player is in some area.
+        for (player, _) in self.link.outgoing().players.iter().filter(|(_, area)| area.is_none()) {
+            sessions.send_on(player, self.context.player_router.way_to(self.name));
+        }
+        Ok(())
     }
 
-    fn needs_update(&self, simulation: &Simulation) -> bool {
-        !moved_players(self.name, &self.link, simulation).is_empty()
+    fn needs_update(&self, _: &Simulation) -> bool {
+        !self.link.outgoing().players.is_empty()
     }
 
     /// Every tick is committed, as the other areas wait for it.
@@ -138,18 +182,27 @@ impl Backend for AreaBackend<'_> {
         sessions: &mut Sessions,
         _: bool,
     ) -> Result<(), Stop> {
-        if std::mem::take(&mut self.is_first_tick) || self.arrivals > 0 {
+        let arrived = std::mem::take(&mut self.clearance.parcels);
+        let arrivals = arrived.len();
+        if std::mem::take(&mut self.is_first_tick) || arrivals > 0 || self.needs_update(simulation)
+        {
             sessions.reconcile_players(simulation);
         }
+        let mut outgoing = self.link.outgoing().clone();
+        outgoing.messages.extend(self.relay(sessions)?);
         let commit = Commit {
+            lease: self.log.lease.clone(),
+            after: self.log.tick,
             entry: self.journal.entry(simulation),
-            outgoing: self.link.outgoing(),
-            players: moved_players(self.name, &self.link, simulation),
+            arrived,
+            taken: std::mem::take(&mut self.taken),
+            outgoing,
             refusals: sessions.refusals.take_changes(),
         };
-        let metrics = &self.context.metrics;
-        metrics.time("flush", || self.log.commit(commit))?;
-        metrics.arrivals.inc_by(self.arrivals as u64);
+        let NodeContext { metrics, committer, .. } = self.context;
+        metrics.time("flush", || committer.commit(commit))?;
+        self.log.tick += 1;
+        metrics.arrivals.inc_by(arrivals as u64);
         Ok(())
     }
 
@@ -170,13 +223,22 @@ impl Backend for AreaBackend<'_> {
     fn save(&mut self, simulation: &mut Simulation) -> Result<(), Stop> {
         let NodeContext { scenario, settings, metrics, .. } = self.context;
         let keep_every = ticks_in(simulation.clock(), settings.limits.segment_s);
-        metrics.time("commit", || match Journal::opening(scenario, simulation, &settings.build) {
-            Ok(opening) => self.log.save(&opening, keep_every),
-            Err(error) => {
-                let name = self.name;
-                self.context
-                    .tell(Notice::Warning(format!("the area {name} cannot be saved: {error}")));
-                Ok(())
+        let fitting = |opening: Vec<u8>| match opening.len() {
+            ..=MAX_OPENING_BYTES => Ok(opening),
+            _ => Err(Error::input(format_args!(
+                "its entities take over {} MiB",
+                MAX_OPENING_BYTES >> 20
+            ))),
+        };
+        metrics.time("commit", || {
+            match Opening::write(scenario, simulation, &settings.build).and_then(fitting) {
+                Ok(opening) => self.log.save(simulation, &opening, keep_every),
+                Err(error) => {
+                    let name = self.name;
+                    self.context
+                        .tell(Notice::Warning(format!("the area {name} cannot be saved: {error}")));
+                    Ok(())
+                }
             }
         })
     }

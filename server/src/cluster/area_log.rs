@@ -1,57 +1,31 @@
-//! What the owner of an area reads from the database and writes to it. Each write is fenced by the lease's
-//! epoch.
+//! What the owner of an area reads from the database and writes to it, but for its ticks. Each write is fenced by the
+//! lease's epoch.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use farwater::Error;
-use farwater::host::{Incoming, Journal, Outgoing};
-use farwater::sim::Simulation;
+use farwater::host::{Journal, JournalFile, NameEntry, Opening};
+use farwater::sim::{Id, Simulation};
 use tokio_postgres::Row;
 
-use super::database::{Database, Fault, Parameters};
-use crate::sessions::{RefusalChanges, Refusals};
+use super::blobs::{AreaBlobs, in_batches};
+use super::committer::{id_bytes, id_of};
+use super::database::Parameters;
+use super::file_check;
+use super::membership::AreaLease;
+use super::pool::{Pool, Stop};
+use crate::sessions::Refusals;
 
-/// A node's right to run an area. The epoch is a fencing token: the lease ends when another node takes a
-/// later one.
-#[derive(Clone)]
-pub(super) struct AreaLease {
-    pub(super) area: String,
-    pub(super) run_id: i64,
-    pub(super) epoch: i64,
-}
-
-/// Why a node cannot go on running an area.
-pub(super) enum Stop {
-    /// The database has another owner or another tick, or cannot be reached in time.
-    Lost,
-    Failed(Error),
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-/// What one tick leaves in the database.
-pub(super) struct Commit<'a> {
-    pub(super) entry: Vec<u8>,
-    pub(super) outgoing: &'a Outgoing,
-    /// The players who have joined or are leaving for another area, with their areas.
-    pub(super) players: BTreeMap<&'a str, &'a str>,
-    pub(super) refusals: RefusalChanges,
-}
-
-/// One area's log, saves and hand-offs in the database, for the holder of its lease.
+/// One area's log and saves in the database, for the holder of its lease.
 pub(super) struct AreaLog<'a> {
-    database: Database,
-    area_lease: &'a AreaLease,
-    node: &'a str,
-    fingerprint: String,
-    give_up: &'a dyn Fn(&Fault, u32) -> bool,
+    pool: &'a Pool,
+    pub(super) lease: &'a AreaLease,
+    edition: &'a str,
     /// The area's latest tick in the database.
-    tick: i64,
-    known_files: BTreeSet<Vec<u8>>,
+    pub(super) tick: i64,
+    pub(super) blobs: Arc<AreaBlobs>,
+    /// Whether a node of this edition has made the latest save.
+    pub(super) is_saved: bool,
 }
 
 /// Builds SQL that finds the area's row only while this owner has the lease, and on the tick that it
@@ -63,115 +37,107 @@ macro_rules! fenced {
 }
 
 impl<'a> AreaLog<'a> {
-    pub(super) fn new(
-        database: Database,
-        area_lease: &'a AreaLease,
-        node: &'a str,
-        fingerprint: String,
-        give_up: &'a dyn Fn(&Fault, u32) -> bool,
-    ) -> Self {
-        Self {
-            database,
-            area_lease,
-            node,
-            fingerprint,
-            give_up,
-            tick: 0,
-            known_files: BTreeSet::new(),
-        }
-    }
-
-    fn ask(&mut self, sql: &'static str, parameters: Parameters) -> Result<Vec<Row>, Stop> {
-        let rows = self.database.insist(sql, parameters, self.give_up);
-        rows.map_err(|fault| if fault.is_passing { Stop::Lost } else { Stop::Failed(fault.into()) })
-    }
-
-    fn ask_fenced(&mut self, sql: &'static str, more: Parameters) -> Result<Vec<Row>, Stop> {
-        let AreaLease { area, run_id, epoch } = self.area_lease;
-        let tick = self.tick;
-        let fence: Parameters = &[area, run_id, epoch, &tick];
-        self.ask(sql, &[fence, more].concat())
-    }
-
-    /// Takes `simulation` to the area's latest save and through its log. Returns whether a node
-    /// with this fingerprint made that save.
-    pub(super) fn load(&mut self, simulation: &mut Simulation) -> Result<bool, Stop> {
-        const SAVE: &str = "SELECT opening, edition FROM farwater.saves WHERE area = $1 ORDER BY tick DESC LIMIT 1";
+    /// Takes `simulation` to the area's latest save, or else to its start, and through its log.
+    pub(super) fn load(
+        pool: &'a Arc<Pool>,
+        lease: &'a AreaLease,
+        edition: &'a str,
+        simulation: &mut Simulation,
+    ) -> Result<Self, Stop> {
+        const SAVE: &str = "
+            SELECT coalesce(opening, share, start), coalesce(tick, 0), edition FROM farwater.world
+            LEFT JOIN (SELECT * FROM farwater.saves WHERE area = $1 ORDER BY tick DESC LIMIT 1) AS latest ON true
+            LEFT JOIN farwater.starts ON starts.area = $1";
         const LOG: &str =
-            "SELECT entry FROM farwater.log WHERE area = $1 AND tick > $2 ORDER BY tick LIMIT 64";
-        let area = &self.area_lease.area;
-        let fingerprint = self.fingerprint.clone();
-        let save = self.ask(SAVE, &[area])?.pop();
-        match &save {
-            Some(save) => Journal::load(save.get(0), simulation)?,
-            None => {
-                for row in self.ask("SELECT start FROM farwater.world", &[])? {
-                    simulation.load(row.get(0))?;
-                }
-            }
-        }
-        while let entries = self.ask(LOG, &[area, &simulation.tick().cast_signed()])?
+            "SELECT entry FROM farwater.log WHERE area = $1 AND tick > $2 ORDER BY tick LIMIT 256";
+        let area = &lease.area;
+        let save = pool.query(SAVE, &[area])?.pop().ok_or(Stop::Lost)?;
+        let is_saved = save.get::<_, Option<&str>>(2) == Some(edition);
+        let blobs = AreaBlobs::open(pool.clone(), area, save.get(1))?;
+        let opening = Opening::read(save.get(0))?;
+        drop(save);
+        let loaded = opening.load(simulation, blobs.source());
+        blobs.check().and(loaded.map_err(Stop::from))?;
+        drop(opening);
+        let mut log = Self { pool, lease, edition, tick: 0, blobs, is_saved };
+        while let entries = pool.query(LOG, &[area, &simulation.tick().cast_signed()])?
             && !entries.is_empty()
         {
-            entries.iter().try_for_each(|row| Journal::redo(row.get(0), simulation))?;
+            let redone = entries.iter().try_for_each(|row| Journal::redo(row.get(0), simulation));
+            // A file that differs is the likeliest cause of a tick that does.
+            if redone.is_err() {
+                log.keep_files(Journal::new(simulation).new_files(simulation))?;
+            }
+            log.blobs.check().and(redone.map_err(Stop::from))?;
         }
-        let files =
-            self.ask("SELECT path FROM farwater.files WHERE edition = $1", &[&fingerprint])?;
-        self.tick = simulation.tick().cast_signed();
-        self.known_files = files.iter().map(|row| row.get(0)).collect();
-        Ok(save.is_some_and(|save| save.get::<_, &str>(1) == fingerprint))
+        log.tick = simulation.tick().cast_signed();
+        Ok(log)
     }
 
-    /// What the next tick gets, or `None` while any area has yet to commit the latest.
-    pub(super) fn incoming(&mut self) -> Result<Option<Incoming>, Stop> {
-        const READ: &str = fenced!(
-            "WITH own AS (SELECT (SELECT min(tick) FROM farwater.areas) >= $4 AS is_ready FROM farwater.areas",
-            ") SELECT is_ready::int, '', ''::bytea FROM own
-            UNION ALL SELECT 2, entity, parcel FROM farwater.transit, own WHERE is_ready AND hop = $4 AND target = $1
-            UNION ALL SELECT 3, source, bytes FROM farwater.notes, own WHERE is_ready AND tick = $4 AND target = $1
-            UNION ALL SELECT 4, source, bytes FROM farwater.notes, own WHERE is_ready AND tick = $4 AND target = '' AND source <> $1"
-        );
-        let rows = self.ask_fenced(READ, &[])?;
-        let rows = BTreeMap::<(i32, String), Vec<u8>>::from_iter(
-            rows.iter().map(|row| ((row.get(0), row.get(1)), row.get(2))),
-        );
-        let mut incoming = Incoming::default();
-        let is_ready = rows.first_key_value().ok_or(Stop::Lost)?.0.0 == 1;
-        for ((kind, source), bytes) in rows {
-            match kind {
-                2 => incoming.migrations.push(bytes),
-                3 => _ = incoming.copies.insert(source, bytes),
-                4 => incoming.edits.push(bytes),
-                _ => {}
-            }
-        }
-        Ok(is_ready.then_some(incoming))
+    fn ask_fenced(&self, sql: &'static str, more: Parameters) -> Result<Vec<Row>, Stop> {
+        let AreaLease { area, run_id, epoch } = self.lease;
+        let fence: Parameters = &[area, run_id, epoch, &self.tick];
+        Ok(self.pool.query(sql, &[fence, more].concat())?)
     }
 
     /// The area of each of `players` who has ever joined, and whether they will have arrived there by the
-    /// next tick.
+    /// next tick. `parcels` are the entities that arrive on that tick.
     pub(super) fn whereabouts(
-        &mut self,
+        &self,
         players: &[String],
+        parcels: &[(i64, String)],
     ) -> Result<BTreeMap<String, (String, bool)>, Stop> {
-        const FIND: &str =
-            "SELECT name, area, since <= $2::bigint + 1 FROM farwater.players WHERE name = ANY($1)";
-        let tick = self.tick;
-        let rows =
-            if players.is_empty() { Vec::new() } else { self.ask(FIND, &[&players, &tick])? };
+        // An area that is catching up can commit a departure of a past tick at any time.
+        const FIND: &str = "
+            SELECT name, area, since <= $2::bigint + 1 AND NOT EXISTS (
+                SELECT FROM farwater.transit WHERE target = area AND hop = since - 1 AND entity <> ALL($3))
+            FROM farwater.players WHERE name = ANY($1)";
+        if players.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let arriving = Vec::from_iter(parcels.iter().map(|(_, entity)| entity));
+        let rows = self.pool.query(FIND, &[&players, &self.tick, &arriving])?;
         Ok(rows.iter().map(|row| (row.get(0), (row.get(1), row.get(2)))).collect())
+    }
+
+    /// The directory's rows for these names and these entities, as of the area's latest tick.
+    ///
+    /// An area that is behind also gets the names that others have given since, as if they were put away. It can
+    /// then neither use them nor give them again.
+    pub(super) fn look_up(
+        &self,
+        names: &[String],
+        entities: &[Id],
+    ) -> Result<Vec<NameEntry>, Stop> {
+        const FIND: &str = "
+            SELECT DISTINCT ON (entity, name) name, entity, is_put_away OR since > $3 FROM farwater.names
+            WHERE (name = ANY($1) OR entity = ANY($2)) AND since <= $3 AND coalesce(until > $3, true)
+            OR name = ANY($1) AND since > $3::bigint + 1 AND until IS NULL
+            ORDER BY entity, name, since";
+        let entities = Vec::from_iter(entities.iter().copied().map(id_bytes));
+        let names = Vec::from_iter(names.iter().map(String::as_bytes));
+        let entry = |row: &Row| {
+            let name = String::from_utf8_lossy(row.get(0)).into_owned();
+            Some(NameEntry { name, entity: id_of(row.get(1))?, is_put_away: row.get(2) })
+        };
+        Ok(self
+            .pool
+            .query(FIND, &[&names, &entities, &self.tick])?
+            .iter()
+            .filter_map(entry)
+            .collect())
     }
 
     /// Takes in the refusals that these players may have missed in any area.
     pub(super) fn restore_refusals(
-        &mut self,
+        &self,
         players: &[String],
         into: &mut Refusals,
     ) -> Result<(), Stop> {
         const FIND: &str =
             "SELECT player, number, reason FROM farwater.refusals WHERE player = ANY($1)";
         if !players.is_empty() {
-            for row in self.ask(FIND, &[&players])? {
+            for row in self.pool.query(FIND, &[&players])? {
                 let number = row.get::<_, i64>(1).cast_unsigned();
                 into.restore(row.get(0), number, &String::from_utf8_lossy(row.get(2)));
             }
@@ -179,90 +145,69 @@ impl<'a> AreaLog<'a> {
         Ok(())
     }
 
-    pub(super) fn keep_files(&mut self, files: Vec<(String, Vec<u8>)>) -> Result<(), Stop> {
+    /// Stores the files that the database lacks. It fails if one differs from the world's.
+    pub(super) fn keep_files(&self, files: Vec<JournalFile>) -> Result<(), Stop> {
+        const KNOWN: &str = "SELECT path FROM farwater.files WHERE edition = $1 AND path = ANY($2)";
         const KEEP: &str = "INSERT INTO farwater.files VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-        for (path, frame) in files {
-            if self.known_files.insert(path.clone().into_bytes()) {
-                self.ask(KEEP, &[&self.fingerprint.clone(), &path.as_bytes(), &frame])?;
-            }
+        if files.is_empty() {
+            return Ok(());
+        }
+        let digests = Vec::from_iter(files.iter().map(|file| file.digest.clone()));
+        let compare =
+            |database: &mut _| file_check::add_or_compare(database, self.edition, &digests);
+        self.pool.insist(|| self.pool.with(compare))??;
+        let keys = Vec::from_iter(files.iter().map(|file| file.key.as_bytes()));
+        let known = self.pool.query(KNOWN, &[&self.edition, &keys])?;
+        let known = BTreeSet::<&[u8]>::from_iter(known.iter().map(|row| row.get(0)));
+        for file in files.iter().filter(|file| !known.contains(file.key.as_bytes())) {
+            self.pool.query(KEEP, &[&self.edition, &file.key.as_bytes(), &file.frame])?;
         }
         Ok(())
     }
 
-    /// Commits a tick, in a single transaction.
-    pub(super) fn commit(
-        &mut self,
-        Commit { entry, outgoing, players, refusals }: Commit,
+    /// Stores the blobs that have changed, and then the save that needs them. The area keeps its latest save, the
+    /// first of each edition, and one in every `keep_every` ticks.
+    pub(super) fn save(
+        &self,
+        simulation: &mut Simulation,
+        opening: &[u8],
+        keep_every: u64,
     ) -> Result<(), Stop> {
-        const COMMIT: &str = fenced!(
-            "WITH own AS (UPDATE farwater.areas SET tick = tick + 1, committed = clock_timestamp()",
-            "RETURNING name, tick),
-            logged AS (INSERT INTO farwater.log SELECT name, tick, $3, $5, $6 FROM own),
-            arrived AS (DELETE FROM farwater.transit USING own WHERE hop = $4 AND target = name),
-            departed AS (INSERT INTO farwater.transit
-                SELECT entity, tick, target, parcel FROM own, unnest($7::text[], $8::text[], $9::bytea[]) AS _ (entity, target, parcel)),
-            read AS (DELETE FROM farwater.notes USING own WHERE notes.tick = $4 - 1 AND source = name),
-            noted AS (INSERT INTO farwater.notes
-                SELECT tick, name, target, bytes FROM own, unnest($10::text[], $11::bytea[]) AS _ (target, bytes)),
-            placed AS (INSERT INTO farwater.players
-                SELECT player, area, tick + 1 FROM own, unnest($12::text[], $13::text[]) AS _ (player, area)
-                ON CONFLICT (name) DO UPDATE SET area = excluded.area, since = excluded.since),
-            changed AS (SELECT player, number, reason
-                FROM own, unnest($14::text[], $15::bigint[], $16::bytea[]) AS _ (player, number, reason)),
-            confirmed AS (DELETE FROM farwater.refusals USING changed
-                WHERE changed.reason IS NULL AND refusals.player = changed.player AND refusals.number = changed.number),
-            refused AS (INSERT INTO farwater.refusals SELECT * FROM changed WHERE reason IS NOT NULL
-                ON CONFLICT (player, number) DO UPDATE SET reason = excluded.reason)
-            SELECT FROM own"
+        const BLOBS: &str = fenced!(
+            "WITH own AS (SELECT name FROM farwater.areas",
+            "FOR SHARE),
+            ended AS (UPDATE farwater.blobs SET until = $4 FROM own
+                WHERE area = name AND key = ANY($5) AND until IS NULL AND tick < $4)
+            INSERT INTO farwater.blobs SELECT name, key, $4, NULL, bytes FROM own, unnest($5::bytea[], $6::bytea[]) AS _ (key, bytes)
+            ON CONFLICT (area, key, tick) DO UPDATE SET bytes = excluded.bytes"
         );
-        // This check is a write, so its answer waits until a synchronous standby has the first try too.
-        const CONFIRM: &str =
-            fenced!("UPDATE farwater.areas SET committed = clock_timestamp()", "RETURNING 1");
-        let departures =
-            outgoing.departures.iter().map(|it| (it.entity.to_string(), &it.to, &it.entities));
-        let (entities, targets, parcels): (Vec<_>, Vec<_>, Vec<_>) = departures.collect();
-        let notes = outgoing.copies.iter().map(|(area, bytes)| (area.as_str(), bytes));
-        let (readers, notes): (Vec<_>, Vec<_>) =
-            notes.chain(outgoing.edits.iter().map(|bytes| ("", bytes))).unzip();
-        let (names, areas): (Vec<_>, Vec<_>) = players.into_iter().unzip();
-        let node = self.node;
-        let refusals = refusals.iter().map(|((player, number), reason)| {
-            (player, number.cast_signed(), reason.as_ref().map(String::as_bytes))
-        });
-        let (senders, numbers, reasons): (Vec<_>, Vec<_>, Vec<_>) = refusals.collect();
-        let rows = self.ask_fenced(
-            COMMIT,
-            &[
-                &node, &entry, &entities, &targets, &parcels, &readers, &notes, &names, &areas,
-                &senders, &numbers, &reasons,
-            ],
-        )?;
-        self.tick += 1;
-        // A try whose answer was lost may have committed, and the next then finds a later tick.
-        if rows.is_empty() && self.ask_fenced(CONFIRM, &[])?.is_empty() {
-            return Err(Stop::Lost);
-        }
-        Ok(())
-    }
-
-    /// Stores a save. The area keeps its latest save, the first of each fingerprint, and one in every
-    /// `keep_every` ticks.
-    pub(super) fn save(&mut self, opening: &[u8], keep_every: u64) -> Result<(), Stop> {
+        // A job may still read the blobs of the save before, so only those that had ended by then can go.
         const SAVE: &str = fenced!(
             "WITH own AS (SELECT name, tick FROM farwater.areas",
             "FOR SHARE),
-            dropped AS (DELETE FROM farwater.saves USING own WHERE area = name AND saves.tick < $4 AND NOT is_kept)
+            dropped AS (DELETE FROM farwater.saves USING own WHERE area = name AND saves.tick < $4 AND NOT is_kept),
+            unused AS (DELETE FROM farwater.blobs USING own
+                WHERE area = name AND until = (SELECT max(tick) FROM farwater.saves WHERE area = $1 AND tick < $4)
+                AND NOT EXISTS (SELECT FROM farwater.saves WHERE area = $1 AND is_kept AND tick >= blobs.tick AND tick < until))
             INSERT INTO farwater.saves
             SELECT name, tick, $5, NOT EXISTS (
                 SELECT FROM farwater.saves WHERE area = $1 AND edition = $5 AND is_kept AND tick > $4 - $6::bigint AND tick < $4
             ), $7 FROM own
-            ON CONFLICT (area, tick) DO UPDATE SET edition = $5, is_kept = excluded.is_kept, opening = $7"
+            ON CONFLICT (area, tick) DO UPDATE SET edition = $5, is_kept = excluded.is_kept, opening = $7 RETURNING 1"
         );
-        self.ask_fenced(SAVE, &[&self.fingerprint.clone(), &keep_every.cast_signed(), &opening])
-            .map(drop)
+        let changed =
+            Opening::changed_blobs(simulation).map(|(key, blob)| Ok((key, blob.cloned())));
+        in_batches(changed, |keys, blobs| self.ask_fenced(BLOBS, &[&keys, &blobs]).map(drop))?;
+        if self.ask_fenced(SAVE, &[&self.edition, &keep_every.cast_signed(), &opening])?.is_empty()
+        {
+            return Err(Stop::Lost);
+        }
+        self.blobs.advance(self.tick, Opening::changed_blobs(simulation));
+        Opening::rebase(simulation, self.blobs.source());
+        Ok(())
     }
 
-    pub(super) fn note_failure(&mut self, entry: &[u8]) -> Result<(), Stop> {
+    pub(super) fn note_failure(&self, entry: &[u8]) -> Result<(), Stop> {
         const NOTE: &str = fenced!(
             "INSERT INTO farwater.failures SELECT name, tick + 1, $5 FROM farwater.areas",
             "ON CONFLICT (area) DO UPDATE SET tick = excluded.tick, entry = $5"
@@ -270,7 +215,7 @@ impl<'a> AreaLog<'a> {
         self.ask_fenced(NOTE, &[&entry]).map(drop)
     }
 
-    pub(super) fn release(&mut self) -> Result<(), Stop> {
+    pub(super) fn release(&self) -> Result<(), Stop> {
         self.ask_fenced(fenced!("UPDATE farwater.areas SET owner = NULL", ""), &[]).map(drop)
     }
 }

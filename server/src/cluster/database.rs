@@ -1,13 +1,16 @@
 //! One connection, for one thread. Every statement is a constant, so no name can become SQL.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::future::poll_fn;
+use std::sync::Arc;
 use std::time::Duration;
 
 use farwater::Error;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::runtime::Runtime;
+use tokio::sync::Notify;
 use tokio_postgres::types::ToSql;
-use tokio_postgres::{Client, Config, Row, Statement};
+use tokio_postgres::{AsyncMessage, Client, Config, Row, Statement};
 
 use super::Address;
 use super::tls::{self, Tls};
@@ -20,10 +23,14 @@ const SESSION: &str = "
     SET default_transaction_isolation = 'read committed';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
+/// For the statements of every tick. Their tables are queues, which hold few rows and many dead ones, so statistics
+/// would often lead to a scan of the whole table.
+const QUEUE_SESSION: &str =
+    "SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan";
+
 /// The first timeout for an answer. It doubles each time that it expires, up to `LAST_PATIENCE`.
 const FIRST_PATIENCE: Duration = Duration::from_secs(3);
 const LAST_PATIENCE: Duration = Duration::from_secs(65);
-const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// How long one host is tried alone, before the next is tried too.
 const HEAD_START: Duration = Duration::from_millis(500);
 
@@ -84,10 +91,20 @@ impl Drop for Session {
     }
 }
 
+/// What each new connection of a [`Database`] is set up for.
+#[derive(Clone, Default)]
+struct Options {
+    /// Statements that follow those of [`SESSION`].
+    settings: Option<&'static str>,
+    /// What is woken by each notification on the cluster's channel.
+    listener: Option<Arc<Notify>>,
+}
+
 /// A blocking PostgreSQL client for one thread. It connects on demand, times out, and reconnects after a
 /// fault.
 pub(super) struct Database {
     address: Address,
+    options: Options,
     session: Option<Session>,
     least_patience: Duration,
     patience: Duration,
@@ -95,34 +112,47 @@ pub(super) struct Database {
 }
 
 /// Takes the first host that lets it in and takes writes. A host that is silent for its head start is still
-/// waited for, beside the next, as it may be frozen or only slow.
-async fn connect(address: &Address) -> Result<Session, Fault> {
-    let mut hosts = address.hosts.iter();
+/// waited for, as it may be frozen or only slow. Meanwhile the others are tried again, as a standby may be promoted.
+async fn connect(address: &Address, options: &Options) -> Result<Session, Fault> {
+    let try_host = async |number: usize| {
+        (number, connect_to(&address.hosts[number], &address.tls, options).await)
+    };
+    let mut untried = 0..address.hosts.len();
     let mut tries = FuturesUnordered::new();
-    let mut faults = Vec::new();
+    let mut faults = BTreeMap::new();
     loop {
-        tries.extend(hosts.next().map(|host| connect_to(host, &address.tls)));
+        tries.extend(untried.next().map(try_host));
         match tokio::time::timeout(HEAD_START, tries.next()).await {
-            Ok(Some(Ok(session))) => return Ok(session),
-            Ok(Some(Err(fault))) => faults.push(fault),
+            Ok(Some((_, Ok(session)))) => return Ok(session),
+            Ok(Some((number, Err(fault)))) => _ = faults.insert(number, fault),
             Ok(None) => break,
-            Err(_) => {}
+            Err(_) => tries.extend(std::mem::take(&mut faults).into_keys().map(try_host)),
         }
     }
-    Err(faults.into_iter().reduce(Fault::followed_by).expect("an address has a host"))
+    Err(faults.into_values().reduce(Fault::followed_by).expect("an address has a host"))
 }
 
-async fn connect_to(config: &Config, tls: &Tls) -> Result<Session, Fault> {
-    let (client, connection) = match config.connect(tls.connector.clone()).await {
+async fn connect_to(config: &Config, tls: &Tls, options: &Options) -> Result<Session, Fault> {
+    let (client, mut connection) = match config.connect(tls.connector.clone()).await {
         Err(first) if let Some(mode) = tls.fallback_after(config, &first) => {
             let second = config.clone().ssl_mode(mode).connect(tls.connector.clone()).await;
             second.map_err(|second| Fault::from(first).followed_by(second.into()))?
         }
         first => first?,
     };
-    let task = tokio::spawn(connection).abort_handle();
+    let listener = options.listener.clone();
+    let drive = async move {
+        while let Some(Ok(message)) = poll_fn(|context| connection.poll_message(context)).await {
+            if let (AsyncMessage::Notification(_), Some(listener)) = (message, &listener) {
+                listener.notify_one();
+            }
+        }
+    };
+    let task = tokio::spawn(drive).abort_handle();
     let session = Session { client, statements: HashMap::new(), task };
-    session.client.batch_execute(SESSION).await?;
+    let listen = options.listener.as_ref().map(|_| "LISTEN farwater");
+    let script = Vec::from_iter([Some(SESSION), options.settings, listen].into_iter().flatten());
+    session.client.batch_execute(&script.join(";")).await?;
     Ok(session)
 }
 
@@ -133,12 +163,36 @@ impl Database {
         let address = address.clone();
         let patience = FIRST_PATIENCE;
         let runtime = runtime.map_err(Error::failure)?;
-        Ok(Self { address, session: None, least_patience: patience, patience, runtime })
+        let options = Options::default();
+        Ok(Self { address, options, session: None, least_patience: patience, patience, runtime })
     }
 
     /// Uses the longest timeout from the start, for work that is not retried.
     pub(super) fn patient(self) -> Self {
         Self { least_patience: LAST_PATIENCE, patience: LAST_PATIENCE, ..self }
+    }
+
+    /// Has its statements use indexes, whatever the tables' statistics say.
+    pub(super) fn for_queues(mut self) -> Self {
+        self.options.settings = Some(QUEUE_SESSION);
+        self
+    }
+
+    /// Has its commits wait for no disk and no standby, so that a crash may lose them.
+    pub(super) fn without_durability(mut self) -> Self {
+        self.options.settings = Some("SET synchronous_commit = off");
+        self
+    }
+
+    /// Has each notification on the cluster's channel wake `listener`, during a statement or a [`wait`](Self::wait).
+    pub(super) fn listening(mut self, listener: Arc<Notify>) -> Self {
+        self.options.listener = Some(listener);
+        self
+    }
+
+    /// Waits for `future`, and reads the connection meanwhile.
+    pub(super) fn wait<T>(&self, future: impl Future<Output = T>) -> T {
+        self.runtime.block_on(future)
     }
 
     /// Runs `work` once, within the timeout. Any fault ends the session, and with it any transaction.
@@ -147,11 +201,11 @@ impl Database {
         work: impl AsyncFnOnce(&mut Session) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T, Fault> {
         let known = self.session.take();
-        let address = &self.address;
+        let Self { address, options, .. } = &*self;
         let patience = self.patience;
         let work = async {
             let mut session =
-                if let Some(known) = known { known } else { connect(address).await? };
+                if let Some(known) = known { known } else { connect(address, options).await? };
             let answer = work(&mut session).await?;
             Ok::<_, Fault>((answer, session))
         };
@@ -184,25 +238,5 @@ impl Database {
 
     pub(super) fn script(&mut self, sql: &'static str) -> Result<(), Fault> {
         self.attempt(async |session| session.client.batch_execute(sql).await)
-    }
-
-    /// Retries a statement after transient faults, until `give_up` says to stop. `give_up` gets the fault
-    /// and the number of tries. The statement must be idempotent.
-    pub(super) fn insist(
-        &mut self,
-        sql: &'static str,
-        parameters: Parameters,
-        give_up: impl Fn(&Fault, u32) -> bool,
-    ) -> Result<Vec<Row>, Fault> {
-        let mut tries = 0_u32;
-        loop {
-            tries = tries.saturating_add(1);
-            match self.query(sql, parameters) {
-                Err(fault) if fault.is_passing && !give_up(&fault, tries) => {
-                    std::thread::sleep(RETRY_PAUSE)
-                }
-                outcome => return outcome,
-            }
-        }
     }
 }

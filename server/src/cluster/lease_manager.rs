@@ -11,9 +11,8 @@ use farwater::Error;
 use farwater::sim::Notice;
 
 use super::area;
-use super::area_log::AreaLease;
 use super::database::{Database, Fault};
-use super::membership::{AreaAssignment, Membership};
+use super::membership::{AreaLease, Membership};
 use super::node::NodeContext;
 use crate::limits::seconds;
 
@@ -95,12 +94,12 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
     }
 
     fn stop(&mut self) {
-        if self.context.deadline.set(Instant::now() + LAST_WAIT).is_ok() {
+        if self.context.pool.deadline.set(Instant::now() + LAST_WAIT).is_ok() {
             self.renewed_at = None;
         }
     }
 
-    fn fail(&mut self, error: Error) {
+    pub(super) fn fail(&mut self, error: Error) {
         self.failure.get_or_insert(error);
         self.stop();
     }
@@ -167,11 +166,8 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
     }
 
     fn consult(&mut self) -> Result<(), Fault> {
-        const CLAIM: &str = "
-            UPDATE farwater.areas SET owner = $3, epoch = epoch + 1 WHERE name = $1 AND epoch = $2
-            AND NOT EXISTS (SELECT FROM farwater.nodes WHERE life = owner AND lease > clock_timestamp()) RETURNING 1";
         self.renew()?;
-        let membership = Membership::read(&mut self.database)?;
+        let mut membership = Membership::read(&mut self.database)?;
         let NodeContext { run_id, player_router, last_tick, metrics, .. } = self.context;
         let is_over = last_tick.is_some_and(|last| {
             membership.assignments.iter().all(|assignment| assignment.tick >= last)
@@ -184,24 +180,15 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
         {
             self.stop();
         }
-        player_router.learn(membership.clone());
+        player_router.learn(&mut membership);
         if self.context.is_stopping() {
             return Ok(());
         }
         // This also finds a claim whose answer was lost.
         for assignment in membership.assignments_of(*run_id) {
-            self.start(assignment, assignment.epoch);
+            self.start(&assignment.area, assignment.epoch);
         }
-        for assignment in membership.claims(*run_id) {
-            if self.claims_from <= Instant::now()
-                && !self
-                    .database
-                    .query(CLAIM, &[&assignment.area, &assignment.epoch, run_id])?
-                    .is_empty()
-            {
-                self.start(assignment, assignment.epoch + 1);
-            }
-        }
+        self.claim(&membership)?;
         for assignment in membership.surplus(*run_id) {
             if let Some(worker) = self.workers.get(&assignment.area) {
                 worker.is_released.store(true, Relaxed);
@@ -214,30 +201,47 @@ impl<'s, 'e> LeaseManager<'s, 'e> {
         Ok(())
     }
 
+    /// Takes the node's share of the free areas. One statement takes them all, so that none starts without the others.
+    fn claim(&mut self, membership: &Membership) -> Result<(), Fault> {
+        const CLAIM: &str = "
+            UPDATE farwater.areas SET owner = $1, epoch = areas.epoch + 1
+            FROM unnest($2::text[], $3::bigint[]) AS free (area, epoch) WHERE name = area AND areas.epoch = free.epoch
+            AND NOT EXISTS (SELECT FROM farwater.nodes WHERE life = owner AND lease > clock_timestamp())
+            RETURNING area, areas.epoch";
+        let run_id = self.context.run_id;
+        let free = membership.claims(run_id).into_iter().map(|it| (&it.area, it.epoch));
+        let (areas, epochs): (Vec<_>, Vec<_>) = free.unzip();
+        if !areas.is_empty() && self.claims_from <= Instant::now() {
+            for row in self.database.query(CLAIM, &[&run_id, &areas, &epochs])? {
+                self.start(row.get(0), row.get(1));
+            }
+        }
+        Ok(())
+    }
+
     /// Starts a thread for the area, unless one still runs it in any epoch.
-    fn start(&mut self, assignment: &AreaAssignment, epoch: i64) {
-        if self.workers.contains_key(&assignment.area) {
+    fn start(&mut self, area: &str, epoch: i64) {
+        if self.workers.contains_key(area) {
             return;
         }
         let context = self.context;
         let is_released = Arc::new(AtomicBool::new(false));
-        let area_lease = AreaLease { area: assignment.area.clone(), run_id: context.run_id, epoch };
+        let area_lease = AreaLease { area: area.to_owned(), run_id: context.run_id, epoch };
         let flag = is_released.clone();
         let thread =
             std::thread::Builder::new().name("farwater-area".to_owned()).stack_size(8 << 20);
         match thread.spawn_scoped(self.scope, move || area::run(context, &area_lease, &flag)) {
-            Ok(thread) => {
-                _ = self.workers.insert(assignment.area.clone(), Worker { is_released, thread })
-            }
+            Ok(thread) => _ = self.workers.insert(area.to_owned(), Worker { is_released, thread }),
             Err(error) => self.fail(Error::failure(error)),
         }
     }
 
     /// Removes the node from the cluster, which frees at once any area that it still owns.
     pub(super) fn leave(mut self) -> Result<(), Error> {
-        let left = self
-            .database
-            .query("DELETE FROM farwater.nodes WHERE life = $1", &[&self.context.run_id]);
+        const LEAVE: &str = "
+            WITH gone AS (DELETE FROM farwater.heartbeats WHERE life NOT IN (SELECT life FROM farwater.nodes))
+            DELETE FROM farwater.nodes WHERE life = $1";
+        let left = self.database.query(LEAVE, &[&self.context.run_id]);
         self.failure.map_or(left.map(drop).map_err(Error::from), Err)
     }
 }

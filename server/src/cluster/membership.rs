@@ -10,6 +10,24 @@ pub(super) struct Member {
     pub(super) run_id: i64,
     pub(super) url: String,
     pub(super) is_draining: bool,
+    /// Whether this node has found its heartbeat to have stopped.
+    pub(super) is_silent: bool,
+}
+
+impl Member {
+    /// Whether it can take areas and clients.
+    pub(super) fn is_staying(&self) -> bool {
+        !self.is_draining && !self.is_silent
+    }
+}
+
+/// A node's right to run an area. The epoch is a fencing token: the lease ends when another node takes a
+/// later one.
+#[derive(Clone)]
+pub(super) struct AreaLease {
+    pub(super) area: String,
+    pub(super) run_id: i64,
+    pub(super) epoch: i64,
 }
 
 /// An area, and the node that runs it.
@@ -44,6 +62,7 @@ impl Membership {
                     run_id: row.get(1),
                     url,
                     is_draining: row.get(3),
+                    is_silent: false,
                 }),
                 None => {
                     let tick = row.get::<_, i64>(5).cast_unsigned();
@@ -59,6 +78,12 @@ impl Membership {
         Ok(membership)
     }
 
+    pub(super) fn mark_silent(&mut self, run_ids: &[i64]) {
+        for member in &mut self.members {
+            member.is_silent = run_ids.contains(&member.run_id);
+        }
+    }
+
     pub(super) fn owner_of(&self, area: &str) -> Option<&Member> {
         let owner = self.assignments.iter().find(|assignment| assignment.area == area)?.owner?;
         self.members.iter().find(|member| member.run_id == owner)
@@ -68,9 +93,9 @@ impl Membership {
         self.assignments.iter().filter(move |assignment| assignment.owner == Some(run_id))
     }
 
-    /// The members that are not draining, each as its number of areas and its `run_id`.
+    /// The members that are staying, each as its number of areas and its `run_id`.
     fn loads(&self) -> Vec<(usize, i64)> {
-        let staying = self.members.iter().filter(|member| !member.is_draining);
+        let staying = self.members.iter().filter(|member| member.is_staying());
         staying.map(|member| (self.assignments_of(member.run_id).count(), member.run_id)).collect()
     }
 
@@ -122,6 +147,7 @@ mod tests {
                 run_id,
                 url: String::new(),
                 is_draining: run_id == draining,
+                is_silent: false,
             };
             let assignment = |number: usize| AreaAssignment {
                 area: number.to_string(),

@@ -6,11 +6,19 @@ mod address;
 mod area;
 mod area_backend;
 mod area_log;
+mod barrier;
+mod blobs;
+mod committer;
 mod database;
+mod file_check;
+mod fingerprint;
+mod heartbeat;
 mod lease_manager;
+mod log_export;
 mod membership;
 mod node;
 mod player_router;
+mod pool;
 mod pruning;
 mod status;
 mod tls;
@@ -19,24 +27,25 @@ mod world;
 use std::io::Write;
 use std::num::NonZeroU32;
 use std::path::Path;
+use std::sync::Arc;
 
 use farwater::Error;
-use farwater::host::{InitialSplit, RecordingAssembler};
+use farwater::host::InitialSplit;
 use farwater::replay::Scenario;
 use farwater::sim::Builder;
 use farwater::store::Store;
 
 pub use self::address::Address;
 use self::database::Database;
+use self::fingerprint::BuildFingerprint;
+use self::log_export::LogEnd;
 use self::membership::Membership;
 pub use self::node::Node;
+use self::pool::Pool;
 pub use self::status::{AreaStatus, NodeStatus, Status};
-use self::world::{BuildFingerprint, WorldRow};
+use self::world::WorldRow;
 use crate::server::without_end;
 use crate::sessions::Sessions;
-
-/// The ticks of a log that are read at a time.
-const BATCH: i64 = 256;
 
 /// An operator's handle to a cluster's database, to inspect, drain, import, upgrade and prune. Its calls
 /// block, as those of a [`Node`] do.
@@ -106,6 +115,7 @@ impl Cluster {
         let mut simulation = scenario.start(builder)?.into_simulation();
         WorldRow::upgrade(
             &mut self.connect()?,
+            &Arc::new(Pool::without_retries(&self.0)?),
             &BuildFingerprint::of(&scenario, &simulation, build),
             &mut simulation,
         )
@@ -139,55 +149,13 @@ impl Cluster {
     /// Writes an area's log as a recording: from its oldest save of the present build and scenario
     /// to its latest tick, or with `until_failure`, to the latest tick that failed.
     pub fn write_log(&self, area: &str, until_failure: bool, out: impl Write) -> Result<(), Error> {
-        const FIRST: &str = "
-            SELECT tick, opening, edition FROM farwater.saves WHERE area = $1 AND edition =
-            (SELECT edition FROM farwater.saves WHERE area = $1 AND tick <= $2 ORDER BY tick DESC LIMIT 1) AND tick >= coalesce((
-                SELECT max(tick) FROM farwater.saves WHERE area = $1 AND tick <= $2 AND edition <>
-                (SELECT edition FROM farwater.saves WHERE area = $1 AND tick <= $2 ORDER BY tick DESC LIMIT 1)
-            ), 0) ORDER BY tick LIMIT 1";
-        const ENTRIES: &str = "SELECT entry FROM farwater.log WHERE area = $1 AND tick > $2 AND tick <= $3 ORDER BY tick";
-        let mut database = self.open()?;
-        database.script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '60s'")?;
-        let assignments = Membership::read(&mut database)?.assignments;
-        let unknown =
-            || Error::unknown("area", area, assignments.iter().map(|assignment| &*assignment.area));
-        let mut last = assignments
-            .iter()
-            .find(|assignment| assignment.area == area)
-            .ok_or_else(unknown)?
-            .tick
-            .cast_signed();
-        let failure = database
-            .query("SELECT tick, entry FROM farwater.failures WHERE area = $1", &[&area])?
-            .pop();
-        let failure =
-            failure.filter(|failure| until_failure || failure.get::<_, i64>(0) == last + 1);
-        match &failure {
-            Some(failure) => last = failure.get::<_, i64>(0) - 1,
-            None if until_failure => {
-                return Err(Error::input(format_args!("no tick of {area} has failed")));
-            }
-            None => {}
-        }
-        let first = database.query(FIRST, &[&area, &last])?.pop();
-        let first =
-            first.ok_or_else(|| Error::input(format_args!("{area} has no save to start from")))?;
-        let files = database.query(
-            "SELECT frame FROM farwater.files WHERE edition = $1 ORDER BY path",
-            &[&first.get::<_, &str>(2)],
-        )?;
-        let mut assembler =
-            RecordingAssembler::new(out, first.get(1), files.iter().map(|file| file.get(0)))?;
-        for after in (first.get::<_, i64>(0)..last).step_by(BATCH as usize) {
-            let until = last.min(after + BATCH);
-            let entries = database.query(ENTRIES, &[&area, &after, &until])?;
-            if entries.len() as i64 != until - after {
-                return Err(Error::input(format_args!(
-                    "the log of {area} has a gap after tick {after}"
-                )));
-            }
-            entries.iter().try_for_each(|entry| assembler.add(entry.get(0)))?;
-        }
-        assembler.finish(failure.as_ref().map(|failure| failure.get(1)))
+        let end = if until_failure { LogEnd::Failure } else { LogEnd::Latest };
+        log_export::write(&mut self.open()?, area, end, out)
+    }
+
+    /// Like [`write_log`](Self::write_log), up to `tick`. The recording is of the build and scenario that ran that
+    /// tick, so it can be from before an upgrade.
+    pub fn write_log_to(&self, area: &str, tick: u64, out: impl Write) -> Result<(), Error> {
+        log_export::write(&mut self.open()?, area, LogEnd::Tick(tick), out)
     }
 }

@@ -1,8 +1,11 @@
 //! One process of a cluster.
 
 use std::net::SocketAddr;
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, channel};
+use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 use farwater::Error;
@@ -11,18 +14,26 @@ use farwater::replay::Scenario;
 use farwater::sim::{Builder, Clock, Notice};
 use farwater::sync::Session;
 
+use super::barrier::{Barrier, BarrierReader};
+use super::committer::Committer;
 use super::database::Database;
+use super::file_check::FileCheck;
+use super::fingerprint::BuildFingerprint;
 use super::lease_manager::{LeaseManager, enrol};
 use super::membership::Membership;
 use super::player_router::PlayerRouter;
-use super::world::{BuildFingerprint, WorldRow};
-use super::{Address, pruning};
+use super::pool::Pool;
+use super::world::WorldRow;
+use super::{Address, heartbeat, pruning};
 use crate::link::{PendingClient, SessionRouter};
 use crate::metrics::Metrics;
 use crate::net::Listener;
 use crate::server::without_end;
 use crate::sessions::Sessions;
 use crate::{Closed, Settings};
+
+/// How much longer than its lag the others wait before an area that is catching up holds them back.
+const CATCH_UP_GRACE: Duration = Duration::from_millis(500);
 
 /// The settings and state that all threads of a node share.
 pub(super) struct NodeContext<'a> {
@@ -33,6 +44,8 @@ pub(super) struct NodeContext<'a> {
     pub(super) builder: &'a (dyn Fn() -> Builder + Sync),
     pub(super) settings: Settings,
     pub(super) fingerprint: BuildFingerprint,
+    /// What the `edition` columns hold for this build, scenario and files.
+    pub(super) edition: String,
     /// The world's clock as it starts, for the length of a tick.
     pub(super) clock: Clock,
     pub(super) home: String,
@@ -40,27 +53,23 @@ pub(super) struct NodeContext<'a> {
     pub(super) last_tick: Option<u64>,
     pub(super) metrics: Arc<Metrics>,
     pub(super) player_router: PlayerRouter,
-    /// Once the node is stopping: when it stops waiting for the database.
-    pub(super) deadline: OnceLock<Instant>,
-    notices: Sender<Notice>,
+    pub(super) pool: Arc<Pool>,
+    pub(super) committer: Committer,
+    pub(super) barrier: Barrier,
 }
 
 impl NodeContext<'_> {
     pub(super) fn tell(&self, notice: Notice) {
-        _ = self.notices.send(notice);
+        _ = self.pool.notices.send(notice);
     }
 
     pub(super) fn is_stopping(&self) -> bool {
-        self.deadline.get().is_some()
-    }
-
-    pub(super) fn is_out_of_time(&self) -> bool {
-        self.deadline.get().is_some_and(|deadline| *deadline <= Instant::now())
+        self.pool.deadline.get().is_some()
     }
 }
 
 /// One of the servers that share a world through PostgreSQL. It takes its share of the areas, and
-/// runs each on a thread with a connection of its own.
+/// runs each on a thread.
 ///
 /// Its calls block, so none may be made within an async runtime.
 pub struct Node<'a> {
@@ -68,13 +77,28 @@ pub struct Node<'a> {
     listener: Listener,
     pending_clients: Receiver<PendingClient>,
     notices: Receiver<Notice>,
+    barrier_reader: BarrierReader,
+    file_check: FileCheck,
+}
+
+/// Gives a database that holds no world the scenario's. Only this builds the whole world.
+fn create_world(
+    database: &mut Database,
+    scenario: &Scenario,
+    builder: Builder,
+    build: &str,
+) -> Result<(), Error> {
+    let simulation = scenario.start(builder)?.into_simulation();
+    let fingerprint = BuildFingerprint::of(scenario, &simulation, build);
+    let stamps = InitialSplit::compatibility_keys(&simulation)?;
+    WorldRow::create(database, &fingerprint, &simulation, &stamps, &[]).map(drop)
 }
 
 impl<'a> Node<'a> {
     /// Listens, and joins the cluster as `name`. A database that holds no world gets the scenario's.
     /// `builder` brings the game, the threads and the files of each area.
     ///
-    /// It is refused if the world has another build or scenario, or a running node of that name.
+    /// It is refused if the world has another build, scenario or asset, or a running node of that name.
     pub fn start(
         database: &Address,
         name: &str,
@@ -93,7 +117,7 @@ impl<'a> Node<'a> {
             ));
         }
         let scenario = without_end(scenario)?;
-        let simulation = scenario.start(builder())?.into_simulation();
+        let simulation = scenario.start_empty(builder())?.into_simulation();
         Sessions::check_game(&simulation)?;
         settings.limits.interval = crate::pacer::interval(simulation.clock(), settings.speed);
         let metrics = Arc::new(Metrics::new(true));
@@ -104,17 +128,16 @@ impl<'a> Node<'a> {
 
         let fingerprint = BuildFingerprint::of(&scenario, &simulation, &settings.build);
         let mut connection = Database::new(database)?.patient();
-        WorldRow::create(
-            &mut connection,
-            &fingerprint,
-            &simulation,
-            &InitialSplit::compatibility_keys(&simulation)?,
-            &[],
-        )?;
+        if WorldRow::read(&mut connection)?.is_none() {
+            create_world(&mut connection, &scenario, builder(), &settings.build)?;
+        }
         let world = WorldRow::expect(&mut connection)?;
-        let (tell, notices) = channel();
         fingerprint.check_is(&world.fingerprint)?;
         WorldRow::migrate(&mut connection)?;
+        let edition = world.edition(&mut connection)?;
+        let file_check = FileCheck::start(&mut connection, &edition, &simulation)?;
+        let (tell, notices) = channel();
+        let (barrier, barrier_reader) = Barrier::new();
         if settings.secret.is_none() {
             listener.set_key(WorldRow::key(&mut connection)?);
         }
@@ -128,8 +151,10 @@ impl<'a> Node<'a> {
             area_count: Membership::read(&mut connection)?.assignments.len(),
             last_tick: None,
             player_router: PlayerRouter::new(run_id, url.clone()),
-            deadline: OnceLock::new(),
-            notices: tell,
+            pool: Arc::new(Pool::new(database, tell)?),
+            committer: Committer::new(),
+            barrier,
+            edition,
             scenario,
             builder,
             settings,
@@ -137,7 +162,7 @@ impl<'a> Node<'a> {
             metrics,
         };
         enrol(&mut connection, &context, &url)?;
-        Ok(Self { context, listener, pending_clients, notices })
+        Ok(Self { context, listener, pending_clients, notices, barrier_reader, file_check })
     }
 
     /// Where it listens.
@@ -163,28 +188,61 @@ impl<'a> Node<'a> {
         should_stop: impl Fn() -> bool,
         mut tell: impl FnMut(Notice),
     ) -> Result<(), Error> {
-        let Self { context, mut listener, pending_clients, notices } = self;
+        let Self { context, mut listener, pending_clients, notices, barrier_reader, file_check } =
+            self;
         let context = &context;
-        let router_database = Database::new(&context.address)?;
-        let pruning_database = Database::new(&context.address)?;
+        let is_over = &AtomicBool::new(false);
         let outcome = std::thread::scope(|scope| {
-            scope.spawn(move || pruning::run(context, pruning_database));
-            scope.spawn(move || {
-                context.player_router.run(router_database, &context.home, &pending_clients)
-            });
-            let outcome = LeaseManager::new(context, scope).and_then(|mut lease_manager| {
+            let run = || {
+                start_exchange(context, barrier_reader, is_over, scope)?;
+                scope.spawn(move || pruning::run(context));
+                scope.spawn(move || {
+                    context.player_router.run(&context.pool, &context.home, &pending_clients)
+                });
+                let mut file_check =
+                    Some(scope.spawn(|| file_check.finish(|| context.is_stopping())));
+                let mut lease_manager = LeaseManager::new(context, scope)?;
                 while lease_manager.round(should_stop()) {
+                    if let Some(check) = file_check.take_if(|check| check.is_finished())
+                        && let Ok(Err(error)) = check.join()
+                    {
+                        lease_manager.fail(error);
+                    }
                     notices.try_iter().for_each(&mut tell);
                     std::thread::sleep(Duration::from_millis(100));
                 }
                 lease_manager.leave()
-            });
+            };
+            let outcome = run();
             // The lease manager has set no deadline if it failed to start.
-            _ = context.deadline.set(Instant::now());
+            _ = context.pool.deadline.set(Instant::now());
+            is_over.store(true, Relaxed);
+            context.committer.shut();
+            context.barrier.shut();
             listener.shut(Closed::stopping());
             outcome
         });
         notices.try_iter().for_each(tell);
         outcome
     }
+}
+
+/// Starts the threads that the node's ticks depend on, each with a connection of its own.
+fn start_exchange<'s>(
+    context: &'s NodeContext,
+    barrier_reader: BarrierReader,
+    is_over: &'s AtomicBool,
+    scope: &'s Scope<'s, '_>,
+) -> Result<(), Error> {
+    let NodeContext { address, pool, run_id, name, committer, settings, .. } = context;
+    let database = Database::new(address)?.without_durability();
+    scope.spawn(|| heartbeat::run(context, database, || is_over.load(Relaxed)));
+    let database = Database::new(address)?.for_queues();
+    scope.spawn(|| barrier_reader.run(database, pool, *run_id));
+    let grace = CATCH_UP_GRACE.div_duration_f64(settings.limits.interval).ceil().min(1000.0) as i64;
+    for _ in 0..Committer::THREADS {
+        let database = Database::new(address)?.for_queues();
+        scope.spawn(move || committer.run(database, pool, (*run_id, name), grace));
+    }
+    Ok(())
 }

@@ -5,8 +5,8 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::database::Database;
 use super::membership::Membership;
+use super::pool::Pool;
 use crate::link::{PendingClient, SessionSender};
 use crate::{Closed, Code};
 
@@ -18,6 +18,8 @@ const PAUSE: Duration = Duration::from_millis(25);
 #[derive(Default)]
 struct RoutingTable {
     membership: Membership,
+    /// The nodes whose heartbeat has stopped.
+    silent: Vec<i64>,
     /// The channel to each area that runs on this node, by name.
     senders: BTreeMap<String, SessionSender>,
 }
@@ -38,8 +40,21 @@ impl PlayerRouter {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn learn(&self, membership: Membership) {
-        self.known().membership = membership;
+    /// Takes in a membership that has just been read, and marks its silent nodes.
+    pub(super) fn learn(&self, membership: &mut Membership) {
+        let mut known = self.known();
+        membership.mark_silent(&known.silent);
+        known.membership = membership.clone();
+    }
+
+    pub(super) fn set_silent(&self, run_ids: Vec<i64>) {
+        let mut known = self.known();
+        known.membership.mark_silent(&run_ids);
+        known.silent = run_ids;
+    }
+
+    pub(super) fn has_areas(&self) -> bool {
+        !self.known().senders.is_empty()
     }
 
     pub(super) fn open(&self, area: &str, sender: SessionSender) {
@@ -58,14 +73,16 @@ impl PlayerRouter {
     /// A redirect to the node that runs `area`. It may be out of date, as that node routes the client
     /// again.
     pub(super) fn way_to(&self, area: &str) -> Closed {
-        Closed::moved(self.known().membership.owner_of(area).map_or(&self.url, |owner| &owner.url))
+        let known = self.known();
+        let owner = known.membership.owner_of(area).filter(|owner| !owner.is_silent);
+        Closed::moved(owner.map_or(&self.url, |owner| &owner.url))
     }
 
     /// The reason to close with for the clients of an area that this node no longer runs: a redirect,
     /// unless every node is draining.
     pub(super) fn elsewhere(&self) -> Closed {
         let known = self.known();
-        let staying = known.membership.members.iter().filter(|member| !member.is_draining);
+        let staying = known.membership.members.iter().filter(|member| member.is_staying());
         staying
             .min_by_key(|member| member.run_id != self.run_id)
             .map_or_else(Closed::stopping, |member| Closed::moved(&member.url))
@@ -79,7 +96,7 @@ impl PlayerRouter {
                 let urls = known.membership.members.iter().map(|member| member.url.clone());
                 pending_client.admit(sender.clone(), urls.collect());
             }
-            (None, Some(owner)) if owner.run_id != self.run_id && !owner.is_draining => {
+            (None, Some(owner)) if owner.run_id != self.run_id && owner.is_staying() => {
                 pending_client.link.close(Closed::moved(&owner.url))
             }
             (None, _) => return Some(pending_client),
@@ -88,12 +105,7 @@ impl PlayerRouter {
     }
 
     /// Routes clients as they come, and returns when the listener has shut.
-    pub(super) fn run(
-        &self,
-        mut database: Database,
-        home: &str,
-        pending_clients: &Receiver<PendingClient>,
-    ) {
+    pub(super) fn run(&self, pool: &Pool, home: &str, pending_clients: &Receiver<PendingClient>) {
         const FIND: &str = "SELECT name, area FROM farwater.players WHERE name = ANY($1)";
         let mut waiting = Vec::<(PendingClient, Instant)>::new();
         loop {
@@ -117,7 +129,8 @@ impl PlayerRouter {
             let names = Vec::from_iter(
                 waiting.iter().map(|(pending_client, _)| &pending_client.link.identity.player),
             );
-            let Some(Ok(rows)) = (!names.is_empty()).then(|| database.query(FIND, &[&names]))
+            let Some(Ok(rows)) =
+                (!names.is_empty()).then(|| pool.with(|database| database.query(FIND, &[&names])))
             else {
                 continue;
             };

@@ -1,4 +1,5 @@
-//! Deletes the old history of areas, on an operator's command or by the world's retention.
+//! Deletes the old history of areas, on an operator's command or by the world's retention, and the rows
+//! of the directory of names that no area can ask for any more.
 
 use std::time::{Duration, Instant};
 
@@ -34,6 +35,11 @@ pub(super) fn prune_area(
         older AS (DELETE FROM farwater.saves USING last WHERE area = $1 AND saves.tick < last.tick),
         failed AS (DELETE FROM farwater.failures USING last WHERE area = $1 AND failures.tick <= last.tick)
         SELECT tick FROM last";
+    // A job may still read the blobs of the save before the latest.
+    const BLOBS: &str = "
+        DELETE FROM farwater.blobs WHERE ctid = ANY(ARRAY(
+            SELECT ctid FROM farwater.blobs WHERE area = $1 AND until <= $2
+            AND until < (SELECT max(tick) FROM farwater.saves WHERE area = $1) LIMIT $3)) RETURNING 1";
     const LOG: &str = "
         DELETE FROM farwater.log WHERE area = $1 AND tick <= $2
         AND tick < (SELECT min(tick) FROM farwater.log WHERE area = $1) + $3 RETURNING 1";
@@ -48,12 +54,13 @@ pub(super) fn prune_area(
     {
         deleted += count as u64;
     }
+    while !should_stop() && !database.query(BLOBS, &[area, &saved_on, &BATCH])?.is_empty() {}
     Ok(deleted)
 }
 
-/// Prunes the node's areas from time to time, until the node stops. It has a thread and a connection of its
-/// own, so that no tick waits for it.
-pub(super) fn run(context: &NodeContext, mut database: Database) {
+/// Prunes the node's areas from time to time, until the node stops. It has a thread of its own, so that
+/// no tick waits for it.
+pub(super) fn run(context: &NodeContext) {
     let period = MAX_PERIOD.min(seconds(context.settings.limits.segment_s));
     let mut pruned_at = Instant::now();
     while !context.is_stopping() {
@@ -62,7 +69,7 @@ pub(super) fn run(context: &NodeContext, mut database: Database) {
             continue;
         }
         // The lease manager reports an outage, and the next round makes up for it.
-        if let Err(fault) = prune_own_areas(context, &mut database)
+        if let Err(fault) = context.pool.with(|database| prune_own_areas(context, database))
             && !fault.is_passing
         {
             context.tell(Notice::Warning(format!("cannot prune: {}", Error::from(fault))));
@@ -73,6 +80,11 @@ pub(super) fn run(context: &NodeContext, mut database: Database) {
 
 fn prune_own_areas(context: &NodeContext, database: &mut Database) -> Result<(), Fault> {
     const RETENTION: &str = "SELECT retention_hours FROM farwater.world WHERE retention_hours > 0";
+    const NAMES: &str = "
+        DELETE FROM farwater.names WHERE ctid = ANY(ARRAY(
+            SELECT ctid FROM farwater.names WHERE until <= (SELECT min(tick) FROM farwater.areas)
+            LIMIT $1 FOR UPDATE SKIP LOCKED)) RETURNING 1";
+    while !context.is_stopping() && !database.query(NAMES, &[&BATCH])?.is_empty() {}
     let Some(retention) = database.query(RETENTION, &[])?.pop() else { return Ok(()) };
     let hours = retention.get::<_, i64>(0);
     let age_s = hours.saturating_mul(3600).try_into().unwrap_or(u32::MAX);

@@ -70,5 +70,5 @@ CREATE TABLE farwater.notes (
     PRIMARY KEY (tick, source, target)
 );
 
--- From the tick `since` on, the player is in `area` or is put away there.
+-- From the tick `since` on, the player is in `area` or is put away there. It is empty while their join is forwarded.
 CREATE TABLE farwater.players (name text PRIMARY KEY, area text NOT NULL, since bigint NOT NULL);

@@ -1,30 +1,25 @@
-//! Making a world in a database, and telling whether a node belongs to it.
+//! Making a world in a database, and upgrading it.
+
+use std::sync::Arc;
 
 use farwater::Error;
-use farwater::host::InitialSplit;
-use farwater::replay::Scenario;
-use farwater::sim::{Files, Simulation};
-use farwater::stream::Areas;
-use sha2::{Digest, Sha256};
+use farwater::host::{InitialSplit, NameEntry, Opening};
+use farwater::sim::Simulation;
 
+use super::blobs::{AreaBlobs, NoBlobs, in_batches};
+use super::committer::id_bytes;
 use super::database::Database;
+use super::file_check;
+use super::fingerprint::BuildFingerprint;
+use super::pool::Pool;
 use super::pruning::DEFAULT_RETENTION_HOURS;
 use crate::key::Key;
 
 const VERSION: i64 = 2;
 /// "FWST", as the key of an advisory lock.
 const LOCK: &str =
-    "BEGIN; SET LOCAL lock_timeout = '60s'; SELECT pg_advisory_xact_lock(1180128084)";
-
-/// Identifies the build and the scenario, which all nodes must share. The tables call it an `edition`.
-#[derive(Clone)]
-pub(super) struct BuildFingerprint {
-    pub(super) build: String,
-    scenario: String,
-    /// A hash of the scenario's text, its overrides, the files that it reads before the first tick, and its
-    /// areas' scenes.
-    pub(super) digest: String,
-}
+    "BEGIN; SET LOCAL lock_timeout = '60s'; SET LOCAL idle_in_transaction_session_timeout = '60s';
+    SELECT pg_advisory_xact_lock(1180128084)";
 
 /// The single row of the table `farwater.world`, which describes the world that a database holds.
 pub(super) struct WorldRow {
@@ -33,51 +28,6 @@ pub(super) struct WorldRow {
     stamps: String,
     /// The area in which new players join.
     pub(super) home: String,
-}
-
-impl BuildFingerprint {
-    pub(super) fn of(scenario: &Scenario, simulation: &Simulation, build: &str) -> Self {
-        let files = simulation.world().resource::<Files>();
-        let mut hasher = Sha256::new();
-        let mut add = |bytes: &[u8]| hasher.update(Sha256::digest(bytes));
-        add(scenario.text().as_bytes());
-        for assignment in scenario.overrides() {
-            add(assignment.as_bytes());
-        }
-        let areas = simulation.world().resource::<Areas>().iter();
-        // Reading a scene adds it to the paths that are hashed below.
-        for scene in areas.flat_map(|area| &area.scene) {
-            _ = files.read_confined(scene, Files::MAX_BYTES);
-        }
-        let mut paths = files.paths();
-        paths.sort_unstable();
-        for path in &paths {
-            if let Ok(bytes) = files.read(path, Files::MAX_BYTES) {
-                add(&bytes);
-            }
-        }
-        let digest =
-            String::from_iter(hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")));
-        Self { build: build.to_owned(), scenario: scenario.file().to_owned(), digest }
-    }
-
-    /// The fingerprint as one text, for the `edition` columns.
-    pub(super) fn key(&self) -> String {
-        format!("{} {}", self.build, self.digest)
-    }
-
-    pub(super) fn check_is(&self, worlds: &Self) -> Result<(), Error> {
-        let scenario =
-            |fingerprint: &Self| format!("{} ({})", fingerprint.scenario, fingerprint.digest);
-        let (what, own, other) = match (self.build == worlds.build, self.digest == worlds.digest) {
-            (true, true) => return Ok(()),
-            (false, _) => ("build", self.build.clone(), worlds.build.clone()),
-            (_, false) => ("scenario", scenario(self), scenario(worlds)),
-        };
-        Err(Error::input(format_args!(
-            "this node's {what} is {own}, and the world's is {other}; `cluster upgrade` changes the world's"
-        )))
-    }
 }
 
 /// Brings the tables up to the present version. The caller has begun a transaction and holds a lock.
@@ -112,6 +62,66 @@ fn insert_refusals(
         .map(|(player, number, reason)| (player, number.cast_signed(), reason.as_bytes()));
     let (players, numbers, reasons): (Vec<_>, Vec<_>, Vec<_>) = rows.collect();
     database.query(INSERT, &[&players, &numbers, &reasons])?;
+    Ok(())
+}
+
+/// Stores what each area begins from: its own entities, and the archive that all share.
+fn insert_starts(
+    database: &mut Database,
+    split: &InitialSplit,
+    simulation: &Simulation,
+) -> Result<(), Error> {
+    const START: &str = "INSERT INTO farwater.starts VALUES ($1, $2)";
+    const BLOBS: &str = "INSERT INTO farwater.blobs SELECT '', key, 0, NULL, bytes FROM unnest($1::bytea[], $2::bytea[]) AS _ (key, bytes)";
+    for (area, entities) in split.areas.iter().zip(&split.entities) {
+        database.query(START, &[area, &Opening::share(simulation, entities)?])?;
+    }
+    let blobs =
+        Opening::all_blobs(simulation)?.map(|blob| blob.map(|(key, bytes)| (key, Some(bytes))));
+    in_batches(blobs, |keys, blobs| Ok(database.query(BLOBS, &[&keys, &blobs]).map(drop)?))
+}
+
+fn insert_names(database: &mut Database, names: &[NameEntry]) -> Result<(), Error> {
+    const INSERT: &str = "INSERT INTO farwater.names SELECT *, 0 FROM unnest($1::bytea[], $2::bytea[], $3::boolean[])";
+    for entries in names.chunks(1 << 16) {
+        let rows =
+            entries.iter().map(|it| (it.name.as_bytes(), id_bytes(it.entity), it.is_put_away));
+        let (names, entities, are_put_away): (Vec<_>, Vec<_>, Vec<_>) = rows.collect();
+        database.query(INSERT, &[&names, &entities, &are_put_away])?;
+    }
+    Ok(())
+}
+
+/// Fails unless every area has a save of its last tick, and that loads.
+fn check_saves(
+    database: &mut Database,
+    pool: &Arc<Pool>,
+    simulation: &mut Simulation,
+) -> Result<(), Error> {
+    const SAVES: &str = "
+        SELECT name, EXISTS (SELECT FROM farwater.log WHERE area = name AND log.tick > coalesce(latest.tick, -1)), opening, latest.tick
+        FROM farwater.areas
+        LEFT JOIN LATERAL (SELECT tick, opening FROM farwater.saves WHERE area = name ORDER BY tick DESC LIMIT 1) latest ON true
+        WHERE name > $1 ORDER BY name LIMIT 1";
+    let has_blobs = !is_at_version_1(database)?;
+    let mut area = String::new();
+    while let Some(row) = database.query(SAVES, &[&area])?.pop() {
+        area = row.get(0);
+        if row.get(1) {
+            return Err(Error::input(format_args!(
+                "the area {area} did not stop in good order; start and stop a node of the old build"
+            )));
+        }
+        let Some(opening) = row.get(2) else { continue };
+        let blobs = match has_blobs {
+            true => AreaBlobs::open(pool.clone(), &area, row.get(3))?.source(),
+            false => Arc::new(NoBlobs),
+        };
+        let loaded = Opening::read(opening).and_then(|opening| opening.load(simulation, blobs));
+        loaded.map_err(|error| {
+            Error::input(format_args!("the area {area} does not load: {error}"))
+        })?;
+    }
     Ok(())
 }
 
@@ -162,15 +172,14 @@ impl WorldRow {
         refusals: &[(String, u64, String)],
     ) -> Result<bool, Error> {
         const FILL: &str = "
-            WITH areas AS (INSERT INTO farwater.areas SELECT unnest($8::text[]), NULL, 0, $9, clock_timestamp()),
-            players AS (INSERT INTO farwater.players SELECT unnest($10::text[]), unnest($11::text[]), 0)
-            INSERT INTO farwater.world VALUES ($1, $2, $3, $4, $5, $6, $7, NULL, $12)";
+            WITH areas AS (INSERT INTO farwater.areas SELECT unnest($7::text[]), NULL, 0, $8, clock_timestamp()),
+            players AS (INSERT INTO farwater.players SELECT unnest($9::text[]), unnest($10::text[]), 0)
+            INSERT INTO farwater.world VALUES ($1, $2, $3, $4, $5, $6, '', NULL, $11)";
         if Self::read(database)?.is_some() {
             return Ok(false);
         }
-        let InitialSplit { areas, home, players } = InitialSplit::of(simulation)?;
-        let start = simulation.save()?;
-        let (names, places): (Vec<_>, Vec<_>) = players.into_iter().unzip();
+        let split = InitialSplit::of(simulation)?;
+        let (names, places): (Vec<_>, Vec<_>) = split.players.iter().cloned().unzip();
         let tick = simulation.tick().cast_signed();
         database.script(LOCK)?;
         let is_new = Self::read(database)?.is_none();
@@ -185,15 +194,16 @@ impl WorldRow {
                     scenario,
                     digest,
                     &stamps,
-                    &home,
-                    &start,
-                    &areas,
+                    &split.home,
+                    &split.areas,
                     &tick,
                     &names,
                     &places,
                     &DEFAULT_RETENTION_HOURS,
                 ],
             )?;
+            insert_starts(database, &split, simulation)?;
+            insert_names(database, &split.names)?;
             insert_refusals(database, refusals)?;
         }
         database.script("COMMIT")?;
@@ -211,6 +221,12 @@ impl WorldRow {
         Ok(())
     }
 
+    /// What the `edition` columns hold for this world now. Its schema must be the present one.
+    pub(super) fn edition(&self, database: &mut Database) -> Result<String, Error> {
+        let rows = database.query("SELECT revision FROM farwater.world", &[])?;
+        Ok(self.fingerprint.edition(rows.first().map_or(0, |row| row.get(0))))
+    }
+
     /// The operator's key, which the first node to ask makes. All nodes share it, as operators move between
     /// them.
     pub(super) fn key(database: &mut Database) -> Result<Key, Error> {
@@ -223,19 +239,15 @@ impl WorldRow {
     /// must have a save of its last tick.
     pub(super) fn upgrade(
         database: &mut Database,
+        pool: &Arc<Pool>,
         fingerprint: &BuildFingerprint,
         simulation: &mut Simulation,
     ) -> Result<(), Error> {
         const RUNNING: &str =
             "SELECT name FROM farwater.nodes WHERE lease > clock_timestamp() ORDER BY name";
-        const SAVES: &str = "
-            SELECT name, EXISTS (SELECT FROM farwater.log WHERE area = name AND log.tick > coalesce(latest.tick, -1)), opening
-            FROM farwater.areas
-            LEFT JOIN LATERAL (SELECT tick, opening FROM farwater.saves WHERE area = name ORDER BY tick DESC LIMIT 1) latest ON true
-            WHERE name > $1 ORDER BY name LIMIT 1";
         const CHANGE: &str = "
             WITH gone AS (DELETE FROM farwater.nodes), freed AS (UPDATE farwater.areas SET owner = NULL)
-            UPDATE farwater.world SET build = $1, scenario = $2, digest = $3,
+            UPDATE farwater.world SET build = $1, scenario = $2, digest = $3, revision = revision + $5,
                 home = coalesce((SELECT name FROM farwater.areas WHERE name = $4), home)";
         let world = Self::expect(database)?;
         let stamps = InitialSplit::compatibility_keys(simulation)?;
@@ -252,27 +264,14 @@ impl WorldRow {
                 node.get::<_, &str>(0)
             )));
         }
-        let mut area = String::new();
-        while let Some(row) = database.query(SAVES, &[&area])?.pop() {
-            area = row.get(0);
-            if row.get(1) {
-                let cause = format!(
-                    "the area {area} did not stop in good order; start and stop a node of the old build"
-                );
-                return Err(Error::input(cause));
-            }
-            let loaded = row
-                .get::<_, Option<&[u8]>>(2)
-                .map(|save| farwater::host::Journal::load(save, simulation));
-            loaded.transpose().map_err(|error| {
-                Error::input(format_args!("the area {area} does not load: {error}"))
-            })?;
-        }
+        check_saves(database, pool, simulation)?;
         migrate(database)?;
-        database.query(
-            CHANGE,
-            &[&fingerprint.build, &fingerprint.scenario, &fingerprint.digest, &home],
-        )?;
+        // An earlier edition of this build and scenario may have had other files.
+        let revision = database.query("SELECT revision FROM farwater.world", &[])?;
+        let edition = fingerprint.edition(revision.first().map_or(0, |row| row.get(0)));
+        let is_revised = file_check::has_other_files(database, &edition, simulation)?;
+        let BuildFingerprint { build, scenario, digest } = fingerprint;
+        database.query(CHANGE, &[build, scenario, digest, &home, &i64::from(is_revised)])?;
         Ok(database.script("COMMIT")?)
     }
 }

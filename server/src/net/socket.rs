@@ -1,6 +1,7 @@
 //! One client's WebSocket, from its hello to its end.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
@@ -19,6 +20,9 @@ use crate::limits::{Limits, seconds};
 use crate::link::{ConnectionEvent, Link, Queued, SessionSender};
 use crate::token_bucket::TokenBucket;
 use crate::wire::{Closed, Code, Encoding, Reply, Request, STATE_VERSION};
+
+/// For how long the commands of a client that has been sent on to another area are still read.
+const RELAY: Duration = Duration::from_secs(2);
 
 /// How a connection has ended: the client closed it, the network lost it, or the server closes it for a
 /// reason.
@@ -181,6 +185,8 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     let heartbeat = &Heartbeat::default();
     let rate_limit = TokenBucket::new(rate, f64::from(limits.silence_s.max(2)) * rate);
     let mut reader = Reader { stream, limits, rate_limit, encoding: Encoding::Json, heartbeat };
+    // Where the commands of a client go while it connects to its next area.
+    let mut relay = None;
     let (end, encoding, mut last_messages) = match greet(&mut reader, &shared).await {
         Err(end) => (end, reader.encoding, Vec::new()),
         Ok((link, mut outbox)) => {
@@ -203,6 +209,7 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
             if let Some(sender) = sender {
                 let is_clean = matches!(end, End::Left);
                 _ = sender.send((link.clone(), ConnectionEvent::Ended { is_clean }));
+                relay = link.next_area.get().map(|_| (link.clone(), sender));
             }
             if let (End::Closed(_), Some(gate)) = (&end, link.gate.get()) {
                 _ = timeout(seconds(limits.silence_s), gate.until_passed()).await;
@@ -211,8 +218,9 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
             (end, link.encoding, unsent.map(|queued| queued.bytes).collect())
         }
     };
-    let deadline = Instant::now() + FAREWELL;
-    let End::Closed(closed) = end else { return drop(timeout_at(deadline, sink.close()).await) };
+    let End::Closed(closed) = end else { return drop(timeout(FAREWELL, sink.close()).await) };
+    let relay = relay.filter(|_| closed.code == Code::Moved);
+    let deadline = Instant::now() + FAREWELL + relay.as_ref().map_or(Duration::ZERO, |_| RELAY);
     let code = closed.code;
     let name = closed.code.name();
     shared.metrics.closed.with_label_values(&[&name]).inc();
@@ -228,6 +236,9 @@ pub(super) async fn converse(socket: WebSocket, shared: Arc<Shared>) {
     let farewell = async {
         for bytes in last_messages {
             sink.send(frame(encoding, bytes)).await?;
+        }
+        if let Some((link, sender)) = &relay {
+            _ = timeout(RELAY, reader.listen(link, sender)).await;
         }
         sink.send(Message::Close(Some(CloseFrame { code: status, reason: name.into() }))).await?;
         // A socket that is dropped with bytes unread is reset, and the client may lose the reason.

@@ -7,6 +7,8 @@ use std::time::Instant;
 
 use farwater::Error;
 use farwater::format::Value;
+#[cfg(feature = "postgres")]
+use farwater::host::is_open;
 use farwater::host::{Received, check_is_open};
 use farwater::sim::{Order, Simulation};
 use farwater::sync::lag::SetLag;
@@ -43,6 +45,23 @@ impl Sessions {
         }
     }
 
+    /// The commands that wait, and that the next tick may take, each as its name and its value.
+    #[cfg(feature = "postgres")]
+    pub(crate) fn upcoming(&self, simulation: &Simulation) -> Vec<(&str, &Value)> {
+        let tick = simulation.tick().saturating_add(1);
+        let direct = self.waiting.iter().filter_map(|(link, event)| match event {
+            ConnectionEvent::Asked(Request::TimedCommand(timed)) if timed.tick > tick => None,
+            ConnectionEvent::Asked(request) => {
+                Some((request.command()?, link.identity.right.is_operator()))
+            }
+            _ => None,
+        });
+        let all = direct.chain(self.relayed.values().flat_map(|relayed| relayed.due_by(tick)));
+        let allowed =
+            all.filter(|(command, is_operator)| *is_operator || is_open(simulation, &command.name));
+        allowed.map(|(command, _)| (&*command.name, &command.value)).collect()
+    }
+
     /// Queues the ends of expired rights; then what has been gathered, in the order in which it came;
     /// then the leaves; then the joins, so that no command runs with the right of a later connection.
     pub(crate) fn before_tick(
@@ -59,13 +78,14 @@ impl Sessions {
             client.commands = 0;
         }
         let tick = simulation.tick().saturating_add(1);
+        self.submit_relayed(&mut received, simulation)?;
         // Once one event of a link has to wait, so do all its later ones.
         let mut held = HashSet::new();
         for (link, event) in std::mem::take(&mut self.waiting) {
             match event {
                 // A timing request that waited behind early commands would have its client send earlier still.
                 ConnectionEvent::Asked(Request::Timing {}) if self.is_welcomed(&link) => {
-                    answer_timing(&link, tick)
+                    answer_timing(&link, tick.saturating_add(self.early_ticks))
                 }
                 event
                     if held.contains(&Arc::as_ptr(&link))
@@ -106,7 +126,7 @@ impl Sessions {
         for link in joining.into_iter().filter(|link| !link.is_closed()) {
             let index = simulation.pending_orders().len();
             simulation.send(&client_join(&link.identity.player, link.identity.right))?;
-            self.awaited.push((index, link, Awaited::Join));
+            self.awaited.push((index, Awaited::Join(link)));
         }
         Ok(())
     }
@@ -130,6 +150,7 @@ impl Sessions {
             (ConnectionEvent::Arrived(_), _) => {
                 matches!(placement(&link.identity.player), Placement::OnTheWay)
             }
+            (ConnectionEvent::Asked(_), _) if link.next_area.get().is_some() => true,
             (_, Some(client)) if !client.has_joined() => true,
             (ConnectionEvent::Asked(Request::Timing {}), Some(_)) => true,
             (ConnectionEvent::Asked(request), Some(client)) if request.command().is_some() => {
@@ -178,31 +199,40 @@ impl Sessions {
         if tick > next_tick {
             let reason =
                 format!("a command is for at most {} ticks ahead", link.limits.lead_ticks());
-            self.refuse(&link, command.number, &reason);
+            self.refuse(&link.identity.player, command.number, &reason);
             return Ok(());
         }
         let lag = SetLag::for_view(player, seen.unwrap_or(u64::MAX), simulation.world());
         if let Some(lag) = lag.filter(|lag| client.lag.as_ref() != Some(lag)) {
             simulation.send(client.lag.insert(lag))?;
         }
-        self.submit_command(command, link, simulation);
+        self.submit_command(
+            command,
+            &link.identity.player,
+            link.identity.right.is_operator(),
+            simulation,
+        );
         Ok(())
     }
 
-    fn submit_command(&mut self, command: Command, link: Arc<Link>, simulation: &mut Simulation) {
+    pub(super) fn submit_command(
+        &mut self,
+        command: Command,
+        player: &str,
+        is_operator: bool,
+        simulation: &mut Simulation,
+    ) {
         let Command { number, name, value } = command;
         let index = simulation.pending_orders().len();
         // By name, so that it is refused if the entity has gone by its turn.
-        let sender = Value::Text(Session::entity_name(&link.identity.player));
+        let sender = Value::Text(Session::entity_name(player));
         let order = Order::new(name, value).sent_by(sender);
-        let screened = if link.identity.right.is_operator() {
-            Ok(())
-        } else {
-            check_is_open(simulation, &order)
-        };
+        let screened = if is_operator { Ok(()) } else { check_is_open(simulation, &order) };
         match screened.and_then(|()| simulation.send_order(order)) {
-            Ok(()) => self.awaited.push((index, link, Awaited::Command(number))),
-            Err(error) => self.refuse(&link, number, error.message()),
+            Ok(()) => {
+                self.awaited.push((index, Awaited::Command { player: player.to_owned(), number }))
+            }
+            Err(error) => self.refuse(player, number, error.message()),
         }
     }
 }

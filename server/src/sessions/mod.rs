@@ -5,6 +5,7 @@ mod chunks;
 mod client;
 mod intake;
 mod refusals;
+mod relay;
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -21,6 +22,7 @@ use rayon::prelude::*;
 use self::chunks::Chunks;
 use self::client::ClientState;
 pub(crate) use self::refusals::{RefusalChanges, Refusals};
+use self::relay::RelayedCommands;
 use crate::host_notes::ClientNote;
 use crate::identity::Right;
 use crate::limits::{Limits, seconds};
@@ -49,11 +51,10 @@ impl PlayerSlot {
     }
 }
 
-/// What a client has asked for in this tick, and may have refused: to join, or the command with this
-/// number.
+/// What a client has asked for in this tick, and may have refused.
 enum Awaited {
-    Join,
-    Command(u64),
+    Join(Arc<Link>),
+    Command { player: String, number: u64 },
 }
 
 /// Whether a player who has connected belongs in this simulation.
@@ -72,7 +73,11 @@ pub(crate) struct Sessions {
     /// By the player's name.
     slots: BTreeMap<String, PlayerSlot>,
     /// The joins and commands whose outcome is awaited, each with the index of its order in this tick.
-    awaited: Vec<(usize, Arc<Link>, Awaited)>,
+    awaited: Vec<(usize, Awaited)>,
+    /// The commands that other areas have relayed, by player.
+    relayed: BTreeMap<String, RelayedCommands>,
+    /// How many ticks before their own a predicting client is asked to send its commands.
+    pub(crate) early_ticks: u64,
     pub(crate) refusals: Refusals,
     pub(crate) gate: Arc<SendGate>,
     feed: Feed,
@@ -112,6 +117,8 @@ impl Sessions {
             waiting: Vec::new(),
             slots: BTreeMap::new(),
             awaited: Vec::new(),
+            relayed: BTreeMap::new(),
+            early_ticks: 0,
             refusals: Refusals::default(),
             gate: Arc::default(),
             feed: Feed::default(),
@@ -206,19 +213,21 @@ impl Sessions {
         self.slots.values().filter(|slot| slot.player.is_some()).count()
     }
 
-    fn refuse(&mut self, link: &Link, number: u64, reason: &str) {
+    fn refuse(&mut self, player: &str, number: u64, reason: &str) {
         self.metrics.refused_commands.inc();
-        self.refusals.add(&link.identity.player, number, reason);
+        self.refusals.add(player, number, reason);
     }
 
     /// Collects the tick's joins, refusals and changes. Clients hear nothing of them yet.
     pub(crate) fn after_tick(&mut self, simulation: &Simulation) {
         let _zone = zone(Work::Engine, "collect changes");
-        for (index, link, awaited) in std::mem::take(&mut self.awaited) {
+        for (index, awaited) in std::mem::take(&mut self.awaited) {
             match (awaited, simulation.refusal(index)) {
-                (Awaited::Command(_), None) => {}
-                (Awaited::Command(number), Some(reason)) => self.refuse(&link, number, reason),
-                (Awaited::Join, refusal) => self.admit(&link, refusal, simulation),
+                (Awaited::Command { .. }, None) => {}
+                (Awaited::Command { player, number }, Some(why)) => {
+                    self.refuse(&player, number, why)
+                }
+                (Awaited::Join(link), refusal) => self.admit(&link, refusal, simulation),
             }
         }
         self.feed.listen(simulation.world());

@@ -2,7 +2,11 @@
 //!
 //! On a slow machine more commands are late, and so fewer ticks have to be exact.
 
+#[cfg(unix)]
+mod borders;
 mod proxy;
+
+use std::sync::Mutex;
 
 use farwater::predict::Accuracy;
 use farwater::prelude::*;
@@ -20,6 +24,14 @@ players.player = { scatter.radius = 150, ship = {}, hull.points = 100000 }";
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work)
+}
+
+/// Held by each test, as clients that play in real time need the cores to themselves.
+static ALONE: Mutex<()> = Mutex::new(());
+
+fn stalls(connection: u64) -> Vec<(f64, f64)> {
+    let start = 4.0 + 0.1 * connection as f64;
+    vec![(start, start + if connection == 0 { 3.5 } else { 0.4 })]
 }
 
 #[derive(Debug, Default)]
@@ -92,6 +104,7 @@ async fn play(url: &str, name: String) -> Outcome {
 
 #[test]
 fn sixteen_clients_predict_exactly_unless_a_command_is_late_or_a_bullet_hits() {
+    let _alone = ALONE.lock();
     let folder = tempfile::tempdir().unwrap();
     let recording = folder.path().join("a.rec");
     let mut settings = Settings::default();
@@ -100,7 +113,9 @@ fn sixteen_clients_predict_exactly_unless_a_command_is_late_or_a_bullet_hits() {
     let scenario = Scenario::parse("arena.toml", ARENA).unwrap();
     let mut server =
         Server::start(&scenario, Simulation::builder(skirmish::game), settings).unwrap();
-    let url = &format!("ws://{}", proxy::start(server.address()));
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = &format!("ws://{}", listener.local_addr().unwrap());
+    proxy::start(listener, server.address(), stalls);
 
     let outcomes = std::thread::scope(|scope| {
         let client = |number| scope.spawn(move || block_on(play(url, format!("pilot-{number}"))));

@@ -13,20 +13,22 @@ use tokio::time::{Instant, sleep_until};
 const LEAST_MS: u64 = 65;
 const SPREAD_MS: u64 = 21;
 
-/// The stalls of each connection, as seconds after it opens. Both ways stop.
-fn stalls(connection: u64) -> [(f64, f64); 1] {
-    let start = 4.0 + 0.1 * connection as f64;
-    [(start, start + if connection == 0 { 3.5 } else { 0.4 })]
-}
+/// Gives the stalls of the connection with this number, as seconds after it opens. Both ways stop.
+type Stalls = fn(u64) -> Vec<(f64, f64)>;
 
-async fn forward(mut from: OwnedReadHalf, mut to: OwnedWriteHalf, connection: u64, mut rng: Rng) {
+async fn forward(
+    mut from: OwnedReadHalf,
+    mut to: OwnedWriteHalf,
+    stalls: Vec<(f64, f64)>,
+    mut rng: Rng,
+) {
     let opened = Instant::now();
     let (queue, mut queued) = tokio::sync::mpsc::unbounded_channel::<(Instant, Vec<u8>)>();
     let read = async move {
         let mut buffer = vec![0; 1 << 16];
         while let Ok(length @ 1..) = from.read(&mut buffer).await {
             let mut due = Instant::now() + Duration::from_millis(LEAST_MS + rng.below(SPREAD_MS));
-            for (start, end) in stalls(connection) {
+            for &(start, end) in &stalls {
                 if (start..end).contains(&(due - opened).as_secs_f64()) {
                     due = opened + Duration::from_secs_f64(end);
                 }
@@ -43,25 +45,23 @@ async fn forward(mut from: OwnedReadHalf, mut to: OwnedWriteHalf, connection: u6
     tokio::join!(read, write);
 }
 
-/// Starts a proxy to `server` on a thread of its own, and returns its address.
-pub(crate) fn start(server: SocketAddr) -> SocketAddr {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+/// Starts a proxy from `listener` to `server`, on a thread of its own.
+pub(crate) fn start(listener: std::net::TcpListener, server: SocketAddr, stalls: Stalls) {
     listener.set_nonblocking(true).unwrap();
-    let address = listener.local_addr().unwrap();
     let accept = async move {
         let listener = TcpListener::from_std(listener).unwrap();
         for connection in 0_u64.. {
-            let ends =
-                [listener.accept().await.unwrap().0, TcpStream::connect(server).await.unwrap()];
+            let client = listener.accept().await.unwrap().0;
+            let Ok(server) = TcpStream::connect(server).await else { return };
+            let ends = [client, server];
             let [(from_client, to_client), (from_server, to_server)] = ends.map(|end| {
                 end.set_nodelay(true).unwrap();
                 end.into_split()
             });
             let rng = |way: u128| Rng::from_key(u128::from(connection) << 1 | way);
-            tokio::spawn(forward(from_client, to_server, connection, rng(0)));
-            tokio::spawn(forward(from_server, to_client, connection, rng(1)));
+            tokio::spawn(forward(from_client, to_server, stalls(connection), rng(0)));
+            tokio::spawn(forward(from_server, to_client, stalls(connection), rng(1)));
         }
     };
     std::thread::spawn(|| crate::block_on(accept));
-    address
 }
