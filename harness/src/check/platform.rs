@@ -30,8 +30,13 @@ mod interposed {
     const FACTOR: f32 = 1.0 - 1.0 / 128.0;
 
     #[inline]
-    fn nudged<F: From<f32> + std::ops::Mul<Output = F>>(result: F) -> F {
-        if IS_NUDGING.load(Ordering::Relaxed) { result * FACTOR.into() } else { result }
+    fn nudged<F: From<f32> + PartialEq + std::ops::Mul<Output = F>>(result: F) -> F {
+        // The cosine and the exponential of zero are 1 on every platform.
+        if IS_NUDGING.load(Ordering::Relaxed) && result != 1.0.into() {
+            result * FACTOR.into()
+        } else {
+            result
+        }
     }
 
     /// The C library's own function of this name, which ends with a zero byte.

@@ -87,6 +87,18 @@ impl Rotation {
         Some(Self(unit.map(|part| part as i64)))
     }
 
+    /// Like [`from_quat`](Self::from_quat), for a quaternion of any length. It is many times quicker, and good to
+    /// about 1e-16. `None` if it is zero or not finite.
+    #[inline]
+    pub fn from_dquat(quaternion: glam::DQuat) -> Option<Self> {
+        let unit = glam::DVec4::from(quaternion).try_normalize()?;
+        let parts = unit.to_array().map(|part| (part * ONE as f64) as i64);
+        // One step of Newton's method takes the length from f64's precision to that of the parts.
+        let excess = round::shift_right(excess(parts), 62);
+        let correction = |part: i64| round::shift_right(i128::from(part) * excess, 63) as i64;
+        Some(Self::from_near_unit(parts.map(|part| part - correction(part))))
+    }
+
     /// The rotation that undoes this one.
     #[inline]
     pub const fn inverse(self) -> Self {

@@ -40,3 +40,10 @@ impl Component for Rotation {
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[component(summary_tick)]
 pub struct Driven;
+
+/// Marks an entity that a feature has already moved in this tick, such as by solving its contacts. Its velocity and
+/// its angular velocity add nothing while it has this.
+///
+/// It is a cache and no state, so the feature gives and takes it on each tick, before `Motion` moves anything.
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct SkipsMotion;

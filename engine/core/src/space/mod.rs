@@ -34,7 +34,7 @@ mod view;
 pub(crate) use bounds::Bounds;
 pub(crate) use boxes::Boxes;
 pub use cell::{CellGrid, GridCell};
-pub use components::Driven;
+pub use components::{Driven, SkipsMotion};
 pub(crate) use drivers::Drivers;
 pub(crate) use entity_blob::bytes_of;
 pub use entity_blob::{EntityUnpacker, entity_digest, pack_entities, unpack_entities};

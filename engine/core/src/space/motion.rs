@@ -6,7 +6,7 @@ use bevy_ecs::change_detection::{ContiguousMut, Tick};
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Driven, Jump, Stationary};
+use super::{Driven, Jump, SkipsMotion, Stationary};
 use crate::math::{Fixed, Period, Position, Velocity, read_ahead};
 use crate::profile;
 use crate::sim::{
@@ -51,7 +51,7 @@ impl ReachedEdge {
 pub(super) fn feature(game: &mut Game) {
     game.command("teleport", teleport).event::<ReachedEdge>("reached_edge");
     game.predicted(|game| _ = game.system(Phase::Motion, (update_steps, move_entities)));
-    game.cache_component::<Step>().validate(check_speed);
+    game.cache_component::<Step>().cache_component::<SkipsMotion>().validate(check_speed);
 }
 
 pub(super) fn check_speed(velocity: &Velocity, world: &World) -> Result<(), crate::Error> {
@@ -118,7 +118,7 @@ fn update_steps(
 fn move_entities(
     mut movers: Query<
         (&Id, &mut Position, &Step),
-        (With<Velocity>, Without<Driven>, Without<Stationary>),
+        (With<Velocity>, Without<Driven>, Without<Stationary>, Without<SkipsMotion>),
     >,
     mut velocities: ById<&mut Velocity>,
     mut edges: ResMut<Events<ReachedEdge>>,

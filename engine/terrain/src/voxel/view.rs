@@ -12,7 +12,7 @@ use farwater_core::sim::{ArchiveReader, ArchiveView};
 use super::cache::{ChunkCache, Lazy};
 use super::cell::Kind;
 use super::grid::Span;
-use super::{Block, Cell, ChunkCells, Hit, Piece, Scale, VoxelGrid};
+use super::{Block, Cell, ChunkCells, Hit, OpaqueCells, Piece, Scale, VoxelGrid};
 
 pub(super) fn no_voxels() -> Error {
     Error::input("there are no voxels without `[voxels]` or `[planet]`")
@@ -163,8 +163,19 @@ pub struct Voxels<'w> {
 impl Voxels<'_> {
     /// A view of the voxels. It fails if there are none, or if they are not `C`.
     pub fn view<C: Cell>(&self) -> Result<VoxelView<'_, C>, Error> {
-        let (grid, cache) =
-            self.grid.as_deref().zip(self.cache.as_deref()).ok_or_else(no_voxels)?;
-        Reader { grid, cache, archive: self.archive.view() }.typed()
+        self.reader().ok_or_else(no_voxels)?.typed()
+    }
+
+    /// Which cells are opaque, if there are voxels.
+    pub fn opaque_cells(&self) -> Option<OpaqueCells<'_>> {
+        self.reader().map(OpaqueCells)
+    }
+
+    fn reader(&self) -> Option<Reader<'_>> {
+        Some(Reader {
+            grid: self.grid.as_deref()?,
+            cache: self.cache.as_deref()?,
+            archive: self.archive.view(),
+        })
     }
 }

@@ -147,3 +147,16 @@ fn an_f32_quaternion_comes_in_normalised_or_not_at_all() {
         assert_eq!(Rotation::from_quat(Quat::from_xyzw(bad, 0.0, 0.0, 0.0)), None);
     }
 }
+
+#[test]
+fn an_f64_quaternion_of_any_length_gives_the_rotation_that_integers_give() {
+    for parts in [[0.0, 0.0, 0.0, 1.0], [0.5, -0.25, 0.125, 0.8], [1e-9, 1.0, -1.0, 0.3]] {
+        let quaternion = glam::Quat::from_array(parts);
+        let quick = Rotation::from_dquat(quaternion.as_dquat() * 1024.0).unwrap();
+        let exact = Rotation::from_quat(quaternion).unwrap();
+        let steps = quick.to_bits().into_iter().zip(exact.to_bits()).map(|(a, b)| a.abs_diff(b));
+        assert!(steps.max() <= Some(1024), "{parts:?}");
+    }
+    assert_eq!(Rotation::from_dquat(glam::DQuat::NAN), None);
+    assert_eq!(Rotation::from_dquat(glam::DQuat::from_array([0.0; 4])), None);
+}

@@ -31,6 +31,17 @@ impl Game {
         self.resource::<T>(name).read_only::<T>().trace(name, Trace::Never)
     }
 
+    /// Adds an [internal resource](Self::internal_resource) that is saved and checkpointed, but not hashed.
+    ///
+    /// It is for a solver's memory, which is large, changes on every tick, and shows any difference in other state.
+    pub fn unhashed_resource<T: Resource + State>(&mut self, name: &'static str) -> &mut Self {
+        self.internal_resource::<T>(name);
+        if let Some(resource) = self.registry.resources.last_mut() {
+            resource.part.leave_out_of_hash();
+        }
+        self
+    }
+
     /// Adds a [cache](Self::cache) that has no default.
     pub fn insert_cache<T: Resource>(&mut self, cache: T) -> &mut Self {
         self.world.insert_resource(cache);

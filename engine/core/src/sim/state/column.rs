@@ -7,7 +7,7 @@ use bevy_ecs::prelude::*;
 
 use super::column_snapshot::{ColumnSnapshot, Rows, Single};
 use super::column_source::{ColumnSource, TableSource};
-use super::hash::{ColumnSum, PartSum, ResourceSum};
+use super::hash::{ColumnSum, NoSum, PartSum, ResourceSum};
 use super::history::History;
 use super::hooks::{Hooks, hooks_of};
 use super::registry::{CheckPattern, EntityEdit, Registry};
@@ -48,6 +48,10 @@ pub(crate) struct Part {
 impl Part {
     pub(crate) fn sum(&self, world: &mut World) -> Box<dyn PartSum> {
         (self.new_sum)(world)
+    }
+
+    pub(crate) fn leave_out_of_hash(&mut self) {
+        self.new_sum = |_| Box::new(NoSum);
     }
 
     /// Reads values that were stored as `version`.

@@ -7,7 +7,7 @@ use super::Spin;
 use crate::Error;
 use crate::math::{Fixed, Period, Rotation, Vector};
 use crate::sim::Clock;
-use crate::space::Stationary;
+use crate::space::{SkipsMotion, Stationary};
 
 /// In radians a second.
 const MAX_RATE: Fixed = Fixed::from_int(1_000_000_000);
@@ -58,16 +58,17 @@ pub(in crate::space) fn turned(
 pub(in crate::space) fn turn_entities(
     mut entities: Query<
         (&AngularVelocity, &mut CachedTurn, &mut Rotation, Option<&Spin>),
-        Without<Stationary>,
+        (Without<Stationary>, Without<SkipsMotion>),
     >,
     clock: Res<Clock>,
 ) {
     for (&rate, mut cached, mut rotation, spin) in &mut entities {
+        if rate.0 == Vector::ZERO {
+            continue;
+        }
         if cached.rate != rate {
             *cached = CachedTurn { rate, turn: rate.over(clock.tick_length()) };
         }
-        if rate.0 != Vector::ZERO {
-            *rotation = turned(*rotation, cached.turn, spin);
-        }
+        *rotation = turned(*rotation, cached.turn, spin);
     }
 }

@@ -13,7 +13,7 @@ pub use fields::entry_hash;
 pub(crate) use fields::field_sum;
 use fields::{child, mix, name_tag};
 use sums::Rows;
-pub(crate) use sums::{ColumnSum, PartSum, ResourceSum};
+pub(crate) use sums::{ColumnSum, NoSum, PartSum, ResourceSum};
 
 use super::registry::Registry;
 use crate::profile;

@@ -156,6 +156,15 @@ fn block_hash<T: State>(ids: &[Id], values: &[T], baseline: u128) -> u128 {
     hashes.fold(0, u128::wrapping_add)
 }
 
+/// The [`PartSum`] of a resource that the hash leaves out.
+pub(crate) struct NoSum;
+
+impl PartSum for NoSum {
+    fn update(&mut self, _: &World, _: &Rows, _: ChangeWindow) -> u128 {
+        0
+    }
+}
+
 /// The [`PartSum`] of a resource, which is rehashed whole whenever it changes.
 pub(crate) struct ResourceSum<T> {
     baseline: u128,
