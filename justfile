@@ -6,11 +6,11 @@ run file="scenarios/voyage.toml" *flags:
 
 # Run the tests
 test:
-    cargo test
+    cargo test --features physics
 
 # Run the tests that take minutes
 slow:
-    cargo test --test engine --test harness -- --ignored
+    cargo test --features physics --test engine --test harness --test physics -- --ignored
 
 # Test Skirmish, in a build without terrain or sailing
 skirmish:
@@ -70,10 +70,6 @@ profile file *flags:
 viewer:
     cargo build
     cd harness/viewer && npm install && npm run lint && npm test
-
-# Run the Rapier example, and check that its recording replays without Rapier
-rapier:
-    test "$(cargo run --manifest-path examples/rapier/Cargo.toml -- target/ball.rec | tail -1)" = "$(cargo run -- replay target/ball.rec | tail -1)"
 
 # Serve a scenario from three nodes and a throwaway PostgreSQL, all on loopback
 cluster file="scenarios/players-straits.toml" *flags:

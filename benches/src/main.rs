@@ -6,6 +6,7 @@ mod churn;
 mod commands;
 mod meshing;
 mod noise;
+mod physics;
 mod replication;
 mod rollback;
 mod sailing;
@@ -44,7 +45,7 @@ enum Target {
 use Target::{AtLeast, AtMost, Unbounded};
 
 /// Comparisons with other people's crates. Each ratio is the peer's cost over Farwater's.
-const PEERS: [(&str, Target, Compare); 20] = [
+const PEERS: [(&str, Target, Compare); 22] = [
     ("move", AtLeast(5.0), motion::compare_moving),
     ("carried", AtLeast(5.0), carried::compare_with_peer),
     ("index-dense", AtLeast(5.0), index::compare_dense),
@@ -52,6 +53,8 @@ const PEERS: [(&str, Target, Compare); 20] = [
     ("index-memory", AtLeast(3.0), index::compare_memory),
     ("radius", AtLeast(1.5), radius::compare),
     ("pairs", AtLeast(1.0), pairs::compare),
+    ("physics", AtLeast(0.75), physics::compare_piles),
+    ("physics-sparse", AtLeast(5.0), physics::compare_sparse),
     ("rebase", AtLeast(1000.0), sleep::compare_rebasing),
     ("rollback", AtLeast(8.0), rollback::compare_with_peer),
     ("replicate", AtLeast(2.0), entities::compare_time),

@@ -22,8 +22,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! This crate gathers `farwater-core` and, behind the cargo features `terrain` and `sailing`, the crates
-//! of those names. Both are on by default, and `standard` needs both.
+//! This crate gathers `farwater-core` and, behind the cargo features `terrain`, `sailing` and `physics`,
+//! the crates of those names. The first two are on by default, and `standard` needs both.
 
 pub mod sync;
 
@@ -33,6 +33,9 @@ pub use farwater_core::{
     Error, ErrorKind, bevy_ecs, fixed, format, glam, host, look, math, predict, profile, replay,
     sim, space, stream, tooling, zone,
 };
+#[cfg(feature = "physics")]
+#[doc(inline)]
+pub use farwater_physics as physics;
 #[cfg(feature = "sailing")]
 #[doc(inline)]
 pub use farwater_sailing as sailing;

@@ -92,6 +92,7 @@ macro_rules! scenario_tests {
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/extending.md")]
 #[doc = include_str!("../../docs/kit.md")]
+#[cfg_attr(feature = "physics", doc = include_str!("../../docs/physics.md"))]
 #[doc = include_str!("../../docs/prediction.md")]
 #[doc = include_str!("../../docs/profiling.md")]
 #[doc = include_str!("../../docs/sectors.md")]

@@ -1,6 +1,7 @@
 //! Asteroid fields, which load around ships and remember what has been mined.
 
 use farwater::look::{Look, Shape};
+use farwater::physics::Collider;
 use farwater::prelude::*;
 use farwater::space::Stationary;
 use farwater::space::spheres::{Radius, Spheres, Sweep};
@@ -32,6 +33,11 @@ pub struct Mine {
     pub direction: Vector,
 }
 
+/// Bullets and beams meet its `Radius`, and ships its `Collider`.
+fn asteroid(ore: u32, radius: i64) -> (Asteroid, Radius, Collider) {
+    (Asteroid { ore }, Radius::new(radius), Collider::ball(radius))
+}
+
 /// Gives each sector of the belt a large asteroid at its centre, and some small ones.
 #[derive(Default)]
 struct Belt;
@@ -45,11 +51,11 @@ impl SectorGenerator for Belt {
             return;
         }
         let half = sector.size() * Fixed::HALF;
-        sector.spawn(Vector::new(half, half, half), (Asteroid { ore: 30 }, Radius::new(40)));
+        sector.spawn(Vector::new(half, half, half), asteroid(30, 40));
         let mut rng = sector.random("rubble");
         for _ in 0..rng.range(4..=12) {
             let offset = sector.random_offset(&mut rng);
-            sector.spawn(offset, (Asteroid { ore: 10 }, Radius::new(rng.range(3..=15))));
+            sector.spawn(offset, asteroid(10, rng.range(3..=15)));
         }
     }
 }

@@ -11,6 +11,7 @@ use farwater::prelude::*;
 /// Registers the game. It takes from the engine only the features that it names.
 pub fn game(game: &mut Game) {
     game.add(farwater::sync::feature).add(farwater::space::orbits::feature);
+    game.add(farwater::physics::show_to_clients);
     game.add(weapons::feature).add(ships::feature).add(turrets::feature).add(asteroids::feature);
     game.bot(bots::play);
 }

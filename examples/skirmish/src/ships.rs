@@ -1,6 +1,7 @@
 //! Ships, which players fly.
 
 use farwater::look::{Look, Shape};
+use farwater::physics::{Body, Collider};
 use farwater::prelude::*;
 use farwater::space::spheres::Radius;
 use farwater::sync::Visible;
@@ -10,10 +11,14 @@ use crate::weapons::{Gun, Gunnery, Hull};
 
 /// In units a second, each second.
 const MAX_THRUST: Fixed = Fixed::from_int(60);
+const RADIUS: Fixed = Fixed::from_int(6);
+const RESTITUTION: Fixed = Fixed::HALF;
 
-/// The component `ship`. The asteroid fields load around it.
+/// The component `ship`. It bounces off asteroids and other ships, and the asteroid fields load around it.
 #[derive(Component, Clone, Default, Serialize, Deserialize)]
-#[require(Velocity, Visible, Observer, Hull, Gun, Radius::new(6))]
+#[require(Velocity, Visible, Observer, Hull, Gun, Radius(RADIUS))]
+#[require(Body = Body::default().without_turning())]
+#[require(Collider = Collider::ball(RADIUS).with_restitution(RESTITUTION))]
 pub struct Ship {
     /// Its acceleration, which holds until the next [`Fly`].
     pub thrust: Vector,

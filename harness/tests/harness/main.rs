@@ -3,6 +3,8 @@
 mod backups;
 mod cli;
 mod outputs;
+#[cfg(feature = "physics")]
+mod physics;
 mod place;
 mod scenarios;
 mod serve;

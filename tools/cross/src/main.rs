@@ -15,7 +15,9 @@ use xxhash_rust::xxh3::Xxh3;
 fn digest(path: &Path) -> Result<String, Box<dyn Error>> {
     let scenario = Scenario::parse(&path.display().to_string(), std::fs::read(path)?)?;
     let folder = Folder::new(path.parent().unwrap_or(Path::new("")));
-    let builder = Simulation::builder(|game| _ = game.add(farwater::standard).add(farwater::kit));
+    let builder = Simulation::builder(|game| {
+        game.add(farwater::standard).add(farwater::kit).add(farwater::physics::feature);
+    });
     let mut playback = scenario.start(builder.content(folder))?;
     let mut digest = Xxh3::new();
     while playback.simulation().tick() < playback.ticks() {

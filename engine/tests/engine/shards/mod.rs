@@ -1,5 +1,7 @@
 //! A world that is shared out among areas, which are stepped side by side without any database.
 
+#[cfg(feature = "physics")]
+mod bodies;
 mod commands;
 mod edits;
 mod handover;

@@ -18,9 +18,10 @@ use skirmish::weapons::{Hit, Hull};
 const PLAYERS: usize = 16;
 /// For how many of the server's ticks each plays.
 const TICKS: u64 = 600;
+/// Its ships pass through each other, as two that start in contact would be mispredicted.
 const ARENA: &str = "world.tick = '60Hz'
 view.entities = 2000
-players.player = { scatter.radius = 150, ship = {}, hull.points = 100000 }";
+players.player = { scatter.radius = 150, ship = {}, hull.points = 100000, collider.collides_with = 0 }";
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work)
