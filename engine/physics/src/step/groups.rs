@@ -83,6 +83,8 @@ impl Grouping {
     ) -> Result<Vec<Group>, Error> {
         self.marks.resize(scene.slots(), Mark::default());
         self.labels.resize(scene.slots(), 0);
+        // A search that has failed may have left some.
+        self.links.clear();
         self.label += 2;
         self.previous_search = std::mem::replace(&mut self.search, self.label);
         let mut seeds = self.mark_members(scene, awake, tick);

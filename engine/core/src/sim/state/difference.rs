@@ -44,8 +44,12 @@ pub fn differences(
     parts.insert(ARCHIVE);
     let mut found = Vec::new();
     for part in std::iter::once("entities").chain(parts).filter(|part| is_wanted(part)) {
+        let is_at_default = saves.each_ref().map(|save| save.is_at_default(part));
         let mut add = |id: Id, field: &str, values: [Option<&Value>; 2]| {
-            if found.len() < limit {
+            // A load also gives its default to a field that a resource has gained.
+            let is_new_in = |side: usize| is_at_default[side] && values[1 - side].is_none();
+            let is_new_field = !field.contains('[') && (is_new_in(0) || is_new_in(1));
+            if found.len() < limit && !is_new_field {
                 found.push(Difference {
                     entity: (id != Id::default()).then_some(id),
                     name: None,
