@@ -38,7 +38,9 @@ pub(crate) fn measure(side: &str, count: u64, per_cell: f64) -> Result<Cost, Str
 
 /// The other end of [`ask`].
 pub(crate) fn serve(arguments: &[String]) -> Result<String, String> {
-    if let [race, threads] = arguments {
+    if arguments == ["mirror"] {
+        return crate::space::mirror::run_alone();
+    } else if let [race, threads] = arguments {
         return crate::space::race::run_alone(race, threads);
     }
     let [side, count, per_cell] = arguments else { return Err("expected three arguments".into()) };

@@ -22,7 +22,7 @@ use std::process::ExitCode;
 
 use replication::{entities, players};
 use sailing::{house, route};
-use space::{carried, index, motion, pairs, planet, radius, sleep};
+use space::{carried, index, mirror, motion, pairs, planet, radius, sleep};
 use timing::{Timing, in_turns};
 
 struct Comparison {
@@ -45,9 +45,10 @@ enum Target {
 use Target::{AtLeast, AtMost, Unbounded};
 
 /// Comparisons with other people's crates. Each ratio is the peer's cost over Farwater's.
-const PEERS: [(&str, Target, Compare); 22] = [
+const PEERS: [(&str, Target, Compare); 23] = [
     ("move", AtLeast(5.0), motion::compare_moving),
     ("carried", AtLeast(5.0), carried::compare_with_peer),
+    ("mirror", AtLeast(1.0), mirror::compare),
     ("index-dense", AtLeast(5.0), index::compare_dense),
     ("index-sparse", AtLeast(6.0), index::compare_sparse),
     ("index-memory", AtLeast(3.0), index::compare_memory),

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use farwater::Error;
+use farwater::host::mark_as_being_written;
 use tempfile::TempPath;
 
 /// A file being written under a temporary name. Dropping it unpublished leaves the destination as it was.
@@ -19,7 +20,7 @@ pub(crate) fn cannot_write(path: &Path, error: io::Error) -> Error {
 }
 
 impl Draft {
-    /// The file is locked for as long as it is open, which tells others that it is being written.
+    /// The file is marked as being written for as long as it is open.
     pub(crate) fn create(path: &Path) -> Result<(File, Self), Error> {
         // Write to the target of a symbolic link, so that the link itself is not replaced.
         let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
@@ -30,8 +31,7 @@ impl Draft {
             let folder = destination.parent().unwrap_or(Path::new(""));
             let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
             let (file, temporary) = draft.into_parts();
-            // Some network file systems have no locks, and their files are still worth writing.
-            _ = file.try_lock();
+            mark_as_being_written(&file);
             Ok((file.try_clone()?, Some((file, temporary))))
         };
         let (file, temporary) = create().map_err(|error| cannot_write(path, error))?;

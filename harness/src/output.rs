@@ -3,12 +3,13 @@
 //! A mistyped path must lose nothing. So an output replaces only an empty file or an older one of
 //! its own kind, which nobody is writing and which the command does not read.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use farwater::Error;
 use farwater::format::Value;
+use farwater::host::is_being_written;
 use farwater::replay::{Replay, Scenario};
 use farwater::sim::{Files, Simulation};
 use farwater::stream::Areas;
@@ -186,10 +187,7 @@ impl Output {
                 return refuse(&format!("it is there already, and is not {kind}; remove it first"));
             }
         }
-        match file.try_lock_shared() {
-            Err(TryLockError::WouldBlock) => refuse("another program is writing it"),
-            _ => Ok(()),
-        }
+        if is_being_written(path) { refuse("another program is writing it") } else { Ok(()) }
     }
 
     /// Writes the file. It is checked once more, as the work may have taken long.

@@ -1,12 +1,13 @@
 //! A recording that rolls over into segments, each of which replays alone.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use farwater::Error;
+use farwater::host::{is_being_written, mark_as_being_written};
 use farwater::replay::{BackgroundOutput, Ending, Recorder, RecorderSettings, Replay, Scenario};
 use farwater::sim::Simulation;
 
@@ -63,10 +64,7 @@ fn check_can_move(path: &Path) -> Result<(), Error> {
     if !start.is_empty() && !Replay::is_recording(&start) {
         return Err(not_one());
     }
-    match file.try_lock_shared() {
-        Err(TryLockError::WouldBlock) => Err(Error::input("another program is writing it")),
-        _ => Ok(()),
-    }
+    if is_being_written(path) { Err(Error::input("another program is writing it")) } else { Ok(()) }
 }
 
 /// Where a segment is until it begins: `a.rec.next` for `a.rec`.
@@ -74,15 +72,14 @@ fn draft_path(path: &Path) -> PathBuf {
     path.with_added_extension("next")
 }
 
-/// Creates the file of the next segment, and starts to write the loaded assets to it. The file is locked for
-/// as long as it is open.
+/// Creates the file of the next segment, and starts to write the loaded assets to it. The file is marked as
+/// being written for as long as it is open.
 fn prepare(path: &Path, simulation: &Simulation) -> Result<BackgroundOutput<File>, Error> {
     let draft = draft_path(path);
     let create = || {
         check_can_move(&draft)?;
         let file = File::create(&draft).map_err(cannot_write)?;
-        // Some network file systems have no locks, and their files are still worth writing.
-        _ = file.try_lock();
+        mark_as_being_written(&file);
         BackgroundOutput::new(file, simulation)
     };
     create().map_err(|error| error.in_file(draft.display()))

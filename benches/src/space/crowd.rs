@@ -101,7 +101,7 @@ impl Crowd {
         let carriers = Vec::from_iter((0..FRAMES).map(Carrier::nth));
         let arrived = (0..self.count).zip(translations).filter(|(number, found)| {
             let mut position = self.mover(*number).position_at(seconds);
-            if let Work::Carried { .. } = work {
+            if work.rides(*number) {
                 let carrier = carriers[Carrier::number_of(*number) as usize];
                 position =
                     carrier.mover.position_at(seconds) + carrier.rotation_after(seconds) * position;

@@ -4,6 +4,7 @@ pub(crate) mod carried;
 mod crowd;
 mod floor;
 pub(crate) mod index;
+pub(crate) mod mirror;
 pub(crate) mod motion;
 mod ours;
 pub(crate) mod pairs;
@@ -22,8 +23,21 @@ enum Work {
         /// Whether a tenth of the riders spin too.
         some_turn: bool,
     },
+    /// A tenth on such frames, and the rest in the root.
+    Mixed,
     /// Cells and partitions as well.
     Indexed,
     /// Indexed, with everyone stationary.
     Asleep,
+}
+
+impl Work {
+    fn has_frames(self) -> bool {
+        matches!(self, Self::Carried { .. } | Self::Mixed)
+    }
+
+    /// Whether this member of the crowd is on a frame.
+    fn rides(self, number: u64) -> bool {
+        self.has_frames() && (self != Self::Mixed || crowd::Carrier::turns(number))
+    }
 }

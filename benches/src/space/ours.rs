@@ -4,6 +4,7 @@ use std::hint::black_box;
 
 use farwater::glam::Vec3;
 use farwater::prelude::*;
+use farwater::sim::Setup;
 use farwater::space::{Axis, Frame, IndexSettings, Parent, Spin, Stationary, Transforms};
 
 use super::Work;
@@ -20,6 +21,34 @@ fn velocity(mover: Mover) -> Velocity {
 
 fn spin(axis: Axis, seconds: u64) -> Spin {
     Spin::new(axis, Period::from_millis(1000 * seconds))
+}
+
+pub(super) fn populate(setup: &mut Setup, crowd: Crowd, work: Work) {
+    // The crowd has the lowest ids, then the camera, then any frames.
+    let frame_of = |rider| Parent(Id::nth(crowd.count + 2 + Carrier::number_of(rider)));
+    for (number, mover) in (0..).zip(crowd.movers()) {
+        let placed = (centre() + mover.start, Rotation::IDENTITY);
+        let riding = (Position::ZERO + mover.start, Rotation::IDENTITY, velocity(mover));
+        match work {
+            Work::Asleep => setup.spawn((placed, Stationary)),
+            Work::Carried { some_turn: true } if Carrier::turns(number) => {
+                setup.spawn((riding, frame_of(number), spin(Axis::Z, RIDER_PERIOD)))
+            }
+            _ if work.rides(number) => setup.spawn((riding, frame_of(number))),
+            _ => setup.spawn((placed, velocity(mover))),
+        };
+    }
+    // Among sleepers, the camera changes cell and rebases on every tick.
+    let speed = if work == Work::Asleep { CELL * RATE as i32 } else { 0 };
+    let mut origin = Origin::new(1);
+    origin.offset = centre();
+    setup.spawn((origin, centre(), Velocity::new(speed, 0, 0)));
+    if work.has_frames() {
+        for Carrier { mover, axis, period } in (0..FRAMES).map(Carrier::nth) {
+            let spin = spin(Axis::new(axis).unwrap_or(Axis::Z), period);
+            setup.spawn((Frame::default(), centre() + mover.start, velocity(mover), spin));
+        }
+    }
 }
 
 pub(super) struct Ours {
@@ -51,37 +80,7 @@ impl Ours {
             .tick_length(Period::from_ratio(1, RATE.into()).ok_or("the rate is zero")?)
             .threads(threads)
             .populate(move |setup| {
-                // The crowd has the lowest ids, then the camera, then any frames.
-                let frame_of = |rider| Parent(Id::nth(crowd.count + 2 + Carrier::number_of(rider)));
-                for (number, mover) in (0..).zip(crowd.movers()) {
-                    let placed = (centre() + mover.start, Rotation::IDENTITY);
-                    let riding =
-                        (Position::ZERO + mover.start, Rotation::IDENTITY, velocity(mover));
-                    match work {
-                        Work::Asleep => setup.spawn((placed, Stationary)),
-                        Work::Carried { some_turn: true } if Carrier::turns(number) => {
-                            setup.spawn((riding, frame_of(number), spin(Axis::Z, RIDER_PERIOD)))
-                        }
-                        Work::Carried { .. } => setup.spawn((riding, frame_of(number))),
-                        _ => setup.spawn((placed, velocity(mover))),
-                    };
-                }
-                // Among sleepers, the camera changes cell and rebases on every tick.
-                let speed = if work == Work::Asleep { CELL * RATE as i32 } else { 0 };
-                let mut origin = Origin::new(1);
-                origin.offset = centre();
-                setup.spawn((origin, centre(), Velocity::new(speed, 0, 0)));
-                if let Work::Carried { .. } = work {
-                    for Carrier { mover, axis, period } in (0..FRAMES).map(Carrier::nth) {
-                        let spin = spin(Axis::new(axis).unwrap_or(Axis::Z), period);
-                        setup.spawn((
-                            Frame::default(),
-                            centre() + mover.start,
-                            velocity(mover),
-                            spin,
-                        ));
-                    }
-                }
+                populate(setup, crowd, work);
                 Ok(())
             })
             .build()

@@ -58,7 +58,7 @@ impl BigSpace {
         app.add_plugins(BigSpaceMinimalPlugins);
         match work {
             Work::Moving => app.add_systems(Update, advance),
-            Work::Carried { .. } => app.add_systems(Update, (advance, turn).chain()),
+            Work::Carried { .. } | Work::Mixed => app.add_systems(Update, (advance, turn).chain()),
             Work::Indexed => app
                 .add_systems(Update, advance)
                 .add_plugins((CellHashingPlugin::default(), PartitionPlugin::default())),
@@ -81,7 +81,7 @@ impl BigSpace {
         };
         let step = |mover: Mover| Step(wide(mover.velocity).as_vec3() / RATE as f32);
         let mut frames = Vec::new();
-        if let Work::Carried { .. } = work {
+        if work.has_frames() {
             for carrier in (0..FRAMES).map(Carrier::nth) {
                 let turn = Turn(carrier.rotation_after(1.0 / f64::from(RATE)).as_quat());
                 let frame = (grid.clone(), placed(carrier.mover, root), step(carrier.mover), turn);
@@ -89,7 +89,8 @@ impl BigSpace {
             }
         }
         let movers = (0..).zip(crowd.movers()).map(|(number, mover)| {
-            let parent = frames.get(Carrier::number_of(number) as usize).copied().unwrap_or(root);
+            let parent =
+                if work.rides(number) { frames[Carrier::number_of(number) as usize] } else { root };
             let placed = placed(mover, parent);
             match work {
                 Work::Asleep => world.spawn((placed, Stationary)).id(),

@@ -12,10 +12,15 @@ const ROUNDS: usize = 30;
 
 /// Compares the work of this name. The ratio is that of one thread, against the peer's quicker set-up.
 pub(super) fn compare(name: &str) -> Result<Comparison, String> {
-    let one = alone::ask(&[name, "1"])?;
-    let (ratio, detail) = one.split_once(": ").ok_or("the race has printed no ratio")?;
+    let Comparison { ratio, detail } = parse(&alone::ask(&[name, "1"])?)?;
     let detail = format!("{detail}; on two threads each {}", alone::ask(&[name, "2"])?);
-    Ok(Comparison { ratio: ratio.parse().map_err(text)?, detail })
+    Ok(Comparison { ratio, detail })
+}
+
+/// Reads `RATIO: DETAIL`, as a process of its own prints it.
+pub(super) fn parse(line: &str) -> Result<Comparison, String> {
+    let (ratio, detail) = line.split_once(": ").ok_or("the race has printed no ratio")?;
+    Ok(Comparison { ratio: ratio.parse().map_err(text)?, detail: detail.to_owned() })
 }
 
 /// The work of a process of its own, as Bevy's pool can be sized only once.

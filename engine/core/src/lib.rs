@@ -19,6 +19,8 @@ pub mod space;
 pub mod store;
 pub mod stream;
 pub mod tooling;
+#[cfg(feature = "folder")]
+mod write_lock;
 
 pub use bevy_ecs;
 pub use error::{Error, ErrorKind};

@@ -2,6 +2,8 @@
 
 pub mod asteroids;
 pub mod bots;
+#[cfg(feature = "planet")]
+pub mod planet;
 pub mod ships;
 pub mod turrets;
 pub mod weapons;
@@ -13,5 +15,7 @@ pub fn game(game: &mut Game) {
     game.add(farwater::sync::feature).add(farwater::space::orbits::feature);
     game.add(farwater::physics::show_to_clients);
     game.add(weapons::feature).add(ships::feature).add(turrets::feature).add(asteroids::feature);
+    #[cfg(feature = "planet")]
+    game.add(planet::feature);
     game.bot(bots::play);
 }

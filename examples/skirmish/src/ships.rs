@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::weapons::{Gun, Gunnery, Hull};
 
-/// In units a second, each second.
-const MAX_THRUST: Fixed = Fixed::from_int(60);
+/// The greatest acceleration of a ship, in units a second, each second.
+pub const MAX_THRUST: Fixed = Fixed::from_int(60);
 const RADIUS: Fixed = Fixed::from_int(6);
 const RESTITUTION: Fixed = Fixed::HALF;
 
 /// The component `ship`. It bounces off asteroids and other ships, and the asteroid fields load around it.
-#[derive(Component, Clone, Default, Serialize, Deserialize)]
+#[derive(Component, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[require(Velocity, Visible, Observer, Hull, Gun, Radius(RADIUS))]
 #[require(Body = Body::default().without_turning())]
 #[require(Collider = Collider::ball(RADIUS).with_restitution(RESTITUTION))]
@@ -68,7 +68,10 @@ pub fn feature(game: &mut Game) {
     game.predicted(|game| {
         game.command("fly", fly).command("fire", fire).system(Phase::Logic, accelerate);
     });
-    game.look(|_: &Ship| Look::new(Shape::Arrow).along_velocity().colour([79, 195, 255]).notable());
+    game.look(|_: &Ship| {
+        let arrow = Look::new(Shape::Arrow).edges(Vector::new(14, 10, 3));
+        arrow.along_velocity().colour([79, 195, 255]).notable()
+    });
     game.open(|fly: &Fly, player, world| check_owner(fly.ship, player, world));
     game.open(|fire: &Fire, player, world| check_owner(fire.ship, player, world));
 }

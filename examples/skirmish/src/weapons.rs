@@ -44,7 +44,7 @@ impl Default for Gun {
 }
 
 /// The component `projectile`: a bullet in flight.
-#[derive(Component, Clone, Default, Serialize, Deserialize)]
+#[derive(Component, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[require(Velocity, Visible, Expires::after(BULLET_LIFE))]
 pub struct Projectile {
     /// Who fired it. It cannot hit them.
@@ -152,7 +152,9 @@ pub fn feature(game: &mut Game) {
     game.look(|_: &Projectile| {
         Look::new(Shape::Line).size(10).along_velocity().colour([255, 213, 79])
     });
-    game.look(|hull: &Hull| Look::default().label(format_args!("{} points", hull.points)));
+    game.look(|hull: &Hull| {
+        Look::default().colour([186, 104, 200]).label(format_args!("{} points", hull.points))
+    });
     game.show_to_all::<Hull>().show_to_all::<Projectile>().show_to_owner::<Gun>();
     game.announce(|hit: &Hit| Audience::Near(hit.target));
 }

@@ -126,6 +126,9 @@ pub(crate) struct New {
     /// Where the game gets Farwater [default: where this program got it]
     #[arg(long, value_name = "FOLDER|URL")]
     pub(crate) source: Option<String>,
+    /// Start a game with a window
+    #[arg(long)]
+    pub(crate) bevy: bool,
 }
 
 #[derive(Args)]

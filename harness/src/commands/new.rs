@@ -12,25 +12,62 @@ use crate::cli;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Farwater's crates, each with its folder in the repository.
-const CRATES: [(&str, &str); 6] = [
+const CRATES: [(&str, &str); 8] = [
     ("farwater", "engine"),
     ("farwater-core", "engine/core"),
     ("farwater-terrain", "engine/terrain"),
     ("farwater-sailing", "engine/sailing"),
+    ("farwater-physics", "engine/physics"),
     ("farwater-server", "server"),
     ("farwater-harness", "harness"),
+    ("farwater-bevy", "bevy"),
 ];
 
-const FILES: [(&str, &str); 8] = [
+/// The files of every game, each with its text.
+const COMMON_FILES: [(&str, &str); 4] = [
     ("Cargo.toml", include_str!("../../template/Cargo.toml.in")),
     (".gitignore", include_str!("../../template/gitignore")),
-    ("README.md", include_str!("../../template/README.md")),
     ("clippy.toml", include_str!("../../template/clippy.toml")),
-    ("src/main.rs", include_str!("../../template/src/main.rs")),
     ("tests/check.rs", include_str!("../../template/tests/check.rs.in")),
-    ("scenarios/refuel.toml", include_str!("../../template/scenarios/refuel.toml")),
-    ("snapshots/refuel.snap", include_str!("../../template/snapshots/refuel.snap")),
 ];
+
+/// What sets one kind of game apart.
+struct Template {
+    files: &'static [(&'static str, &'static str)],
+    /// Further lines for those tables of `Cargo.toml`.
+    dependencies: &'static str,
+    features: &'static str,
+    /// The folder of the workspace that has a lock file with all of its dependencies.
+    workspace: &'static str,
+    first_command: &'static str,
+}
+
+const HEADLESS: Template = Template {
+    files: &[
+        ("README.md", include_str!("../../template/README.md")),
+        ("src/main.rs", include_str!("../../template/src/main.rs")),
+        ("scenarios/refuel.toml", include_str!("../../template/scenarios/refuel.toml")),
+        ("snapshots/refuel.snap", include_str!("../../template/snapshots/refuel.snap")),
+    ],
+    dependencies: "",
+    features: "",
+    workspace: "",
+    first_command: "cargo test",
+};
+
+const WINDOWED: Template = Template {
+    files: &[
+        ("README.md", include_str!("../../template/bevy/README.md")),
+        ("src/main.rs", include_str!("../../template/bevy/main.rs")),
+        ("src/window.rs", include_str!("../../template/bevy/window.rs")),
+        ("scenarios/field.toml", include_str!("../../template/bevy/scenarios/field.toml")),
+        ("snapshots/field.snap", include_str!("../../template/bevy/snapshots/field.snap")),
+    ],
+    dependencies: include_str!("../../template/bevy/dependencies.toml.in"),
+    features: include_str!("../../template/bevy/features.toml.in"),
+    workspace: "bevy",
+    first_command: "cargo run --ignore-rust-version",
+};
 
 /// Where a new game gets Farwater's crates from.
 enum Source {
@@ -101,19 +138,19 @@ impl Source {
     }
 
     /// The `Cargo.lock` with the versions that Farwater was tested with, if it can be found.
-    fn lock(&self) -> Option<String> {
+    fn lock(&self, workspace: &str) -> Option<String> {
         let built_in = Path::new(env!("CARGO_MANIFEST_DIR"));
         let root =
             if let Self::Folder(root) = self { root.clone() } else { built_in.with_file_name("") };
-        [root, built_in.to_owned()]
+        [root.join(workspace), built_in.to_owned()]
             .iter()
             .find_map(|folder| fs::read_to_string(folder.join("Cargo.lock")).ok())
     }
 }
 
 fn name_of(folder: &Path) -> Result<String, Error> {
-    const TAKEN: [&str; 8] =
-        ["serde", "test", "std", "core", "build", "deps", "examples", "incremental"];
+    const TAKEN: [&str; 9] =
+        ["bevy", "serde", "test", "std", "core", "build", "deps", "examples", "incremental"];
     let name = std::path::absolute(folder)
         .ok()
         .and_then(|path| Some(path.file_name()?.to_str()?.to_owned()))
@@ -135,7 +172,7 @@ fn name_of(folder: &Path) -> Result<String, Error> {
 }
 
 pub(super) fn new(
-    cli::New { folder, source }: &cli::New,
+    cli::New { folder, source, bevy }: &cli::New,
     context: &mut Context,
 ) -> Result<Exit, Error> {
     let name = name_of(folder).map_err(|error| error.in_file(folder.display()))?;
@@ -144,8 +181,9 @@ pub(super) fn new(
             .in_file(folder.display()));
     }
     let source = source.as_deref().map_or_else(Source::own, Source::named);
+    let template = if *bevy { WINDOWED } else { HEADLESS };
     let mut patches = String::new();
-    for one in CRATES {
+    for one in CRATES.into_iter().filter(|(name, _)| *bevy || *name != "farwater-bevy") {
         if let Some(place) = source.place_of(one)? {
             patches += &format!("{} = {place}\n", one.0);
         }
@@ -156,14 +194,17 @@ pub(super) fn new(
         "\n# Farwater's crates are not on crates.io.\n[patch.crates-io]\n"
     };
     let fill = |text: &str| {
-        text.replace("{version}", VERSION)
+        text.replace("{dependencies}", template.dependencies)
+            .replace("{features}", template.features)
+            .replace("{version}", VERSION)
             .replace("{name}", &name)
             .replace("{patches}", &format!("{heading}{patches}"))
     };
-    let files = FILES
+    let files = COMMON_FILES
         .iter()
+        .chain(template.files)
         .map(|(path, text)| (*path, fill(text)))
-        .chain(source.lock().map(|lock| ("Cargo.lock", lock)));
+        .chain(source.lock(template.workspace).map(|lock| ("Cargo.lock", lock)));
     for (path, text) in files.map(|(path, text)| (folder.join(path), text)) {
         let written =
             fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, text));
@@ -171,7 +212,7 @@ pub(super) fn new(
     }
     let folder = folder.display().to_string();
     context.console.result(
-        format!("made {folder}; run `cargo test` there"),
+        format!("made {folder}; run `{}` there", template.first_command),
         json!({"type": "new", "folder": folder}),
     );
     Ok(Exit::Success)

@@ -4,7 +4,7 @@ use farwater::Error;
 use farwater::bevy_ecs::world::World;
 use farwater::math::{Fixed, Position};
 use farwater::stream::ChunkSettings;
-use farwater::terrain::TerrainView;
+use farwater::terrain::{TerrainView, Tile};
 
 use super::window::Window;
 use super::{Colour, Drawing, shade};
@@ -12,10 +12,10 @@ use crate::picture::extent::Extent;
 
 /// `TILES` and `BIOMES` are indexed by the engine's enums, so they must keep the same order.
 const TILES: [(&str, Colour); 4] = [
-    ("water", [52, 110, 180]),
-    ("grass", [96, 160, 72]),
-    ("dirt", [150, 114, 72]),
-    ("stone", [168, 168, 172]),
+    ("water", Tile::Water.colour()),
+    ("grass", Tile::Grass.colour()),
+    ("dirt", Tile::Dirt.colour()),
+    ("stone", Tile::Stone.colour()),
 ];
 const BIOMES: [(&str, Colour); 4] = [
     ("desert", [226, 200, 130]),

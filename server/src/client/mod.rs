@@ -13,7 +13,8 @@ use farwater::math::{Fixed, Period};
 use farwater::sim::Id;
 use farwater::space::{LocalFrame, LocalTransform, Poses};
 use farwater::sync::{
-    Chunk, ChunkKey, ChunkObject, ChunkObjects, MirrorOf, Replica, SceneOf, StandardReplica,
+    Chunk, ChunkKey, ChunkObject, ChunkObjects, ChunkPlace, MirrorOf, Replica, SceneOf,
+    StandardReplica,
 };
 use futures_util::future::BoxFuture;
 use serde::Serialize;
@@ -106,6 +107,8 @@ pub enum News {
     /// The connection has followed the player to another area or node. The scene is empty until the next
     /// update, which comes at once, and chunks come again.
     Moved,
+    /// The answer to [`list_chunks`](ConnectionOf::list_chunks).
+    ChunkList(Vec<ChunkPlace>),
 }
 
 /// A player's connection, with a mirror of what they see in an f32 frame of its own.
@@ -232,6 +235,12 @@ impl<R: Replica> ConnectionOf<R> {
     }
 
     /// Says whether it held that chunk.
+    /// Asks which chunks the player sees or may ask for, and where they lie. The answer is a
+    /// [`News::ChunkList`], unless the connection is lost or moves first.
+    pub fn list_chunks(&mut self) {
+        self.outbox.list_chunks();
+    }
+
     fn drop_chunk(&mut self, key: ChunkKey) -> bool {
         self.objects.remove(&key);
         self.chunks.remove(&key).is_some()
@@ -322,6 +331,7 @@ impl<R: Replica> ConnectionOf<R> {
                 self.timing = Some(timing);
                 None
             }
+            Reply::ChunkList(list) => Some(News::ChunkList(list)),
             Reply::Objects(_) | Reply::Welcome(_) | Reply::Closed(_) => None,
         })
     }

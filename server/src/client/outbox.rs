@@ -167,6 +167,12 @@ impl Outbox {
         }
     }
 
+    pub(super) fn list_chunks(&mut self) {
+        if !self.about_chunks.iter().any(|request| matches!(request, Request::ListChunks {})) {
+            self.about_chunks.push_back(Request::ListChunks {});
+        }
+    }
+
     /// Says whether the chunk had been asked for.
     pub(super) fn forget(&mut self, key: ChunkKey) -> bool {
         let was_wanted = self.wanted.remove(&key);

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use farwater::Error;
 use farwater::predict::{Accuracy, Predictor, ServerClock};
-use farwater::sim::{Game, Id, Payload, Simulation};
+use farwater::sim::{Game, Id, Order, Payload, Simulation};
 use farwater::space::{Camera, View};
-use farwater::sync::{Replica, StandardReplica};
+use farwater::sync::{ChunkKey, Replica, StandardReplica};
 use tokio::time::{Instant, sleep_until};
 
 use super::{ConnectionOf, Login, News, mismatch};
@@ -80,7 +80,11 @@ impl<R: Replica> PredictingClientOf<R> {
 
     /// Sends a command for the next tick, and returns its number. If it is predicted, it shows on that tick.
     pub fn send<C: Payload>(&mut self, command: &C) -> Result<u64, Error> {
-        let order = self.predictor.simulation().order(command)?;
+        self.send_order(self.predictor.simulation().order(command)?)
+    }
+
+    /// Like [`send`](Self::send), for a command whose type is known only by its name.
+    pub fn send_order(&mut self, order: Order) -> Result<u64, Error> {
         let tick = self.predictor.next_command_tick(self.timing.commands_per_tick as usize);
         let tick = tick.min(self.last_allowed_tick().saturating_add(1));
         let ticks = Some((tick, self.predictor.seen_tick()));
@@ -166,6 +170,21 @@ impl<R: Replica> PredictingClientOf<R> {
         self.news.push(news);
     }
 
+    /// Does as [`ConnectionOf::list_chunks`].
+    pub fn list_chunks(&mut self) {
+        self.connection.list_chunks();
+    }
+
+    /// Does as [`ConnectionOf::ask_for`].
+    pub fn ask_for(&mut self, key: ChunkKey) {
+        self.connection.ask_for(key);
+    }
+
+    /// Does as [`ConnectionOf::forget`].
+    pub fn forget(&mut self, key: ChunkKey) {
+        self.connection.forget(key);
+    }
+
     /// What has come since the last call beside the state: news of chunks, and each update that has
     /// [refusals](Update::refused).
     pub fn take_news(&mut self) -> Vec<News> {
@@ -194,6 +213,11 @@ impl<R: Replica> PredictingClientOf<R> {
         View::new(self.predictor.simulation_mut(), camera)
     }
 
+    /// The real time between two ticks.
+    pub fn interval(&self) -> Duration {
+        self.clock.interval()
+    }
+
     /// How much of the time from the latest tick to the next has passed, for [`View::transform`].
     pub fn fraction(&self) -> f64 {
         let left = self.due.saturating_duration_since(Instant::now());
@@ -203,6 +227,11 @@ impl<R: Replica> PredictingClientOf<R> {
     /// The [world that the player is shown](Predictor::simulation).
     pub fn simulation(&self) -> &Simulation {
         self.predictor.simulation()
+    }
+
+    /// The same, to make views of or to listen to. It must not be stepped.
+    pub fn simulation_mut(&mut self) -> &mut Simulation {
+        self.predictor.simulation_mut()
     }
 
     /// The player's entity.

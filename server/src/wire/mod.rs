@@ -13,7 +13,7 @@ use farwater::host::{ChunkEdit, ObjectChanges};
 use farwater::math::{Fixed, Period};
 use farwater::sim::Id;
 use farwater::stream::Detail;
-use farwater::sync::{Chunk, ChunkKey, Replica};
+use farwater::sync::{Chunk, ChunkKey, ChunkPlace, Replica};
 use serde::{Deserialize, Serialize};
 
 pub use self::closed::{Closed, Code};
@@ -41,6 +41,8 @@ pub(crate) enum Request {
     TimedCommand(TimedCommand),
     /// Asks for a [`Reply::Timing`].
     Timing {},
+    /// Asks for a [`Reply::ChunkList`].
+    ListChunks {},
 }
 
 /// A client's first message: who it is, and what it asks for.
@@ -119,6 +121,8 @@ pub(crate) enum Reply {
     ObjectChanges(ObjectChanges),
     /// Only in answer to [`Request::Timing`].
     Timing(Timing),
+    /// Only in answer to [`Request::ListChunks`].
+    ChunkList(Vec<ChunkPlace>),
 }
 
 /// The server's first message, once the player has joined.

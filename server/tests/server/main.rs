@@ -8,6 +8,7 @@ mod play;
 mod raw;
 mod refusals;
 mod timing;
+mod voxels;
 mod wire;
 
 use std::net::SocketAddr;

@@ -1,10 +1,11 @@
 //! Where the chunks of clients come from, and which ones a client may have.
 
 use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{Chunk, ChunkKey, ObjectTracker};
 use crate::Error;
-use crate::math::Position;
+use crate::math::{Fixed, Position};
 use crate::sim::{ArchiveView, Game, Id, Ids};
 use crate::space::Poses;
 use crate::stream::{CameraOn, Detail, Observer};
@@ -49,6 +50,25 @@ impl ChunkInView {
     /// A chunk in view with these four fields.
     pub fn new(key: ChunkKey, detail: Detail, cells: usize, objects: usize) -> Self {
         Self { key, detail, cells, objects }
+    }
+}
+
+/// Where a chunk lies in the root. A client needs it to draw the chunk, as it does not know the world's grids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChunkPlace {
+    /// Which chunk.
+    pub key: ChunkKey,
+    /// The lowest corner of its first cell.
+    pub corner: Position,
+    /// The edge of one of its cells, at full [detail](Chunk::detail).
+    pub cell_size: Fixed,
+}
+
+impl ChunkPlace {
+    /// A place with these three fields.
+    pub fn new(key: ChunkKey, corner: Position, cell_size: Fixed) -> Self {
+        Self { key, corner, cell_size }
     }
 }
 
@@ -98,6 +118,11 @@ pub trait ChunkSource: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// The places of the nearest `most` chunks that an observer at `eye` sees or may ask for, nearest first.
+    fn list(_eye: Position, _observer: &Observer, _most: usize, _world: &World) -> Vec<ChunkPlace> {
+        Vec::new()
+    }
+
     /// The level of detail at which a chunk is seen from `eye`, or `None` if it is out of view.
     fn detail(_at: Self::Place, _eye: Position, _world: &World) -> Option<Detail> {
         None
@@ -122,6 +147,7 @@ struct SourceType {
     recipe: fn(ChunkKey, &World) -> Option<Result<ChunkRecipe, Error>>,
     read_later: fn(ChunkKey, &World) -> Option<Result<ChunkRead, Error>>,
     in_view: fn(&Reach, usize) -> Vec<ChunkInView>,
+    list: fn(&Reach, usize) -> Vec<ChunkPlace>,
     detail: fn(ChunkKey, &Reach) -> Option<Detail>,
     stays_in_view: fn(ChunkKey, &Reach) -> Option<bool>,
     object_tracker: fn(ChunkKey, &World) -> Option<Box<dyn ObjectTracker>>,
@@ -151,6 +177,7 @@ impl Game {
             recipe: |key, world| Some(S::recipe(S::place_of(key)?, world)),
             read_later: |key, world| Some(S::read_later(S::place_of(key)?, world)),
             in_view: |reach, most| S::in_view(reach.eye, &reach.observer, most, reach.world),
+            list: |reach, most| S::list(reach.eye, &reach.observer, most, reach.world),
             detail: |key, reach| S::detail(S::place_of(key)?, reach.eye, reach.world),
             stays_in_view: |key, reach| {
                 Some(S::stays_in_view(S::place_of(key)?, reach.eye, reach.world))
@@ -230,6 +257,12 @@ impl<'a> Reach<'a> {
     pub fn in_view(&self, most: usize) -> Vec<ChunkInView> {
         let sources = self.world.get_resource::<Sources>().into_iter().flat_map(|all| &all.0);
         sources.flat_map(|source| (source.in_view)(self, most)).collect()
+    }
+
+    /// The places of the chunks that the viewer sees or may ask for: at most `most` from each source.
+    pub fn list(&self, most: usize) -> Vec<ChunkPlace> {
+        let sources = self.world.get_resource::<Sources>().into_iter().flat_map(|all| &all.0);
+        sources.flat_map(|source| (source.list)(self, most)).collect()
     }
 
     /// The level of detail at which the viewer sees a chunk, or `None` if it is out of view.

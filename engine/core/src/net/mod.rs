@@ -41,7 +41,9 @@ pub use self::changes::{Change, Changes, Seen};
 pub use self::channel::{Channel, Outbox, Replica, Viewer};
 pub use self::chunk::{Chunk, ChunkKey, ChunkLabel};
 pub use self::chunk_objects::{ChunkObject, ChunkObjects, ObjectRecipe, ObjectTracker};
-pub use self::chunk_source::{ChunkDistance, ChunkInView, ChunkRead, ChunkRecipe, ChunkSource};
+pub use self::chunk_source::{
+    ChunkDistance, ChunkInView, ChunkPlace, ChunkRead, ChunkRecipe, ChunkSource,
+};
 pub use self::envelope::{BinaryReader, ChannelMessage, Envelope};
 pub use self::events::Audience;
 pub use self::feed::FeedOf;

@@ -59,7 +59,7 @@ pub(crate) use root_position::RootPosition;
 pub(crate) use shift::ShiftHooks;
 pub use sleep::{Asleep, Stationary};
 pub use transforms::Transforms;
-pub use view::{Camera, View, ViewChanges, WideTransform};
+pub use view::{Camera, View, ViewChanges, ViewComponents, WideTransform};
 
 use crate::look::{Look, Shape};
 use crate::math::{Position, Rotation, Velocity};

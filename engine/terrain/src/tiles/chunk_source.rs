@@ -4,8 +4,8 @@ use bevy_ecs::prelude::*;
 use farwater_core::Error;
 use farwater_core::math::{Fixed, Position};
 use farwater_core::net::{
-    Chunk, ChunkDistance, ChunkInView, ChunkKey, ChunkLabel, ChunkRead, ChunkRecipe, ChunkSource,
-    ObjectTracker,
+    Chunk, ChunkDistance, ChunkInView, ChunkKey, ChunkLabel, ChunkPlace, ChunkRead, ChunkRecipe,
+    ChunkSource, ObjectTracker,
 };
 use farwater_core::sim::ArchiveView;
 use farwater_core::stream::{ChunkCoord, ChunkGenerator, ChunkSettings, Detail, Observer};
@@ -33,6 +33,18 @@ impl Biome {
 
     fn label(self) -> ChunkLabel {
         ChunkLabel::new(self as u32, BIOMES[self as usize].1)
+    }
+}
+
+impl TileMap {
+    /// Where the tiles of a chunk lie. They are level, at a height of zero.
+    pub fn place_of(&self, at: ChunkCoord) -> ChunkPlace {
+        let edge = self.tile_size();
+        let corner = |chunk: i128| {
+            let (first, _) = self.span(chunk);
+            Fixed::saturating_from_bits(first.saturating_mul(edge.to_bits()))
+        };
+        ChunkPlace::new(ChunkKey::Tiles(at), Position::new(corner(at.x), corner(at.y), 0), edge)
     }
 }
 
@@ -149,6 +161,13 @@ impl ChunkSource for TileChunks {
         }
         seen.sort_by_key(|(away_squared, _)| *away_squared);
         seen.into_iter().take(most).map(|(_, chunk)| chunk).collect()
+    }
+
+    fn list(eye: Position, observer: &Observer, most: usize, world: &World) -> Vec<ChunkPlace> {
+        let place = |chunk: ChunkInView| {
+            Some(world.get_resource::<TileMap>()?.place_of(Self::place_of(chunk.key)?))
+        };
+        Self::in_view(eye, observer, most, world).into_iter().filter_map(place).collect()
     }
 
     fn detail(at: ChunkCoord, eye: Position, world: &World) -> Option<Detail> {

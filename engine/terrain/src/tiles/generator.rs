@@ -25,6 +25,21 @@ pub enum Tile {
     Stone,
 }
 
+impl Tile {
+    /// Every kind, by its number in the protocol.
+    pub const ALL: [Self; 4] = [Self::Water, Self::Grass, Self::Dirt, Self::Stone];
+
+    /// Its sRGB colour in pictures.
+    pub const fn colour(self) -> [u8; 3] {
+        match self {
+            Self::Water => [52, 110, 180],
+            Self::Grass => [96, 160, 72],
+            Self::Dirt => [150, 114, 72],
+            Self::Stone => [168, 168, 172],
+        }
+    }
+}
+
 /// The climate of a chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -82,6 +82,6 @@ pub(super) fn cut_out(
 ) -> ChunkCells {
     let mut builder = CellsBuilder::of(region);
     let empty = builder.code(source.empty());
-    chunks.for_each(|chunk| builder.paint_box(grid.share_of(chunk), empty));
+    chunks.for_each(|chunk| builder.paint_box(grid.layout.share_of(chunk), empty));
     builder.finish()
 }

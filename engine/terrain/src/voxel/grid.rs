@@ -100,6 +100,14 @@ impl Span {
     }
 }
 
+impl Layout {
+    /// The cells within a region that stand for one of its chunks.
+    pub(super) fn share_of(self, chunk: [i64; 3]) -> Span {
+        let size = self.chunk.sides().map(|side| side as i64 >> self.stride_bits());
+        Span::tile(self.region.within(chunk).map(|at| at as i64), size)
+    }
+}
+
 /// A resource with the shape of the grid. It exists if there are voxels.
 #[derive(Resource, Clone)]
 pub struct VoxelGrid {
@@ -243,12 +251,6 @@ impl VoxelGrid {
 
     pub(super) fn neighbour(&self, piece: Piece, face: Face) -> Option<Piece> {
         self.piece(piece.scale, [0, 1, 2].map(|axis| piece.at[axis] + face.normal()[axis]))
-    }
-
-    /// The cells within a region that stand for one of its chunks.
-    pub(super) fn share_of(&self, chunk: [i64; 3]) -> Span {
-        let size = self.extent(Scale::Chunk).map(|side| side / self.stride(Scale::Region));
-        Span::tile(self.layout.region.within(chunk).map(|at| at as i64), size)
     }
 
     /// The numbers of the chunks of a region, in the grid or not.

@@ -35,7 +35,7 @@ use farwater_core::math::Vector;
 use farwater_core::sim::{ArchiveView, Game, Seed};
 pub use generator::VoxelGenerator;
 pub use grid::{Face, Piece, Scale, VoxelGrid};
-pub use mesh::{Mesh, Meshes, Quad};
+pub use mesh::{Mesh, Meshes, Quad, ReceivedMeshes};
 pub use opaque::OpaqueCells;
 pub use ray::Hit;
 pub use strata::Stratum;

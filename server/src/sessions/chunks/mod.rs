@@ -94,6 +94,7 @@ impl Chunks {
         }
         let reach = Reach::of(player, world);
         self.take_back_far_chunks(client, reach.as_ref().ok());
+        let mut wants_list = false;
         for request in std::mem::take(&mut client.requests) {
             match request {
                 Request::Chunk(key) => self.answer(key, client, &reach, world),
@@ -102,11 +103,17 @@ impl Chunks {
                 }
                 Request::Forget(key) => self.take_back(key, client),
                 Request::Watch {} => client.is_watching = true,
+                Request::ListChunks {} => wants_list = true,
                 Request::Hello(_)
                 | Request::Command(_)
                 | Request::TimedCommand(_)
                 | Request::Timing {} => {}
             }
+        }
+        if wants_list {
+            let most = client.link.limits.chunks as usize / 2;
+            let list = reach.as_ref().map(|reach| reach.list(most)).unwrap_or_default();
+            self.thread.send(&client.link, Reply::ChunkList(list));
         }
         if let Ok(reach) = &reach
             && client.is_watching

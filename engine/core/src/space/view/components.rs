@@ -12,13 +12,27 @@ pub(super) type ComponentColumn = Box<dyn Any + Send + Sync>;
 /// A type of component that a view [includes](super::View::include).
 #[derive(Clone, Copy)]
 pub(super) struct Included {
-    pub(super) type_id: TypeId,
+    type_id: TypeId,
     /// Copies the components of these entities.
     pub(super) copy: fn(&World, &[Id]) -> ComponentColumn,
 }
 
+/// The types of component that a view is to copy from its start: see [`View::including`](super::View::including).
+#[derive(Clone, Default)]
+pub struct ViewComponents(pub(super) Vec<Included>);
+
+impl ViewComponents {
+    /// Adds a type, unless it is there already.
+    pub fn include<T: Component + Clone>(&mut self) -> &mut Self {
+        if self.0.iter().all(|known| known.type_id != TypeId::of::<T>()) {
+            self.0.push(Included::of::<T>());
+        }
+        self
+    }
+}
+
 impl Included {
-    pub(super) fn of<T: Component + Clone>() -> Self {
+    fn of<T: Component + Clone>() -> Self {
         Self {
             type_id: TypeId::of::<T>(),
             copy: |world, in_view| {

@@ -13,7 +13,7 @@ use bevy_ecs::component::Component;
 
 pub use self::camera::Camera;
 use self::camera::Eye;
-use self::components::Included;
+pub use self::components::ViewComponents;
 use self::feed::Feed;
 use self::fraction::Fraction;
 pub use self::fraction::WideTransform;
@@ -53,7 +53,7 @@ pub struct View {
 /// What a view and its feed tell each other. Neither holds the lock while it works.
 struct Shared {
     camera: Camera,
-    included: Vec<Included>,
+    included: ViewComponents,
     interval: Arc<Interval>,
 }
 
@@ -65,8 +65,17 @@ impl View {
     /// A view of `simulation` that has not looked yet. Until it is dropped, each tick costs a
     /// visit to every entity in range.
     pub fn new(simulation: &mut Simulation, camera: Camera) -> Self {
-        let shared =
-            Arc::new(Mutex::new(Shared { camera, included: Vec::new(), interval: Arc::default() }));
+        Self::including(simulation, camera, ViewComponents::default())
+    }
+
+    /// Like [`new`](Self::new), but it has the `included` components at its first look, even if no tick has
+    /// run since.
+    pub fn including(
+        simulation: &mut Simulation,
+        camera: Camera,
+        included: ViewComponents,
+    ) -> Self {
+        let shared = Arc::new(Mutex::new(Shared { camera, included, interval: Arc::default() }));
         let weak = Arc::downgrade(&shared);
         let mut feed = Feed::default();
         simulation.listen_while(move |world| {
@@ -75,7 +84,7 @@ impl View {
             let included = lock(&shared).included.clone();
             let mut interval = feed.update(world, camera);
             interval.components =
-                included.iter().map(|it| (it.copy)(world, interval.ids())).collect();
+                included.0.iter().map(|it| (it.copy)(world, interval.ids())).collect();
             lock(&shared).interval = Arc::new(interval);
             true
         });
@@ -96,30 +105,39 @@ impl View {
 
     /// Makes it copy each `T` in view, from the next tick, for [`get`](Self::get).
     pub fn include<T: Component + Clone>(&mut self) -> &mut Self {
-        let new = Included::of::<T>();
-        let mut shared = lock(&self.shared);
-        if shared.included.iter().all(|known| known.type_id != new.type_id) {
-            shared.included.push(new);
-        }
-        drop(shared);
+        lock(&self.shared).included.include::<T>();
         self
     }
 
     /// An [included](Self::include) component of an entity in view, as the latest tick left it.
     pub fn get<T: Component>(&self, entity: Id) -> Option<&T> {
+        self.column::<T>()?[self.row(entity)?].as_ref()
+    }
+
+    /// An [included](Self::include) component of every entity in view, in the order of
+    /// [`transforms`](Self::transforms). It is `None` for a type that is not included.
+    pub fn column<T: Component>(&self) -> Option<&[Option<T>]> {
         let mut columns = self.interval.components.iter();
-        let column: &Vec<Option<T>> = columns.find_map(|column| column.downcast_ref())?;
-        column[self.row(entity)?].as_ref()
+        columns.find_map(|column| column.downcast_ref::<Vec<Option<T>>>()).map(Vec::as_slice)
     }
 
     /// Catches up with the simulation, however many ticks have run.
     pub fn look(&mut self) -> ViewChanges {
-        let interval = lock(&self.shared).interval.clone();
-        let old = std::mem::replace(&mut self.frame, interval.latest.frame);
+        let old = self.frame;
+        let earlier = self.interval.clone();
+        self.advance();
         let rebased = (self.frame != old).then(|| self.frame.origin() - old.origin());
+        ViewChanges { rebased, ..changes_between(&earlier, &self.interval) }
+    }
+
+    /// Like [`look`](Self::look), for a caller that goes through all the [`transforms`](Self::transforms)
+    /// anyway. It does not work out what has changed, and only says whether anything may have.
+    pub fn advance(&mut self) -> bool {
+        let interval = lock(&self.shared).interval.clone();
+        self.frame = interval.latest.frame;
         self.tick = interval.tick;
         let earlier = std::mem::replace(&mut self.interval, interval);
-        ViewChanges { rebased, ..changes_between(&earlier, &self.interval) }
+        !Arc::ptr_eq(&earlier, &self.interval)
     }
 
     /// The latest tick that it has seen.
@@ -135,6 +153,11 @@ impl View {
     /// The entities that it sees, in id order.
     pub fn entities(&self) -> Vec<Id> {
         self.interval.latest.order.rows().map(|row| self.interval.ids()[row]).collect()
+    }
+
+    /// The entities that it sees, in the order of [`transforms`](Self::transforms).
+    pub fn ids(&self) -> &[Id] {
+        self.interval.ids()
     }
 
     /// Every entity that it sees with its [`transform`](Self::transform), in no stated order. This is the

@@ -62,6 +62,11 @@ impl Meshes {
         batch.into_iter().collect()
     }
 
+    /// Whether a batch is under way. If none is after an [`update`](Self::update), the renderer is up to date.
+    pub fn is_busy(&self) -> bool {
+        !self.jobs.is_empty()
+    }
+
     fn collect(&mut self) -> Vec<(Piece, Mesh)> {
         let is_news = |(piece, mesh): &(Piece, Mesh)| {
             let was_drawn = self.drawn.remove(piece);

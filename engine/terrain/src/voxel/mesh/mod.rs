@@ -3,8 +3,10 @@
 mod batches;
 mod faces;
 mod merge;
+mod received;
 
 pub use self::batches::Meshes;
+pub use self::received::ReceivedMeshes;
 use super::cells::{CLEAR, OPAQUE, Palette, Section, kind_of};
 use super::{Cell, ChunkCells, Face, Opacity};
 

@@ -1,0 +1,3 @@
+//! The scenarios of the cargo feature `planet`.
+
+farwater_harness::scenario_tests!(skirmish::game, "planet/scenarios");
