@@ -12,10 +12,23 @@ test:
 slow:
     cargo test --features physics --test engine --test harness --test physics -- --ignored
 
-# Test Skirmish, in a build without terrain or sailing
+# Test Skirmish, in a build without terrain or sailing and then with its planet
 skirmish:
     cargo test -p skirmish
     cargo test -p skirmish --test crowd
+    cargo test -p skirmish --features planet --test planet
+
+# Test the Bevy plugin, without a renderer
+plugin:
+    cargo test --manifest-path bevy/Cargo.toml --features client
+
+# Play Skirmish alone, or as in `just play host`, `just play join URL` and `just play watch FILE`
+play *arguments:
+    cargo run --release --ignore-rust-version --manifest-path bevy/Cargo.toml -p skirmish-play -- "$@"
+
+# Draw Skirmish at zero and at 1e24, and check the pictures
+screenshots folder="target/screenshots":
+    cargo run --ignore-rust-version --manifest-path bevy/Cargo.toml -p skirmish-play --example screenshots -- "$1"
 
 # Compare routes and lines of sight with those of rsmod-pathfinder
 peers:
@@ -28,6 +41,8 @@ lint:
     cargo clippy --locked -p skirmish -- -D warnings
     cargo fmt --all --check --manifest-path benches/Cargo.toml
     cargo clippy --locked --manifest-path benches/Cargo.toml --workspace --all-targets --all-features -- -D warnings
+    cargo fmt --all --check --manifest-path bevy/Cargo.toml
+    cargo clippy --locked --ignore-rust-version --manifest-path bevy/Cargo.toml --workspace --all-targets -- -D warnings
     tools/boundaries
     tools/api --check
 

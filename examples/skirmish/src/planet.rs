@@ -8,7 +8,7 @@ use farwater::sync::Visible;
 use farwater::voxel::{Block, Cell, FillSphere, Opacity, Scale, Volume, Voxels};
 use serde::{Deserialize, Serialize};
 
-use crate::ships::Ship;
+use crate::ships::{Cruising, Ship};
 use crate::weapons::Projectile;
 
 /// In units a second.
@@ -108,7 +108,7 @@ fn step_out(
     let pilot = spawner.spawn(sent.ship, (Pilot { ship: sent.ship }, character, start));
     ship.thrust = Vector::ZERO;
     *velocity = Velocity::ZERO;
-    commands.entity(entity).insert(Parked { pilot });
+    commands.entity(entity).remove::<Cruising>().insert(Parked { pilot });
     if sent.sender() == Some(sent.ship) {
         orders.give(pilot, Focus::new(sent.ship, Some(pilot)));
     }

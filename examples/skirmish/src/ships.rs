@@ -1,7 +1,7 @@
 //! Ships, which players fly.
 
 use farwater::look::{Look, Shape};
-use farwater::physics::{Body, Collider};
+use farwater::physics::{Body, Collider, Physics};
 use farwater::prelude::*;
 use farwater::space::spheres::Radius;
 use farwater::sync::Visible;
@@ -9,13 +9,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::weapons::{Gun, Gunnery, Hull};
 
-/// The greatest acceleration of a ship, in units a second, each second.
-pub const MAX_THRUST: Fixed = Fixed::from_int(60);
+/// In units a second, each second.
+const MAX_THRUST: Fixed = Fixed::from_int(60);
+/// The greatest speed that a ship holds by itself, in units a second.
+const MAX_CRUISING_SPEED: Fixed = Fixed::from_int(120);
+/// The thrust of a cruising ship, for each unit a second by which its velocity is off.
+const RESPONSE: Fixed = Fixed::from_int(3);
 const RADIUS: Fixed = Fixed::from_int(6);
 const RESTITUTION: Fixed = Fixed::HALF;
 
 /// The component `ship`. It bounces off asteroids and other ships, and the asteroid fields load around it.
-#[derive(Component, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
 #[require(Velocity, Visible, Observer, Hull, Gun, Radius(RADIUS))]
 #[require(Body = Body::default().without_turning())]
 #[require(Collider = Collider::ball(RADIUS).with_restitution(RESTITUTION))]
@@ -24,6 +28,19 @@ pub struct Ship {
     pub thrust: Vector,
     /// The tons that it has mined.
     pub ore: u32,
+}
+
+/// The component `cruising`: the ship's thrust takes it to this velocity, and holds it against gravity.
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
+pub struct Cruising(pub Vector);
+
+/// The command `cruise`, which holds until the next, or a [`Fly`].
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Cruise {
+    /// Which ship.
+    pub ship: Id,
+    /// The velocity to hold. One over 120 is cut down to that.
+    pub velocity: Vector,
 }
 
 /// The command `fly`.
@@ -44,16 +61,50 @@ pub struct Fire {
     pub direction: Vector,
 }
 
-fn fly(In(fly): In<Sent<Fly>>, mut ships: ById<&mut Ship>) -> Result<(), Refusal> {
-    if fly.thrust.magnitude() > MAX_THRUST {
+fn fly(
+    In(fly): In<Sent<Fly>>,
+    mut ships: ById<(Entity, &mut Ship)>,
+    mut commands: Commands,
+) -> Result<(), Refusal> {
+    if fly.thrust.length().is_none_or(|thrust| thrust > MAX_THRUST) {
         return Err(format!("a ship's thrust is at most {MAX_THRUST}").into());
     }
-    ships.get_mut(fly.ship)?.thrust = fly.thrust;
+    let (entity, mut ship) = ships.get_mut(fly.ship)?;
+    ship.thrust = fly.thrust;
+    commands.entity(entity).remove::<Cruising>();
+    Ok(())
+}
+
+fn cruise(
+    In(cruise): In<Sent<Cruise>>,
+    ships: ById<Entity, With<Ship>>,
+    mut commands: Commands,
+) -> Result<(), Refusal> {
+    let velocity = cruise.velocity.clamp_length_max(MAX_CRUISING_SPEED);
+    commands.entity(ships.get(cruise.ship)?).insert(Cruising(velocity));
     Ok(())
 }
 
 fn fire(In(fire): In<Sent<Fire>>, mut gunnery: Gunnery) -> Result<(), Refusal> {
     gunnery.fire(fire.ship, fire.direction)
+}
+
+fn hold_velocity(mut ships: Query<(&mut Ship, &Cruising, &Velocity)>, physics: Res<Physics>) {
+    for (mut ship, cruising, velocity) in &mut ships {
+        let thrust = (cruising.0 - velocity.to_vector()) * RESPONSE - physics.gravity;
+        ship.thrust = thrust.clamp_length_max(MAX_THRUST);
+    }
+}
+
+/// A ship has no attitude, so it is drawn level, the way that it goes. One that hovers points nowhere new.
+fn look(velocity: Velocity) -> Look {
+    let level = Vector { z: Fixed::ZERO, ..velocity.to_vector() };
+    let heading = if level.magnitude() < Fixed::ONE { Vector::ZERO } else { level };
+    Look::new(Shape::Arrow)
+        .edges(Vector::new(14, 10, 3))
+        .heading(heading)
+        .colour([79, 195, 255])
+        .notable()
 }
 
 fn accelerate(mut ships: Query<(&Ship, &mut Velocity)>, clock: Res<Clock>) {
@@ -65,13 +116,13 @@ fn accelerate(mut ships: Query<(&Ship, &mut Velocity)>, clock: Res<Clock>) {
 /// Adds ships, and lets each player command their own, which their client predicts.
 pub fn feature(game: &mut Game) {
     game.component::<Ship>("ship").show_to_owner::<Ship>();
+    game.component::<Cruising>("cruising").show_to_owner::<Cruising>();
     game.predicted(|game| {
-        game.command("fly", fly).command("fire", fire).system(Phase::Logic, accelerate);
+        game.command("fly", fly).command("cruise", cruise).command("fire", fire);
+        game.system(Phase::Logic, (hold_velocity, accelerate).chain());
     });
-    game.look(|_: &Ship| {
-        let arrow = Look::new(Shape::Arrow).edges(Vector::new(14, 10, 3));
-        arrow.along_velocity().colour([79, 195, 255]).notable()
-    });
+    game.look_in_world(|_: &Ship, ship, _| look(ship.get().copied().unwrap_or_default()));
+    game.open(|cruise: &Cruise, player, world| check_owner(cruise.ship, player, world));
     game.open(|fly: &Fly, player, world| check_owner(fly.ship, player, world));
     game.open(|fire: &Fire, player, world| check_owner(fire.ship, player, world));
 }

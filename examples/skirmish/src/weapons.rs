@@ -44,7 +44,7 @@ impl Default for Gun {
 }
 
 /// The component `projectile`: a bullet in flight.
-#[derive(Component, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
 #[require(Velocity, Visible, Expires::after(BULLET_LIFE))]
 pub struct Projectile {
     /// Who fired it. It cannot hit them.

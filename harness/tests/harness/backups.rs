@@ -62,11 +62,17 @@ impl Live {
         self.folder.path().join(name)
     }
 
-    /// The main file alone, as a kill would leave it. Another process copies it, since closing the
+    /// The main file alone, as a kill would leave it. On Unix another process copies it, since closing the
     /// file in this one would drop SQLite's locks.
     fn copy(&self) -> PathBuf {
-        let mut copy = std::process::Command::new("cp");
-        assert!(copy.args([self.path("w.db"), self.path("copy.db")]).status().unwrap().success());
+        if cfg!(windows) {
+            fs::copy(self.path("w.db"), self.path("copy.db")).unwrap();
+        } else {
+            let mut copy = std::process::Command::new("cp");
+            assert!(
+                copy.args([self.path("w.db"), self.path("copy.db")]).status().unwrap().success()
+            );
+        }
         self.path("copy.db")
     }
 }

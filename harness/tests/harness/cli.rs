@@ -300,11 +300,10 @@ fn a_reader_that_leaves_is_no_error() {
     assert!(output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("error"));
 }
 
-#[cfg(unix)]
 #[test]
 fn a_recording_replays_after_ctrl_c_or_a_kill() {
-    for (signal, code, warning) in [("INT", Some(130), "interrupted"), ("KILL", None, "cut short")]
-    {
+    // On Windows only a console can send Ctrl-C.
+    for is_kill in [true, false].into_iter().filter(|is_kill| *is_kill || cfg!(unix)) {
         let here = folder(&[("a.toml", BOAT)]);
         let mut child = command(&here, "run a.toml --ticks 1000000000 --record a.rec");
         let mut child = child.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
@@ -312,9 +311,16 @@ fn a_recording_replays_after_ctrl_c_or_a_kill() {
         while size() < 20_000 && child.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_millis(5));
         }
-        let kill = format!("kill -{signal} {}", child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-        assert_eq!(child.wait().unwrap().code(), code);
+        // A recording can be read while it is being written.
+        farwater(&here, "replay a.rec --to 10").expect(0, "");
+        if is_kill {
+            child.kill().and_then(|()| child.wait()).unwrap();
+        } else {
+            let interrupt = format!("kill -INT {}", child.id());
+            assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+            assert_eq!(child.wait().unwrap().code(), Some(130));
+        }
+        let warning = if is_kill { "cut short" } else { "interrupted" };
         let replayed = farwater(&here, "replay a.rec --json").expect(0, warning).json();
         let ticks = replayed.last().unwrap()["ticks"].as_u64().unwrap();
         let again = farwater(&here, &format!("run a.toml --ticks {ticks}"));

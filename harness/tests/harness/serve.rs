@@ -1,8 +1,8 @@
 //! `serve`, `token` and `bots`, as processes.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::io::{BufRead, BufReader};
+use std::process::{Child, ChildStdout, Stdio};
 use std::time::Duration;
 
 use farwater::format::Value;
@@ -14,6 +14,7 @@ use crate::place::Place;
 
 struct Serving {
     child: Child,
+    #[cfg_attr(not(unix), expect(dead_code))]
     output: BufReader<ChildStdout>,
     address: String,
 }
@@ -48,6 +49,9 @@ impl Serving {
     /// Returns the rest of its output, and then its errors.
     #[cfg(unix)]
     fn terminate(mut self) -> String {
+        use std::io::Read;
+        use std::process::Command;
+
         assert!(
             Command::new("sh")
                 .args(["-c", &format!("kill -TERM {}", self.child.id())])
@@ -77,6 +81,7 @@ fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "expected {part:?} in:\n{text}");
 }
 
+#[cfg(unix)]
 fn hash(text: &str) -> &str {
     text.lines().find(|line| line.starts_with("hash ")).unwrap()
 }

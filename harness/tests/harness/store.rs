@@ -189,7 +189,8 @@ fn a_killed_writer_leaves_a_whole_tick() {
             simulation.step().unwrap();
             store.commit(&mut simulation).unwrap();
             fs::write(folder.join("new"), simulation.tick().to_string()).unwrap();
-            fs::rename(folder.join("new"), folder.join("committed")).unwrap();
+            // Windows may refuse to replace a file while the other process reads it.
+            while fs::rename(folder.join("new"), folder.join("committed")).is_err() {}
         }
         return;
     }
