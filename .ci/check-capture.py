@@ -1,4 +1,4 @@
-"""Checks a Tracy 0.15 capture of `farwater profile scenarios/voyage.toml`: check-capture.py FILE TICKS
+"""Checks a Tracy 0.15 capture of Skirmish's `dogfight.toml`: check-capture.py FILE TICKS
 
 Tracy's own exporter is not packaged, so this reads the start of the file, as far as the count of each zone.
 """
@@ -92,10 +92,10 @@ def main() -> None:
 
     # Tracy makes up to three frames of its own on connecting.
     assert ticks <= frames <= ticks + 3, f"{frames} frames"
-    for zone in ["step", "run_helms", "stream_chunks"]:
+    for zone in ["step", "accelerate", "resolve_hits"]:
         counts = [count for (name, *_), count in calls.items() if name == zone]
         assert counts == [ticks], f"{zone} has run {counts} times"
-    for zone in ["run_helms", "stream_chunks", "steer"]:
+    for zone in ["accelerate", "resolve_hits", "fly"]:
         file, line = next((file, line) for name, file, line in calls if name == zone)
         source = Path(file).read_text().splitlines()[line - 1]
         assert zone in source, f"{file}:{line} does not register {zone}"

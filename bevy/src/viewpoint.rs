@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
 use farwater::math::{Fixed, Position};
 use farwater::sim::{Id, Simulation};
-use farwater::space::{Camera, Up};
+use farwater::space::{Camera, Poses, Up};
 
 use crate::mirror::{InView, ViewLink};
 
@@ -44,7 +44,7 @@ impl Viewpoint {
         Self::new(Target::At(position))
     }
 
-    /// On an entity. It stays where it is if the entity goes.
+    /// On an entity. It sees nothing until that has a position, and stays where it is if that goes.
     pub fn following(entity: Id) -> Self {
         Self::new(Target::Entity(entity))
     }
@@ -69,11 +69,6 @@ impl Viewpoint {
         Self { range: range.into(), ..self }
     }
 
-    /// Whether its entity has to be looked up.
-    pub(crate) fn is_by_name(&self) -> bool {
-        matches!(self.target, Target::Named(_) | Target::Player)
-    }
-
     /// Its position, if only that differs from `earlier`.
     pub(crate) fn moved_from(&self, earlier: &Self) -> Option<Position> {
         match (&self.target, &earlier.target) {
@@ -86,18 +81,20 @@ impl Viewpoint {
         }
     }
 
-    /// The engine's camera for it, and the entity that it follows. It is `None` while its target is unknown.
+    /// The engine's camera for it, and the entity that it follows. It is `None` while that has no position.
     pub(crate) fn camera(
         &self,
         simulation: &Simulation,
         player: Option<Id>,
     ) -> Option<(Camera, Option<Id>)> {
-        let following = |entity: Id| (Camera::following(entity), Some(entity));
+        let following = |entity: Id| {
+            simulation.world().local_pose(entity).map(|_| (Camera::following(entity), Some(entity)))
+        };
         let (camera, followed) = match &self.target {
             Target::At(position) => (Camera::at(*position), None),
-            Target::Entity(entity) => following(*entity),
-            Target::Named(name) => following(simulation.find(name)?),
-            Target::Player => following(player?),
+            Target::Entity(entity) => following(*entity)?,
+            Target::Named(name) => following(simulation.find(name)?)?,
+            Target::Player => following(player?)?,
         };
         let camera = camera.with_up(Up::Y).with_range(self.range).with_threshold(REBASE_DISTANCE);
         Some((self.frame.map_or(camera, |frame| camera.within(frame)), followed))

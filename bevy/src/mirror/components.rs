@@ -26,7 +26,7 @@ pub(super) fn copy<T: Component + Clone + PartialEq>(
     mut commands: Commands,
 ) {
     for (link, in_view) in viewpoints.iter().filter(|(link, _)| link.has_advanced) {
-        let values = link.view.as_ref().and_then(|view| view.column::<T>()).unwrap_or_default();
+        let values = link.linked.as_ref().and_then(|it| it.view.column::<T>()).unwrap_or_default();
         for (&entity, value) in in_view.rows.iter().zip(values) {
             match (value, mirrors.get_mut(entity)) {
                 (Some(value), Ok(mut mirror)) if mirror.0 != *value => mirror.0.clone_from(value),

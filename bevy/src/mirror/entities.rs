@@ -6,7 +6,7 @@ use farwater::sim::Id;
 use farwater::space::{LocalFrame, LocalTransform, View};
 use foldhash::{HashMap, HashSet};
 
-use super::ViewLink;
+use super::link::{Linked, ViewLink};
 use crate::viewpoint::Target;
 use crate::{Session, Viewpoint};
 
@@ -96,9 +96,9 @@ pub(super) fn follow_views(
     mut commands: Commands,
 ) {
     for (entity, viewpoint, link, mut in_view, mut eye) in &mut viewpoints {
-        in_view.frame = link.view.as_ref().map(View::frame);
-        in_view.followed = link.followed;
-        let Some(view) = &link.view else {
+        in_view.frame = link.linked.as_ref().map(|linked| linked.view.frame());
+        in_view.followed = link.linked.as_ref().and_then(|linked| linked.followed);
+        let Some(Linked { view, followed, .. }) = &link.linked else {
             in_view.match_rows(None, entity, &mut commands);
             continue;
         };
@@ -116,10 +116,8 @@ pub(super) fn follow_views(
             }
         }
         let translation = match viewpoint.target {
-            Target::At(position) if link.followed.is_none() => {
-                Some(view.frame().to_local(position))
-            }
-            _ => link.followed.and_then(|id| view.transform(id, fraction)).map(|it| it.translation),
+            Target::At(position) if followed.is_none() => Some(view.frame().to_local(position)),
+            _ => followed.and_then(|id| view.transform(id, fraction)).map(|it| it.translation),
         };
         if let Some(translation) = translation {
             eye.set_if_neq(Transform { translation, ..*eye });

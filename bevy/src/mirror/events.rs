@@ -48,6 +48,7 @@ impl<E: Payload> Queue<E> {
 trait AnyQueue: Any + Send + Sync {
     fn check(&self, simulation: &Simulation) -> Result<(), Error>;
     fn collect(&self, simulation: &Simulation);
+    fn clear(&self);
 }
 
 impl<E: Payload> AnyQueue for Queue<E> {
@@ -61,6 +62,10 @@ impl<E: Payload> AnyQueue for Queue<E> {
 
     fn collect(&self, simulation: &Simulation) {
         self.extend(simulation.tick(), simulation.events::<E>());
+    }
+
+    fn clear(&self) {
+        lock(&self.0).clear();
     }
 }
 
@@ -84,6 +89,10 @@ impl EventQueues {
     /// Queues the events of the latest tick.
     pub(crate) fn collect(&self, simulation: &Simulation) {
         self.0.iter().for_each(|queue| queue.collect(simulation));
+    }
+
+    pub(crate) fn clear(&self) {
+        self.0.iter().for_each(|queue| queue.clear());
     }
 
     /// Queues an event that the simulation has not emitted.

@@ -4,27 +4,38 @@ use bevy_ecs::prelude::*;
 use farwater::sim::Id;
 use farwater::space::{View, ViewComponents};
 
+use crate::session::SimulationNumber;
+use crate::viewpoint::REBASE_DISTANCE;
 use crate::{Answer, Session, Viewpoint};
 
 /// The components that every view copies.
 #[derive(Resource, Default)]
 pub(super) struct IncludedComponents(pub(super) ViewComponents);
 
+/// What a view is made for.
+#[derive(Clone, PartialEq)]
+struct Request {
+    viewpoint: Viewpoint,
+    simulation: SimulationNumber,
+}
+
+/// A view, with the entity that it follows.
+pub(super) struct Linked {
+    pub(super) view: View,
+    pub(super) followed: Option<Id>,
+    request: Request,
+}
+
 /// A viewpoint's view, which only the simulation's thread can make.
 #[derive(Component, Default)]
 pub(crate) struct ViewLink {
-    pub(super) view: Option<View>,
-    /// The entity that the view follows.
-    pub(super) followed: Option<Id>,
+    pub(super) linked: Option<Linked>,
     /// Whether the view has something new in this frame.
     pub(super) has_advanced: bool,
-    /// The viewpoint and the simulation that the latest view has been asked for.
-    asked: Option<(Viewpoint, [u64; 2])>,
-    answer: Answer<Option<(View, Option<Id>)>>,
-    /// The tick on which that was.
-    asked_on: u64,
-    /// Whether the latest answer had a view. If not, the one before it stays.
-    was_found: bool,
+    /// The latest request, and the tick on which it was made.
+    asked: Option<(Request, u64)>,
+    /// It has no view if the target is not there, or is the entity that the view follows already.
+    answer: Answer<(Request, Option<Linked>)>,
 }
 
 pub(super) fn keep_views(
@@ -33,52 +44,67 @@ pub(super) fn keep_views(
     included: Res<IncludedComponents>,
 ) {
     for (viewpoint, mut link) in &mut viewpoints {
-        link.take_answer();
-        if let Some(simulation) = session.simulation_number()
-            && !link.answer.is_pending()
-            && !link.still_serves(viewpoint, simulation, session.tick())
+        if link
+            .asked
+            .as_ref()
+            .is_some_and(|(asked, _)| asked.simulation.source != session.source_number())
         {
-            if link.asked.as_ref().is_some_and(|(_, [source, _])| *source != simulation[0]) {
-                link.view = None;
-            }
-            link.asked = Some((viewpoint.clone(), simulation));
-            link.asked_on = session.tick();
-            let viewpoint = viewpoint.clone();
-            let included = included.0.clone();
-            link.answer = session.ask(move |runner| {
-                let player = runner.player();
-                let (camera, followed) = viewpoint.camera(runner.simulation(), player)?;
-                Some((View::including(runner.simulation(), camera, included), followed))
-            });
+            *link = ViewLink::default();
         }
-        link.has_advanced = link.view.as_mut().is_some_and(View::advance);
+        if let Some((request, new)) = link.answer.take() {
+            link.linked = new.or(link.linked.take().filter(|old| old.request == request));
+        }
+        if let Some(simulation) = session.simulation_number().filter(|_| !link.answer.is_pending())
+        {
+            let request = Request { viewpoint: viewpoint.clone(), simulation };
+            if session.is_ticking() {
+                link.move_view(&request);
+            }
+            if link.needs_view(&request, session.tick()) {
+                link.ask(request, &session, included.0.clone());
+            }
+        }
+        link.has_advanced = link.linked.as_mut().is_some_and(|linked| linked.view.advance());
     }
 }
 
 impl ViewLink {
-    fn take_answer(&mut self) {
-        let Some(found) = self.answer.take() else { return };
-        self.was_found = found.is_some();
-        if let Some((view, followed)) = found {
-            self.view = Some(view);
-            self.followed = followed;
+    /// Keeps the view of a viewpoint that has only moved a little. The move counts from the next tick.
+    fn move_view(&mut self, request: &Request) {
+        if let Some(linked) =
+            self.linked.as_mut().filter(|it| it.request.simulation == request.simulation)
+            && let Some(position) = request.viewpoint.moved_from(&linked.request.viewpoint)
+            && position.is_within(linked.view.frame().origin(), REBASE_DISTANCE + REBASE_DISTANCE)
+        {
+            linked.view.move_to(position);
+            linked.request.clone_from(request);
         }
     }
 
-    /// Whether the view that was asked for last is still the one for `viewpoint`. It moves the view if that will do.
-    fn still_serves(&mut self, viewpoint: &Viewpoint, simulation: [u64; 2], tick: u64) -> bool {
-        let Some((asked, _)) = self.asked.as_mut().filter(|(_, old)| *old == simulation) else {
-            return false;
+    fn needs_view(&self, request: &Request, tick: u64) -> bool {
+        let sees_target = |linked: &Linked| {
+            linked.followed.is_none_or(|followed| linked.view.transform(followed, 1.0).is_some())
         };
-        if let Some((position, view)) = viewpoint.moved_from(asked).zip(self.view.as_mut()) {
-            view.move_to(position);
-            asked.clone_from(viewpoint);
-        }
-        // A name may come to stand for another entity, as when a player joins again.
-        let seen =
-            self.view.as_ref().zip(self.followed).and_then(|(view, id)| view.transform(id, 1.0));
-        let lacks_target = seen.is_none() || !self.was_found;
-        let may_find_one = viewpoint.is_by_name() && lacks_target && tick != self.asked_on;
-        asked == viewpoint && !may_find_one
+        let is_served =
+            self.linked.as_ref().is_some_and(|it| it.request == *request && sees_target(it));
+        // A target that is missing is looked for once on each tick. A name may come to stand for another entity.
+        let has_tried =
+            self.asked.as_ref().is_some_and(|(asked, on)| asked == request && *on == tick);
+        !is_served && !has_tried
+    }
+
+    fn ask(&mut self, request: Request, session: &Session, included: ViewComponents) {
+        let known = self.linked.as_ref().filter(|it| it.request == request).map(|it| it.followed);
+        self.asked = Some((request.clone(), session.tick()));
+        self.answer = session.ask(move |runner| {
+            let player = runner.player();
+            let found = request.viewpoint.camera(runner.simulation(), player);
+            let new =
+                found.filter(|(_, followed)| Some(*followed) != known).map(|(camera, followed)| {
+                    let view = View::including(runner.simulation(), camera, included);
+                    Linked { view, followed, request: request.clone() }
+                });
+            (request, new)
+        });
     }
 }

@@ -27,7 +27,7 @@ pub trait MirrorAppExt {
     /// Gives each [`Mirrored`] entity whose original has a `T` a [`Mirror<T>`].
     fn mirror<T: Component + Clone + PartialEq>(&mut self) -> &mut Self;
 
-    /// Keeps a [`MirroredResource<T>`], from when the simulation first has a `T`.
+    /// Keeps a [`MirroredResource<T>`], while the simulation has a `T`.
     fn mirror_resource<T: Resource + Clone + PartialEq>(&mut self) -> &mut Self;
 
     /// Writes an [`Emitted<E>`] for each event `E` of every tick.

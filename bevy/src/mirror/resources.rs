@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use bevy_ecs::prelude::*;
 
+use crate::session::SimulationNumber;
 use crate::{Answer, Session};
 
 /// A copy of the simulation's resource `T`, about a frame old. It counts as changed only when the value has.
@@ -22,13 +23,18 @@ pub(super) fn copy<T: Resource + Clone + PartialEq>(
     session: Res<Session>,
     mirrored: Option<Res<MirroredResource<T>>>,
     mut answer: Local<Answer<Option<T>>>,
-    mut asked: Local<(Option<[u64; 2]>, u64)>,
+    mut asked: Local<(Option<SimulationNumber>, u64)>,
     mut commands: Commands,
 ) {
-    if let Some(Some(value)) = answer.take()
-        && mirrored.is_none_or(|mirrored| mirrored.0 != value)
-    {
-        commands.insert_resource(MirroredResource(value));
+    if asked.0.is_some_and(|simulation| simulation.source != session.source_number()) {
+        *answer = Answer::default();
+        commands.remove_resource::<MirroredResource<T>>();
+    }
+    match (answer.take(), mirrored) {
+        (Some(Some(value)), Some(mirrored)) if mirrored.0 == value => {}
+        (Some(Some(value)), _) => commands.insert_resource(MirroredResource(value)),
+        (Some(None), Some(_)) => commands.remove_resource::<MirroredResource<T>>(),
+        _ => {}
     }
     let now = (session.simulation_number(), session.tick());
     if !answer.is_pending() && std::mem::replace(&mut *asked, now) != now {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bevy::app::PropagateSet;
+use bevy::camera::visibility::RenderLayers;
 use bevy::prelude::*;
 use farwater::look::{Facing, Floor, Look, Shape};
 use farwater::math::{Rotation, Vector, Velocity};
@@ -10,6 +12,7 @@ use farwater::space::Poses;
 use foldhash::HashMap;
 
 use super::{bevy_axes, shapes, srgb, to_bevy};
+use crate::session::SimulationNumber;
 use crate::{Answer, Mirrored, Session};
 
 /// The most looks that the simulation's thread works out at once. More entities than this take turns.
@@ -60,7 +63,7 @@ struct LookAssets {
 struct Requests {
     answer: Answer<Vec<(Entity, Drawing)>>,
     /// The simulation and the tick of the latest round, and how many entities it has yet to ask for.
-    round: (Option<[u64; 2]>, u64),
+    round: (Option<SimulationNumber>, u64),
     left: usize,
     /// Where in the list of drawn entities the next batch starts.
     next: usize,
@@ -68,7 +71,8 @@ struct Requests {
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<LookAssets>().init_resource::<Requests>();
-    app.add_systems(PostUpdate, (draw, ask).chain().before(TransformSystems::Propagate));
+    let systems = (draw, ask).chain().before(TransformSystems::Propagate);
+    app.add_systems(PostUpdate, systems.before(PropagateSet::<RenderLayers>::default()));
 }
 
 /// A colour that is the same for all entities of a kind.

@@ -1,6 +1,6 @@
 //! The session's thread: it keeps time, and runs the app's jobs between ticks.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -39,8 +39,8 @@ pub(super) struct Status {
 pub(super) struct Shared {
     pub(super) status: Arc<Mutex<Status>>,
     pub(super) is_stopping: Arc<AtomicBool>,
-    /// The tick to seek. Only the latest counts, so that dragging a slider queues no work.
-    pub(super) sought: Arc<Mutex<Option<u64>>>,
+    /// How many seeks have been asked for. Only the latest is made, so that dragging a slider queues no work.
+    pub(super) seeks: Arc<AtomicU64>,
 }
 
 pub(crate) struct Driver {
@@ -167,6 +167,7 @@ impl Driver {
                 self.publish(!self.is_paused || self.keeps_own_time(), false);
             }
             Ok(Step::Waited) => {}
+            Ok(Step::Lost) => lock(&self.shared.status).state = SessionState::Reconnecting,
             Ok(Step::Ended) => {
                 self.has_ended = true;
                 lock(&self.shared.status).state = SessionState::Ended;
@@ -213,10 +214,11 @@ impl Driver {
         }
     }
 
-    pub(super) fn seek(&mut self) {
-        let sought = lock(&self.shared.sought).take();
-        let Some((tick, last)) = sought.zip(self.runner.last_tick()) else { return };
-        self.failure = self.go_to(tick.min(last)).err();
+    pub(super) fn seek(&mut self, tick: u64, number: u64) {
+        let is_latest = self.shared.seeks.load(Ordering::Relaxed) == number;
+        if let Some(last) = self.runner.last_tick().filter(|_| is_latest) {
+            self.failure = self.go_to(tick.min(last)).err();
+        }
     }
 
     /// The ticks on the way give no events.

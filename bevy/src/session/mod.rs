@@ -43,10 +43,20 @@ pub enum SessionState {
     Starting,
     /// There is a world, paused or not.
     Running,
+    /// A connection has been lost, and is being tried again. Requests wait for that.
+    Reconnecting,
     /// A recording is at its end, or the server has removed the player.
     Ended,
     /// It has stopped. The mirrored entities stay as they were.
     Failed(Error),
+}
+
+/// Tells one simulation from another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SimulationNumber {
+    pub(crate) source: u64,
+    /// A recording gets a new simulation when it seeks back.
+    of_source: u64,
 }
 
 /// The running thread, and the ways to it.
@@ -54,6 +64,18 @@ struct Thread {
     handle: JoinHandle<Result<(), Error>>,
     jobs: Sender<Job>,
     shared: Shared,
+}
+
+impl Thread {
+    fn is_stopping(&self) -> bool {
+        self.shared.is_stopping.load(Ordering::Relaxed)
+    }
+
+    fn begin_to_stop(&self) {
+        self.shared.is_stopping.store(true, Ordering::Relaxed);
+        // The job only wakes the thread.
+        _ = self.jobs.send(Box::new(|_| {}));
+    }
 }
 
 /// The resource that controls the world. What it reports is as of the start of the frame.
@@ -143,11 +165,12 @@ impl Session {
         self.run(move |driver| driver.step_by(ticks));
     }
 
-    /// Takes a recording to `tick`, or to its nearer end. The ticks between give no events.
+    /// Takes a recording to `tick`, or to its nearer end. The ticks between give no events. A seek that has not
+    /// begun is dropped when another is asked for.
     pub fn seek(&self, tick: u64) {
         if let Some(thread) = &self.thread {
-            *lock(&thread.shared.sought) = Some(tick);
-            self.run(Driver::seek);
+            let number = thread.shared.seeks.fetch_add(1, Ordering::Relaxed) + 1;
+            self.run(move |driver| driver.seek(tick, number));
         }
     }
 
@@ -156,14 +179,18 @@ impl Session {
         let (sender, done) = mpsc::channel::<()>();
         self.run(move |_| drop(sender));
         _ = done.recv();
+        // A thread that is ending drops its jobs a moment before it is done.
+        while self.thread.as_ref().is_some_and(|it| it.is_stopping() && !it.handle.is_finished()) {
+            std::thread::yield_now();
+        }
     }
 
     /// Ends the world, and blocks until its recording is whole or its player has left. The plugin does so when the
     /// app exits.
     pub fn stop(&mut self) {
-        let Some(Thread { handle, jobs, shared }) = self.thread.take() else { return };
-        shared.is_stopping.store(true, Ordering::Relaxed);
-        drop(jobs);
+        let Some(thread) = self.thread.take() else { return };
+        thread.begin_to_stop();
+        let Thread { handle, shared, .. } = thread;
         let panicked = |_| Err(Error::failure("the simulation's thread has panicked"));
         let result = handle.join().unwrap_or_else(panicked);
         self.status = lock(&shared.status).clone();
@@ -204,15 +231,22 @@ impl Session {
     }
 
     /// Tells one source from another.
-    #[cfg(feature = "terrain")]
     pub(crate) fn source_number(&self) -> u64 {
         self.sources
     }
 
-    /// Tells one simulation from another. It is `None` while there is none to ask.
-    pub(crate) fn simulation_number(&self) -> Option<[u64; 2]> {
+    /// It is `None` while there is no simulation to ask.
+    pub(crate) fn simulation_number(&self) -> Option<SimulationNumber> {
         let is_there = self.thread.is_some() && self.status.simulations > 0;
-        is_there.then_some([self.sources, self.status.simulations])
+        is_there.then_some(SimulationNumber {
+            source: self.sources,
+            of_source: self.status.simulations,
+        })
+    }
+
+    /// Whether ticks are coming by themselves.
+    pub(crate) fn is_ticking(&self) -> bool {
+        self.status.state == SessionState::Running && self.status.pace.is_some() && !self.is_paused
     }
 
     /// How far to interpolate a view whose latest tick is `tick`.
@@ -244,15 +278,19 @@ fn follow_thread(
     events: Res<EventQueues>,
     mut commands: Commands,
 ) {
-    let has_finished = session.thread.as_ref().is_some_and(|thread| thread.handle.is_finished());
-    if has_finished || source.is_some() && session.thread.is_some() {
+    // The old world ends in the background, and the new one starts after it, as it may need the same file.
+    if let Some(thread) = session.thread.as_ref().filter(|_| source.is_some()) {
+        thread.begin_to_stop();
+    }
+    if session.thread.as_ref().is_some_and(|thread| thread.handle.is_finished()) {
         session.stop();
         // The app gets a frame in which to see the failure.
         if matches!(session.state(), SessionState::Failed(_)) {
             return;
         }
     }
-    if let Some(source) = source {
+    if let Some(source) = source.filter(|_| session.thread.is_none()) {
+        events.clear();
         commands.remove_resource::<Source>();
         if let Err(error) = session.start(source.clone(), events.clone()) {
             session.status.state = SessionState::Failed(error);

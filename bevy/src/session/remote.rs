@@ -29,6 +29,9 @@ pub(crate) struct Remote {
     runtime: Runtime,
     url: String,
     is_stopping: Arc<AtomicBool>,
+    is_lost: bool,
+    /// Whether the shown world has been written since the last step. A client without a clock writes none.
+    is_shown: Arc<AtomicBool>,
     /// The latest commands by number, as a refusal has only that.
     sent: VecDeque<(u64, String)>,
     refusals: Vec<Refused>,
@@ -81,8 +84,15 @@ impl Remote {
         let runtime = runtime.map_err(|error| Error::io("start the network", &error))?;
         let opening = PredictingClient::open(url, login, &*source.game);
         let Some(opened) = unless_stopped(&runtime, &is_stopping, opening) else { return Ok(None) };
+        let mut client = opened.map_err(|closed| failure(url, &closed))?;
+        let is_shown = Arc::new(AtomicBool::new(false));
+        let flag = is_shown.clone();
+        client.simulation_mut().listen(move |_| flag.store(true, Ordering::Relaxed));
+        is_shown.store(false, Ordering::Relaxed);
         Ok(Some(Self {
-            client: opened.map_err(|closed| failure(url, &closed))?,
+            client,
+            is_lost: false,
+            is_shown,
             runtime,
             url: url.to_owned(),
             is_stopping,
@@ -127,18 +137,22 @@ impl Runner for Remote {
     }
 
     fn step(&mut self) -> Result<Step, Error> {
+        if std::mem::take(&mut self.is_lost) {
+            let back =
+                unless_stopped(&self.runtime, &self.is_stopping, reconnect(&mut self.client));
+            back.transpose().map_err(|closed| failure(&self.url, &closed))?;
+            self.keep(News::Moved);
+            return Ok(Step::Waited);
+        }
         let ticked = self.runtime.block_on(async { timeout(POLL, self.client.next_tick()).await });
         self.client.take_news().into_iter().for_each(|news| self.keep(news));
         match ticked {
-            Err(_) => Ok(Step::Waited),
-            Ok(Ok(())) => Ok(Step::Ticked),
+            Ok(Ok(())) if self.is_shown.swap(false, Ordering::Relaxed) => Ok(Step::Ticked),
+            Ok(Ok(())) | Err(_) => Ok(Step::Waited),
             Ok(Err(closed)) if closed.code == Code::Removed => Ok(Step::Ended),
             Ok(Err(closed)) if closed.is_passing() => {
-                let back =
-                    unless_stopped(&self.runtime, &self.is_stopping, reconnect(&mut self.client));
-                back.transpose().map_err(|closed| failure(&self.url, &closed))?;
-                self.keep(News::Moved);
-                Ok(Step::Waited)
+                self.is_lost = true;
+                Ok(Step::Lost)
             }
             Ok(Err(closed)) => Err(failure(&self.url, &closed)),
         }

@@ -13,6 +13,9 @@ pub(crate) enum Step {
     /// The tick is not due yet.
     #[cfg_attr(not(feature = "client"), expect(dead_code))]
     Waited,
+    /// The connection is lost, and the next call tries to get it back.
+    #[cfg_attr(not(feature = "client"), expect(dead_code))]
+    Lost,
     /// There are no more ticks.
     #[cfg_attr(not(any(feature = "client", feature = "recording")), expect(dead_code))]
     Ended,

@@ -106,7 +106,7 @@ impl Shown {
 
     /// Runs enough frames for a new source, a new view and a read.
     fn settle(&mut self) {
-        for _ in 0..4 {
+        for _ in 0..5 {
             self.session().wait();
             self.app.update();
         }

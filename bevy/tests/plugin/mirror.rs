@@ -126,3 +126,13 @@ fn events_come_once_and_in_order_however_many_ticks_a_frame_spans() {
     let heard = Vec::from_iter(shown.heard::<Burned>().iter().map(|it| (it.tick, it.left)));
     assert_eq!(heard, [(1, 3), (2, 2), (3, 1), (4, 0)]);
 }
+
+#[test]
+fn a_viewpoint_moves_while_the_world_is_paused() {
+    let mut shown = Shown::new(world(FAR), Viewpoint::at(Position::ZERO));
+    let far = Position::new("1e24".parse::<Fixed>().unwrap(), 0, 0);
+    shown.app.world_mut().entity_mut(shown.viewpoint).insert(Viewpoint::at(far));
+    shown.settle();
+    assert_eq!([shown.place(2), shown.place(5)], [Some(Vec3::new(1.0, 3.0, -2.0)), None]);
+    assert_eq!(shown.translation(shown.viewpoint), Vec3::ZERO);
+}

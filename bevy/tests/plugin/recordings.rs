@@ -54,9 +54,10 @@ fn a_session_plays_back_with_pause_and_seek() {
     assert_eq!(shown.session().state(), &SessionState::Ended);
     assert_eq!(Vec::from_iter(shown.heard::<Burned>().iter().map(|it| it.tick)), [18, 19, 20]);
 
-    shown.session().seek(1);
+    shown.session().seek(0);
     shown.settle();
     assert_eq!(shown.session().state(), &SessionState::Running);
+    assert_eq!(shown.count(), 0, "she has not joined yet");
 
     let other = |it: &mut Game| _ = it.add(game).system(Phase::Logic, burn);
     shown.app.insert_resource(Source::recording(other, &path));

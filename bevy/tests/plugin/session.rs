@@ -126,3 +126,13 @@ fn an_app_can_survive_a_failure_and_start_again() {
     shown.settle();
     assert_eq!((shown.app.should_exit(), shown.session().state()), (None, &SessionState::Running));
 }
+
+#[test]
+fn nothing_of_a_world_outlasts_its_source() {
+    let mut shown = Shown::new(world(MOVER), Viewpoint::at(Position::ZERO));
+    assert!(shown.app.world().contains_resource::<MirroredResource<Burnt>>());
+    shown.app.insert_resource(world("tocks = 1"));
+    shown.failure();
+    assert_eq!(shown.count(), 0);
+    assert!(!shown.app.world().contains_resource::<MirroredResource<Burnt>>());
+}

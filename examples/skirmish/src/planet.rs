@@ -3,6 +3,7 @@
 use farwater::look::{Look, Shape};
 use farwater::physics::Character;
 use farwater::prelude::*;
+use farwater::sim::Slot;
 use farwater::stream::Focus;
 use farwater::sync::Visible;
 use farwater::voxel::{Block, Cell, FillSphere, Opacity, Scale, Volume, Voxels};
@@ -86,13 +87,13 @@ fn pilot_of(ship: Id, parked: &ById<&Parked>) -> Result<Id, Refusal> {
 
 fn step_out(
     In(sent): In<Sent<StepOut>>,
-    mut ships: ById<(Entity, &mut Ship, &Position, &mut Velocity, Has<Parked>)>,
+    mut ships: ById<(Entity, &Position, &mut Velocity, Has<Parked>), With<Ship>>,
     voxels: Voxels,
     mut spawner: Spawner,
     mut commands: Commands,
     mut orders: ResMut<Orders>,
 ) -> Result<(), Refusal> {
-    let (entity, mut ship, position, mut velocity, is_parked) = ships.get_mut(sent.ship)?;
+    let (entity, position, mut velocity, is_parked) = ships.get_mut(sent.ship)?;
     if is_parked {
         return Err("the pilot is outside already".into());
     }
@@ -106,9 +107,8 @@ fn step_out(
     // A pilot starts above the cells around its feet, as one that is stuck in them could not move.
     let start = ground.saturating_add(Vector::new(0, 0, 3));
     let pilot = spawner.spawn(sent.ship, (Pilot { ship: sent.ship }, character, start));
-    ship.thrust = Vector::ZERO;
     *velocity = Velocity::ZERO;
-    commands.entity(entity).remove::<Cruising>().insert(Parked { pilot });
+    commands.entity(entity).insert(Parked { pilot });
     if sent.sender() == Some(sent.ship) {
         orders.give(pilot, Focus::new(sent.ship, Some(pilot)));
     }
@@ -174,6 +174,19 @@ fn pair_pilots(
     }
 }
 
+/// A ship does not fly without its pilot, whatever commands were still on their way.
+fn hold_parked(
+    mut ships: Query<(Entity, &mut Ship, Has<Cruising>), With<Parked>>,
+    mut commands: Commands,
+) {
+    for (entity, mut ship, is_cruising) in &mut ships {
+        if is_cruising || ship.thrust != Vector::ZERO {
+            ship.thrust = Vector::ZERO;
+            commands.entity(entity).remove::<Cruising>();
+        }
+    }
+}
+
 /// Only loaded ground stops a bullet. Looking at any other would generate a chunk for each bullet, on every tick.
 fn stop_bullets(
     bullets: ById<&Position, With<Projectile>>,
@@ -199,6 +212,7 @@ pub fn feature(game: &mut Game) {
     game.component::<Pilot>("pilot").component::<Parked>("parked").show_to_owner::<Parked>();
     game.command("step_out", step_out).command("step_in", step_in);
     game.command("walk", walk).command("dig", dig);
+    game.system_at(Phase::Logic, Slot::First, hold_parked);
     game.system(Phase::Logic, pair_pilots).system(Phase::AfterMotion, stop_bullets);
     game.show_to_all::<Pilot>().look(|_: &Pilot| Look::new(Shape::Cuboid).colour([255, 145, 0]));
     game.open(|it: &StepOut, player, world| check_owner(it.ship, player, world));

@@ -234,13 +234,13 @@ impl<R: Replica> ConnectionOf<R> {
         }
     }
 
-    /// Says whether it held that chunk.
     /// Asks which chunks the player sees or may ask for, and where they lie. The answer is a
     /// [`News::ChunkList`], unless the connection is lost or moves first.
     pub fn list_chunks(&mut self) {
         self.outbox.list_chunks();
     }
 
+    /// Says whether it held that chunk.
     fn drop_chunk(&mut self, key: ChunkKey) -> bool {
         self.objects.remove(&key);
         self.chunks.remove(&key).is_some()

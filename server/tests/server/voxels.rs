@@ -54,14 +54,14 @@ async fn the_list_says_where_chunks_and_regions_lie_nearest_first() {
 }
 
 #[tokio::test]
-async fn the_list_has_tiles_and_keeps_to_half_the_limit() {
+async fn the_list_has_all_the_tiles_that_come_unasked() {
     let scenario =
         "chunks = { size = 8, tile = 2 }\nplayers.player = { position = [-3, 9], visible = {} }";
     let server = serve(scenario, |settings| settings.limits.chunks = 10);
     let list = list(&mut server.join(server.operator("ada")).await).await;
     let own =
         ChunkPlace::new(ChunkKey::Tiles(ChunkCoord::new(-1, 1)), Position::new(-8, 8, 0), 2.into());
-    assert_eq!((list.len(), list[0]), (5, own));
+    assert_eq!((list.len(), list[0]), (10, own));
 }
 
 #[tokio::test]

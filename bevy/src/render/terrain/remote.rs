@@ -24,6 +24,7 @@ pub(super) struct RemoteTerrain {
     places: BTreeMap<ChunkKey, ChunkPlace>,
     /// The keys of the latest list. A piece is kept until two lists in a row lack it.
     listed: BTreeSet<ChunkKey>,
+    has_list: bool,
     /// When the list was last asked for, and from where.
     asked: Option<(Instant, Vec<Position>)>,
     /// The chunks that have come, changed or gone, and are not meshed yet.
@@ -39,6 +40,7 @@ impl RemoteTerrain {
             voxels,
             places: BTreeMap::new(),
             listed: BTreeSet::new(),
+            has_list: false,
             asked: None,
             changed: BTreeSet::new(),
             sizes: BTreeMap::new(),
@@ -48,6 +50,7 @@ impl RemoteTerrain {
 
     /// Asks for the listed voxels, nearest first. Tiles come unasked.
     fn take_list(&mut self, list: Vec<ChunkPlace>, client: &mut PredictingClient) {
+        self.has_list = true;
         let earlier = std::mem::replace(&mut self.listed, list.iter().map(|it| it.key).collect());
         self.places.retain(|key, _| {
             let is_listed = self.listed.contains(key) || earlier.contains(key);
@@ -58,7 +61,10 @@ impl RemoteTerrain {
             is_listed || client.connection().chunk(*key).is_some()
         });
         for place in list {
-            self.places.insert(place.key, place);
+            // In a grid that wraps, a piece moves by a lap when the player passes its far side.
+            if self.places.insert(place.key, place).is_some_and(|old| old != place) {
+                self.changed.insert(place.key);
+            }
             if Piece::of_key(place.key).is_some() {
                 client.ask_for(place.key);
             }
@@ -114,7 +120,9 @@ impl Feed for RemoteTerrain {
             client.list_chunks();
             self.asked = Some((Instant::now(), eyes));
         }
-        !self.gathered.is_empty() || self.listed.iter().any(|key| !self.sizes.contains_key(key))
+        let is_awaited =
+            |key: &ChunkKey| Piece::of_key(*key).is_some() && !self.sizes.contains_key(key);
+        !self.has_list || !self.gathered.is_empty() || self.listed.iter().any(is_awaited)
     }
 
     fn mesh(&mut self) -> Vec<Change> {

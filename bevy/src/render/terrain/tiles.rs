@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use bevy::ecs::world::WorldId;
 use bevy::prelude::*;
@@ -18,6 +19,8 @@ use crate::session::{Runner, lock};
 /// The most chunks that are drawn, and the most that are meshed at once. The nearest come first.
 const MAX_SHOWN: usize = 16_384;
 const BATCH: usize = 32;
+/// A search for the chunks in view that takes longer than this waits 50 times as long before the next.
+const QUICK_SEARCH: Duration = Duration::from_micros(200);
 /// Tiles are lighter by their elevation, in this many steps to a unit. Equal neighbours share a quad.
 const SHADES: i32 = 8;
 const LIGHT_PER_UNIT: f32 = 0.35;
@@ -31,6 +34,7 @@ pub(super) struct LocalTiles {
     shown: BTreeMap<ChunkCoord, Option<Detail>>,
     /// The tick and the eyes for which all is up to date.
     settled: Option<(u64, Vec<Eye>)>,
+    next_search: Option<Instant>,
     removed: Vec<ChunkCoord>,
     // A recipe is not `Sync`, and a resource must be.
     recipes: Mutex<Vec<(ChunkPlace, Detail, ChunkRecipe)>>,
@@ -104,7 +108,10 @@ impl Feed for LocalTiles {
             self.listen_to(simulation);
         }
         let now = Some((simulation.tick(), eyes.to_vec()));
-        if self.settled == now {
+        let started = Instant::now();
+        let is_resting =
+            self.settled.is_some() && self.next_search.is_some_and(|next| started < next);
+        if self.settled == now || is_resting && lock(&self.edited).is_empty() {
             return false;
         }
         for at in std::mem::take(&mut *lock(&self.edited)) {
@@ -129,6 +136,8 @@ impl Feed for LocalTiles {
                 Err(error) => bevy::log::warn_once!("a chunk of tiles is not drawn: {error}"),
             }
         }
+        let took = started.elapsed();
+        self.next_search = (took > QUICK_SEARCH && batch.is_empty()).then(|| started + 50 * took);
         self.settled = now.filter(|_| batch.len() < BATCH);
         !batch.is_empty() || !self.removed.is_empty()
     }

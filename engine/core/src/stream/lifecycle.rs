@@ -81,7 +81,7 @@ impl<K: Ord + Clone + Serialize> Lifecycle<K> {
 
     /// The same states under other keys, as after a [shift](crate::sim::Game::on_shift).
     #[must_use]
-    pub fn map_keys(&self, map: impl Fn(&K) -> K) -> Self {
+    pub(crate) fn map_keys(&self, map: impl Fn(&K) -> K) -> Self {
         let mut states = SummedMap::default();
         for (key, state) in self.iter() {
             states.insert(map(key), state);

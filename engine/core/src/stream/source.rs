@@ -60,7 +60,7 @@ impl StreamingSources<'_, '_> {
 
     /// Where each observer looks from in the root, in no set order, whatever `frame` it names. One in an
     /// independent space is left out.
-    pub fn observers_in_root(&self) -> impl Iterator<Item = Position> {
+    pub(crate) fn observers_in_root(&self) -> impl Iterator<Item = Position> {
         let own = self.observers.iter().filter_map(|source| source.position_in(None, &self.frames));
         own.chain(self.copied(|_| None).map(|(position, _)| position))
     }

@@ -66,9 +66,13 @@ fn draw(
         (Some(last), _) => {
             format!("tick {} of {last} at x{}\n{WATCHING}", session.tick(), session.speed())
         }
+        _ if *session.state() == SessionState::Reconnecting => "reconnecting".to_owned(),
+        (None, _) if session.player().is_none() || *session.state() == SessionState::Ended => {
+            "no ship: R starts again".to_owned()
+        }
         (None, _) if in_view.followed() != session.player() => WALKING.to_owned(),
         (None, Some(hull)) => format!("hull {}\n{FLYING}", hull.points),
-        (None, None) => "no ship: R starts again".to_owned(),
+        (None, None) => String::new(),
     };
     if time.elapsed_secs() - notice.1 < NOTICE_SECONDS {
         text = format!("{text}\n{}", notice.0);

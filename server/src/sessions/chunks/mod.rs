@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use farwater::Error;
 use farwater::bevy_ecs::world::World;
 use farwater::host::Reach;
-use farwater::sync::{ChunkInView, ChunkKey, ChunkRead};
+use farwater::sync::{ChunkInView, ChunkKey, ChunkPlace, ChunkRead};
 
 use self::cells::{SentCells, no_chunk, read_or_failure};
 use self::objects::SentObjects;
@@ -51,6 +51,13 @@ fn check_room(key: ChunkKey, client: &ClientState) -> Result<(), Error> {
         return Err(Error::input(format_args!("a client holds at most {most} chunks")));
     }
     Ok(())
+}
+
+/// Every chunk that may come unasked, and half as many to ask for, which leaves a client room to move.
+fn list_chunks(reach: &Reach, most: usize) -> Vec<ChunkPlace> {
+    let is_in_view = |place: &ChunkPlace| reach.detail(place.key).is_some();
+    let to_ask_for = reach.list(most / 2).into_iter().filter(|place| !is_in_view(place));
+    reach.list(most).into_iter().filter(is_in_view).chain(to_ask_for).collect()
 }
 
 impl Chunks {
@@ -111,8 +118,8 @@ impl Chunks {
             }
         }
         if wants_list {
-            let most = client.link.limits.chunks as usize / 2;
-            let list = reach.as_ref().map(|reach| reach.list(most)).unwrap_or_default();
+            let most = client.link.limits.chunks as usize;
+            let list = reach.as_ref().map(|reach| list_chunks(reach, most)).unwrap_or_default();
             self.thread.send(&client.link, Reply::ChunkList(list));
         }
         if let Ok(reach) = &reach

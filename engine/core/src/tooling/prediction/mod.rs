@@ -55,7 +55,7 @@ pub struct PredictionReport {
 
 impl PredictionTrial {
     /// The longest round trip that can be tried.
-    pub const MAX_LATENCY: Duration = Duration::from_secs(10);
+    pub(crate) const MAX_LATENCY: Duration = Duration::from_secs(10);
 
     /// With a jitter of a tenth of the latency.
     pub fn new(player: impl Into<String>, latency: Duration) -> Self {

@@ -61,8 +61,8 @@ impl Studio {
     /// Starts a world, paused.
     pub(crate) fn start(&mut self, source: Source) -> Result {
         self.app.insert_resource(source.paused());
-        self.update()?;
-        self.update()
+        // The old world ends, the new one starts, and its first status comes.
+        (0..3).try_for_each(|_| self.update())
     }
 
     fn update(&mut self) -> Result {
