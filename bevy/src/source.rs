@@ -28,7 +28,7 @@ pub(crate) enum Kind {
 pub struct Source {
     pub(crate) game: Arc<dyn Fn(&mut Game) + Send + Sync>,
     pub(crate) kind: Kind,
-    configure: Arc<dyn Fn(Builder) -> Builder + Send + Sync>,
+    pub(crate) configure: Option<Arc<dyn Fn(Builder) -> Builder + Send + Sync>>,
     pub(crate) player: Option<String>,
     pub(crate) is_paused: bool,
     #[cfg(feature = "recording")]
@@ -40,7 +40,7 @@ impl Source {
         Self {
             game: Arc::new(game),
             kind,
-            configure: Arc::new(|builder| builder),
+            configure: None,
             player: None,
             is_paused: false,
             #[cfg(feature = "recording")]
@@ -89,12 +89,12 @@ impl Source {
     }
 
     /// Sets up a local simulation or a recording's: its tick length, entities, files or threads. A recording
-    /// needs what its run was given.
+    /// holds the tick length and the entities. A seed or a section that is set here must be set again to replay.
     pub fn with_builder(
         self,
         configure: impl Fn(Builder) -> Builder + Send + Sync + 'static,
     ) -> Self {
-        Self { configure: Arc::new(configure), ..self }
+        Self { configure: Some(Arc::new(configure)), ..self }
     }
 
     /// In a local simulation, joins as this player on the first tick, and sends commands with their rights. In a
@@ -119,6 +119,10 @@ impl Source {
         // With one thread there are no workers, and ticks would wait for terrain and its meshes.
         let threads =
             std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));
-        (self.configure)(defaults(Simulation::builder(&*self.game).threads(threads)))
+        let builder = defaults(Simulation::builder(&*self.game).threads(threads));
+        match &self.configure {
+            Some(configure) => configure(builder),
+            None => builder,
+        }
     }
 }

@@ -27,8 +27,8 @@ pub trait MirrorAppExt {
     /// Gives each [`Mirrored`] entity whose original has a `T` a [`Mirror<T>`].
     fn mirror<T: Component + Clone + PartialEq>(&mut self) -> &mut Self;
 
-    /// Keeps a [`MirroredResource<T>`], while the simulation has a `T`.
-    fn mirror_resource<T: Resource + Clone + PartialEq>(&mut self) -> &mut Self;
+    /// Keeps a [`MirroredResource<T>`].
+    fn mirror_resource<T: Resource + Clone + Default + PartialEq>(&mut self) -> &mut Self;
 
     /// Writes an [`Emitted<E>`] for each event `E` of every tick.
     fn mirror_event<E: Payload>(&mut self) -> &mut Self;
@@ -51,8 +51,9 @@ impl MirrorAppExt for App {
         self
     }
 
-    fn mirror_resource<T: Resource + Clone + PartialEq>(&mut self) -> &mut Self {
+    fn mirror_resource<T: Resource + Clone + Default + PartialEq>(&mut self) -> &mut Self {
         if is_first_choice::<MirroredResource<T>>(self) {
+            self.init_resource::<MirroredResource<T>>();
             self.add_systems(PreUpdate, resources::copy::<T>.in_set(MirrorSystems::Components));
         }
         self

@@ -8,7 +8,9 @@ use crate::session::SimulationNumber;
 use crate::{Answer, Session};
 
 /// A copy of the simulation's resource `T`, about a frame old. It counts as changed only when the value has.
-#[derive(Resource, Clone, Debug, PartialEq)]
+///
+/// While there is no world, or the world has no `T`, it is the default. So a system can always read it.
+#[derive(Resource, Clone, Debug, Default, PartialEq)]
 pub struct MirroredResource<T: Send + Sync + 'static>(T);
 
 impl<T: Send + Sync + 'static> Deref for MirroredResource<T> {
@@ -19,22 +21,19 @@ impl<T: Send + Sync + 'static> Deref for MirroredResource<T> {
     }
 }
 
-pub(super) fn copy<T: Resource + Clone + PartialEq>(
+pub(super) fn copy<T: Resource + Clone + Default + PartialEq>(
     session: Res<Session>,
-    mirrored: Option<Res<MirroredResource<T>>>,
+    mut mirrored: ResMut<MirroredResource<T>>,
     mut answer: Local<Answer<Option<T>>>,
     mut asked: Local<(Option<SimulationNumber>, u64)>,
-    mut commands: Commands,
+    mut source: Local<u64>,
 ) {
-    if asked.0.is_some_and(|simulation| simulation.source != session.source_number()) {
+    if std::mem::replace(&mut *source, session.source_number()) != *source {
         *answer = Answer::default();
-        commands.remove_resource::<MirroredResource<T>>();
+        mirrored.set_if_neq(MirroredResource::default());
     }
-    match (answer.take(), mirrored) {
-        (Some(Some(value)), Some(mirrored)) if mirrored.0 == value => {}
-        (Some(Some(value)), _) => commands.insert_resource(MirroredResource(value)),
-        (Some(None), Some(_)) => commands.remove_resource::<MirroredResource<T>>(),
-        _ => {}
+    if let Some(value) = answer.take() {
+        mirrored.set_if_neq(MirroredResource(value.unwrap_or_default()));
     }
     let now = (session.simulation_number(), session.tick());
     if !answer.is_pending() && std::mem::replace(&mut *asked, now) != now {

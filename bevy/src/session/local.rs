@@ -20,6 +20,14 @@ pub(super) struct Local {
     recorder: Option<FileRecorder>,
 }
 
+/// Makes a recording hold what the app's own code has set up, which the command line cannot run again.
+#[cfg(feature = "recording")]
+fn include_setup(scenario: &mut Scenario, simulation: &mut Simulation) -> Result<(), Error> {
+    scenario.set(&format!("world.tick=\"{}\"", simulation.clock().tick_length()))?;
+    // The recording of a world that has been loaded starts with a save.
+    simulation.load(&simulation.save()?)
+}
+
 impl Local {
     pub(super) fn of_file(source: &Source, path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
@@ -46,6 +54,9 @@ impl Local {
         };
         #[cfg(feature = "recording")]
         if let Some(path) = &source.record {
+            if source.configure.is_some() {
+                include_setup(&mut scenario, local.simulation())?;
+            }
             local.recorder = Some(FileRecorder::start(path, &scenario, local.simulation())?);
         }
         if let Some(name) = &source.player {

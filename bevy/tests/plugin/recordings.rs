@@ -83,3 +83,23 @@ fn a_recording_replaces_only_a_finished_recording() {
     drop(first);
     assert_eq!(start(&path).session().state(), &SessionState::Running);
 }
+
+#[test]
+fn a_world_that_is_set_up_in_code_replays_without_that_code() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.rec");
+    let source = Source::local(game).paused().recorded_to(&path).with_builder(|builder| {
+        builder.tick_length("60Hz".parse().unwrap()).populate(|setup| {
+            setup.spawn(Velocity::new(60, 0, 0));
+            Ok(())
+        })
+    });
+    Shown::new(source, Viewpoint::at(Position::ZERO)).step(7);
+    let mut shown =
+        Shown::new(Source::recording(game, &path).paused(), Viewpoint::at(Position::ZERO));
+    shown.step(u64::MAX);
+    assert_eq!(
+        (shown.place(1), shown.session().state()),
+        (Some(Vec3::X * 7.0), &SessionState::Ended)
+    );
+}

@@ -129,10 +129,11 @@ fn an_app_can_survive_a_failure_and_start_again() {
 
 #[test]
 fn nothing_of_a_world_outlasts_its_source() {
-    let mut shown = Shown::new(world(MOVER), Viewpoint::at(Position::ZERO));
-    assert!(shown.app.world().contains_resource::<MirroredResource<Burnt>>());
+    let mut shown = Shown::new(world("spawn = [{ fuel = 1 }]"), Viewpoint::at(Position::ZERO));
+    let burnt = |shown: &Shown| shown.app.world().resource::<MirroredResource<Burnt>>().0;
+    shown.step(1);
+    assert_eq!((shown.count(), burnt(&shown)), (1, 1));
     shown.app.insert_resource(world("tocks = 1"));
     shown.failure();
-    assert_eq!(shown.count(), 0);
-    assert!(!shown.app.world().contains_resource::<MirroredResource<Burnt>>());
+    assert_eq!((shown.count(), burnt(&shown)), (0, 0));
 }

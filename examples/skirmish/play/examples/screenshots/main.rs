@@ -64,7 +64,7 @@ fn flight(studio: &mut Studio, x: i128) -> Result<Picture> {
 
 fn shore(studio: &mut Studio) -> Result<Picture> {
     studio
-        .take([(Viewpoint::at(Position::new(500, 900, 450)), looking([0.0; 3], [-5.0, -3.0, 9.0]))])
+        .take([(Viewpoint::at(Position::new(-60, 260, 210)), looking([0.0; 3], [-2.0, -7.0, 9.0]))])
 }
 
 /// A pit that a pilot has dug beside the ship. The ground is drawn first, so its mesh has had to follow the edits.
