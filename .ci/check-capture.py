@@ -92,9 +92,10 @@ def main() -> None:
 
     # Tracy makes up to three frames of its own on connecting.
     assert ticks <= frames <= ticks + 3, f"{frames} frames"
-    for zone in ["step", "accelerate", "resolve_hits"]:
+    # The tick is a zone `step`, and so is the system of physics.
+    for zone, sources_of_zone in [("step", 2), ("accelerate", 1), ("resolve_hits", 1)]:
         counts = [count for (name, *_), count in calls.items() if name == zone]
-        assert counts == [ticks], f"{zone} has run {counts} times"
+        assert counts == [ticks] * sources_of_zone, f"{zone} has run {counts} times"
     for zone in ["accelerate", "resolve_hits", "fly"]:
         file, line = next((file, line) for name, file, line in calls if name == zone)
         source = Path(file).read_text().splitlines()[line - 1]
