@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use farwater::Error;
-use farwater::host::{is_being_written, mark_as_being_written};
-use farwater::replay::{BackgroundOutput, Ending, Recorder, RecorderSettings, Replay, Scenario};
+use farwater::host::{check_can_record_to, mark_as_being_written};
+use farwater::replay::{BackgroundOutput, Ending, Recorder, RecorderSettings, Scenario};
 use farwater::sim::Simulation;
 
 use crate::host_notes::{self, ClientNote, ServerNote};
@@ -51,22 +51,6 @@ fn cannot_write(error: io::Error) -> Error {
     Error::io("write it", &error)
 }
 
-/// Refuses a file at `path` that is not a recording, or that another program is writing.
-fn check_can_move(path: &Path) -> Result<(), Error> {
-    let Ok(metadata) = fs::metadata(path) else { return Ok(()) };
-    let not_one = || Error::input("it is there already, and is not a recording");
-    if !metadata.is_file() {
-        return Err(not_one());
-    }
-    let file = File::open(path).map_err(cannot_write)?;
-    let mut start = Vec::new();
-    (&file).take(8).read_to_end(&mut start).map_err(cannot_write)?;
-    if !start.is_empty() && !Replay::is_recording(&start) {
-        return Err(not_one());
-    }
-    if is_being_written(path) { Err(Error::input("another program is writing it")) } else { Ok(()) }
-}
-
 /// Where a segment is until it begins: `a.rec.next` for `a.rec`.
 fn draft_path(path: &Path) -> PathBuf {
     path.with_added_extension("next")
@@ -77,7 +61,7 @@ fn draft_path(path: &Path) -> PathBuf {
 fn prepare(path: &Path, simulation: &Simulation) -> Result<BackgroundOutput<File>, Error> {
     let draft = draft_path(path);
     let create = || {
-        check_can_move(&draft)?;
+        check_can_record_to(&draft)?;
         let file = File::create(&draft).map_err(cannot_write)?;
         mark_as_being_written(&file);
         BackgroundOutput::new(file, simulation)
@@ -119,7 +103,7 @@ impl Segments {
     ) -> Result<Self, Error> {
         let mut settings = RecorderSettings::default();
         build.clone_into(&mut settings.build);
-        check_can_move(path).map_err(|error| error.in_file(path.display()))?;
+        check_can_record_to(path).map_err(|error| error.in_file(path.display()))?;
         // A link keeps pointing at the newest segment, and the others go beside that.
         let linked = fs::canonicalize(path).ok().filter(|_| path.is_symlink());
         let path = linked.as_deref().unwrap_or(path);

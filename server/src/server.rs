@@ -28,15 +28,6 @@ pub struct Server {
     failure: Option<Error>,
 }
 
-/// Gives a scenario that states no length the greatest one. A server runs past the end, so it needs none.
-pub(crate) fn without_end(scenario: &Scenario) -> Result<Scenario, Error> {
-    let mut scenario = scenario.clone();
-    if scenario.get("ticks").is_none() {
-        scenario.set(&format!("ticks={}", Scenario::MAX_TICKS))?;
-    }
-    Ok(scenario)
-}
-
 impl Server {
     /// Builds the world or takes it from the store, and listens. `builder` brings the game, the
     /// threads and the files. The scenario's own commands come on their ticks.
@@ -49,7 +40,7 @@ impl Server {
         if settings.advertise.is_some() {
             return Err(Error::input("only a node of a cluster advertises an address"));
         }
-        let scenario = without_end(scenario)?;
+        let scenario = scenario.without_end()?;
         let mut playback = scenario.start(builder)?;
         let simulation = playback.simulation_mut();
         Sessions::check_game(simulation)?;

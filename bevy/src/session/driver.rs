@@ -66,7 +66,7 @@ fn open(source: &Source, shared: &Shared) -> Result<Option<Box<dyn Runner>>, Err
     }
     Ok(Some(match &source.kind {
         Kind::Scenario(scenario) => {
-            Box::new(Local::new(source, scenario.clone(), source.builder(|builder| builder))?)
+            Box::new(Local::new(source, scenario, source.builder(|builder| builder))?)
         }
         Kind::ScenarioFile(path) => Box::new(Local::of_file(source, path)?),
         #[cfg(feature = "recording")]

@@ -35,17 +35,15 @@ impl Local {
         let bytes = bytes.map_err(|cause| Error::input(cause).in_file(&name))?;
         let folder = Folder::new(path.with_file_name(""));
         let builder = source.builder(|builder| builder.content(folder));
-        Self::new(source, Scenario::parse(&name, bytes)?, builder)
+        Self::new(source, &Scenario::parse(&name, bytes)?, builder)
     }
 
     pub(super) fn new(
         source: &Source,
-        mut scenario: Scenario,
+        scenario: &Scenario,
         builder: Builder,
     ) -> Result<Self, Error> {
-        if scenario.get("ticks").is_none() {
-            scenario.set(&format!("ticks={}", Scenario::MAX_TICKS))?;
-        }
+        let scenario = scenario.without_end()?;
         let mut local = Self {
             playback: scenario.start(builder)?,
             player: source.player.as_deref().map(Session::entity_name),
@@ -54,6 +52,7 @@ impl Local {
         };
         #[cfg(feature = "recording")]
         if let Some(path) = &source.record {
+            let mut scenario = scenario;
             if source.configure.is_some() {
                 include_setup(&mut scenario, local.simulation())?;
             }

@@ -1,13 +1,13 @@
 //! Recording a local simulation to a file.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use farwater::Error;
-use farwater::host::{is_being_written, mark_as_being_written};
-use farwater::replay::{Ending, Recorder, RecorderSettings, Replay, Scenario};
+use farwater::host::{check_can_record_to, mark_as_being_written};
+use farwater::replay::{Ending, Recorder, RecorderSettings, Scenario};
 use farwater::sim::Simulation;
 
 /// The most play that a crash loses.
@@ -24,19 +24,7 @@ fn cannot_write(error: io::Error) -> Error {
 }
 
 fn create(path: &Path) -> Result<File, Error> {
-    if path.exists() {
-        let mut start = Vec::new();
-        if path.is_file() {
-            File::open(path)
-                .and_then(|file| file.take(8).read_to_end(&mut start))
-                .map_err(cannot_write)?;
-        }
-        if !path.is_file() || !start.is_empty() && !Replay::is_recording(&start) {
-            return Err(Error::input("it is there already, and is not a recording"));
-        } else if is_being_written(path) {
-            return Err(Error::input("another program is writing it"));
-        }
-    }
+    check_can_record_to(path)?;
     fs::create_dir_all(path.with_file_name("")).map_err(cannot_write)?;
     let file = File::create(path).map_err(cannot_write)?;
     mark_as_being_written(&file);

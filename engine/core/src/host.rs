@@ -7,7 +7,7 @@
 //! | Apply each numbered command exactly once | [`Received`], and [`Session::last_acked`](crate::net::Session::last_acked) |
 //! | Serve chunks | [`Reach`], [`ChunkKey::recipe`](crate::net::ChunkKey::recipe), [`ChunkEdit`] and [`ObjectChanges`] |
 //! | Run one area of several | [`InitialSplit`] and [`ShardLink`] |
-//! | Keep two programs from writing one recording | `mark_as_being_written` and `is_being_written`, with the feature `folder` |
+//! | Keep two programs from writing one recording | `check_can_record_to`, `mark_as_being_written` and `is_being_written`, with the feature `folder` |
 //! | Keep a run in a database | `Opening`, `Journal` and `RecordingAssembler`, with the feature `recording` |
 
 use crate::Error;
@@ -22,6 +22,8 @@ pub use crate::shard::{
     StoredMessage,
 };
 use crate::sim::{Order, Simulation, catch_panic};
+#[cfg(all(feature = "folder", feature = "recording"))]
+pub use crate::write_lock::check_can_record_to;
 #[cfg(feature = "folder")]
 pub use crate::write_lock::{is_being_written, mark_as_being_written};
 

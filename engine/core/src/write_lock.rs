@@ -33,3 +33,25 @@ pub fn is_being_written(path: &Path) -> bool {
         File::options().read(true).share_mode(FILE_SHARE_READ | FILE_SHARE_DELETE).open(path);
     without_writers.is_err_and(|error| error.raw_os_error() == Some(ERROR_SHARING_VIOLATION))
 }
+
+/// Refuses a file at `path` that is not a recording, or that another program is writing.
+#[cfg(feature = "recording")]
+pub fn check_can_record_to(path: &Path) -> Result<(), crate::Error> {
+    use std::io::Read;
+
+    use crate::Error;
+    use crate::replay::Replay;
+
+    let Ok(metadata) = std::fs::metadata(path) else { return Ok(()) };
+    let not_one = || Error::input("it is there already, and is not a recording");
+    if !metadata.is_file() {
+        return Err(not_one());
+    }
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
+    read.map_err(|error| Error::io("write it", &error))?;
+    if !start.is_empty() && !Replay::is_recording(&start) {
+        return Err(not_one());
+    }
+    if is_being_written(path) { Err(Error::input("another program is writing it")) } else { Ok(()) }
+}

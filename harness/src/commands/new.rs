@@ -34,7 +34,7 @@ const COMMON_FILES: [(&str, &str); 4] = [
 /// What sets one kind of game apart.
 struct Template {
     files: &'static [(&'static str, &'static str)],
-    /// Further lines for those tables of `Cargo.toml`.
+    /// Further lines for `[dependencies]` and `[features]` in `Cargo.toml`.
     dependencies: &'static str,
     features: &'static str,
     /// The folder of the workspace that has a lock file with all of its dependencies.

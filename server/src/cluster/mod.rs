@@ -44,7 +44,6 @@ pub use self::node::Node;
 use self::pool::Pool;
 pub use self::status::{AreaStatus, NodeStatus, Status};
 use self::world::WorldRow;
-use crate::server::without_end;
 use crate::sessions::Sessions;
 
 /// An operator's handle to a cluster's database, to inspect, drain, import, upgrade and prune. Its calls
@@ -91,7 +90,7 @@ impl Cluster {
         builder: Builder,
         build: &str,
     ) -> Result<u64, Error> {
-        let scenario = without_end(scenario)?;
+        let scenario = scenario.without_end()?;
         let mut simulation = scenario.start(builder)?.into_simulation();
         Sessions::check_game(&simulation)?;
         let fingerprint = BuildFingerprint::of(&scenario, &simulation, build);
@@ -111,7 +110,7 @@ impl Cluster {
     /// Makes this build and scenario the world's, once all its nodes have stopped in good order.
     /// It changes nothing unless every area's save loads.
     pub fn upgrade(&self, scenario: &Scenario, builder: Builder, build: &str) -> Result<(), Error> {
-        let scenario = without_end(scenario)?;
+        let scenario = scenario.without_end()?;
         let mut simulation = scenario.start(builder)?.into_simulation();
         WorldRow::upgrade(
             &mut self.connect()?,

@@ -28,7 +28,6 @@ use super::{Address, heartbeat, pruning};
 use crate::link::{PendingClient, SessionRouter};
 use crate::metrics::Metrics;
 use crate::net::Listener;
-use crate::server::without_end;
 use crate::sessions::Sessions;
 use crate::{Closed, Settings};
 
@@ -116,7 +115,7 @@ impl<'a> Node<'a> {
                 "a node that listens on every address needs one to advertise",
             ));
         }
-        let scenario = without_end(scenario)?;
+        let scenario = scenario.without_end()?;
         let simulation = scenario.start_empty(builder())?.into_simulation();
         Sessions::check_game(&simulation)?;
         settings.limits.interval = crate::pacer::interval(simulation.clock(), settings.speed);

@@ -17,7 +17,7 @@ pub enum ChunkKey {
     Voxels([i64; 3]),
     /// A chunk of a game's own kind: the game's number for the kind, and the chunk's coordinates.
     Custom(u32, [i128; 3]),
-    /// A region of that 3D grid: many chunks, at low detail.
+    /// A region of a 3D grid: a box of many chunks, at low detail.
     Region([i64; 3]),
 }
 

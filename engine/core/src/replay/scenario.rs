@@ -114,6 +114,15 @@ impl Scenario {
         &self.text
     }
 
+    /// A copy that has the greatest length, unless it states one. A host that runs past the end needs none.
+    pub fn without_end(&self) -> Result<Self, Error> {
+        let mut scenario = self.clone();
+        if scenario.get("ticks").is_none() {
+            scenario.set(&format!("ticks={}", Self::MAX_TICKS))?;
+        }
+        Ok(scenario)
+    }
+
     /// What has been [`set`](Self::set), in order.
     pub fn overrides(&self) -> impl Iterator<Item = &str> {
         self.overrides.iter().map(|(assignment, _)| assignment.as_str())
